@@ -1,0 +1,24 @@
+# nodetide_library(NAME FOLDER [PUBLIC ...] [PRIVATE ...]): a library of the sources in one folder.
+function(nodetide_library name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    file(CONFIGURE OUTPUT ${name}_empty.cpp CONTENT "")
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name}_empty.cpp)
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+# nodetide_test(NAME LIBRARIES...): the program NAME_test, from the sources in the current folder.
+function(nodetide_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE ${ARGN} test_support GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name}_test PRIVATE NODETIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Optimising test code costs more time than it saves.
+  target_compile_options(${name}_test PRIVATE -O0)
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${name} TIMEOUT 600)
+endfunction()

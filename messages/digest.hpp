@@ -1,0 +1,62 @@
+#pragma once
+
+#include <bit>
+#include <string_view>
+#include <type_traits>
+
+#include "messages/time.hpp"
+#include "messages/traits.hpp"
+
+namespace nodetide {
+
+// A content hash that is the same on every machine and in every run.
+class Digester {
+ public:
+  template <class T>
+  void add(const T& value) {
+    if constexpr (Record<T>) {
+      value.visit_fields([&](std::string_view, const auto&... fields) { (add(fields), ...); });
+    } else if constexpr (std::is_convertible_v<T, std::string_view>) {
+      add_text(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      mix(std::bit_cast<std::uint64_t>(double{value}));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      mix(static_cast<std::uint64_t>(value));
+    } else if constexpr (std::is_same_v<T, Duration>) {
+      add(value.count());
+    } else if constexpr (std::is_same_v<T, Time>) {
+      add(value.time_since_epoch());
+    } else if constexpr (is_instance<T, Id>) {
+      add(value.value);
+    } else if constexpr (Nullable<T>) {
+      add(static_cast<bool>(value));
+      if (value) add(*value);
+    } else if constexpr (is_instance<T, std::pair>) {
+      add(value.first);
+      add(value.second);
+    } else if constexpr (is_instance<T, std::variant>) {
+      add(value.index());
+      std::visit([&](const auto& alternative) { add(alternative); }, value);
+    } else {
+      add(value.size());
+      for (const auto& element : value) add(element);
+    }
+  }
+
+  [[nodiscard]] Digest result() const { return Digest(state_); }
+
+ private:
+  void add_text(std::string_view text);
+  void mix(std::uint64_t word);
+
+  std::uint64_t state_ = 0;
+};
+
+template <class... Values>
+Digest digest_of(const Values&... values) {
+  Digester digester;
+  (digester.add(values), ...);
+  return digester.result();
+}
+
+}  // namespace nodetide

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/ids.hpp"
+#include "messages/resources.hpp"
+#include "messages/taint.hpp"
+#include "messages/time.hpp"
+
+namespace nodetide {
+
+// Who has singled a machine out to go first when its group shrinks.
+NODETIDE_ENUM(Mark, None, Ours, Foreign);
+
+struct Machine {
+  MachineId id;
+  // As `node_key` gives it; empty until the provider knows it.
+  std::string node_key;
+  // The node's name, where the provider reports one.
+  NodeName node;
+  // The provider says that it has, or once had, a node in some cluster.
+  bool joined = false;
+  bool deleting = false;
+  // Made from an older definition of the group, and due to be replaced.
+  bool outdated = false;
+  Mark mark = Mark::None;
+  std::optional<Time> created;
+  // The provider's message for a failure that will not mend, or empty.
+  std::string failure;
+  NODETIDE_RECORD(Machine, id, node_key, node, joined, deleting, outdated, mark, created, failure);
+};
+
+// The part of a provider id by which a node and its machine are matched.
+std::string node_key(std::string_view provider_id);
+
+// What the provider says of a new node. Any part may be missing; alone, it needs cpu and memory to be usable.
+struct DeclaredNode {
+  Resources resources;
+  Labels labels;
+  // Guesses, such as the architecture, which a live node overrides.
+  Labels default_labels;
+  std::vector<Taint> taints;
+  // Keys of taints that this provider's new nodes shed by themselves.
+  std::vector<std::string> startup_taints;
+  FlatMap<std::string, int> attach_limits;
+  // Changes whenever new machines would differ in a way not shown above, such as another machine template.
+  std::string revision;
+  NODETIDE_RECORD(DeclaredNode, resources, labels, default_labels, taints, startup_taints, attach_limits, revision);
+};
+
+// Each overrides the flag of the same meaning.
+struct GroupOptions {
+  std::optional<double> utilization_threshold;
+  std::optional<double> gpu_utilization_threshold;
+  std::optional<Duration> unneeded_time;
+  std::optional<Duration> unready_time;
+  std::optional<Duration> provision_time;
+  std::optional<Duration> startup_time;
+  std::optional<Duration> delay_after_add;
+  std::optional<Duration> delay_after_delete;
+  std::optional<Duration> delay_after_failure;
+  std::optional<bool> ignore_daemon_utilization;
+  NODETIDE_RECORD(GroupOptions, utilization_threshold, gpu_utilization_threshold, unneeded_time, unready_time,
+                  provision_time, startup_time, delay_after_add, delay_after_delete, delay_after_failure,
+                  ignore_daemon_utilization);
+};
+
+// A node group as its provider reports it.
+struct Group {
+  GroupId id;
+  // The group object's own labels, not those of its nodes.
+  Labels labels;
+  // The cluster that the provider says its nodes join; empty if it does not say.
+  std::string cluster;
+  int min_size = 0;
+  int max_size = 0;
+  int target = 0;
+  // Rises with every change of `target`, so that a write can be recognised when it is observed.
+  std::int64_t generation = 0;
+  // Sorted by id.
+  std::vector<Machine> machines;
+  DeclaredNode declared;
+  GroupOptions options;
+
+  // Each is a sentence fragment that says why, or empty.
+  std::string rolling;        // It may grow but not shrink.
+  std::string paused;         // It may do neither.
+  std::string cannot_shrink;  // The provider cannot remove one chosen machine.
+  std::string problem;        // It is misconfigured and is left alone.
+  // The likely cause if a change of size does not stick.
+  std::string revert_hint;
+
+  [[nodiscard]] const Machine* find(const MachineId& machine) const;
+  // Machines that are not being deleted.
+  [[nodiscard]] int alive() const;
+  // Of those, the ones that carry a mark.
+  [[nodiscard]] int marked() const;
+  // The target has been lowered past this marked machine, or it is being deleted: it goes with no further write.
+  [[nodiscard]] bool is_leaving(const Machine& machine) const;
+  NODETIDE_RECORD(Group, id, labels, cluster, min_size, max_size, target, generation, machines, declared, options,
+                  rolling, paused, cannot_shrink, problem, revert_hint);
+};
+
+// One level of the priority expander: RE2 patterns, searched in group ids.
+struct PriorityTier {
+  std::int64_t priority = 0;
+  std::vector<std::string> patterns;
+  NODETIDE_RECORD(PriorityTier, priority, patterns);
+};
+
+}  // namespace nodetide

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "planning/cluster.hpp"
+
+namespace nodetide {
+
+// The scheduler's filters, in the order in which it applies them.
+NODETIDE_ENUM(Rule, Unschedulable, Taint, NodeAffinity, HostPort, Resources, DiskConflict, AttachLimit, VolumeBinding,
+              VolumeZone, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
+
+struct Rejection {
+  Rule rule = Rule::Resources;
+  // In the scheduler's own words, which people search for: "Insufficient cpu".
+  std::string summary;
+  // With names and numbers: "needs 64 cpu, the node offers 4".
+  std::string detail;
+};
+
+// The rules that depend on one node alone: cordon, taints, node affinity, host ports and resources. Cheap.
+std::optional<Rule> check_locally(const PodShape& shape, const NodeState& node);
+// Whether a DaemonSet's controller would put its pod there: selector, node affinity and taints only.
+bool daemon_runs_on(const PodShape& shape, const Node& node);
+// Only these two rules can come to accept a node as more pods and nodes are added.
+inline bool may_relent(Rule rule) { return rule == Rule::Spread || rule == Rule::Affinity; }
+
+// Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the topology domains
+// that the shape cares about, once; for a shape with no such constraints it costs next to nothing.
+// While it lives, change the cluster only through it.
+class Fit {
+ public:
+  // `Replacement` asks about the pod that would replace an evicted one, which gets new ephemeral volumes.
+  enum class Subject : std::uint8_t { Pod, Replacement };
+
+  Fit(Cluster& cluster, Shared<PodShape> shape, Subject subject = Subject::Pod);
+  ~Fit();
+  Fit(Fit&&) noexcept;
+
+  // Why no node at all can take such a pod, as with a missing claim or an unbound immediate one.
+  [[nodiscard]] std::optional<Rejection> hopeless() const;
+  // The first rule that rejects one more such pod on a node of the cluster. Never accepts a hopeless shape.
+  [[nodiscard]] std::optional<Rule> check(const NodeState& node) const;
+  // The same in words. Slower.
+  [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
+
+  // Adds a pod of this shape, and uses up any free volume that it would be bound to.
+  void place(const NodeName& node, const Shared<Pod>& pod);
+  // Adds a node, with its DaemonSet pods, that is not in the cluster yet.
+  void add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits);
+  // Takes back the latest `add_node`, before anything has been placed on it.
+  void drop_node(const NodeName& name);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nodetide

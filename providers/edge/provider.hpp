@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "messages/events.hpp"
+#include "providers/edge/call.hpp"
+
+namespace nodetide {
+
+// Something that publishes events from threads of its own, from `start` until it is destroyed.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+  virtual void start(EventSink& sink) = 0;
+  // Publishes everything again, for a core that has lost its view. Does not block.
+  virtual void resync() = 0;
+};
+
+struct GroupReading {
+  Group group;
+  // False if discovery no longer matches it. Then only `target`, `generation` and `machines` need be right.
+  bool managed = true;
+  // Whatever the provider needs to write only if the group has not changed.
+  std::string revision;
+};
+
+// How much of a reading must be fresh. With `Size`, the machines and the rollout state may come from a cache.
+enum class Freshness : std::uint8_t { Size, Everything };
+
+// A source of node groups. As a feed it publishes Source::Groups. The other calls block, are safe from any thread,
+// throw CallError, and never repeat a write. The executor makes every safety check, so a provider only does as told.
+// A call for one group must never wait for a call for another.
+class Provider : public Feed {
+ public:
+  // Empty if the group does not exist.
+  virtual std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) = 0;
+
+  // Throws Conflict if the group changed since the reading. When the target falls, marked machines go first.
+  virtual void set_target(const GroupReading& reading, int target, const Permit& permit) = 0;
+
+  // Sets or clears Mark::Ours; a foreign mark is left as it is. A mark alone removes nothing.
+  virtual void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) = 0;
+};
+
+}  // namespace nodetide

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "messages/ids.hpp"
+#include "providers/kubernetes/client.hpp"
+
+namespace nodetide::kubernetes {
+
+struct LeaseOptions {
+  bool enabled = true;
+  ObjectName lease{"kube-system", "cluster-autoscaler"};
+  Duration duration = 15s;
+  Duration renew_deadline = 10s;
+  Duration retry_period = 2s;
+};
+
+// Competes for upstream's Lease on a thread of its own, under an identity that no other process has.
+class Election {
+ public:
+  // Each callback runs at most once, on that thread. A lost Lease is never sought again.
+  Election(Client& client, LeaseOptions options, std::function<void(Epoch)> won,
+           std::function<void(const std::string& why)> lost);
+  ~Election();
+
+  // Empty unless the last renewal was sent less than the renew deadline ago, so a paused process knows at once.
+  [[nodiscard]] Epoch epoch() const;
+  // Stops competing, and frees the Lease if this process holds it.
+  void release();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nodetide::kubernetes
