@@ -1,0 +1,218 @@
+#include "providers/edge/group_gate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "providers/edge/refusal.hpp"
+
+namespace nodetide {
+namespace {
+
+void require_target(const Group& group, int expected) {
+  if (group.target == expected) return;
+  throw Refusal(Cause::Unexpected, fmt::format("its size is {}, not {} as expected", group.target, expected));
+}
+
+void require_may_shrink(const Group& group) {
+  if (!group.rolling.empty()) throw Refusal(Cause::GroupRolling, group.rolling);
+  if (!group.cannot_shrink.empty()) throw Refusal(Cause::GroupCannotShrink, group.cannot_shrink);
+}
+
+void require_minimum(const Group& group, int size) {
+  if (size >= group.min_size) return;
+  throw Refusal(Cause::OutOfBounds, fmt::format("{} is below its minimum of {}", size, group.min_size));
+}
+
+void check_resize(const Group& group, const Resize& resize) {
+  require_target(group, resize.from);
+  if (resize.to < resize.from) {
+    require_may_shrink(group);
+    require_minimum(group, resize.to);
+    if (group.alive() > resize.to) throw Refusal(Cause::Unexpected, "the missing machines have appeared");
+  } else if (resize.to > group.max_size) {
+    throw Refusal(Cause::OutOfBounds, fmt::format("{} is above its maximum of {}", resize.to, group.max_size));
+  } else if (group.alive() > group.target && group.marked() > 0) {
+    throw Refusal(Cause::MachineLeaving, "growing now would cancel a removal that is under way");
+  }
+}
+
+bool departs(const RemoveMachines& removal, const Machine& machine) {
+  return std::ranges::any_of(removal.departures, [&](const Departure& d) { return d.machine == machine.id; });
+}
+
+// After the write, the machines above the target must be exactly the marked ones.
+void require_no_other_victim(const Group& group, const RemoveMachines& removal) {
+  int others = 0;
+  const Machine* other = nullptr;
+  for (const Machine& machine : group.machines) {
+    if (machine.deleting || machine.mark == Mark::None || departs(removal, machine)) continue;
+    ++others;
+    other = &machine;
+  }
+  const int surplus = group.alive() - group.target;
+  if (surplus == others) return;
+  if (other != nullptr && surplus < others) {
+    throw Refusal(Cause::GroupChanging, fmt::format("machine {} is marked for deletion and might go instead; remove "
+                                                    "its mark if it should stay",
+                                                    other->id.value));
+  }
+  throw Refusal(Cause::GroupChanging, fmt::format("it has {} machines for a size of {}", group.alive(), group.target));
+}
+
+bool already_done(const Group& group, const RemoveMachines& removal) {
+  return std::ranges::all_of(removal.departures, [&](const Departure& departure) {
+    const Machine* machine = group.find(departure.machine);
+    return machine == nullptr || group.is_leaving(*machine);
+  });
+}
+
+void check_removal(const Group& group, const RemoveMachines& removal) {
+  require_may_shrink(group);
+  require_target(group, removal.from);
+  std::set<MachineId> distinct;
+  for (const Departure& departure : removal.departures) {
+    const Machine* machine = group.find(departure.machine);
+    if (machine != nullptr && !machine->deleting) distinct.insert(machine->id);
+  }
+  if (distinct.size() != removal.departures.size() || removal.from - removal.to != std::ssize(distinct)) {
+    throw Refusal(Cause::Unexpected, "the machines do not add up to the change of size");
+  }
+  if (!removal.forced) require_minimum(group, removal.to);
+  require_no_other_victim(group, removal);
+}
+
+}  // namespace
+
+GroupReading GroupGate::read_managed(Freshness freshness, const Permit& permit) {
+  std::optional<GroupReading> reading = provider_.read_group(id_, freshness, permit);
+  if (!reading || !reading->managed) throw Refusal(Cause::GroupGone, "the group is no longer managed");
+  if (!reading->group.problem.empty()) throw Refusal(Cause::GroupMisconfigured, reading->group.problem);
+  if (!reading->group.paused.empty()) throw Refusal(Cause::GroupPaused, reading->group.paused);
+  return std::move(*reading);
+}
+
+void GroupGate::require_shrinkable(const Permit& permit) {
+  require_may_shrink(read_managed(Freshness::Size, permit).group);
+}
+
+std::int64_t GroupGate::write_target(const GroupReading& reading, int target, const Permit& permit) {
+  const auto unknown = [&](const std::string& why) {
+    target_unsettled_until_ = clock_.now() + write_lifetime;
+    unsettled_generation_ = reading.group.generation;
+    return Refusal(Cause::CallFailed, why, Outcome::Unknown);
+  };
+  permit.check();
+  try {
+    provider_.set_target(reading, target, permit);
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Uncertain) throw unknown(error.what());
+    throw;
+  }
+  // An accepted write is not an effect. From here on no error may read as "nothing changed".
+  std::optional<GroupReading> after;
+  try {
+    after = provider_.read_group(id_, Freshness::Size, Permit{.lane = permit.lane});
+  } catch (const std::exception& error) {
+    throw unknown(std::string("the new size could not be read back: ") + error.what());
+  }
+  if (!after) throw Refusal(Cause::GroupGone, "the group no longer exists");
+  if (after->group.target == reading.group.target) {
+    throw Refusal(Cause::NotApplied,
+                  fmt::format("size {} was accepted, but the size is {} again", target, after->group.target),
+                  Outcome::Failed);
+  }
+  return after->group.generation;
+}
+
+void GroupGate::write_mark(const MachineId& machine, bool marked, const Permit& permit) {
+  permit.check();
+  if (marked) marked_here_.insert(machine);
+  try {
+    provider_.set_mark(id_, machine, marked, permit);
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Uncertain) marks_unsettled_until_ = clock_.now() + write_lifetime;
+    throw;
+  }
+}
+
+void GroupGate::require_marks_settled() const {
+  if (clock_.now() >= marks_unsettled_until_) return;
+  throw Refusal(Cause::WriteUnsettled, "a write to one of its machines got no answer and may still land")
+      .until(marks_unsettled_until_);
+}
+
+std::int64_t GroupGate::resize(const Resize& resize, const Permit& permit) {
+  const std::lock_guard lock(mutex_);
+  std::int64_t generation = 0;
+  until_uncontested([&] {
+    const GroupReading reading =
+        read_managed(resize.to > resize.from ? Freshness::Size : Freshness::Everything, permit);
+    generation = reading.group.generation;
+    if (reading.group.target == resize.to) return true;
+    check_resize(reading.group, resize);
+    generation = write_target(reading, resize.to, permit);
+    return true;
+  });
+  return generation;
+}
+
+std::int64_t GroupGate::remove(const RemoveMachines& removal, const Permit& permit,
+                               const std::function<void(const Departure&, const Machine&)>& last_look) {
+  const std::lock_guard lock(mutex_);
+  std::int64_t generation = 0;
+  until_uncontested([&] {
+    const GroupReading reading = read_managed(Freshness::Everything, permit);
+    const Group& group = reading.group;
+    generation = group.generation;
+    std::erase_if(marked_here_, [&](const MachineId& id) { return group.find(id) == nullptr; });
+    if (already_done(group, removal)) return true;
+    check_removal(group, removal);
+    require_marks_settled();
+
+    std::vector<MachineId> unmarked;
+    for (const Departure& departure : removal.departures) {
+      const Machine& machine = *group.find(departure.machine);
+      last_look(departure, machine);
+      if (machine.mark == Mark::None) unmarked.push_back(machine.id);
+    }
+    for (const MachineId& machine : unmarked) write_mark(machine, true, permit);
+    // The target is lowered only on a reading that shows every mark.
+    if (!unmarked.empty()) return false;
+    generation = write_target(reading, removal.to, permit);
+    return true;
+  });
+  return generation;
+}
+
+void GroupGate::require_staying(const Group& group, const Machine& machine, Time in_charge_since) {
+  if (group.is_leaving(machine)) throw Refusal(Cause::MachineLeaving, "its machine is already on its way out");
+  if (machine.mark == Mark::None) return;
+  if (group.alive() > group.target) throw Refusal(Cause::GroupChanging, "its machine may be the next to go");
+  Time settled = group.generation == unsettled_generation_ ? target_unsettled_until_ : Time{};
+  if (!marked_here_.contains(machine.id)) {
+    settled = std::max(settled, in_charge_since + write_lifetime);
+  }
+  if (clock_.now() < settled) {
+    throw Refusal(Cause::WriteUnsettled, "a change of the group's size got no answer and may still land")
+        .until(settled);
+  }
+}
+
+void GroupGate::release(const MachineId& machine, Time in_charge_since, const Permit& permit,
+                        const std::function<void()>& then) {
+  const std::lock_guard lock(mutex_);
+  until_uncontested([&] {
+    const std::optional<GroupReading> reading = provider_.read_group(id_, Freshness::Everything, permit);
+    const Machine* found = reading ? reading->group.find(machine) : nullptr;
+    if (found == nullptr) return true;
+    require_staying(reading->group, *found, in_charge_since);
+    if (found->mark != Mark::Ours) return true;
+    write_mark(machine, false, permit);
+    return false;
+  });
+  marked_here_.erase(machine);
+  then();
+}
+
+}  // namespace nodetide

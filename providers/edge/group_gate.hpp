@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "providers/edge/provider.hpp"
+
+namespace nodetide {
+
+// Every write to one group passes through its gate. A provider removes a chosen machine in two writes, a mark and a
+// lower target, and picks a victim of its own if the two ever disagree. The gate keeps them in step, even when a
+// write that got no answer lands later.
+class GroupGate {
+ public:
+  GroupGate(GroupId id, Provider& provider, const Clock& clock)
+      : id_(std::move(id)), provider_(provider), clock_(clock) {}
+
+  // Each throws Refusal or CallError. The first two return the generation that shows the change.
+  std::int64_t resize(const Resize& resize, const Permit& permit);
+  // `last_look` throws if the machine must not go after all.
+  std::int64_t remove(const RemoveMachines& removal, const Permit& permit,
+                      const std::function<void(const Departure&, const Machine&)>& last_look);
+  // Clears the machine's mark if it is certain to stay, then runs `then` before any removal can start.
+  // Marks from before `in_charge_since` may have a predecessor's write still on its way.
+  void release(const MachineId& machine, Time in_charge_since, const Permit& permit, const std::function<void()>& then);
+
+  // Throws unless the group may shrink now.
+  void require_shrinkable(const Permit& permit);
+
+ private:
+  GroupReading read_managed(Freshness freshness, const Permit& permit);
+  std::int64_t write_target(const GroupReading& reading, int target, const Permit& permit);
+  void write_mark(const MachineId& machine, bool marked, const Permit& permit);
+  void require_marks_settled() const;
+  void require_staying(const Group& group, const Machine& machine, Time in_charge_since);
+
+  const GroupId id_;
+  Provider& provider_;
+  const Clock& clock_;
+
+  std::mutex mutex_;
+  // Until then, a write that got no answer may land. A target is conditional, so a newer generation rules it out.
+  Time target_unsettled_until_;
+  std::int64_t unsettled_generation_ = 0;
+  Time marks_unsettled_until_;
+  std::set<MachineId> marked_here_;
+};
+
+}  // namespace nodetide
