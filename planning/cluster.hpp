@@ -4,6 +4,8 @@
 
 #include "messages/events.hpp"
 #include "planning/cow_map.hpp"
+#include "planning/pod_index.hpp"
+#include "planning/storage_index.hpp"
 
 namespace nodetide {
 
@@ -33,7 +35,8 @@ class Cluster {
   // Its pods stay on record, in no topology domain, until each is removed.
   void erase_node(const NodeName& name);
 
-  // Charges a pod to a node, whatever `pod->node` says, without checking that it fits.
+  // Charges a pod to a node, whatever `pod->node` says, without checking that it fits. It replaces any pod of the
+  // same namespace and name there.
   void add_pod(const NodeName& node, const Shared<Pod>& pod);
   // Finds the pod by namespace and name; does nothing if it is not there.
   void remove_pod(const NodeName& node, const Pod& pod);
@@ -44,6 +47,12 @@ class Cluster {
   void put(const Object& object);
   void erase(Source source, const ObjectName& name);
   [[nodiscard]] const AttachLimits* attach_limits(const NodeName& node) const;
+
+  // For the scheduler's filters.
+  [[nodiscard]] const PodIndex& pod_index() const { return pod_index_; }
+  [[nodiscard]] const StorageIndex& storage() const { return storage_; }
+  // None for a namespace that is not known.
+  [[nodiscard]] const Labels& labels_of_space(const std::string& space) const;
 
   // The plain contents, from which `load` rebuilds the indexes.
   struct Saved {
@@ -58,6 +67,9 @@ class Cluster {
 
  private:
   Nodes nodes_;
+  PodIndex pod_index_;
+  StorageIndex storage_;
+  CowMap<std::string, Shared<Namespace>> spaces_;
 };
 
 }  // namespace nodetide

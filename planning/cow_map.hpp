@@ -68,21 +68,13 @@ class CowMap {
   [[nodiscard]] bool contains(const Key& key) const { return find(key) != nullptr; }
 
   Value& operator[](const Key& key) {
-    std::size_t at = leaf_for(key);
-    Leaves& leaves = leaves_.edit();
-    if (leaves.empty()) leaves.emplace_back();
-    at = std::min(at, leaves.size() - 1);
-    if (leaves[at]->size() == longest_leaf) {
-      split(leaves, at);
-      if (leaves[at]->back().first < key) ++at;
-    }
-    Leaf& leaf = leaves[at].edit();
+    if (empty()) return insert(0, 0, {key, Value{}});
+    // The key may live in a leaf that an edit replaces, so its place is found first.
+    const std::size_t at = std::min(leaf_for(key), leaves_->size() - 1);
+    const Leaf& leaf = *(*leaves_)[at];
     const std::size_t index = index_in(leaf, key);
-    if (index == leaf.size() || leaf[index].first != key) {
-      leaf.emplace(leaf.begin() + static_cast<std::ptrdiff_t>(index), key, Value{});
-      ++size_;
-    }
-    return leaf[index].second;
+    if (index == leaf.size() || leaf[index].first != key) return insert(at, index, {key, Value{}});
+    return leaves_.edit()[at].edit()[index].second;
   }
 
   void erase(const Key& key) {
@@ -111,11 +103,27 @@ class CowMap {
     const auto below = [&](const value_type& entry) { return entry.first < key; };
     return static_cast<std::size_t>(std::partition_point(leaf.begin(), leaf.end(), below) - leaf.begin());
   }
+  Value& insert(std::size_t at, std::size_t index, value_type entry) {
+    Leaves& leaves = leaves_.edit();
+    if (leaves.empty()) leaves.emplace_back();
+    if (leaves[at]->size() == longest_leaf) {
+      split(leaves, at);
+      if (index > longest_leaf / 2) {
+        ++at;
+        index -= longest_leaf / 2;
+      }
+    }
+    Leaf& leaf = leaves[at].edit();
+    ++size_;
+    return leaf.insert(leaf.begin() + static_cast<std::ptrdiff_t>(index), std::move(entry))->second;
+  }
   static void split(Leaves& leaves, std::size_t at) {
     Leaf& full = leaves[at].edit();
     const auto middle = full.begin() + longest_leaf / 2;
     Leaf upper(std::make_move_iterator(middle), std::make_move_iterator(full.end()));
     full.erase(middle, full.end());
+    // Keys mostly arrive in order, so the lower half would never use its spare room.
+    full.shrink_to_fit();
     leaves.emplace(leaves.begin() + static_cast<std::ptrdiff_t>(at) + 1, std::move(upper));
   }
 

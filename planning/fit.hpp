@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "planning/cluster.hpp"
 
@@ -18,6 +19,8 @@ struct Rejection {
   std::string summary;
   // With names and numbers: "needs 64 cpu, the node offers 4".
   std::string detail;
+  // What else the scheduler would report for the same rule: "Insufficient memory".
+  std::vector<std::string> further;
 };
 
 // The rules that depend on one node alone: cordon, taints, node affinity, host ports and resources. Cheap.
@@ -29,7 +32,7 @@ inline bool may_relent(Rule rule) { return rule == Rule::Spread || rule == Rule:
 
 // Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the topology domains
 // that the shape cares about, once; for a shape with no such constraints it costs next to nothing.
-// While it lives, change the cluster only through it.
+// While it lives, change the cluster only through it, and use it from one thread at a time.
 class Fit {
  public:
   // `Replacement` asks about the pod that would replace an evicted one, which gets new ephemeral volumes.
@@ -46,7 +49,8 @@ class Fit {
   // The same in words. Slower.
   [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
 
-  // Adds a pod of this shape, and uses up any free volume that it would be bound to.
+  // Adds a pod of this shape that the node does not hold yet. Like the scheduler, it reserves a free volume for each
+  // waiting claim, or else selects this node for it.
   void place(const NodeName& node, const Shared<Pod>& pod);
   // Adds a node, with its DaemonSet pods, that is not in the cluster yet.
   void add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits);

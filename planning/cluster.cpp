@@ -1,0 +1,122 @@
+#include "planning/cluster.hpp"
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+bool pod_sorts_before(const Pod& left, const Pod& right) {
+  const int spaces = left.shape.get() == right.shape.get() ? 0 : left.shape->space.compare(right.shape->space);
+  return spaces != 0 ? spaces < 0 : left.name < right.name;
+}
+
+struct PodPosition {
+  std::ptrdiff_t index = 0;
+  bool present = false;
+};
+
+PodPosition position_among(const std::vector<Shared<Pod>>& pods, const Pod& pod) {
+  const auto before = [&](const Shared<Pod>& other) { return pod_sorts_before(*other, pod); };
+  // Lists and planners both tend to go in order.
+  if (pods.empty() || before(pods.back())) return {std::ssize(pods), false};
+  const auto at = std::ranges::partition_point(pods, before);
+  return {at - pods.begin(), !pod_sorts_before(pod, **at)};
+}
+
+}  // namespace
+
+const NodeState* Cluster::find(const NodeName& name) const {
+  const Cow<NodeState>* state = nodes_.find(name);
+  return state != nullptr && (*state)->node ? &**state : nullptr;
+}
+
+void Cluster::put_node(Shared<Node> node) {
+  pod_index_.put_node(node);
+  NodeState& state = nodes_[node->name].edit();
+  state.node = std::move(node);
+}
+
+void Cluster::erase_node(const NodeName& name) {
+  const NodeState* state = find(name);
+  if (state == nullptr) return;
+  pod_index_.erase_node(name);
+  if (state->pods.empty()) {
+    nodes_.erase(name);
+  } else {
+    nodes_[name].edit().node = {};
+  }
+}
+
+void Cluster::add_pod(const NodeName& node, const Shared<Pod>& pod) {
+  // The argument may live in the list that is about to be edited.
+  Shared<Pod> added = pod;
+  pod_index_.count(node, *added, 1);
+  NodeState& state = nodes_[node].edit();
+  state.requested += added->shape->requests;
+  const auto [index, present] = position_among(state.pods, *added);
+  const auto at = state.pods.begin() + index;
+  if (!present) {
+    state.pods.insert(at, std::move(added));
+    return;
+  }
+  state.requested -= (*at)->shape->requests;
+  pod_index_.count(node, **at, -1);
+  *at = std::move(added);
+}
+
+void Cluster::remove_pod(const NodeName& node, const Pod& pod) {
+  const Cow<NodeState>* known = nodes_.find(node);
+  if (known == nullptr) return;
+  const auto [index, present] = position_among((*known)->pods, pod);
+  if (!present) return;
+  const Shared<Pod> removed = *((*known)->pods.begin() + index);
+  pod_index_.count(node, *removed, -1);
+  if (!(*known)->node && (*known)->pods.size() == 1) {
+    nodes_.erase(node);
+    return;
+  }
+  NodeState& state = nodes_[node].edit();
+  state.requested -= removed->shape->requests;
+  state.pods.erase(state.pods.begin() + index);
+}
+
+int Cluster::placed(Digest shape) const { return pod_index_.live(shape); }
+
+void Cluster::put(const Object& object) {
+  if (const auto* space = std::get_if<Shared<Namespace>>(&object)) spaces_[(*space)->id.name] = *space;
+  storage_.put(object);
+}
+
+void Cluster::erase(Source source, const ObjectName& name) {
+  if (source == Source::Namespaces) spaces_.erase(name.name);
+  storage_.erase(source, name);
+}
+
+const AttachLimits* Cluster::attach_limits(const NodeName& node) const { return storage_.limits(node); }
+
+const Labels& Cluster::labels_of_space(const std::string& space) const {
+  static const Labels none;
+  const Shared<Namespace>* known = spaces_.find(space);
+  return known != nullptr ? (*known)->labels : none;
+}
+
+Cluster::Saved Cluster::save() const {
+  Saved saved;
+  for (const auto& [name, state] : nodes_) {
+    if (state->node) saved.nodes.push_back(state->node);
+    for (const Shared<Pod>& pod : state->pods) saved.pods.emplace_back(name, pod);
+  }
+  for (const auto& [name, space] : spaces_) saved.objects.emplace_back(space);
+  storage_.save(saved.objects);
+  return saved;
+}
+
+Cluster Cluster::load(const Saved& saved) {
+  Cluster cluster;
+  for (const Shared<Node>& node : saved.nodes) cluster.put_node(node);
+  for (const auto& [node, pod] : saved.pods) cluster.add_pod(node, pod);
+  for (const Object& object : saved.objects) cluster.put(object);
+  return cluster;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "planning/fit.hpp"
+
+namespace nodetide::filters {
+
+// Required pod affinity and anti-affinity for one shape, and the anti-affinity of placed pods towards it.
+class AffinityFilter {
+ public:
+  AffinityFilter(const Cluster& cluster, const PodShape& shape);
+
+  [[nodiscard]] bool idle() const { return wanted_.empty() && avoided_.empty() && barred_.empty(); }
+  [[nodiscard]] std::optional<Rule> check(const Node& node) const;
+  [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
+
+  void count_pods(const Node& node, const PodShape& other, int change);
+
+ private:
+  // Pods per value of one node label. It holds no zero.
+  struct Domains {
+    std::string key;
+    std::unordered_map<std::string, int> pods;
+
+    void add(const Node& node, int change);
+    [[nodiscard]] bool occupied(const Node& node) const;
+  };
+
+  [[nodiscard]] bool selects(const AffinityTerm& term, const PodShape& owner, const PodShape& other) const;
+  [[nodiscard]] bool attracted_to(const PodShape& other) const;
+  Domains& barred_by(const std::string& key);
+  void count_wanted();
+  void count_avoided();
+  void count_barred();
+  [[nodiscard]] const AffinityTerm* unmet_affinity(const Node& node) const;
+  [[nodiscard]] const AffinityTerm* unmet_anti_affinity(const Node& node) const;
+  [[nodiscard]] std::string name_repelling_pod(const NodeState& node) const;
+
+  const Cluster* cluster_;
+  const PodShape* shape_;
+  // The first two follow the shape's terms; the last has an entry per topology key.
+  std::vector<Domains> wanted_;
+  std::vector<Domains> avoided_;
+  std::vector<Domains> barred_;
+  bool attracts_itself_ = false;
+};
+
+}  // namespace nodetide::filters

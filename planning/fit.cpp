@@ -1,0 +1,133 @@
+#include "planning/fit.hpp"
+
+#include <algorithm>
+
+#include "planning/filter_affinity.hpp"
+#include "planning/filter_disks.hpp"
+#include "planning/filter_node.hpp"
+#include "planning/filter_spread.hpp"
+#include "planning/filter_volumes.hpp"
+
+namespace nodetide {
+namespace {
+
+// Such a pod may take or free a ReadWriteOncePod claim.
+bool pod_names_claims(const Shared<Pod>& pod) { return !pod->shape->claims.empty(); }
+
+}  // namespace
+
+struct Fit::State {
+  // Points into the cluster's storage, so it is made again whenever that changes.
+  struct Storage {
+    Storage(const Cluster& cluster, const PodShape& shape, Subject subject)
+        : claims(filters::resolve_claims(cluster.storage(), shape, subject)),
+          disks(cluster, shape, claims.usable),
+          volumes(cluster.storage(), claims.usable) {}
+
+    filters::PodClaims claims;
+    filters::DiskFilter disks;
+    filters::VolumeFilter volumes;
+  };
+
+  State(Cluster& target, Shared<PodShape> placed, Subject asked)
+      : cluster(&target), shape(std::move(placed)), subject(asked), spread(target, *shape), affinity(target, *shape) {
+    resolve_storage();
+  }
+
+  void resolve_storage() {
+    if (!shape->claims.empty() || !shape->disks.empty()) storage = std::make_unique<Storage>(*cluster, *shape, subject);
+  }
+
+  void count_pod(const Node& node, const Pod& pod, int change) {
+    spread.count_pod(node, pod, change);
+    affinity.count_pods(node, *pod.shape, change);
+  }
+
+  Cluster* cluster;
+  Shared<PodShape> shape;
+  Subject subject;
+  // Null for a shape without volumes.
+  std::unique_ptr<Storage> storage;
+  filters::SpreadFilter spread;
+  filters::AffinityFilter affinity;
+};
+
+Fit::Fit(Cluster& cluster, Shared<PodShape> shape, Subject subject)
+    : state_(std::make_unique<State>(cluster, std::move(shape), subject)) {}
+Fit::~Fit() = default;
+Fit::Fit(Fit&&) noexcept = default;
+
+std::optional<Rejection> Fit::hopeless() const {
+  const State::Storage* storage = state_->storage.get();
+  if (storage == nullptr) return std::nullopt;
+  return storage->claims.obstacle ? storage->claims.obstacle : storage->disks.exclusive_claim_taken();
+}
+
+std::optional<Rule> Fit::check(const NodeState& node) const {
+  const State::Storage* storage = state_->storage.get();
+  if (storage != nullptr && storage->claims.obstacle) return Rule::VolumeBinding;
+  if (const auto rule = check_locally(*state_->shape, node)) return rule;
+  if (storage != nullptr) {
+    if (const auto rule = storage->disks.check(node)) return rule;
+    if (const auto rule = storage->volumes.check(*node.node)) return rule;
+  }
+  if (!state_->spread.accepts(*node.node)) return Rule::Spread;
+  return state_->affinity.check(*node.node);
+}
+
+std::optional<Rejection> Fit::explain(const NodeState& node) const {
+  const State::Storage* storage = state_->storage.get();
+  if (storage != nullptr && storage->claims.obstacle) return storage->claims.obstacle;
+  if (const auto rule = check_locally(*state_->shape, node))
+    return filters::explain_locally(*rule, *state_->shape, node);
+  if (storage != nullptr) {
+    if (auto rejection = storage->disks.explain(node)) return rejection;
+    if (auto rejection = storage->volumes.explain(*node.node)) return rejection;
+  }
+  if (auto rejection = state_->spread.explain(*node.node)) return rejection;
+  return state_->affinity.explain(node);
+}
+
+void Fit::place(const NodeName& node, const Shared<Pod>& pod) {
+  State& state = *state_;
+  const bool plain = !state.storage && state.spread.idle() && state.affinity.idle();
+  const NodeState* target = plain ? nullptr : state.cluster->find(node);
+  if (target != nullptr) state.count_pod(*target->node, *pod, 1);
+  if (target != nullptr && state.storage) {
+    for (const Object& object : state.storage->volumes.bindings(*target->node)) state.cluster->put(object);
+  }
+  state.cluster->add_pod(node, pod);
+  state.resolve_storage();
+}
+
+void Fit::add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits) {
+  Cluster& cluster = *state_->cluster;
+  const NodeName& name = node.node->name;
+  cluster.put_node(node.node);
+  for (const Shared<Pod>& pod : node.pods) cluster.add_pod(name, pod);
+  if (!attach_limits.empty()) cluster.put(share(AttachLimits{{.name = name.value}, attach_limits}));
+  state_->spread.count_node(*node.node, 1);
+  // From the cluster, which may already have had pods on record for this name.
+  const std::vector<Shared<Pod>>& pods = cluster.find(name)->pods;
+  for (const Shared<Pod>& pod : pods) state_->count_pod(*node.node, *pod, 1);
+  if (std::ranges::any_of(pods, pod_names_claims)) state_->resolve_storage();
+}
+
+void Fit::drop_node(const NodeName& name) {
+  Cluster& cluster = *state_->cluster;
+  const NodeState* known = cluster.find(name);
+  if (known == nullptr) return;
+  // A copy, because `name` too may live in what is being removed.
+  const NodeState dropped = *known;
+  const Node& node = *dropped.node;
+  for (const Shared<Pod>& pod : dropped.pods) {
+    state_->count_pod(node, *pod, -1);
+    cluster.remove_pod(node.name, *pod);
+  }
+  state_->spread.count_node(node, -1);
+  cluster.erase_node(node.name);
+  cluster.erase(Source::CsiNodes, {.name = node.name.value});
+  if (std::ranges::any_of(dropped.pods, pod_names_claims)) state_->resolve_storage();
+}
+
+}  // namespace nodetide

@@ -1,0 +1,93 @@
+#include "planning/pod_index.hpp"
+
+#include <algorithm>
+
+#include "messages/digest.hpp"
+
+namespace nodetide {
+namespace {
+
+Digest label_tag(const std::string& key, const std::string& value) { return digest_of(key, value); }
+Digest claim_tag(const std::string& space, const std::string& name) { return digest_of(true, space, name); }
+
+std::vector<Digest> tags_of(const PodShape& shape) {
+  std::vector<Digest> tags;
+  for (const auto& [key, value] : shape.labels) tags.push_back(label_tag(key, value));
+  for (const ClaimUse& claim : shape.claims) {
+    if (!claim.ephemeral) tags.push_back(claim_tag(shape.space, claim.name));
+  }
+  return tags;
+}
+
+}  // namespace
+
+void PodIndex::put_node(const Shared<Node>& node) { nodes_[digest_of(node->name)] = node; }
+
+void PodIndex::erase_node(const NodeName& name) { nodes_.erase(digest_of(name)); }
+
+void PodIndex::count(const NodeName& node, const Pod& pod, int change) {
+  Placements& placements = shapes_[pod.shape->digest];
+  if (!placements.shape) {
+    placements.shape = pod.shape;
+    remember(*pod.shape);
+  }
+  const Digest key = digest_of(node);
+  const PodCount delta = PodCount::of(pod, change);
+  PodCount& here = placements.by_node[key];
+  here.all += delta.all;
+  here.live += delta.live;
+  placements.live += delta.live;
+  if (here.all > 0) return;
+  placements.by_node.erase(key);
+  if (!placements.by_node.empty()) return;
+  forget(*pod.shape);
+  shapes_.erase(pod.shape->digest);
+}
+
+void PodIndex::remember(const PodShape& shape) {
+  for (const Digest tag : tags_of(shape)) by_tag_[{tag, shape.digest}] = &shape;
+  if (!shape.anti_affinity.empty()) repelling_[shape.digest] = &shape;
+}
+
+void PodIndex::forget(const PodShape& shape) {
+  for (const Digest tag : tags_of(shape)) by_tag_.erase({tag, shape.digest});
+  repelling_.erase(shape.digest);
+}
+
+void PodIndex::append_tagged(Digest tag, Shapes& shapes) const {
+  for (auto at = by_tag_.lower_bound({tag, {}}); at != by_tag_.end() && at->first.first == tag; ++at) {
+    shapes.push_back(at->second);
+  }
+}
+
+int PodIndex::live(Digest shape) const {
+  const Placements* placements = shapes_.find(shape);
+  return placements != nullptr ? placements->live : 0;
+}
+
+PodIndex::Shapes PodIndex::matching(const std::optional<LabelSelector>& selector) const {
+  Shapes shapes;
+  if (!selector) return shapes;
+  const auto narrowing = std::ranges::find(selector->requirements, Operator::In, &Requirement::op);
+  if (narrowing == selector->requirements.end()) {
+    for (const auto& [digest, placements] : shapes_) shapes.push_back(placements.shape.get());
+  } else {
+    const std::vector<std::string>& values = narrowing->values;
+    for (auto value = values.begin(); value != values.end(); ++value) {
+      const bool repeated = std::find(values.begin(), value, *value) != value;
+      if (!repeated) append_tagged(label_tag(narrowing->key, *value), shapes);
+    }
+  }
+  std::erase_if(shapes, [&](const PodShape* shape) { return !selector->matches(shape->labels); });
+  return shapes;
+}
+
+bool PodIndex::claim_in_use(const ObjectName& claim) const {
+  Shapes users;
+  append_tagged(claim_tag(claim.space, claim.name), users);
+  bool used = false;
+  for (const PodShape* shape : users) for_each_holder(*shape, [&](const Node&, PodCount) { used = true; });
+  return used;
+}
+
+}  // namespace nodetide

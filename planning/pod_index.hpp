@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "messages/node.hpp"
+#include "messages/pod.hpp"
+#include "planning/cow_map.hpp"
+
+namespace nodetide {
+
+struct PodCount {
+  int all = 0;
+  // Not terminating.
+  int live = 0;
+
+  static PodCount of(const Pod& pod, int times) { return {times, pod.deleted ? 0 : times}; }
+};
+
+// Which nodes hold how many pods of each shape, and which shapes carry a label, a claim or anti-affinity.
+// Results come in digest order, so they may be summed but never picked from.
+class PodIndex {
+ public:
+  using Shapes = std::vector<const PodShape*>;
+
+  void put_node(const Shared<Node>& node);
+  void erase_node(const NodeName& name);
+  // Records a pod's arrival (1) or departure (-1).
+  void count(const NodeName& node, const Pod& pod, int change);
+
+  [[nodiscard]] int live(Digest shape) const;
+  // The shapes of placed pods whose labels match, in any namespace.
+  [[nodiscard]] Shapes matching(const std::optional<LabelSelector>& selector) const;
+  // Whether a pod on a known node names this claim. As in the scheduler, ephemeral volumes do not count.
+  [[nodiscard]] bool claim_in_use(const ObjectName& claim) const;
+
+  // Calls visit(shape) for each placed shape that has anti-affinity.
+  template <class Visitor>
+  void for_each_repelling(const Visitor& visit) const {
+    for (const auto& [digest, shape] : repelling_) visit(*shape);
+  }
+  // Calls visit(node, count) for each known node that holds pods of this shape.
+  template <class Visitor>
+  void for_each_holder(const PodShape& shape, const Visitor& visit) const {
+    const Placements* placements = shapes_.find(shape.digest);
+    if (placements == nullptr) return;
+    for (const auto& [key, count] : placements->by_node) {
+      if (const Shared<Node>* node = nodes_.find(key)) visit(**node, count);
+    }
+  }
+
+ private:
+  struct Placements {
+    Shared<PodShape> shape;
+    int live = 0;
+    CowMap<Digest, PodCount> by_node;
+  };
+
+  void remember(const PodShape& shape);
+  void forget(const PodShape& shape);
+  void append_tagged(Digest tag, Shapes& shapes) const;
+
+  // Nodes go by the digest of their name, which takes a tenth of the name's room.
+  CowMap<Digest, Shared<Node>> nodes_;
+  CowMap<Digest, Placements> shapes_;
+  // These two point at shapes that `shapes_` keeps alive. A tag is the digest of a label or a claim.
+  CowMap<std::pair<Digest, Digest>, const PodShape*> by_tag_;
+  CowMap<Digest, const PodShape*> repelling_;
+};
+
+}  // namespace nodetide
