@@ -17,6 +17,7 @@ nodetide_library(clusterapi providers/clusterapi PUBLIC kubernetes PRIVATE simdj
 nodetide_library(simulated providers/simulated PUBLIC edge planning text PRIVATE kubernetes)
 nodetide_library(actors actors PUBLIC bus planning PRIVATE ${CAF_CORE})
 nodetide_library(flags tools/flags PUBLIC messages edge)
+target_compile_definitions(flags PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
 nodetide_library(program tools/program PUBLIC flags actors clusterapi simulated)
 
 add_executable(nodetide tools/main.cpp)

@@ -1,0 +1,51 @@
+#include "tools/program/validate.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/text.hpp"
+#include "providers/clusterapi/provider.hpp"
+#include "providers/kubernetes/client.hpp"
+#include "providers/text/file.hpp"
+
+namespace nodetide {
+namespace {
+
+template <class Check>
+std::string checked_flag(std::string_view flag, const Check& check) {
+  try {
+    check();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", flag, error.what()));
+  }
+  return fmt::format("{} can be used.", flag);
+}
+
+std::string checked_credentials(std::string_view flag, const kubernetes::ClientOptions& options) {
+  return checked_flag(flag, [&] { const kubernetes::Client client(options); });
+}
+
+}  // namespace
+
+std::vector<std::string> check_local_files(const Options& options) {
+  clusterapi::read_options(options.provider.discovery);
+
+  std::vector<std::string> lines;
+  if (!options.client.kubeconfig.empty()) {
+    lines.push_back(checked_credentials("--kubeconfig", options.client));
+  } else if (!options.client.url.empty()) {
+    lines.push_back(checked_credentials("--kubernetes", options.client));
+  } else {
+    lines.emplace_back("The pod's service account will be used; it was not checked.");
+  }
+  if (!options.provider.cloud_config.empty()) {
+    lines.push_back(checked_credentials("--cloud-config", {.kubeconfig = options.provider.cloud_config}));
+  }
+  if (const std::string& path = options.server.explain_token_file; !path.empty()) {
+    lines.push_back(checked_flag("--explain-token-file", [&] {
+      if (trim(read_file(path)).empty()) throw InputError(path + " is empty; put a token in it");
+    }));
+  }
+  return lines;
+}
+
+}  // namespace nodetide
