@@ -1,0 +1,73 @@
+#pragma once
+
+// Readers for the parts that many Kubernetes kinds share.
+
+#include <optional>
+#include <string_view>
+
+#include "messages/resources.hpp"
+#include "messages/selector.hpp"
+#include "messages/taint.hpp"
+#include "providers/kubernetes/json_reader.hpp"
+
+namespace nodetide::kubernetes {
+
+struct OwnerReference {
+  std::string_view api_version;
+  std::string_view kind;
+  std::string_view name;
+};
+
+// The views last until the reader's next document.
+struct Metadata {
+  // As for kubectl, unless the object names another.
+  std::string_view space = "default";
+  std::string_view name;
+  std::string_view uid;
+  std::int64_t generation = 0;
+  Time created;
+  std::optional<Time> deleted;
+  Labels labels;
+  // Empty unless an owner is marked as the controller.
+  OwnerReference controller;
+
+  [[nodiscard]] ObjectName id() const { return {std::string(space), std::string(name)}; }
+};
+
+using MemberVisit = Visit<std::string_view, JsonValue>;
+inline constexpr auto skip_members = [](std::string_view, JsonValue) {};
+
+// Annotations can be large or secret, so they are only shown to `annotation`.
+void read_metadata(JsonValue value, Metadata& metadata, MemberVisit annotation = skip_members);
+
+// Reads an object's metadata, and shows the members of its other parts to those who want them.
+struct ObjectVisits {
+  MemberVisit annotation = skip_members;
+  MemberVisit spec = skip_members;
+  MemberVisit status = skip_members;
+  // For the kinds that have no spec.
+  MemberVisit top = skip_members;
+};
+void read_object(JsonValue root, Metadata& metadata, const ObjectVisits& visits);
+
+Labels read_labels(JsonValue value);
+Resources read_resources(JsonValue value);
+// An operator that is not known is a fault, and becomes Operator::Unknown.
+LabelSelector read_label_selector(JsonValue value);
+NodeSelector read_node_selector(JsonValue value);
+// An effect that is not known is a fault, and becomes NoSchedule.
+Taint read_taint(JsonValue value);
+
+struct Condition {
+  std::string_view type;
+  std::string_view status;
+  std::string_view reason;
+  // lastTransitionTime, not yet parsed.
+  std::string_view since;
+};
+void read_conditions(JsonValue value, Visit<const Condition&> visit);
+
+// True for `yes` and false for `no`. Any other text is a fault.
+bool read_choice(JsonValue value, std::string_view yes, std::string_view no);
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,164 @@
+#include "providers/kubernetes/json_reader.hpp"
+
+#include <simdjson.h>
+
+#include <utility>
+
+#include "messages/text.hpp"
+#include "providers/kubernetes/watch.hpp"
+
+namespace nodetide::kubernetes {
+
+static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
+
+struct JsonValue::Cursor {
+  simdjson::ondemand::value value;
+  simdjson::ondemand::json_type type;
+  // The way from the root, for messages. Elements of a list have no key.
+  const Cursor* parent;
+  std::string_view key;
+  std::string* fault;
+};
+
+namespace {
+
+using JsonType = simdjson::ondemand::json_type;
+
+[[noreturn]] void refuse_json(simdjson::error_code error) {
+  throw InputError(std::string("malformed JSON: ") + simdjson::error_message(error));
+}
+
+template <class T>
+T well_formed(simdjson::simdjson_result<T> result) {
+  if (result.error() != simdjson::SUCCESS) refuse_json(result.error());
+  return std::move(result).value_unsafe();
+}
+
+JsonValue::Cursor child_of(const JsonValue::Cursor& parent, std::string_view key, simdjson::ondemand::value value) {
+  return {value, well_formed(value.type()), &parent, key, parent.fault};
+}
+
+}  // namespace
+
+void JsonValue::expected(std::string_view what) const {
+  if (!cursor_->fault->empty()) return;
+  std::string path;
+  for (const Cursor* step = cursor_; step != nullptr; step = step->parent) {
+    if (step->key.empty()) continue;
+    if (!path.empty()) path.insert(0, 1, '.');
+    path.insert(0, step->key);
+  }
+  *cursor_->fault = path.append(" is not ").append(what);
+}
+
+void JsonValue::members(Visit<std::string_view, JsonValue> visit) const {
+  if (cursor_->type != JsonType::object) {
+    expected("an object");
+    return;
+  }
+  for (auto result : well_formed(cursor_->value.get_object())) {
+    simdjson::ondemand::field field = well_formed(std::move(result));
+    const std::string_view key = well_formed(field.unescaped_key());
+    Cursor child = child_of(*cursor_, key, field.value());
+    if (child.type != JsonType::null) visit(key, JsonValue(child));
+  }
+}
+
+void JsonValue::member(std::string_view key, Visit<JsonValue> visit) const {
+  members([&](std::string_view found, JsonValue value) {
+    if (found == key) visit(value);
+  });
+}
+
+void JsonValue::elements(Visit<JsonValue> visit) const {
+  if (cursor_->type != JsonType::array) {
+    expected("a list");
+    return;
+  }
+  for (auto result : well_formed(cursor_->value.get_array())) {
+    Cursor child = child_of(*cursor_, {}, well_formed(result));
+    visit(JsonValue(child));
+  }
+}
+
+std::string_view JsonValue::text() const {
+  std::string_view text;
+  if (cursor_->value.get_string().get(text) != simdjson::SUCCESS) expected("a string");
+  return text;
+}
+
+std::vector<std::string> JsonValue::texts() const {
+  std::vector<std::string> texts;
+  elements([&](JsonValue element) { texts.emplace_back(element.text()); });
+  return texts;
+}
+
+std::string_view JsonValue::text_at(std::string_view key) const {
+  std::string_view text;
+  member(key, [&](JsonValue value) { text = value.text(); });
+  return text;
+}
+
+bool JsonValue::boolean() const {
+  bool flag = false;
+  if (cursor_->value.get_bool().get(flag) != simdjson::SUCCESS) expected("true or false");
+  return flag;
+}
+
+std::int64_t JsonValue::integer() const {
+  std::int64_t number = 0;
+  if (cursor_->value.get_int64().get(number) != simdjson::SUCCESS) expected("a whole number");
+  return number;
+}
+
+std::int32_t JsonValue::integer32() const {
+  const std::int64_t number = integer();
+  if (std::in_range<std::int32_t>(number)) return static_cast<std::int32_t>(number);
+  expected("a 32-bit number");
+  return 0;
+}
+
+Quantity JsonValue::quantity() const {
+  const auto quantity = Quantity::parse(cursor_->type == JsonType::number ? cursor_->value.raw_json_token() : text());
+  if (!quantity) expected("a quantity such as 500m or 2Gi");
+  return quantity.value_or(Quantity{});
+}
+
+Time JsonValue::time() const {
+  const std::optional<Time> time = parse_time(text());
+  if (!time) expected("an RFC 3339 time");
+  return time.value_or(Time{});
+}
+
+std::string_view JsonValue::object_text() const {
+  if (cursor_->type == JsonType::object) return well_formed(well_formed(cursor_->value.get_object()).raw_json());
+  expected("an object");
+  return {};
+}
+
+struct JsonReader::State {
+  simdjson::ondemand::parser parser;
+  std::string copy;
+};
+
+JsonReader::JsonReader() : state_(std::make_unique<State>()) {}
+JsonReader::~JsonReader() = default;
+
+std::string JsonReader::read(std::string_view json, Visit<JsonValue> visit) {
+  state_->copy.reserve(json.size() + json_padding);
+  state_->copy.assign(json).append(json_padding, ' ');
+  return read_padded(std::string_view(state_->copy).substr(0, json.size()), visit);
+}
+
+std::string JsonReader::read_padded(std::string_view json, Visit<JsonValue> visit) {
+  json = trim(json);
+  if (!json.starts_with('{') || !json.ends_with('}')) throw InputError("malformed JSON: expected an object");
+  simdjson::ondemand::document document = well_formed(state_->parser.iterate(json, json.size() + json_padding));
+  std::string fault;
+  JsonValue::Cursor root{well_formed(document.get_value()), JsonType::object, nullptr, {}, &fault};
+  visit(JsonValue(root));
+  if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) refuse_json(simdjson::TRAILING_CONTENT);
+  return fault;
+}
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,53 @@
+#include "providers/kubernetes/kinds.hpp"
+#include "providers/kubernetes/pod_draft.hpp"
+
+namespace nodetide::kubernetes {
+
+Namespace read_namespace(JsonValue root, Metadata& metadata) {
+  read_object(root, metadata, {});
+  // The API server adds this label; a manifest need not have it.
+  metadata.labels["kubernetes.io/metadata.name"] = metadata.name;
+  return {.labels = std::move(metadata.labels)};
+}
+
+DaemonSet read_daemon_set(JsonValue root, Metadata& metadata) {
+  PodDraft pod;
+  const auto spec = [&](std::string_view key, JsonValue value) {
+    if (key == "template") pod.read(value);
+  };
+  read_object(root, metadata, {.spec = spec});
+  const ObjectName id = metadata.id();
+  return {.shape = seal(pod.finish_template(id.space, {OwnerKind::DaemonSet, id.name})), .pinned = pod.names_node()};
+}
+
+Controller read_controller(JsonValue root, Metadata& metadata, OwnerKind kind) {
+  Controller controller{.kind = kind};
+  if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController) controller.replicas = 1;
+  const auto spec = [&](std::string_view key, JsonValue value) {
+    if (key == "replicas" && controller.replicas) controller.replicas = value.integer32();
+  };
+  read_object(root, metadata, {.spec = spec});
+  return controller;
+}
+
+Budget read_budget(JsonValue root, Metadata& metadata) {
+  Budget budget;
+  std::int64_t observed = 0;
+  const auto spec = [&](std::string_view key, JsonValue value) {
+    if (key == "selector") budget.selector = read_label_selector(value);
+    // The API asks clients to take a policy that they do not know as the stricter one.
+    if (key == "unhealthyPodEvictionPolicy") budget.always_evict_unready = value.text() == "AlwaysAllow";
+  };
+  const auto status = [&](std::string_view key, JsonValue value) {
+    if (key == "observedGeneration") observed = value.integer();
+    if (key == "disruptionsAllowed") budget.allowed = value.integer32();
+    if (key == "currentHealthy") budget.healthy = value.integer32();
+    if (key == "desiredHealthy") budget.desired = value.integer32();
+    if (key == "expectedPods") budget.expected = value.integer32();
+  };
+  read_object(root, metadata, {.spec = spec, .status = status});
+  if (observed < metadata.generation || budget.allowed < 0) budget.allowed = 0;
+  return budget;
+}
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,75 @@
+#include "providers/kubernetes/marks.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "messages/text.hpp"
+#include "providers/kubernetes/fields.hpp"
+#include "providers/text/json_text.hpp"
+
+namespace nodetide::kubernetes {
+namespace {
+
+constexpr int mark_version = 1;
+
+// True if the text is a faultless object of a known version.
+bool read_mark(std::string_view text, MemberVisit visit) {
+  std::int64_t version = 0;
+  const auto read_member = [&](std::string_view key, JsonValue field) {
+    if (key == "version") version = field.integer();
+    visit(key, field);
+  };
+  try {
+    return JsonReader().read(text, [&](JsonValue mark) { mark.members(read_member); }).empty() &&
+           version == mark_version;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+// A string, because many JSON tools round numbers to 53 bits.
+std::optional<RemovalId> read_removal_id(JsonValue value) {
+  const std::string_view digits = value.text();
+  RemovalId id;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), id.value);
+  return error == std::errc{} && end == digits.end() ? std::optional(id) : std::nullopt;
+}
+
+}  // namespace
+
+std::string format_idle_mark(Time since) {
+  const int digits = since.time_since_epoch() % 1s == 0s ? 0 : 9;
+  return fmt::format(R"({{"version":{},"since":"{}"}})", mark_version, format_time(since, digits));
+}
+
+std::string format_removal_mark(const RemovalIntent& intent) {
+  return fmt::format(R"({{"version":{},"id":"{}","group":{},"machine":{},"cordoned":{}}})", mark_version,
+                     intent.id.value, json_quote(intent.group.value), json_quote(intent.machine.value),
+                     intent.cordoned);
+}
+
+std::optional<Time> parse_idle_mark(std::string_view text) {
+  std::optional<Time> since;
+  const bool sound = read_mark(text, [&](std::string_view key, JsonValue field) {
+    if (key == "since") since = field.time();
+  });
+  return sound ? since : std::nullopt;
+}
+
+std::optional<RemovalIntent> parse_removal_mark(std::string_view text) {
+  std::optional<RemovalId> id;
+  std::optional<GroupId> group;
+  std::optional<MachineId> machine;
+  std::optional<bool> cordoned;
+  const bool sound = read_mark(text, [&](std::string_view key, JsonValue field) {
+    if (key == "id") id = read_removal_id(field);
+    if (key == "group") group.emplace(std::string(field.text()));
+    if (key == "machine") machine.emplace(std::string(field.text()));
+    if (key == "cordoned") cordoned = field.boolean();
+  });
+  if (!sound || !id || !group || !machine || !cordoned) return std::nullopt;
+  return RemovalIntent{*id, *group, *machine, *cordoned};
+}
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,254 @@
+#include "providers/kubernetes/pod_draft.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/digest.hpp"
+#include "messages/text.hpp"
+#include "providers/kubernetes/in_tree.hpp"
+
+namespace nodetide::kubernetes {
+namespace {
+
+// Longer than any drain, yet safe to add to a time.
+constexpr std::int64_t longest_grace_seconds = std::int64_t{10} * 365 * 24 * 3600;
+
+// Other API groups reuse these kinds' names, and their objects are not among those watched.
+OwnerKind owner_kind(const OwnerReference& owner) {
+  if (owner.kind.empty()) return OwnerKind::None;
+  const std::string_view group = owner.api_version.substr(0, owner.api_version.find('/'));
+  const bool built_in = group.empty() || group == "v1" || group == "apps" || group == "batch" || group == "extensions";
+  OwnerKind kind = OwnerKind::Other;
+  return built_in && parse_name(owner.kind, kind) ? kind : OwnerKind::Other;
+}
+
+void note_safe_to_evict(std::string_view text, PodShape& shape) {
+  if (text == "true") {
+    shape.safe_to_evict = SafeToEvict::Yes;
+  } else if (text == "false") {
+    shape.safe_to_evict = SafeToEvict::No;
+  } else if (text == "on-completion") {
+    shape.safe_to_evict = SafeToEvict::OnCompletion;
+  } else {
+    shape.doubt = fmt::format(R"(its safe-to-evict annotation is "{:.40}"; write true, false or on-completion)", text);
+  }
+}
+
+}  // namespace
+
+Shared<PodShape> ShapeTable::intern(PodShape shape) {
+  const Digest digest = digest_of(shape);
+  if (const auto found = shapes_.find(digest.value); found != shapes_.end()) return found->second;
+  if (shapes_.size() >= sweep_at_) {
+    std::erase_if(shapes_, [](const auto& entry) { return entry.second.unique(); });
+    sweep_at_ = (shapes_.size() * 3 / 2) + 64;
+  }
+  return shapes_[digest.value] = seal(std::move(shape));
+}
+
+void PodDraft::read(JsonValue value) {
+  value.members([&](std::string_view part, JsonValue content) {
+    if (part == "metadata") {
+      read_metadata(content, metadata_, [&](std::string_view key, JsonValue field) { read_annotation(key, field); });
+    } else if (part == "spec") {
+      content.members([&](std::string_view key, JsonValue field) { read_spec(key, field); });
+    } else if (part == "status") {
+      content.members([&](std::string_view key, JsonValue field) { read_status(key, field); });
+    }
+  });
+}
+
+void PodDraft::read_annotation(std::string_view key, JsonValue value) {
+  constexpr std::string_view prefix = "cluster-autoscaler.kubernetes.io/";
+  if (key == "kubernetes.io/config.mirror") shape_.mirror = true;
+  if (!key.starts_with(prefix)) return;
+  key.remove_prefix(prefix.size());
+  const std::string_view text = trim(value.text());
+  if (key == "safe-to-evict") note_safe_to_evict(text, shape_);
+  if (key == "safe-to-evict-local-volumes") exempt_volumes_ = split_list(text);
+  if (key == "enable-ds-eviction") shape_.evict_daemon = text == "true";
+  if (key == "daemonset-pod") shape_.daemon = text == "true";
+  if (key == "pod-scale-up-delay") {
+    shape_.scale_up_delay = std::clamp<Duration>(parse_duration(text).value_or(0s), 0s, longest_grace_seconds * 1s);
+  }
+}
+
+void PodDraft::read_spec(std::string_view key, JsonValue value) {
+  if (key == "containers" || key == "initContainers") {
+    const ContainerRole role = key == "containers" ? ContainerRole::App : ContainerRole::Init;
+    value.elements([&](JsonValue container) { read_container(container, role); });
+  } else if (key == "volumes") {
+    value.elements([&](JsonValue volume) { read_volume(volume); });
+  } else if (key == "nodeName") {
+    node_ = value.text();
+  } else if (key == "schedulerName") {
+    if (const std::string_view name = value.text(); !name.empty()) shape_.scheduler = name;
+  } else if (key == "priority") {
+    shape_.priority = value.integer32();
+  } else if (key == "preemptionPolicy") {
+    shape_.may_preempt = read_choice(value, "PreemptLowerPriority", "Never");
+  } else if (key == "terminationGracePeriodSeconds") {
+    shape_.grace = std::clamp<std::int64_t>(value.integer(), 0, longest_grace_seconds) * 1s;
+  } else if (key == "hostNetwork") {
+    host_network_ = value.boolean();
+  } else if (key == "resources") {
+    demand_.pod_level = read_resource_spec(value);
+  } else if (key == "overhead") {
+    read_amounts(value, demand_.overhead);
+  } else if (key == "schedulingGates") {
+    value.elements([&](JsonValue) { gated_ = true; });
+  } else if (key == "resourceClaims") {
+    value.elements([&](JsonValue) { has_dra_claims_ = true; });
+  } else {
+    placement_.read(key, value);
+  }
+}
+
+void PodDraft::read_container(JsonValue value, ContainerRole role) {
+  ContainerDemand container{.role = role};
+  const std::size_t earlier_ports = ports_.size();
+  value.members([&](std::string_view key, JsonValue field) {
+    if (key == "name") {
+      container.name = field.text();
+    } else if (key == "resources") {
+      container.resources = read_resource_spec(field);
+    } else if (key == "ports") {
+      field.elements([&](JsonValue port) { ports_.push_back(read_port(port)); });
+    } else if (key == "restartPolicy" && role == ContainerRole::Init && field.text() == "Always") {
+      container.role = ContainerRole::Sidecar;
+    }
+  });
+  if (container.role == ContainerRole::Init) ports_.resize(earlier_ports);
+  demand_.containers.push_back(std::move(container));
+}
+
+PodDraft::Port PodDraft::read_port(JsonValue value) {
+  Port port;
+  const auto unless_empty = [](std::string& target, std::string_view text) {
+    if (!text.empty()) target = text;
+  };
+  value.members([&](std::string_view key, JsonValue field) {
+    if (key == "containerPort") port.container_port = field.integer32();
+    if (key == "hostPort") port.host.port = field.integer32();
+    if (key == "hostIP") unless_empty(port.host.ip, field.text());
+    if (key == "protocol") unless_empty(port.host.protocol, field.text());
+  });
+  return port;
+}
+
+void PodDraft::read_volume(JsonValue value) {
+  std::string_view name;
+  // A volume with no source is an emptyDir.
+  bool local = true;
+  bool ephemeral = false;
+  value.members([&](std::string_view key, JsonValue field) {
+    if (key == "name") {
+      name = field.text();
+      return;
+    }
+    local = key == "hostPath" || (key == "emptyDir" && field.text_at("medium") != "Memory");
+    if (key == "ephemeral") {
+      ephemeral = true;
+    } else if (key == "persistentVolumeClaim") {
+      shape_.claims.push_back({std::string(field.text_at("claimName"))});
+    } else if (std::optional<InlineDisk> disk = read_inline_disk(key, field)) {
+      shape_.disks.push_back(*std::move(disk));
+    }
+  });
+  if (local) local_volumes_.push_back(name);
+  if (ephemeral) shape_.claims.push_back({std::string(name), true});
+}
+
+void PodDraft::read_status(std::string_view key, JsonValue value) {
+  const auto read_grant = [&](JsonValue status) {
+    Grant grant;
+    status.members([&](std::string_view member, JsonValue field) {
+      if (member == "name") grant.container = field.text();
+      grant.read(member, field);
+    });
+    if (grant.reported) demand_.grants.push_back(std::move(grant));
+  };
+  if (key == "phase") {
+    phase_ = value.text();
+  } else if (key == "conditions") {
+    read_conditions(value, [&](const Condition& condition) { note_condition(condition); });
+  } else if (key == "containerStatuses" || key == "initContainerStatuses") {
+    value.elements(read_grant);
+  } else if (key == "nominatedNodeName") {
+    nominated_ = value.text();
+  } else if (key == "resize" && value.text() == "Infeasible") {
+    demand_.resize_infeasible = true;
+  } else {
+    demand_.pod_grant.read(key, value);
+  }
+}
+
+void PodDraft::note_condition(const Condition& condition) {
+  if (condition.type == "Ready") ready_ = condition.status == "True";
+  if (condition.type == "PodResizePending" && condition.reason == "Infeasible") demand_.resize_infeasible = true;
+  if (condition.type != "PodScheduled") return;
+  const bool refused = condition.status == "False";
+  if (refused && condition.reason.empty()) return;
+  verdict_ = refused && condition.reason == "Unschedulable" ? Scheduling::Unschedulable : Scheduling::Gated;
+}
+
+Scheduling PodDraft::scheduling() const {
+  if (names_node()) return Scheduling::Bound;
+  return gated_ ? Scheduling::Gated : verdict_;
+}
+
+void PodDraft::finish_shape(bool from_template) {
+  shape_.labels = std::move(metadata_.labels);
+  shape_.requests = effective_request(std::move(demand_));
+  placement_.finish(shape_, from_template);
+  for (Port& port : ports_) {
+    if (host_network_ && port.host.port == 0) port.host.port = port.container_port;
+    if (port.host.port > 0) shape_.host_ports.push_back(std::move(port.host));
+  }
+  // Sorted, because containers and sidecars may come in either order.
+  std::ranges::sort(shape_.host_ports, {}, [](const HostPort& p) { return std::tie(p.port, p.protocol, p.ip); });
+  for (ClaimUse& claim : shape_.claims) {
+    if (claim.ephemeral) claim.name = fmt::format("{}-{}", metadata_.name, claim.name);
+  }
+  for (const std::string_view volume : local_volumes_) {
+    if (std::ranges::find(exempt_volumes_, volume) != exempt_volumes_.end()) continue;
+    shape_.local_volume = volume.empty() ? "unnamed" : volume;
+    break;
+  }
+  if (has_dra_claims_) shape_.doubt = dra_doubt;
+}
+
+Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
+  finish_shape(false);
+  const OwnerReference& owner = metadata_.controller;
+  shape_.space = metadata_.space;
+  // A mirror pod's owner is its node, which would give each a shape of its own.
+  shape_.owner = {owner_kind(owner), std::string(shape_.mirror ? std::string_view() : owner.name)};
+  shape_.daemon = shape_.daemon || owner.kind == "DaemonSet";
+  if (names_node() && (shape_.daemon || shape_.mirror)) drop_node_pin(shape_);
+  if (!fault.empty()) shape_.doubt = fault;
+  return {.name = std::string(metadata_.name),
+          .uid = Uid(std::string(metadata_.uid)),
+          .shape = shapes.intern(std::move(shape_)),
+          .scheduling = scheduling(),
+          .node = NodeName(std::string(node_)),
+          .nominated = NodeName(std::string(names_node() ? std::string_view() : nominated_)),
+          .created = metadata_.created,
+          .deleted = metadata_.deleted,
+          .started = !phase_.empty() && phase_ != "Pending",
+          .ready = ready_};
+}
+
+PodShape PodDraft::finish_template(const std::string& space, const Owner& owner) {
+  finish_shape(true);
+  shape_.space = space;
+  shape_.owner = owner;
+  if (owner.kind == OwnerKind::DaemonSet) {
+    shape_.daemon = true;
+    add_daemon_tolerations(shape_, host_network_);
+  }
+  return std::move(shape_);
+}
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "messages/pod.hpp"
+#include "providers/kubernetes/fields.hpp"
+#include "providers/kubernetes/pod_placement.hpp"
+#include "providers/kubernetes/pod_requests.hpp"
+
+namespace nodetide::kubernetes {
+
+inline constexpr std::string_view dra_doubt = "it has DRA claims";
+
+// Hands out one shared copy of each shape, and lets go of those that nobody holds any more.
+class ShapeTable {
+ public:
+  Shared<PodShape> intern(PodShape shape);
+  [[nodiscard]] std::size_t size() const { return shapes_.size(); }
+
+ private:
+  std::unordered_map<std::uint64_t, Shared<PodShape>> shapes_;
+  std::size_t sweep_at_ = 0;
+};
+
+// Gathers a pod or a pod template, whose members may come in any order. It holds views into the reader's document, so
+// finish it before the next one is read.
+class PodDraft {
+ public:
+  void read(JsonValue value);
+
+  [[nodiscard]] Metadata& metadata() { return metadata_; }
+  [[nodiscard]] bool ended() const { return phase_ == "Succeeded" || phase_ == "Failed"; }
+  [[nodiscard]] bool names_node() const { return !node_.empty(); }
+
+  // `fault` is the reader's, and becomes the pod's doubt.
+  Pod finish_pod(const std::string& fault, ShapeTable& shapes);
+  PodShape finish_template(const std::string& space, const Owner& owner);
+
+ private:
+  struct Port {
+    HostPort host;
+    int container_port = 0;
+  };
+
+  void read_annotation(std::string_view key, JsonValue value);
+  void read_spec(std::string_view key, JsonValue value);
+  void read_container(JsonValue value, ContainerRole role);
+  static Port read_port(JsonValue value);
+  void read_volume(JsonValue value);
+  void read_status(std::string_view key, JsonValue value);
+  void note_condition(const Condition& condition);
+  void finish_shape(bool from_template);
+  [[nodiscard]] Scheduling scheduling() const;
+
+  Metadata metadata_;
+  PodShape shape_;
+  PodDemand demand_;
+  PlacementDraft placement_;
+  std::vector<Port> ports_;
+  std::vector<std::string_view> local_volumes_;
+  std::vector<std::string_view> exempt_volumes_;
+  std::string_view node_;
+  std::string_view nominated_;
+  std::string_view phase_;
+  Scheduling verdict_ = Scheduling::Unseen;
+  bool host_network_ = false;
+  bool gated_ = false;
+  bool has_dra_claims_ = false;
+  bool ready_ = false;
+};
+
+}  // namespace nodetide::kubernetes

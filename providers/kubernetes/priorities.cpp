@@ -1,0 +1,53 @@
+#include "providers/kubernetes/priorities.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <map>
+
+#include "providers/text/yaml.hpp"
+
+namespace nodetide::kubernetes {
+namespace {
+
+// Why this cannot be a pattern, or nothing.
+std::string pattern_problem(const Json& pattern) {
+  if (!pattern.is_string()) return "a pattern must be text; put it in quotes";
+  const RE2 compiled(pattern.get_ref<const std::string&>(), RE2::Quiet);
+  return compiled.ok() ? "" : "not a regular expression: " + compiled.error();
+}
+
+}  // namespace
+
+Priorities parse_priorities(std::string_view yaml, std::string_view origin) {
+  const std::vector<YamlDocument> documents = parse_yaml(yaml, origin);
+  const auto refuse = [&](int line, std::string_view cause) {
+    throw InputError(fmt::format("{}, line {}: {}", origin, line, cause));
+  };
+  if (documents.size() > 1) refuse(documents[1].line_of(""), "expected a single YAML document");
+  if (documents.empty() || !documents[0].value.is_object()) {
+    refuse(1, "expected priorities with their patterns, such as 10: [.*spot.*]");
+  }
+  const YamlDocument& document = documents[0];
+  std::map<std::int64_t, std::vector<std::string>, std::greater<>> tiers;
+  for (const auto& [key, patterns] : document.value.items()) {
+    const Json::json_pointer at = Json::json_pointer() / key;
+    const int line = document.line_of(at.to_string());
+    const std::optional<std::int64_t> priority = parse_integer(trim(key));
+    if (!priority) refuse(line, fmt::format("the priority \"{:.40}\" is not a whole number", key));
+    const auto [tier, added] = tiers.try_emplace(priority.value_or(0));
+    if (!added) refuse(line, fmt::format("the priority {} appears twice", tier->first));
+    if (!patterns.is_array() && !patterns.is_null()) refuse(line, "expected a list of patterns, each after a dash");
+    for (const Json& pattern : patterns) {
+      const Json text = pattern.is_number_integer() ? Json(pattern.dump()) : pattern;
+      const std::string problem = pattern_problem(text);
+      if (!problem.empty()) refuse(document.line_of((at / tier->second.size()).to_string()), problem);
+      tier->second.push_back(text.get<std::string>());
+    }
+  }
+  Priorities priorities;
+  for (auto& [priority, patterns] : tiers) priorities.tiers.push_back({priority, std::move(patterns)});
+  return priorities;
+}
+
+}  // namespace nodetide::kubernetes
