@@ -1,0 +1,1 @@
+nodetide_library(control_plane . PUBLIC kubernetes GTest::gtest PRIVATE OpenSSL::Crypto)
