@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -33,11 +35,18 @@ struct Request {
   Query query;
   std::string body;
   std::string content_type = "application/json";
+  // For the whole call, waits and retries included.
   Duration timeout = 35s;
+  // Exempt from the rate limit. Only for the Lease and for watches, which are few and must not wait.
+  bool unmetered = false;
+  // Ends this call as `Client::cancel` would.
+  std::stop_token stop;
 };
 
 // Escapes a name for use between two slashes of a path.
 std::string path_segment(std::string_view name);
+
+class Session;
 
 // One API server. Safe from any thread; a call that hangs holds up no call of another lane.
 class Client {
@@ -55,8 +64,7 @@ class Client {
 
  private:
   friend class Watch;
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace nodetide::kubernetes

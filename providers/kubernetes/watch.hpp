@@ -6,13 +6,11 @@
 
 #include "messages/events.hpp"
 #include "providers/kubernetes/client.hpp"
+#include "providers/kubernetes/splitter.hpp"
 
 namespace nodetide::kubernetes {
 
-// Every object's JSON is followed in memory by at least this many readable bytes, which simdjson needs.
-inline constexpr std::size_t json_padding = 64;
-
-// Called on the watch's own thread.
+// Called on the watch's own thread. Every object's JSON is followed in memory by `json_padding` readable bytes.
 class WatchHandler {
  public:
   virtual ~WatchHandler() = default;
@@ -24,14 +22,30 @@ class WatchHandler {
   virtual void deleted(std::string_view json) = 0;
   // Objects not passed to `changed` since `list_begins` are gone. A kind that is not served lists as empty.
   virtual void list_ends() = 0;
-  // `Live` once listed and watching, `Stale` from the first sign of trouble, `Unavailable` while it is forbidden.
+  // `Live` once listed and watching, and `Stale` from the first sign of trouble (`Loading` before the first list).
+  // `Unavailable` while it is forbidden, or lacks an object that was too large or made the handler throw.
   virtual void state_changed(SourceState state, const std::string& detail) = 0;
+};
+
+struct WatchTiming {
+  // Each watch request asks the server to end it after this long, plus up to half as much again.
+  std::chrono::seconds term = 60s;
+  // A connection that is silent for this long past its term is dead.
+  Duration grace = 5s;
+  Duration first_backoff = 100ms;
+  Duration longest_backoff = 3s;
+  // How often to look again at a kind that is forbidden or not served.
+  Duration recheck = 30s;
+  // A kind that was served must answer 404 for this long to count as gone; a restarting server may not know it yet.
+  Duration vanishing = 10s;
+  // How often to list again while an object is missing from the view.
+  Duration repair = 5min;
 };
 
 // Lists a collection in pages and then watches it, until destroyed. It recovers from every failure by itself.
 class Watch {
  public:
-  Watch(Client& client, std::string path, Query selectors, WatchHandler& handler);
+  Watch(Client& client, std::string path, Query selectors, WatchHandler& handler, WatchTiming timing = {});
   ~Watch();
 
   // Lists again soon, and reports the state again afterwards. Does not block.

@@ -1,0 +1,190 @@
+#include <filesystem>
+
+#include "providers/http/base64.hpp"
+#include "providers/http/url.hpp"
+#include "providers/kubernetes/profile.hpp"
+#include "providers/text/file.hpp"
+#include "providers/text/yaml.hpp"
+
+namespace nodetide::kubernetes {
+namespace {
+
+// One place in a kubeconfig. Errors give its line and name but never a value, which could be a secret.
+class KubeconfigEntry {
+ public:
+  KubeconfigEntry(const std::string& file, const YamlDocument& document, const Json& value, std::string pointer)
+      : file_(&file), document_(&document), value_(&value), pointer_(std::move(pointer)) {}
+
+  [[noreturn]] void refuse(const std::string& problem) const { throw InputError(where() + " " + problem); }
+
+  [[nodiscard]] std::string where() const {
+    const std::string name = pointer_.empty() ? "the kubeconfig" : pointer_.substr(pointer_.rfind('/') + 1);
+    return *file_ + ":" + std::to_string(document_->line_of(pointer_)) + ": " + name;
+  }
+
+  [[nodiscard]] const Json& json() const { return *value_; }
+  [[nodiscard]] bool given() const {
+    return !value_->is_null() && !(value_->is_string() && value_->get_ref<const std::string&>().empty());
+  }
+
+  KubeconfigEntry operator[](const std::string& key) const {
+    static const Json absent;
+    if (given() && !value_->is_object()) refuse("must be a mapping");
+    return {*file_, *document_, value_->contains(key) ? value_->at(key) : absent, pointer_ + "/" + key};
+  }
+
+  [[nodiscard]] std::vector<KubeconfigEntry> items() const {
+    if (!given()) return {};
+    if (!value_->is_array()) refuse("must be a list");
+    std::vector<KubeconfigEntry> items;
+    for (const Json& item : *value_) {
+      items.emplace_back(*file_, *document_, item, pointer_ + "/" + std::to_string(items.size()));
+    }
+    return items;
+  }
+
+  [[nodiscard]] std::string text() const {
+    if (!given()) return {};
+    if (!value_->is_string()) refuse("must be text; put it in quotes");
+    return value_->get<std::string>();
+  }
+
+  [[nodiscard]] bool flag() const {
+    if (given() && !value_->is_boolean()) refuse("must be true or false");
+    return given() && value_->get<bool>();
+  }
+
+  // A path counts from the kubeconfig's folder.
+  [[nodiscard]] std::string path() const { return (std::filesystem::absolute(*file_).parent_path() / text()).string(); }
+
+  // The content of the file that `key` names, or of its inline twin.
+  [[nodiscard]] std::string pem(const std::string& key) const {
+    const KubeconfigEntry file = (*this)[key];
+    const KubeconfigEntry data = (*this)[key + "-data"];
+    if (file.given() && data.given()) data.refuse("cannot be used together with " + key + "; remove one");
+    const auto content = file.given() ? read_file(file.path()) : http::decode_base64(data.text());
+    if (!content) data.refuse("must be base64");
+    if (file.given() && content->empty()) file.refuse("names an empty file");
+    return *content;
+  }
+
+  // Follows a reference to an entry of the list of clusters, users or contexts.
+  [[nodiscard]] KubeconfigEntry find(const std::string& kind, const KubeconfigEntry& reference) const {
+    if (!reference.given()) reference.refuse("is not set; name a " + kind + " there");
+    for (const KubeconfigEntry& item : (*this)[kind + "s"].items()) {
+      if (item["name"].json() == reference.json()) return item[kind];
+    }
+    reference.refuse("names " + dump_json(reference.json()) + ", which is not among the " + kind + "s");
+  }
+
+ private:
+  const std::string* file_;
+  const YamlDocument* document_;
+  const Json* value_;
+  std::string pointer_;
+};
+
+Profile read_kubeconfig_cluster(const KubeconfigEntry& cluster) {
+  Profile profile{.server = std::string(trim(cluster["server"].text())),
+                  .route = {.authority = cluster.pem("certificate-authority"),
+                            .insecure = cluster["insecure-skip-tls-verify"].flag(),
+                            .server_name = cluster["tls-server-name"].text(),
+                            .proxy = cluster["proxy-url"].text()}};
+  if (profile.server.empty()) cluster["server"].refuse("is missing; give the API server's URL");
+  if (profile.route.insecure && !profile.route.authority.empty()) {
+    cluster["insecure-skip-tls-verify"].refuse("cannot be used together with a certificate authority; remove one");
+  }
+  return profile;
+}
+
+std::string read_kubeconfig_authorization(const KubeconfigEntry& user) {
+  const KubeconfigEntry token = user["token"];
+  const KubeconfigEntry file = user["tokenFile"];
+  if (user["username"].given() || user["password"].given()) {
+    if (token.given() || file.given()) user.refuse("has both a token and a password; remove one");
+    return "Basic " + http::encode_base64(user["username"].text() + ":" + user["password"].text());
+  }
+  try {
+    if (file.given()) return bearer(read_file(file.path()), file.path());
+  } catch (const InputError&) {
+    if (!token.given()) throw;
+  }
+  return token.given() ? bearer(token.text(), token.where()) : "";
+}
+
+http::Headers read_kubeconfig_impersonation(const KubeconfigEntry& user) {
+  http::Headers headers;
+  const auto add = [&](const std::string& name, const KubeconfigEntry& value) {
+    if (value.text().find_first_of("\r\n") != std::string::npos) value.refuse("must be one line");
+    if (value.given()) headers.emplace_back("Impersonate-" + name, value.text());
+  };
+  add("User", user["as"]);
+  add("Uid", user["as-uid"]);
+  for (const KubeconfigEntry& group : user["as-groups"].items()) add("Group", group);
+  const KubeconfigEntry extra = user["as-user-extra"];
+  for (const auto& field : extra.json().items()) {
+    for (const KubeconfigEntry& value : extra[field.key()].items()) add("Extra-" + http::escape(field.key()), value);
+  }
+  if (!headers.empty() && !user["as"].given()) user["as"].refuse("is missing; name the user to impersonate");
+  return headers;
+}
+
+Json cluster_for_plugin(const KubeconfigEntry& cluster, const Profile& profile) {
+  Json info = {{"server", profile.server}};
+  for (const char* key : {"tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression"}) {
+    if (cluster[key].given()) info[key] = cluster[key].json();
+  }
+  if (!profile.route.authority.empty())
+    info["certificate-authority-data"] = http::encode_base64(profile.route.authority);
+  for (const KubeconfigEntry& extension : cluster["extensions"].items()) {
+    if (extension["name"].text() == "client.authentication.k8s.io/exec") info["config"] = extension["extension"].json();
+  }
+  return info;
+}
+
+ExecPlugin read_kubeconfig_plugin(const KubeconfigEntry& exec, const KubeconfigEntry& cluster, const Profile& profile) {
+  ExecPlugin plugin{.api_version = exec["apiVersion"].text(), .install_hint = exec["installHint"].text()};
+  if (plugin.api_version != "client.authentication.k8s.io/v1" &&
+      plugin.api_version != "client.authentication.k8s.io/v1beta1") {
+    exec["apiVersion"].refuse("must be client.authentication.k8s.io/v1 or client.authentication.k8s.io/v1beta1");
+  }
+  if (exec["interactiveMode"].text() == "Always") {
+    exec["interactiveMode"].refuse("is Always, but nodetide has no terminal; use Never or IfAvailable");
+  }
+  const KubeconfigEntry command = exec["command"];
+  if (!command.given()) command.refuse("is missing; name the program to run");
+  plugin.command.push_back(command.text().find('/') == std::string::npos ? command.text() : command.path());
+  for (const KubeconfigEntry& argument : exec["args"].items()) plugin.command.push_back(argument.text());
+  for (const KubeconfigEntry& variable : exec["env"].items()) {
+    plugin.environment.emplace_back(variable["name"].text(), variable["value"].text());
+  }
+  Json spec = {{"interactive", false}};
+  if (exec["provideClusterInfo"].flag()) spec["cluster"] = cluster_for_plugin(cluster, profile);
+  plugin.environment.emplace_back(
+      "KUBERNETES_EXEC_INFO",
+      dump_json({{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}}));
+  return plugin;
+}
+
+}  // namespace
+
+Profile read_kubeconfig(const std::string& path) {
+  const std::vector<YamlDocument> documents = parse_yaml(read_file(path), path);
+  if (documents.empty()) throw InputError(path + " is empty; it should hold a kubeconfig");
+  const KubeconfigEntry root(path, documents.front(), documents.front().value, "");
+  const KubeconfigEntry context = root.find("context", root["current-context"]);
+  const KubeconfigEntry cluster = root.find("cluster", context["cluster"]);
+  Profile profile = read_kubeconfig_cluster(cluster);
+  if (!context["user"].given()) return profile;
+
+  const KubeconfigEntry user = root.find("user", context["user"]);
+  if (user["auth-provider"].given()) user["auth-provider"].refuse("is not supported; use an exec plugin");
+  profile.route.certificate = user.pem("client-certificate");
+  profile.route.key = user.pem("client-key");
+  profile.authorization = read_kubeconfig_authorization(user);
+  profile.impersonation = read_kubeconfig_impersonation(user);
+  if (user["exec"].given()) profile.plugin = read_kubeconfig_plugin(user["exec"], cluster, profile);
+  return profile;
+}
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "providers/http/client.hpp"
+#include "providers/kubernetes/client.hpp"
+
+namespace nodetide::kubernetes {
+
+// A program that prints a credential.
+struct ExecPlugin {
+  std::string api_version;
+  // The program, then its arguments.
+  std::vector<std::string> command;
+  std::vector<std::pair<std::string, std::string>> environment;
+  std::string install_hint;
+
+  bool operator==(const ExecPlugin&) const = default;
+};
+
+// How to reach and greet an API server, with every file that this depends on read.
+struct Profile {
+  // With any path prefix, and no slash at the end.
+  std::string server;
+  http::Route route;
+  // The value of the Authorization header.
+  std::string authorization;
+  http::Headers impersonation;
+  std::optional<ExecPlugin> plugin;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// From the kubeconfig, the URL or the service account, in upstream's order. Throws InputError.
+Profile read_profile(const ClientOptions& options);
+
+// The current context of one kubeconfig file. Throws InputError.
+Profile read_kubeconfig(const std::string& path);
+
+// The Authorization header for a token. Throws InputError if it is empty or could not be sent.
+std::string bearer(std::string_view token, const std::string& origin);
+
+}  // namespace nodetide::kubernetes

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <stop_token>
+
+#include "providers/http/client.hpp"
+#include "providers/kubernetes/client.hpp"
+#include "providers/kubernetes/credentials.hpp"
+#include "providers/kubernetes/throttle.hpp"
+
+namespace nodetide::kubernetes {
+
+// What a Client and its watches share.
+class Session {
+ public:
+  explicit Session(const ClientOptions& options);
+
+  // The last reply, whatever its status, after the retries that are safe. `wire` brings the callbacks and deadlines
+  // of a stream, which `request.timeout` does not bound once it has left. Throws CallError.
+  http::Reply exchange(const Request& request, const Permit& permit, http::Request wire = {});
+
+  void cancel() { cancelled_.request_stop(); }
+  [[nodiscard]] std::stop_token cancelled() const { return cancelled_.get_token(); }
+
+ private:
+  http::Reply send(const Profile& profile, const Request& request, http::Request& wire);
+
+  const bool read_only_;
+  Credentials credentials_;
+  Throttle throttle_;
+  http::Client http_;
+  std::stop_source cancelled_;
+  // When an outage was last logged, by `uptime`; zero while there is none.
+  std::atomic<Duration> outage_logged_{};
+};
+
+// The error for a reply that is not 2xx, in the server's words.
+CallError refusal_of(const Request& request, const http::Reply& reply);
+
+}  // namespace nodetide::kubernetes
