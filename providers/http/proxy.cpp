@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdlib>
 
 #include "messages/text.hpp"
+#include "providers/edge/environment.hpp"
 
 namespace nodetide::http {
 namespace {
@@ -58,11 +58,7 @@ bool exempts(std::string_view entry, const Url& url) {
 }
 
 std::string proxy_variable(const char* name) {
-  for (const std::string& spelling : {std::string(name), lower_case(name)}) {
-    const char* value = std::getenv(spelling.c_str());
-    if (value != nullptr && !trim(value).empty()) return std::string(trim(value));
-  }
-  return {};
+  return environment_variable(name, environment_variable(lower_case(name)));
 }
 
 }  // namespace

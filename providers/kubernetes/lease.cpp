@@ -1,16 +1,15 @@
 #include "providers/kubernetes/lease.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <random>
 #include <thread>
 
 #include "messages/json.hpp"
 #include "providers/edge/clock.hpp"
+#include "providers/edge/environment.hpp"
 #include "providers/edge/log.hpp"
 
 namespace nodetide::kubernetes {
@@ -18,10 +17,8 @@ namespace {
 
 // Two processes on one host, or a pod and its restarted self, must not mistake each other's Lease for their own.
 std::string unique_lease_identity() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
   std::random_device entropy;
-  return fmt::format("{}_{:08x}{:08x}", host.data(), entropy(), entropy());
+  return fmt::format("{}_{:08x}{:08x}", host_name(), entropy(), entropy());
 }
 
 // A Lease as the server sent it. Writes keep the fields that they do not set.

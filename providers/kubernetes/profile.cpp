@@ -1,22 +1,17 @@
 #include "providers/kubernetes/profile.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "messages/text.hpp"
+#include "providers/edge/environment.hpp"
 #include "providers/http/url.hpp"
 #include "providers/text/file.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
 
-std::string profile_variable(const char* name, const std::string& otherwise = {}) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
-
 std::string service_account_file(const ClientOptions& options, const std::string& name) {
-  return profile_variable("NODETIDE_SERVICE_ACCOUNT_DIR", options.service_account_dir) + "/" + name;
+  return environment_variable("NODETIDE_SERVICE_ACCOUNT_DIR", options.service_account_dir) + "/" + name;
 }
 
 std::string service_account_token(const ClientOptions& options) {
@@ -27,8 +22,8 @@ std::string service_account_token(const ClientOptions& options) {
 // An empty `server` stands for the one that the kubelet names.
 Profile read_service_account(const ClientOptions& options, std::string server) {
   if (server.empty()) {
-    const std::string host = profile_variable("KUBERNETES_SERVICE_HOST");
-    const std::string port = profile_variable("KUBERNETES_SERVICE_PORT");
+    const std::string host = environment_variable("KUBERNETES_SERVICE_HOST");
+    const std::string port = environment_variable("KUBERNETES_SERVICE_PORT");
     if (host.empty() || port.empty()) {
       throw InputError(
           "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set, so this is no pod; "

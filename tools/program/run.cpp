@@ -1,0 +1,142 @@
+#include "tools/program/run.hpp"
+
+#include <atomic>
+#include <future>
+#include <memory>
+#include <random>
+
+#include "actors/runtime.hpp"
+#include "bus/local_bus.hpp"
+#include "providers/clusterapi/provider.hpp"
+#include "providers/edge/clock.hpp"
+#include "providers/edge/executor.hpp"
+#include "providers/edge/live_edge.hpp"
+#include "providers/kubernetes/cluster.hpp"
+#include "tools/program/run_ending.hpp"
+#include "tools/program/run_setup.hpp"
+
+namespace nodetide {
+namespace {
+
+// With the three seconds that releasing the Lease may take, these fit a pod's default grace period of 30 s.
+constexpr Duration time_to_finish = 8s;
+constexpr Duration time_to_undo = 7s;
+constexpr Duration time_to_exit = 20s;
+
+Seed seed_for_run(const Options& options) {
+  std::random_device entropy;
+  return options.seed.value_or(Seed(std::uniform_int_distribution<std::uint64_t>()(entropy)));
+}
+
+std::unique_ptr<kubernetes::Client> make_management_client(const Options& options) {
+  const auto management = management_cluster(options);
+  return management ? std::make_unique<kubernetes::Client>(*management) : nullptr;
+}
+
+// The edge, the bus and the core in one process. Each member outlives those after it, which use it.
+class SingleProcess {
+ public:
+  // Reads the credentials, but starts nothing.
+  explicit SingleProcess(const Options& options)
+      : options_(options),
+        settings_(settings_for_this_process(options)),
+        workload_(options.client),
+        management_(make_management_client(options)),
+        provider_(clusterapi::make_provider(management_ ? *management_ : workload_,
+                                            clusterapi::read_options(options.provider.discovery))),
+        feed_(kubernetes::make_cluster_feed(workload_, settings_)),
+        cluster_(kubernetes::make_cluster_access(workload_, settings_)),
+        executor_(*cluster_, *provider_, clock_, settings_, [this] { return epoch(); }) {}
+
+  ~SingleProcess() {
+    ended_ = true;
+    cancel_calls();
+    bus_.close();
+    // Lanes ask the election for the epoch, and the election tells the edge.
+    if (edge_) edge_->stop(time_to_exit);
+    election_.reset();
+  }
+
+  void start(const Ending& ending) {
+    const Seed seed = seed_for_run(options_);
+    log::info("starting", {{"provider", options_.provider.name}, {"seed", std::to_string(seed.value)}});
+    edge_ = std::make_unique<LiveEdge>(
+        bus_, clock_,
+        EdgeParts{.execute = [this](const Command& command) { return executor_.execute(command); },
+                  .feeds = {feed_.get(), provider_.get()},
+                  .limits = options_.limits});
+    if (elected()) {
+      compete(ending);
+    } else {
+      edge_->lead(epoch());
+    }
+    core_ = std::make_unique<LiveCore>(CoreOptions{.settings = settings_, .seed = seed}, bus_,
+                                       [this] { return clock_.now(); });
+  }
+
+  void stop_cleanly() {
+    log::info("stopping");
+    if (!edge_->stop(time_to_finish)) log::warn("some calls have not returned; the next leader will check on them");
+    const std::future<void> undone = std::async(std::launch::async, [this] {
+      if (!epoch().empty()) executor_.undo_removals(clock_.now() + time_to_undo);
+    });
+    undone.wait_for(time_to_undo);
+    ended_ = true;
+    if (election_) election_->release();
+    cancel_calls();
+  }
+
+ private:
+  [[nodiscard]] bool elected() const { return options_.lease.enabled && !settings_.dry_run; }
+
+  [[nodiscard]] Epoch epoch() const {
+    if (ended_) return {};
+    return elected() ? election_->epoch() : Epoch(1);
+  }
+
+  void compete(const Ending& ending) {
+    const auto won = [this](Epoch epoch) {
+      log::info("leading", {{"lease", options_.lease.lease.text()}, {"epoch", std::to_string(epoch.value)}});
+      edge_->lead(epoch);
+    };
+    const auto lost = [&ending](const std::string& why) {
+      ending.fail();
+      log::error("lost the Lease; exiting", {{"why", why}});
+    };
+    election_ = std::make_unique<kubernetes::Election>(workload_, options_.lease, won, lost);
+  }
+
+  void cancel_calls() {
+    workload_.cancel();
+    if (management_) management_->cancel();
+  }
+
+  const Options& options_;
+  const Settings settings_;
+  const LiveClock clock_{};
+  std::atomic<bool> ended_{false};
+  LocalBus bus_;
+  kubernetes::Client workload_;
+  // Null if the workload cluster manages itself.
+  std::unique_ptr<kubernetes::Client> management_;
+  std::unique_ptr<Provider> provider_;
+  std::unique_ptr<Feed> feed_;
+  std::unique_ptr<ClusterAccess> cluster_;
+  Executor executor_;
+  std::unique_ptr<LiveEdge> edge_;
+  std::unique_ptr<kubernetes::Election> election_;
+  std::unique_ptr<LiveCore> core_;
+};
+
+}  // namespace
+
+int run(const Options& options) {
+  Ending ending;
+  SingleProcess process(options);
+  process.start(ending);
+  const int status = ending.wait(time_to_exit);
+  if (status == 0) process.stop_cleanly();
+  return status;
+}
+
+}  // namespace nodetide
