@@ -1,1 +1,2 @@
-nodetide_test(messages messages)
+find_package(rapidcheck REQUIRED)
+nodetide_test(messages messages rapidcheck)
