@@ -14,7 +14,7 @@ nodetide_library(edge providers/edge PUBLIC messages bus Threads::Threads PRIVAT
 nodetide_library(http providers/http PUBLIC edge PRIVATE CURL::libcurl OpenSSL::Crypto)
 target_compile_definitions(http PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
 nodetide_library(kubernetes providers/kubernetes PUBLIC edge http text PRIVATE simdjson::simdjson PkgConfig::RE2 OpenSSL::Crypto)
-nodetide_library(clusterapi providers/clusterapi PUBLIC kubernetes PRIVATE simdjson::simdjson)
+nodetide_library(clusterapi providers/clusterapi PUBLIC kubernetes)
 nodetide_library(simulated providers/simulated PUBLIC edge planning text PRIVATE kubernetes)
 nodetide_library(actors actors PUBLIC bus planning PRIVATE ${CAF_CORE})
 nodetide_library(flags tools/flags PUBLIC messages edge)

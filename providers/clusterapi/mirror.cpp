@@ -1,0 +1,191 @@
+#include "providers/clusterapi/mirror.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "providers/clusterapi/decode.hpp"
+#include "providers/kubernetes/watch.hpp"
+
+namespace nodetide::clusterapi {
+namespace {
+
+constexpr Duration first_discovery_retry = 250ms;
+constexpr Duration longest_discovery_retry = 15s;
+// Nothing announces a kind that is installed later, such as MachinePool.
+constexpr Duration rediscovery_period = 5min;
+
+}  // namespace
+
+// One collection's watch.
+class Mirror::Follower final : public kubernetes::WatchHandler {
+ public:
+  Follower(Mirror& mirror, Collection collection) : mirror_(mirror), collection_(std::move(collection)) {}
+
+  void stop() { watch_.reset(); }
+
+  void start(const Api& api) {
+    api_group_ = api.group;
+    if (api.serves(kind_name())) {
+      watch_.emplace(mirror_.client_, api.collection(kind_name(), collection_.space), kubernetes::Query{}, *this);
+      return;
+    }
+    seen_.emplace();
+    list_ends();
+    state_changed(SourceState::Live, "");
+  }
+
+  // These two need the cache's mutex.
+  [[nodiscard]] const Health& health() const { return health_; }
+  void expect_restart() {
+    if (health_.state == SourceState::Live) health_ = {SourceState::Stale, "moving to another API version"};
+  }
+
+  void list_begins() override {
+    seen_.emplace();
+    update([&](Inventory&) {
+      // A version that is no longer served shows as a broken watch, and then as an empty list.
+      if (health_.state != SourceState::Loading) mirror_.doubt_api_ = true;
+    });
+    mirror_.wake_.notify_all();
+  }
+
+  void changed(std::string_view json) override {
+    if (const auto* infrastructure = std::get_if<TemplateKind>(&collection_.kind)) {
+      TemplateStatus status = decode_template_status(json);
+      saw(status.name);
+      update([&](Inventory& inventory) { inventory.put(*infrastructure, std::move(status)); });
+    } else if (const Kind kind = std::get<Kind>(collection_.kind); kind == Kind::Machine) {
+      MachineObject machine = decode_machine(json, api_group_);
+      saw(machine.name);
+      update([&](Inventory& inventory) { inventory.put(std::move(machine)); });
+    } else {
+      Scalable object = decode_scalable(kind, json, api_group_);
+      saw(object.ref.name);
+      update([&](Inventory& inventory) { inventory.put(std::move(object)); });
+    }
+  }
+
+  void deleted(std::string_view json) override {
+    const ObjectName name = decode_name(json);
+    update([&](Inventory& inventory) { forget(inventory, name); });
+  }
+
+  void list_ends() override {
+    update([&](Inventory& inventory) {
+      const auto names = [&](const auto& kind) { return inventory.names(kind, collection_.space); };
+      for (const ObjectName& name : std::visit(names, collection_.kind)) {
+        if (seen_ && !seen_->contains(name)) forget(inventory, name);
+      }
+    });
+    seen_.reset();
+  }
+
+  void state_changed(SourceState state, const std::string& detail) override {
+    update([&](Inventory&) {
+      health_ = {state, state == SourceState::Live ? "" : fmt::format("{}: {}", kind_name(), detail)};
+    });
+  }
+
+ private:
+  [[nodiscard]] std::string_view kind_name() const {
+    const auto* infrastructure = std::get_if<TemplateKind>(&collection_.kind);
+    return infrastructure != nullptr ? infrastructure->kind : name_of(std::get<Kind>(collection_.kind));
+  }
+
+  void saw(const ObjectName& name) {
+    if (seen_) seen_->insert(name);
+  }
+
+  void forget(Inventory& inventory, const ObjectName& name) const {
+    std::visit(Overloaded{[&](Kind kind) { inventory.erase(Ref{kind, name}); },
+                          [&](const TemplateKind& kind) { inventory.erase(kind, name); }},
+               collection_.kind);
+  }
+
+  template <class Change>
+  void update(const Change& change) {
+    Cache& cache = mirror_.cache_;
+    {
+      const std::lock_guard lock(cache.mutex);
+      change(cache.inventory);
+      ++cache.changes;
+    }
+    cache.changed.notify_all();
+  }
+
+  Mirror& mirror_;
+  const Collection collection_;
+  // Only the watch's thread uses these while it runs.
+  std::string api_group_;
+  std::optional<std::set<ObjectName>> seen_;
+  // Under the cache's mutex.
+  Health health_;
+
+  std::optional<kubernetes::Watch> watch_;
+};
+
+Mirror::Mirror(kubernetes::Client& client, Cache& cache, std::vector<Collection> collections, Discover discover)
+    : client_(client), cache_(cache), discover_(std::move(discover)) {
+  for (Collection& collection : collections) {
+    followers_.push_back(std::make_unique<Follower>(*this, std::move(collection)));
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
+
+Mirror::~Mirror() = default;
+
+Health Mirror::health() const {
+  if (!api_) return {discovery_error_.empty() ? SourceState::Loading : SourceState::Unavailable, discovery_error_};
+  const auto rank = [](SourceState state) {
+    if (state == SourceState::Unavailable) return 3;
+    if (state == SourceState::Loading) return 2;
+    return state == SourceState::Stale ? 1 : 0;
+  };
+  Health worst{SourceState::Live};
+  for (const auto& follower : followers_) {
+    if (rank(follower->health().state) > rank(worst.state)) worst = follower->health();
+  }
+  return worst;
+}
+
+void Mirror::run(const std::stop_token& stop) {
+  Duration retry = first_discovery_retry;
+  while (!stop.stop_requested()) {
+    std::string error;
+    try {
+      follow(discover_(stop));
+      retry = first_discovery_retry;
+    } catch (const std::exception& failure) {
+      error = failure.what();
+      retry = std::min(retry * 2, longest_discovery_retry);
+    }
+    std::unique_lock lock(cache_.mutex);
+    if (std::exchange(discovery_error_, error) != error) {
+      ++cache_.changes;
+      cache_.changed.notify_all();
+    }
+    wake_.wait_for(lock, stop, retry, [] { return false; });
+    if (error.empty()) wake_.wait_for(lock, stop, rediscovery_period, [&] { return doubt_api_; });
+    doubt_api_ = false;
+  }
+}
+
+void Mirror::follow(const Api& api) {
+  {
+    const std::lock_guard lock(cache_.mutex);
+    if (api_ == api) return;
+  }
+  for (const auto& follower : followers_) follower->stop();
+  {
+    const std::lock_guard lock(cache_.mutex);
+    api_ = api;
+    for (const auto& follower : followers_) follower->expect_restart();
+    ++cache_.changes;
+  }
+  cache_.changed.notify_all();
+  for (const auto& follower : followers_) follower->start(api);
+}
+
+}  // namespace nodetide::clusterapi

@@ -1,0 +1,20 @@
+#include "providers/clusterapi/objects.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/text.hpp"
+
+namespace nodetide::clusterapi {
+
+GroupId Ref::id() const { return GroupId(fmt::format("{}/{}/{}", name_of(kind), name.space, name.name)); }
+
+std::optional<Ref> Ref::parse(const GroupId& id) {
+  const std::vector<std::string_view> parts = split_list(id.value, '/');
+  Kind kind{};
+  if (parts.size() != 3 || !parse_name(parts[0], kind) || kind == Kind::Machine) return std::nullopt;
+  return Ref{kind, {std::string(parts[1]), std::string(parts[2])}};
+}
+
+std::string key_of(std::string_view api_group, std::string_view name) { return fmt::format("{}/{}", api_group, name); }
+
+}  // namespace nodetide::clusterapi

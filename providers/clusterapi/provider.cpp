@@ -1,0 +1,96 @@
+#include "providers/clusterapi/provider.hpp"
+
+#include "providers/clusterapi/calls.hpp"
+#include "providers/clusterapi/publisher.hpp"
+
+namespace nodetide::clusterapi {
+namespace {
+
+class ClusterApiProvider final : public Provider {
+ public:
+  ClusterApiProvider(kubernetes::Client& client, const Options& options)
+      : client_(client), options_(options), scope_(options.auto_discovery) {}
+
+  void start(EventSink& sink) override {
+    std::vector<Collection> collections;
+    for (const std::string& space : scope_.namespaces()) {
+      for (const Kind kind : {Kind::MachineDeployment, Kind::MachineSet, Kind::MachinePool, Kind::Machine}) {
+        collections.push_back({kind, space});
+      }
+    }
+    const std::lock_guard lock(cache_.mutex);
+    mirror_ = std::make_unique<Mirror>(client_, cache_, std::move(collections), [this](const std::stop_token& stop) {
+      return discover_cluster_api(client_, options_, stop);
+    });
+    publisher_ = std::make_unique<Publisher>(client_, cache_, *mirror_, scope_, options_, sink);
+  }
+
+  void resync() override {
+    if (publisher_) publisher_->resync();
+  }
+
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override {
+    const std::optional<Ref> ref = Ref::parse(id);
+    if (!ref) return std::nullopt;
+    Calls calls = calls_for(permit);
+    std::optional<Calls::Versioned> fresh = calls.get(*ref);
+    if (!fresh) return std::nullopt;
+
+    const bool managed = is_managed(fresh->object, scope_, options_.api_group);
+    Family family{.group = share(std::move(fresh->object))};
+    // An unmanaged group's namespace may not be watched at all.
+    if (!complete_from_cache(family, managed && freshness == Freshness::Size)) calls.list_members(family);
+    return GroupReading{describe(family, options_).group, managed, std::move(fresh->resource_version)};
+  }
+
+  void set_target(const GroupReading& reading, int target, const Permit& permit) override {
+    calls_for(permit).set_replicas(require_ref(reading.group.id), reading.revision, target);
+  }
+
+  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) override {
+    const std::string space = require_ref(id).name.space;
+    if (!machine.value.starts_with(space + "/")) {
+      throw CallError(CallFailure::Rejected, "machine " + machine.value + " is not in the namespace of " + id.value);
+    }
+    calls_for(permit).set_mark({space, machine.value.substr(space.size() + 1)}, marked);
+  }
+
+ private:
+  static Ref require_ref(const GroupId& id) {
+    if (std::optional<Ref> ref = Ref::parse(id)) return std::move(*ref);
+    throw CallError(CallFailure::NotFound, id.value + " is not a Cluster API group");
+  }
+
+  Calls calls_for(const Permit& permit) {
+    const std::lock_guard lock(cache_.mutex);
+    if (std::optional<Api> api = mirror_ ? mirror_->api() : std::nullopt) return {client_, std::move(*api), permit};
+    throw CallError(CallFailure::Unreachable, "the version of Cluster API is not known yet");
+  }
+
+  // Adds the template, and the members if they are wanted and their watches are live. True if it added those.
+  bool complete_from_cache(Family& family, bool members) {
+    const std::lock_guard lock(cache_.mutex);
+    if (members && mirror_->health().state == SourceState::Live) {
+      family = cache_.inventory.family_of(family.group);
+      return true;
+    }
+    family.infrastructure = cache_.inventory.template_of(*family.group);
+    return false;
+  }
+
+  kubernetes::Client& client_;
+  const Options options_;
+  const Scope scope_;
+  Cache cache_;
+  std::unique_ptr<Mirror> mirror_;
+  std::unique_ptr<Publisher> publisher_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_provider(kubernetes::Client& management, const Options& options) {
+  validate(options);
+  return std::make_unique<ClusterApiProvider>(management, options);
+}
+
+}  // namespace nodetide::clusterapi
