@@ -52,6 +52,7 @@ Json plain_scalar(const std::string& text) {
   std::string digits = text;
   std::erase(digits, '_');
   if (const auto integer = yaml_integer(digits)) return *integer;
+  if (digits.starts_with("+-")) return text;
   const std::string_view decimal = std::string_view(digits).substr(digits.starts_with('+') ? 1 : 0);
   double number = 0;
   const auto [end, error] = std::from_chars(decimal.begin(), decimal.end(), number);
@@ -238,6 +239,15 @@ void refuse_bracket_runs(std::string_view text) {
   }
 }
 
+// If the last line is blank, yaml-cpp lets a quote that is never closed swallow the rest. A final comment exposes it.
+std::string with_final_comment(std::string_view text) {
+  using namespace std::string_view_literals;
+  const std::string_view unindented = text.substr(0, text.find_last_not_of(" \t") + 1);
+  if (text.ends_with("\0\n"sv)) return std::string(text).append("\0#"sv);
+  if (text.ends_with("\n\0"sv)) return std::string(text).append("#\0"sv);
+  return unindented.ends_with('\n') ? std::string(unindented) + "#" : std::string(text);
+}
+
 }  // namespace
 
 int YamlDocument::line_of(std::string pointer) const {
@@ -255,13 +265,15 @@ std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view ori
   }
   try {
     refuse_bracket_runs(text);
-    std::istringstream stream{std::string(text)};
+    std::istringstream stream(with_final_comment(text));
     YAML::Parser parser(stream);
     DocumentBuilder builder;
     while (parser.HandleNextDocument(builder)) {
     }
     return builder.take();
   } catch (const YAML::Exception& error) {
+    // JSON may escape a character as two surrogates, which yaml-cpp refuses.
+    if (error.msg.starts_with("invalid unicode") && Json::accept(text)) return {YamlDocument{parse_json(text)}};
     throw InputError(fmt::format("{}, line {}: {}", origin, std::max(error.mark.line, 0) + 1, error.msg));
   }
 }

@@ -1,0 +1,164 @@
+#include "providers/kubernetes/source_view.hpp"
+
+#include <gtest/gtest.h>
+
+#include "messages/text.hpp"
+#include "test/providers/kubernetes/objects/manifests.hpp"
+
+namespace nodetide::kubernetes {
+namespace {
+
+// Drives a view as a watch would, and writes down what it publishes.
+class Viewer final : public EventSink {
+ public:
+  explicit Viewer(Source source) : view(source, *this, [this] { lines_.emplace_back("relist"); }) {}
+
+  void publish(Event event) override {
+    if (const auto* observed = std::get_if<Observed>(&event)) lines_.push_back("+" + observed->name.name);
+    if (const auto* gone = std::get_if<Gone>(&event)) lines_.push_back("-" + gone->name.text());
+    if (const auto* change = std::get_if<SourceChanged>(&event)) lines_.emplace_back(name_of(change->state));
+    if (const auto* sent = std::get_if<Notice>(&event)) {
+      lines_.emplace_back("notice");
+      notice = *sent;
+    }
+  }
+
+  // Each returns what has been published since the last one returned.
+  std::string change(const std::string& manifest) { return send(&SourceView::changed, manifest).take(); }
+  std::string remove(const std::string& manifest) { return send(&SourceView::deleted, manifest).take(); }
+  std::string list(const std::vector<std::string>& manifests) {
+    view.list_begins();
+    for (const std::string& manifest : manifests) send(&SourceView::changed, manifest);
+    view.list_ends();
+    return report(SourceState::Live);
+  }
+  std::string report(SourceState state) {
+    view.state_changed(state, "");
+    return take();
+  }
+
+  SourceView view;
+  Notice notice;
+
+ private:
+  Viewer& send(void (SourceView::*handle)(std::string_view), const std::string& manifest) {
+    const std::string json = test::json_of(manifest) + std::string(json_padding, '}');
+    (view.*handle)(std::string_view(json).substr(0, json.size() - json_padding));
+    return *this;
+  }
+  std::string take() { return join(std::exchange(lines_, {}), " "); }
+
+  std::vector<std::string> lines_;
+};
+
+std::string called(const std::string& name, const std::string& rest = "") {
+  return "metadata: {namespace: s, name: " + name + "}, " + rest;
+}
+
+TEST(SourceView, DropsUpdatesThatChangeNothing) {
+  struct Case {
+    Source source;
+    std::string first;
+    std::string same;
+    std::string changed;
+  };
+  const std::vector<Case> cases{
+      {Source::Nodes, "status: {conditions: [{type: Ready, status: 'True', lastHeartbeatTime: a}]}",
+       "status: {conditions: [{type: Ready, status: 'True', lastHeartbeatTime: b}], images: [{}]}",
+       "status: {conditions: [{type: Ready, status: 'False'}]}"},
+      {Source::Pods, "", "status: {podIP: 10.0.0.1}", "spec: {priority: 1}"},
+      {Source::Pods, "", "status: {phase: Pending}", "spec: {nodeName: n1}"},
+      {Source::ReplicaSets, "spec: {replicas: 2}", "spec: {replicas: 2}, status: {replicas: 1}", "spec: {replicas: 3}"},
+      {Source::SavedState, "data: {status: a, k: v}", "data: {status: b, k: v}", "data: {status: b, k: w}"},
+  };
+  for (const Case& entry : cases) {
+    SCOPED_TRACE(entry.same);
+    Viewer viewer(entry.source);
+    EXPECT_EQ(viewer.list({called("a", entry.first)}), "+a Live");
+    EXPECT_EQ(viewer.change(called("a", entry.same)), "");
+    EXPECT_EQ(viewer.change(called("a", entry.changed)), "+a");
+  }
+}
+
+TEST(SourceView, PublishesWhatIsGone) {
+  Viewer viewer(Source::Pods);
+  EXPECT_EQ(viewer.list({called("a"), called("b"), called("c"), called("d")}), "+a +b +c +d Live");
+  EXPECT_EQ(viewer.remove(called("a")), "-s/a");
+  EXPECT_EQ(viewer.remove(called("a")), "");
+  EXPECT_EQ(viewer.change(called("b", "status: {phase: Failed}")), "-s/b");
+  EXPECT_EQ(viewer.change("metadata: {namespace: s, name: c, uid: reborn}"), "+c");
+  EXPECT_EQ(viewer.report(SourceState::Stale), "Stale");
+  viewer.view.list_begins();
+  EXPECT_EQ(viewer.change(called("e")), "+e") << "a list that never ends removes nothing";
+  EXPECT_EQ(viewer.list({called("d")}), "-s/c -s/e Live");
+}
+
+TEST(SourceView, VouchesForAResyncOnlyAfterAWholeNewList) {
+  Viewer viewer(Source::Nodes);
+  EXPECT_EQ(viewer.list({called("a"), called("b")}), "+a +b Live");
+  viewer.view.list_begins();
+  viewer.view.publish_all_again();
+  EXPECT_EQ(viewer.change(called("a")) + viewer.change(called("b")), "");
+  viewer.view.list_ends();
+  EXPECT_EQ(viewer.report(SourceState::Live), "");
+  viewer.view.list_begins();
+  EXPECT_EQ(viewer.list({called("a")}), "+a -b Live");
+}
+
+TEST(SourceView, IsUnavailableWhileAnObjectCannotBeUnderstood) {
+  const std::string odd = "spec: {selector: {matchExpressions: [{key: k, operator: Like}]}}";
+  Viewer viewer(Source::Budgets);
+  EXPECT_EQ(viewer.list({called("a", odd), called("b")}), "notice +b Unavailable");
+  EXPECT_TRUE(viewer.notice.text.starts_with("PodDisruptionBudget s/a cannot be understood: spec.selector"));
+  EXPECT_EQ(viewer.change(called("a", odd)), "");
+  EXPECT_EQ(viewer.change(called("a")), "+a Live");
+  EXPECT_EQ(viewer.change(called("b", odd)), "notice Unavailable");
+  EXPECT_EQ(viewer.list({called("a"), called("b", odd)}), "Unavailable") << "its last good version stays";
+  EXPECT_EQ(viewer.remove(called("b", odd)), "-s/b Live");
+
+  EXPECT_EQ(viewer.remove("metadata: {}"), "notice relist Unavailable");
+  EXPECT_EQ(viewer.report(SourceState::Stale), "Stale");
+  EXPECT_EQ(viewer.list({"spec: {}"}), "notice -s/a Unavailable");
+  EXPECT_EQ(viewer.report(SourceState::Stale), "Stale");
+  EXPECT_EQ(viewer.list({}), "Live");
+}
+
+TEST(SourceView, ReportsEachDoubtOnce) {
+  const auto replica = [](const std::string& name) {
+    return "metadata: {name: " + name +
+           ", ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}, "
+           "spec: {priority: high}";
+  };
+  const std::string dra = "spec: {resourceClaims: [{name: gpu}]}";
+  Viewer pods(Source::Pods);
+  EXPECT_EQ(pods.list({replica("a"), replica("b"), called("c", dra), called("d", dra)}),
+            "notice +a +b notice +c +d Live");
+  EXPECT_NE(pods.notice.text.find("s/c have DRA claims"), std::string::npos);
+
+  Viewer nodes(Source::Nodes);
+  EXPECT_EQ(nodes.list({called("a", "spec: {taints: 1}")}), "notice +a Live");
+  EXPECT_EQ(nodes.change(called("a", "spec: {taints: 1, unschedulable: true}")), "+a");
+}
+
+TEST(SourceView, KeepsTheLastValidPriorities) {
+  const std::string good = called("p", "data: {priorities: '1: [a]'}");
+  const std::string bad = called("p", R"(data: {priorities: "1:\n- (a"})");
+  Viewer viewer(Source::Priorities);
+  EXPECT_EQ(viewer.list({called("p")}), "notice Live");
+  EXPECT_EQ(viewer.change(good), "+p");
+  EXPECT_EQ(viewer.change(bad), "notice");
+  EXPECT_EQ(viewer.notice.kind, "ConfigMap");
+  EXPECT_EQ(viewer.notice.object.text(), "s/p");
+  EXPECT_EQ(viewer.notice.event_reason, "PriorityConfigMapInvalid");
+  EXPECT_NE(viewer.notice.text.find("line 2: not a regular expression"), std::string::npos);
+  EXPECT_EQ(viewer.list({bad}), "Live");
+  viewer.view.publish_all_again();
+  EXPECT_EQ(viewer.list({bad}), "+p Live");
+  EXPECT_EQ(viewer.change(good), "");
+  EXPECT_EQ(viewer.change(bad), "notice");
+  EXPECT_EQ(viewer.remove(bad), "-s/p");
+  EXPECT_EQ(viewer.change(bad), "");
+}
+
+}  // namespace
+}  // namespace nodetide::kubernetes
