@@ -9,6 +9,7 @@
 #include "messages/address.hpp"
 #include "messages/decision.hpp"
 #include "messages/node.hpp"
+#include "messages/overview.hpp"
 #include "messages/shared.hpp"
 
 namespace nodetide {
@@ -122,6 +123,12 @@ struct Announce {
   NODETIDE_RECORD(Announce, decision);
 };
 
+// The core's account of itself, sent when it changes and at most twice a second. It has no result.
+struct Publish {
+  Shared<Overview> overview;
+  NODETIDE_RECORD(Publish, overview);
+};
+
 // A heartbeat has passed through the core. It has no result.
 struct Pulse {
   Time sent;
@@ -132,7 +139,7 @@ struct Pulse {
 };
 
 using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
-                            WriteStatus, WriteEvent, Resync, Announce, Pulse>;
+                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse>;
 
 // Unique even if the issuer is restarted and counts from zero again.
 struct CommandId {
@@ -162,7 +169,7 @@ struct EvictionResult {
   NODETIDE_RECORD(EvictionResult, pod, outcome, detail);
 };
 
-// The answer to every command but WriteEvent, Resync, Announce and Pulse.
+// The answer to every command but WriteEvent, Resync, Announce, Publish and Pulse.
 struct CommandResult {
   CommandId command;
   Outcome outcome = Outcome::Done;

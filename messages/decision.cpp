@@ -58,7 +58,7 @@ std::string headline(const Decision& decision) {
 }  // namespace
 
 std::string describe(const Decision& decision) {
-  std::string line = headline(decision);
+  std::string line = (decision.advice ? "would " : "") + headline(decision);
   if (!decision.reason.detail.empty()) line += ": " + decision.reason.detail;
   if (decision.reason.until) line += " (until " + format_time(*decision.reason.until) + ")";
   return line;

@@ -33,7 +33,11 @@ struct Decision {
   int from = 0;
   int to = 0;
   Reason reason;
-  NODETIDE_RECORD(Decision, time, act, group, node, pods, from, to, reason);
+  // For growth: how long after the core saw the oldest of its pods turn pending.
+  std::optional<Duration> reaction;
+  // A dry run only says what it would do.
+  bool advice = false;
+  NODETIDE_RECORD(Decision, time, act, group, node, pods, from, to, reason, reaction, advice);
 };
 
 // One line in plain words, without the time.

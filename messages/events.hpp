@@ -58,7 +58,7 @@ struct Gone {
 // up. `Unavailable`: it cannot be listed, or holds an object that cannot be understood.
 NODETIDE_ENUM(SourceState, Loading, Live, Stale, Unavailable);
 
-// `Live` follows the events of the list that it vouches for.
+// `Live` follows the events of the list that it vouches for. A resync sends `Loading`, then every object, then `Live`.
 struct SourceChanged {
   Source source = Source::Pods;
   SourceState state = SourceState::Loading;

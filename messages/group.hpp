@@ -48,7 +48,12 @@ struct DeclaredNode {
   FlatMap<std::string, int> attach_limits;
   // Changes whenever new machines would differ in a way not shown above, such as another machine template.
   std::string revision;
-  NODETIDE_RECORD(DeclaredNode, resources, labels, default_labels, taints, startup_taints, attach_limits, revision);
+  // The user's own overrides, which are also part of the above. They win even over what a live node shows.
+  Resources forced_resources;
+  Labels forced_labels;
+  std::vector<Taint> forced_taints;
+  NODETIDE_RECORD(DeclaredNode, resources, labels, default_labels, taints, startup_taints, attach_limits, revision,
+                  forced_resources, forced_labels, forced_taints);
 };
 
 // Each overrides the flag of the same meaning.
@@ -88,7 +93,8 @@ struct Group {
   // Each is a sentence fragment that says why, or empty.
   std::string rolling;        // It may grow but not shrink.
   std::string paused;         // It may do neither.
-  std::string cannot_shrink;  // The provider cannot remove one chosen machine.
+  std::string cannot_grow;    // The user has paused its growth.
+  std::string cannot_shrink;  // The provider cannot remove one chosen machine, or the user has paused that.
   std::string problem;        // It is misconfigured and is left alone.
   // The likely cause if a change of size does not stick.
   std::string revert_hint;
@@ -101,7 +107,7 @@ struct Group {
   // The target has been lowered past this marked machine, or it is being deleted: it goes with no further write.
   [[nodiscard]] bool is_leaving(const Machine& machine) const;
   NODETIDE_RECORD(Group, id, labels, cluster, min_size, max_size, target, generation, machines, declared, options,
-                  rolling, paused, cannot_shrink, problem, revert_hint);
+                  rolling, paused, cannot_grow, cannot_shrink, problem, revert_hint);
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.
