@@ -1,0 +1,1 @@
+nodetide_test(differential planning control_plane PkgConfig::HTTPLIB)
