@@ -23,6 +23,7 @@ nodetide_library(program tools/program PUBLIC flags actors clusterapi simulated)
 
 add_executable(nodetide tools/main.cpp)
 target_link_libraries(nodetide PRIVATE program)
+include(cmake/packaging.cmake)
 
 if(NODETIDE_TESTS)
   enable_testing()

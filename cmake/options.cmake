@@ -24,6 +24,12 @@ if(NODETIDE_SANITIZE)
   add_link_options(-fsanitize=${NODETIDE_SANITIZE})
 endif()
 
+if(CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+  # A batch includes its files by absolute path, which would reach __FILE__ and defeat the cache.
+  add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # With a base directory, checkouts in different places share the cache.

@@ -18,7 +18,7 @@ std::int64_t word() {
 
 std::string text() {
   using std::string_view_literals::operator""sv;
-  constexpr std::array pieces{"a"sv, "web-1"sv, " "sv, "\""sv, "\\"sv, "\n"sv, "\0"sv, "[{"sv, "é"sv, "🌊"sv};
+  constexpr std::array pieces{"a"sv, "web-1"sv, " "sv, R"(")"sv, R"(\)"sv, "\n"sv, "\0"sv, "[{"sv, "é"sv, "🌊"sv};
   std::string result;
   for (std::int64_t left = between(0, 3); left > 0; --left) result += pieces.at(between(0, pieces.size() - 1));
   return result;

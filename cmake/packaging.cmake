@@ -1,0 +1,17 @@
+include(GNUInstallDirs)
+
+install(TARGETS nodetide)
+install(DIRECTORY deploy/examples deploy/helm DESTINATION ${CMAKE_INSTALL_DATADIR}/nodetide)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The nodetide project")
+set(CPACK_PACKAGE_DESCRIPTION "Adds nodes for pending pods and removes the nodes that are not needed.")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+include(CPack)
