@@ -1,0 +1,118 @@
+{{- $values := .Values }}
+{{- $mounts := $values.extraVolumeMounts | default list }}
+{{- $volumes := $values.extraVolumes | default list }}
+{{- $secrets := deepCopy ($values.extraVolumeSecrets | default dict) }}
+{{- $args := include "nodetide.args" . | fromYamlArray }}
+{{- if $values.clusterAPIKubeconfigSecret }}
+{{- $_ := set $secrets "kubeconfigs" (dict "name" $values.clusterAPIKubeconfigSecret "mountPath" (dir $values.clusterAPIWorkloadKubeconfigPath)) }}
+{{- else if and (ne $values.clusterAPIMode "incluster-incluster") (not $mounts) (not $secrets) }}
+{{- fail (printf "clusterAPIMode %s needs a kubeconfig; set clusterAPIKubeconfigSecret" $values.clusterAPIMode) }}
+{{- end }}
+{{- with $values.explain.tokenSecret }}
+{{- $_ := set $secrets "explain-token" (dict "name" . "mountPath" "/etc/nodetide/explain") }}
+{{- end }}
+{{- range $name, $secret := $secrets }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}
+{{- $volumes = append $volumes (dict "name" $name "secret" (merge (dict "secretName" ($secret.name | default $name)) (pick $secret "items"))) }}
+{{- end }}
+{{- $elects := not (has (include "nodetide.flag" (list . "leader-elect" "true") | lower) (list "false" "f" "0")) }}
+{{- if and (not $elects) (gt (int $values.replicaCount) 1) }}
+{{- fail "without leader election, two replicas would both act; set replicaCount to 1" }}
+{{- end }}
+{{- $selector := include "nodetide.selector" . | fromYaml }}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "nodetide.metadata" (dict "root" .) }}
+spec:
+  replicas: {{ $values.replicaCount }}
+  strategy:
+    type: {{ ternary "RollingUpdate" "Recreate" $elects }}
+  selector:
+    matchLabels: {{ toJson $selector }}
+  template:
+    metadata:
+      labels: {{ merge (deepCopy $selector) ($values.podLabels | default dict) ($values.additionalLabels | default dict) | toJson }}
+      annotations: {{ toJson $values.podAnnotations }}
+    spec:
+      serviceAccountName: {{ include "nodetide.serviceAccount" . | quote }}
+      {{- range $field := list "priorityClassName" "securityContext" "nodeSelector" "tolerations" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" }}
+      {{- with get $values $field }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      {{- if $values.affinity }}
+      affinity: {{ toJson $values.affinity }}
+      {{- else }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{ toJson $selector }}
+      {{- end }}
+      {{- with $values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      volumes: {{ toJson $volumes }}
+      containers:
+        - name: nodetide
+          image: {{ printf "%s:%v" $values.image.repository ($values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          args:
+            {{- toYaml $args | nindent 12 }}
+          env:
+            {{- range $name, $path := dict "POD_NAME" "metadata.name" "POD_NAMESPACE" "metadata.namespace" "NODE_NAME" "spec.nodeName" }}
+            - name: {{ $name }}
+              valueFrom:
+                fieldRef:
+                  fieldPath: {{ $path }}
+            {{- end }}
+            {{- range $name, $value := $values.extraEnv }}
+            - name: {{ quote $name }}
+              value: {{ include "nodetide.scalar" $value | quote }}
+            {{- end }}
+            {{- range $kind, $sources := dict "secretKeyRef" $values.extraEnvSecrets "configMapKeyRef" $values.extraEnvConfigMaps }}
+            {{- range $name, $source := $sources }}
+            - name: {{ quote $name }}
+              valueFrom:
+                {{ $kind }}: {{ pick $source "name" "key" | toJson }}
+            {{- end }}
+            {{- end }}
+          {{- if or $values.envFromSecret $values.envFromConfigMap }}
+          envFrom:
+            {{- range $kind, $name := dict "secretRef" $values.envFromSecret "configMapRef" $values.envFromConfigMap }}
+            {{- with $name }}
+            - {{ $kind }}:
+                name: {{ quote . }}
+            {{- end }}
+            {{- end }}
+          {{- end }}
+          ports:
+            - name: http
+              containerPort: {{ include "nodetide.flag" (list . "address" ":8085") | splitList ":" | last }}
+          {{- range list "livenessProbe" "readinessProbe" }}
+          {{ . }}:
+            httpGet:
+              path: /health-check
+              port: http
+            timeoutSeconds: 5
+          {{- end }}
+          resources: {{ toJson $values.resources }}
+          securityContext: {{ toJson $values.containerSecurityContext }}
+          volumeMounts: {{ toJson $mounts }}
+{{- with $values.podDisruptionBudget }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "nodetide.metadata" (dict "root" $) }}
+spec:
+  selector:
+    matchLabels: {{ toJson $selector }}
+  {{- /* A budget may have only one of the two, and the default is merged into whatever the user gives. */}}
+  {{- pick . (ternary "minAvailable" "maxUnavailable" (hasKey . "minAvailable")) | toYaml | nindent 2 }}
+{{- end }}

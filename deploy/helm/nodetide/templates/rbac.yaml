@@ -1,0 +1,114 @@
+{{- /* A role and its binding. Takes `root`, `suffix`, `rules`, and `namespace` unless it is cluster-wide. */}}
+{{- define "nodetide.grant" }}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $name := printf "%s-%s" (include "nodetide.fullname" .root) .suffix }}
+{{- $metadata := include "nodetide.metadata" (dict "root" .root "name" $name "namespace" .namespace "clusterWide" (empty .namespace)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ $metadata }}
+rules: {{- .rules | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ $metadata }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ quote $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "nodetide.serviceAccount" .root | quote }}
+    namespace: {{ quote .root.Release.Namespace }}
+{{- end }}
+
+{{- define "nodetide.workloadRules" }}
+- apiGroups: [""]
+  resources: [namespaces, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch, update]
+- apiGroups: [""]
+  resources: [events, pods/eviction]
+  verbs: [create]
+- apiGroups: [apps]
+  resources: [daemonsets, replicasets, statefulsets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+  verbs: [list, watch]
+{{- end }}
+
+{{- define "nodetide.stateRules" }}
+{{- $status := include "nodetide.flag" (list . "status-config-map-name" "cluster-autoscaler-status") }}
+{{- $groups := include "nodetide.flag" (list . "group-config-map-name" "nodetide-groups") }}
+{{- $lease := include "nodetide.flag" (list . "lease-resource-name" "cluster-autoscaler") }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: {{ list $status $groups "cluster-autoscaler-priority-expander" | toJson }}
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ quote $status }}]
+  verbs: [update]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "nodetide.flag" (list . "leader-elect-resource-name" $lease) | quote }}]
+  verbs: [get, update]
+{{- end }}
+
+{{- define "nodetide.managementRules" }}
+{{- $group := get (.Values.extraEnv | default dict) "CAPI_GROUP" | default "cluster.x-k8s.io" | quote }}
+- apiGroups: [{{ $group }}]
+  resources: [machinedeployments, machinepools, machines, machinesets]
+  verbs: [get, list, watch]
+- apiGroups: [{{ $group }}]
+  resources: [machines, machinesets]
+  verbs: [update]
+- apiGroups: [{{ $group }}]
+  resources: [machinedeployments/scale, machinepools/scale]
+  verbs: [patch]
+{{- range .Values.rbac.infrastructureTemplates }}
+- apiGroups: [{{ .apiGroup | default "infrastructure.cluster.x-k8s.io" | quote }}]
+  resources: {{ required "each of rbac.infrastructureTemplates needs resources" .resources | toJson }}
+  verbs: [get, list, watch]
+{{- end }}
+{{- end }}
+
+{{- $rbac := .Values.rbac }}
+{{- if $rbac.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "nodetide.metadata" (dict "root" . "name" (include "nodetide.serviceAccount" .) "annotations" $rbac.serviceAccount.annotations) }}
+{{- end }}
+
+{{- /* A cluster that is reached by kubeconfig needs nothing from the service account. */}}
+{{- if $rbac.create }}
+{{- $confined := ternary "" (.Values.autoDiscovery.namespace | default .Release.Namespace) $rbac.clusterScoped }}
+{{- if hasPrefix "incluster" .Values.clusterAPIMode }}
+{{- include "nodetide.grant" (dict "root" . "suffix" "workload" "rules" (include "nodetide.workloadRules" .)) }}
+{{- include "nodetide.grant" (dict "root" . "suffix" "state" "namespace" (include "nodetide.stateNamespace" .) "rules" (include "nodetide.stateRules" .)) }}
+{{- end }}
+{{- if hasSuffix "incluster" .Values.clusterAPIMode }}
+{{- if and $confined (not .Values.autoDiscovery.namespace) }}
+{{- fail "rbac.clusterScoped is false; set autoDiscovery.namespace to where the groups are" }}
+{{- end }}
+{{- include "nodetide.grant" (dict "root" . "suffix" "management" "namespace" $confined "rules" (include "nodetide.managementRules" .)) }}
+{{- end }}
+{{- with $rbac.additionalRules }}
+{{- include "nodetide.grant" (dict "root" $ "suffix" "additional" "namespace" $confined "rules" (toYaml .)) }}
+{{- end }}
+{{- end }}
