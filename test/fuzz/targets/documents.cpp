@@ -1,0 +1,61 @@
+#include <sys/mman.h>
+
+#include <fstream>
+
+#include "messages/events.hpp"
+#include "providers/kubernetes/profile.hpp"
+#include "providers/text/yaml.hpp"
+#include "test/fuzz/targets/targets.hpp"
+
+namespace nodetide::fuzz {
+namespace {
+
+// For parsers that take a path. The file is in memory, and every call reuses it.
+std::string file_holding(std::string_view content) {
+  static const int descriptor = memfd_create("fuzz", MFD_CLOEXEC);
+  std::string path = "/proc/self/fd/" + std::to_string(descriptor);
+  std::ofstream file(path, std::ios::binary);
+  require(!(file << content << std::flush).fail(), "the scratch file can be written");
+  return path;
+}
+
+template <class Message>
+void check_message(std::string_view input) {
+  const std::string text = to_versioned_json(from_versioned_json<Message>(input, 1), 1);
+  try {
+    require(to_versioned_json(from_versioned_json<Message>(text, 1), 1) == text, "a message reads back");
+  } catch (const InputError& error) {
+    require(false, error.what());
+  }
+}
+
+}  // namespace
+
+void yaml(std::string_view input) {
+  for (const YamlDocument& document : parse_yaml(input, "input")) {
+    require(!document.value.is_null() && document.line_of("/a/b") >= 1, "documents have a value and a line");
+    require(Json::accept(dump_json(document.value)), "documents are JSON");
+  }
+}
+
+void message(std::string_view input) {
+  if (input.find("\"action\"") == std::string_view::npos) {
+    check_message<Event>(input);
+  } else {
+    check_message<Command>(input);
+  }
+}
+
+void kubeconfig(std::string_view input) {
+  // Random input must not be allowed to open the machine's own files.
+  for (const YamlDocument& document : parse_yaml(input, "input")) {
+    const std::string text = dump_json(document.value);
+    for (const char* key : {"certificate-authority\"", "client-certificate\"", "client-key\"", "tokenFile\""}) {
+      if (text.find(key) != std::string::npos) throw InputError("names a file");
+    }
+  }
+  const kubernetes::Profile profile = kubernetes::read_kubeconfig(file_holding(input));
+  require(profile.authorization.find_first_of("\r\n") == std::string::npos, "a credential stays in its header");
+}
+
+}  // namespace nodetide::fuzz

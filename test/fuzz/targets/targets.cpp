@@ -1,0 +1,50 @@
+#include "test/fuzz/targets/targets.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "messages/text.hpp"
+#include "providers/kubernetes/splitter.hpp"
+
+namespace nodetide::fuzz {
+
+std::span<const Target> all_targets() {
+  static constexpr auto targets = std::to_array<Target>({
+      {"cluster_api", cluster_api},
+      {"duration", duration},
+      {"flags", flags},
+      {"kubeconfig", kubeconfig},
+      {"marks", marks},
+      {"message", message},
+      {"object", object},
+      {"pod", pod},
+      {"priorities", priorities},
+      {"quantity", quantity},
+      {"reply", reply},
+      {"stream", stream},
+      {"taint", taint},
+      {"time", time},
+      {"yaml", yaml},
+  });
+  return targets;
+}
+
+bool Target::accepts(std::string_view input) const {
+  try {
+    parse(input);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void require(bool holds, const char* property) {
+  if (!holds) throw std::logic_error(std::string("does not hold: ") + property);
+}
+
+// In a real stream, what follows an object looks like more JSON.
+Padded::Padded(std::string_view text) : bytes_(text.size() + kubernetes::json_padding, '}'), size_(text.size()) {
+  std::ranges::copy(text, bytes_.begin());
+}
+
+}  // namespace nodetide::fuzz

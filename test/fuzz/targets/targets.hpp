@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace nodetide::fuzz {
+
+// One parser. Its seeds are in test/fuzz/seeds/NAME.
+struct Target {
+  std::string_view name;
+  // Refuses input by throwing InputError. Any other exception is a finding.
+  void (*parse)(std::string_view input);
+
+  [[nodiscard]] bool accepts(std::string_view input) const;
+};
+
+std::span<const Target> all_targets();
+
+// Throws std::logic_error unless a property of the parser holds.
+void require(bool holds, const char* property);
+
+// A copy of some text, followed by exactly the padding that the decoders may read.
+class Padded {
+ public:
+  explicit Padded(std::string_view text);
+  [[nodiscard]] std::string_view text() const { return {bytes_.data(), size_}; }
+
+ private:
+  std::vector<char> bytes_;
+  std::size_t size_;
+};
+
+void quantity(std::string_view input);
+void duration(std::string_view input);
+void time(std::string_view input);
+void taint(std::string_view input);
+void flags(std::string_view input);
+
+void yaml(std::string_view input);
+void message(std::string_view input);
+void kubeconfig(std::string_view input);
+
+void pod(std::string_view input);
+void object(std::string_view input);
+void marks(std::string_view input);
+void priorities(std::string_view input);
+void stream(std::string_view input);
+void reply(std::string_view input);
+void cluster_api(std::string_view input);
+
+}  // namespace nodetide::fuzz
