@@ -1,0 +1,203 @@
+// The Cluster API provider on its own, against a real API server and with no more rights than upstream's role.
+
+#include "providers/clusterapi/provider.hpp"
+
+#include <map>
+
+#include "test/end_to_end/cluster.hpp"
+
+namespace nodetide::test {
+namespace {
+
+// What the core would know from the provider's events.
+class GroupView : public EventSink {
+ public:
+  struct State {
+    std::map<std::string, Group> groups;
+    SourceChanged source;
+    std::vector<std::string> notices;
+    int observations = 0;
+    // Groups published with no capacity to grow from zero by.
+    int without_capacity = 0;
+  };
+
+  void publish(Event event) override {
+    const std::lock_guard lock(mutex_);
+    std::visit(Overloaded{[&](const Observed& observed) {
+                            const Group& group = *std::get<Shared<Group>>(observed.object);
+                            state_.groups[observed.name.name] = group;
+                            ++state_.observations;
+                            if (group.declared.resources.millicores == 0) ++state_.without_capacity;
+                          },
+                          [&](const Gone& gone) { state_.groups.erase(gone.name.name); },
+                          [&](const SourceChanged& change) { state_.source = change; },
+                          [&](const Notice& notice) { state_.notices.push_back(notice.text); }, [](const auto&) {}},
+               event);
+  }
+
+  State now() const {
+    const std::lock_guard lock(mutex_);
+    return state_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  State state_;
+};
+
+std::optional<CallFailure> failure_of(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const CallError& error) {
+    return error.failure();
+  }
+  return std::nullopt;
+}
+
+class RealProvider : public ClusterTest {
+ protected:
+  void TearDown() override {
+    provider_.reset();
+    ClusterTest::TearDown();
+  }
+
+  // True once the source is in the state awaited.
+  [[nodiscard]] bool start(const clusterapi::Options& options = {}, User user = User::TemplateReader,
+                           SourceState awaited = SourceState::Live) {
+    client_ = std::make_unique<kubernetes::Client>(kubernetes::ClientOptions{.kubeconfig = plane().kubeconfig(user)});
+    provider_ = clusterapi::make_provider(*client_, options);
+    provider_->start(view_);
+    return eventually([&] { return view_.now().source.state == awaited; });
+  }
+
+  [[nodiscard]] std::string id(const std::string& name = "pool", const std::string& kind = "MachineDeployment") const {
+    return kind + "/" + space_ + "/" + name;
+  }
+
+  GroupReading read(const std::string& group, Freshness freshness = Freshness::Everything) {
+    if (std::optional<GroupReading> reading = provider_->read_group(GroupId(group), freshness, permit_))
+      return *reading;
+    throw std::runtime_error(group + " does not exist");
+  }
+
+  [[nodiscard]] bool sees_machines(std::size_t count) const {
+    return eventually([&] { return view_.now().groups[id()].machines.size() == count; });
+  }
+
+  GroupView view_;
+  Permit permit_{.lane = "group"};
+  std::unique_ptr<kubernetes::Client> client_;
+  std::unique_ptr<Provider> provider_;
+};
+
+TEST_F(RealProvider, ResizesEachKindToZeroButOnlyFromTheVersionRead) {
+  ASSERT_TRUE(start({}, User::Autoscaler));
+  for (const std::string kind : {"MachineDeployment", "MachineSet", "MachinePool"}) {
+    SCOPED_TRACE(kind);
+    add_group({.kind = kind, .size = 2});
+    const GroupReading stale = read(id("pool", kind));
+    plane().merge(group_path_, {{"spec", {{"replicas", 3}}}});
+    EXPECT_EQ(failure_of([&] { provider_->set_target(stale, 1, permit_); }), CallFailure::Conflict);
+
+    const GroupReading fresh = read(id("pool", kind), Freshness::Size);
+    EXPECT_EQ(fresh.group.target, 3);
+    provider_->set_target(fresh, 0, permit_);
+    EXPECT_EQ(replicas(), 0);
+    EXPECT_TRUE(eventually([&] { return view_.now().groups[id("pool", kind)].generation > fresh.group.generation; }));
+  }
+  EXPECT_FALSE(provider_->read_group(GroupId(id("missing")), Freshness::Size, permit_));
+}
+
+TEST_F(RealProvider, SetsAndClearsOnlyItsOwnMarkEvenOutsideDiscovery) {
+  stand_ins_.emplace(plane(), space_);
+  add_group({.size = 2});
+  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=default"}}));
+  ASSERT_TRUE(eventually([&] { return read(id(), Freshness::Size).group.machines.size() == 2; }));
+  EXPECT_FALSE(read(id()).managed);
+  const std::vector<Machine> machines = read(id()).group.machines;
+  plane().merge(capi_path(space_, "machines/" + machines[1].id.value.substr(space_.size() + 1)),
+                {{"metadata", {{"annotations", {{"cluster.x-k8s.io/delete-machine", "yes"}}}}}});
+  for (const bool marked : {true, false}) {
+    for (const Machine& machine : machines) {
+      // The stand-in may still be reporting the machine's node.
+      ASSERT_TRUE(eventually(
+          [&] { return !failure_of([&] { provider_->set_mark(GroupId(id()), machine.id, marked, permit_); }); }));
+    }
+    EXPECT_EQ(read(id()).group.machines[0].mark, marked ? Mark::Ours : Mark::None);
+    EXPECT_EQ(read(id()).group.machines[1].mark, Mark::Foreign);
+  }
+  const MachineId gone(space_ + "/gone");
+  EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, true, permit_); }), CallFailure::NotFound);
+  EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, false, permit_); }), std::nullopt);
+}
+
+TEST_F(RealProvider, AGroupGoesWithItsAnnotationsAndReturnsWithThem) {
+  stand_ins_.emplace(plane(), space_);
+  add_group({.size = 2});
+  ASSERT_TRUE(start());
+  ASSERT_TRUE(sees_machines(2));
+  plane().merge(group_path_, {{"metadata", {{"annotations", {{max_size_annotation, nullptr}}}}}});
+  ASSERT_TRUE(eventually([&] { return view_.now().groups.empty(); }));
+  plane().merge(group_path_, {{"metadata", {{"annotations", {{max_size_annotation, "3"}}}}}});
+  ASSERT_TRUE(sees_machines(2));
+  plane().remove(group_path_);
+  EXPECT_TRUE(eventually([&] { return view_.now().groups.empty(); }));
+}
+
+TEST_F(RealProvider, EveryNamedNamespaceIsListedAndAMalformedGroupHarmsNoOther) {
+  const std::string second = add_namespace();
+  add_group({.by_template = true, .space = second});
+  add_group({.space = add_namespace()});
+  add_group({.name = "broken", .patch = {{"metadata", {{"annotations", {{max_size_annotation, "ten"}}}}}}});
+  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + space_, "clusterapi:namespace=" + second}}));
+  ASSERT_TRUE(eventually([&] { return view_.now().groups.size() == 2; }));
+  GroupView::State state = view_.now();
+  EXPECT_NE(state.groups.at(id("broken")).problem, "");
+  EXPECT_EQ(state.groups.at("MachineDeployment/" + second + "/pool").declared.resources.millicores, 4000);
+  // Only the broken one: the other was never shown before its template was known.
+  EXPECT_EQ(state.without_capacity, 1);
+
+  provider_->resync();
+  ASSERT_TRUE(eventually([&] { return view_.now().observations == state.observations + 2; }));
+  EXPECT_EQ(view_.now().notices.size(), 1U);
+}
+
+TEST_F(RealProvider, AForbiddenTemplateKindIsSaidOnceAndHoldsNothingUp) {
+  add_group({});
+  add_group({.name = "second"});
+  add_group({.name = "third", .by_template = true});
+  ASSERT_TRUE(start({}, User::Autoscaler));
+  ASSERT_TRUE(eventually([&] { return view_.now().groups.size() == 3 && !view_.now().notices.empty(); }));
+  const GroupView::State state = view_.now();
+  EXPECT_EQ(state.groups.at(id()).declared.resources.millicores, 4000);
+  EXPECT_EQ(state.groups.at(id("third")).declared.resources.millicores, 0);
+  ASSERT_EQ(state.notices.size(), 1U);
+  EXPECT_NE(state.notices[0].find("BoxTemplate"), std::string::npos);
+}
+
+TEST_F(RealProvider, AVersionThatIsNotServedIsUnavailable) {
+  ASSERT_TRUE(start({.api_version = "v1alpha4"}, User::Autoscaler, SourceState::Unavailable));
+  EXPECT_NE(view_.now().source.detail.find("CAPI_VERSION"), std::string::npos);
+}
+
+TEST_F(RealProvider, GroupsThatCannotBeListedAreUnavailable) {
+  add_group({});
+  ASSERT_TRUE(start({}, User::WorkloadOnly, SourceState::Unavailable));
+  EXPECT_TRUE(view_.now().groups.empty());
+}
+
+TEST_F(RealProvider, AFreshReadFollowsEveryPage) {
+  constexpr int count = 510;
+  const Json set = add_group({.kind = "MachineSet", .size = count});
+  for (int serial = 0; serial < count; ++serial) {
+    plane().create(capi_path(space_, "machines"), child_of(set, "Machine", "m" + std::to_string(serial)));
+  }
+  ASSERT_TRUE(start());
+  const std::string group = id("pool", "MachineSet");
+  EXPECT_EQ(read(group).group.alive(), count);
+  EXPECT_TRUE(read(group).group == view_.now().groups.at(group));
+  EXPECT_EQ(view_.now().observations, 1);
+}
+
+}  // namespace
+}  // namespace nodetide::test
