@@ -1,0 +1,162 @@
+#include "providers/clusterapi/provider.hpp"
+#include "providers/text/yaml.hpp"
+#include "test/control_plane/tooling.hpp"
+#include "tools/flags/options.hpp"
+
+namespace nodetide::test {
+namespace {
+
+using Names = std::vector<std::string>;
+
+class Chart : public testing::Test {
+ protected:
+  void SetUp() override { NODETIDE_REQUIRE_PROGRAM("helm"); }
+
+  void render(std::string_view values) {
+    write_text(workshop_.path("values.yaml"), values);
+    const std::string text =
+        workshop_.output_of({"helm", "template", "nodetide", chart_, "--namespace=scaling", "--values=values.yaml"});
+    objects_ = Json::object();
+    for (const YamlDocument& document : parse_yaml(text, "helm's output")) {
+      const Json& object = document.value;
+      objects_[object.at("kind").get<std::string>()][object.at("metadata").at("name").get<std::string>()] = object;
+    }
+  }
+
+  [[nodiscard]] std::string refusal(std::string_view values) {
+    try {
+      render(values);
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+    return "accepted";
+  }
+
+  [[nodiscard]] const Json& at(const std::string& pointer) const { return objects_.at(Json::json_pointer(pointer)); }
+  [[nodiscard]] const Json& pod() const { return at("/Deployment/nodetide/spec/template/spec"); }
+  [[nodiscard]] const Json& container() const { return pod().at("containers").at(0); }
+  [[nodiscard]] Options options() const { return parse_flags(container().at("args").get<Names>()); }
+
+  [[nodiscard]] Names roles() const {
+    Names names;
+    for (const char* kind : {"ClusterRole", "Role"}) {
+      for (const Json& role : objects_.value(kind, Json::object())) {
+        names.push_back(role.at("metadata").at("name").get<std::string>().substr(std::string("nodetide-").size()));
+      }
+    }
+    return names;
+  }
+
+  std::string chart_ = NODETIDE_SOURCE_DIR "/deploy/helm/nodetide";
+  Workshop workshop_;
+  Json objects_;
+};
+
+TEST_F(Chart, RunsTwoLockedDownReplicasOfThisVersion) {
+  render("{}");
+  EXPECT_EQ(at("/Deployment/nodetide/spec/replicas"), 2);
+  EXPECT_EQ(container().at("image"), "nodetide:" NODETIDE_VERSION);
+  EXPECT_EQ(pod().at("securityContext").at("runAsNonRoot"), true);
+  EXPECT_EQ(container().at("securityContext").at("readOnlyRootFilesystem"), true);
+  Names variables;
+  for (const Json& variable : container().at("env")) variables.push_back(variable.at("name").get<std::string>());
+  EXPECT_EQ(variables, (Names{"NODE_NAME", "POD_NAME", "POD_NAMESPACE"}));
+  EXPECT_EQ(options().lease.lease.text(), "scaling/cluster-autoscaler");
+  for (const char* kind : {"ConfigMap", "PrometheusRule", "ServiceMonitor"}) EXPECT_FALSE(objects_.contains(kind));
+}
+
+TEST_F(Chart, EachModeGetsItsFlagsAndOnlyTheRolesThatItUses) {
+  struct Mode {
+    std::string name;
+    std::string workload;
+    std::string management;
+    bool authoritative = false;
+    Names roles;
+  };
+  const std::string workload = "/etc/kubernetes/value";
+  const std::string management = "/etc/kubernetes/mgmt-kubeconfig";
+  const std::vector<Mode> modes{{"incluster-incluster", "", "", false, {"management", "workload", "state"}},
+                                {"incluster-kubeconfig", "", management, false, {"workload", "state"}},
+                                {"kubeconfig-incluster", workload, "", true, {"management"}},
+                                {"kubeconfig-kubeconfig", workload, management, false, {}},
+                                {"single-kubeconfig", workload, "", false, {}}};
+  for (const Mode& mode : modes) {
+    SCOPED_TRACE(mode.name);
+    render("{clusterAPIKubeconfigSecret: east-kubeconfig, clusterAPIMode: " + mode.name + "}");
+    const Options parsed = options();
+    require_provider(parsed);
+    EXPECT_EQ(parsed.client.kubeconfig, mode.workload);
+    EXPECT_EQ(parsed.provider.cloud_config, mode.management);
+    EXPECT_EQ(parsed.provider.cloud_config_authoritative, mode.authoritative);
+    EXPECT_EQ(roles(), mode.roles);
+    EXPECT_EQ(pod().at("volumes").at(0).at("secret").at("secretName"), "east-kubeconfig");
+    EXPECT_EQ(container().at("volumeMounts").at(0).at("mountPath"), "/etc/kubernetes");
+  }
+}
+
+TEST_F(Chart, TakesUpstreamsValues) {
+  render(R"(
+autoDiscovery: {clusterName: east, namespace: fleet, labels: [{team: search}]}
+extraArgs:
+  {logtostderr: true, stderrthreshold: info, v: 4, expander: "priority,least-waste", force-ds: null,
+   scale-down-enabled: false, max-nodes-total: 1000000, scale-down-utilization-threshold: 0.25,
+   startup-taint_1: a, startup-taint_2: b}
+customArgs: [--v=2]
+expanderPriorities: {50: [".*spot.*"], 10: [".*"]}
+groups: "- {name: gpu}"
+)");
+  const Options parsed = options();
+  EXPECT_EQ(parsed.provider.discovery, Names{"clusterapi:clusterName=east,namespace=fleet,team=search"});
+  EXPECT_NO_THROW(clusterapi::validate({.auto_discovery = parsed.provider.discovery}));
+  EXPECT_TRUE(parsed.settings.nodes.force_daemons);
+  EXPECT_FALSE(parsed.settings.shrink.enabled);
+  EXPECT_EQ(parsed.settings.shrink.utilization_threshold, 0.25);
+  EXPECT_EQ(parsed.limits.max_nodes, 1'000'000);
+  EXPECT_EQ(parsed.settings.nodes.startup_taints, (Names{"a", "b"}));
+  EXPECT_EQ(parsed.logging.verbosity, 2);
+  EXPECT_EQ(at("/ConfigMap/cluster-autoscaler-priority-expander/data/priorities"), "10:\n- .*\n50:\n- .*spot.*");
+  EXPECT_EQ(at("/ConfigMap/nodetide-groups/data/groups"), "- {name: gpu}");
+}
+
+TEST_F(Chart, RolesAndPortsFollowTheFlags) {
+  render(R"(
+extraArgs: {namespace: other, address: ":9000", status-config-map-name: state, leader-elect-resource-name: lock}
+autoDiscovery: {namespace: fleet}
+rbac: {clusterScoped: false, infrastructureTemplates: [{resources: [dockermachinetemplates]}]}
+explain: {tokenSecret: explain}
+)");
+  EXPECT_EQ(container().at("ports").at(0).at("containerPort"), 9000);
+  EXPECT_EQ(at("/Role/nodetide-state/metadata/namespace"), "other");
+  EXPECT_EQ(at("/Role/nodetide-state/rules/2/resourceNames/0"), "state");
+  EXPECT_EQ(at("/Role/nodetide-state/rules/4/resourceNames/0"), "lock");
+  EXPECT_EQ(at("/Role/nodetide-management/metadata/namespace"), "fleet");
+  EXPECT_EQ(at("/Role/nodetide-management/rules/3/resources/0"), "dockermachinetemplates");
+  EXPECT_EQ(options().server.explain_token_file,
+            container().at("volumeMounts").at(0).at("mountPath").get<std::string>() + "/token");
+}
+
+TEST_F(Chart, MonitoringFindsThisRelease) {
+  render("{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboard: {enabled: true}}");
+  EXPECT_EQ(at("/ServiceMonitor/nodetide/spec/endpoints/0/port"), at("/Service/nodetide/spec/ports/0/name"));
+  const Json& alerts = at("/PrometheusRule/nodetide/spec/groups/0/rules");
+  EXPECT_FALSE(alerts.empty());
+  for (const Json& alert : alerts) {
+    EXPECT_NE(alert.at("expr").get<std::string>().find(R"({job="nodetide",namespace="scaling"})"), std::string::npos);
+  }
+  const Json dashboard = parse_json(at("/ConfigMap/nodetide-dashboard/data/nodetide.json").get<std::string>());
+  EXPECT_FALSE(dashboard.at("panels").empty());
+}
+
+TEST_F(Chart, RefusesValuesThatCannotWork) {
+  for (const auto& [values, fix] : {std::pair{"clusterAPIMode: both", "use one of incluster-incluster"},
+                                    {"cloudProvider: aws", "only clusterapi"},
+                                    {"clusterAPIMode: single-kubeconfig", "set clusterAPIKubeconfigSecret"},
+                                    {"extraArgs: {leader-elect: false}", "set replicaCount to 1"},
+                                    {"rbac: {clusterScoped: false}", "set autoDiscovery.namespace"}}) {
+    const std::string message = refusal(values);
+    EXPECT_NE(message.find(fix), std::string::npos) << message;
+  }
+}
+
+}  // namespace
+}  // namespace nodetide::test
