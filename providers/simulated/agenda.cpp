@@ -1,0 +1,40 @@
+#include "providers/simulated/agenda.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace nodetide::simulated {
+
+bool Agenda::runs_later(const Entry& one, const Entry& other) {
+  return one.time != other.time ? one.time > other.time : one.serial > other.serial;
+}
+
+std::optional<Time> Agenda::next() const { return heap_.empty() ? std::nullopt : std::optional(heap_.front().time); }
+
+void Agenda::at(Time time, Task task) {
+  heap_.push_back({std::max(time, now_), serial_++, std::move(task)});
+  std::push_heap(heap_.begin(), heap_.end(), runs_later);
+}
+
+void Agenda::run_next() {
+  std::pop_heap(heap_.begin(), heap_.end(), runs_later);
+  const Entry entry = std::move(heap_.back());
+  heap_.pop_back();
+  now_ = entry.time;
+  entry.task();
+}
+
+void Agenda::run_until(Time time) {
+  while (!heap_.empty() && heap_.front().time <= time) run_next();
+  now_ = std::max(now_, time);
+}
+
+void Chore::request() {
+  if (std::exchange(requested_, true)) return;
+  agenda_.after(delay_, [this] {
+    requested_ = false;
+    task_();
+  });
+}
+
+}  // namespace nodetide::simulated

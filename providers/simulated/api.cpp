@@ -1,0 +1,172 @@
+#include "providers/simulated/api.hpp"
+
+#include <algorithm>
+
+namespace nodetide::simulated {
+namespace {
+
+// Deeper than this, calls take no time, which bounds the stack.
+constexpr std::size_t most_nested_calls = 4;
+
+Fate fate_in_group(Calls calls, Fate fate) {
+  if (calls == Calls::Hang) fate.kind = Fate::Kind::Hangs;
+  if (calls == Calls::Ignored) fate.kind = Fate::Kind::Ignored;
+  if (calls == Calls::Fail) fate = {.kind = Fate::Kind::Fails, .failure = CallFailure::Rejected};
+  if (calls == Calls::Throttled) fate = {.kind = Fate::Kind::Fails, .failure = CallFailure::Throttled};
+  return fate;
+}
+
+std::string revision_of(const World& world, const NodeName& node) {
+  return std::to_string(world.objects.revision(Source::Nodes, {"", node.value}));
+}
+
+}  // namespace
+
+void Api::hang() {
+  callers_.back().hung = true;
+  throw CallError(CallFailure::Uncertain, "no answer came in time");
+}
+
+void Api::die() {
+  process_.kill();
+  throw Killed{};
+}
+
+void Api::note(Call call) { world_.history.note(Called{callers_.back().execution, std::move(call)}); }
+
+Fate Api::send(const Call& call, const GroupId& group, const Permit& permit) {
+  if (callers_.back().hung) throw CallError(CallFailure::Unreachable, "no time is left for this command");
+  Fate fate = faults_.fate_of(call);
+  if (fate.latency > 0s && callers_.size() <= most_nested_calls) world_.agenda.run_until(world_.now() + fate.latency);
+  while (process_.alive() && !process_.awake()) world_.agenda.run_until(process_.paused_until());
+  if (!process_.alive() || fate.kind == Fate::Kind::KillsBefore) die();
+  permit.check();
+  if (world_.cloud.has(group)) fate = fate_in_group(world_.cloud.spec(group).calls, fate);
+  if (fate.kind == Fate::Kind::Fails) {
+    throw CallError(fate.failure, fate.failure == CallFailure::Throttled ? "too many requests" : "the call failed");
+  }
+  return fate;
+}
+
+void Api::read(const Call& call, const GroupId& group, const Permit& permit) {
+  const Fate::Kind kind = send(call, group, permit).kind;
+  if (kind == Fate::Kind::KillsAfter) die();
+  if (kind == Fate::Kind::Hangs || kind == Fate::Kind::LandsLate) hang();
+}
+
+void Api::write(const Call& call, const GroupId& group, const Permit& permit, Effect effect) {
+  const Fate fate = send(call, group, permit);
+  note(call);
+  if (fate.kind == Fate::Kind::Ignored) return;
+  if (fate.kind == Fate::Kind::Hangs) hang();
+  auto land = [&world = world_, landed = Landed{callers_.back().execution, call}, effect = std::move(effect)] {
+    effect.require(world);
+    world.history.note(landed);
+    effect.apply(world);
+  };
+  if (fate.kind == Fate::Kind::Works) {
+    land();
+    return;
+  }
+  world_.agenda.after(fate.delay, [&world = world_, land = std::move(land)] {
+    try {
+      land();
+    } catch (const CallError& error) {
+      world.history.remark(std::string("a late write is refused: ") + error.what());
+    }
+  });
+  if (fate.kind == Fate::Kind::KillsAfter) die();
+  hang();
+}
+
+std::optional<NodeReading> Api::read_node(const NodeName& name, const Permit& permit) {
+  read(NodeRead{.name = name}, {}, permit);
+  const Shared<Node> node = world_.objects.node(name);
+  note(NodeRead{name, node});
+  if (!node) return std::nullopt;
+  return NodeReading{*node, world_.upstream_cordons.contains(name), revision_of(world_, name)};
+}
+
+std::vector<Pod> Api::read_pods(const NodeName& node, const Permit& permit) {
+  read(PodsRead{.node = node}, {}, permit);
+  std::vector<Pod> pods;
+  for (const Shared<Pod>& pod : world_.pods_on(node)) pods.push_back(*pod);
+  note(PodsRead{node, pods});
+  return pods;
+}
+
+bool Api::has_node(const std::string& key, const Permit& permit) {
+  read(KeyRead{.key = key}, {}, permit);
+  const bool found = std::ranges::any_of(world_.objects.list<Node>(Source::Nodes),
+                                         [&](const Shared<Node>& node) { return node_key(node->provider_id) == key; });
+  note(KeyRead{key, found});
+  return found;
+}
+
+void Api::write_marks(const NodeReading& reading, const NodeMarks& marks, const Permit& permit) {
+  const auto require = [name = reading.node.name, revision = reading.original](const World& world) {
+    if (!world.objects.node(name)) throw CallError(CallFailure::NotFound, "the node is gone");
+    if (revision_of(world, name) != revision) throw CallError(CallFailure::Conflict, "the node has changed");
+  };
+  const auto apply = [name = reading.node.name, marks](World& world) {
+    world.objects.edit_node(name, [&](Node& node) {
+      node.marks = marks;
+      // A taint's value holds whole seconds.
+      for (std::optional<Time>* since : {&node.marks.candidate_taint, &node.marks.deletion_taint}) {
+        if (*since) *since = std::chrono::floor<std::chrono::seconds>(**since);
+      }
+    });
+  };
+  write(MarksWrite{reading.node, marks}, {}, permit, {require, apply});
+}
+
+void Api::evict(const Eviction& eviction, const Permit& permit) {
+  write(EvictionWrite{eviction}, {}, permit,
+        {[eviction](const World& world) { world.budgets.require_evictable(eviction); },
+         [eviction](World& world) { world.objects.delete_pod(eviction.pod.id, world.now() + eviction.grace); }});
+}
+
+void Api::write_status(const WriteStatus& status, const Permit& permit) {
+  SavedState saved{Uid("uid-status"), status.data};
+  saved.data.erase("status");
+  write(ReportWrite{}, {}, permit, {.apply = [name = status_map_, saved = share(std::move(saved))](World& world) {
+          world.objects.put(Source::SavedState, name, saved);
+        }});
+}
+
+void Api::write_event(const WriteEvent& /*event*/, const Permit& permit) { write(ReportWrite{}, {}, permit, {}); }
+
+std::optional<GroupReading> Api::read_group(const GroupId& id, Freshness freshness, const Permit& permit) {
+  read(GroupRead{.id = id}, id, permit);
+  std::optional<GroupReading> reading;
+  if (world_.cloud.has(id)) reading = world_.cloud.read(id);
+  if (const Shared<Group> cached = watches_.cached(id); reading && cached && freshness == Freshness::Size) {
+    reading->group.machines = cached->machines;
+    reading->group.rolling = cached->rolling;
+  }
+  note(GroupRead{id, reading, freshness});
+  return reading;
+}
+
+void Api::set_target(const GroupReading& reading, int target, const Permit& permit) {
+  const GroupId& id = reading.group.id;
+  const auto require = [id, revision = reading.revision](const World& world) {
+    if (world.cloud.read(id).revision != revision) throw CallError(CallFailure::Conflict, "the group has changed");
+  };
+  write(TargetWrite{id, reading.group.target, target}, id, permit,
+        {require, [id, target](World& world) { world.cloud.set_target(id, target); }});
+}
+
+void Api::set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) {
+  const auto require = [id, machine](const World& world) {
+    const Group group = world.cloud.read(id).group;
+    if (group.find(machine) == nullptr) throw CallError(CallFailure::NotFound, "the machine is gone");
+  };
+  const auto apply = [id, machine, marked](World& world) {
+    const Group group = world.cloud.read(id).group;
+    if (group.find(machine)->mark != Mark::Foreign) world.cloud.set_mark(id, machine, marked ? Mark::Ours : Mark::None);
+  };
+  write(MarkWrite{id, machine, marked}, id, permit, {require, apply});
+}
+
+}  // namespace nodetide::simulated

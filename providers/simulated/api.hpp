@@ -1,0 +1,74 @@
+#pragma once
+
+#include "providers/edge/cluster_access.hpp"
+#include "providers/edge/provider.hpp"
+#include "providers/simulated/watches.hpp"
+
+namespace nodetide::simulated {
+
+// How long a call that gets no answer keeps its lane.
+inline constexpr Duration call_timeout = 30s;
+
+// The world as one process reaches it. As a feed it publishes every source.
+//
+// There is one thread, so a call cannot really wait. One that hangs throws at once; the rest of its command then
+// fails, and the caller holds the lane and the result back for `call_timeout`.
+class Api final : public ClusterAccess, public Provider {
+ public:
+  // The command on whose behalf calls are being made.
+  struct Caller {
+    Execution execution;
+    bool hung = false;
+  };
+
+  Api(World& world, Process& process, Faults& faults, ObjectName status_map)
+      : world_(world),
+        process_(process),
+        faults_(faults),
+        watches_(world, process, faults),
+        status_map_(std::move(status_map)) {}
+
+  Watches& watches() { return watches_; }
+  // Innermost last: while one call takes its time, other lanes run inside it.
+  std::vector<Caller>& callers() { return callers_; }
+
+  void start(EventSink& sink) override { watches_.start(sink); }
+  void resync() override { watches_.resync(); }
+
+  std::optional<NodeReading> read_node(const NodeName& name, const Permit& permit) override;
+  std::vector<Pod> read_pods(const NodeName& node, const Permit& permit) override;
+  bool has_node(const std::string& key, const Permit& permit) override;
+  void write_marks(const NodeReading& reading, const NodeMarks& marks, const Permit& permit) override;
+  void evict(const Eviction& eviction, const Permit& permit) override;
+  void write_status(const WriteStatus& status, const Permit& permit) override;
+  void write_event(const WriteEvent& event, const Permit& permit) override;
+
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override;
+  void set_target(const GroupReading& reading, int target, const Permit& permit) override;
+  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) override;
+
+ private:
+  // A write may land after its process has died, so neither part may refer to the process.
+  struct Effect {
+    // Throws CallError if the server would refuse the write.
+    std::function<void(const World&)> require = [](const World&) {};
+    std::function<void(World&)> apply = [](World&) {};
+  };
+
+  // Takes the call's time and throws if it never reaches the server. `group` is empty for the workload cluster.
+  Fate send(const Call& call, const GroupId& group, const Permit& permit);
+  void read(const Call& call, const GroupId& group, const Permit& permit);
+  void write(const Call& call, const GroupId& group, const Permit& permit, Effect effect);
+  void note(Call call);
+  [[noreturn]] void hang();
+  [[noreturn]] void die();
+
+  World& world_;
+  Process& process_;
+  Faults& faults_;
+  Watches watches_;
+  ObjectName status_map_;
+  std::vector<Caller> callers_;
+};
+
+}  // namespace nodetide::simulated

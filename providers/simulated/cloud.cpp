@@ -1,0 +1,267 @@
+#include "providers/simulated/cloud.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "messages/node.hpp"
+
+namespace nodetide::simulated {
+namespace {
+
+// A node registers this long before it is ready.
+constexpr Duration registration_lead = 5s;
+
+DeclaredNode declared_by(const GroupSpec& spec) {
+  if (spec.declared) return *spec.declared;
+  return {.resources = spec.node.capacity, .labels = spec.node.labels, .taints = spec.node.taints};
+}
+
+void equip(Node& node, const NodeMake& make) {
+  node.capacity = make.capacity;
+  make.capacity.for_each([&](std::string_view resource, std::int64_t amount) {
+    node.allocatable.set(resource, amount - make.reserved.get(resource));
+  });
+  for (const auto& [key, value] : make.labels) node.labels[key] = value;
+}
+
+void hold_back(Node& node, const Startup& startup) {
+  node.taints.insert(node.taints.end(), startup.taints.begin(), startup.taints.end());
+  for (const std::string& key : startup.missing_labels) node.labels.erase(key);
+  for (const std::string& resource : startup.missing_resources) {
+    node.capacity.set(resource, 0);
+    node.allocatable.set(resource, 0);
+  }
+}
+
+}  // namespace
+
+std::string node_prefix(const GroupId& id) {
+  std::string prefix = id.value + "-";
+  std::ranges::replace(prefix, '/', '-');
+  return prefix;
+}
+
+Cloud::Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const History& history)
+    : agenda_(agenda), objects_(objects), cluster_(cluster), history_(history), chore_(agenda, 200ms, [this] {
+        for (const GroupId& id : std::exchange(touched_, {})) reconcile(pools_.at(id));
+      }) {}
+
+void Cloud::add(GroupSpec spec, int size) {
+  Pool& pool = pools_[spec.id];
+  pool.spec = std::move(spec);
+  pool.target = size;
+  const Time created = agenda_.now() - 24h;
+  for (int count = 0; count < size; ++count) {
+    Instance& instance = create(pool, created);
+    join(pool, instance, pool.spec.node, {}, created);
+    turn_ready(instance, created);
+  }
+  changed(pool);
+}
+
+void Cloud::change(const GroupId& id, const std::function<void(GroupSpec&)>& edit) {
+  Pool& pool = pools_.at(id);
+  edit(pool.spec);
+  changed(pool);
+}
+
+void Cloud::roll(const GroupId& id) {
+  Pool& pool = pools_.at(id);
+  ++pool.template_revision;
+  for (auto& [machine, instance] : pool.instances) instance.machine.outdated = true;
+  changed(pool);
+}
+
+void Cloud::set_target(const GroupId& id, int target) {
+  Pool& pool = pools_.at(id);
+  if (std::exchange(pool.target, target) == target) return;
+  ++pool.generation;
+  changed(pool);
+}
+
+void Cloud::set_mark(const GroupId& id, const MachineId& machine, Mark mark) {
+  Pool& pool = pools_.at(id);
+  if (const auto found = pool.instances.find(machine); found != pool.instances.end()) found->second.machine.mark = mark;
+  publish(pool);
+}
+
+void Cloud::replace(const GroupId& id, const MachineId& machine) {
+  Pool& pool = pools_.at(id);
+  const auto found = pool.instances.find(machine);
+  if (found == pool.instances.end() || found->second.machine.deleting) return;
+  destroy(pool, found->second);
+  changed(pool);
+}
+
+std::vector<GroupId> Cloud::ids() const {
+  std::vector<GroupId> ids;
+  ids.reserve(pools_.size());
+  for (const auto& [id, pool] : pools_) ids.push_back(id);
+  return ids;
+}
+
+GroupReading Cloud::read(const GroupId& id) const {
+  const Pool& pool = pools_.at(id);
+  const GroupSpec& spec = pool.spec;
+  Group group{.id = id,
+              .min_size = spec.min_size,
+              .max_size = spec.max_size,
+              .target = pool.target,
+              .generation = pool.generation,
+              .declared = declared_by(spec),
+              .options = spec.options,
+              .paused = spec.paused ? "it is annotated as paused" : "",
+              .problem = spec.problem,
+              .revert_hint = spec.pinned ? "something else pins its replicas" : ""};
+  group.declared.revision = std::to_string(pool.template_revision);
+  group.machines.reserve(pool.instances.size());
+  for (const auto& [machine, instance] : pool.instances) {
+    group.machines.push_back(instance.machine);
+    if (instance.machine.outdated) group.rolling = "its machines are being replaced";
+  }
+  return {std::move(group), spec.discovered, std::to_string(pool.revision)};
+}
+
+GroupId Cloud::group_of(const NodeName& node) const {
+  const auto found = owners_.find(node);
+  return found != owners_.end() ? found->second : GroupId{};
+}
+
+void Cloud::changed(Pool& pool) {
+  ++pool.revision;
+  publish(pool);
+  touched_.insert(pool.spec.id);
+  chore_.request();
+}
+
+void Cloud::publish(const Pool& pool) {
+  const ObjectName name{"", pool.spec.id.value};
+  if (pool.spec.discovered) {
+    objects_.put(Source::Groups, name, share(read(pool.spec.id).group));
+  } else {
+    objects_.erase(Source::Groups, name);
+  }
+}
+
+void Cloud::reconcile(Pool& pool) {
+  if (pool.spec.paused) return;
+  if (pool.spec.pinned) set_target(pool.spec.id, *pool.spec.pinned);
+  std::vector<Instance*> alive;
+  for (auto& [id, instance] : pool.instances) {
+    if (!instance.machine.deleting) alive.push_back(&instance);
+  }
+  const bool rolling = std::ranges::any_of(alive, [](const Instance* one) { return one->machine.outdated; });
+  const auto wanted = static_cast<std::size_t>(pool.target) + (rolling && pool.target > 0 ? 1 : 0);
+  if (alive.size() == wanted || (alive.size() < wanted && pool.spec.boot == Boot::Never)) {
+    if (rolling && alive.size() == wanted) continue_roll(pool);
+    return;
+  }
+  for (std::size_t count = alive.size(); count < wanted; ++count) boot(pool, create(pool, agenda_.now()));
+  // In a rollout the old machines go first, whatever their marks.
+  std::ranges::stable_sort(alive, {}, [](const Instance* one) {
+    return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None, one->machine.joined);
+  });
+  for (std::size_t index = 0; index + wanted < alive.size(); ++index) {
+    history_.note(Scrapped{pool.spec.id, alive[index]->machine});
+    destroy(pool, *alive[index]);
+  }
+  changed(pool);
+}
+
+void Cloud::continue_roll(Pool& pool) {
+  Instance* old = nullptr;
+  for (auto& [id, instance] : pool.instances) {
+    if (instance.machine.deleting || (!instance.machine.outdated && !instance.ready)) return;
+    if (instance.machine.outdated && old == nullptr) old = &instance;
+  }
+  if (old != nullptr) replace(pool.spec.id, old->machine.id);
+}
+
+Cloud::Instance& Cloud::create(Pool& pool, Time created) {
+  const std::string name = node_prefix(pool.spec.id) + std::to_string(++pool.made);
+  const MachineId id(name);
+  return pool.instances[id] = {.machine = {.id = id, .created = created}, .node = NodeName(name)};
+}
+
+void Cloud::later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step) {
+  agenda_.after(delay, [this, &pool, id = instance.machine.id, step = std::move(step)] {
+    const auto found = pool.instances.find(id);
+    if (found == pool.instances.end() || found->second.machine.deleting) return;
+    step(found->second);
+    changed(pool);
+  });
+}
+
+void Cloud::boot(Pool& pool, const Instance& instance) {
+  const GroupSpec& spec = pool.spec;
+  if (spec.boot == Boot::Fails) {
+    later(spec.boot_time, pool, instance, [this](Instance& failed) {
+      failed.machine.failure = "the cloud is out of capacity";
+      history_.remark("machine " + failed.machine.id.value + " fails");
+    });
+    return;
+  }
+  later(spec.boot_time / 4, pool, instance, [](Instance& made) { made.machine.node_key = made.node.value; });
+  if (spec.boot == Boot::NeverJoins) return;
+  later(spec.boot_time - std::min(registration_lead, spec.boot_time / 2), pool, instance,
+        [this, &pool, make = spec.node, startup = spec.startup](Instance& joining) {
+          join(pool, joining, make, startup, agenda_.now());
+        });
+  if (spec.boot == Boot::NeverReady) return;
+  later(spec.boot_time, pool, instance, [this](Instance& booted) {
+    history_.remark("node " + booted.node.value + " is ready");
+    turn_ready(booted, agenda_.now());
+  });
+  const Startup& startup = spec.startup;
+  if (startup.taints.empty() && startup.missing_labels.empty() && startup.missing_resources.empty()) return;
+  later(spec.boot_time + startup.time, pool, instance, [this, make = spec.node, startup](Instance& started) {
+    history_.remark("node " + started.node.value + " has finished starting");
+    objects_.edit_node(started.node, [&](Node& node) {
+      equip(node, make);
+      for (const Taint& taint : startup.taints) std::erase(node.taints, taint);
+    });
+  });
+}
+
+void Cloud::join(Pool& pool, Instance& instance, const NodeMake& make, const Startup& startup, Time created) {
+  Node node{.name = instance.node,
+            .uid = objects_.new_uid(),
+            .provider_id = "simulated:///" + instance.node.value,
+            .taints = make.taints,
+            .created = created};
+  equip(node, make);
+  node.labels[std::string(hostname_label)] = instance.node.value;
+  hold_back(node, startup);
+  instance.machine.node_key = instance.node.value;
+  owners_[instance.node] = pool.spec.id;
+  objects_.put_node(std::move(node));
+}
+
+// The machine learns of its node only now, so for a while nothing but the provider id links the two.
+void Cloud::turn_ready(Instance& instance, Time when) {
+  instance.ready = instance.machine.joined = true;
+  instance.machine.node = instance.node;
+  objects_.edit_node(instance.node, [&](Node& node) {
+    node.ready = true;
+    node.first_ready = when;
+  });
+}
+
+void Cloud::destroy(Pool& pool, Instance& instance) {
+  instance.machine.deleting = true;
+  const NodeName name = instance.node;
+  objects_.edit_node(name, [](Node& node) { node.marks.cordoned = true; });
+  const NodeState* state = cluster_.find(name);
+  for (const Shared<Pod>& pod : state != nullptr ? state->pods : std::vector<Shared<Pod>>{}) {
+    if (!pod->shape->daemon) objects_.delete_pod(pod->id(), agenda_.now() + pod->shape->grace);
+  }
+  agenda_.after(pool.spec.delete_time, [this, &pool, name, id = instance.machine.id] {
+    history_.remark((objects_.node(name) ? "node " : "machine ") + name.value + " is gone");
+    objects_.erase(Source::Nodes, {"", name.value});
+    owners_.erase(name);
+    pool.instances.erase(id);
+    changed(pool);
+  });
+}
+
+}  // namespace nodetide::simulated

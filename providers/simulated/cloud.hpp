@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "planning/cluster.hpp"
+#include "providers/simulated/agenda.hpp"
+#include "providers/simulated/group_spec.hpp"
+#include "providers/simulated/history.hpp"
+
+namespace nodetide::simulated {
+
+// A group's machines and their nodes are named with this and a number that counts from 1.
+std::string node_prefix(const GroupId& id);
+
+// Groups of machines that behave as Cluster API's do. A discovered group appears among the objects.
+// A call that names a group which was never added throws std::out_of_range.
+class Cloud {
+ public:
+  Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const History& history);
+
+  // The group starts with `size` nodes, which have been ready for a day.
+  void add(GroupSpec spec, int size);
+  // Machines that exist keep the make and the fate that they were created with.
+  void change(const GroupId& id, const std::function<void(GroupSpec&)>& edit);
+  // Replaces every machine, one at a time, with one extra machine meanwhile.
+  void roll(const GroupId& id);
+  void set_target(const GroupId& id, int target);
+  // Does nothing if there is no such machine.
+  void set_mark(const GroupId& id, const MachineId& machine, Mark mark);
+  // Deletes one machine and leaves the target, so that another takes its place.
+  void replace(const GroupId& id, const MachineId& machine);
+
+  [[nodiscard]] std::vector<GroupId> ids() const;
+  [[nodiscard]] bool has(const GroupId& id) const { return pools_.contains(id); }
+  [[nodiscard]] const GroupSpec& spec(const GroupId& id) const { return pools_.at(id).spec; }
+  // The group as it is, discovered or not.
+  [[nodiscard]] GroupReading read(const GroupId& id) const;
+  // Empty for a node that no machine made.
+  [[nodiscard]] GroupId group_of(const NodeName& node) const;
+
+ private:
+  struct Instance {
+    Machine machine;
+    NodeName node;
+    bool ready = false;
+  };
+  struct Pool {
+    GroupSpec spec;
+    int target = 0;
+    std::int64_t generation = 1;
+    // Rises with every change that the group's own object would show. A machine's mark is none.
+    std::uint64_t revision = 1;
+    int template_revision = 1;
+    int made = 0;
+    std::map<MachineId, Instance> instances;
+  };
+
+  void changed(Pool& pool);
+  void publish(const Pool& pool);
+  void reconcile(Pool& pool);
+  void continue_roll(Pool& pool);
+  Instance& create(Pool& pool, Time created);
+  void boot(Pool& pool, const Instance& instance);
+  // Runs the step later, if the machine is still there and is not being deleted.
+  void later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);
+  void join(Pool& pool, Instance& instance, const NodeMake& make, const Startup& startup, Time created);
+  void turn_ready(Instance& instance, Time when);
+  void destroy(Pool& pool, Instance& instance);
+
+  Agenda& agenda_;
+  Objects& objects_;
+  const Cluster& cluster_;
+  const History& history_;
+  std::map<GroupId, Pool> pools_;
+  std::map<NodeName, GroupId> owners_;
+  std::set<GroupId> touched_;
+  Chore chore_;
+};
+
+}  // namespace nodetide::simulated

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "providers/simulated/history.hpp"
+
+namespace nodetide::simulated {
+
+// The process dies in the middle of a call. It is no std::exception, so that no handler of the executor catches it.
+struct Killed {};
+
+// What becomes of one call.
+struct Fate {
+  enum class Kind : std::uint8_t {
+    Works,
+    Fails,        // With `failure`; nothing changes.
+    Hangs,        // No answer comes, and nothing changes.
+    LandsLate,    // No answer comes, but the write lands after `delay`.
+    Ignored,      // The write is accepted and changes nothing.
+    KillsBefore,  // The process dies before the request leaves.
+    KillsAfter,   // The process dies, and the write lands after `delay`.
+  };
+  Kind kind = Kind::Works;
+  CallFailure failure = CallFailure::Unreachable;
+  Duration delay{};
+  // The world and the other lanes run on for this long before the call is made.
+  Duration latency{};
+};
+
+// Decides what goes wrong between nodetide and the world. As it stands, nothing does.
+class Faults {
+ public:
+  virtual ~Faults() = default;
+  // A read comes without its answer.
+  virtual Fate fate_of(const Call& /*call*/) { return {}; }
+  // A delay for each time that it arrives: none if it is lost, two if it is repeated.
+  virtual std::vector<Duration> deliveries_of(const Command& /*command*/) { return {5ms}; }
+  virtual std::vector<Duration> deliveries_of(const CommandResult& /*result*/) { return {5ms}; }
+  // A watch keeps its order, so a late event holds up those behind it.
+  virtual Duration lag_of(Source /*source*/) { return 5ms; }
+};
+
+}  // namespace nodetide::simulated

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/group.hpp"
+
+namespace nodetide::simulated {
+
+// What becomes of the machines that a group is asked for. With `Never`, none is created.
+NODETIDE_ENUM(Boot, Joins, Fails, NeverJoins, NeverReady, Never);
+
+// What becomes of nodetide's calls for a group. `Ignored` writes are accepted and change nothing.
+NODETIDE_ENUM(Calls, Work, Hang, Fail, Throttled, Ignored);
+
+// The nodes that a group really makes.
+struct NodeMake {
+  Resources capacity;
+  // The part of the capacity that is not allocatable.
+  Resources reserved;
+  Labels labels;
+  std::vector<Taint> taints;
+};
+
+// How a node differs from its make for a while after it turns ready.
+struct Startup {
+  Duration time{};
+  std::vector<Taint> taints;
+  std::vector<std::string> missing_resources;
+  std::vector<std::string> missing_labels;
+};
+
+struct GroupSpec {
+  GroupId id;
+  int min_size = 0;
+  int max_size = 10;
+  NodeMake node;
+  Startup startup;
+  // What the provider says of a new node, if that is not the truth.
+  std::optional<DeclaredNode> declared;
+  GroupOptions options;
+  // From a machine's creation until its node is ready, or until it fails.
+  Duration boot_time = 60s;
+  Duration delete_time = 10s;
+
+  Boot boot = Boot::Joins;
+  Calls calls = Calls::Work;
+  // Auto-discovery matches it.
+  bool discovered = true;
+  // Its controller creates and deletes nothing.
+  bool paused = false;
+  // Something else writes this target back after every change.
+  std::optional<int> pinned;
+  std::string problem;
+};
+
+}  // namespace nodetide::simulated

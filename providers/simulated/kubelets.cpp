@@ -1,0 +1,103 @@
+#include "providers/simulated/kubelets.hpp"
+
+namespace nodetide::simulated {
+namespace {
+
+// What the API server lets every pod tolerate by default.
+constexpr Duration unready_toleration = 5min;
+
+}  // namespace
+
+Kubelets::Kubelets(Agenda& agenda, Objects& objects, const Cluster& cluster)
+    : agenda_(agenda), objects_(objects), cluster_(cluster) {
+  objects.listen([this](const Change& change) {
+    if (change.source == Source::Pods) observe_pod(change);
+    if (change.source == Source::Nodes) observe_node(change);
+  });
+}
+
+void Kubelets::expect(const Uid& pod, PodTimes times, std::function<void()> ended) {
+  lives_[pod] = {times, std::move(ended)};
+}
+
+void Kubelets::observe_pod(const Change& change) {
+  const Pod* old = change.was<Pod>();
+  const Pod* pod = change.is<Pod>();
+  if (pod == nullptr) {
+    lives_.erase(old->uid);
+    return;
+  }
+  if (pod->node.empty()) return;
+  const PodTimes& times = lives_[pod->uid].times;
+  if (old == nullptr || old->node.empty()) later(times.start, *pod, &Kubelets::start);
+  if (pod->deleted && (old == nullptr || !old->deleted)) {
+    later(std::min(times.stop, *pod->deleted - agenda_.now()), *pod, &Kubelets::remove);
+  }
+}
+
+void Kubelets::observe_node(const Change& change) {
+  const Node* old = change.was<Node>();
+  const Node* node = change.is<Node>();
+  if (old != nullptr && node != nullptr && old->ready == node->ready) return;
+  const NodeName name(change.name.name);
+  unready_since_.erase(name);
+  if (node != nullptr && !node->ready) {
+    unready_since_[name] = agenda_.now();
+    agenda_.after(unready_toleration, [this, name, since = agenda_.now()] { evict_from_unready(name, since); });
+  }
+  if (old != nullptr) agenda_.after(1s, [this, name] { follow_node(name); });
+}
+
+void Kubelets::later(Duration delay, const Pod& pod, void (Kubelets::*step)(const Pod&)) {
+  agenda_.after(delay, [this, name = pod.id(), uid = pod.uid, step] {
+    const Shared<Pod> current = objects_.pod(name);
+    if (!current || current->uid != uid) return;
+    const Shared<Node> node = objects_.node(current->node);
+    if (!node) remove(*current);
+    if (node && node->ready) (this->*step)(*current);
+  });
+}
+
+void Kubelets::start(const Pod& pod) {
+  if (pod.deleted || pod.ready) return;
+  objects_.edit_pod(pod.id(), [](Pod& started) { started.started = started.ready = true; });
+  if (const std::optional<Duration> run = lives_[pod.uid].times.run) later(*run, pod, &Kubelets::end);
+}
+
+void Kubelets::end(const Pod& pod) {
+  if (pod.deleted) return;
+  if (const std::function<void()>& ended = lives_[pod.uid].ended) ended();
+  remove(pod);
+}
+
+void Kubelets::remove(const Pod& pod) { objects_.erase(Source::Pods, pod.id()); }
+
+std::vector<Shared<Pod>> Kubelets::pods_on(const NodeName& name) const {
+  const Cow<NodeState>* state = cluster_.nodes().find(name);
+  return state != nullptr ? (*state)->pods : std::vector<Shared<Pod>>{};
+}
+
+void Kubelets::follow_node(const NodeName& name) {
+  const Shared<Node> node = objects_.node(name);
+  for (const Shared<Pod>& pod : pods_on(name)) {
+    if (!node) {
+      remove(*pod);
+    } else if (!node->ready) {
+      objects_.edit_pod(pod->id(), [](Pod& cut_off) { cut_off.ready = false; });
+    } else if (pod->deleted) {
+      later(lives_[pod->uid].times.stop, *pod, &Kubelets::remove);
+    } else {
+      later(lives_[pod->uid].times.start, *pod, &Kubelets::start);
+    }
+  }
+}
+
+void Kubelets::evict_from_unready(const NodeName& name, Time unready_since) {
+  const auto found = unready_since_.find(name);
+  if (found == unready_since_.end() || found->second != unready_since) return;
+  for (const Shared<Pod>& pod : pods_on(name)) {
+    if (!pod->shape->daemon) objects_.delete_pod(pod->id(), agenda_.now() + pod->shape->grace);
+  }
+}
+
+}  // namespace nodetide::simulated

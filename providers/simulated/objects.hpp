@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "messages/events.hpp"
+
+namespace nodetide::simulated {
+
+// One object was created, changed or deleted.
+struct Change {
+  Source source = Source::Pods;
+  ObjectName name;
+  std::optional<Object> before;
+  std::optional<Object> after;
+
+  // Null if the object did not exist then, or is of another kind.
+  template <class T>
+  [[nodiscard]] const T* was() const {
+    return held<T>(before);
+  }
+  template <class T>
+  [[nodiscard]] const T* is() const {
+    return held<T>(after);
+  }
+
+ private:
+  template <class T>
+  static const T* held(const std::optional<Object>& object) {
+    const Shared<T>* shared = object ? std::get_if<Shared<T>>(&*object) : nullptr;
+    return shared != nullptr ? shared->get() : nullptr;
+  }
+};
+
+// What the API servers hold. The controllers of the simulated world know each other only through it.
+class Objects {
+ public:
+  struct Entry {
+    Object object;
+    std::uint64_t revision = 0;
+  };
+  using Table = std::map<ObjectName, Entry>;
+
+  [[nodiscard]] const Table& all(Source source) const { return tables_.at(static_cast<std::size_t>(source)); }
+  // Zero for an object that does not exist.
+  [[nodiscard]] std::uint64_t revision(Source source, const ObjectName& name) const;
+  template <class T>
+  [[nodiscard]] Shared<T> find(Source source, const ObjectName& name) const {
+    const auto found = all(source).find(name);
+    return found != all(source).end() ? std::get<Shared<T>>(found->second.object) : Shared<T>{};
+  }
+  [[nodiscard]] Shared<Pod> pod(const ObjectName& name) const { return find<Pod>(Source::Pods, name); }
+  [[nodiscard]] Shared<Node> node(const NodeName& name) const { return find<Node>(Source::Nodes, {"", name.value}); }
+  [[nodiscard]] Shared<Group> group(const GroupId& id) const { return find<Group>(Source::Groups, {"", id.value}); }
+  template <class T>
+  [[nodiscard]] std::vector<Shared<T>> list(Source source) const {
+    std::vector<Shared<T>> objects;
+    for (const auto& [name, entry] : all(source)) objects.push_back(std::get<Shared<T>>(entry.object));
+    return objects;
+  }
+
+  // Writing what is already there is no change.
+  void put(Source source, const ObjectName& name, Object object);
+  void erase(Source source, const ObjectName& name);
+  Uid new_uid() { return Uid("uid-" + std::to_string(++uids_)); }
+
+  // Listeners hear of each change at once. They must not write, but put their work on the agenda.
+  void listen(std::function<void(const Change&)> listener) { listeners_.push_back(std::move(listener)); }
+
+  // Each does nothing if the object is gone. A node's taints follow its marks, its cordon and its readiness.
+  void edit_pod(const ObjectName& name, const std::function<void(Pod&)>& edit);
+  void edit_node(const NodeName& name, const std::function<void(Node&)>& edit);
+  void put_node(Node node);
+  // A graceful deletion. A pod with no node goes at once.
+  void delete_pod(const ObjectName& name, Time grace_ends);
+
+ private:
+  std::array<Table, source_count> tables_;
+  std::vector<std::function<void(const Change&)>> listeners_;
+  std::uint64_t revisions_ = 0;
+  std::uint64_t uids_ = 0;
+};
+
+}  // namespace nodetide::simulated

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "providers/edge/call.hpp"
+#include "providers/simulated/world.hpp"
+
+namespace nodetide::simulated {
+
+// The time of one nodetide process. Its tasks wait while it is paused and are dropped when it dies.
+class Process final : public Clock {
+ public:
+  Process(Agenda& agenda, Duration offset) : agenda_(agenda), offset_(offset) {}
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() override { drop_tasks(); }
+
+  [[nodiscard]] Time now() const override { return agenda_.now() + offset_; }
+  [[nodiscard]] Duration offset() const { return offset_; }
+  [[nodiscard]] bool alive() const { return alive_; }
+  [[nodiscard]] bool awake() const { return alive() && agenda_.now() >= paused_until_; }
+  // On the world's clock.
+  [[nodiscard]] Time paused_until() const { return paused_until_; }
+
+  void after(Duration delay, Agenda::Task task);
+  void pause(Duration duration);
+  // Drops the tasks that wait, and all later ones.
+  void drop_tasks() { *runs_tasks_ = false; }
+  void kill() {
+    alive_ = false;
+    drop_tasks();
+  }
+
+ private:
+  Agenda& agenda_;
+  Duration offset_;
+  Time paused_until_;
+  bool alive_ = true;
+  // Tasks on the agenda outlive the process.
+  std::shared_ptr<bool> runs_tasks_ = std::make_shared<bool>(true);
+};
+
+}  // namespace nodetide::simulated

@@ -1,0 +1,178 @@
+#include "providers/simulated/scheduler.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace nodetide::simulated {
+namespace {
+
+// Like kube-scheduler, it scores a sample of the nodes of a large cluster.
+constexpr int nodes_scored = 32;
+
+bool discouraged(const PodShape& shape, const Node& node) {
+  return std::ranges::any_of(node.taints, [&](const Taint& taint) {
+    return taint.effect == TaintEffect::PreferNoSchedule &&
+           std::ranges::none_of(shape.tolerations, [&](const Toleration& t) { return t.tolerates(taint); });
+  });
+}
+
+std::int64_t fullness(const NodeState& node) {
+  const auto percent = [](std::int64_t used, std::int64_t offered) { return offered > 0 ? used * 100 / offered : 0; };
+  return percent(node.requested.millicores, node.node->allocatable.millicores) +
+         percent(node.requested.memory_bytes, node.node->allocatable.memory_bytes);
+}
+
+bool outranks(const Pod& pod, const Pod& other) {
+  return !other.shape->daemon && other.shape->priority < pod.shape->priority;
+}
+
+bool fits_now(Cluster& cluster, const Pod& pod, const NodeName& node) {
+  return !Fit(cluster, pod.shape).check(*cluster.find(node));
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Agenda& agenda, Objects& objects, Seed seed)
+    : agenda_(agenda), objects_(objects), random_{seed.value}, chore_(agenda, 10ms, [this] { pass(); }) {
+  objects.listen([this](const Change& change) { observe(change); });
+}
+
+void Scheduler::observe(const Change& change) {
+  if (change.source == Source::Groups || change.source == Source::Budgets || change.source == Source::SavedState)
+    return;
+  if (change.source == Source::Pods) {
+    observe_pod(change);
+  } else if (change.source == Source::Nodes && change.after) {
+    cluster_.put_node(std::get<Shared<Node>>(*change.after));
+  } else if (change.source == Source::Nodes) {
+    cluster_.erase_node(NodeName(change.name.name));
+  } else if (change.after) {
+    cluster_.put(*change.after);
+  } else {
+    cluster_.erase(change.source, change.name);
+  }
+  if (!waiting_.empty()) chore_.request();
+}
+
+void Scheduler::observe_pod(const Change& change) {
+  if (const Pod* old = change.was<Pod>(); old != nullptr && old->node.empty()) {
+    waiting_.erase(change.name);
+  } else if (old != nullptr) {
+    cluster_.remove_pod(old->node, *old);
+    if (--priorities_[old->shape->priority] == 0) priorities_.erase(old->shape->priority);
+  }
+  if (!change.after) return;
+  const auto& pod = std::get<Shared<Pod>>(*change.after);
+  if (!pod->node.empty()) {
+    cluster_.add_pod(pod->node, pod);
+    ++priorities_[pod->shape->priority];
+  } else if (pod->scheduling != Scheduling::Gated) {
+    waiting_[change.name] = pod;
+  }
+}
+
+std::vector<Shared<Pod>> Scheduler::take_queue() {
+  std::vector<Shared<Pod>> queue;
+  queue.reserve(waiting_.size());
+  for (const auto& [name, pod] : waiting_) queue.push_back(pod);
+  // A nominated pod goes before its equals, so that they cannot take the room made for it.
+  std::ranges::stable_sort(queue, {}, [](const Shared<Pod>& pod) {
+    return std::tuple(-std::int64_t{pod->shape->priority}, pod->nominated.empty(), pod->created);
+  });
+  return queue;
+}
+
+void Scheduler::pass() {
+  // Unlike the cluster, the plan also holds the nominated pods.
+  Cluster plan = cluster_;
+  std::optional<Fit> fit;
+  Digest fitted;
+  std::set<Digest> stuck;
+  for (const Shared<Pod>& pod : take_queue()) {
+    std::optional<NodeName> node;
+    std::optional<NodeName> nominated;
+    if (!stuck.contains(pod->shape->digest) || !pod->nominated.empty()) {
+      if (!fit || fitted != pod->shape->digest) fit.emplace(plan, pod->shape);
+      fitted = pod->shape->digest;
+      node = choose(plan, *fit, *pod);
+      if (!node) nominated = make_room(plan, *pod);
+      if (node || nominated) {
+        fit->place(node.value_or(nominated.value_or(NodeName{})), pod);
+      } else {
+        stuck.insert(pod->shape->digest);
+      }
+    }
+    const NodeName nominee = nominated.value_or(NodeName{});
+    if (!node && pod->scheduling == Scheduling::Unschedulable && pod->nominated == nominee) continue;
+    objects_.edit_pod(pod->id(), [&](Pod& judged) {
+      judged.scheduling = node ? Scheduling::Bound : Scheduling::Unschedulable;
+      judged.node = node.value_or(NodeName{});
+      judged.nominated = nominee;
+    });
+  }
+}
+
+std::optional<NodeName> Scheduler::choose(const Cluster& plan, const Fit& fit, const Pod& pod) {
+  if (const NodeState* promised = plan.find(pod.nominated); promised != nullptr && !fit.check(*promised)) {
+    return pod.nominated;
+  }
+  const NodeState* best = nullptr;
+  std::tuple<bool, std::int64_t, std::uint64_t> best_score;
+  int scored = 0;
+  auto at = plan.nodes().lower_bound(cursor_);
+  for (std::size_t left = plan.nodes().size(); left > 0 && scored < nodes_scored; --left, ++at) {
+    if (at == plan.nodes().end()) at = plan.nodes().begin();
+    const NodeState& node = *at->second;
+    if (!node.node || fit.check(node)) continue;
+    const std::tuple score(discouraged(*pod.shape, *node.node), fullness(node), random_.next());
+    if (!std::get<bool>(score)) ++scored;
+    if (best != nullptr && best_score < score) continue;
+    best = &node;
+    best_score = score;
+  }
+  cursor_ = at == plan.nodes().end() ? NodeName{} : at->first;
+  return best != nullptr ? std::optional(best->node->name) : std::nullopt;
+}
+
+std::optional<Scheduler::Preemption> Scheduler::victims_on(const Cluster& plan, const NodeState& node, const Pod& pod) {
+  std::vector<Shared<Pod>> lower;
+  for (const Shared<Pod>& other : node.pods) {
+    if (outranks(pod, *other)) lower.push_back(other);
+  }
+  if (!node.node || lower.empty()) return std::nullopt;
+  Preemption preemption{.node = node.node->name};
+  Cluster trial = plan;
+  for (const Shared<Pod>& other : lower) trial.remove_pod(preemption.node, *other);
+  if (!fits_now(trial, pod, preemption.node)) return std::nullopt;
+  // Spares as many as it can: those that are not leaving anyway, and of those the most important first.
+  std::ranges::stable_sort(lower, {}, [](const Shared<Pod>& other) {
+    return std::pair(other->deleted.has_value(), -std::int64_t{other->shape->priority});
+  });
+  for (const Shared<Pod>& other : lower) {
+    trial.add_pod(preemption.node, other);
+    if (fits_now(trial, pod, preemption.node)) continue;
+    trial.remove_pod(preemption.node, *other);
+    if (!other->deleted) preemption.victims.push_back(other);
+  }
+  return preemption;
+}
+
+std::optional<NodeName> Scheduler::make_room(const Cluster& plan, const Pod& pod) {
+  const bool has_lower = !priorities_.empty() && priorities_.begin()->first < pod.shape->priority;
+  if (!pod.shape->may_preempt || !has_lower) return std::nullopt;
+  if (const NodeState* promised = plan.find(pod.nominated)) {
+    const auto earlier = victims_on(plan, *promised, pod);
+    if (earlier && earlier->victims.empty()) return pod.nominated;
+  }
+  std::optional<Preemption> best;
+  for (const auto& [name, node] : plan.nodes()) {
+    auto option = victims_on(plan, *node, pod);
+    if (option && (!best || option->victims.size() < best->victims.size())) best = std::move(option);
+  }
+  if (!best) return std::nullopt;
+  for (const Shared<Pod>& victim : best->victims)
+    objects_.delete_pod(victim->id(), agenda_.now() + victim->shape->grace);
+  return best->node;
+}
+
+}  // namespace nodetide::simulated

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "messages/random.hpp"
+#include "planning/fit.hpp"
+#include "providers/simulated/agenda.hpp"
+#include "providers/simulated/objects.hpp"
+
+namespace nodetide::simulated {
+
+// Binds pods in order of priority, to the emptiest node that has no PreferNoSchedule taint if there is one. A pod that
+// fits nowhere preempts pods of lower priority, or is marked unschedulable.
+class Scheduler {
+ public:
+  Scheduler(Agenda& agenda, Objects& objects, Seed seed);
+
+  // The nodes, with the pods that are bound to them.
+  [[nodiscard]] const Cluster& cluster() const { return cluster_; }
+
+ private:
+  struct Preemption {
+    NodeName node;
+    std::vector<Shared<Pod>> victims;
+  };
+
+  void observe(const Change& change);
+  void observe_pod(const Change& change);
+  void pass();
+  [[nodiscard]] std::vector<Shared<Pod>> take_queue();
+  std::optional<NodeName> choose(const Cluster& plan, const Fit& fit, const Pod& pod);
+  std::optional<NodeName> make_room(const Cluster& plan, const Pod& pod);
+  static std::optional<Preemption> victims_on(const Cluster& plan, const NodeState& node, const Pod& pod);
+
+  Agenda& agenda_;
+  Objects& objects_;
+  Random random_;
+  Cluster cluster_;
+  std::map<ObjectName, Shared<Pod>> waiting_;
+  // How many bound pods have each priority, so that most pods skip the search for victims.
+  std::map<std::int32_t, int> priorities_;
+  // Where the next search for a node starts.
+  NodeName cursor_;
+  Chore chore_;
+};
+
+}  // namespace nodetide::simulated

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "providers/simulated/kubelets.hpp"
+
+namespace nodetide::simulated {
+
+// Pods of one shape, and the controller that keeps them. `shape.owner.kind` says which: a ReplicaSet stands for a
+// Deployment too, and `None` makes bare pods, which nothing brings back.
+struct Workload {
+  ObjectName id;
+  PodShape shape;
+  // For a Job, its parallelism. A DaemonSet has no use for it.
+  int replicas = 1;
+  // How many pods of a Job must run to their end. With none given, the first to end stops further ones.
+  std::optional<int> completions;
+  PodTimes times;
+  // Binds the pods with no scheduler, as spec.nodeName does.
+  NodeName node;
+  // Only the first pod is bound that way.
+  bool binds_once = false;
+  bool gated = false;
+  // A StatefulSet makes one claim of each for every pod.
+  std::vector<Claim> claim_templates;
+};
+
+// The workload controllers.
+class Workloads {
+ public:
+  Workloads(Agenda& agenda, Objects& objects, const Cluster& cluster);
+
+  // A changed shape replaces all the workload's pods at once.
+  void apply(Workload workload);
+  // These two do nothing if there is no such workload.
+  void scale(const ObjectName& id, int replicas);
+  void remove(const ObjectName& id);
+
+  [[nodiscard]] const Workload* find(const ObjectName& id) const;
+  [[nodiscard]] int replicas_expected(const Pod& pod) const;
+
+ private:
+  struct Kept {
+    Workload workload;
+    Shared<PodShape> shape;
+    // The pods that are not terminating, by the number in their name; and those of them that have no node.
+    std::map<int, ObjectName> active;
+    std::set<int> unbound;
+    int made = 0;
+    int completed = 0;
+  };
+  struct Origin {
+    ObjectName workload;
+    int number = 0;
+  };
+
+  void observe_pod(const Change& change);
+  void touch(const ObjectName& id);
+  void reconcile();
+  void publish(const Kept& kept);
+  void keep_count(Kept& kept);
+  void keep_ordinals(Kept& kept);
+  void keep_daemons(const NodeName& name);
+  void create(Kept& kept, int number, const NodeName& node);
+  void retire(const ObjectName& pod);
+  void retire_all(const Kept& kept);
+  Shared<PodShape> shape_with_claims(const Kept& kept, const std::string& pod_name);
+
+  Agenda& agenda_;
+  Objects& objects_;
+  const Cluster& cluster_;
+  Kubelets kubelets_;
+  std::map<ObjectName, Kept> kept_;
+  std::map<ObjectName, Origin> origins_;
+  std::set<ObjectName> daemon_sets_;
+  std::set<ObjectName> touched_;
+  std::set<NodeName> touched_nodes_;
+  Chore chore_;
+};
+
+}  // namespace nodetide::simulated

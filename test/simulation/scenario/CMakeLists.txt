@@ -1,0 +1,1 @@
+nodetide_library(scenario . PUBLIC simulation test_support GTest::gtest)
