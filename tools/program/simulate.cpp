@@ -1,0 +1,33 @@
+#include "tools/program/simulate.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/text.hpp"
+#include "providers/text/file.hpp"
+#include "tools/scenario/play.hpp"
+#include "tools/simulation/timeline.hpp"
+
+namespace nodetide {
+
+int simulate(const std::vector<std::string>& arguments) {
+  bool trace = false;
+  bool summary_only = false;
+  const std::vector<ExtraFlag> extra{{.name = "trace", .on = &trace}, {.name = "summary", .on = &summary_only}};
+  const std::vector<std::string> files = positional_words(arguments, extra);
+  if (files.size() != 1) throw InputError("simulate takes one scenario file: nodetide simulate FILE [flags]");
+  const simulated::Script script = simulated::read_script(read_file(files.front()), files.front());
+  const Options options = parse_flags_over(script.flags, arguments, extra);
+  start_logging(options);
+
+  simulated::World world(simulated::seed_of(options));
+  if (!summary_only) {
+    simulated::write_timeline(world, trace ? simulated::Detail::Everything : simulated::Detail::Decisions,
+                              [](const std::string& line) { fmt::print("{}\n", line); });
+  }
+  const simulated::Totals totals = simulated::play(script, options, world);
+  fmt::print("{}After {}:\n{}", summary_only ? "" : "\n", format_duration(script.duration),
+             simulated::format_totals(totals));
+  return 0;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,24 @@
+#include "tools/scenario/play.hpp"
+
+namespace nodetide::simulated {
+
+Totals play(const Script& script, const Options& options, World& world) {
+  Faults none;
+  Simulation simulation(world, {.settings = options.settings, .limits = options.limits, .seed = seed_of(options)},
+                        none);
+  const auto perform = [&](const Step& step) {
+    if (!step.text.empty()) world.history.remark(step.text);
+    step.perform(world, simulation);
+  };
+  world.add_control_plane();
+  for (const Step& step : script.setup) perform(step);
+  const Tally tally(world);
+  for (const auto& [at, step] : script.changes) {
+    simulation.run_until(dawn + at);
+    perform(step);
+  }
+  simulation.run_until(dawn + script.duration);
+  return tally.totals();
+}
+
+}  // namespace nodetide::simulated
