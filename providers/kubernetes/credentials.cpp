@@ -77,7 +77,7 @@ void Credentials::refresh(std::unique_lock<std::mutex>& lock, Duration patience,
 
 void Credentials::reread_files(Known& known) const {
   try {
-    Profile profile = read_profile(options_);
+    Profile profile = read_profile(options_, known.written.route);
     // Decisions made about one cluster must never be carried out on another.
     if (profile.server != known.written.server) {
       throw InputError("the kubeconfig now names the server " + profile.server + "; restart nodetide to use it");

@@ -91,7 +91,6 @@ void normalise_profile(Profile& profile) {
   }
   // As for kubectl, a credential that is written down comes before a plugin's.
   if (!profile.authorization.empty() || !profile.route.certificate.empty()) profile.plugin.reset();
-  http::validate(profile.route);
 }
 
 }  // namespace
@@ -106,11 +105,12 @@ std::string bearer(std::string_view token, const std::string& origin) {
   return "Bearer " + std::string(token);
 }
 
-Profile read_profile(const ClientOptions& options) {
+Profile read_profile(const ClientOptions& options, const http::Route& validated) {
   const bool by_url = options.kubeconfig.empty();
   Profile profile = by_url ? read_server_url(options) : read_kubeconfig(options.kubeconfig);
   try {
     normalise_profile(profile);
+    if (profile.route != validated) http::validate(profile.route);
   } catch (const InputError& error) {
     const std::string url_origin = options.url.empty() ? "the service account" : "--kubernetes";
     throw InputError((by_url ? url_origin : options.kubeconfig) + ": " + error.what());

@@ -34,8 +34,9 @@ struct Profile {
   bool operator==(const Profile&) const = default;
 };
 
-// From the kubeconfig, the URL or the service account, in upstream's order. Throws InputError.
-Profile read_profile(const ClientOptions& options);
+// From the kubeconfig, the URL or the service account, in upstream's order. A route equal to `validated` is spared
+// the costly check of its keys. Throws InputError.
+Profile read_profile(const ClientOptions& options, const http::Route& validated = {});
 
 // The current context of one kubeconfig file. Throws InputError.
 Profile read_kubeconfig(const std::string& path);

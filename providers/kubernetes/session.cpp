@@ -42,7 +42,7 @@ http::Reply Session::exchange(const Request& request, const Permit& permit, http
   wire.before_send = permit.check;
   const auto left = [deadline = uptime() + request.timeout] { return deadline - uptime(); };
 
-  constexpr int most_retries = 10;
+  const int most_retries = request.unmetered && wire.on_body ? 0 : 10;
   bool refreshed = false;
   for (int retries = 0;; ++retries) {
     std::optional<Throttle::Slot> slot;

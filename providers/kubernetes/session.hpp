@@ -15,7 +15,8 @@ class Session {
  public:
   explicit Session(const ClientOptions& options);
 
-  // The last reply, whatever its status, after the retries that are safe. `wire` brings the callbacks and deadlines
+  // The last reply, whatever its status, after the retries that are safe. A watch gets none, because it must first
+  // say that it is behind. `wire` brings the callbacks and deadlines
   // of a stream, which `request.timeout` does not bound once it has left. Throws CallError.
   http::Reply exchange(const Request& request, const Permit& permit, http::Request wire = {});
 

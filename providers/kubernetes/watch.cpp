@@ -44,7 +44,7 @@ class Follower {
     while (!stop_.stop_requested()) {
       Duration pause = timing_.longest_backoff;
       if (!survive(path_, [&] { pause = attempt(); })) fail("an internal error", true);
-      pause_for(pause, stop_);
+      pause_for(std::max(pause, std::exchange(asked_to_wait_, {})), stop_);
     }
   }
 
@@ -70,7 +70,9 @@ class Follower {
   void stream(const Request& request, http::Request wire) {
     // A turn of its own under a rate limit.
     const http::Reply reply = session_.exchange(request, {.lane = "list" + path_}, std::move(wire));
-    if (!reply.ok()) throw WatchRefused(reply.status, refusal_of(request, reply).what());
+    if (reply.ok()) return;
+    asked_to_wait_ = std::min(reply.retry_after().value_or(0s), timing_.recheck);
+    throw WatchRefused(reply.status, refusal_of(request, reply).what());
   }
 
   // A list with no resourceVersion is never older than a write of ours, and is never refused as too old or too new.
@@ -161,7 +163,7 @@ class Follower {
 
   Duration refused(const WatchRefused& refusal) {
     const int code = refusal.code();
-    if (code == 404) return not_served(refusal.what());
+    if (code == 404 && version_.empty()) return not_served(refusal.what());
     missing_since_.reset();
     if (code == 403) {
       behind_ = true;
@@ -252,6 +254,7 @@ class Follower {
   bool warned_ = false;
   int failures_ = 0;
   int expired_lists_ = 0;
+  Duration asked_to_wait_{};
   Duration listed_at_{};
   std::optional<Duration> missing_since_;
   std::optional<SourceState> reported_;

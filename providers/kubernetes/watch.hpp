@@ -22,7 +22,7 @@ class WatchHandler {
   virtual void deleted(std::string_view json) = 0;
   // Objects not passed to `changed` since `list_begins` are gone. A kind that is not served lists as empty.
   virtual void list_ends() = 0;
-  // `Live` once listed and watching, and `Stale` from the first sign of trouble (`Loading` before the first list).
+  // `Live` once listed and watching, and `Stale` from the first sign of trouble (`Loading` if it never was live).
   // `Unavailable` while it is forbidden, or lacks an object that was too large or made the handler throw.
   virtual void state_changed(SourceState state, const std::string& detail) = 0;
 };

@@ -1,0 +1,1 @@
+nodetide_test(live_edge edge control_plane)

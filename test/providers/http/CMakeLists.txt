@@ -1,0 +1,1 @@
+nodetide_test(http http loopback)

@@ -1,0 +1,1 @@
+nodetide_test(kubernetes_client kubernetes loopback)
