@@ -9,7 +9,6 @@
 namespace nodetide::fuzz {
 
 // Keeps addresses out of the tests' names.
-// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest's name.
 void PrintTo(const Target& target, std::ostream* out) { *out << target.name; }
 
 namespace {

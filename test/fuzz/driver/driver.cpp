@@ -19,7 +19,6 @@ const nodetide::fuzz::Target& chosen_target() {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const nodetide::fuzz::Target& target = chosen_target();
   std::ignore = target.accepts({reinterpret_cast<const char*>(data), size});

@@ -1,1 +1,1 @@
-nodetide_test(objects kubernetes)
+nodetide_test(objects kubernetes loopback)
