@@ -2,8 +2,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(end_to_end_test ${sources})
 target_link_libraries(end_to_end_test PRIVATE clusterapi control_plane GTest::gtest_main)
-target_compile_definitions(end_to_end_test PRIVATE NODETIDE_PROGRAM="$<TARGET_FILE:nodetide>")
+target_compile_definitions(end_to_end_test PRIVATE NODETIDE_PROGRAM="$<TARGET_FILE:nodetide>"
+                                                   NODETIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(end_to_end_test PRIVATE -O0)
 set_target_properties(end_to_end_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 add_test(NAME end_to_end COMMAND end_to_end_test)
 set_tests_properties(end_to_end PROPERTIES LABELS end_to_end TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+add_dependencies(end_to_end_test nodetide)
