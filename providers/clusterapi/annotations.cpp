@@ -9,6 +9,7 @@
 
 #include "messages/text.hpp"
 #include "providers/clusterapi/syntax.hpp"
+#include "providers/http/url.hpp"
 
 namespace nodetide::clusterapi {
 namespace {
@@ -230,7 +231,7 @@ GroupOptions read_group_options(const Labels& annotations, std::string_view api_
   for (const auto& [key, value] : annotations) {
     if (!key.starts_with(prefix)) continue;
     const std::string_view wanted =
-        take_named_option(lower_case(key.substr(prefix.size())), lower_case(trim(value)), options);
+        take_named_option(http::lower_case(key.substr(prefix.size())), http::lower_case(trim(value)), options);
     if (wanted.empty()) continue;
     notices.push_back(fmt::format("annotation {} holds {} and is ignored; write {}", key, excerpt(value), wanted));
   }

@@ -39,14 +39,17 @@ std::string narrowing_selector(const Scalable& group, std::string_view api_group
 }  // namespace
 
 std::optional<Calls::Versioned> Calls::get(const Ref& group) {
+  if (!api_.serves(name_of(group.kind))) return std::nullopt;
   try {
     const std::string reply = client_.call({.path = api_.path(group)}, permit_);
     return reading_reply(
         [&] { return Versioned{decode_scalable(group.kind, reply, api_.group), decode_resource_version(reply)}; });
   } catch (const CallError& error) {
     if (error.failure() != CallFailure::NotFound) throw;
-    return std::nullopt;
   }
+  // A version that an upgrade has withdrawn answers the same. Then this throws, for the group may well exist.
+  client_.call({.path = api_.collection(name_of(group.kind), group.name.space), .query = {{"limit", "1"}}}, permit_);
+  return std::nullopt;
 }
 
 void Calls::list_members(Family& family) {

@@ -12,7 +12,8 @@ namespace nodetide::clusterapi {
 namespace {
 
 constexpr Duration first_discovery_retry = 250ms;
-constexpr Duration longest_discovery_retry = 15s;
+constexpr Duration longest_discovery_retry = 5s;
+constexpr Duration shortest_rediscovery_pause = 2s;
 // Nothing announces a kind that is installed later, such as MachinePool.
 constexpr Duration rediscovery_period = 5min;
 
@@ -42,14 +43,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
     if (health_.state == SourceState::Live) health_ = {SourceState::Stale, "moving to another API version"};
   }
 
-  void list_begins() override {
-    seen_.emplace();
-    update([&](Inventory&) {
-      // A version that is no longer served shows as a broken watch, and then as an empty list.
-      if (health_.state != SourceState::Loading) mirror_.doubt_api_ = true;
-    });
-    mirror_.wake_.notify_all();
-  }
+  void list_begins() override { seen_.emplace(); }
 
   void changed(std::string_view json) override {
     if (const auto* infrastructure = std::get_if<TemplateKind>(&collection_.kind)) {
@@ -86,6 +80,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
     update([&](Inventory&) {
       health_ = {state, state == SourceState::Live ? "" : fmt::format("{}: {}", kind_name(), detail)};
     });
+    mirror_.wake_.notify_all();
   }
 
  private:
@@ -166,9 +161,10 @@ void Mirror::run(const std::stop_token& stop) {
       ++cache_.changes;
       cache_.changed.notify_all();
     }
-    wake_.wait_for(lock, stop, retry, [] { return false; });
-    if (error.empty()) wake_.wait_for(lock, stop, rediscovery_period, [&] { return doubt_api_; });
-    doubt_api_ = false;
+    wake_.wait_for(lock, stop, error.empty() ? shortest_rediscovery_pause : retry, [] { return false; });
+    // A version that is no longer served shows first as a broken watch.
+    if (error.empty())
+      wake_.wait_for(lock, stop, rediscovery_period, [&] { return health().state == SourceState::Stale; });
   }
 }
 

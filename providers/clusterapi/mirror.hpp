@@ -63,7 +63,6 @@ class Mirror {
   // Under the cache's mutex.
   std::optional<Api> api_;
   std::string discovery_error_;
-  bool doubt_api_ = false;
   std::condition_variable_any wake_;
 
   std::vector<std::unique_ptr<Follower>> followers_;

@@ -2,22 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "messages/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/clusterapi/scope.hpp"
 #include "providers/clusterapi/syntax.hpp"
+#include "providers/edge/environment.hpp"
 
 namespace nodetide::clusterapi {
-namespace {
-
-void override_from(const char* variable, std::string& value) {
-  const char* text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
-  if (text != nullptr && !trim(text).empty()) value = trim(text);
-}
-
-}  // namespace
 
 void validate(const Options& options) {
   const Scope parsed(options.auto_discovery);
@@ -36,9 +28,9 @@ void validate(const Options& options) {
 
 Options read_options(std::vector<std::string> auto_discovery) {
   Options options{.auto_discovery = std::move(auto_discovery)};
-  override_from("CAPI_GROUP", options.api_group);
-  override_from("CAPI_VERSION", options.api_version);
-  override_from("CAPI_SCALE_ZERO_DEFAULT_ARCH", options.default_architecture);
+  options.api_group = environment_variable("CAPI_GROUP", options.api_group);
+  options.api_version = environment_variable("CAPI_VERSION");
+  options.default_architecture = environment_variable("CAPI_SCALE_ZERO_DEFAULT_ARCH", options.default_architecture);
   validate(options);
   return options;
 }

@@ -41,14 +41,6 @@ std::optional<std::pair<std::string, std::string>> parse_label(std::string_view 
   return std::pair(std::string(key), std::string(value));
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (is_upper(c)) c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
-
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 100;
   return fmt::format("\"{}{}\"", text.substr(0, longest), text.size() > longest ? "..." : "");

@@ -13,7 +13,6 @@ bool is_dns_name(std::string_view text, bool dots);
 bool is_qualified_name(std::string_view text);
 // "key=value" as a label, with stray spaces allowed.
 std::optional<std::pair<std::string, std::string>> parse_label(std::string_view text);
-std::string lower_case(std::string_view text);
 // A user's value in quotes, cut short if it is long.
 std::string excerpt(std::string_view text);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "providers/clusterapi/syntax.hpp"
+#include "providers/http/url.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -86,7 +86,7 @@ Json ClusterTest::add_group(const GroupSpec& spec) {
                    {"template", {{"metadata", {{"labels", labels}}}, {"spec", {{"infrastructureRef", reference}}}}}}}};
   if (spec.kind != "MachinePool") object["spec"]["selector"]["matchLabels"] = labels;
   object.merge_patch(spec.patch);
-  const std::string collection = capi_path(space, clusterapi::lower_case(spec.kind) + "s");
+  const std::string collection = capi_path(space, http::lower_case(spec.kind) + "s");
   group_path_ = collection + "/" + spec.name;
   return plane().create(collection, object);
 }

@@ -2,48 +2,11 @@
 
 #include "providers/clusterapi/provider.hpp"
 
-#include <map>
-
 #include "test/end_to_end/cluster.hpp"
+#include "test/support/group_view.hpp"
 
 namespace nodetide::test {
 namespace {
-
-// What the core would know from the provider's events.
-class GroupView : public EventSink {
- public:
-  struct State {
-    std::map<std::string, Group> groups;
-    SourceChanged source;
-    std::vector<std::string> notices;
-    int observations = 0;
-    // Groups published with no capacity to grow from zero by.
-    int without_capacity = 0;
-  };
-
-  void publish(Event event) override {
-    const std::lock_guard lock(mutex_);
-    std::visit(Overloaded{[&](const Observed& observed) {
-                            const Group& group = *std::get<Shared<Group>>(observed.object);
-                            state_.groups[observed.name.name] = group;
-                            ++state_.observations;
-                            if (group.declared.resources.millicores == 0) ++state_.without_capacity;
-                          },
-                          [&](const Gone& gone) { state_.groups.erase(gone.name.name); },
-                          [&](const SourceChanged& change) { state_.source = change; },
-                          [&](const Notice& notice) { state_.notices.push_back(notice.text); }, [](const auto&) {}},
-               event);
-  }
-
-  State now() const {
-    const std::lock_guard lock(mutex_);
-    return state_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  State state_;
-};
 
 std::optional<CallFailure> failure_of(const std::function<void()>& call) {
   try {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "providers/clusterapi/syntax.hpp"
+#include "providers/http/url.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -63,7 +63,7 @@ void install_cluster_api(ControlPlane& plane) {
       {"scale", {{"specReplicasPath", ".spec.replicas"}, {"statusReplicasPath", ".status.replicas"}}},
       {"status", Json::object()}};
   for (const std::string kind : {"MachineDeployment", "MachineSet", "MachinePool", "Machine"}) {
-    define_kind(plane, "cluster.x-k8s.io", kind, clusterapi::lower_case(kind) + "s", {"v1beta1", "v1beta2"},
+    define_kind(plane, "cluster.x-k8s.io", kind, http::lower_case(kind) + "s", {"v1beta1", "v1beta2"},
                 kind == "Machine" ? Json::object() : scalable);
   }
   // The group's preferred version does not serve the template, whose plural cannot be guessed.

@@ -1,1 +1,1 @@
-nodetide_test(clusterapi clusterapi)
+nodetide_test(clusterapi clusterapi loopback)
