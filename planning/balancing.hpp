@@ -1,0 +1,10 @@
+#pragma once
+
+#include "planning/group_view.hpp"
+
+namespace nodetide {
+
+// Whether new nodes of two groups are interchangeable, apart from where they are.
+bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceSettings& settings);
+
+}  // namespace nodetide

@@ -1,0 +1,262 @@
+#include "planning/growth_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/text.hpp"
+#include "planning/node_template.hpp"
+#include "planning/pod_verdicts.hpp"
+#include "planning/shopping.hpp"
+
+namespace nodetide {
+namespace {
+
+constexpr std::size_t most_pods_named = 100;
+
+// Why a pending pod causes no growth, whatever the groups offer.
+std::optional<Reason> exemption(const Pod& pod, const Settings& settings, Time seen, Time now) {
+  const PodShape& shape = *pod.shape;
+  const auto& allowed = settings.growth.allowed_schedulers;
+  if (!allowed.empty() && std::ranges::find(allowed, shape.scheduler) == allowed.end()) {
+    return Reason{Cause::OtherScheduler,
+                  fmt::format("its scheduler {} is not in --allowed-scheduler-names", shape.scheduler)};
+  }
+  if (shape.priority < settings.expendable_below) {
+    return Reason{Cause::Expendable,
+                  fmt::format("its priority {} is below the cutoff of {}", shape.priority, settings.expendable_below)};
+  }
+  if (shape.daemon) return Reason{Cause::DaemonPod, "it belongs to a DaemonSet, and so to one existing node"};
+  if (!shape.doubt.empty())
+    return Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.doubt};
+  const Duration delay = std::max(settings.growth.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));
+  // The API server's clock may run ahead of this one.
+  if (const Time due = std::min(pod.created, seen) + delay; now < due) {
+    return Reason{Cause::TooNew, fmt::format("pods wait {} before they cause growth", format_duration(delay)), due};
+  }
+  return std::nullopt;
+}
+
+class GrowthPass {
+ public:
+  GrowthPass(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings, Random& random,
+             Time now)
+      : snapshot_(snapshot),
+        settings_(settings),
+        now_(now),
+        outlook_(snapshot, unanswered, settings, now),
+        totals_(snapshot, settings),
+        shopping_(outlook_, suppliers_, totals_, settings, random,
+                  [this](Host& h, const Shared<Pod>& p) { note_place(h, *p); }) {}
+
+  GrowthPlan run() {
+    hold_ = snapshot_.growth_hold;
+    if (!hold_ && !settings_.growth.from_zero && snapshot_.counts.ready == 0) {
+      hold_ = Reason{Cause::NoReadyNode, "the cluster has no ready node, and --scale-up-from-zero is false"};
+    }
+    collect_demand();
+    count_arriving();
+    if (!hold_) find_suppliers();
+    if (settings_.growth.enforce_min_size) enforce_minimums();
+    outlook_.absorb(demands_, [this](Host& host, const Shared<Pod>& pod) { note_place(host, *pod); });
+    for (Demand& demand : demands_) match_suppliers(demand);
+    rank_suppliers();
+    shopping_.run(demands_);
+    for (const Demand& demand : demands_) explain_rest(demand);
+    for (const Supplier& supplier : suppliers_) propose(supplier);
+    keep_earliest(plan_.deadline, outlook_.deadline);
+    plan_.verdicts = verdicts_.take();
+    return std::move(plan_);
+  }
+
+ private:
+  void collect_demand() {
+    std::vector<const UnboundPod*> pods;
+    for (const auto& [id, unbound] : snapshot_.unbound) {
+      const Pod& pod = *unbound.pod;
+      if (!is_pending(pod, settings_)) continue;
+      if (outlook_.is_nominated(pod)) {
+        verdicts_.add_nominated(pod);
+      } else if (std::optional<Reason> reason = exemption(pod, settings_, unbound.seen, now_)) {
+        keep_earliest(plan_.deadline, reason->until);
+        verdicts_.add_exempt(pod, std::move(*reason));
+      } else {
+        pods.push_back(&unbound);
+      }
+    }
+    demands_ = gather(pods);
+  }
+
+  void count_arriving() {
+    for (const auto& [id, view] : snapshot_.groups) {
+      if (view->home == Home::Elsewhere) continue;
+      const int size = std::max(outlook_.size_of(id), snapshot_.status(id).possible);
+      const NodeCounts& counts = view->counts;
+      totals_.add(view->blueprint ? &view->blueprint->node : nullptr,
+                  unlisted_machines(*view, size) + counts.booting + counts.overdue + counts.missing);
+    }
+  }
+
+  [[nodiscard]] std::optional<Reason> group_hold(const GroupView& view) const {
+    if (std::optional<Reason> hold = growth_hold(view, snapshot_.status(view.group->id), now_)) return hold;
+    if (view.blueprint) return std::nullopt;
+    return Reason{Cause::NoTemplate, "it has no node to learn from, and its provider gives no cpu and memory"};
+  }
+
+  void find_suppliers() {
+    for (const auto& [id, view] : snapshot_.groups) {
+      if (const std::optional<Reason> hold = group_hold(*view)) {
+        if (hold->until > now_) keep_earliest(plan_.deadline, hold->until);
+        continue;
+      }
+      suppliers_.push_back({.view = view.get(), .size = outlook_.size_of(id)});
+      empty_nodes_.push_back(instantiate(*view->blueprint, NodeName("~new")));
+    }
+  }
+
+  void enforce_minimums() {
+    for (Supplier& supplier : suppliers_) {
+      const Group& group = *supplier.view->group;
+      for (; supplier.size < group.min_size && !shopping_.no_room(supplier, totals_);
+           ++supplier.size, ++supplier.added) {
+        outlook_.add_machine(*supplier.view, Host::Kind::Planned);
+        totals_.add(&supplier.view->blueprint->node, 1);
+        growth_[group.id].reason = {Cause::BelowMinimum,
+                                    fmt::format("it is below its minimum size of {}", group.min_size)};
+      }
+    }
+  }
+
+  // What the group's earlier purchases for this shape have taught, this pass's findings included.
+  [[nodiscard]] std::optional<Reason> distrust(const GroupId& group, Digest shape) const {
+    for (const FailedPurchase& failure : plan_.failures) {
+      if (failure.group == group && failure.shape == shape) return failure.reason;
+    }
+    const Lesson* lesson = snapshot_.status(group).memory.lesson(shape);
+    return lesson != nullptr && lesson->backoff.active(now_) ? std::optional(lesson->backoff.reason) : std::nullopt;
+  }
+
+  void match_suppliers(Demand& demand) {
+    if (demand.waiting().empty()) return;
+    const Digest shape = demand.shape->digest;
+    for (const auto& [id, view] : snapshot_.groups) {
+      const Purchase* purchase = snapshot_.status(id).memory.purchase(shape);
+      if (purchase == nullptr || hold_) continue;
+      if (auto failure = review_purchase(outlook_, *view, *purchase, demand))
+        plan_.failures.push_back(std::move(*failure));
+    }
+    for (std::size_t index = 0; index < suppliers_.size(); ++index) {
+      const GroupId& id = suppliers_[index].view->group->id;
+      if (check_locally(*demand.shape, empty_nodes_[index])) continue;
+      if (const std::optional<Reason> reason = distrust(id, shape)) {
+        keep_earliest(plan_.deadline, reason->until);
+        continue;
+      }
+      const GroupMemory& memory = snapshot_.status(id).memory;
+      Supplier::Match match{.demand = &demand};
+      if (const Lesson* lesson = memory.lesson(shape)) match.failed = lesson->backoff.failed;
+      if (memory.backoff && memory.backoff->failed >= std::min(demand.seen, demand.waiting().front()->created)) {
+        match.failed = std::max<std::optional<Time>>(match.failed, memory.backoff->failed);
+      }
+      suppliers_[index].matches.push_back(match);
+    }
+  }
+
+  void rank_suppliers() {
+    const auto has_matches = [](const Supplier& supplier) { return !supplier.matches.empty(); };
+    if (!snapshot_.priorities || std::ranges::none_of(suppliers_, has_matches)) return;
+    std::vector<GroupId> ids;
+    ids.reserve(suppliers_.size());
+    for (const Supplier& supplier : suppliers_) ids.push_back(supplier.view->group->id);
+    const auto priorities = match_priorities(*snapshot_.priorities, ids);
+    for (std::size_t index = 0; index < suppliers_.size(); ++index) suppliers_[index].priority = priorities[index];
+  }
+
+  void note_place(const Host& host, const Pod& pod) {
+    verdicts_.add_placed(pod, host, snapshot_);
+    if (host.kind != Host::Kind::Planned) return;
+    Growth& growth = growth_[host.group];
+    ++pods_helped_[host.group];
+    if (growth.pods.size() < most_pods_named) growth.pods.push_back({pod.id(), pod.uid});
+    if (std::ranges::find(growth.shapes, pod.shape->digest) != growth.shapes.end()) return;
+    growth.shapes.push_back(pod.shape->digest);
+    keep_earliest(growth.demanded, snapshot_.unbound.find(pod.id())->seen);
+  }
+
+  GroupRefusal refusal_of(const GroupView& view, const Demand& demand) {
+    const GroupId& id = view.group->id;
+    if (std::optional<Reason> reason = distrust(id, demand.shape->digest)) return refusal(id, std::move(*reason));
+    if (view.blueprint) {
+      if (auto rejection = try_template(outlook_.cluster, *view.blueprint, demand.shape)) {
+        return {id, {Cause::DoesNotFit, std::move(rejection->detail)}, std::move(rejection->summary)};
+      }
+    }
+    if (std::optional<Reason> hold = group_hold(view)) return refusal(id, std::move(*hold));
+    const auto supplier = std::ranges::find(suppliers_, &view, &Supplier::view);
+    return refusal(
+        id, shopping_.no_room(*supplier, totals_).value_or(Reason{Cause::WorkBudgetSpent, "it is planned next"}));
+  }
+
+  void explain_rest(const Demand& demand) {
+    if (demand.waiting().empty()) return;
+    if (hold_) return verdicts_.add_refused(demand.waiting(), *hold_, {});
+    if (const std::optional<Rejection> hopeless = Fit(outlook_.cluster, demand.shape).hopeless()) {
+      return verdicts_.add_refused(demand.waiting(), {Cause::NoNodeCanHelp, hopeless->detail}, {});
+    }
+    std::vector<GroupRefusal> refusals;
+    if (!shopping_.ran_out_of_work(demand)) {
+      for (const auto& [id, view] : snapshot_.groups) refusals.push_back(refusal_of(*view, demand));
+    }
+    const auto deferred = [](const GroupRefusal& r) { return r.reason.cause == Cause::WorkBudgetSpent; };
+    if (shopping_.ran_out_of_work(demand) || std::ranges::any_of(refusals, deferred)) {
+      keep_earliest(plan_.deadline, now_ + 1s);
+      return verdicts_.add_refused(demand.waiting(), {Cause::WorkBudgetSpent, "it is planned in the next step"}, {});
+    }
+    Reason reason{Cause::NoGroupHelps, summarize(refusals)};
+    verdicts_.add_refused(demand.waiting(), std::move(reason), std::move(refusals));
+  }
+
+  void propose(const Supplier& supplier) {
+    if (supplier.added == 0) return;
+    const GroupId& id = supplier.view->group->id;
+    Growth growth = std::move(growth_[id]);
+    growth.group = id;
+    growth.from = supplier.size - supplier.added;
+    growth.to = supplier.size;
+    if (growth.reason.cause == Cause::None && !growth.pods.empty()) {
+      const int pods = pods_helped_[id];
+      const std::string first = growth.pods.front().id.text();
+      growth.reason = {Cause::PendingPods, pods == 1 ? "for pending pod " + first
+                                                     : fmt::format("for {} pending pods, such as {}", pods, first)};
+    }
+    plan_.growth.push_back(std::move(growth));
+  }
+
+  const Snapshot& snapshot_;
+  const Settings& settings_;
+  Time now_;
+  Outlook outlook_;
+  Totals totals_;
+  std::optional<Reason> hold_;
+  std::vector<Demand> demands_;
+  std::vector<Supplier> suppliers_;
+  // One for each supplier.
+  std::vector<NodeState> empty_nodes_;
+  Shopping shopping_;
+  std::map<GroupId, Growth> growth_;
+  std::map<GroupId, int> pods_helped_;
+  PodVerdicts verdicts_;
+  GrowthPlan plan_;
+};
+
+}  // namespace
+
+GrowthPlan plan_growth(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
+                       Random& random, Time now) {
+  const bool any_pending = std::any_of(snapshot.unbound.begin(), snapshot.unbound.end(),
+                                       [&](const auto& entry) { return is_pending(*entry.second.pod, settings); });
+  if (!any_pending && !settings.growth.enforce_min_size) return {};
+  return GrowthPass(snapshot, unanswered, settings, random, now).run();
+}
+
+}  // namespace nodetide

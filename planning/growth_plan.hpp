@@ -1,0 +1,36 @@
+#pragma once
+
+#include "messages/random.hpp"
+#include "planning/purchase_review.hpp"
+
+namespace nodetide {
+
+// One group should grow.
+struct Growth {
+  GroupId group;
+  // The size that the plan took it to have, and the size that it needs.
+  int from = 0;
+  int to = 0;
+  Reason reason;
+  std::vector<Digest> shapes;
+  // The first hundred.
+  std::vector<PodRef> pods;
+  // When the core saw the first of them.
+  std::optional<Time> demanded;
+  NODETIDE_RECORD(Growth, group, from, to, reason, shapes, pods, demanded);
+};
+
+struct GrowthPlan {
+  std::vector<Growth> growth;
+  std::vector<FailedPurchase> failures;
+  // For every pending pod.
+  std::vector<PodVerdict> verdicts;
+  // When the same snapshot would give another plan.
+  std::optional<Time> deadline;
+};
+
+// Plans all pending pods across all groups.
+GrowthPlan plan_growth(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
+                       Random& random, Time now);
+
+}  // namespace nodetide

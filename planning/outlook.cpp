@@ -1,0 +1,194 @@
+#include "planning/outlook.hpp"
+
+#include <algorithm>
+
+#include "planning/node_template.hpp"
+
+namespace nodetide {
+namespace {
+
+// Room that will be free within this time is worth waiting for: a new machine would take longer.
+constexpr Duration worth_waiting = 2min;
+// How long after its grace period a pod is still expected to go.
+constexpr Duration termination_slack = 30s;
+
+}  // namespace
+
+std::vector<Demand> gather(const std::vector<const UnboundPod*>& pods) {
+  std::vector<Demand> demands;
+  std::map<Digest, std::size_t> positions;
+  for (const UnboundPod* unbound : pods) {
+    const Shared<Pod>& pod = unbound->pod;
+    const auto [entry, added] = positions.try_emplace(pod->shape->digest, demands.size());
+    if (added) demands.push_back({.shape = pod->shape, .seen = unbound->seen});
+    Demand& demand = demands[entry->second];
+    demand.pods.push_back(pod);
+    demand.seen = std::min(demand.seen, unbound->seen);
+  }
+  for (Demand& demand : demands) {
+    std::ranges::stable_sort(demand.pods, {}, [](const Shared<Pod>& pod) { return pod->created; });
+  }
+  std::ranges::stable_sort(demands, [](const Demand& a, const Demand& b) { return packs_before(*a.shape, *b.shape); });
+  return demands;
+}
+
+std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& snapshot) {
+  std::vector<NodeName> nodes;
+  for (const auto& [id, pod] : snapshot.expendable) {
+    cluster.remove_pod(pod->node, *pod);
+    nodes.push_back(pod->node);
+  }
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
+Outlook::Outlook(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings, Time now)
+    : cluster(snapshot.cluster), snapshot_(snapshot), unanswered_(unanswered), settings_(settings), now_(now) {
+  drop_passing_pods();
+  add_hosts();
+}
+
+int Outlook::size_of(const GroupId& group) const {
+  const auto proposed = unanswered_.find(group);
+  return std::max({snapshot_.view(group)->group->target, snapshot_.status(group).asked,
+                   proposed != unanswered_.end() ? proposed->second.size : 0});
+}
+
+bool Outlook::is_nominated(const Pod& pod) const {
+  return !pod.nominated.empty() && std::ranges::binary_search(nominated_, pod.uid);
+}
+
+void Outlook::drop_passing_pods() {
+  for (const auto& [id, pod] : snapshot_.terminating) {
+    const Time gone = pod->deleted.value_or(now_);
+    // A DaemonSet's pod comes straight back.
+    if (is_resident(*pod) || now_ >= gone + termination_slack) continue;
+    if (gone - now_ > worth_waiting) continue;
+    cluster.remove_pod(pod->node, *pod);
+    keep_earliest(deadline, gone + termination_slack);
+  }
+}
+
+void Outlook::charge_nominated_pods() {
+  for (const auto& [id, unbound] : snapshot_.unbound) {
+    const Pod& pod = *unbound.pod;
+    const NodeState* node = pod.nominated.empty() ? nullptr : cluster.find(pod.nominated);
+    if (node == nullptr || !node->node->ready || pod.shape->priority < settings_.expendable_below) continue;
+    // Its victims may be stuck, or slower to leave than a new machine is to come.
+    const bool victims_linger =
+        std::ranges::any_of(node->pods, [](const Shared<Pod>& p) { return p->deleted.has_value(); });
+    const std::optional<Rule> rule = check_locally(*pod.shape, *node);
+    if (rule && (victims_linger || (*rule != Rule::Resources && *rule != Rule::HostPort))) continue;
+    cluster.add_pod(pod.nominated, unbound.pod);
+    nominated_.push_back(pod.uid);
+  }
+  std::ranges::sort(nominated_);
+}
+
+void Outlook::keep_promise(const Member& member, const GroupView& view) {
+  cluster.put_node(member.promised);
+  if (!view.blueprint) return;
+  for (const Shared<Pod>& expected : view.blueprint->pods) {
+    const NodeState& state = *cluster.find(member.node);
+    const bool landed = std::ranges::any_of(state.pods, [&](const Shared<Pod>& pod) {
+      return pod->shape->space == expected->shape->space && pod->shape->owner == expected->shape->owner;
+    });
+    if (!landed && !check_locally(*expected->shape, state))
+      cluster.add_pod(member.node, pod_for_node(*expected, member.node));
+  }
+}
+
+void Outlook::add_hosts() {
+  const std::vector<NodeName> shared_with_expendable = drop_expendable_pods(cluster, snapshot_);
+  std::map<NodeName, Membership> arriving;
+  std::vector<NodeName> leaving;
+  for (const auto& [id, view] : snapshot_.groups) {
+    for (const Member& member : view->members) {
+      if (member.standing == Standing::Leaving) leaving.push_back(member.node);
+      if (!member.promised) continue;
+      keep_promise(member, *view);
+      arriving[member.node] = {id, member.machine};
+    }
+  }
+  std::ranges::sort(leaving);
+  charge_nominated_pods();
+
+  for (const auto& [name, state] : cluster.nodes()) {
+    const Node* node = state->node.get();
+    if (node == nullptr || !node->ready || node->deleting || node->marks.deletion_taint) continue;
+    if (std::ranges::binary_search(leaving, name)) continue;
+    Host& host = hosts.emplace_back(
+        Host{.state = &*state, .needs_preemption = std::ranges::binary_search(shared_with_expendable, name)});
+    if (const auto promised = arriving.find(name); promised != arriving.end()) {
+      host.kind = Host::Kind::Arriving;
+      host.group = promised->second.group;
+      host.machine = promised->second.machine;
+    }
+  }
+
+  for (const auto& [id, view] : snapshot_.groups) {
+    if (!view->blueprint || view->home == Home::Elsewhere) continue;
+    for (const Member& member : view->members) {
+      if (member.standing == Standing::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
+    }
+    if (!view->group->paused.empty()) continue;
+    for (int n = unlisted_machines(*view, size_of(id)) - view->unfillable; n > 0; --n)
+      add_machine(*view, Host::Kind::Arriving);
+  }
+}
+
+NodeName Outlook::next_name(const GroupId& group) {
+  return NodeName("~" + group.value + "#" + std::to_string(++names_));
+}
+
+Host& Outlook::add_machine(const GroupView& view, Host::Kind kind) {
+  const NodeName name = next_name(view.group->id);
+  const NodeState state = instantiate(*view.blueprint, name);
+  cluster.put_node(state.node);
+  for (const Shared<Pod>& pod : state.pods) cluster.add_pod(name, pod);
+  if (const auto& limits = view.blueprint->attach_limits; !limits.empty()) {
+    cluster.put(share(AttachLimits{.id = {"", name.value}, .by_driver = limits}));
+  }
+  return hosts.emplace_back(
+      Host{.state = cluster.find(name), .kind = kind, .group = view.group->id, .registered = false});
+}
+
+bool Outlook::was_bought_for(const GroupId& group, Digest shape) const {
+  if (snapshot_.status(group).memory.purchase(shape) != nullptr) return true;
+  const auto proposed = unanswered_.find(group);
+  return proposed != unanswered_.end() &&
+         std::ranges::find(proposed->second.shapes, shape) != proposed->second.shapes.end();
+}
+
+void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
+  std::vector<Host*> present;
+  std::vector<Host*> all;
+  std::map<GroupId, std::vector<Host*>> arriving;
+  for (Host& host : hosts) {
+    (host.kind == Host::Kind::Present ? present : arriving[host.group]).push_back(&host);
+    all.push_back(&host);
+  }
+  const auto place = [&](Demand& demand, const std::vector<Host*>& candidates) {
+    if (demand.waiting().empty() || candidates.empty()) return;
+    Fit fit(cluster, demand.shape);
+    demand.placed += place_pods(cluster, fit, demand.waiting(), candidates, placed, demand.work);
+  };
+  // Each shape first gets the machines that were bought for it. Otherwise a pod that fits anywhere could take the
+  // place of one that does not, and the same pods would be bought for twice.
+  for (Demand& demand : demands) {
+    std::vector<Host*> candidates = present;
+    for (const auto& [group, group_hosts] : arriving) {
+      if (was_bought_for(group, demand.shape->digest))
+        candidates.insert(candidates.end(), group_hosts.begin(), group_hosts.end());
+    }
+    place(demand, candidates);
+  }
+  const std::vector<Host*> not_present = [&] {
+    std::vector<Host*> some = all;
+    std::erase_if(some, [](const Host* host) { return host->kind == Host::Kind::Present; });
+    return some;
+  }();
+  for (Demand& demand : demands) place(demand, depends_on_topology(*demand.shape) ? all : not_present);
+}
+
+}  // namespace nodetide

@@ -1,0 +1,63 @@
+#include "planning/purchase_review.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "planning/node_template.hpp"
+
+namespace nodetide {
+namespace {
+
+std::optional<std::string> fault_of(Outlook& outlook, const GroupView& view, const Member& member,
+                                    const Demand& demand) {
+  const NodeState& state = *outlook.cluster.find(member.node);
+  if (member.standing == Standing::Unready) return state.node->ready ? "kept a startup taint" : "did not become ready";
+
+  NodeState emptied{.node = state.node};
+  for (const Shared<Pod>& pod : state.pods) {
+    if (!is_resident(*pod)) continue;
+    emptied.pods.push_back(pod);
+    emptied.requested += pod->shape->requests;
+  }
+  const bool unused = emptied.pods.size() == state.pods.size();
+  if (!unused && !check_locally(*demand.shape, emptied)) return std::nullopt;
+
+  const std::optional<Rejection> rejection = Fit(outlook.cluster, demand.shape).explain(emptied);
+  if (!rejection) return std::nullopt;
+  // A pod may rightly have to wait for other zones or pods, unless the template claims that it need not.
+  const bool topological = rejection->rule >= Rule::Spread;
+  if (topological && (!view.blueprint || try_template(outlook.cluster, *view.blueprint, demand.shape)))
+    return std::nullopt;
+  return "does not take it: " + rejection->detail;
+}
+
+}  // namespace
+
+std::optional<FailedPurchase> review_purchase(Outlook& outlook, const GroupView& view, const Purchase& purchase,
+                                              const Demand& demand) {
+  for (const Member& member : view.members) {
+    if (member.node.empty() || member.since < purchase.first || member.standing == Standing::Leaving) continue;
+    // A cordon or a removal says nothing about what was bought.
+    if (member.tainted || outlook.cluster.find(member.node)->node->marks.cordoned) continue;
+    const std::optional<std::string> fault = fault_of(outlook, view, member, demand);
+    if (!fault) continue;
+    const Pod& pod = *demand.waiting().front();
+    return FailedPurchase{view.group->id,
+                          purchase.shape,
+                          member.node,
+                          {pod.id(), pod.uid},
+                          {Cause::PurchaseDidNotHelp, fmt::format("node {} was bought for pod {} but {}",
+                                                                  member.node.value, pod.id().text(), *fault)}};
+  }
+  return std::nullopt;
+}
+
+std::optional<Rejection> try_template(Cluster cluster, const NodeTemplate& blueprint, const Shared<PodShape>& shape) {
+  const NodeName name("~new");
+  Fit fit(cluster, shape);
+  fit.add_node(instantiate(blueprint, name), blueprint.attach_limits);
+  return fit.explain(*cluster.find(name));
+}
+
+}  // namespace nodetide

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "planning/outlook.hpp"
+
+namespace nodetide {
+
+// A machine was bought for pods of this shape, and they cannot use it.
+struct FailedPurchase {
+  GroupId group;
+  Digest shape;
+  NodeName node;
+  PodRef pod;
+  Reason reason;
+  NODETIDE_RECORD(FailedPurchase, group, shape, node, pod, reason);
+};
+
+// Looks at the nodes that a group has delivered for pods that still have no place in the outlook. A node that other
+// pods have merely filled is no failure.
+std::optional<FailedPurchase> review_purchase(Outlook& outlook, const GroupView& view, const Purchase& purchase,
+                                              const Demand& demand);
+
+// Why a new node from this template would not take such a pod, if it would not.
+std::optional<Rejection> try_template(Cluster cluster, const NodeTemplate& blueprint, const Shared<PodShape>& shape);
+
+}  // namespace nodetide

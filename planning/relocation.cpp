@@ -1,0 +1,171 @@
+#include "planning/relocation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "planning/node_template.hpp"
+#include "planning/outlook.hpp"
+
+namespace nodetide {
+namespace {
+
+// Nodes that their group may take away, or that have not started.
+std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
+  std::vector<NodeName> nodes;
+  for (const auto& [id, view] : snapshot.groups) {
+    const bool rolling = !view->group->rolling.empty();
+    const bool about_to_shrink = !rolling && view->staying > view->group->target;
+    for (const Member& member : view->members) {
+      if (member.standing != Standing::Running || about_to_shrink || (rolling && member.outdated))
+        nodes.push_back(member.node);
+    }
+  }
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
+Reason no_place(const Pod& pod, bool own) {
+  if (own) return {Cause::NoPlaceForPod, fmt::format("pod {} fits on no other node that stays", pod.id().text())};
+  if (pod.node.empty())
+    return {Cause::NeededByPendingPod, fmt::format("pending pod {} needs its room", pod.id().text())};
+  return {Cause::NeededByPendingPod, "its room is promised to pod " + pod.id().text()};
+}
+
+}  // namespace
+
+Relocation::Relocation(const Snapshot& snapshot, const std::set<NodeName>& leaving, Time now)
+    : cluster_(snapshot.cluster), now_(now) {
+  const std::vector<NodeName> shared_with_expendable = drop_expendable_pods(cluster_, snapshot);
+  for (const NodeName& name : leaving) taint(name);
+  const std::vector<NodeName> unreliable = unreliable_nodes(snapshot);
+  for (const auto& [name, state] : cluster_.nodes()) {
+    const Node* node = state->node.get();
+    if (node == nullptr || !node->ready || node->deleting || node->marks.cordoned || node->marks.deletion_taint)
+      continue;
+    if (!node->doubt.empty() || std::ranges::binary_search(unreliable, name)) continue;
+    lasting_.push_back(destinations_.size());
+    destinations_.push_back({name, &*state, true, std::ranges::binary_search(shared_with_expendable, name)});
+  }
+}
+
+Relocation::Destination* Relocation::destination(const NodeName& name) {
+  const auto at = std::ranges::lower_bound(destinations_, name, {}, &Destination::name);
+  return at != destinations_.end() && at->name == name ? &*at : nullptr;
+}
+
+void Relocation::refresh(const NodeName& name) {
+  if (Destination* found = destination(name)) found->state = cluster_.find(name);
+}
+
+void Relocation::rank_destinations(const std::map<NodeName, int>& ranks) {
+  std::vector<std::pair<int, std::size_t>> ranked;
+  lasting_.clear();
+  fallback_.clear();
+  cursor_ = 0;
+  for (std::size_t index = 0; index < destinations_.size(); ++index) {
+    const auto rank = ranks.find(destinations_[index].name);
+    if (rank == ranks.end())
+      lasting_.push_back(index);
+    else
+      ranked.emplace_back(rank->second, index);
+  }
+  std::ranges::sort(ranked);
+  for (const auto& [rank, index] : ranked) fallback_.push_back(index);
+}
+
+void Relocation::close(const NodeName& node) {
+  if (Destination* found = destination(node)) found->open = false;
+}
+
+// The node as a removal leaves it while its pods are rescheduled.
+void Relocation::taint(const NodeName& name) {
+  const NodeState* state = cluster_.find(name);
+  if (state == nullptr) return;
+  Node node = *state->node;
+  NodeMarks marks = node.marks;
+  marks.deletion_taint = now_;
+  apply_marks(node, marks);
+  cluster_.put_node(share(std::move(node)));
+  refresh(name);
+}
+
+void Relocation::charge(const NodeName& node, const Shared<Pod>& pod) {
+  cluster_.add_pod(node, pod);
+  guests_[node].push_back(pod);
+  refresh(node);
+}
+
+Relocation::Destination* Relocation::find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred) {
+  const auto takes = [&](const Destination& d) {
+    return d.open && (shape.may_preempt || !d.needs_preemption) && !fit.check(*d.state);
+  };
+  if (Destination* first = destination(preferred); first != nullptr && takes(*first)) return first;
+  for (std::size_t tried = 0; tried < lasting_.size(); ++tried, cursor_ = (cursor_ + 1) % lasting_.size()) {
+    if (Destination& candidate = destinations_[lasting_[cursor_]]; takes(candidate)) return &candidate;
+  }
+  for (const std::size_t index : fallback_) {
+    if (takes(destinations_[index])) return &destinations_[index];
+  }
+  return nullptr;
+}
+
+void Relocation::settle(const Shared<Pod>& pod, const NodeName& preferred) {
+  const Destination* place = find_place(Fit(cluster_, pod->shape, Fit::Subject::Replacement), *pod->shape, preferred);
+  if (place != nullptr) charge(place->name, pod);
+}
+
+void Relocation::undo(const NodeName& node, const NodeState& before, const std::vector<Reservation>& made) {
+  for (const Reservation& reservation : made) {
+    cluster_.remove_pod(reservation.node, *reservation.pod);
+    guests_[reservation.node].pop_back();
+    refresh(reservation.node);
+  }
+  cluster_.put_node(before.node);
+  for (const Shared<Pod>& pod : before.pods) {
+    cluster_.remove_pod(node, *pod);
+    cluster_.add_pod(node, pod);
+  }
+  refresh(node);
+}
+
+Relocation::Moves Relocation::vacate(const NodeName& node, std::vector<Shared<Pod>> pods,
+                                     const std::vector<Reservation>& earlier) {
+  const NodeState before = *cluster_.find(node);
+  Destination* self = destination(node);
+  const bool was_open = self != nullptr && std::exchange(self->open, false);
+  const std::vector<Shared<Pod>> guests = std::exchange(guests_[node], {});
+  pods.insert(pods.end(), guests.begin(), guests.end());
+  std::ranges::stable_sort(
+      pods, [](const Shared<Pod>& a, const Shared<Pod>& b) { return packs_before(*a->shape, *b->shape); });
+  taint(node);
+  for (const Shared<Pod>& pod : pods) cluster_.remove_pod(node, *pod);
+  refresh(node);
+
+  Moves moves;
+  std::optional<Fit> fit;
+  Digest fitted;
+  for (const Shared<Pod>& pod : pods) {
+    if (!fit || fitted != pod->shape->digest) {
+      fit.emplace(cluster_, pod->shape, pod->node.empty() ? Fit::Subject::Pod : Fit::Subject::Replacement);
+      fitted = pod->shape->digest;
+    }
+    const auto kept = std::ranges::find(earlier, pod->uid, [](const Reservation& r) { return r.pod->uid; });
+    Destination* place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
+    if (place == nullptr) {
+      fit.reset();
+      undo(node, before, moves.reservations);
+      guests_[node] = guests;
+      if (self != nullptr) self->open = was_open;
+      return {.failure = no_place(*pod, pod->node == node)};
+    }
+    fit->place(place->name, pod);
+    place->state = cluster_.find(place->name);
+    guests_[place->name].push_back(pod);
+    moves.reservations.push_back({pod, place->name});
+  }
+  std::erase_if(moves.reservations, [&](const Reservation& r) { return r.pod->node != node; });
+  return moves;
+}
+
+}  // namespace nodetide

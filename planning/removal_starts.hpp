@@ -1,0 +1,25 @@
+#pragma once
+
+#include "planning/removal.hpp"
+
+namespace nodetide {
+
+// A node that nothing of its own holds back.
+struct Candidate {
+  const NodeState* state = nullptr;
+  const GroupView* view = nullptr;
+  const Member* member = nullptr;
+  NodeVerdict* verdict = nullptr;
+  // This process runs on it.
+  bool own = false;
+  std::optional<Time> was_idle;
+  Drain drain;
+  Reason why;
+};
+
+// Picks the unneeded nodes whose removal may begin now, and reserves room for their pods. Each verdict gets its reason.
+std::vector<Removal> choose_starts(const std::vector<Candidate>& unneeded, const Commitments& commitments,
+                                   const std::vector<Removal>& under_way, const Snapshot& snapshot,
+                                   const Settings& settings, Time now);
+
+}  // namespace nodetide

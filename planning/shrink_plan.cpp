@@ -1,0 +1,244 @@
+#include "planning/shrink_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "planning/removal_starts.hpp"
+#include "planning/totals.hpp"
+
+namespace nodetide {
+namespace {
+
+long percent(double share) { return std::lround(std::min(share, 1e6) * 100); }
+
+class ShrinkPass {
+ public:
+  ShrinkPass(ShrinkMemory& memory, const Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
+             Time now)
+      : memory_(memory),
+        commitments_(commitments),
+        snapshot_(snapshot),
+        settings_(settings),
+        now_(now),
+        hold_(snapshot.removal_hold_at(now)),
+        own_node_(find_own_node()),
+        totals_(snapshot, settings) {}
+
+  ShrinkPlan run() {
+    std::erase_if(memory_.resting, [&](const auto& entry) { return entry.second.until <= now_; });
+    for (const Removal& removal : memory_.removals) {
+      if (!removal.ended) removing_[removal.node] = &removal;
+    }
+    plan_.verdicts.reserve(snapshot_.cluster.nodes().size());
+    for (const auto& [name, state] : snapshot_.cluster.nodes()) {
+      if (state->node) screen(*state);
+    }
+    find_unneeded();
+    plan_.starts = choose_starts(candidates_, commitments_, memory_.removals, snapshot_, settings_, now_);
+
+    // A stale view proves neither that a node is idle nor that it is not.
+    if (!hold_ || !snapshot_.healthy) memory_.idle_since = std::move(idle_);
+    for (const NodeVerdict& verdict : plan_.verdicts) {
+      if (verdict.reason.until > now_) keep_earliest(plan_.deadline, verdict.reason.until);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] NodeName find_own_node() const {
+    if (!settings_.own_node.empty() || settings_.own_pod.name.empty()) return settings_.own_node;
+    const auto is_own = [&](const Shared<Pod>& pod) {
+      return pod->name == settings_.own_pod.name && pod->shape->space == settings_.own_pod.space;
+    };
+    for (const auto& [name, state] : snapshot_.cluster.nodes()) {
+      if (std::ranges::any_of(state->pods, is_own)) return name;
+    }
+    return {};
+  }
+
+  // How many more of its nodes the group could lose.
+  int& spare(const GroupView& view) {
+    const Group& group = *view.group;
+    const int working = std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue;
+    return spare_.try_emplace(group.id, working - group.min_size).first->second;
+  }
+
+  std::optional<Reason> departure_of(const Node& node, const GroupView* view, const Member* member) {
+    const auto removal = removing_.find(node.name);
+    const bool leaving = member != nullptr && member->standing == Standing::Leaving;
+    if (removal == removing_.end() && !leaving && !node.deleting && !node.marks.deletion_taint) return std::nullopt;
+    totals_.add(&node, -1);
+    if (member != nullptr && !leaving) --spare(*view);
+    if (removal == removing_.end()) return Reason{Cause::BeingRemoved, "it is on its way out"};
+    if (const auto idle = memory_.idle_since.find(node.name); idle != memory_.idle_since.end()) idle_.insert(*idle);
+    return Reason{Cause::BeingRemoved, "it is being removed: " + removal->second->reason.detail};
+  }
+
+  [[nodiscard]] std::optional<Reason> standing_bar(const Node& node, const GroupView& view,
+                                                   const Member& member) const {
+    if (!settings_.shrink.enabled) return Reason{Cause::ScaleDownDisabled, "--scale-down-enabled is false"};
+    if (hold_) return hold_;
+    if (std::optional<Reason> bar = shrink_bar(view)) return bar;
+    if (node.scale_down_disabled) return Reason{Cause::OptedOut, "it is annotated scale-down-disabled"};
+    if (!node.doubt.empty()) return Reason{Cause::NotUnderstood, node.doubt};
+    if (const auto pod = commitments_.awaited.find(node.name); pod != commitments_.awaited.end()) {
+      return Reason{Cause::NeededByPendingPod, fmt::format("pending pod {} waits for it", pod->second.text())};
+    }
+    if (member.standing == Standing::Starting) return Reason{Cause::StillStarting, "it has not finished starting"};
+    if (member.standing == Standing::Unready && !settings_.shrink.unready_enabled) {
+      return Reason{Cause::UnreadyRemovalDisabled, "it is unready, and --scale-down-unready-enabled is false"};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Reason> load_bar(Candidate& candidate) {
+    const NodeState& state = *candidate.state;
+    const GroupPolicy policy(settings_, candidate.view->group->options);
+    const Utilization used = utilization_of(state, policy, settings_, now_);
+    candidate.verdict->utilization = used.share;
+    for (const Shared<Pod>& pod : state.pods) {
+      if (const std::optional<Time> overdue = overdue_at(*pod); overdue > now_) keep_earliest(plan_.deadline, overdue);
+    }
+    const double threshold = used.resource == "gpu" ? policy.gpu_utilization_threshold : policy.utilization_threshold;
+    if (used.share > threshold) {
+      return Reason{Cause::Utilized, fmt::format("{}% of its {} is requested, above the threshold of {}%",
+                                                 percent(used.share), used.resource, percent(threshold))};
+    }
+    candidate.drain = assess_drain(state, snapshot_, settings_, now_);
+    if (candidate.drain.blocker) return candidate.drain.blocker;
+    // A budget that is only waiting for a pod to come back does not restart the node's timer.
+    const auto shortage = BudgetLedger(snapshot_).shortage(candidate.drain.moving);
+    if (shortage && !(shortage->passing && candidate.was_idle)) return shortage->reason;
+
+    if (candidate.member->standing == Standing::Unready) {
+      candidate.why = {Cause::Unready, "it is unready"};
+    } else if (candidate.drain.moving.empty()) {
+      candidate.why = {Cause::Empty, "it is empty"};
+    } else {
+      candidate.why = {Cause::Underused, fmt::format("{}% of its {} is requested, and its pods fit elsewhere",
+                                                     percent(used.share), used.resource)};
+    }
+    return std::nullopt;
+  }
+
+  void screen(const NodeState& state) {
+    const Node& node = *state.node;
+    NodeVerdict& verdict = plan_.verdicts.emplace_back(NodeVerdict{.node = node.name});
+    const Membership* membership = snapshot_.memberships.find(node.name);
+    const GroupView* view = membership != nullptr ? snapshot_.view(membership->group) : nullptr;
+    const Member* member = view != nullptr ? view->find(membership->machine) : nullptr;
+    std::optional<Reason> kept = departure_of(node, view, member);
+    if (member == nullptr) {
+      verdict.reason = {Cause::NotInGroup, "it belongs to no managed node group"};
+      return;
+    }
+    verdict.group = membership->group;
+    Candidate candidate{
+        .state = &state, .view = view, .member = member, .verdict = &verdict, .own = node.name == own_node_};
+    if (const auto idle = memory_.idle_since.find(node.name); idle != memory_.idle_since.end())
+      candidate.was_idle = idle->second;
+    if (!kept) kept = standing_bar(node, *view, *member);
+    if (!kept) kept = load_bar(candidate);
+    if (kept) {
+      verdict.reason = std::move(*kept);
+    } else {
+      candidates_.push_back(std::move(candidate));
+    }
+  }
+
+  // Useless nodes first; then those with running timers, so that the choice is stable; then the cheapest to empty.
+  static auto precedence(const Candidate& candidate) {
+    const bool useless = candidate.state->node->marks.cordoned || candidate.member->standing == Standing::Unready;
+    const bool marked = candidate.member->mark != Mark::None;
+    return std::tuple(candidate.own, !marked, !useless, !candidate.drain.moving.empty(),
+                      candidate.was_idle.value_or(Time::max()), candidate.verdict->utilization.value_or(0));
+  }
+
+  std::optional<Reason> try_without(const Candidate& candidate, Relocation& relocation) {
+    const Node& node = *candidate.state->node;
+    const Group& group = *candidate.view->group;
+    if (spare(*candidate.view) <= 0) {
+      return Reason{Cause::GroupAtMinimum,
+                    fmt::format("its group needs it for its minimum size of {}", group.min_size)};
+    }
+    if (std::optional<Reason> minimum = totals_.undercut_without(node)) return minimum;
+    if (const auto resting = memory_.resting.find(node.name); resting != memory_.resting.end()) {
+      // Once the pod that had no place is gone, there is nothing left to simulate.
+      if (resting->second.cause != Cause::NoPlaceForPod || !candidate.drain.moving.empty()) return resting->second;
+    }
+    std::optional<Reason> failure = relocation.vacate(node.name, candidate.drain.moving).failure;
+    if (failure && failure->cause == Cause::NoPlaceForPod && settings_.shrink.recheck_timeout > 0s) {
+      failure->until = now_ + settings_.shrink.recheck_timeout;
+      memory_.resting[node.name] = *failure;
+    }
+    return failure;
+  }
+
+  void find_unneeded() {
+    if (candidates_.empty()) return;
+    std::ranges::stable_sort(candidates_, {}, precedence);
+    Relocation relocation = commitments_.relocation;
+    std::map<NodeName, int> ranks;
+    int rank = static_cast<int>(candidates_.size());
+    for (const Candidate& candidate : candidates_) ranks[candidate.verdict->node] = rank--;
+    relocation.rank_destinations(ranks);
+
+    std::vector<Candidate> unneeded;
+    for (Candidate& candidate : candidates_) {
+      NodeVerdict& verdict = *candidate.verdict;
+      if (std::optional<Reason> kept = try_without(candidate, relocation)) {
+        verdict.reason = std::move(*kept);
+        continue;
+      }
+      --spare(*candidate.view);
+      totals_.add(candidate.state->node.get(), -1);
+      verdict.idle_since = idle_[verdict.node] = candidate.was_idle.value_or(now_);
+      unneeded.push_back(std::move(candidate));
+    }
+    candidates_ = std::move(unneeded);
+  }
+
+  ShrinkMemory& memory_;
+  const Commitments& commitments_;
+  const Snapshot& snapshot_;
+  const Settings& settings_;
+  Time now_;
+  std::optional<Reason> hold_;
+  NodeName own_node_;
+  Totals totals_;
+  std::map<NodeName, const Removal*> removing_;
+  std::map<GroupId, int> spare_;
+  std::map<NodeName, Time> idle_;
+  std::vector<Candidate> candidates_;
+  ShrinkPlan plan_;
+};
+
+}  // namespace
+
+ShrinkPlan plan_shrink(ShrinkMemory& memory, const Commitments& commitments, const Snapshot& snapshot,
+                       const Settings& settings, Time now) {
+  return ShrinkPass(memory, commitments, snapshot, settings, now).run();
+}
+
+std::map<NodeName, Time> recorded_idle_times(const Snapshot& snapshot, const Settings& settings, Time now) {
+  std::map<NodeName, Time> times;
+  for (const auto& [name, state] : snapshot.cluster.nodes()) {
+    if (!state->node) continue;
+    const NodeMarks& marks = state->node->marks;
+    // Upstream, had it run in between, would have lifted the taint of a needed node and left the annotation.
+    if (settings.shrink.soft_taints_at_once > 0 && !marks.candidate_taint) continue;
+    const std::optional<Time> recorded = std::max(marks.idle_since, marks.candidate_taint);
+    if (recorded <= Time{}) continue;
+    Time since = recorded.value_or(now);
+    // A pod that arrived since may mean that the node was needed while nobody watched.
+    for (const Shared<Pod>& pod : state->pods) {
+      if (holds_node(*pod, settings.expendable_below, now)) since = std::max(since, pod->created);
+    }
+    times[name] = std::min(since, now);
+  }
+  return times;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,203 @@
+#include "planning/survey.hpp"
+
+#include <algorithm>
+
+#include "messages/digest.hpp"
+#include "planning/taint_kinds.hpp"
+
+namespace nodetide {
+namespace {
+
+// How long a rolling group's controller may take to add the machines of an increase.
+constexpr Duration surge_patience = 1min;
+
+// Until when a node counts as new.
+Time young_until(const Node& node, const GroupPolicy& policy) {
+  const Time end = node.created + policy.startup_time;
+  return node.first_ready ? std::min(end, *node.first_ready + std::min(policy.provision_time, policy.startup_time))
+                          : end;
+}
+
+Standing node_standing(const Node& node, bool young, const NodeSettings& settings, const DeclaredNode& declared) {
+  const bool held = std::ranges::any_of(
+      node.taints, [&](const Taint& taint) { return classify(taint, settings, declared) == TaintKind::Startup; });
+  if (node.ready && !held) return Standing::Running;
+  return young ? Standing::Starting : Standing::Unready;
+}
+
+const NodeState* node_of(const Machine& machine, const Cluster& cluster, const NodesByKey& by_key) {
+  if (machine.node.empty()) {
+    const auto found = by_key.find(machine.node_key);
+    return found != by_key.end() && found->second.size() == 1 ? cluster.find(*found->second.begin()) : nullptr;
+  }
+  // Another cluster may have a node of the same name.
+  const NodeState* state = cluster.find(machine.node);
+  if (state == nullptr || machine.node_key.empty() || state->node->provider_id.empty()) return state;
+  return node_key(state->node->provider_id) == machine.node_key ? state : nullptr;
+}
+
+class Surveyor {
+ public:
+  Surveyor(GroupHistory& history, const Snapshot& snapshot, const Settings& settings, Time now)
+      : history_(history),
+        group_(*history.group),
+        previous_(snapshot.view(group_.id)),
+        snapshot_(snapshot),
+        settings_(settings),
+        policy_(settings, group_.options),
+        now_(now) {}
+
+  GroupView run(const NodesByKey& by_key) {
+    history_.deadline.reset();
+    note_definition();
+    GroupView view{.group = history_.group, .definition = history_.definition};
+    view.members.reserve(group_.machines.size());
+    std::vector<LiveNode> nodes;
+    const bool marked_leave = group_.alive() - group_.target >= group_.marked();
+    for (const Machine& machine : group_.machines) {
+      Member& member = view.members.emplace_back(Member{
+          .machine = machine.id, .since = first_seen(machine), .mark = machine.mark, .outdated = machine.outdated});
+      const NodeState* state = node_of(machine, snapshot_.cluster, by_key);
+      const bool young = state != nullptr && judge_node(member, *state->node);
+      if (state == nullptr) judge_machine(member, machine);
+      if (machine.deleting || (marked_leave && machine.mark != Mark::None)) member.standing = Standing::Leaving;
+      if (state != nullptr) nodes.push_back({&member, state, young});
+      if (state != nullptr || member.standing != Standing::Leaving) count(view.counts, member.standing);
+      if (member.standing != Standing::Leaving) ++view.staying;
+    }
+    view.healthy = !too_many_unready(view.counts, settings_.health);
+    note_shortfall(view);
+    note_surge(view);
+    view.blueprint = derive_template(view, nodes, history_.teaching, snapshot_, settings_, now_);
+    if (history_.teaching.sample) is_before(history_.teaching.sampled + settings_.nodes.template_lifetime + 1s);
+    for (const LiveNode& live : nodes) promise(view, live);
+    return view;
+  }
+
+ private:
+  // True until `time`, when the group is surveyed again.
+  bool is_before(Time time) {
+    if (now_ < time) keep_earliest(history_.deadline, time);
+    return now_ < time;
+  }
+
+  void note_definition() {
+    const Digest digest = digest_of(group_.declared);
+    if (digest == history_.definition.digest || !group_.problem.empty()) return;
+    history_.definition = {digest, history_.definition.digest.empty() ? Time{} : now_};
+    history_.teaching = {};
+  }
+
+  // A machine that appears while the group is watched is timed on this process's clock, whatever its provider's says.
+  [[nodiscard]] Time first_seen(const Machine& machine) const {
+    if (previous_ == nullptr) return std::min(machine.created.value_or(now_), now_);
+    const Member* known = previous_->find(machine.id);
+    return known != nullptr ? known->since : now_;
+  }
+
+  bool judge_node(Member& member, const Node& node) {
+    const bool young = is_before(young_until(node, policy_));
+    if (young && node.first_ready) is_before(*node.first_ready + 1min);
+    member.node = node.name;
+    member.tainted = node.marks.deletion_taint || node.marks.intent;
+    member.standing = node_standing(node, young, settings_.nodes, group_.declared);
+    return young;
+  }
+
+  void judge_machine(Member& member, const Machine& machine) {
+    const Member* known = previous_ != nullptr ? previous_->find(machine.id) : nullptr;
+    const bool lost_its_node = known != nullptr && (!known->node.empty() || known->standing == Standing::Missing);
+    if (!lost_its_node && machine.failure.empty() && is_before(member.since + policy_.provision_time)) {
+      member.standing = Standing::Booting;
+    } else if (machine.joined || lost_its_node) {
+      member.standing = Standing::Missing;
+    } else {
+      member.standing = machine.failure.empty() ? Standing::Overdue : Standing::Failed;
+    }
+  }
+
+  void note_shortfall(GroupView& view) {
+    const int missing = std::max(0, group_.target - view.staying);
+    if (missing == 0 || !group_.paused.empty()) {
+      history_.short_since.reset();
+    } else if (!history_.short_since || missing > history_.short_by) {
+      history_.short_since = now_;
+    }
+    history_.short_by = missing;
+    if (history_.short_since && !is_before(*history_.short_since + policy_.provision_time)) view.unfillable = missing;
+  }
+
+  void note_surge(GroupView& view) {
+    if (previous_ == nullptr || group_.rolling.empty()) return;
+    const int raised = group_.target - previous_->group->target;
+    if (raised > 0) history_.owed_until = now_ + surge_patience;
+    const auto is_new = [&](const Member& member) { return previous_->find(member.machine) == nullptr; };
+    const int owed = previous_->owed + raised - static_cast<int>(std::ranges::count_if(view.members, is_new));
+    if (owed > 0 && is_before(history_.owed_until)) view.owed = owed;
+  }
+
+  void promise(GroupView& view, const LiveNode& live) const {
+    Member& member = view.members[static_cast<std::size_t>(live.member - view.members.data())];
+    const Node& node = *live.state->node;
+    if (!live.young || member.standing == Standing::Leaving || member.tainted || node.marks.cordoned) return;
+    member.promised = as_promised(*live.state, view, settings_);
+  }
+
+  GroupHistory& history_;
+  const Group& group_;
+  const GroupView* previous_;
+  const Snapshot& snapshot_;
+  const Settings& settings_;
+  GroupPolicy policy_;
+  Time now_;
+};
+
+}  // namespace
+
+GroupView survey(GroupHistory& history, const Snapshot& snapshot, const NodesByKey& by_key, const Settings& settings,
+                 Time now) {
+  return Surveyor(history, snapshot, settings, now).run(by_key);
+}
+
+Standing stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline) {
+  const Time end = young_until(node, GroupPolicy(settings, {}));
+  const Standing standing = node_standing(node, now < end, settings.nodes, {});
+  if (standing == Standing::Starting) keep_earliest(deadline, end);
+  return standing;
+}
+
+void count(NodeCounts& counts, Standing standing) {
+  switch (standing) {
+    case Standing::Booting:
+      ++counts.booting;
+      break;
+    case Standing::Overdue:
+      ++counts.overdue;
+      break;
+    case Standing::Failed:
+      ++counts.failed;
+      break;
+    case Standing::Missing:
+      ++counts.missing;
+      break;
+    case Standing::Starting:
+      ++counts.starting;
+      break;
+    case Standing::Running:
+      ++counts.ready;
+      break;
+    case Standing::Unready:
+      ++counts.unready;
+      break;
+    case Standing::Leaving:
+      ++counts.leaving;
+      break;
+  }
+}
+
+bool too_many_unready(const NodeCounts& counts, const HealthSettings& health) {
+  return counts.unready > health.tolerated_unready &&
+         counts.unready * 100.0 > health.max_unready_percent * counts.registered();
+}
+
+}  // namespace nodetide

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "planning/node_template.hpp"
+
+namespace nodetide {
+
+// What a survey needs to remember of a group from one time to the next.
+struct GroupHistory {
+  Shared<Group> group;
+  Definition definition;
+  Teaching teaching;
+  // Since when the target has had places with no machine, and how many.
+  std::optional<Time> short_since;
+  int short_by = 0;
+  Time owed_until;
+  // When the view changes by the passing of time alone.
+  std::optional<Time> deadline;
+  NODETIDE_RECORD(GroupHistory, group, definition, teaching, short_since, short_by, owed_until, deadline);
+};
+
+using NodesByKey = std::map<std::string, std::set<NodeName>>;
+
+// Matches a group's machines with nodes, and judges each. The group's previous view is taken from the snapshot.
+// `home` is left for the caller, who sees all groups.
+GroupView survey(GroupHistory& history, const Snapshot& snapshot, const NodesByKey& by_key, const Settings& settings,
+                 Time now);
+
+// The standing of a node in no group.
+Standing stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline);
+
+void count(NodeCounts& counts, Standing standing);
+bool too_many_unready(const NodeCounts& counts, const HealthSettings& health);
+
+}  // namespace nodetide
