@@ -1,0 +1,116 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/step.hpp"
+
+namespace nodetide {
+
+// Owns one group's size, backoff and cooldowns. It has one write under way at a time, and counts a change only when
+// the view shows it.
+struct GroupActor {
+  // A command to the provider, from when it is sent until its effect is seen.
+  struct Call {
+    CommandId command;
+    int from = 0;
+    int to = 0;
+    std::optional<Growth> growth;
+    std::vector<Departure> departures;
+    // Why machines that never had a node are given back.
+    std::optional<Reason> give_back;
+    // Set once the edge has answered Done.
+    std::optional<std::int64_t> generation;
+    NODETIDE_RECORD(Call, command, from, to, growth, departures, give_back, generation);
+  };
+  // A drained node whose machine is to go.
+  struct Leaver {
+    Departure departure;
+    Time requested;
+    // When the view first showed the lower target.
+    std::optional<Time> accepted;
+    bool warned = false;
+    int failures = 0;
+    NODETIDE_RECORD(Leaver, departure, requested, accepted, warned, failures);
+  };
+  // The last increase, while its undoing by somebody else would count as a failure.
+  struct Increase {
+    int size = 0;
+    std::optional<Time> watched_until;
+    NODETIDE_RECORD(Increase, size, watched_until);
+  };
+
+  void handle(const Message& message, Step& step);
+  void recover(Time /*now*/) { crashed = true; }
+
+  bool started = false;
+  bool crashed = false;
+  Shared<GroupView> view;
+  std::optional<Reason> removal_hold;
+  GroupStatus status;
+  Shared<GroupStatus> reported;
+  // What was last said about leaving the group alone.
+  std::optional<Reason> announced_bar;
+
+  // Accepted, but not sent yet.
+  std::optional<Growth> queued;
+  Time queued_at;
+  std::optional<Call> call;
+  std::optional<Increase> increase;
+  std::map<MachineId, Leaver> leavers;
+  // Growth has waited in vain for a removed machine to start going.
+  bool removal_stuck = false;
+  Time possible_until;
+  // Nothing is sent before these times.
+  Time next_growth;
+  Time next_shrink;
+  // Unsuccessful increases in a row.
+  int stumbles = 0;
+  // Machines whose failure has been acted on.
+  std::set<MachineId> blamed;
+  bool blamed_shortfall = false;
+  NODETIDE_RECORD(GroupActor, started, crashed, view, removal_hold, status, reported, announced_bar, queued, queued_at,
+                  call, increase, leavers, removal_stuck, possible_until, next_growth, next_shrink, stumbles, blamed,
+                  blamed_shortfall);
+
+ private:
+  // group_actor.cpp
+  void take(const GroupFacts& facts, Step& step);
+  void resume(const GroupFacts& facts, Step& step);
+  void announce_bar(Step& step);
+  void take(const CommandResult& result, Step& step);
+  void follow_call(Step& step);
+  void advance(Step& step);
+  void publish(Step& step);
+  void forget_old(Step& step);
+
+  // group_growth.cpp
+  void take(const Proposal& proposal, Step& step);
+  void take(const FailedPurchase& failure, Step& step);
+  void grow(Step& step);
+  void growth_done(const Call& done, Step& step);
+  void growth_failed(const Call& failed, const CommandResult& result, Step& step);
+  void watch_increase(Step& step);
+  void blame_failures(Step& step);
+  void back_off_for(Reason why, Step& step);
+  [[nodiscard]] int asked_size(Time now) const;
+  [[nodiscard]] bool removal_pending() const;
+
+  // group_shrinking.cpp
+  void take(const DeleteRequest& request, Step& step);
+  void follow_leavers(Step& step);
+  bool follow(Leaver& leaver, Step& step);
+  bool answer(const Leaver& leaver, std::optional<Reason> failure, Step& step);
+  bool note_failure(Leaver& leaver, const Reason& why, Step& step);
+  void shrink(Step& step);
+  bool remove_leavers(Step& step);
+  bool give_back(Step& step);
+  void release_stray_mark(Step& step);
+  void shrink_done(const Call& done, Step& step);
+  void shrink_failed(const Call& failed, const CommandResult& result, Step& step);
+};
+
+// How long pods wait for a group that does not answer before they are planned elsewhere.
+inline constexpr Duration answer_patience = 10s;
+
+}  // namespace nodetide

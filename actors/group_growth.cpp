@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/group_actor.hpp"
+#include "messages/text.hpp"
+
+namespace nodetide {
+namespace {
+
+// These bound the size of the status ConfigMap. What new nodes teach the template covers the shapes beyond them.
+constexpr std::size_t most_purchases = 64;
+constexpr std::size_t most_lessons = 16;
+constexpr std::size_t longest_detail = 500;
+// A single failed call is more often a passing fault than a broken group.
+constexpr Duration first_stumble_pause = 5s;
+// How long after its machines have started an increase can still be called reverted.
+constexpr Duration revert_window = 2min;
+
+void remember_purchases(GroupMemory& memory, const std::vector<Digest>& shapes, Time now) {
+  for (std::size_t index = 0; index < std::min(shapes.size(), most_purchases); ++index) {
+    const auto known = std::ranges::find(memory.purchases, shapes[index], &Purchase::shape);
+    if (known != memory.purchases.end()) {
+      known->last = now;
+      continue;
+    }
+    if (memory.purchases.size() == most_purchases)
+      memory.purchases.erase(std::ranges::min_element(memory.purchases, {}, &Purchase::last));
+    memory.purchases.push_back({shapes[index], now, now});
+  }
+}
+
+Reason shortened(Reason reason) {
+  if (reason.detail.size() > longest_detail) reason.detail = reason.detail.substr(0, longest_detail) + "...";
+  return reason;
+}
+
+}  // namespace
+
+int GroupActor::asked_size(Time now) const {
+  const bool growing = call && call->growth && (call->generation || now < call->command.issued + answer_patience);
+  if (!growing && !queued) return 0;
+  return (growing ? call->to : view->group->target) + (queued ? queued->to - queued->from : 0);
+}
+
+// Growing now would make the provider keep a machine that has been drained.
+bool GroupActor::removal_pending() const {
+  return std::ranges::any_of(leavers, [](const auto& entry) { return entry.second.accepted.has_value(); }) ||
+         (view->group->marked() > 0 && view->group->alive() > view->group->target);
+}
+
+void GroupActor::take(const Proposal& proposal, Step& step) {
+  status.answered = proposal.serial;
+  if (!view || growth_hold(*view, status, step.now)) return;
+  const Growth& growth = proposal.growth;
+  // A plan made for another size is void; the planner sees the answer and plans again.
+  if (growth.from != std::max(view->group->target, asked_size(step.now)) || growth.to > view->group->max_size) return;
+  remember_purchases(status.memory, growth.shapes, step.now);
+  if (queued) {
+    queued->to += growth.to - growth.from;
+    queued->pods.insert(queued->pods.end(), growth.pods.begin(), growth.pods.end());
+    return;
+  }
+  queued = growth;
+  queued_at = step.now;
+}
+
+void GroupActor::take(const FailedPurchase& failure, Step& step) {
+  GroupMemory& memory = status.memory;
+  if (std::erase_if(memory.purchases, [&](const Purchase& purchase) { return purchase.shape == failure.shape; }) == 0)
+    return;
+  const Lesson* earlier = memory.lesson(failure.shape);
+  const Backoff backoff = back_off(earlier != nullptr ? std::optional(earlier->backoff) : std::nullopt,
+                                   shortened(failure.reason), step.settings.health, step.now);
+  std::erase_if(memory.lessons, [&](const Lesson& lesson) { return lesson.shape == failure.shape; });
+  if (memory.lessons.size() == most_lessons) memory.lessons.erase(memory.lessons.begin());
+  memory.lessons.push_back({failure.shape, backoff});
+  step.decide({.act = Act::DistrustPurchase,
+               .group = failure.group,
+               .node = failure.node,
+               .pods = {failure.pod},
+               .reason = backoff.reason});
+}
+
+void GroupActor::grow(Step& step) {
+  removal_stuck = removal_stuck && removal_pending();
+  if (!queued) return;
+  const Group& group = *view->group;
+  const int size = group.target + queued->to - queued->from;
+  // Somebody else's increase may already serve these pods, so the planner has to look again.
+  if (growth_hold(*view, status, step.now) || (!call && group.target > queued->from)) return queued.reset();
+  if (!call && size > group.max_size) return queued.reset();
+  if (call || removal_pending()) {
+    if (!step.reached(queued_at + answer_patience)) return;
+    queued.reset();
+    removal_stuck = !call;
+    return;
+  }
+  if (!step.reached(next_growth)) return;
+  Growth growth = std::move(*queued);
+  queued.reset();
+  step.decide({.act = Act::Grow,
+               .group = group.id,
+               .pods = growth.pods,
+               .from = group.target,
+               .to = size,
+               .reason = growth.reason,
+               .reaction = growth.demanded ? std::optional(step.now - *growth.demanded) : std::nullopt});
+  call = Call{.command = step.command(Resize{group.id, group.target, size}),
+              .from = group.target,
+              .to = size,
+              .growth = std::move(growth)};
+}
+
+void GroupActor::growth_done(const Call& done, Step& step) {
+  stumbles = 0;
+  status.memory.grown = step.now;
+  // Earlier writes were conditional on a size that has now been replaced.
+  status.possible = 0;
+  const Growth growth = done.growth.value_or(Growth{});
+  step.decide({.act = Act::Grown,
+               .group = status.memory.group,
+               .pods = growth.pods,
+               .from = done.from,
+               .to = done.to,
+               .reason = growth.reason});
+}
+
+void GroupActor::growth_failed(const Call& failed, const CommandResult& result, Step& step) {
+  queued.reset();
+  ++stumbles;
+  if (result.outcome == Outcome::Unknown) {
+    status.possible = std::max(status.possible, failed.to);
+    possible_until = step.now + write_lifetime;
+  }
+  const std::string what = fmt::format("growing to {}", failed.to);
+  if (result.reason.cause == Cause::NotApplied) {
+    const std::string hint = view && !view->group->revert_hint.empty() ? "; " + view->group->revert_hint : "";
+    return back_off_for({Cause::IncreaseReverted, result.reason.detail + hint}, step);
+  }
+  if (result.outcome == Outcome::Refused && stumbles < 5) {
+    // The view is behind the edge's fresh read. The next proposal waits for it to catch up.
+    step.decide({.act = Act::Warn,
+                 .group = status.memory.group,
+                 .reason = {result.reason.cause, what + " was refused: " + result.reason.detail}});
+    next_growth = step.now + stumbles * 200ms;
+    return;
+  }
+  Reason why = shortened({Cause::ResizeFailed, what + " failed: " + result.reason.detail});
+  if (stumbles > 1) return back_off_for(std::move(why), step);
+  HealthSettings brief = step.settings.health;
+  brief.initial_backoff = std::min(brief.initial_backoff, first_stumble_pause);
+  status.memory.backoff = back_off(status.memory.backoff, std::move(why), brief, step.now);
+  step.decide({.act = Act::BackOff, .group = status.memory.group, .reason = status.memory.backoff->reason});
+}
+
+void GroupActor::back_off_for(Reason why, Step& step) {
+  status.memory.backoff = back_off(status.memory.backoff, shortened(std::move(why)), step.settings.health, step.now);
+  step.decide({.act = Act::BackOff,
+               .group = status.memory.group,
+               .reason = status.memory.backoff->reason,
+               .advice = step.settings.dry_run});
+}
+
+void GroupActor::watch_increase(Step& step) {
+  if (!increase || call) return;
+  const Group& group = *view->group;
+  if (group.target < increase->size) {
+    back_off_for(
+        {Cause::IncreaseReverted, fmt::format("somebody changed its size from {} back to {}{}{}", increase->size,
+                                              group.target, group.revert_hint.empty() ? "" : "; ", group.revert_hint)},
+        step);
+    return increase.reset();
+  }
+  const bool arriving = view->counts.booting + view->counts.starting > 0 || view->staying < group.target;
+  if (!arriving && !increase->watched_until) increase->watched_until = step.now + revert_window;
+  if (increase->watched_until && step.reached(*increase->watched_until)) increase.reset();
+}
+
+void GroupActor::blame_failures(Step& step) {
+  if (view->home == Home::Elsewhere) return;
+  const Group& group = *view->group;
+  const std::string allowed = format_duration(GroupPolicy(step.settings, group.options).provision_time);
+  std::optional<Reason> why;
+  std::set<MachineId> failed;
+  for (std::size_t index = 0; index < view->members.size() && view->counts.failed + view->counts.overdue > 0; ++index) {
+    const Member& member = view->members[index];
+    if (member.standing != Standing::Failed && member.standing != Standing::Overdue) continue;
+    failed.insert(member.machine);
+    if (why || blamed.contains(member.machine)) continue;
+    why = member.standing == Standing::Failed
+              ? Reason{Cause::MachineFailed,
+                       fmt::format("machine {} failed: {}", member.machine.value, group.machines[index].failure)}
+              : Reason{Cause::NeverJoined,
+                       fmt::format("machine {} did not join within {}", member.machine.value, allowed)};
+  }
+  // A machine stays blamed while it is listed, even if it is leaving for a while and then does not.
+  std::erase_if(blamed, [&](const MachineId& machine) { return group.find(machine) == nullptr; });
+  blamed.merge(failed);
+  if (!std::exchange(blamed_shortfall, view->unfillable > 0) && view->unfillable > 0 && !why) {
+    why = Reason{Cause::TargetUnfilled, fmt::format("its provider did not create {} within {}",
+                                                    counted(view->unfillable, "machine"), allowed)};
+  }
+  if (why) back_off_for(std::move(*why), step);
+}
+
+}  // namespace nodetide

@@ -1,0 +1,276 @@
+#include "actors/picture.hpp"
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+OwnerKind controller_kind(Source source) {
+  switch (source) {
+    case Source::ReplicaSets:
+      return OwnerKind::ReplicaSet;
+    case Source::ReplicationControllers:
+      return OwnerKind::ReplicationController;
+    case Source::StatefulSets:
+      return OwnerKind::StatefulSet;
+    case Source::Jobs:
+      return OwnerKind::Job;
+    default:
+      return OwnerKind::None;
+  }
+}
+
+// Controllers and budgets change all the time, and only removals care.
+bool shapes_growth(Source source) {
+  return source != Source::Pods && source != Source::Budgets && controller_kind(source) == OwnerKind::None;
+}
+
+void add_counts(NodeCounts& sum, const NodeCounts& more) {
+  sum.ready += more.ready;
+  sum.starting += more.starting;
+  sum.unready += more.unready;
+  sum.leaving += more.leaving;
+  sum.booting += more.booting;
+  sum.overdue += more.overdue;
+  sum.failed += more.failed;
+  sum.missing += more.missing;
+}
+
+}  // namespace
+
+void Picture::observe(const Observed& observed, const Settings& settings, Time now) {
+  ++snapshot.revisions.any;
+  if (shapes_growth(observed.source)) ++snapshot.revisions.structure;
+  std::visit(Overloaded{[&](const Shared<Pod>& pod) { put_pod(pod, settings, now); },
+                        [&](const Shared<Node>& node) { put_node(node); },
+                        [&](const Shared<Group>& group) {
+                          histories[group->id].group = group;
+                          changed_groups.insert(group->id);
+                        },
+                        [&](const Shared<DaemonSet>& daemon_set) {
+                          const Shared<DaemonSet> before =
+                              std::exchange(snapshot.daemon_sets[observed.name], daemon_set);
+                          if (before != daemon_set) touch_daemon_set(observed.name);
+                        },
+                        [&](const Shared<Controller>& controller) {
+                          snapshot.controllers[{controller->kind, observed.name}] = controller;
+                        },
+                        [&](const Shared<Budget>& budget) { snapshot.budgets[observed.name] = budget; },
+                        [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
+                        [&](const auto&) {
+                          snapshot.cluster.put(observed.object);
+                          if (observed.source == Source::CsiNodes) touch_owner(NodeName(observed.name.name));
+                        }},
+             observed.object);
+}
+
+void Picture::forget(const Gone& gone) {
+  ++snapshot.revisions.any;
+  if (shapes_growth(gone.source)) ++snapshot.revisions.structure;
+  if (const OwnerKind kind = controller_kind(gone.source); kind != OwnerKind::None) {
+    snapshot.controllers.erase({kind, gone.name});
+    return;
+  }
+  switch (gone.source) {
+    case Source::Pods:
+      erase_pod(gone.name);
+      break;
+    case Source::Nodes:
+      erase_node(NodeName(gone.name.name));
+      break;
+    case Source::Groups:
+      histories.erase(GroupId(gone.name.name));
+      changed_groups.insert(GroupId(gone.name.name));
+      break;
+    case Source::DaemonSets:
+      snapshot.daemon_sets.erase(gone.name);
+      touch_daemon_set(gone.name);
+      break;
+    case Source::Budgets:
+      snapshot.budgets.erase(gone.name);
+      break;
+    case Source::Priorities:
+      snapshot.priorities = {};
+      break;
+    default:
+      snapshot.cluster.erase(gone.source, gone.name);
+  }
+}
+
+void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now) {
+  const ObjectName id = pod->id();
+  const UnboundPod* known = snapshot.unbound.find(id);
+  const bool same_state = known != nullptr && known->pod->uid == pod->uid &&
+                          is_pending(*known->pod, settings) == is_pending(*pod, settings);
+  const Time seen = same_state ? known->seen : now;
+  const bool renominated = known != nullptr && known->pod->nominated != pod->nominated;
+  erase_pod(id);
+  if (pod->node.empty()) {
+    if (pod->deleted || pod->scheduling == Scheduling::Gated) return;
+    snapshot.unbound[id] = {pod, seen};
+    if (is_pending(*pod, settings) && (!same_state || renominated)) ++snapshot.revisions.demand;
+    return;
+  }
+  bound.insert(pod);
+  snapshot.cluster.add_pod(pod->node, pod);
+  if (pod->deleted) snapshot.terminating[id] = pod;
+  if (is_resident(*pod)) {
+    touch_owner(pod->node);
+  } else if (!holds_node(*pod, settings.expendable_below, Time{})) {
+    snapshot.expendable[id] = pod;
+  }
+}
+
+void Picture::erase_pod(const ObjectName& id) {
+  snapshot.unbound.erase(id);
+  const auto found = bound.find(id);
+  if (found == bound.end()) return;
+  const Pod& pod = **found;
+  snapshot.cluster.remove_pod(pod.node, pod);
+  snapshot.terminating.erase(id);
+  snapshot.expendable.erase(id);
+  if (is_resident(pod)) touch_owner(pod.node);
+  bound.erase(found);
+}
+
+void Picture::put_node(Shared<Node> node) {
+  const NodeName name = node->name;
+  if (const NodeState* known = snapshot.cluster.find(name)) {
+    // A node that turns ready again is not new again.
+    std::optional<Time> first_ready = node->first_ready;
+    if (known->node->uid == node->uid) keep_earliest(first_ready, known->node->first_ready);
+    if (first_ready != node->first_ready) {
+      Node amended = *node;
+      amended.first_ready = first_ready;
+      node = share(std::move(amended));
+    }
+    if (known->node->provider_id != node->provider_id) erase_node(name);
+  }
+  if (!node->provider_id.empty()) nodes_by_key[node_key(node->provider_id)].insert(name);
+  snapshot.cluster.put_node(node);
+  touch_owner(name);
+  if (snapshot.memberships.contains(name)) return;
+  snapshot.strays[name] = node;
+  strays_changed = true;
+  // It may belong to any machine that has no node yet.
+  for (const auto& [id, view] : snapshot.groups) {
+    if (view->counts.registered() < std::ssize(view->members)) changed_groups.insert(id);
+  }
+}
+
+void Picture::erase_node(const NodeName& name) {
+  const NodeState* known = snapshot.cluster.find(name);
+  if (known == nullptr) return;
+  if (const auto entry = nodes_by_key.find(node_key(known->node->provider_id)); entry != nodes_by_key.end()) {
+    entry->second.erase(name);
+    if (entry->second.empty()) {
+      nodes_by_key.erase(entry);
+    } else {
+      // Two nodes had one key, so neither was matched.
+      for (const auto& [id, history] : histories) changed_groups.insert(id);
+    }
+  }
+  snapshot.cluster.erase_node(name);
+  snapshot.strays.erase(name);
+  strays_changed = true;
+  touch_owner(name);
+}
+
+void Picture::touch_owner(const NodeName& name) {
+  if (const Membership* membership = snapshot.memberships.find(name)) changed_groups.insert(membership->group);
+}
+
+void Picture::touch_daemon_set(const ObjectName& id) {
+  const Owner owner{OwnerKind::DaemonSet, id.name};
+  for (auto& [group, history] : histories) {
+    changed_groups.insert(group);
+    if (!history.teaching.sample) continue;
+    // What nodes that are gone taught about this DaemonSet no longer holds.
+    std::erase_if(history.teaching.sample->pods,
+                  [&](const Shared<Pod>& pod) { return pod->shape->space == id.space && pod->shape->owner == owner; });
+  }
+}
+
+void Picture::put_view(const GroupId& id, Shared<GroupView> view) {
+  if (const GroupView* before = snapshot.view(id)) {
+    for (const Member& member : before->members) {
+      const Member* now = view ? view->find(member.machine) : nullptr;
+      const Membership* membership = snapshot.memberships.find(member.node);
+      if (membership == nullptr || membership->group != id || (now != nullptr && now->node == member.node)) continue;
+      snapshot.memberships.erase(member.node);
+      if (const NodeState* state = snapshot.cluster.find(member.node)) snapshot.strays[member.node] = state->node;
+    }
+  }
+  ++snapshot.revisions.any;
+  ++snapshot.revisions.structure;
+  if (!view) return snapshot.groups.erase(id);
+  for (const Member& member : view->members) {
+    if (member.node.empty()) continue;
+    const Membership membership{id, member.machine};
+    const Membership* known = snapshot.memberships.find(member.node);
+    if (known == nullptr || *known != membership) snapshot.memberships[member.node] = membership;
+    snapshot.strays.erase(member.node);
+  }
+  snapshot.groups[id] = std::move(view);
+}
+
+// A management cluster may hold the groups of many clusters, and only nodes prove which are this one's.
+void Picture::settle_homes(std::vector<GroupId>& renewed) {
+  for (const auto& [id, view] : snapshot.groups) {
+    if (view->counts.registered() > 0 && !view->group->cluster.empty()) homes.insert(view->group->cluster);
+  }
+  const auto groups = snapshot.groups;
+  for (const auto& [id, view] : groups) {
+    const std::string& cluster = view->group->cluster;
+    Home home = !homes.empty() || view->counts.missing > 0 ? Home::Elsewhere : Home::Unknown;
+    if (cluster.empty() || homes.contains(cluster)) home = Home::Here;
+    if (home == view->home) continue;
+    GroupView amended = *view;
+    amended.home = home;
+    put_view(id, share(std::move(amended)));
+    if (std::ranges::find(renewed, id) == renewed.end()) renewed.push_back(id);
+  }
+}
+
+void Picture::count_nodes(const Settings& settings, Time now) {
+  NodeCounts counts;
+  deadline.reset();
+  for (const auto& [id, history] : histories) keep_earliest(deadline, history.deadline);
+  for (const auto& [id, view] : snapshot.groups) {
+    if (view->home != Home::Elsewhere) add_counts(counts, view->counts);
+  }
+  for (const auto& [name, node] : snapshot.strays) count(counts, stray_standing(*node, settings, now, deadline));
+  if (counts != snapshot.counts) ++snapshot.revisions.any;
+  snapshot.counts = counts;
+  snapshot.healthy = !too_many_unready(counts, settings.health);
+}
+
+std::vector<GroupId> Picture::refresh(const Settings& settings, Time now) {
+  const bool due = deadline && now >= *deadline;
+  if (!due && !strays_changed && changed_groups.empty()) return {};
+  for (const auto& [id, history] : histories) {
+    if (history.deadline && now >= *history.deadline) changed_groups.insert(id);
+  }
+  std::vector<GroupId> renewed;
+  for (const GroupId& id : std::exchange(changed_groups, {})) {
+    const GroupView* before = snapshot.view(id);
+    Shared<GroupView> view;
+    if (const auto history = histories.find(id); history != histories.end()) {
+      if (before == nullptr) history->second.definition = snapshot.status(id).memory.definition;
+      GroupView fresh = survey(history->second, snapshot, nodes_by_key, settings, now);
+      if (before != nullptr) fresh.home = before->home;
+      if (before != nullptr && fresh == *before) continue;
+      view = share(std::move(fresh));
+    } else if (before == nullptr) {
+      continue;
+    }
+    put_view(id, std::move(view));
+    renewed.push_back(id);
+  }
+  strays_changed = false;
+  settle_homes(renewed);
+  count_nodes(settings, now);
+  return renewed;
+}
+
+}  // namespace nodetide

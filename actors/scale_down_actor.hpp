@@ -1,0 +1,42 @@
+#pragma once
+
+#include "actors/idle_marks.hpp"
+#include "planning/shrink_plan.hpp"
+
+namespace nodetide {
+
+// Decides when to look for unneeded nodes, starts an actuator for each that may go, and keeps those informed.
+struct ScaleDownActor {
+  void handle(const Message& message, Step& step);
+  void recover(Time /*now*/) {}
+
+  Shared<Snapshot> snapshot;
+  ShrinkMemory memory;
+  // The idle times recorded on nodes have been read.
+  bool resumed = false;
+  // Something has changed since the last pass, or since removals were last reviewed.
+  bool pass_wanted = false;
+  bool review_wanted = false;
+  Time planned_at;
+  Time reviewed_at;
+  std::optional<Time> deadline;
+  std::map<NodeName, Guidance> guided;
+  // A taint that is still in the view after an undo is not taken for a new one before then.
+  std::map<NodeName, Time> undone;
+  IdleMarks marks;
+  ShrinkReport reported;
+  NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, planned_at, reviewed_at,
+                  deadline, guided, undone, marks, reported);
+
+ private:
+  void take_end(const NodeName& node, const RemovalEnded& ended, Step& step);
+  void take_restart(const Address& actor, Step& step);
+  void advance(Step& step);
+  Commitments review(Step& step);
+  void plan(Step& step);
+  void inherit_removals(Step& step);
+  void start(StartRemoval order, Step& step);
+  void announce(const std::vector<NodeVerdict>& verdicts, Step& step) const;
+};
+
+}  // namespace nodetide

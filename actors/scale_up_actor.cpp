@@ -1,0 +1,116 @@
+#include "actors/scale_up_actor.hpp"
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+// How long a batch stays open after its first pod, after each further one, and at most.
+constexpr Duration lone_pod_pause = 10ms;
+constexpr Duration burst_pause = 150ms;
+constexpr Duration longest_batch = 1s;
+// A pod that starts or ends on a node seldom changes what pending pods need.
+constexpr Duration churn_interval = 1s;
+// A group answers at once, so a proposal this old was lost in a crash.
+constexpr Duration proposal_lifetime = 5s;
+
+}  // namespace
+
+void ScaleUpActor::recover(Time now) {
+  // Lets proposals that are still in mailboxes show in a snapshot.
+  not_before = now + 1s;
+}
+
+void ScaleUpActor::handle(const Message& message, Step& step) {
+  if (const auto* offer = std::get_if<SnapshotOffer>(&message)) take(offer->snapshot, step);
+  if (const auto* restarted = std::get_if<Restarted>(&message);
+      restarted != nullptr && restarted->actor.role == Role::Cluster) {
+    snapshot = {};
+    planned = {};
+  }
+  if (const std::optional<Time> due = next_pass(); due && step.reached(*due)) {
+    plan(step);
+    step.wake_at(next_pass());
+  }
+  // Asking for the next snapshot only now means that a busy planner skips those in between.
+  if (std::exchange(holding, false)) step.send({Role::Cluster}, SnapshotTaken{});
+}
+
+void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
+  const std::uint64_t arrivals = snapshot ? fresh->revisions.demand - snapshot->revisions.demand : 0;
+  snapshot = std::move(fresh);
+  holding = true;
+  if (arrivals == 0) return;
+  const bool alone = !batch && arrivals == 1;
+  if (!batch) batch = Batch{.opened = step.now};
+  batch->closes = std::min(batch->opened + longest_batch, step.now + (alone ? lone_pod_pause : burst_pause));
+}
+
+std::optional<Time> ScaleUpActor::next_pass() const {
+  if (!snapshot) return std::nullopt;
+  if (batch) return std::max(batch->closes, not_before);
+  std::optional<Time> due = deadline;
+  // Many small changes, such as a thousand nodes joining, are planned for in proportion to what a pass costs.
+  const auto load = static_cast<std::int64_t>(snapshot->unbound.size() + snapshot->cluster.nodes().size());
+  if (snapshot->revisions.structure != planned.structure)
+    keep_earliest(due, planned_at + std::min<Duration>(load * 100us, churn_interval));
+  if (snapshot->revisions.any != planned.any) keep_earliest(due, planned_at + churn_interval);
+  return due ? std::optional(std::max(*due, not_before)) : std::nullopt;
+}
+
+void ScaleUpActor::plan(Step& step) {
+  batch.reset();
+  planned = snapshot->revisions;
+  planned_at = step.now;
+  deadline.reset();
+  // A timer can fire after a long pause, before the news of that pause has come.
+  if (step.now >= snapshot->fresh_until && !snapshot->growth_hold) {
+    deadline = step.now + heartbeat_period;
+    return;
+  }
+
+  std::erase_if(sent, [&](const auto& entry) {
+    return snapshot->status(entry.first).answered == entry.second.serial || step.now >= entry.second.expires;
+  });
+  UnansweredByGroup unanswered;
+  for (const auto& [group, proposal] : sent) unanswered[group] = {proposal.size, proposal.shapes};
+
+  GrowthPlan result = plan_growth(*snapshot, unanswered, step.settings, step.self.random, step.now);
+  GrowthReport report{.verdicts = share(std::move(result.verdicts))};
+  for (FailedPurchase& failure : result.failures) {
+    const Address group = address_of(failure.group);
+    step.send(group, std::move(failure));
+  }
+  for (Growth& growth : result.growth) {
+    if (step.settings.dry_run) report.advised[growth.group] = growth.to;
+    propose(std::move(growth), step);
+  }
+  deadline = result.deadline;
+  for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
+  if (deadline) deadline = std::max(*deadline, step.now + lone_pod_pause);
+  if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
+}
+
+void ScaleUpActor::propose(Growth growth, Step& step) {
+  if (step.settings.dry_run) {
+    const int* advised = reported.advised.find(growth.group);
+    if (advised != nullptr && *advised == growth.to) return;
+    step.decide({.act = Act::Grow,
+                 .group = growth.group,
+                 .pods = growth.pods,
+                 .from = growth.from,
+                 .to = growth.to,
+                 .reason = growth.reason,
+                 .advice = true});
+    return;
+  }
+  Sent& entry = sent[growth.group];
+  entry.serial = step.self.messages_sent + 1;
+  entry.size = growth.to;
+  entry.shapes.insert(entry.shapes.end(), growth.shapes.begin(), growth.shapes.end());
+  entry.expires = step.now + proposal_lifetime;
+  const Address group = address_of(growth.group);
+  step.send(group, Proposal{entry.serial, std::move(growth)});
+}
+
+}  // namespace nodetide

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "actors/step.hpp"
+
+namespace nodetide {
+
+// Decides when to plan growth, sends the proposals, and accounts for each until a snapshot shows its answer.
+struct ScaleUpActor {
+  struct Sent {
+    std::uint64_t serial = 0;
+    int size = 0;
+    std::vector<Digest> shapes;
+    Time expires;
+    NODETIDE_RECORD(Sent, serial, size, shapes, expires);
+  };
+  // Pods that keep arriving are planned together.
+  struct Batch {
+    Time opened;
+    Time closes;
+    NODETIDE_RECORD(Batch, opened, closes);
+  };
+
+  void handle(const Message& message, Step& step);
+  void recover(Time now);
+
+  Shared<Snapshot> snapshot;
+  // The snapshot has not been acknowledged, so no newer one is on its way.
+  bool holding = false;
+  Revisions planned;
+  Time planned_at;
+  Time not_before;
+  std::optional<Time> deadline;
+  std::optional<Batch> batch;
+  std::map<GroupId, Sent> sent;
+  GrowthReport reported;
+  NODETIDE_RECORD(ScaleUpActor, snapshot, holding, planned, planned_at, not_before, deadline, batch, sent, reported);
+
+ private:
+  void take(Shared<Snapshot> fresh, Step& step);
+  [[nodiscard]] std::optional<Time> next_pass() const;
+  void plan(Step& step);
+  void propose(Growth growth, Step& step);
+};
+
+}  // namespace nodetide
