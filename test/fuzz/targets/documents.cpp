@@ -6,6 +6,7 @@
 #include "providers/kubernetes/profile.hpp"
 #include "providers/text/yaml.hpp"
 #include "test/fuzz/targets/targets.hpp"
+#include "tools/scenario/script.hpp"
 
 namespace nodetide::fuzz {
 namespace {
@@ -56,6 +57,15 @@ void kubeconfig(std::string_view input) {
   }
   const kubernetes::Profile profile = kubernetes::read_kubeconfig(file_holding(input));
   require(profile.authorization.find_first_of("\r\n") == std::string::npos, "a credential stays in its header");
+}
+
+void scenario(std::string_view input) {
+  const simulated::Script script = simulated::read_script(input, "input");
+  Duration previous{};
+  for (const auto& [at, step] : script.changes) {
+    require(previous <= at && at <= script.duration, "changes are in order and within the run");
+    previous = at;
+  }
 }
 
 }  // namespace nodetide::fuzz

@@ -21,6 +21,7 @@ std::span<const Target> all_targets() {
       {"priorities", priorities},
       {"quantity", quantity},
       {"reply", reply},
+      {"scenario", scenario},
       {"stream", stream},
       {"taint", taint},
       {"time", time},

@@ -40,6 +40,7 @@ void flags(std::string_view input);
 void yaml(std::string_view input);
 void message(std::string_view input);
 void kubeconfig(std::string_view input);
+void scenario(std::string_view input);
 
 void pod(std::string_view input);
 void object(std::string_view input);
