@@ -168,8 +168,11 @@ class Follower {
     if (code == 403) {
       behind_ = true;
       report(SourceState::Unavailable, refusal.what());
-      return backoff(timing_.recheck);
+      // A server that has just started forbids everything until it has read the roles.
+      return backoff(failures_ < 30 ? timing_.longest_backoff : timing_.recheck);
     }
+    // The usual end of an outage, and proof that the server is back.
+    if (code == 410 && behind_ && !version_.empty()) failures_ = 0;
     if (code == 410 && version_.empty()) ++expired_lists_;
     // Such as a broken conversion webhook. While one source is loading, the core waits with all the others.
     constexpr int patience = 12;
@@ -219,7 +222,7 @@ class Follower {
   }
 
   void report(SourceState state, const std::string& detail, bool quiet = false) {
-    if (stop_.stop_requested()) return;
+    if (stop_.stop_requested() || session_.cancelled().stop_requested()) return;
     const bool changed = std::exchange(reported_, state) != state;
     if (state == SourceState::Live) {
       if (std::exchange(warned_, false)) log::info("watching again", {{"path", path_}});

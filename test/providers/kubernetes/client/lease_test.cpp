@@ -3,15 +3,13 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
-#include <mutex>
 
-#include "messages/json.hpp"
 #include "test/loopback/fixtures.hpp"
+#include "test/loopback/lease_store.hpp"
 
 namespace nodetide::test {
 namespace {
 
-// One Lease, with the API server's rules for conflicts.
 class Lease : public testing::Test {
  protected:
   struct Candidate {
@@ -32,37 +30,13 @@ class Lease : public testing::Test {
   };
 
   Answer serve(const Received& request) {
-    const std::lock_guard lock(mutex_);
     if (hanging_) return {.delay = for_ever};
-    if (request.method != "POST" && stored_.is_null()) return {.status = 404};
-    if (request.method == "GET") return {.body = stored_.dump()};
-    const Json sent = Json::parse(request.body);
-    const bool current = request.method == "POST" ? stored_.is_null() : sent["metadata"] == stored_["metadata"];
-    if (!current) return {.status = 409};
-    stored_ = sent;
-    stored_["metadata"]["resourceVersion"] = std::to_string(++version_);
-    return {.status = answers_lost_.exchange(false) ? 504 : 200, .body = stored_.dump()};
+    Answer answer = store_.serve(request);
+    if (request.method != "GET" && answers_lost_.exchange(false)) answer.status = 504;
+    return answer;
   }
 
-  void hand_to(const std::string& holder) {
-    const std::lock_guard lock(mutex_);
-    stored_ = {{"metadata", {{"resourceVersion", std::to_string(++version_)}}},
-               {"spec",
-                {{"holderIdentity", holder},
-                 {"leaseDurationSeconds", 2},
-                 {"leaseTransitions", 41},
-                 {"renewTime", "2001-01-01T00:00:00.000000Z"},
-                 {"unknown", "kept"}}}};
-  }
-
-  Json spec() {
-    const std::lock_guard lock(mutex_);
-    return stored_.is_null() ? Json() : stored_["spec"];
-  }
-
-  std::mutex mutex_;
-  Json stored_;
-  int version_ = 0;
+  LeaseStore store_;
   std::atomic<bool> hanging_ = false;
   std::atomic<bool> answers_lost_ = false;
   Server server_{[this](const Received& request) { return serve(request); }};
@@ -73,12 +47,12 @@ TEST_F(Lease, OneLeadsUntilItReleases) {
   ASSERT_TRUE(first.wins());
   EXPECT_EQ(server_.received().at(0).path,
             "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler");
-  const Json acquired = spec();
+  const Json acquired = store_.spec();
   EXPECT_THAT(acquired["renewTime"].get<std::string>(), testing::MatchesRegex(".*T.*\\.[0-9]{6}Z"));
 
   const Candidate second(server_);
   EXPECT_FALSE(eventually([&] { return second.won != 0 || first.election.epoch() != Epoch(1); }, 3500ms));
-  EXPECT_EQ(spec()["acquireTime"], acquired["acquireTime"]);
+  EXPECT_EQ(store_.spec()["acquireTime"], acquired["acquireTime"]);
   EXPECT_TRUE(second.election.epoch().empty());
 
   first.election.release();
@@ -90,23 +64,23 @@ TEST_F(Lease, OneLeadsUntilItReleases) {
 
 TEST_F(Lease, AnAbandonedOneIsWaitedOutByTheLocalClockEvenIfDeleted) {
   for (const bool deleted : {false, true}) {
-    hand_to("upstream");
+    store_.hand_to("upstream");
     const auto began = std::chrono::steady_clock::now();
     const std::size_t requests = server_.received().size();
     Candidate candidate(server_);
     ASSERT_TRUE(server_.await(requests + 2));
-    if (const std::lock_guard lock(mutex_); deleted) stored_ = nullptr;
+    if (deleted) store_.erase();
     ASSERT_TRUE(candidate.wins());
     EXPECT_GE(std::chrono::steady_clock::now() - began, 2s);
     EXPECT_EQ(candidate.won, 43U);
     candidate.election.release();
-    EXPECT_EQ(spec()["holderIdentity"], "");
-    EXPECT_EQ(spec()["unknown"], "kept");
+    EXPECT_EQ(store_.spec()["holderIdentity"], "");
+    EXPECT_EQ(store_.spec()["unknown"], "kept");
   }
 }
 
 TEST_F(Lease, AWriteWhoseAnswerWasLostCountsOnce) {
-  hand_to("");
+  store_.hand_to("");
   answers_lost_ = true;
   const Candidate candidate(server_);
   ASSERT_TRUE(candidate.wins());
@@ -127,11 +101,11 @@ TEST_F(Lease, ALeaderThatCannotRenewStopsForGood) {
 TEST_F(Lease, ALeaderThatWasReplacedLeavesItAlone) {
   Candidate candidate(server_);
   ASSERT_TRUE(candidate.wins());
-  hand_to("other");
+  store_.hand_to("other");
   EXPECT_TRUE(eventually([&] { return candidate.lost.load(); }));
   EXPECT_TRUE(candidate.election.epoch().empty());
   candidate.election.release();
-  EXPECT_EQ(spec()["holderIdentity"], "other");
+  EXPECT_EQ(store_.spec()["holderIdentity"], "other");
 }
 
 }  // namespace
