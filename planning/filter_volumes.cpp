@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "messages/text.hpp"
 #include "planning/filter_text.hpp"
@@ -60,7 +61,7 @@ std::vector<const Volume*> candidate_volumes(const StorageIndex& storage, const 
   std::vector<const Volume*> volumes = storage.unreserved_volumes(claim.storage_class);
   std::erase_if(volumes,
                 [&](const Volume* each) { return !could_hold_claim(*each, claim) || !on_offer_to(*each, claim); });
-  std::ranges::stable_sort(volumes, {}, &Volume::bytes);
+  std::ranges::sort(volumes, {}, [](const Volume* each) { return std::tie(each->bytes, each->id.name); });
   return volumes;
 }
 
@@ -80,13 +81,14 @@ VolumeFilter::VolumeFilter(const StorageIndex& storage, const std::vector<PodCla
     // The scheduler's zone filter overlooks ephemeral volumes.
     if (!use.ephemeral) add_zone_labels(*use.volume);
   }
-  std::ranges::stable_sort(
-      waiting_, {}, [](const Waiting& each) { return each.claim->selected_node.empty() ? each.claim->bytes : -1; });
 }
 
 void VolumeFilter::add_waiting(const StorageIndex& storage, const PodClaim& use) {
   const Claim& claim = use.claim;
-  Waiting& waiting = waiting_.emplace_back(Waiting{&claim, use.storage_class, candidate_volumes(storage, claim)});
+  const auto rank = [](const Waiting& each) { return each.claim->selected_node.empty() ? each.claim->bytes : -1; };
+  Waiting added{&claim, use.storage_class, candidate_volumes(storage, claim)};
+  const auto at = std::ranges::upper_bound(waiting_, rank(added), {}, rank);
+  Waiting& waiting = *waiting_.insert(at, std::move(added));
   const CsiDriver* driver = storage.driver(use.storage_class->provisioner);
   if (driver == nullptr || !driver->tracks_capacity) return;
   std::erase_if(waiting.room.emplace(storage.capacities(claim.storage_class)),
