@@ -24,6 +24,7 @@ class Installed : public ClusterTest {
 fullnameOverride: {}
 expanderPriorities: {{10: [".*"]}}
 dashboard: {{enabled: true}}
+rbac: {{infrastructureTemplates: [{{resources: [blueprints]}}]}}
 extraArgs: {{address: "127.0.0.1:{}", expander: priority, scale-down-unneeded-time: 1s,
              scale-down-delay-after-add: 1s, node-delete-delay-after-taint: 200ms}}
 )",
@@ -53,7 +54,7 @@ extraArgs: {{address: "127.0.0.1:{}", expander: priority, scale-down-unneeded-ti
 
   void does_the_main_job() {
     stand_ins_.emplace(plane(), space_);
-    add_group({});
+    add_group({.by_template = true});
     const std::string pod = "/api/v1/namespaces/" + space_ + "/pods/web";
     plane().create("/api/v1/namespaces/" + space_ + "/pods", parse_json(R"({"metadata": {"name": "web"}, "spec":
         {"containers": [{"name": "main", "image": "none", "resources": {"requests": {"cpu": "3"}}}]}})"));
