@@ -14,6 +14,7 @@
 #include "providers/kubernetes/cluster.hpp"
 #include "tools/program/run_ending.hpp"
 #include "tools/program/run_setup.hpp"
+#include "tools/server/server.hpp"
 
 namespace nodetide {
 namespace {
@@ -36,7 +37,7 @@ std::unique_ptr<kubernetes::Client> make_management_client(const Options& option
 // The edge, the bus and the core in one process. Each member outlives those after it, which use it.
 class SingleProcess {
  public:
-  // Reads the credentials, but starts nothing.
+  // Reads the credentials, and starts nothing but the HTTP server.
   explicit SingleProcess(const Options& options)
       : options_(options),
         settings_(settings_for_this_process(options)),
@@ -50,6 +51,7 @@ class SingleProcess {
 
   ~SingleProcess() {
     ended_ = true;
+    server_.measure({}, {});
     cancel_calls();
     bus_.close();
     // Lanes ask the election for the epoch, and the election tells the edge.
@@ -64,14 +66,16 @@ class SingleProcess {
         bus_, clock_,
         EdgeParts{.execute = [this](const Command& command) { return executor_.execute(command); },
                   .feeds = {feed_.get(), provider_.get()},
-                  .limits = options_.limits});
+                  .limits = options_.limits,
+                  .observer = server_.observer()});
     if (elected()) {
       compete(ending);
     } else {
-      edge_->lead(epoch());
+      lead(epoch());
     }
     core_ = std::make_unique<LiveCore>(CoreOptions{.settings = settings_, .seed = seed}, bus_,
                                        [this] { return clock_.now(); });
+    server_.measure([this] { return edge_->counts(); }, [this] { return core_->backlog(); });
   }
 
   void stop_cleanly() {
@@ -94,10 +98,15 @@ class SingleProcess {
     return elected() ? election_->epoch() : Epoch(1);
   }
 
+  void lead(Epoch epoch) {
+    server_.lead();
+    edge_->lead(epoch);
+  }
+
   void compete(const Ending& ending) {
     const auto won = [this](Epoch epoch) {
       log::info("leading", {{"lease", options_.lease.lease.text()}, {"epoch", std::to_string(epoch.value)}});
-      edge_->lead(epoch);
+      lead(epoch);
     };
     const auto lost = [&ending](const std::string& why) {
       ending.fail();
@@ -123,6 +132,7 @@ class SingleProcess {
   std::unique_ptr<Feed> feed_;
   std::unique_ptr<ClusterAccess> cluster_;
   Executor executor_;
+  server::Server server_{options_, clock_};
   std::unique_ptr<LiveEdge> edge_;
   std::unique_ptr<kubernetes::Election> election_;
   std::unique_ptr<LiveCore> core_;

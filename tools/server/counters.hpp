@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "tools/server/gauges.hpp"
+
+namespace nodetide::server {
+
+// The metrics that accumulate. Not safe for two threads at once.
+class Counters {
+ public:
+  Counters();
+  ~Counters();
+
+  // `group` is the one that the decision is about, or null.
+  void count(const Decision& decision, const GroupSummary* group);
+  void count(const LaneReport& report);
+  void count_heartbeat(Duration round_trip);
+
+  [[nodiscard]] Families collect() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nodetide::server
