@@ -83,6 +83,8 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
     mirror_.wake_.notify_all();
   }
 
+  [[nodiscard]] bool reports_refusal() const override { return std::holds_alternative<TemplateKind>(collection_.kind); }
+
  private:
   [[nodiscard]] std::string_view kind_name() const {
     const auto* infrastructure = std::get_if<TemplateKind>(&collection_.kind);

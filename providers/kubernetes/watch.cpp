@@ -167,7 +167,7 @@ class Follower {
     missing_since_.reset();
     if (code == 403) {
       behind_ = true;
-      report(SourceState::Unavailable, refusal.what());
+      report(SourceState::Unavailable, refusal.what(), handler_.reports_refusal());
       // A server that has just started forbids everything until it has read the roles.
       return backoff(failures_ < 30 ? timing_.longest_backoff : timing_.recheck);
     }

@@ -25,6 +25,8 @@ class WatchHandler {
   // `Live` once listed and watching, and `Stale` from the first sign of trouble (`Loading` if it never was live).
   // `Unavailable` while it is forbidden, or lacks an object that was too large or made the handler throw.
   virtual void state_changed(SourceState state, const std::string& detail) = 0;
+  // True if the handler tells the operator itself that the kind is forbidden, so that the watch need not log it.
+  [[nodiscard]] virtual bool reports_refusal() const { return false; }
 };
 
 struct WatchTiming {

@@ -264,8 +264,8 @@ std::vector<std::string> ControlPlane::writes_by(User user) const {
   for (const std::string_view line : split_list(log, '\n')) {
     const Json entry = parse_json(line);
     if (entry.at("user").at("username").get<std::string>() != name_of(user)) continue;
-    writes.push_back(fmt::format("{} {} {}", entry.at("verb").get<std::string>(),
-                                 entry.at("requestURI").get<std::string>(),
+    const auto uri = entry.at("requestURI").get<std::string>();
+    writes.push_back(fmt::format("{} {} {}", entry.at("verb").get<std::string>(), uri.substr(0, uri.find('?')),
                                  entry.at("responseStatus").at("code").get<int>()));
   }
   return writes;

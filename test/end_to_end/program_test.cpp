@@ -162,9 +162,8 @@ TEST_F(Program, SaysOnceThatTemplatesAreForbiddenAndUsesAnnotations) {
   const Process& program = start();
   grows_from_zero_and_returns();
   const std::string log = program.output();
-  const std::string_view notice = "templates of kind BoxTemplate";
-  EXPECT_NE(log.find(notice), std::string::npos);
-  EXPECT_EQ(log.find(notice), log.rfind(notice));
+  EXPECT_NE(log.find("templates of kind BoxTemplate"), std::string::npos);
+  EXPECT_EQ(log.find("is forbidden"), log.rfind("is forbidden"));
 }
 
 TEST_F(Program, DrainsByEviction) {
@@ -178,7 +177,7 @@ TEST_F(Program, DrainsByEviction) {
   start();
   ASSERT_TRUE(has_nodes(1));
   EXPECT_TRUE(eventually([&] { return hosts() == Words{newest, newest}; }));
-  EXPECT_EQ(writes("/eviction 201").size(), 1U);
+  EXPECT_EQ(writes("/eviction 201").size(), 1U) << join(writes(""), "\n");
 }
 
 TEST_F(Program, ScalesAMachineDeployment) { removes_the_idle_machine_and_no_other("MachineDeployment"); }
