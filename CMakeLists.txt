@@ -21,6 +21,7 @@ nodetide_library(flags tools/flags PUBLIC messages edge)
 target_compile_definitions(flags PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
 nodetide_library(simulation tools/simulation PUBLIC simulated actors)
 nodetide_library(scenario_file tools/scenario PUBLIC simulated flags PRIVATE text kubernetes)
+nodetide_library(explain tools/explain PUBLIC messages)
 nodetide_library(server tools/server PUBLIC flags PRIVATE text PkgConfig::HTTPLIB PkgConfig::PROMETHEUS)
 nodetide_library(program tools/program PUBLIC server flags actors clusterapi simulation scenario_file)
 
