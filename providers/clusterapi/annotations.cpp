@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "messages/text.hpp"
-#include "providers/clusterapi/syntax.hpp"
 #include "providers/http/url.hpp"
+#include "providers/text/syntax.hpp"
 
 namespace nodetide::clusterapi {
 namespace {

@@ -6,8 +6,8 @@
 #include "messages/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/clusterapi/scope.hpp"
-#include "providers/clusterapi/syntax.hpp"
 #include "providers/edge/environment.hpp"
+#include "providers/text/syntax.hpp"
 
 namespace nodetide::clusterapi {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "messages/text.hpp"
-#include "providers/clusterapi/syntax.hpp"
+#include "providers/text/syntax.hpp"
 
 namespace nodetide::clusterapi {
 namespace {

@@ -104,6 +104,7 @@ GroupReading Cloud::read(const GroupId& id) const {
   const Pool& pool = pools_.at(id);
   const GroupSpec& spec = pool.spec;
   Group group{.id = id,
+              .labels = spec.labels,
               .min_size = spec.min_size,
               .max_size = spec.max_size,
               .target = pool.target,

@@ -9,11 +9,14 @@ Edge::Edge(World& world, EdgeOptions options, Faults& faults, EventSink& sink)
       epoch_(options.epoch),
       process_(world.agenda, options.offset),
       api_(world, process_, faults, options.settings.report.status),
-      executor_(api_, api_, process_, options.settings, [this] { return epoch_; }) {
+      provider_(api_, options.group_config_map),
+      executor_(api_, provider_, process_, options.settings, [this] { return epoch_; }) {
   world.history.note(Started{epoch_, options.offset});
   sink.publish(LimitsGranted{std::move(options.limits)});
-  api_.start(sink);
+  provider_.start(sink);
   sink.publish(Leading{epoch_});
+  provider_.config_changed(options.group_rules);
+  provider_.config_state_changed(SourceState::Live, "");
   beat();
 }
 
@@ -31,7 +34,7 @@ void Edge::accept(Command command) {
   if (std::holds_alternative<Pulse>(command.action)) return;
   const Shared<Command> shared = share(std::move(command));
   world_.history.note(Issued{shared});
-  if (std::holds_alternative<Resync>(shared->action)) process_.after(5ms, [this] { api_.resync(); });
+  if (std::holds_alternative<Resync>(shared->action)) process_.after(5ms, [this] { provider_.resync(); });
   const std::string lane = Executor::lane_of(*shared);
   if (lane.empty()) return;
   for (const Duration delay : faults_.deliveries_of(*shared)) {

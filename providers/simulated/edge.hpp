@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "providers/edge/executor.hpp"
+#include "providers/rules/ruled_provider.hpp"
 #include "providers/simulated/api.hpp"
 
 namespace nodetide::simulated {
@@ -13,6 +14,9 @@ struct EdgeOptions {
   Epoch epoch{1};
   // How far this process's clock is ahead of the world's.
   Duration offset{};
+  ObjectName group_config_map{"kube-system", "nodetide-groups"};
+  // The text of its key `groups`, if it exists.
+  std::optional<std::string> group_rules;
 };
 
 // The edge of one nodetide process in a simulated world. It publishes what the real edge would, and runs commands
@@ -30,6 +34,7 @@ class Edge {
   void lose_lease();
 
   Process& process() { return process_; }
+  rules::RuledProvider& provider() { return provider_; }
   Watches& watches() { return api_.watches(); }
 
  private:
@@ -48,6 +53,7 @@ class Edge {
   Epoch epoch_;
   Process process_;
   Api api_;
+  rules::RuledProvider provider_;
   Executor executor_;
   std::map<std::string, Lane> lanes_;
   std::set<GroupId> held_groups_;

@@ -33,6 +33,7 @@ struct Startup {
 
 struct GroupSpec {
   GroupId id;
+  Labels labels;
   int min_size = 0;
   int max_size = 10;
   NodeMake node;

@@ -75,6 +75,8 @@ std::string pointer_step(std::string_view key) {
 // Builds documents from parser events, so that limits apply before anything is expanded.
 class DocumentBuilder final : public YAML::EventHandler {
  public:
+  explicit DocumentBuilder(Scalars scalars) : scalars_(scalars) {}
+
   std::vector<YamlDocument> take() { return std::move(documents_); }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -94,7 +96,8 @@ class DocumentBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     const bool plain = tag == "?" || tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool");
-    Subtree scalar{plain && !wants_key() ? plain_scalar(text) : Json(text), 1 + (text.size() / bytes_per_value)};
+    const bool typed = plain && !wants_key() && scalars_ == Scalars::Typed;
+    Subtree scalar{typed ? plain_scalar(text) : Json(text), 1 + (text.size() / bytes_per_value)};
     if (wants_key()) open_.back().merging = plain && text == "<<";
     locate(mark);
     finish(std::move(scalar), anchor, mark);
@@ -219,6 +222,7 @@ class DocumentBuilder final : public YAML::EventHandler {
     }
   }
 
+  Scalars scalars_;
   std::vector<YamlDocument> documents_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Subtree> anchors_;
@@ -259,7 +263,7 @@ int YamlDocument::line_of(std::string pointer) const {
   }
 }
 
-std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view origin) {
+std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view origin, Scalars scalars) {
   if (text.size() > largest_yaml_bytes) {
     throw InputError(fmt::format("{} is larger than the limit of {} MiB", origin, largest_yaml_bytes >> 20U));
   }
@@ -267,7 +271,7 @@ std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view ori
     refuse_bracket_runs(text);
     std::istringstream stream(with_final_comment(text));
     YAML::Parser parser(stream);
-    DocumentBuilder builder;
+    DocumentBuilder builder(scalars);
     while (parser.HandleNextDocument(builder)) {
     }
     return builder.take();

@@ -23,10 +23,12 @@ struct YamlDocument {
   [[nodiscard]] int line_of(std::string pointer) const;
 };
 
+enum class Scalars : std::uint8_t { Typed, AsWritten };
+
 // Reads YAML or JSON as people save it: BOM, UTF-16, CRLF, comments, anchors, merge keys, several documents (empty
 // ones are dropped). Plain scalars become numbers, booleans and null as for kubectl. `origin` names the input in
 // errors. Throws InputError with the line and the cause, also for duplicate keys and past the limits on size, nesting
 // and alias expansion.
-std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view origin);
+std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view origin, Scalars scalars = Scalars::Typed);
 
 }  // namespace nodetide

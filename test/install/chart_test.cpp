@@ -1,4 +1,5 @@
 #include "providers/clusterapi/provider.hpp"
+#include "providers/rules/read.hpp"
 #include "providers/text/yaml.hpp"
 #include "test/control_plane/tooling.hpp"
 #include "tools/flags/options.hpp"
@@ -103,7 +104,7 @@ extraArgs:
    startup-taint_1: a, startup-taint_2: b}
 customArgs: [--v=2]
 expanderPriorities: {50: [".*spot.*"], 10: [".*"]}
-groups: "- {name: gpu}"
+groups: [{match: {name: gpu-*}, max: 1000000, node: {resources: {memory: 17179869184}}}]
 )");
   const Options parsed = options();
   EXPECT_EQ(parsed.provider.discovery, Names{"clusterapi:clusterName=east,namespace=fleet,team=search"});
@@ -115,7 +116,11 @@ groups: "- {name: gpu}"
   EXPECT_EQ(parsed.settings.nodes.startup_taints, (Names{"a", "b"}));
   EXPECT_EQ(parsed.logging.verbosity, 2);
   EXPECT_EQ(at("/ConfigMap/cluster-autoscaler-priority-expander/data/priorities"), "10:\n- .*\n50:\n- .*spot.*");
-  EXPECT_EQ(at("/ConfigMap/nodetide-groups/data/groups"), "- {name: gpu}");
+  const rules::Rules groups = rules::read_rules(at("/ConfigMap/nodetide-groups/data/groups").get<std::string>());
+  ASSERT_EQ(groups.size(), 1U);
+  EXPECT_EQ(groups[0].pattern, "gpu-*");
+  EXPECT_EQ(groups[0].max_size, 1'000'000);
+  EXPECT_EQ(groups[0].resources.memory_bytes, 17'179'869'184);
 }
 
 TEST_F(Chart, RolesAndPortsFollowTheFlags) {

@@ -28,7 +28,9 @@ class KnownFlags {
  public:
   KnownFlags(Options& options, const std::vector<ExtraFlag>& extra) {
     for (const ExtraFlag& own : extra) {
-      flags_.push_back(own.on != nullptr ? flags::toggle(own.name, *own.on, "") : flags::text(own.name, *own.text, ""));
+      if (own.on != nullptr) flags_.push_back(flags::toggle(own.name, *own.on, ""));
+      if (own.text != nullptr) flags_.push_back(flags::text(own.name, *own.text, ""));
+      if (own.texts != nullptr) flags_.push_back(flags::repeated(own.name, *own.texts, ""));
       if (own.letter != 0) letters_[own.letter] = own.name;
     }
     for (flags::Section& section : flags::flag_table(options)) {

@@ -78,13 +78,14 @@ struct Options {
   std::vector<std::string> inert;
 };
 
-// A flag of one subcommand. Exactly one of the two pointers is set, and receives the value.
+// A flag of one subcommand. Exactly one of the pointers is set, and receives the value.
 struct ExtraFlag {
   std::string name;
   // The one-letter form, as in `-o json`.
   char letter = 0;
   std::string* text = nullptr;
   bool* on = nullptr;
+  std::vector<std::string>* texts = nullptr;
 };
 
 // Reads arguments in upstream's syntax, without the program's name. Throws InputError, naming the flag and the fix.

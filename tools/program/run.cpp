@@ -12,6 +12,7 @@
 #include "providers/edge/executor.hpp"
 #include "providers/edge/live_edge.hpp"
 #include "providers/kubernetes/cluster.hpp"
+#include "providers/rules/watched.hpp"
 #include "tools/program/run_ending.hpp"
 #include "tools/program/run_setup.hpp"
 #include "tools/server/server.hpp"
@@ -43,8 +44,10 @@ class SingleProcess {
         settings_(settings_for_this_process(options)),
         workload_(options.client),
         management_(make_management_client(options)),
-        provider_(clusterapi::make_provider(management_ ? *management_ : workload_,
-                                            clusterapi::read_options(options.provider.discovery))),
+        provider_(
+            rules::with_group_config(clusterapi::make_provider(management_ ? *management_ : workload_,
+                                                               clusterapi::read_options(options.provider.discovery)),
+                                     workload_, {options.space, options.group_config_map})),
         feed_(kubernetes::make_cluster_feed(workload_, settings_)),
         cluster_(kubernetes::make_cluster_access(workload_, settings_)),
         executor_(*cluster_, *provider_, clock_, settings_, [this] { return epoch(); }) {}
@@ -101,6 +104,7 @@ class SingleProcess {
   void lead(Epoch epoch) {
     server_.lead();
     edge_->lead(epoch);
+    provider_->remind();
   }
 
   void compete(const Ending& ending) {
@@ -128,7 +132,7 @@ class SingleProcess {
   kubernetes::Client workload_;
   // Null if the workload cluster manages itself.
   std::unique_ptr<kubernetes::Client> management_;
-  std::unique_ptr<Provider> provider_;
+  std::unique_ptr<rules::RuledProvider> provider_;
   std::unique_ptr<Feed> feed_;
   std::unique_ptr<ClusterAccess> cluster_;
   Executor executor_;

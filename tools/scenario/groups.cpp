@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "providers/rules/read.hpp"
+
 namespace nodetide::simulated {
 namespace {
 
@@ -55,30 +57,10 @@ Startup read_startup(const Field& startup) {
           startup["missingLabels"].texts()};
 }
 
-GroupOptions read_options(const Field& field) {
-  GroupOptions options;
-  std::vector<std::string_view> known;
-  const auto option = [&](std::string_view key, auto& target, const auto& read) {
-    known.push_back(key);
-    read_if_given(field[key], target, read);
-  };
-  option("scale-down-utilization-threshold", options.utilization_threshold, &Field::fraction);
-  option("scale-down-gpu-utilization-threshold", options.gpu_utilization_threshold, &Field::fraction);
-  option("scale-down-unneeded-time", options.unneeded_time, any_duration);
-  option("scale-down-unready-time", options.unready_time, any_duration);
-  option("max-node-provision-time", options.provision_time, any_duration);
-  option("max-node-startup-time", options.startup_time, any_duration);
-  option("scale-down-delay-after-add", options.delay_after_add, any_duration);
-  option("scale-down-delay-after-delete", options.delay_after_delete, any_duration);
-  option("scale-down-delay-after-failure", options.delay_after_failure, any_duration);
-  option("ignore-daemonsets-utilization", options.ignore_daemon_utilization, &Field::boolean);
-  field.allow_keys(known);
-  return options;
-}
-
 void read_spec(const Field& group, GroupSpec& spec) {
   group.allow_keys({"name", "min", "max", "size", "node", "declared", "startup", "options", "bootTime", "deleteTime",
-                    "machines", "calls", "discovered", "paused", "pinned"});
+                    "machines", "calls", "discovered", "paused", "pinned", "labels"});
+  read_if_given(group["labels"], spec.labels, &Field::labels);
   read_if_given(group["min"], spec.min_size, any_size);
   read_if_given(group["max"], spec.max_size, any_size);
   if (spec.min_size > spec.max_size) {
@@ -88,7 +70,7 @@ void read_spec(const Field& group, GroupSpec& spec) {
   read_if_given(group["node"], spec.node, read_make);
   read_if_given(group["declared"], spec.declared, read_declared);
   read_if_given(group["startup"], spec.startup, read_startup);
-  read_if_given(group["options"], spec.options, read_options);
+  read_if_given(group["options"], spec.options, rules::read_options);
   read_if_given(group["bootTime"], spec.boot_time, [](const Field& field) { return field.duration(1s); });
   read_if_given(group["deleteTime"], spec.delete_time, any_duration);
   read_if_given(group["machines"], spec.boot, [](const Field& field) {
@@ -107,7 +89,7 @@ void read_spec(const Field& group, GroupSpec& spec) {
 std::string describe_change(const Field& group) {
   std::vector<std::string> parts;
   for (const std::string& key : group.keys()) {
-    const bool nested = key == "node" || key == "declared" || key == "startup" || key == "options";
+    const bool nested = key == "node" || key == "declared" || key == "startup" || key == "options" || key == "labels";
     if (key != "name") parts.push_back(nested ? "new " + key : key + " " + group[key].text());
   }
   return fmt::format("change group {}: {}", group["name"].text(), join(parts, ", "));

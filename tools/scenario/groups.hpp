@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "tools/scenario/field.hpp"
+#include "providers/text/field.hpp"
 #include "tools/scenario/script.hpp"
 
 namespace nodetide::simulated {

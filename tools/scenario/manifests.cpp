@@ -8,6 +8,7 @@
 
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/priorities.hpp"
+#include "tools/flags/options.hpp"
 
 namespace nodetide::simulated {
 
@@ -159,6 +160,8 @@ std::optional<Step> ManifestReader::read_object(const Field& manifest) {
   const std::string kind_name = manifest["kind"].text();
   const std::string name = manifest["metadata"]["name"].text();
   if (name.empty()) manifest["metadata"]["name"].refuse("the name is empty; give one");
+  if (kind_name == "ConfigMap" && manifest["data"]["groups"].present()) return read_group_config(manifest, name);
+  if (kind_name == "ConfigMap" && name == Options{}.group_config_map) return read_group_config(manifest, name);
   const bool priorities = kind_name == "ConfigMap" && name == kubernetes::priority_config_name;
   if (!priorities && std::ranges::find(inert_kinds, kind_name) != inert_kinds.end()) return std::nullopt;
   const Kind* kind = kind_named(kind_name);
@@ -177,6 +180,17 @@ std::optional<Step> ManifestReader::read_object(const Field& manifest) {
   const bool counts = kind->owner != OwnerKind::None && kind->owner != OwnerKind::DaemonSet;
   return Step{text + (counts ? " with " + counted(workload.replicas, "pod") : ""),
               [workload](World& world, Simulation&) { world.workloads.apply(workload); }};
+}
+
+// A fault in the rules is no fault of the scenario: it plays out as a bad edit would in a cluster.
+Step ManifestReader::read_group_config(const Field& manifest, const std::string& name) {
+  const ObjectName id{manifest["metadata"]["namespace"].text_or("default"), name};
+  applied_.emplace("ConfigMap", id);
+  const Field groups = manifest["data"]["groups"];
+  return {"apply ConfigMap " + id.text(),
+          [name, text = groups.present() ? groups.lines() : ""](World&, Simulation& simulation) {
+            if (name == simulation.options().group_config_map.name) simulation.set_group_rules(text);
+          }};
 }
 
 Workload ManifestReader::read_workload(const Field& manifest, const Kind& kind, const ObjectName& id) {
@@ -238,13 +252,14 @@ Step ManifestReader::remove(const Field& reference) {
   const ObjectName& id = target.second;
   applied_.erase({kind->name, id});
   if (kind->owner) pods_ -= std::exchange(replicas_[id], 0);
-  return {fmt::format("delete {} {}", kind->name, id.text()), [kind, id](World& world, Simulation&) {
+  return {fmt::format("delete {} {}", kind->name, id.text()), [kind, id](World& world, Simulation& simulation) {
             if (kind->owner) {
               world.workloads.remove(id);
             } else if (kind->source == Source::Budgets) {
               world.budgets.remove(id);
             } else if (kind->source == Source::Priorities) {
-              world.set_priorities({});
+              if (id.name == kubernetes::priority_config_name) world.set_priorities({});
+              if (id.name == simulation.options().group_config_map.name) simulation.set_group_rules(std::nullopt);
             } else {
               world.objects.erase(kind->source, id);
             }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "tools/scenario/field.hpp"
+#include "providers/text/field.hpp"
 #include "tools/scenario/script.hpp"
 
 namespace nodetide::simulated {
@@ -25,6 +25,7 @@ class ManifestReader {
 
   void learn_priority_class(const Field& manifest);
   std::optional<Step> read_object(const Field& manifest);
+  Step read_group_config(const Field& manifest, const std::string& name);
   Workload read_workload(const Field& manifest, const Kind& kind, const ObjectName& id);
   void admit(const Field& spec, PodShape& shape) const;
   int count_replicas(const Field& replicas, const ObjectName& id);

@@ -4,7 +4,11 @@ namespace nodetide::simulated {
 
 Totals play(const Script& script, const Options& options, World& world) {
   Faults none;
-  Simulation simulation(world, {.settings = options.settings, .limits = options.limits, .seed = seed_of(options)},
+  Simulation simulation(world,
+                        {.settings = options.settings,
+                         .limits = options.limits,
+                         .seed = seed_of(options),
+                         .group_config_map = {options.space, options.group_config_map}},
                         none);
   const auto perform = [&](const Step& step) {
     if (!step.text.empty()) world.history.remark(step.text);

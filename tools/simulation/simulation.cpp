@@ -56,8 +56,10 @@ Simulation::Simulation(World& world, SimulationOptions options, Faults& faults)
 Simulation::~Simulation() = default;
 
 void Simulation::start() {
-  instance_ = std::make_unique<Instance>(
-      world_, EdgeOptions{options_.settings, options_.limits, Epoch(++epochs_), offset_}, faults_);
+  instance_ = std::make_unique<Instance>(world_,
+                                         EdgeOptions{options_.settings, options_.limits, Epoch(++epochs_), offset_,
+                                                     options_.group_config_map, group_rules_},
+                                         faults_);
   CoreOptions core{.settings = options_.settings,
                    .seed = Seed(random_.next()),
                    .journal = [this](const Delivery& delivery) { journal(delivery); },
@@ -131,6 +133,11 @@ void Simulation::run_until(Time end) {
 void Simulation::plan_restart(Duration downtime, Duration offset) {
   downtime_ = downtime;
   offset_ = offset;
+}
+
+void Simulation::set_group_rules(std::optional<std::string> text) {
+  group_rules_ = std::move(text);
+  if (instance_ && instance_->edge.process().alive()) instance_->edge.provider().config_changed(group_rules_);
 }
 
 void Simulation::kill() {

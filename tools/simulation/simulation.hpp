@@ -15,6 +15,7 @@ struct SimulationOptions {
   // Draws the order of the actors, and lets the world overtake a busy core.
   bool shuffle = false;
   bool reload_every_step = false;
+  ObjectName group_config_map{"kube-system", "nodetide-groups"};
 };
 
 // Runs nodetide, one process after another, in a simulated world. The first process starts with the first run.
@@ -40,6 +41,8 @@ class Simulation {
   void crash_actor(std::function<bool(const Address&)> chosen) { crash_ = std::move(chosen); }
   // The watch falls silent, is reported stale after `unnoticed`, and recovers `outage` after that.
   void break_watch(Source source, Duration unnoticed, Duration outage);
+  // Creates, edits or deletes the group ConfigMap, given the text of its key `groups`.
+  void set_group_rules(std::optional<std::string> text);
 
   // For the next process.
   SimulationOptions& options() { return options_; }
@@ -59,6 +62,7 @@ class Simulation {
   Random random_;
   std::unique_ptr<Instance> instance_;
   std::function<bool(const Address&)> crash_;
+  std::optional<std::string> group_rules_;
   std::uint64_t epochs_ = 0;
   Time next_start_;
   Duration downtime_ = 2s;

@@ -36,7 +36,8 @@ customArgs: []
 expanderPriorities: {}
 priorityConfigMapAnnotations: {}
 
-# Settings for single groups. They become the key `groups` of the ConfigMap nodetide-groups.
+# Rules for single groups, such as [{match: {name: gpu-*}, max: 8}]; see docs/configuration.md. They become the
+# ConfigMap nodetide-groups.
 groups: []
 
 explain:

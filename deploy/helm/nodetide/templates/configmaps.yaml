@@ -20,5 +20,6 @@ apiVersion: v1
 kind: ConfigMap
 {{ include "nodetide.metadata" (dict "root" $ "name" (include "nodetide.flag" (list $ "group-config-map-name" "nodetide-groups")) "namespace" $namespace) }}
 data:
-  groups: {{ include "nodetide.document" . | toJson }}
+  {{- /* A list is the rules alone; anything else is the whole document. */}}
+  groups: {{ include "nodetide.document" (ternary (dict "version" 1 "rules" .) . (kindIs "slice" .)) | toJson }}
 {{- end }}

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-namespace nodetide::clusterapi {
+namespace nodetide {
 
 // Lower-case letters, digits and dashes, and with `dots` also dots, as in namespaces and API groups.
 bool is_dns_name(std::string_view text, bool dots);
@@ -16,4 +16,4 @@ std::optional<std::pair<std::string, std::string>> parse_label(std::string_view 
 // A user's value in quotes, cut short if it is long.
 std::string excerpt(std::string_view text);
 
-}  // namespace nodetide::clusterapi
+}  // namespace nodetide

@@ -1,4 +1,4 @@
-#include "providers/clusterapi/syntax.hpp"
+#include "providers/text/syntax.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "messages/text.hpp"
 
-namespace nodetide::clusterapi {
+namespace nodetide {
 namespace {
 
 bool is_lower_or_digit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
@@ -46,4 +46,4 @@ std::string excerpt(std::string_view text) {
   return fmt::format("\"{}{}\"", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
-}  // namespace nodetide::clusterapi
+}  // namespace nodetide

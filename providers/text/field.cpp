@@ -1,14 +1,16 @@
-#include "tools/scenario/field.hpp"
+#include "providers/text/field.hpp"
 
 #include <fmt/core.h>
 
 #include "providers/text/yaml.hpp"
 
-namespace nodetide::simulated {
+namespace nodetide {
 
 struct Field::Place {
   std::string origin;
   std::shared_ptr<const YamlDocument> document;
+  // The same with every scalar as text, so that the label 1.30 does not become 1.3, nor `on` become `true`.
+  std::shared_ptr<const Json> written;
   // Null if nothing is written there.
   const Json* value = nullptr;
   Json::json_pointer pointer;
@@ -30,11 +32,13 @@ std::string shown(const Json& value) {
 }  // namespace
 
 std::vector<Field> Field::parse(std::string_view text, const std::string& origin) {
+  std::vector<YamlDocument> spelt = parse_yaml(text, origin, Scalars::AsWritten);
   std::vector<Field> roots;
   for (YamlDocument& parsed : parse_yaml(text, origin)) {
     const auto document = std::make_shared<const YamlDocument>(std::move(parsed));
-    roots.push_back(
-        Field(std::make_shared<const Place>(Place{origin, document, &document->value, Json::json_pointer(), ""})));
+    const auto written = std::make_shared<const Json>(std::move(spelt.at(roots.size()).value));
+    roots.push_back(Field(
+        std::make_shared<const Place>(Place{origin, document, written, &document->value, Json::json_pointer(), ""})));
   }
   return roots;
 }
@@ -43,10 +47,11 @@ bool Field::present() const { return place_->value != nullptr && !place_->value-
 bool Field::is_text() const { return present() && place_->value->is_string(); }
 bool Field::is_list() const { return present() && place_->value->is_array(); }
 
+int Field::line() const { return place_->document->line_of(place_->pointer.to_string()); }
+
 void Field::refuse(std::string_view cause) const {
-  const int line = place_->document->line_of(place_->pointer.to_string());
-  throw InputError(
-      fmt::format("{}, line {}: {}{}{}", place_->origin, line, place_->path, place_->path.empty() ? "" : ": ", cause));
+  throw InputError(fmt::format("{}, line {}: {}{}{}", place_->origin, line(), place_->path,
+                               place_->path.empty() ? "" : ": ", cause));
 }
 
 void Field::expect(std::string_view what) const {
@@ -95,27 +100,36 @@ void Field::allow_keys(const std::vector<std::string_view>& known) const {
 
 std::string Field::text() const {
   if (!present() || place_->value->is_structured()) expect("a single value");
-  std::string text = is_text() ? place_->value->get<std::string>() : place_->value->dump();
+  const Json& written =
+      place_->written->contains(place_->pointer) ? place_->written->at(place_->pointer) : *place_->value;
+  const std::string text = written.is_string() ? written.get<std::string>() : written.dump();
   const auto control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
   if (std::ranges::any_of(trim(text), control)) expect("one line of plain text");
   return std::string(trim(text));
 }
 
+std::string Field::lines() const {
+  if (!is_text()) expect("text; put a | after the key");
+  return place_->value->get<std::string>();
+}
+
 bool Field::boolean() const {
+  if (is_text() && (text() == "true" || text() == "false")) return text() == "true";
   if (!present() || !place_->value->is_boolean()) expect("true or false");
   return place_->value->get<bool>();
 }
 
 int Field::integer(int least, int most) const {
-  const auto number = present() && !place_->value->is_structured() ? parse_integer(text()) : std::nullopt;
+  const auto number = present() ? parse_integer(is_text() ? text() : place_->value->dump()) : std::nullopt;
   if (!number || *number < least || *number > most) expect(fmt::format("a whole number from {} to {}", least, most));
   return static_cast<int>(*number);
 }
 
 double Field::fraction() const {
-  const double number = present() && place_->value->is_number() ? place_->value->get<double>() : -1;
-  if (number < 0 || number > 1) expect("a number from 0 to 1");
-  return number;
+  // Helm values and annotations often have their numbers in quotes.
+  const Json number = is_text() ? Json::parse(text(), nullptr, false) : Json(present() ? *place_->value : Json());
+  if (!number.is_number() || number < 0 || number > 1) expect("a number from 0 to 1");
+  return number.get<double>();
 }
 
 Duration Field::duration(Duration least) const {
@@ -166,12 +180,13 @@ std::vector<Taint> Field::taints() const {
   return taints;
 }
 
-std::string Field::manifest(const std::string& space) const {
+std::string Field::manifest(const std::string& space, const std::string& name) const {
   if (keys().empty()) expect("a Kubernetes object");
   std::ignore = (*this)["metadata"].keys();
   Json object = *place_->value;
   object["metadata"]["namespace"] = space;
+  if (!name.empty()) object["metadata"]["name"] = name;
   return dump_json(object);
 }
 
-}  // namespace nodetide::simulated
+}  // namespace nodetide

@@ -12,7 +12,7 @@
 #include "messages/text.hpp"
 #include "messages/time.hpp"
 
-namespace nodetide::simulated {
+namespace nodetide {
 
 // A place in a YAML file, which need not hold a value. Each way to read it throws an InputError that names the file,
 // the line, the key and what is expected there. A missing list or map reads as an empty one.
@@ -24,6 +24,7 @@ class Field {
   [[nodiscard]] bool present() const;
   [[nodiscard]] bool is_text() const;
   [[nodiscard]] bool is_list() const;
+  [[nodiscard]] int line() const;
   [[nodiscard]] Field operator[](std::string_view key) const;
   [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] std::vector<Field> items(std::size_t most = 100'000) const;
@@ -32,6 +33,8 @@ class Field {
   // A number or a boolean reads as it is written.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string text_or(const std::string& fallback) const { return present() ? text() : fallback; }
+  // Text of any number of lines, untouched.
+  [[nodiscard]] std::string lines() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] int integer(int least, int most) const;
   [[nodiscard]] double fraction() const;
@@ -42,8 +45,8 @@ class Field {
   [[nodiscard]] Labels labels() const;
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] std::vector<Taint> taints() const;
-  // A Kubernetes object as JSON, with `metadata.namespace` set to this.
-  [[nodiscard]] std::string manifest(const std::string& space) const;
+  // A Kubernetes object as JSON, with `metadata.namespace` set to this, and its name too if one is given.
+  [[nodiscard]] std::string manifest(const std::string& space, const std::string& name = "") const;
 
   [[noreturn]] void refuse(std::string_view cause) const;
   // Gives this place to any InputError that `read` throws.
@@ -66,4 +69,4 @@ class Field {
 
 inline constexpr Duration longest_duration = 30 * 24h;
 
-}  // namespace nodetide::simulated
+}  // namespace nodetide
