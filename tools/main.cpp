@@ -1,4 +1,5 @@
 #include "tools/flags/dispatch.hpp"
+#include "tools/program/plan.hpp"
 #include "tools/program/run.hpp"
 #include "tools/program/simulate.hpp"
 #include "tools/program/validate.hpp"
@@ -8,6 +9,8 @@ int main(int count, char** values) {
       .run = nodetide::run,
       .check_files = nodetide::check_local_files,
       .subcommands = {
+          {"plan", "-f FILE [-n NAMESPACE] [-o json] [--timeout=1m] [flags]",
+           "Say what applying these manifests would do to a live cluster", nodetide::plan_manifests},
           {"simulate", "FILE [flags]", "Play a scenario against a simulated cluster and cloud", nodetide::simulate},
       }};
   return nodetide::flags::dispatch(program, {values + (count > 0 ? 1 : 0), values + count});
