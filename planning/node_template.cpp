@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "messages/priority.hpp"
 #include "planning/fit.hpp"
 #include "planning/taint_kinds.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 
 // A node that has been ready this long has its DaemonSet pods.
 constexpr Duration daemons_landed = 1min;
-constexpr std::int32_t node_critical_priority = 2'000'001'000;
 
 bool has_taint(const std::vector<Taint>& taints, const Taint& taint) {
   return std::ranges::find(taints, taint) != taints.end();

@@ -167,6 +167,7 @@ void Publisher::publish(Batch batch) {
     if (!batch.health || (batch.health->state == SourceState::Live) != live) return;
     sink_.publish(SourceChanged{Source::Groups, batch.health->state, batch.health->detail});
   };
+  if (batch.repeat) sink_.publish(SourceChanged{Source::Groups, SourceState::Loading});
   publish_health(false);
   for (Notice& notice : batch.notices) sink_.publish(std::move(notice));
   for (const Ref& ref : batch.gone) sink_.publish(Gone{Source::Groups, event_name(ref)});

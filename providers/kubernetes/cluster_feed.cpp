@@ -56,6 +56,7 @@ class ClusterFeed final : public Feed {
   void resync() override {
     const std::scoped_lock lock(mutex_);
     for (const auto& watch : watches_) watch->resync();
+    for (const Source source : unwatched_) sink_->publish(SourceChanged{source, SourceState::Loading});
     publish_unwatched();
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "messages/digest.hpp"
+#include "messages/priority.hpp"
 #include "messages/text.hpp"
 #include "providers/kubernetes/in_tree.hpp"
 
@@ -86,6 +87,11 @@ void PodDraft::read_spec(std::string_view key, JsonValue value) {
     if (const std::string_view name = value.text(); !name.empty()) shape_.scheduler = name;
   } else if (key == "priority") {
     shape_.priority = value.integer32();
+  } else if (key == "priorityClassName") {
+    // A template has no priority yet, but these two classes are the same in every cluster.
+    const std::string_view name = value.text();
+    if (name == "system-node-critical") shape_.priority = node_critical_priority;
+    if (name == "system-cluster-critical") shape_.priority = cluster_critical_priority;
   } else if (key == "preemptionPolicy") {
     shape_.may_preempt = read_choice(value, "PreemptLowerPriority", "Never");
   } else if (key == "terminationGracePeriodSeconds") {

@@ -41,6 +41,12 @@ SourceView::SourceView(Source source, EventSink& sink, std::function<void()> rel
       watch_state_{source},
       published_state_{source} {}
 
+void SourceView::publish_all_again() {
+  const std::scoped_lock lock(state_mutex_);
+  republish_ = true;
+  sink_.publish(published_state_ = {source_, SourceState::Loading});
+}
+
 void SourceView::list_begins() {
   listing_ = true;
   const bool republish = republish_.exchange(false);
@@ -163,6 +169,7 @@ void SourceView::notify_once(Digest subject, Notice notice) {
 }
 
 void SourceView::publish_state(bool even_if_unchanged) {
+  const std::scoped_lock lock(state_mutex_);
   SourceChanged state = watch_state_;
   if (state.state == SourceState::Live) {
     // Either would vouch for objects that are still to come.

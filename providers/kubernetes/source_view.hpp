@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -19,8 +20,9 @@ class SourceView final : public WatchHandler {
   // `relist` is called when an event cannot even be put to a name, since only a new list can make up for that.
   SourceView(Source source, EventSink& sink, std::function<void()> relist);
 
-  // Makes the next list publish every object, and holds `Live` back until it has. Safe from any thread.
-  void publish_all_again() { republish_ = true; }
+  // Says `Loading`, makes the next list publish every object, and holds `Live` back until it has. Safe from any
+  // thread.
+  void publish_all_again();
 
   void list_begins() override;
   void changed(std::string_view json) override;
@@ -57,6 +59,7 @@ class SourceView final : public WatchHandler {
   std::unordered_set<std::uint64_t> notified_;
   std::optional<Observed> good_priorities_;
   SourceChanged watch_state_;
+  std::mutex state_mutex_;
   SourceChanged published_state_;
   std::atomic<bool> republish_ = false;
   bool listing_ = false;
