@@ -1,1 +1,1 @@
-nodetide_test(actors scenario)
+nodetide_test(actors scenario text)
