@@ -58,8 +58,8 @@ std::optional<Reason> Evictions::take(const CommandResult& result, const Removal
     }
     progress.retry_at = step.now + effect_patience;
     progress.refusal = "its eviction was accepted but had no effect";
-    if (progress.accepted) continue;
-    progress.accepted = progressed = step.now;
+    if (!progress.accepted) progress.accepted = progressed = step.now;
+    if (std::exchange(progress.announced, true)) continue;
     step.decide({.act = Act::EvictPod,
                  .group = removal.group,
                  .node = removal.node,

@@ -12,9 +12,10 @@ struct Evictions {
     ObjectName pod;
     // When the API accepted its eviction, or when it was first seen terminating.
     std::optional<Time> accepted;
+    bool announced = false;
     Time retry_at;
     std::string refusal;
-    NODETIDE_RECORD(Progress, pod, accepted, retry_at, refusal);
+    NODETIDE_RECORD(Progress, pod, accepted, announced, retry_at, refusal);
   };
   struct Verdict {
     bool done = false;

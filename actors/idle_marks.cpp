@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "messages/sorting.hpp"
+
 namespace nodetide {
 
 void IdleMarks::compare(const std::map<NodeName, Time>& idle_since, const Snapshot& snapshot,
@@ -23,7 +25,7 @@ void IdleMarks::compare(const std::map<NodeName, Time>& idle_since, const Snapsh
     }
   }
   // A stale mark could be believed after a restart, so lifting comes first.
-  std::ranges::stable_partition(wanted, [](const MarkIdle& mark) { return !mark.since; });
+  stable_sort_by(wanted, [](const MarkIdle& mark) { return mark.since.has_value(); });
 }
 
 void IdleMarks::take(const CommandResult& result, Time now) {

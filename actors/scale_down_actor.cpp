@@ -66,7 +66,13 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
 }
 
 void ScaleDownActor::take_restart(const Address& actor, Step& step) {
-  if (actor.role == Role::Cluster) snapshot = {};
+  if (actor.role == Role::Cluster) {
+    snapshot = {};
+    for (auto& [node, guidance] : guided) {
+      guidance.pause = Reason{Cause::StaleView, "the view of the cluster is being rebuilt"};
+      step.send(address_of(node), guidance);
+    }
+  }
   if (actor.role != Role::Actuator) return;
   // Its taint is found and inherited like any other that has lost its actuator.
   for (const Removal& removal : memory.removals) {

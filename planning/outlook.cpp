@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "messages/sorting.hpp"
 #include "planning/node_template.hpp"
 
 namespace nodetide {
@@ -26,9 +27,9 @@ std::vector<Demand> gather(const std::vector<const UnboundPod*>& pods) {
     demand.seen = std::min(demand.seen, unbound->seen);
   }
   for (Demand& demand : demands) {
-    std::ranges::stable_sort(demand.pods, {}, [](const Shared<Pod>& pod) { return pod->created; });
+    stable_sort_by(demand.pods, [](const Shared<Pod>& pod) { return pod->created; });
   }
-  std::ranges::stable_sort(demands, [](const Demand& a, const Demand& b) { return packs_before(*a.shape, *b.shape); });
+  stable_sort_by(demands, [](const Demand& demand) { return packing_rank(*demand.shape); });
   return demands;
 }
 

@@ -1,7 +1,5 @@
 #include "planning/packing.hpp"
 
-#include <tuple>
-
 namespace nodetide {
 
 std::size_t place_pods(Cluster& cluster, Fit& fit, Pods pods, std::span<Host* const> hosts, const OnPlaced& placed,
@@ -36,17 +34,15 @@ std::size_t place_pods(Cluster& cluster, Fit& fit, Pods pods, std::span<Host* co
 
 bool depends_on_topology(const PodShape& shape) { return !shape.spread.empty() || !shape.affinity.empty(); }
 
-bool packs_before(const PodShape& left, const PodShape& right) {
-  const auto rank = [](const PodShape& shape) {
-    const Resources& requests = shape.requests;
-    const bool exclusive = !shape.anti_affinity.empty() || !shape.host_ports.empty() || !shape.spread.empty();
-    const bool selective = !shape.node_selector.empty() || shape.node_affinity || !shape.claims.empty();
-    // Most machines have about 4 GiB for each core.
-    const std::int64_t size = requests.millicores + requests.memory_bytes / ((std::int64_t{4} << 30) / 1000);
-    // Pods with affinity come last, so that the pods they seek have a place already.
-    return std::tuple(shape.priority, shape.affinity.empty(), !requests.other.empty(), selective, exclusive, size);
-  };
-  return rank(left) > rank(right);
+PackingRank packing_rank(const PodShape& shape) {
+  const Resources& requests = shape.requests;
+  const bool exclusive = !shape.anti_affinity.empty() || !shape.host_ports.empty() || !shape.spread.empty();
+  const bool selective = !shape.node_selector.empty() || shape.node_affinity || !shape.claims.empty();
+  // Most machines have about 4 GiB for each core.
+  const std::int64_t size = requests.millicores + requests.memory_bytes / ((std::int64_t{4} << 30) / 1000);
+  // Pods with affinity come last, so that the pods they seek have a place already.
+  return {
+      -std::int64_t{shape.priority}, !shape.affinity.empty(), requests.other.empty(), !selective, !exclusive, -size};
 }
 
 }  // namespace nodetide

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "planning/fit.hpp"
@@ -38,7 +39,8 @@ std::size_t place_pods(Cluster& cluster, Fit& fit, Pods pods, std::span<Host* co
 // Whether placing other pods or nodes can change where this shape fits, other than by using up room.
 bool depends_on_topology(const PodShape& shape);
 
-// Orders shapes for packing: higher priority, then more constrained, then larger.
-bool packs_before(const PodShape& left, const PodShape& right);
+// The lowest is packed first: higher priority, then more constrained, then larger.
+using PackingRank = std::tuple<std::int64_t, bool, bool, bool, bool, std::int64_t>;
+PackingRank packing_rank(const PodShape& shape);
 
 }  // namespace nodetide

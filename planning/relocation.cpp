@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "messages/sorting.hpp"
 #include "planning/node_template.hpp"
 #include "planning/outlook.hpp"
 
@@ -136,8 +137,7 @@ Relocation::Moves Relocation::vacate(const NodeName& node, std::vector<Shared<Po
   const bool was_open = self != nullptr && std::exchange(self->open, false);
   const std::vector<Shared<Pod>> guests = std::exchange(guests_[node], {});
   pods.insert(pods.end(), guests.begin(), guests.end());
-  std::ranges::stable_sort(
-      pods, [](const Shared<Pod>& a, const Shared<Pod>& b) { return packs_before(*a->shape, *b->shape); });
+  stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
   taint(node);
   for (const Shared<Pod>& pod : pods) cluster_.remove_pod(node, *pod);
   refresh(node);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "messages/sorting.hpp"
 #include "planning/balancing.hpp"
 #include "planning/node_template.hpp"
 
@@ -182,7 +183,7 @@ std::size_t Shopping::pack(Basket& basket, Demand& demand) {
 }
 
 bool Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
-  std::ranges::stable_sort(basket.sources, {}, &Supplier::size);
+  stable_sort_by(basket.sources, &Supplier::size);
   for (Supplier* source : basket.sources) {
     if (no_room(*source, basket.totals)) continue;
     const NodeTemplate& blueprint = *source->view->blueprint;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "messages/sorting.hpp"
 #include "planning/removal_starts.hpp"
 #include "planning/totals.hpp"
 
@@ -178,7 +179,7 @@ class ShrinkPass {
 
   void find_unneeded() {
     if (candidates_.empty()) return;
-    std::ranges::stable_sort(candidates_, {}, precedence);
+    stable_sort_by(candidates_, precedence);
     Relocation relocation = commitments_.relocation;
     std::map<NodeName, int> ranks;
     int rank = static_cast<int>(candidates_.size());

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "messages/node.hpp"
+#include "messages/sorting.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -159,7 +160,7 @@ void Cloud::reconcile(Pool& pool) {
   }
   for (std::size_t count = alive.size(); count < wanted; ++count) boot(pool, create(pool, agenda_.now()));
   // In a rollout the old machines go first, whatever their marks.
-  std::ranges::stable_sort(alive, {}, [](const Instance* one) {
+  stable_sort_by(alive, [](const Instance* one) {
     return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None, one->machine.joined);
   });
   for (std::size_t index = 0; index + wanted < alive.size(); ++index) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "messages/sorting.hpp"
+
 namespace nodetide::simulated {
 namespace {
 
@@ -76,7 +78,7 @@ std::vector<Shared<Pod>> Scheduler::take_queue() {
   queue.reserve(waiting_.size());
   for (const auto& [name, pod] : waiting_) queue.push_back(pod);
   // A nominated pod goes before its equals, so that they cannot take the room made for it.
-  std::ranges::stable_sort(queue, {}, [](const Shared<Pod>& pod) {
+  stable_sort_by(queue, [](const Shared<Pod>& pod) {
     return std::tuple(-std::int64_t{pod->shape->priority}, pod->nominated.empty(), pod->created);
   });
   return queue;
@@ -145,7 +147,7 @@ std::optional<Scheduler::Preemption> Scheduler::victims_on(const Cluster& plan, 
   for (const Shared<Pod>& other : lower) trial.remove_pod(preemption.node, *other);
   if (!fits_now(trial, pod, preemption.node)) return std::nullopt;
   // Spares as many as it can: those that are not leaving anyway, and of those the most important first.
-  std::ranges::stable_sort(lower, {}, [](const Shared<Pod>& other) {
+  stable_sort_by(lower, [](const Shared<Pod>& other) {
     return std::pair(other->deleted.has_value(), -std::int64_t{other->shape->priority});
   });
   for (const Shared<Pod>& other : lower) {

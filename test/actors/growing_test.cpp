@@ -58,7 +58,8 @@ TEST(Growing, AZoneSpreadIsOneDecisionWithOrWithoutBalancing) {
 
 TEST(Growing, ALimitGoesToTheMoreImportantPods) {
   Scenario s;
-  s.limits().max_nodes = 3;
+  // The control plane is a node too.
+  s.limits().max_nodes = 4;
   s.add_group("batch");
   s.add_group("shop");
   s.deploy("reports", 5, {.cpu = 3, .group = "batch"});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "messages/sorting.hpp"
 #include "tools/flags/options.hpp"
 #include "tools/scenario/groups.hpp"
 #include "tools/scenario/manifests.hpp"
@@ -106,7 +107,7 @@ Script read_script(std::string_view text, const std::string& origin) {
 
   std::vector<std::pair<Duration, Field>> changes;
   for (const Field& change : root["changes"].items()) changes.emplace_back(change["at"].duration(), change);
-  std::ranges::stable_sort(changes, {}, &std::pair<Duration, Field>::first);
+  stable_sort_by(changes, &std::pair<Duration, Field>::first);
   const Duration last = changes.empty() ? 0s : changes.back().first;
   script.duration = root["duration"].present() ? root["duration"].duration(1s) : last + default_tail;
   for (const auto& [at, change] : changes) {
