@@ -29,15 +29,24 @@ struct GroupActor {
     Time requested;
     // When the view first showed the lower target.
     std::optional<Time> accepted;
+    std::optional<int> size;
     bool warned = false;
     int failures = 0;
-    NODETIDE_RECORD(Leaver, departure, requested, accepted, warned, failures);
+    NODETIDE_RECORD(Leaver, departure, requested, accepted, size, warned, failures);
   };
   // The last increase, while its undoing by somebody else would count as a failure.
   struct Increase {
     int size = 0;
     std::optional<Time> watched_until;
     NODETIDE_RECORD(Increase, size, watched_until);
+  };
+
+  // The last removal, while its undoing by somebody else would count as a failure.
+  struct Decrease {
+    int size = 0;
+    NodeName node;
+    Time watched_until;
+    NODETIDE_RECORD(Decrease, size, node, watched_until);
   };
 
   void handle(const Message& message, Step& step);
@@ -57,6 +66,7 @@ struct GroupActor {
   Time queued_at;
   std::optional<Call> call;
   std::optional<Increase> increase;
+  std::optional<Decrease> decrease;
   std::map<MachineId, Leaver> leavers;
   // Growth has waited in vain for a removed machine to start going.
   bool removal_stuck = false;
@@ -70,8 +80,8 @@ struct GroupActor {
   std::set<MachineId> blamed;
   bool blamed_shortfall = false;
   NODETIDE_RECORD(GroupActor, started, crashed, view, removal_hold, status, reported, announced_bar, queued, queued_at,
-                  call, increase, leavers, removal_stuck, possible_until, next_growth, next_shrink, stumbles, blamed,
-                  blamed_shortfall);
+                  call, increase, decrease, leavers, removal_stuck, possible_until, next_growth, next_shrink, stumbles,
+                  blamed, blamed_shortfall);
 
  private:
   // group_actor.cpp
@@ -102,9 +112,11 @@ struct GroupActor {
   bool follow(Leaver& leaver, Step& step);
   bool answer(const Leaver& leaver, std::optional<Reason> failure, Step& step);
   bool note_failure(Leaver& leaver, const Reason& why, Step& step);
+  void watch_decrease(Step& step);
   void shrink(Step& step);
   bool remove_leavers(Step& step);
   bool give_back(Step& step);
+  void choose_failed(Call& next, const HealthSettings& health);
   void release_stray_mark(Step& step);
   void shrink_done(const Call& done, Step& step);
   void shrink_failed(const Call& failed, const CommandResult& result, Step& step);

@@ -10,7 +10,7 @@ namespace {
 
 // These bound the size of the status ConfigMap. What new nodes teach the template covers the shapes beyond them.
 constexpr std::size_t most_purchases = 64;
-constexpr std::size_t most_lessons = 16;
+constexpr std::size_t most_lessons = 64;
 constexpr std::size_t longest_detail = 500;
 // A single failed call is more often a passing fault than a broken group.
 constexpr Duration first_stumble_pause = 5s;
@@ -73,7 +73,12 @@ void GroupActor::take(const FailedPurchase& failure, Step& step) {
   const Backoff backoff = back_off(earlier != nullptr ? std::optional(earlier->backoff) : std::nullopt,
                                    shortened(failure.reason), step.settings.health, step.now);
   std::erase_if(memory.lessons, [&](const Lesson& lesson) { return lesson.shape == failure.shape; });
-  if (memory.lessons.size() == most_lessons) memory.lessons.erase(memory.lessons.begin());
+  if (memory.lessons.size() == most_lessons) {
+    // The forgotten shape would be bought for again at once.
+    if (memory.lessons.front().backoff.active(step.now) && !(memory.backoff && memory.backoff->active(step.now)))
+      back_off_for(failure.reason, step);
+    memory.lessons.erase(memory.lessons.begin());
+  }
   memory.lessons.push_back({failure.shape, backoff});
   step.decide({.act = Act::DistrustPurchase,
                .group = failure.group,
@@ -114,6 +119,7 @@ void GroupActor::grow(Step& step) {
 
 void GroupActor::growth_done(const Call& done, Step& step) {
   stumbles = 0;
+  decrease.reset();
   status.memory.grown = step.now;
   // Earlier writes were conditional on a size that has now been replaced.
   status.possible = 0;

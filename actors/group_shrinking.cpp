@@ -14,6 +14,9 @@ constexpr Duration steadiness_patience = 3min;
 // How long a provider may take to act on a lower target before somebody is told.
 constexpr Duration departure_patience = 30s;
 
+// How long after a removal a larger size is taken for its undoing.
+constexpr Duration decrease_window = 1min;
+
 std::string with_hint(std::string text, const Group& group) {
   return group.revert_hint.empty() ? text : text + "; " + group.revert_hint;
 }
@@ -47,7 +50,7 @@ void GroupActor::take(const DeleteRequest& request, Step& step) {
 bool GroupActor::answer(const Leaver& leaver, std::optional<Reason> failure, Step& step) {
   if (!failure) {
     status.memory.shrunk = step.now;
-    status.memory.shrink_failures = 0;
+    decrease = Decrease{leaver.size.value_or(view->group->target), leaver.departure.node, step.now + decrease_window};
   }
   step.send(address_of(leaver.departure.node), DeleteAnswer{leaver.departure.removal, std::move(failure)});
   return true;
@@ -107,6 +110,27 @@ bool GroupActor::follow(Leaver& leaver, Step& step) {
                 step);
 }
 
+// The machine went, but whoever owns the size may simply order another.
+void GroupActor::watch_decrease(Step& step) {
+  if (!decrease || call || status.possible > 0) return;
+  const Group& group = *view->group;
+  if (group.target > decrease->size) {
+    ++status.memory.shrink_failures;
+    status.memory.shrink_failed = step.now;
+    step.decide(
+        {.act = Act::Warn,
+         .group = group.id,
+         .node = decrease->node,
+         .reason = {Cause::ShrinkDidNotStick,
+                    with_hint(fmt::format("somebody changed its size from {} back to {}", decrease->size, group.target),
+                              group)}});
+    decrease.reset();
+  } else if (step.reached(decrease->watched_until)) {
+    status.memory.shrink_failures = 0;
+    decrease.reset();
+  }
+}
+
 void GroupActor::shrink(Step& step) {
   const bool wanted = !leavers.empty() || view->counts.failed + view->counts.overdue + view->unfillable > 0 ||
                       view->group->marked() > 0;
@@ -139,30 +163,36 @@ bool GroupActor::remove_leavers(Step& step) {
   return true;
 }
 
+void GroupActor::choose_failed(Call& next, const HealthSettings& health) {
+  // Marked ones first, or an earlier attempt's mark would stand in the way.
+  std::vector<const Member*> failed;
+  for (const Member& member : view->members) {
+    if (never_had_a_node(member)) failed.insert(member.mark == Mark::None ? failed.end() : failed.begin(), &member);
+  }
+  for (const Member* member : failed) {
+    const bool broken = member->standing == Standing::Failed;
+    if (next.to <= view->group->min_size) {
+      // An overdue machine may yet join. A failed one never will, and would hold its place in the minimum for ever.
+      if (!broken && !health.force_delete_unregistered) continue;
+      if (broken && !health.force_delete_failed) status.memory.restore_minimum = true;
+    }
+    --next.to;
+    next.departures.push_back({.machine = member->machine});
+    next.give_back =
+        broken ? Reason{Cause::MachineFailed, "they failed"} : Reason{Cause::NeverJoined, "they never joined"};
+  }
+}
+
 bool GroupActor::give_back(Step& step) {
   const Group& group = *view->group;
   // With no node to prove whose group this is, only machines that nodetide asked for are its to give back.
   if (view->home != Home::Here && status.memory.purchases.empty()) return false;
   Call next{.from = group.target, .to = group.target};
-  const HealthSettings& health = step.settings.health;
   if (view->unfillable > 0) {
     next.to = std::max(view->staying, std::min(group.min_size, group.target));
     next.give_back = Reason{Cause::TargetUnfilled, "its provider never created them"};
   } else if (view->staying == group.target) {
-    // Marked ones first, or an earlier attempt's mark would stand in the way.
-    std::vector<const Member*> failed;
-    for (const Member& member : view->members) {
-      if (never_had_a_node(member)) failed.insert(member.mark == Mark::None ? failed.end() : failed.begin(), &member);
-    }
-    for (const Member* member : failed) {
-      const bool broken = member->standing == Standing::Failed;
-      if (next.to <= group.min_size && !(broken ? health.force_delete_failed : health.force_delete_unregistered))
-        continue;
-      --next.to;
-      next.departures.push_back({.machine = member->machine});
-      next.give_back =
-          broken ? Reason{Cause::MachineFailed, "they failed"} : Reason{Cause::NeverJoined, "they never joined"};
-    }
+    choose_failed(next, step.settings.health);
   }
   if (next.to == next.from || !next.give_back) return false;
   step.decide({.act = Act::GiveBack, .group = group.id, .from = next.from, .to = next.to, .reason = *next.give_back});
@@ -197,8 +227,10 @@ void GroupActor::shrink_done(const Call& done, Step& step) {
                  .reason = *done.give_back});
   }
   for (const Departure& departure : done.departures) {
-    if (const auto leaver = leavers.find(departure.machine); leaver != leavers.end())
+    if (const auto leaver = leavers.find(departure.machine); leaver != leavers.end()) {
       leaver->second.accepted = step.now;
+      leaver->second.size = done.to;
+    }
   }
 }
 

@@ -152,7 +152,11 @@ void Picture::put_node(Shared<Node> node) {
   if (snapshot.memberships.contains(name)) return;
   snapshot.strays[name] = node;
   strays_changed = true;
-  // It may belong to any machine that has no node yet.
+  touch_claimants();
+}
+
+// A node in no group may belong to any machine that has none.
+void Picture::touch_claimants() {
   for (const auto& [id, view] : snapshot.groups) {
     if (view->counts.registered() < std::ssize(view->members)) changed_groups.insert(id);
   }
@@ -198,7 +202,10 @@ void Picture::put_view(const GroupId& id, Shared<GroupView> view) {
       const Membership* membership = snapshot.memberships.find(member.node);
       if (membership == nullptr || membership->group != id || (now != nullptr && now->node == member.node)) continue;
       snapshot.memberships.erase(member.node);
-      if (const NodeState* state = snapshot.cluster.find(member.node)) snapshot.strays[member.node] = state->node;
+      const NodeState* state = snapshot.cluster.find(member.node);
+      if (state == nullptr) continue;
+      snapshot.strays[member.node] = state->node;
+      touch_claimants();
     }
   }
   ++snapshot.revisions.any;
@@ -216,13 +223,20 @@ void Picture::put_view(const GroupId& id, Shared<GroupView> view) {
 
 // A management cluster may hold the groups of many clusters, and only nodes prove which are this one's.
 void Picture::settle_homes(std::vector<GroupId>& renewed) {
+  std::set<std::string> clusters;
   for (const auto& [id, view] : snapshot.groups) {
+    clusters.insert(view->group->cluster);
     if (view->counts.registered() > 0 && !view->group->cluster.empty()) homes.insert(view->group->cluster);
   }
   const auto groups = snapshot.groups;
   for (const auto& [id, view] : groups) {
     const std::string& cluster = view->group->cluster;
-    Home home = !homes.empty() || view->counts.missing > 0 ? Home::Elsewhere : Home::Unknown;
+    // The only cluster on offer is taken for this one, until a machine bought for it turns up elsewhere.
+    const std::optional<Time> grown = snapshot.status(id).memory.grown;
+    const bool strayed = std::ranges::any_of(view->members, [&](const Member& member) {
+      return member.standing == Standing::Missing && (clusters.size() > 1 || (grown && member.since >= *grown - 1min));
+    });
+    Home home = !homes.empty() || strayed ? Home::Elsewhere : Home::Unknown;
     if (cluster.empty() || homes.contains(cluster)) home = Home::Here;
     if (home == view->home) continue;
     GroupView amended = *view;
@@ -234,15 +248,21 @@ void Picture::settle_homes(std::vector<GroupId>& renewed) {
 
 void Picture::count_nodes(const Settings& settings, Time now) {
   NodeCounts counts;
+  int broken = 0;
   deadline.reset();
   for (const auto& [id, history] : histories) keep_earliest(deadline, history.deadline);
   for (const auto& [id, view] : snapshot.groups) {
     if (view->home != Home::Elsewhere) add_counts(counts, view->counts);
+    broken += view->broken;
   }
-  for (const auto& [name, node] : snapshot.strays) count(counts, stray_standing(*node, settings, now, deadline));
+  for (const auto& [name, node] : snapshot.strays) {
+    const Standing standing = stray_standing(*node, settings, now, deadline);
+    count(counts, standing);
+    if (standing == Standing::Unready && !node->ready) ++broken;
+  }
   if (counts != snapshot.counts) ++snapshot.revisions.any;
   snapshot.counts = counts;
-  snapshot.healthy = !too_many_unready(counts, settings.health);
+  snapshot.healthy = !too_many_broken(broken, counts, settings.health);
 }
 
 std::vector<GroupId> Picture::refresh(const Settings& settings, Time now) {

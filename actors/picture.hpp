@@ -39,6 +39,7 @@ struct Picture {
   void erase_pod(const ObjectName& id);
   void put_node(Shared<Node> node);
   void erase_node(const NodeName& name);
+  void touch_claimants();
   void touch_owner(const NodeName& name);
   void touch_daemon_set(const ObjectName& id);
   void put_view(const GroupId& id, Shared<GroupView> view);

@@ -33,9 +33,11 @@ struct Member {
   bool outdated = false;
   // Its node carries a deletion taint or a removal intent.
   bool tainted = false;
+  // Its node has been seen to work, so a later taint or failure is not the fault of the purchase.
+  bool proved = false;
   // For a new node that still lacks something: what it is expected to become.
   Shared<Node> promised;
-  NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, promised);
+  NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, proved, promised);
 };
 
 // What a new node of a group is expected to be, once it has started.
@@ -70,13 +72,16 @@ struct GroupView {
   int unfillable = 0;
   // During a rollout: machines that a recent increase has still to bring, which surge machines would otherwise hide.
   int owed = 0;
+  // Unready nodes, apart from those that only a startup taint makes so. Health is judged by these.
+  int broken = 0;
   bool healthy = true;
   Home home = Home::Unknown;
   Definition definition;
   Shared<NodeTemplate> blueprint;
 
   [[nodiscard]] const Member* find(const MachineId& machine) const;
-  NODETIDE_RECORD(GroupView, group, members, counts, staying, unfillable, owed, healthy, home, definition, blueprint);
+  NODETIDE_RECORD(GroupView, group, members, counts, staying, unfillable, owed, broken, healthy, home, definition,
+                  blueprint);
 };
 
 }  // namespace nodetide

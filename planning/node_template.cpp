@@ -42,6 +42,18 @@ void add_missing(Node& node, const Node& more) {
   add_missing(node.allocatable, more.allocatable);
 }
 
+Node undeclared_part(const Node& node, const std::vector<std::string>& declared_keys) {
+  Node part{.labels = node.labels,
+            .capacity = {.other = node.capacity.other},
+            .allocatable = {.other = node.allocatable.other}};
+  for (const std::string& key : declared_keys) {
+    part.labels.erase(key);
+    part.capacity.other.erase(key);
+    part.allocatable.other.erase(key);
+  }
+  return part;
+}
+
 bool has_daemons(const LiveNode& live, Time now) {
   const std::optional<Time>& ready = live.state->node->first_ready;
   return ready && now - *ready >= daemons_landed;
@@ -62,8 +74,8 @@ class Learner {
       });
       learn(teachers, best, teaching);
       complete = has_daemons(best, now_);
-    } else if (now_ - teaching.sampled > settings_.nodes.template_lifetime) {
-      teaching = {};
+    } else {
+      age(teaching, nodes);
     }
 
     std::optional<NodeTemplate> blueprint = teaching.sample;
@@ -71,11 +83,25 @@ class Learner {
     if (!blueprint && !nodes.empty()) blueprint = from_any(nodes);
     if (!blueprint) return {};
     apply_declaration(*blueprint);
+    if (!teaching.sample) add_missing(blueprint->node, teaching.inherited);
+
     add_daemons(*blueprint, complete && !settings_.nodes.force_daemons);
     return share(std::move(*blueprint));
   }
 
  private:
+  void age(Teaching& teaching, const std::vector<LiveNode>& nodes) const {
+    if (teaching.sample && now_ - teaching.sampled > settings_.nodes.template_lifetime) teaching = {};
+    if (teaching.sample && !teaching.witnessed && nodes.empty() && now_ - teaching.sampled >= hearsay_lifetime) {
+      std::erase_if(teaching.sample->node.taints, [&](const Taint& t) { return !has_taint(declared_.taints, t); });
+    }
+    // After a restart, only the older nodes themselves can say what their kubelets add.
+    const auto older = std::ranges::find_if(nodes, [](const LiveNode& live) { return !live.member->outdated; });
+    if (teaching.sample || teaching.declared_anew || older == nodes.end()) return;
+    teaching.inherited = undeclared_part(*older->state->node, teaching.retracted);
+    teaching.inherited.labels.erase(hostname_label);
+  }
+
   [[nodiscard]] bool can_teach(const LiveNode& live) const {
     const Member& member = *live.member;
     const Node& node = *live.state->node;
@@ -128,7 +154,8 @@ class Learner {
       });
       if (teaching.sample) add_missing(sample.node, teaching.sample->node);
     }
-    teaching = {std::move(sample), now_, std::move(constant)};
+    const bool witnessed = teaching.witnessed || std::ranges::any_of(teachers, &LiveNode::young);
+    teaching = {std::move(sample), now_, std::move(constant), witnessed};
   }
 
   [[nodiscard]] std::optional<NodeTemplate> from_declaration() const {
@@ -218,24 +245,38 @@ Shared<NodeTemplate> derive_template(const GroupView& view, const std::vector<Li
   return Learner(view, snapshot, settings, now).derive(nodes, teaching);
 }
 
-Shared<Node> as_promised(const NodeState& state, const GroupView& view, const Settings& settings) {
+Teaching redefine(const Teaching& teaching, const DeclaredNode& before, const DeclaredNode& after) {
+  if (before.revision != after.revision) return {.declared_anew = true};
+  Teaching left{.retracted = teaching.retracted, .declared_anew = teaching.declared_anew};
+  const auto retract = [&](std::string_view key) {
+    if (std::ranges::find(left.retracted, key) == left.retracted.end()) left.retracted.emplace_back(key);
+  };
+  for (const Labels* labels : {&before.labels, &before.default_labels}) {
+    for (const auto& [key, value] : *labels) retract(key);
+  }
+  for (const auto& [name, amount] : before.resources.other) retract(name);
+  left.inherited = undeclared_part(teaching.sample ? teaching.sample->node : teaching.inherited, left.retracted);
+  return left;
+}
+
+Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, const DeclaredNode& declared,
+                         const Settings& settings) {
   Node node = *state.node;
   const bool started = node.ready;
   node.ready = true;
   std::erase_if(node.taints, [&](const Taint& taint) {
     if (taint.effect == TaintEffect::PreferNoSchedule) return false;
-    const TaintKind kind = classify(taint, settings.nodes, view.group->declared);
+    const TaintKind kind = classify(taint, settings.nodes, declared);
     if (kind == TaintKind::Startup) return true;
     if (kind == TaintKind::Transient) return !started;
-    return view.blueprint && !has_taint(view.blueprint->node.taints, taint) && !added_later(taint, state);
+    return blueprint != nullptr && !has_taint(blueprint->node.taints, taint) && !added_later(taint, state);
   });
-  if (view.blueprint) {
-    Node expected = view.blueprint->node;
+  if (blueprint != nullptr) {
+    Node expected = blueprint->node;
     // Guesses and their twins are no promise; a started node that lacks them never gets them.
     if (started) {
       expected.labels.erase_if([&](const auto& label) {
-        return label.first.find("beta.kubernetes.io/") != std::string::npos &&
-               !view.group->declared.labels.contains(label.first);
+        return label.first.find("beta.kubernetes.io/") != std::string::npos && !declared.labels.contains(label.first);
       });
     }
     add_missing(node, expected);

@@ -13,8 +13,23 @@ struct Teaching {
   Time sampled;
   // The taints that no started node has ever been seen without. A person's taint on one node is not among them.
   std::optional<std::vector<Taint>> constant_taints;
-  NODETIDE_RECORD(Teaching, sample, sampled, constant_taints);
+  // A new node has been seen with those taints, so they are not one person's work on the only node.
+  bool witnessed = false;
+  // The labels and extended resources of an earlier definition's nodes that no declaration spoke of.
+  Node inherited;
+  // What earlier definitions declared, and older nodes therefore prove nothing about.
+  std::vector<std::string> retracted;
+  // The machine template has changed, so older nodes prove nothing at all.
+  bool declared_anew = false;
+  NODETIDE_RECORD(Teaching, sample, sampled, constant_taints, witnessed, inherited, retracted, declared_anew);
 };
+
+// How long after a group's last node has gone a taint is believed that no new node was seen with.
+inline constexpr Duration hearsay_lifetime = 30min;
+
+// What is left of a teaching when the definition changes. An edited annotation leaves the machines as they were, so
+// what their kubelets add still holds; another machine template leaves nothing.
+Teaching redefine(const Teaching& teaching, const DeclaredNode& before, const DeclaredNode& after);
 
 struct LiveNode {
   const Member* member = nullptr;
@@ -28,7 +43,8 @@ Shared<NodeTemplate> derive_template(const GroupView& view, const std::vector<Li
                                      const Snapshot& snapshot, const Settings& settings, Time now);
 
 // What a young node is expected to become, or null if it lacks nothing.
-Shared<Node> as_promised(const NodeState& state, const GroupView& view, const Settings& settings);
+Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, const DeclaredNode& declared,
+                         const Settings& settings);
 
 // A copy of the template under its own name, with its DaemonSet pods.
 NodeState instantiate(const NodeTemplate& blueprint, const NodeName& name);

@@ -133,7 +133,9 @@ void Outlook::add_hosts() {
       if (member.standing == Standing::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
     }
     if (!view->group->paused.empty()) continue;
-    for (int n = unlisted_machines(*view, size_of(id)) - view->unfillable; n > 0; --n)
+    // More machines than there are pods to place would only cost time.
+    const int unlisted = unlisted_machines(*view, size_of(id)) - view->unfillable;
+    for (int n = std::min(unlisted, static_cast<int>(snapshot_.unbound.size())); n > 0; --n)
       add_machine(*view, Host::Kind::Arriving);
   }
 }

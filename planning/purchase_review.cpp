@@ -12,7 +12,10 @@ namespace {
 std::optional<std::string> fault_of(Outlook& outlook, const GroupView& view, const Member& member,
                                     const Demand& demand) {
   const NodeState& state = *outlook.cluster.find(member.node);
-  if (member.standing == Standing::Unready) return state.node->ready ? "kept a startup taint" : "did not become ready";
+  const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == demand.shape->digest; };
+  const bool unready = member.standing == Standing::Unready;
+  if (std::ranges::any_of(state.pods, is_like) || (unready && member.proved)) return std::nullopt;
+  if (unready) return state.node->ready ? "kept a startup taint" : "did not become ready";
 
   NodeState emptied{.node = state.node};
   for (const Shared<Pod>& pod : state.pods) {
@@ -24,7 +27,7 @@ std::optional<std::string> fault_of(Outlook& outlook, const GroupView& view, con
   if (!unused && !check_locally(*demand.shape, emptied)) return std::nullopt;
 
   const std::optional<Rejection> rejection = Fit(outlook.cluster, demand.shape).explain(emptied);
-  if (!rejection) return std::nullopt;
+  if (!rejection || (member.proved && rejection->rule == Rule::Taint)) return std::nullopt;
   // A pod may rightly have to wait for other zones or pods, unless the template claims that it need not.
   const bool topological = rejection->rule >= Rule::Spread;
   if (topological && (!view.blueprint || try_template(outlook.cluster, *view.blueprint, demand.shape)))

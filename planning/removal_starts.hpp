@@ -12,6 +12,8 @@ struct Candidate {
   NodeVerdict* verdict = nullptr;
   // This process runs on it.
   bool own = false;
+  // Its cooldown outlasts a whole idle period, so it had better lend its room to nodes that can go sooner.
+  bool resting_long = false;
   std::optional<Time> was_idle;
   Drain drain;
   Reason why;

@@ -62,7 +62,8 @@ class ShrinkPass {
   // How many more of its nodes the group could lose.
   int& spare(const GroupView& view) {
     const Group& group = *view.group;
-    const int working = std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue;
+    const int working =
+        std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue - view.counts.missing;
     return spare_.try_emplace(group.id, working - group.min_size).first->second;
   }
 
@@ -113,6 +114,10 @@ class ShrinkPass {
     const auto shortage = BudgetLedger(snapshot_).shortage(candidate.drain.moving);
     if (shortage && !(shortage->passing && candidate.was_idle)) return shortage->reason;
 
+    const std::optional<Reason> rest =
+        cooldown_for(*candidate.view, state.node->marks.cordoned, snapshot_, settings_, now_);
+    candidate.resting_long = rest && rest->until > now_ + policy.unneeded_time;
+
     if (candidate.member->standing == Standing::Unready) {
       candidate.why = {Cause::Unready, "it is unready"};
     } else if (candidate.drain.moving.empty()) {
@@ -153,7 +158,7 @@ class ShrinkPass {
   static auto precedence(const Candidate& candidate) {
     const bool useless = candidate.state->node->marks.cordoned || candidate.member->standing == Standing::Unready;
     const bool marked = candidate.member->mark != Mark::None;
-    return std::tuple(candidate.own, !marked, !useless, !candidate.drain.moving.empty(),
+    return std::tuple(candidate.own, candidate.resting_long, !marked, !useless, !candidate.drain.moving.empty(),
                       candidate.was_idle.value_or(Time::max()), candidate.verdict->utilization.value_or(0));
   }
 

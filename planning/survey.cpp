@@ -32,7 +32,7 @@ const NodeState* node_of(const Machine& machine, const Cluster& cluster, const N
   }
   // Another cluster may have a node of the same name.
   const NodeState* state = cluster.find(machine.node);
-  if (state == nullptr || machine.node_key.empty() || state->node->provider_id.empty()) return state;
+  if (state == nullptr || machine.node_key.empty()) return state;
   return node_key(state->node->provider_id) == machine.node_key ? state : nullptr;
 }
 
@@ -58,18 +58,23 @@ class Surveyor {
       Member& member = view.members.emplace_back(Member{
           .machine = machine.id, .since = first_seen(machine), .mark = machine.mark, .outdated = machine.outdated});
       const NodeState* state = node_of(machine, snapshot_.cluster, by_key);
+      if (state != nullptr && !claim(state->node->name, machine.id)) state = nullptr;
       const bool young = state != nullptr && judge_node(member, *state->node);
       if (state == nullptr) judge_machine(member, machine);
       if (machine.deleting || (marked_leave && machine.mark != Mark::None)) member.standing = Standing::Leaving;
       if (state != nullptr) nodes.push_back({&member, state, young});
       if (state != nullptr || member.standing != Standing::Leaving) count(view.counts, member.standing);
       if (member.standing != Standing::Leaving) ++view.staying;
+      if (state != nullptr && member.standing == Standing::Unready && !state->node->ready) ++view.broken;
     }
-    view.healthy = !too_many_unready(view.counts, settings_.health);
+    view.healthy = !too_many_broken(view.broken, view.counts, settings_.health);
     note_shortfall(view);
     note_surge(view);
     view.blueprint = derive_template(view, nodes, history_.teaching, snapshot_, settings_, now_);
-    if (history_.teaching.sample) is_before(history_.teaching.sampled + settings_.nodes.template_lifetime + 1s);
+    if (history_.teaching.sample) {
+      is_before(history_.teaching.sampled + settings_.nodes.template_lifetime + 1s);
+      if (!history_.teaching.witnessed && nodes.empty()) is_before(history_.teaching.sampled + hearsay_lifetime);
+    }
     for (const LiveNode& live : nodes) promise(view, live);
     return view;
   }
@@ -81,11 +86,22 @@ class Surveyor {
     return now_ < time;
   }
 
+  // A host that is reused can give two machines one node. The machine that had it first keeps it.
+  bool claim(const NodeName& node, const MachineId& machine) {
+    const Membership* holder = snapshot_.memberships.find(node);
+    if (holder == nullptr) return claimed_.insert(node).second;
+    if (holder->group != group_.id) return false;
+    return (holder->machine == machine || group_.find(holder->machine) == nullptr) && claimed_.insert(node).second;
+  }
+
   void note_definition() {
+    if (!group_.problem.empty() || (history_.declared && *history_.declared == group_.declared)) return;
+    const Shared<DeclaredNode> before = std::exchange(history_.declared, share(group_.declared));
     const Digest digest = digest_of(group_.declared);
-    if (digest == history_.definition.digest || !group_.problem.empty()) return;
+    if (digest == history_.definition.digest) return;
     history_.definition = {digest, history_.definition.digest.empty() ? Time{} : now_};
-    history_.teaching = {};
+    history_.former = previous_ != nullptr ? previous_->blueprint : Shared<NodeTemplate>();
+    if (before) history_.teaching = redefine(history_.teaching, *before, group_.declared);
   }
 
   // A machine that appears while the group is watched is timed on this process's clock, whatever its provider's says.
@@ -139,8 +155,14 @@ class Surveyor {
   void promise(GroupView& view, const LiveNode& live) const {
     Member& member = view.members[static_cast<std::size_t>(live.member - view.members.data())];
     const Node& node = *live.state->node;
+    const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
+    member.proved = (known != nullptr && known->proved) ||
+                    std::ranges::any_of(live.state->pods, [](const Shared<Pod>& pod) { return !is_resident(*pod); });
     if (!live.young || member.standing == Standing::Leaving || member.tainted || node.marks.cordoned) return;
-    member.promised = as_promised(*live.state, view, settings_);
+    const bool current = !member.outdated && member.since >= view.definition.since;
+    const NodeTemplate* blueprint = (current ? view.blueprint : history_.former).get();
+    member.promised = as_promised(*live.state, blueprint, group_.declared, settings_);
+    member.proved = member.proved || (current && !member.promised);
   }
 
   GroupHistory& history_;
@@ -149,6 +171,7 @@ class Surveyor {
   const Snapshot& snapshot_;
   const Settings& settings_;
   GroupPolicy policy_;
+  std::set<NodeName> claimed_;
   Time now_;
 };
 
@@ -195,9 +218,8 @@ void count(NodeCounts& counts, Standing standing) {
   }
 }
 
-bool too_many_unready(const NodeCounts& counts, const HealthSettings& health) {
-  return counts.unready > health.tolerated_unready &&
-         counts.unready * 100.0 > health.max_unready_percent * counts.registered();
+bool too_many_broken(int broken, const NodeCounts& counts, const HealthSettings& health) {
+  return broken > health.tolerated_unready && broken * 100.0 > health.max_unready_percent * counts.registered();
 }
 
 }  // namespace nodetide

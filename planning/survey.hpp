@@ -14,13 +14,17 @@ struct GroupHistory {
   Shared<Group> group;
   Definition definition;
   Teaching teaching;
+  // The template before the definition last changed, which is what older machines were promised.
+  Shared<NodeTemplate> former;
+  Shared<DeclaredNode> declared;
   // Since when the target has had places with no machine, and how many.
   std::optional<Time> short_since;
   int short_by = 0;
   Time owed_until;
   // When the view changes by the passing of time alone.
   std::optional<Time> deadline;
-  NODETIDE_RECORD(GroupHistory, group, definition, teaching, short_since, short_by, owed_until, deadline);
+  NODETIDE_RECORD(GroupHistory, group, definition, teaching, former, declared, short_since, short_by, owed_until,
+                  deadline);
 };
 
 using NodesByKey = std::map<std::string, std::set<NodeName>>;
@@ -34,6 +38,6 @@ GroupView survey(GroupHistory& history, const Snapshot& snapshot, const NodesByK
 Standing stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline);
 
 void count(NodeCounts& counts, Standing standing);
-bool too_many_unready(const NodeCounts& counts, const HealthSettings& health);
+bool too_many_broken(int broken, const NodeCounts& counts, const HealthSettings& health);
 
 }  // namespace nodetide

@@ -122,8 +122,9 @@ void NodeGate::last_look(const Departure& departure, const Machine& machine, con
     return;
   }
   const Node node = require_tainted(departure.node, departure.removal, permit);
-  const bool by_key = !machine.node_key.empty() && !node.provider_id.empty();
-  if (by_key ? node_key(node.provider_id) != machine.node_key : machine.node != node.name) {
+  const bool key_differs = !machine.node_key.empty() && node_key(node.provider_id) != machine.node_key;
+  const bool name_differs = machine.node != node.name && (!machine.node.empty() || machine.node_key.empty());
+  if (key_differs || name_differs) {
     throw Refusal(Cause::NotInGroup, "it does not belong to machine " + machine.id.value);
   }
   for (const Pod& pod : cluster_.read_pods(departure.node, permit)) {

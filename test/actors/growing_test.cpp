@@ -161,15 +161,18 @@ TEST(Fallback, ARevertedIncreaseBacksTheGroupOff) {
   EXPECT_EQ(s.group_hosting("web"), "pool");
 }
 
-TEST(Fallback, AFailedMachineAtTheMinimumGoesOnlyWhenForced) {
+TEST(Fallback, AFailedMachineAtTheMinimumIsReplacedAfterTheBackoff) {
   for (const bool force : {false, true}) {
     Scenario s;
     s.settings().health.force_delete_failed = force;
-    s.add_group("pool", {.min = 2, .size = 1, .boot = Boot::Fails});
+    s.add_group("pool", {.min = 2, .max = 2, .size = 1, .boot = Boot::Fails});
     s.resize("pool", 2);
+    s.run_for(2min);
+    EXPECT_EQ(s.size("pool"), 1);
+    s.change_group("pool", [](GroupSpec& spec) { spec.boot = Boot::Joins; });
+    s.restart();
     s.run_for(10min);
-    EXPECT_EQ(s.size("pool"), force ? 1 : 2);
-    EXPECT_EQ(s.decisions(Act::BackOff).size(), 1U);
+    EXPECT_EQ(s.nodes("pool").size(), force ? 1U : 2U);
   }
 }
 
@@ -248,6 +251,82 @@ TEST(Purchases, AChangedDefinitionIsTrustedAgain) {
   ASSERT_EQ(s.size("pool"), 1);
   s.change_group("pool", [](GroupSpec& spec) { spec.node.capacity.millicores = 8000; });
   s.run_for(2min);
+  EXPECT_EQ(s.pending(), 0);
+}
+
+TEST(Purchases, ANodeThatWorkedAndThenBrokeIsNoFailedPurchase) {
+  Scenario s;
+  s.add_group("pool");
+  s.deploy("web", 2, {.cpu = 3});
+  s.run_for(20min);
+  s.world().set_ready(NodeName("pool-1"), false);
+  s.scale("web", 3);
+  s.run_for(90s);
+  EXPECT_EQ(s.pending(), 0);
+  EXPECT_TRUE(s.decisions(Act::DistrustPurchase).empty());
+}
+
+TEST(Purchases, ManyShapesDoNotMakeItForgetALie) {
+  Scenario s;
+  s.settings().nodes.provision_time = 8s;
+  s.add_group("pool", {.boot_time = 1s});
+  s.change_group("pool",
+                 [](GroupSpec& spec) { spec.declared = DeclaredNode{spec.node.capacity, {{"promised", "yes"}}}; });
+  for (int index = 0; index < 70; ++index) {
+    const std::string name = "job" + std::to_string(index);
+    s.deploy(name, 1, a_shape(name).cpu(0.01).selects("promised", "yes"));
+  }
+  s.run_for(2min);
+  EXPECT_LE(s.size("pool"), 2);
+}
+
+TEST(Templates, AYoungNodeIsNotPromisedALaterDefinition) {
+  Scenario s;
+  s.add_group("pool");
+  s.deploy("old", 1);
+  s.run_for(2min);
+  s.change_group("pool", [](GroupSpec& spec) { spec.node.labels["tier"] = "new"; });
+  s.deploy("new", 1, a_shape("new").cpu(1).selects("tier", "new"));
+  s.run_for(90s);
+  EXPECT_EQ(s.pending(), 0);
+}
+
+TEST(Templates, AnEditedAnnotationKeepsTheLabelsThatKubeletsAdd) {
+  for (const bool restart : {false, true}) {
+    Scenario s;
+    s.add_group("pool", {.size = 1});
+    s.change_group("pool", [](GroupSpec& spec) { spec.declared = declared_with(4); });
+    s.deploy("web", 1, {.cpu = 3, .group = "pool"});
+    s.run_for(30s);
+    s.change_group("pool", [](GroupSpec& spec) { spec.declared = declared_with(3.9); });
+    s.run_for(30s);
+    if (restart) s.restart();
+    s.scale("web", 2);
+    s.run_for(90s);
+    EXPECT_EQ(s.pending(), 0);
+  }
+}
+
+TEST(Templates, ATaintFoundOnTheLastNodeIsNotBelievedForEver) {
+  Scenario s;
+  s.add_group("pool", {.size = 1});
+  s.world().objects.edit_node(NodeName("pool-1"),
+                              [](Node& node) { node.taints.push_back(no_schedule("maintenance")); });
+  s.run_for(15min);
+  s.deploy("web", 1);
+  s.run_for(30min);
+  EXPECT_EQ(s.pending(), 0);
+}
+
+TEST(Arriving, StartupTaintsOnOldNodesDoNotMakeTheGroupUnhealthy) {
+  Scenario s;
+  s.settings().nodes.startup_taints = {"starting"};
+  s.add_group("pool", {.size = 4});
+  for (const std::string& name : s.nodes("pool")) {
+    s.world().objects.edit_node(NodeName(name), [](Node& node) { node.taints.push_back(no_schedule("starting")); });
+  }
+  s.deploy("web", 1);
+  s.run_for(90s);
   EXPECT_EQ(s.pending(), 0);
 }
 

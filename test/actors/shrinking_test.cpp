@@ -221,6 +221,44 @@ TEST(Undo, PinnedReplicasAreRetriedReportedAndLetBe) {
   EXPECT_EQ(s.world().cloud.read(GroupId("pool")).group.marked(), 0);
 }
 
+TEST(Undo, ASizeThatIsRestoredAfterTheMachineWentIsReported) {
+  Scenario s;
+  s.add_group("pool", {.size = 1});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::RemoveNode).empty(); }));
+  s.resize("pool", 1);
+  s.run_for(1s);
+  EXPECT_EQ(s.last_cause(Act::Warn), Cause::ShrinkDidNotStick);
+}
+
+TEST(Doubt, AnEnormousIdleTimeMeansNever) {
+  Scenario s;
+  s.add_group("pool", {.size = 1});
+  s.change_group("pool", [](GroupSpec& spec) { spec.options.unneeded_time = Duration::max(); });
+  s.run_for(ages);
+  EXPECT_EQ(s.size("pool"), 1);
+}
+
+TEST(Doubt, AMachineWithoutItsNodeDoesNotCountTowardsTheMinimum) {
+  Scenario s;
+  s.add_group("pool", {.min = 1, .size = 2});
+  s.run_for(10s);
+  s.world().objects.erase(Source::Nodes, {"", "pool-2"});
+  s.run_for(ages);
+  EXPECT_TRUE(s.node("pool-1"));
+}
+
+TEST(Doubt, ANodeThatTwoMachinesClaimBelongsToTheFirst) {
+  Scenario s;
+  s.add_group("pool", {.size = 1});
+  s.run_for(10s);
+  Group twin = s.world().cloud.read(GroupId("pool")).group;
+  twin.id = GroupId("twin");
+  s.world().objects.put(Source::Groups, {"", "twin"}, share(twin));
+  s.run_for(ages);
+  ASSERT_EQ(s.decisions(Act::BeginRemoval).size(), 1U);
+  EXPECT_EQ(s.decisions(Act::BeginRemoval).front().group, GroupId("pool"));
+}
+
 TEST(Victims, AMachineThatAPersonMarkedIsNeverTakenInsteadOfTheChosenOne) {
   Scenario s;
   s.add_group("pool", {.size = 2});
