@@ -172,7 +172,7 @@ void GroupActor::forget_old(Step& step) {
   const auto is_old = [&](const Backoff& backoff) {
     return !backoff.active(step.now) && step.now - backoff.failed >= reset;
   };
-  if (!call && view->group->target >= view->group->min_size) memory.restore_minimum = false;
+
   if (memory.backoff && is_old(*memory.backoff)) memory.backoff.reset();
   std::erase_if(memory.lessons, [&](const Lesson& lesson) { return is_old(lesson.backoff); });
   // By then every machine of the purchase has started or failed, and the planner has seen how.

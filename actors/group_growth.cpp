@@ -207,7 +207,15 @@ void GroupActor::blame_failures(Step& step) {
     why = Reason{Cause::TargetUnfilled, fmt::format("its provider did not create {} within {}",
                                                     counted(view->unfillable, "machine"), allowed)};
   }
-  if (why) back_off_for(std::move(*why), step);
+  if (!why) return;
+  const bool broken = why->cause == Cause::MachineFailed;
+  const HealthSettings& health = step.settings.health;
+  const bool forced = broken ? health.force_delete_failed : health.force_delete_unregistered;
+  if (group.target <= group.min_size && !forced && why->cause != Cause::TargetUnfilled) {
+    why->detail += fmt::format("; it is kept for the group's minimum size, unless --force-delete-{}-nodes is given",
+                               broken ? "failed" : "unregistered");
+  }
+  back_off_for(std::move(*why), step);
 }
 
 }  // namespace nodetide

@@ -171,11 +171,8 @@ void GroupActor::choose_failed(Call& next, const HealthSettings& health) {
   }
   for (const Member* member : failed) {
     const bool broken = member->standing == Standing::Failed;
-    if (next.to <= view->group->min_size) {
-      // An overdue machine may yet join. A failed one never will, and would hold its place in the minimum for ever.
-      if (!broken && !health.force_delete_unregistered) continue;
-      if (broken && !health.force_delete_failed) status.memory.restore_minimum = true;
-    }
+    const bool forced = broken ? health.force_delete_failed : health.force_delete_unregistered;
+    if (next.to <= view->group->min_size && !forced) continue;
     --next.to;
     next.departures.push_back({.machine = member->machine});
     next.give_back =

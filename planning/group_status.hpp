@@ -46,16 +46,14 @@ struct GroupMemory {
   std::optional<Time> shrink_failed;
   // In a row.
   int shrink_failures = 0;
-  // Failed machines were given back below the minimum, and are to be ordered again when the backoff ends.
-  bool restore_minimum = false;
   std::optional<Backoff> backoff;
   std::vector<Purchase> purchases;
   std::vector<Lesson> lessons;
 
   [[nodiscard]] const Purchase* purchase(Digest shape) const;
   [[nodiscard]] const Lesson* lesson(Digest shape) const;
-  NODETIDE_RECORD(GroupMemory, group, definition, grown, shrunk, shrink_failed, shrink_failures, restore_minimum,
-                  backoff, purchases, lessons);
+  NODETIDE_RECORD(GroupMemory, group, definition, grown, shrunk, shrink_failed, shrink_failures, backoff, purchases,
+                  lessons);
 };
 
 // What a group's actor knows and its provider's reports do not show.

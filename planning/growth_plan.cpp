@@ -57,7 +57,7 @@ class GrowthPass {
     collect_demand();
     count_arriving();
     if (!hold_) find_suppliers();
-    enforce_minimums();
+    if (settings_.growth.enforce_min_size) enforce_minimums();
     outlook_.absorb(demands_, [this](Host& host, const Shared<Pod>& pod) { note_place(host, *pod); });
     for (Demand& demand : demands_) match_suppliers(demand);
     rank_suppliers();
@@ -117,7 +117,6 @@ class GrowthPass {
   void enforce_minimums() {
     for (Supplier& supplier : suppliers_) {
       const Group& group = *supplier.view->group;
-      if (!settings_.growth.enforce_min_size && !snapshot_.status(group.id).memory.restore_minimum) continue;
       for (; supplier.size < group.min_size && !shopping_.no_room(supplier, totals_);
            ++supplier.size, ++supplier.added) {
         outlook_.add_machine(*supplier.view, Host::Kind::Planned);
@@ -256,9 +255,7 @@ GrowthPlan plan_growth(const Snapshot& snapshot, const UnansweredByGroup& unansw
                        Random& random, Time now) {
   const bool any_pending = std::any_of(snapshot.unbound.begin(), snapshot.unbound.end(),
                                        [&](const auto& entry) { return is_pending(*entry.second.pod, settings); });
-  const bool any_to_restore = std::any_of(snapshot.statuses.begin(), snapshot.statuses.end(),
-                                          [](const auto& entry) { return entry.second->memory.restore_minimum; });
-  if (!any_pending && !any_to_restore && !settings.growth.enforce_min_size) return {};
+  if (!any_pending && !settings.growth.enforce_min_size) return {};
   return GrowthPass(snapshot, unanswered, settings, random, now).run();
 }
 

@@ -161,18 +161,17 @@ TEST(Fallback, ARevertedIncreaseBacksTheGroupOff) {
   EXPECT_EQ(s.group_hosting("web"), "pool");
 }
 
-TEST(Fallback, AFailedMachineAtTheMinimumIsReplacedAfterTheBackoff) {
+TEST(Fallback, AFailedMachineAtTheMinimumGoesOnlyWhenForced) {
   for (const bool force : {false, true}) {
     Scenario s;
     s.settings().health.force_delete_failed = force;
-    s.add_group("pool", {.min = 2, .max = 2, .size = 1, .boot = Boot::Fails});
+    s.add_group("pool", {.min = 2, .size = 1, .boot = Boot::Fails});
     s.resize("pool", 2);
-    s.run_for(2min);
-    EXPECT_EQ(s.size("pool"), 1);
-    s.change_group("pool", [](GroupSpec& spec) { spec.boot = Boot::Joins; });
-    s.restart();
     s.run_for(10min);
-    EXPECT_EQ(s.nodes("pool").size(), force ? 1U : 2U);
+    EXPECT_EQ(s.size("pool"), force ? 1 : 2);
+    ASSERT_EQ(s.decisions(Act::BackOff).size(), 1U);
+    EXPECT_EQ(s.decisions(Act::BackOff).front().reason.detail.find("--force-delete-failed-nodes") == std::string::npos,
+              force);
   }
 }
 
