@@ -22,3 +22,17 @@ function(nodetide_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
+
+# nodetide_embed(TARGET HEADER FILES...): a header with each text file as a constant; page.js becomes embedded::page_js.
+function(nodetide_embed target header)
+  set(constants "")
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    string(MAKE_C_IDENTIFIER ${name} name)
+    file(READ ${file} text)
+    string(APPEND constants "inline constexpr const char* ${name} = R\"embedded(${text})embedded\";\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  file(CONFIGURE OUTPUT embedded/${header} CONTENT "#pragma once\nnamespace embedded {\n@constants@}\n" @ONLY)
+  target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()

@@ -72,6 +72,8 @@ provide_test_programs() {
   { have kube-apiserver && have kube-scheduler; } || install_conda_package kubernetes-server=1.34 ||
     lacking+=("kube-apiserver and kube-scheduler 1.34: install micromamba, or put them on PATH or in KUBEBUILDER_ASSETS")
   have helm || install_conda_package kubernetes-helm || lacking+=("helm: install micromamba, or put it on PATH")
+  { have chromium && have chromedriver; } || install_packages chromium chromium-driver ||
+    lacking+=("chromium and chromedriver: install Debian's chromium and chromium-driver, or put them on PATH")
   install_packages dpkg-dev file openssl umoci || lacking+=("dpkg-dev, file, openssl and umoci: install these packages")
   if [[ -n ${CI:-} ]] && ((${#lacking[@]} > 0)); then
     printf 'missing %s\n' "${lacking[@]}" >&2

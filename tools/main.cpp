@@ -1,4 +1,5 @@
 #include "tools/flags/dispatch.hpp"
+#include "tools/program/ask.hpp"
 #include "tools/program/plan.hpp"
 #include "tools/program/run.hpp"
 #include "tools/program/simulate.hpp"
@@ -11,6 +12,10 @@ int main(int count, char** values) {
       .subcommands = {
           {"plan", "-f FILE [-n NAMESPACE] [-o json] [--timeout=1m] [flags]",
            "Say what applying these manifests would do to a live cluster", nodetide::plan_manifests},
+          {"explain", "pod/NAMESPACE/NAME | node/NAME | group/NAME [--server=URL] [--token-file=FILE] [-o json]",
+           "Ask a running nodetide why; the default server is http://127.0.0.1:8085", nodetide::ask_explain},
+          {"status", "[--server=URL] [--token-file=FILE] [-o json]", "List the groups of a running nodetide",
+           nodetide::ask_status},
           {"simulate", "FILE [flags]", "Play a scenario against a simulated cluster and cloud", nodetide::simulate},
       }};
   return nodetide::flags::dispatch(program, {values + (count > 0 ? 1 : 0), values + count});

@@ -5,7 +5,7 @@
 #include "messages/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/kubernetes/client.hpp"
-#include "providers/text/file.hpp"
+#include "tools/server/access.hpp"
 
 namespace nodetide {
 namespace {
@@ -41,9 +41,7 @@ std::vector<std::string> check_local_files(const Options& options) {
     lines.push_back(checked_credentials("--cloud-config", {.kubeconfig = options.provider.cloud_config}));
   }
   if (const std::string& path = options.server.explain_token_file; !path.empty()) {
-    lines.push_back(checked_flag("--explain-token-file", [&] {
-      if (trim(read_file(path)).empty()) throw InputError(path + " is empty; put a token in it");
-    }));
+    lines.push_back(checked_flag("--explain-token-file", [&] { server::read_token(path); }));
   }
   return lines;
 }

@@ -73,7 +73,7 @@ Descriptor listen_on(const ListenAddress& address) {
   for (const addrinfo* choice = found; choice != nullptr; choice = choice->ai_next) choices.push_back(choice);
   // The IPv6 wildcard serves IPv4 too.
   const int preferred = host == nullptr ? AF_INET6 : AF_INET;
-  std::ranges::stable_partition(choices, [&](const addrinfo* choice) { return choice->ai_family == preferred; });
+  std::ranges::partition(choices, [&](const addrinfo* choice) { return choice->ai_family == preferred; });
   int error = 0;
   for (const addrinfo* choice : choices) {
     Descriptor door(socket(choice->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));

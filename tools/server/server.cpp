@@ -2,11 +2,13 @@
 
 #include <prometheus/text_serializer.h>
 
-#include <algorithm>
 #include <mutex>
 
+#include "tools/explain/phrases.hpp"
+#include "tools/server/access.hpp"
+#include "tools/server/api.hpp"
 #include "tools/server/counters.hpp"
-#include "tools/server/protocol.hpp"
+#include "tools/server/page.hpp"
 
 namespace nodetide::server {
 
@@ -15,18 +17,17 @@ class Server::State {
   State(const Options& options, const Clock& clock)
       : options_(options),
         clock_(clock),
-        vitals_{.started = clock.now()},
+        access_(options.server.explain_token_file),
+        board_{.vitals = {.started = clock.now()}},
         listener_(options.server.address, speak_http([this](const Request& request) { return route(request); })) {}
 
   void take(const Command& command) {
     const std::scoped_lock lock(mutex_);
     const Time now = clock_.now();
-    std::visit(Overloaded{[&](const Announce& announce) {
-                            counters_.count(announce.decision, summary_of(announce.decision.group));
-                          },
-                          [&](const Publish& publish) { overview_ = publish.overview; },
+    std::visit(Overloaded{[&](const Announce& announce) { note(announce.decision); },
+                          [&](const Publish& publish) { board_.take(publish.overview); },
                           [&](const Pulse& pulse) {
-                            vitals_.take(pulse, now);
+                            board_.vitals.take(pulse, now);
                             counters_.count_heartbeat(now - pulse.sent);
                           },
                           [](const auto&) {}},
@@ -40,7 +41,7 @@ class Server::State {
 
   void lead() {
     const std::scoped_lock lock(mutex_);
-    vitals_.leading_since = clock_.now();
+    board_.vitals.leading_since = clock_.now();
   }
 
   void measure(std::function<EdgeCounts()> edge, std::function<std::int64_t()> mailboxes) {
@@ -52,23 +53,46 @@ class Server::State {
   [[nodiscard]] int port() const { return listener_.port(); }
 
  private:
+  void note(const Decision& decision) {
+    board_.take(decision);
+    counters_.count(decision, board_.overview ? explain::find_group(*board_.overview, decision.group) : nullptr);
+  }
+
   Response route(const Request& request) {
     if (request.path == "/health-check") return health();
     if (request.path == "/metrics") return metrics();
-    return {.status = 404, .body = "there is no such page\n"};
+    const std::optional<Response> file = page_file(request.path);
+    if (!file && !request.path.starts_with(api_prefix)) return {.status = 404, .body = "There is no such page.\n"};
+    const Admission admission = access_.judge(request);
+    if (admission == Admission::Closed) {
+      return api_error(
+          request, 403, "forbidden",
+          "This is served only to localhost. Use kubectl port-forward, or start nodetide with --explain-token-file.");
+    }
+    // The page must load before it can ask for the token.
+    if (file) return *file;
+    if (admission == Admission::NeedsToken)
+      return api_error(request, 401, "token_needed",
+                       "The token is missing or wrong. It is the one in the server's --explain-token-file.");
+    return serve_api(board(), request, clock_.now());
+  }
+
+  Board board() {
+    const std::scoped_lock lock(mutex_);
+    return board_;
   }
 
   Response health() {
     const std::scoped_lock lock(mutex_);
-    const std::optional<std::string> ailment = vitals_.ailment(options_.server, clock_.now());
+    const std::optional<std::string> ailment = board_.vitals.ailment(options_.server, clock_.now());
     return ailment ? Response{.status = 500, .body = "Error: " + *ailment} : Response{.body = "OK"};
   }
 
   Response metrics() {
     std::unique_lock lock(mutex_);
     Families families = counters_.collect();
-    const Vitals vitals = vitals_;
-    const Shared<Overview> overview = overview_;
+    const Vitals vitals = board_.vitals;
+    const Shared<Overview> overview = board_.overview;
     lock.unlock();
     add_cluster_gauges(families, overview.get(), options_.limits, options_.server.per_group_metrics);
     add_process_gauges(families, vitals, load(), options_.settings.dry_run, clock_.now());
@@ -81,19 +105,13 @@ class Server::State {
     return {edge_probe_ ? edge_probe_() : EdgeCounts{}, mailbox_probe_ ? mailbox_probe_() : 0};
   }
 
-  [[nodiscard]] const GroupSummary* summary_of(const GroupId& id) const {
-    if (!overview_) return nullptr;
-    const auto found = std::ranges::lower_bound(overview_->groups, id, {}, &GroupSummary::id);
-    return found != overview_->groups.end() && found->id == id ? &*found : nullptr;
-  }
-
   const Options options_;
   const Clock& clock_;
+  Access access_;
 
   std::mutex mutex_;
-  Vitals vitals_;
+  Board board_;
   Counters counters_;
-  Shared<Overview> overview_;
 
   // Apart from `mutex_`, because a probe takes locks that are held while the observer is called.
   std::mutex probe_mutex_;

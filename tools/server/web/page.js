@@ -1,0 +1,297 @@
+// Text from the cluster enters the page only as text nodes and titles. The server searches and pages every list.
+
+/**
+ * @typedef {{cause: string, detail: string, until: string | null}} Reason
+ * @typedef {{time: string, size: number, ready: number}} Sample
+ * @typedef {{ready: number, unready: number}} Machines
+ * @typedef {{now: string, dry_run: boolean, stale_seconds: number, machines: Machines, arriving: number,
+ *   unneeded: number, pending_pods: number, growth_hold: Reason | null, removal_hold: Reason | null}} Cluster
+ * @typedef {{id: string, name: string, size: number, min: number, max: number, advised: number | null,
+ *   machines: Machines, arriving: number, unneeded: number, removing: number, growth_holds: Reason[],
+ *   removal_holds: Reason[], history: Sample[]}} Group
+ * @typedef {{pods: string[], count: number, reason: Reason}} Pods
+ * @typedef {{node: string, group: string, group_name: string, utilization: number | null, reason: Reason}} Kept
+ * @typedef {{time: string, text: string}} Decision
+ * @typedef {{headline: string, facts: string[], points: {text: string, lapse: string, remedy: string}[]}} Answer
+ * @typedef {string | Node} Content
+ */
+
+const refreshMs = 2000;
+const historyMs = 3600 * 1000;
+const alarming = /BackedOff|Unhealthy|Unresponsive|Misconfigured|Failed|^NoGroupHelps|^NoNodeCanHelp|NotUnderstood/;
+const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum)$/;
+const progressing = /^(Awaiting(Machine|Scheduler)|BeingRemoved|Nominated)$/;
+
+// The server's clock, so that a browser's wrong one does not bend the countdowns.
+let now = 0;
+let subject = "";
+let round = 0;
+let timer = 0;
+
+/** @param {string} selector */
+const find = (selector) => /** @type {HTMLInputElement} */ (document.querySelector(selector));
+const dialog = /** @type {HTMLDialogElement} */ (document.querySelector("dialog"));
+/** @param {number} value */
+const number = (value) => value.toLocaleString("en");
+
+/** @param {string} name @param {string} style @param {Content[]} children */
+function element(name, style, ...children) {
+  const made = document.createElement(name);
+  if (style) made.className = style;
+  made.append(...children);
+  return made;
+}
+
+/** Replaces only the children that differ, so that focus and selections survive a refresh.
+ * @param {Element} parent @param {Element[]} children */
+function update(parent, children) {
+  children.forEach((child, at) => {
+    const old = parent.children[at];
+    if (!old) parent.append(child);
+    else if (old.isEqualNode(child)) return;
+    else if (old.tagName === "TR") update(old, [...child.children]);
+    else old.replaceWith(child);
+  });
+  while (parent.children.length > children.length) parent.children[children.length].remove();
+}
+
+/** @param {number} ms */
+function span(ms) {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 90) return `${seconds}s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)}m` : `${Math.round(seconds / 3600)}h`;
+}
+
+/** @param {string} kind @param {string} name @param {string} label */
+function link(kind, name, label = name) {
+  const button = element("button", "link", label);
+  button.dataset.subject = `${kind}/${name}`;
+  return button;
+}
+
+/** @param {Reason} reason */
+function tag({ cause, detail, until }) {
+  const words = cause.replace(/^Group/, "").replace(/(?!^)[A-Z]/g, " $&").toLowerCase();
+  const tone = alarming.test(cause) ? "bad" : progressing.test(cause) ? "good" : ordinary.test(cause) ? "" : "warn";
+  const made = element("span", `tag ${tone}`, until ? `${words} · ${span(Date.parse(until) - now)} left` : words);
+  made.title = detail;
+  return made;
+}
+
+/** @param {number} count @param {string} what */
+const tally = (count, what) => (count > 0 ? [element("span", "tag good", `${number(count)} ${what}`)] : []);
+
+/** @param {Sample[]} history */
+function chart(history) {
+  const top = Math.max(1, ...history.map((sample) => Math.max(sample.size, sample.ready)));
+  /** @param {Sample} sample */
+  const x = (sample) => Math.max(0, 200 - Math.max(1, Math.round(((now - Date.parse(sample.time)) / historyMs) * 200)));
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  svg.setAttribute("viewBox", "0 0 200 32");
+  svg.setAttribute("preserveAspectRatio", "none");
+  svg.setAttribute("role", "img");
+  svg.setAttribute("aria-label", `At most ${top} nodes in the last hour`);
+  for (const field of /** @type {const} */ (["ready", "size"])) {
+    const steps = history.map((sample) => `H${x(sample)}V${31 - (sample[field] / top) * 29}`).join("");
+    const path = svg.appendChild(document.createElementNS(svg.namespaceURI, "path"));
+    const start = field === "ready" ? 31 : 31 - (history[0].size / top) * 29;
+    path.setAttribute("class", field);
+    path.setAttribute("d", `M${x(history[0])} ${start}${steps}H200${field === "ready" ? "V31Z" : ""}`);
+  }
+  return svg;
+}
+
+/** @param {Group} group */
+function groupCells(group) {
+  const advice = group.advised === null ? "" : ` would be ${number(group.advised)}`;
+  return [
+    [link("group", group.id, group.name)],
+    [element("b", "", number(group.size)), element("span", "faint", advice)],
+    [number(group.machines.ready)],
+    [`${number(group.min)} – ${number(group.max)}`],
+    [chart(group.history)],
+    [...tally(group.arriving, "arriving"), ...group.growth_holds.map(tag)],
+    [...tally(group.removing, "leaving"), ...tally(group.unneeded, "unneeded"), ...group.removal_holds.map(tag)],
+  ];
+}
+
+/** @param {Pods} row */
+function podCells({ pods, count, reason }) {
+  const others = count > 1 ? [element("div", "faint", `and ${number(count - 1)} more like it`)] : [];
+  return [[link("pod", pods[0]), ...others], [tag(reason), reason.detail]];
+}
+
+/** @param {Kept} row */
+function nodeCells({ node, group, group_name, utilization, reason }) {
+  return [
+    [link("node", node)],
+    [group ? link("group", group, group_name) : ""],
+    [utilization === null ? "" : `${Math.round(utilization * 100)}%`],
+    [tag(reason), reason.detail],
+  ];
+}
+
+/** @param {Decision} row */
+function decisionCells({ time, text }) {
+  const when = element("span", "faint", `${span(now - Date.parse(time))} ago`);
+  when.title = time;
+  return [[when], [text]];
+}
+
+/** @type {{id: string, limit: number, offset: number, cells: (row: any) => Content[][]}[]} */
+const lists = [
+  { id: "groups", limit: 15, offset: 0, cells: groupCells },
+  { id: "pods", limit: 6, offset: 0, cells: podCells },
+  { id: "nodes", limit: 50, offset: 0, cells: nodeCells },
+  { id: "decisions", limit: 6, offset: 0, cells: decisionCells },
+];
+
+class Refusal extends Error {
+  /** @param {{error: string, message: string}} body */
+  constructor(body) {
+    super(body.message);
+    this.code = body.error;
+  }
+}
+
+/** @param {string} route @param {Record<string, string>} query @returns {Promise<any>} */
+async function get(route, query = {}) {
+  const token = sessionStorage.getItem("token");
+  const abort = new AbortController();
+  setTimeout(() => abort.abort(), 15000);
+  const response = await fetch(`api/v1/${route}?${new URLSearchParams(query)}`, {
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    signal: abort.signal,
+  });
+  const body = await response.json();
+  if (body.error) throw new Refusal(body);
+  return body;
+}
+
+/** @param {typeof lists[0]} list */
+const load = ({ id, offset, limit }) =>
+  get(id, { search: find("#search").value, offset: `${offset}`, limit: `${limit}` });
+
+/** @param {typeof lists[0]} list @param {{total: number, items: unknown[]}} page */
+function showList(list, { total, items }) {
+  const { id, offset, limit, cells } = list;
+  if (items.length === 0 && offset > 0) {
+    // The list has shrunk to before this page.
+    list.offset = Math.max(0, Math.ceil(total / limit) - 1) * limit;
+    refreshIn(0);
+    return;
+  }
+  const rows = items.map((item) => element("tr", "", ...cells(item).map((cell) => element("td", "", ...cell))));
+  update(find(`#${id} tbody`), rows);
+  const range = `${number(offset + 1)}–${number(offset + items.length)} of ${number(total)}`;
+  find(`#${id} .range`).textContent = total > 0 ? range : find("#search").value ? "no match" : "none";
+  find(`#${id} table`).hidden = total === 0;
+  find(`#${id} .back`).disabled = offset === 0;
+  find(`#${id} .next`).disabled = offset + limit >= total;
+}
+
+/** @param {string} state @param {string} tone @param {string[]} notices */
+function showState(state, tone, notices) {
+  if (find("#state").textContent !== state) find("#state").textContent = state;
+  find("#state").className = `tag ${tone}`;
+  update(find("#notices"), notices.map((notice) => element("p", "", notice)));
+}
+
+/** @param {Cluster} cluster */
+function showCluster(cluster) {
+  now = Date.parse(cluster.now);
+  const notices = [];
+  if (cluster.stale_seconds > 0) notices.push(`The view has been stale for ${span(cluster.stale_seconds * 1000)}.`);
+  if (cluster.growth_hold) notices.push(`No group grows: ${cluster.growth_hold.detail}.`);
+  if (cluster.removal_hold) notices.push(`No node is removed: ${cluster.removal_hold.detail}.`);
+  showState(cluster.dry_run ? "dry run: advice only" : "live", cluster.dry_run ? "warn" : "good", notices);
+  const totals = {
+    "nodes ready": cluster.machines.ready,
+    unready: cluster.machines.unready,
+    arriving: cluster.arriving,
+    unneeded: cluster.unneeded,
+    "pods pending": cluster.pending_pods,
+  };
+  const cards = Object.entries(totals).map(([what, sum]) => element("div", "", element("b", "", number(sum)), what));
+  update(find("#totals"), cards);
+}
+
+/** @param {Answer} answer */
+function showAnswer({ headline, facts, points }) {
+  update(find("#answer"), [
+    element("h2", "", headline),
+    ...facts.map((fact) => element("p", "", fact)),
+    ...points.map(({ text, lapse, remedy }) =>
+      element("div", "point", element("p", "", text), element("p", "faint", `${lapse} ${remedy}`))),
+  ]);
+  if (!dialog.open) dialog.showModal();
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  dialog.close();
+  if (error instanceof Refusal) {
+    showState(error.code.replace("_", " "), "warn", [error.message]);
+    find("main").hidden = true;
+    find("#login").hidden = error.code !== "token_needed";
+  } else {
+    showState("offline", "bad", ["nodetide does not answer. Trying again…"]);
+    find("main").classList.add("outdated");
+  }
+}
+
+/** Also drops the answers that are still on their way.
+ * @param {number} ms */
+function refreshIn(ms) {
+  round += 1;
+  clearTimeout(timer);
+  timer = setTimeout(refresh, ms);
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  const mine = ++round;
+  try {
+    const cluster = await get("cluster");
+    const [answer, ...pages] = await Promise.all([subject && get("explain", { subject }), ...lists.map(load)]);
+    if (mine !== round) return;
+    showCluster(cluster);
+    lists.forEach((list, at) => showList(list, pages[at]));
+    if (answer && subject) showAnswer(answer);
+    find("main").classList.remove("outdated");
+    find("main").hidden = false;
+    find("#login").hidden = true;
+  } catch (error) {
+    if (mine !== round) return;
+    showFailure(error);
+  }
+  if (mine === round && !document.hidden) refreshIn(refreshMs);
+}
+
+for (const list of lists) {
+  for (const [button, step] of Object.entries({ back: -list.limit, next: list.limit })) {
+    find(`#${list.id} .${button}`).addEventListener("click", () => {
+      list.offset = Math.max(0, list.offset + step);
+      refresh();
+    });
+  }
+}
+find("#search").addEventListener("input", () => {
+  for (const list of lists) list.offset = 0;
+  refreshIn(150);
+});
+find("main").addEventListener("click", ({ target }) => {
+  if (!(target instanceof HTMLElement) || !target.dataset.subject) return;
+  subject = target.dataset.subject;
+  refresh();
+});
+find("#login").addEventListener("submit", (event) => {
+  event.preventDefault();
+  sessionStorage.setItem("token", find("#token").value.trim());
+  find("#token").value = "";
+  refresh();
+});
+find("#close").addEventListener("click", () => dialog.close());
+dialog.addEventListener("close", () => (subject = ""));
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+refresh();
