@@ -19,7 +19,10 @@ void Actuator::handle(const Message& message, Step& step) {
                         [&](const CommandResult& result) { take(result, step); },
                         [&](const DeleteAnswer& answer) {
                           if (phase != RemovalPhase::Deleting || answer.removal != id) return;
-                          if (answer.failure) return give_up(*answer.failure, step);
+                          if (answer.failure) {
+                            give_up(*answer.failure, step);
+                            return;
+                          }
                           end(std::nullopt, step);
                         },
                         [](const auto&) {}},
@@ -64,7 +67,10 @@ void Actuator::take(const CommandResult& result, Step& step) {
   }
   if (result.command != call) return;
   call.reset();
-  if (phase == RemovalPhase::Undoing) return take_undo_result(result, step);
+  if (phase == RemovalPhase::Undoing) {
+    take_undo_result(result, step);
+    return;
+  }
   if (result.outcome == Outcome::Done) {
     retry_at = step.now + request_interval;
   } else if (result.outcome == Outcome::Refused && result.reason.cause != Cause::DeadlinePassed) {
@@ -78,8 +84,14 @@ void Actuator::take(const CommandResult& result, Step& step) {
 }
 
 void Actuator::take_undo_result(const CommandResult& result, Step& step) {
-  if (result.outcome == Outcome::Done) return end(failure, step);
-  if (result.reason.cause == Cause::MachineLeaving) return end(std::nullopt, step);
+  if (result.outcome == Outcome::Done) {
+    end(failure, step);
+    return;
+  }
+  if (result.reason.cause == Cause::MachineLeaving) {
+    end(std::nullopt, step);
+    return;
+  }
   const Duration pause = std::min<Duration>(attempts * 2s, 30s);
   retry_at = std::clamp(result.reason.until.value_or(Time{}), step.now + pause, step.now + write_lifetime);
 }
@@ -111,29 +123,40 @@ void Actuator::advance(Step& step) {
   }
   switch (phase) {
     case RemovalPhase::Tainting:
-      return taint(step);
+      taint(step);
+      return;
     case RemovalPhase::Settling:
-      return settle(step);
+      settle(step);
+      return;
     case RemovalPhase::Draining:
-      return drain(step);
+      drain(step);
+      return;
     case RemovalPhase::Lingering:
       if (!guidance.deletion_delayed || step.reached(entered + step.settings.drain.deletion_delay_timeout)) {
         enter(RemovalPhase::Deleting, step.now);
       }
       return;
     case RemovalPhase::Deleting:
-      return request_deletion(step);
+      request_deletion(step);
+      return;
     case RemovalPhase::Undoing:
-      return undo(step);
+      undo(step);
+      return;
     case RemovalPhase::Idle:
       return;
   }
 }
 
 void Actuator::taint(Step& step) {
-  if (guidance.tainted) return enter(RemovalPhase::Settling, step.now);
+  if (guidance.tainted) {
+    enter(RemovalPhase::Settling, step.now);
+    return;
+  }
   if (call || !step.reached(retry_at)) return;
-  if (step.now >= entered + view_patience) return give_up({Cause::TaintFailed, "its taint never showed"}, step);
+  if (step.now >= entered + view_patience) {
+    give_up({Cause::TaintFailed, "its taint never showed"}, step);
+    return;
+  }
   ++attempts;
   call = step.command(
       BeginRemoval{removal.node, removal.uid, {id, removal.group, removal.machine, step.settings.drain.cordon}});
@@ -142,14 +165,20 @@ void Actuator::taint(Step& step) {
 
 void Actuator::settle(Step& step) {
   if (!step.reached(entered + step.settings.drain.delay_after_taint)) return;
-  if (guidance.hesitation) return give_up(*guidance.hesitation, step);
+  if (guidance.hesitation) {
+    give_up(*guidance.hesitation, step);
+    return;
+  }
   evictions.begin(removal, guidance, step);
   enter(RemovalPhase::Draining, step.now);
 }
 
 void Actuator::drain(Step& step) {
   Evictions::Verdict verdict = evictions.advance(removal, id, guidance, step);
-  if (verdict.failure) return give_up(std::move(*verdict.failure), step);
+  if (verdict.failure) {
+    give_up(std::move(*verdict.failure), step);
+    return;
+  }
   if (verdict.done) enter(RemovalPhase::Lingering, step.now);
 }
 

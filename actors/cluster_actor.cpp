@@ -57,12 +57,18 @@ void ClusterActor::handle(const Message& message, Step& step) {
 void ClusterActor::take(const Event& event, Step& step) {
   std::visit(Overloaded{[&](const Observed& observed) {
                           const auto* state = std::get_if<Shared<SavedState>>(&observed.object);
-                          if (state == nullptr) return picture.observe(observed, step.settings, step.now);
+                          if (state == nullptr) {
+                            picture.observe(observed, step.settings, step.now);
+                            return;
+                          }
                           saved = *state;
                           picture.snapshot.status_uid = saved->uid;
                         },
                         [&](const Gone& gone) {
-                          if (gone.source != Source::SavedState) return picture.forget(gone);
+                          if (gone.source != Source::SavedState) {
+                            picture.forget(gone);
+                            return;
+                          }
                           saved = {};
                           picture.snapshot.status_uid = {};
                         },
@@ -93,8 +99,9 @@ void ClusterActor::take_source(const SourceChanged& change) {
 void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
   if (last_heartbeat && heartbeat.sent - *last_heartbeat > heartbeat_patience)
     catching_up_until = step.now + heartbeat_period;
-  last_heartbeat = std::max<std::optional<Time>>(last_heartbeat, std::min(heartbeat.sent, step.now));
-  picture.snapshot.fresh_until = *last_heartbeat + heartbeat_patience;
+  const Time latest = std::max(last_heartbeat.value_or(Time{}), std::min(heartbeat.sent, step.now));
+  last_heartbeat = latest;
+  picture.snapshot.fresh_until = latest + heartbeat_patience;
   for (Reader& reader : readers) reader.behind = true;
   step.command(Pulse{heartbeat.sent, loaded(), stale_since});
 

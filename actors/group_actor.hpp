@@ -116,7 +116,7 @@ struct GroupActor {
   void shrink(Step& step);
   bool remove_leavers(Step& step);
   bool give_back(Step& step);
-  void choose_failed(Call& next, const HealthSettings& health);
+  void choose_failed(Call& next, const HealthSettings& health) const;
   void release_stray_mark(Step& step);
   void shrink_done(const Call& done, Step& step);
   void shrink_failed(const Call& failed, const CommandResult& result, Step& step);

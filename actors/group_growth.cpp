@@ -93,8 +93,14 @@ void GroupActor::grow(Step& step) {
   const Group& group = *view->group;
   const int size = group.target + queued->to - queued->from;
   // Somebody else's increase may already serve these pods, so the planner has to look again.
-  if (growth_hold(*view, status, step.now) || (!call && group.target > queued->from)) return queued.reset();
-  if (!call && size > group.max_size) return queued.reset();
+  if (growth_hold(*view, status, step.now) || (!call && group.target > queued->from)) {
+    queued.reset();
+    return;
+  }
+  if (!call && size > group.max_size) {
+    queued.reset();
+    return;
+  }
   if (call || removal_pending()) {
     if (!step.reached(queued_at + answer_patience)) return;
     queued.reset();
@@ -142,7 +148,8 @@ void GroupActor::growth_failed(const Call& failed, const CommandResult& result, 
   const std::string what = fmt::format("growing to {}", failed.to);
   if (result.reason.cause == Cause::NotApplied) {
     const std::string hint = view && !view->group->revert_hint.empty() ? "; " + view->group->revert_hint : "";
-    return back_off_for({Cause::IncreaseReverted, result.reason.detail + hint}, step);
+    back_off_for({Cause::IncreaseReverted, result.reason.detail + hint}, step);
+    return;
   }
   if (result.outcome == Outcome::Refused && stumbles < 5) {
     // The view is behind the edge's fresh read. The next proposal waits for it to catch up.
@@ -153,7 +160,10 @@ void GroupActor::growth_failed(const Call& failed, const CommandResult& result, 
     return;
   }
   Reason why = shortened({Cause::ResizeFailed, what + " failed: " + result.reason.detail});
-  if (stumbles > 1) return back_off_for(std::move(why), step);
+  if (stumbles > 1) {
+    back_off_for(std::move(why), step);
+    return;
+  }
   HealthSettings brief = step.settings.health;
   brief.initial_backoff = std::min(brief.initial_backoff, first_stumble_pause);
   status.memory.backoff = back_off(status.memory.backoff, std::move(why), brief, step.now);
@@ -176,7 +186,8 @@ void GroupActor::watch_increase(Step& step) {
         {Cause::IncreaseReverted, fmt::format("somebody changed its size from {} back to {}{}{}", increase->size,
                                               group.target, group.revert_hint.empty() ? "" : "; ", group.revert_hint)},
         step);
-    return increase.reset();
+    increase.reset();
+    return;
   }
   const bool arriving = view->counts.booting + view->counts.starting > 0 || view->staying < group.target;
   if (!arriving && !increase->watched_until) increase->watched_until = step.now + revert_window;

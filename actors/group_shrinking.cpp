@@ -163,7 +163,7 @@ bool GroupActor::remove_leavers(Step& step) {
   return true;
 }
 
-void GroupActor::choose_failed(Call& next, const HealthSettings& health) {
+void GroupActor::choose_failed(Call& next, const HealthSettings& health) const {
   // Marked ones first, or an earlier attempt's mark would stand in the way.
   std::vector<const Member*> failed;
   for (const Member& member : view->members) {

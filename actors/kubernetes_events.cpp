@@ -110,15 +110,20 @@ class EventList {
   void trouble() {
     switch (decision_.reason.cause) {
       case Cause::ClusterUnhealthy:
-        return on_status(true, "ClusterUnhealthy", describe(decision_));
+        on_status(true, "ClusterUnhealthy", describe(decision_));
+        return;
       case Cause::GroupMisconfigured:
-        return on_status(true, "NodeGroupMisconfigured", describe(decision_));
+        on_status(true, "NodeGroupMisconfigured", describe(decision_));
+        return;
       case Cause::DeleteFailed:
-        return on_status(true, "DeleteUnregisteredFailed", describe(decision_));
+        on_status(true, "DeleteUnregisteredFailed", describe(decision_));
+        return;
       case Cause::ClusterLimit:
-        return on_status(true, "MaxNodesTotalReached", decision_.reason.detail);
+        on_status(true, "MaxNodesTotalReached", decision_.reason.detail);
+        return;
       case Cause::ShrinkDidNotStick:
-        return on_node(true, "ScaleDownFailed", describe(decision_));
+        on_node(true, "ScaleDownFailed", describe(decision_));
+        return;
       default:
         return;
     }

@@ -210,7 +210,10 @@ void Picture::put_view(const GroupId& id, Shared<GroupView> view) {
   }
   ++snapshot.revisions.any;
   ++snapshot.revisions.structure;
-  if (!view) return snapshot.groups.erase(id);
+  if (!view) {
+    snapshot.groups.erase(id);
+    return;
+  }
   for (const Member& member : view->members) {
     if (member.node.empty()) continue;
     const Membership membership{id, member.machine};

@@ -63,11 +63,11 @@ VirtualCore::~VirtualCore() {
 bool VirtualCore::step() {
   auto& jobs = state_->scheduler.jobs;
   if (jobs.empty()) return false;
-  if (state_->shuffler) {
-    std::swap(jobs.front(), jobs[state_->shuffler->below(jobs.size())]);
+  if (std::optional<Random>& shuffler = state_->shuffler) {
+    std::swap(jobs.front(), jobs[shuffler->below(jobs.size())]);
   } else {
     // An actor with more mail is put back in front, and would otherwise keep the others waiting.
-    std::rotate(jobs.begin(), jobs.begin() + 1, jobs.end());
+    std::ranges::rotate(jobs, jobs.begin() + 1);
   }
   return state_->scheduler.try_run_once();
 }

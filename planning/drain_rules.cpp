@@ -23,7 +23,8 @@ std::vector<const Budget*> budgets_of(const Pod& pod, const Snapshot& snapshot) 
 // As the Eviction API decides it.
 bool spends(const Pod& pod, const Budget& budget) {
   if (!pod.started) return false;
-  return pod.ready || !(budget.always_evict_unready || (budget.desired > 0 && budget.healthy >= budget.desired));
+  const bool satisfied = budget.desired > 0 && budget.healthy >= budget.desired;
+  return pod.ready || (!budget.always_evict_unready && !satisfied);
 }
 
 Reason because(Cause cause, const Pod& pod, std::string_view what, std::optional<Time> until = {}) {

@@ -199,9 +199,13 @@ class GrowthPass {
 
   void explain_rest(const Demand& demand) {
     if (demand.waiting().empty()) return;
-    if (hold_) return verdicts_.add_refused(demand.waiting(), *hold_, {});
+    if (hold_) {
+      verdicts_.add_refused(demand.waiting(), *hold_, {});
+      return;
+    }
     if (const std::optional<Rejection> hopeless = Fit(outlook_.cluster, demand.shape).hopeless()) {
-      return verdicts_.add_refused(demand.waiting(), {Cause::NoNodeCanHelp, hopeless->detail}, {});
+      verdicts_.add_refused(demand.waiting(), {Cause::NoNodeCanHelp, hopeless->detail}, {});
+      return;
     }
     std::vector<GroupRefusal> refusals;
     if (!shopping_.ran_out_of_work(demand)) {
@@ -210,7 +214,8 @@ class GrowthPass {
     const auto deferred = [](const GroupRefusal& r) { return r.reason.cause == Cause::WorkBudgetSpent; };
     if (shopping_.ran_out_of_work(demand) || std::ranges::any_of(refusals, deferred)) {
       keep_earliest(plan_.deadline, now_ + 1s);
-      return verdicts_.add_refused(demand.waiting(), {Cause::WorkBudgetSpent, "it is planned in the next step"}, {});
+      verdicts_.add_refused(demand.waiting(), {Cause::WorkBudgetSpent, "it is planned in the next step"}, {});
+      return;
     }
     Reason reason{Cause::NoGroupHelps, summarize(refusals)};
     verdicts_.add_refused(demand.waiting(), std::move(reason), std::move(refusals));
@@ -253,8 +258,8 @@ class GrowthPass {
 
 GrowthPlan plan_growth(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
                        Random& random, Time now) {
-  const bool any_pending = std::any_of(snapshot.unbound.begin(), snapshot.unbound.end(),
-                                       [&](const auto& entry) { return is_pending(*entry.second.pod, settings); });
+  const bool any_pending =
+      std::ranges::any_of(snapshot.unbound, [&](const auto& entry) { return is_pending(*entry.second.pod, settings); });
   if (!any_pending && !settings.growth.enforce_min_size) return {};
   return GrowthPass(snapshot, unanswered, settings, random, now).run();
 }

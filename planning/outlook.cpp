@@ -47,6 +47,7 @@ Outlook::Outlook(const Snapshot& snapshot, const UnansweredByGroup& unanswered, 
     : cluster(snapshot.cluster), snapshot_(snapshot), unanswered_(unanswered), settings_(settings), now_(now) {
   drop_passing_pods();
   add_hosts();
+  add_machines_on_their_way();
 }
 
 int Outlook::size_of(const GroupId& group) const {
@@ -126,7 +127,9 @@ void Outlook::add_hosts() {
       host.machine = promised->second.machine;
     }
   }
+}
 
+void Outlook::add_machines_on_their_way() {
   for (const auto& [id, view] : snapshot_.groups) {
     if (!view->blueprint || view->home == Home::Elsewhere) continue;
     for (const Member& member : view->members) {

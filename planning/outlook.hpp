@@ -63,6 +63,7 @@ class Outlook {
   void charge_nominated_pods();
   void keep_promise(const Member& member, const GroupView& view);
   void add_hosts();
+  void add_machines_on_their_way();
   [[nodiscard]] bool was_bought_for(const GroupId& group, Digest shape) const;
 
   const Snapshot& snapshot_;

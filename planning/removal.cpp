@@ -116,8 +116,8 @@ Guidance guide(Removal& removal, Commitments& commitments, const Snapshot& snaps
 }  // namespace
 
 int population_of(Digest shape, const Snapshot& snapshot) {
-  const auto unbound = std::count_if(snapshot.unbound.begin(), snapshot.unbound.end(),
-                                     [&](const auto& entry) { return entry.second.pod->shape->digest == shape; });
+  const auto unbound = std::ranges::count_if(
+      snapshot.unbound, [&](const auto& entry) { return entry.second.pod->shape->digest == shape; });
   return snapshot.cluster.placed(shape) + static_cast<int>(unbound);
 }
 

@@ -36,6 +36,12 @@ const NodeState* node_of(const Machine& machine, const Cluster& cluster, const N
   return node_key(state->node->provider_id) == machine.node_key ? state : nullptr;
 }
 
+void tally(GroupView& view, Standing standing, const NodeState* state) {
+  if (state != nullptr || standing != Standing::Leaving) count(view.counts, standing);
+  if (standing != Standing::Leaving) ++view.staying;
+  if (state != nullptr && standing == Standing::Unready && !state->node->ready) ++view.broken;
+}
+
 class Surveyor {
  public:
   Surveyor(GroupHistory& history, const Snapshot& snapshot, const Settings& settings, Time now)
@@ -63,9 +69,7 @@ class Surveyor {
       if (state == nullptr) judge_machine(member, machine);
       if (machine.deleting || (marked_leave && machine.mark != Mark::None)) member.standing = Standing::Leaving;
       if (state != nullptr) nodes.push_back({&member, state, young});
-      if (state != nullptr || member.standing != Standing::Leaving) count(view.counts, member.standing);
-      if (member.standing != Standing::Leaving) ++view.staying;
-      if (state != nullptr && member.standing == Standing::Unready && !state->node->ready) ++view.broken;
+      tally(view, member.standing, state);
     }
     view.healthy = !too_many_broken(view.broken, view.counts, settings_.health);
     note_shortfall(view);
