@@ -19,7 +19,9 @@ bool share_domain(const Node& left, const Node& right, const std::string& key) {
 
 void AffinityFilter::Domains::add(const Node& node, int change) {
   const std::string* domain = node.labels.find(key);
-  if (domain != nullptr && (pods[*domain] += change) == 0) pods.erase(*domain);
+  if (domain == nullptr) return;
+  const int count = pods[*domain] += change;
+  if (count == 0) pods.erase(*domain);
 }
 
 bool AffinityFilter::Domains::occupied(const Node& node) const {

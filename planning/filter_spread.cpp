@@ -14,7 +14,8 @@ int SpreadFilter::Table::pods_in(const std::string& domain) const {
 }
 
 void SpreadFilter::Table::tally(int pods, int change) {
-  if ((histogram[pods] += change) == 0) histogram.erase(pods);
+  const int domains = histogram[pods] += change;
+  if (domains == 0) histogram.erase(pods);
 }
 
 void SpreadFilter::Table::add_pods(const std::string& domain, int pods) {
