@@ -18,6 +18,8 @@ struct Options {
   std::string api_version;
   // CAPI_SCALE_ZERO_DEFAULT_ARCH.
   std::string default_architecture = "amd64";
+  // Holds `Live` back while any group waits for its template, for a reader that looks only once.
+  bool await_templates = false;
 };
 
 // Contacts nothing. Throws InputError, naming the flag or the environment variable.

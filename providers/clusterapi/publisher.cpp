@@ -132,6 +132,7 @@ bool Publisher::waits_for_template(const Scalable& group, Instant now) {
     return true;
   }
   if (annotates_capacity(group.annotations) || now >= templates.since + template_patience) return false;
+  holding_back_live_ = holding_back_live_ || options_.await_templates;
   wake_by(templates.since + template_patience);
   return true;
 }

@@ -44,12 +44,12 @@ plan::Capture read_cluster(Options options, Duration patience) {
   kubernetes::Client workload(options.client);
   std::optional<kubernetes::Client> management;
   if (const auto separate = management_cluster(options)) management.emplace(*separate);
+  clusterapi::Options discovery = clusterapi::read_options(options.provider.discovery);
+  discovery.await_templates = true;
   std::vector<std::unique_ptr<Feed>> feeds;
   feeds.push_back(kubernetes::make_cluster_feed(workload, options.settings));
-  feeds.push_back(
-      rules::with_group_config(clusterapi::make_provider(management ? *management : workload,
-                                                         clusterapi::read_options(options.provider.discovery)),
-                               workload, {options.space, options.group_config_map}));
+  feeds.push_back(rules::with_group_config(clusterapi::make_provider(management ? *management : workload, discovery),
+                                           workload, {options.space, options.group_config_map}));
   return plan::capture_cluster(workload, std::move(feeds), patience);
 }
 
