@@ -27,8 +27,10 @@ std::string read_pattern(const Field& name) {
   std::string pattern = name.text();
   if (pattern.empty() || pattern.size() > longest_pattern)
     name.refuse("give a group's name, or a pattern such as gpu-*");
+  if (pattern.find_first_of(" ,") != std::string::npos)
+    name.refuse("a name has no spaces or commas; write a rule for each name");
   // Read as wildcards, a regular expression would match nothing, and its pause would be lost in silence.
-  if (pattern.find_first_of("^$()|+\\{} ") != std::string::npos || pattern.find(".*") != std::string::npos) {
+  if (pattern.find_first_of("^$()|+\\{}") != std::string::npos || pattern.find(".*") != std::string::npos) {
     name.refuse("this is not a regular expression; use * for any text and ? for one character, as in gpu-*");
   }
   return pattern;
@@ -67,6 +69,10 @@ Resources read_resources(const Field& field) {
 
 void read_match(const Field& match, Rule& rule) {
   match.allow_keys({"name", "labels"});
+  // Passing over a blank name or blank labels would widen the rule to other groups.
+  for (const std::string& key : match.keys()) {
+    if (!match[key].present()) match[key].refuse("this is blank; fill it in or remove it");
+  }
   if (match["name"].present()) rule.pattern = read_pattern(match["name"]);
   rule.group_labels = read_labels(match["labels"]);
   if (rule.pattern.empty() && rule.group_labels.empty()) {

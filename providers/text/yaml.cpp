@@ -252,6 +252,33 @@ std::string with_final_comment(std::string_view text) {
   return unindented.ends_with('\n') ? std::string(unindented) + "#" : std::string(text);
 }
 
+// YAML lets a lone CR end a line, but yaml-cpp would let a comment run on past it. UTF-16 is left as it is.
+std::string with_line_feeds(std::string_view text) {
+  std::string mended(text);
+  if (text.find('\0') != std::string_view::npos) return mended;
+  for (std::size_t at = text.find('\r'); at != std::string_view::npos; at = text.find('\r', at + 1)) {
+    if (!text.substr(at).starts_with("\r\n")) mended[at] = '\n';
+  }
+  return mended;
+}
+
+// The parser's own words do not name these causes, two of which cannot be seen. It may notice them a line late.
+std::string likely_cause(std::string_view text, int error_line) {
+  for (int line = 0; line <= error_line && !text.empty(); ++line) {
+    const std::string_view content = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), content.size() + 1));
+    if (line + 1 < error_line) continue;
+    if (content.substr(0, content.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      return fmt::format("; line {} is indented with a tab, so use spaces", line + 1);
+    }
+    if (content.find("\xC2\xA0") != std::string_view::npos) {
+      return fmt::format("; line {} has a no-break space, so type a plain one", line + 1);
+    }
+    if (content.starts_with("```")) return "; remove the Markdown fence";
+  }
+  return {};
+}
+
 }  // namespace
 
 int YamlDocument::line_of(std::string pointer) const {
@@ -267,9 +294,10 @@ std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view ori
   if (text.size() > largest_yaml_bytes) {
     throw InputError(fmt::format("{} is larger than the limit of {} MiB", origin, largest_yaml_bytes >> 20U));
   }
+  const std::string lines = with_line_feeds(text);
   try {
-    refuse_bracket_runs(text);
-    std::istringstream stream(with_final_comment(text));
+    refuse_bracket_runs(lines);
+    std::istringstream stream(with_final_comment(lines));
     YAML::Parser parser(stream);
     DocumentBuilder builder(scalars);
     while (parser.HandleNextDocument(builder)) {
@@ -278,7 +306,8 @@ std::vector<YamlDocument> parse_yaml(std::string_view text, std::string_view ori
   } catch (const YAML::Exception& error) {
     // JSON may escape a character as two surrogates, which yaml-cpp refuses.
     if (error.msg.starts_with("invalid unicode") && Json::accept(text)) return {YamlDocument{parse_json(text)}};
-    throw InputError(fmt::format("{}, line {}: {}", origin, std::max(error.mark.line, 0) + 1, error.msg));
+    throw InputError(fmt::format("{}, line {}: {}{}", origin, std::max(error.mark.line, 0) + 1, error.msg,
+                                 likely_cause(lines, error.mark.line)));
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "providers/kubernetes/decode.hpp"
 #include "providers/text/field.hpp"
+#include "providers/text/syntax.hpp"
 
 namespace nodetide::plan {
 namespace {
@@ -23,6 +24,13 @@ constexpr auto workload_kinds = std::to_array<WorkloadKind>({{"Deployment", "app
                                                              {"StatefulSet", "apps/v1", OwnerKind::StatefulSet},
                                                              {"Job", "batch/v1", OwnerKind::Job},
                                                              {"Pod", "v1", OwnerKind::None}});
+
+// To skip such an object would leave a workload out of the answer.
+bool is_misspelt(const std::string& kind, const std::string& api_version) {
+  if (api_version == "apps/v1") return kind != "DaemonSet" && kind != "ControllerRevision";
+  if (api_version == "batch/v1") return kind != "CronJob";
+  return api_version == "v1" && (kind == "pod" || kind == "POD" || kind == "Pods");
+}
 
 bool is_on(const Field& field) { return field.present() && field.boolean(); }
 
@@ -112,7 +120,8 @@ class ManifestFile {
     const std::string name =
         generated ? fmt::format("{}*{}", metadata["generateName"].text(), submission_.workloads.size() + 1)
                   : metadata["name"].text();
-    if (name.empty()) metadata["name"].refuse("the name is empty; give one");
+    if (!generated && !is_dns_name(name, true))
+      metadata["name"].refuse("not a valid name; use lower-case letters, digits, - and .");
     const std::string space = metadata["namespace"].text_or("");
     return {space.empty() ? space_ : space, name};
   }
@@ -129,6 +138,9 @@ class ManifestFile {
                                 manifest["preemptionPolicy"].text_or("") != "Never"};
       submission_.priority_classes[id_of(manifest["metadata"]).name] = given;
       if (is_on(manifest["globalDefault"])) submission_.priority_classes[""] = given;
+    } else if (is_misspelt(kind, api_version)) {
+      manifest["kind"].refuse(
+          fmt::format("{} has no such kind; write it as in Deployment, StatefulSet, Job or Pod", api_version));
     } else {
       const std::string variety = found != workload_kinds.end() ? " of " + api_version : "";
       submission_.skipped.push_back(

@@ -157,14 +157,14 @@ void ManifestReader::learn_priority_class(const Field& manifest) {
 }
 
 std::optional<Step> ManifestReader::read_object(const Field& manifest) {
-  const std::string kind_name = manifest["kind"].text();
+  const Kind* kind = kind_named(manifest["kind"].text());
+  const std::string kind_name = kind != nullptr ? std::string(kind->name) : manifest["kind"].text();
   const std::string name = manifest["metadata"]["name"].text();
   if (name.empty()) manifest["metadata"]["name"].refuse("the name is empty; give one");
   if (kind_name == "ConfigMap" && manifest["data"]["groups"].present()) return read_group_config(manifest, name);
   if (kind_name == "ConfigMap" && name == Options{}.group_config_map) return read_group_config(manifest, name);
   const bool priorities = kind_name == "ConfigMap" && name == kubernetes::priority_config_name;
   if (!priorities && std::ranges::find(inert_kinds, kind_name) != inert_kinds.end()) return std::nullopt;
-  const Kind* kind = kind_named(kind_name);
   if (kind == nullptr) {
     manifest["kind"].refuse("a " + kind_name +
                             " cannot be simulated; remove it, and put what it would do under changes");

@@ -78,6 +78,8 @@ TEST(Rules, AFaultNamesItsLineKeyAndFix) {
            {"version: 1\n---\nversion: 1", "line 3: expected a single"},
            {document("- max: 3"), "line 3: rules[0].match: give a name or labels"},
            {document("- match: {name: .*gpu.*}"), "line 3: rules[0].match.name: this is not a regular"},
+           {document("- match: {name: , labels: {a: b}}"), "line 3: rules[0].match.name: this is blank"},
+           {document("- match: {name: 'a, b'}"), "write a rule for each name"},
            {rule("paused: true"), "line 4: rules[0].paused: unknown key; use one of match,"},
            {rule("pause:"), "line 4: rules[0].pause: this is missing; give one of none,"},
            {rule("min: 4\n  max: 2"), "line 4: rules[0].min: min 4 is above max 2; lower"},

@@ -154,6 +154,8 @@ TEST(Manifests, ListsAreUnpackedAndALaterObjectWins) {
 TEST(Manifests, AFaultNamesItsFileAndLine) {
   for (const auto& [text, fault] : std::vector<std::pair<std::string, std::string>>{
            {"# nothing\n", "app.yaml is empty"},
+           {workload("statefulset", "", "1"), "line 3: kind: apps/v1 has no such kind"},
+           {"{apiVersion: v1, kind: Pod, metadata: {name: My Pod}}", "metadata.name: not a valid name"},
            {"replicas: 3", "app.yaml, line 1: kind: this is missing"},
            {workload("Deployment", "replicas: 999999999", "1"),
             "line 6: spec.replicas: expected a whole number from 0 to"},
