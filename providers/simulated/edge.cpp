@@ -6,18 +6,23 @@ Edge::Edge(World& world, EdgeOptions options, Faults& faults, EventSink& sink)
     : world_(world),
       faults_(faults),
       sink_(sink),
+      limits_(std::move(options.limits)),
       epoch_(options.epoch),
       process_(world.agenda, options.offset),
       api_(world, process_, faults, options.settings.report.status),
       provider_(api_, options.group_config_map),
       executor_(api_, provider_, process_, options.settings, [this] { return epoch_; }) {
   world.history.note(Started{epoch_, options.offset});
-  sink.publish(LimitsGranted{std::move(options.limits)});
+  grant();
   provider_.start(sink);
-  sink.publish(Leading{epoch_});
   provider_.config_changed(options.group_rules);
   provider_.config_state_changed(SourceState::Live, "");
   beat();
+}
+
+void Edge::grant() {
+  sink_.publish(LimitsGranted{limits_});
+  if (!epoch_.empty()) sink_.publish(Leading{epoch_});
 }
 
 void Edge::beat() {
@@ -34,7 +39,12 @@ void Edge::accept(Command command) {
   if (std::holds_alternative<Pulse>(command.action)) return;
   const Shared<Command> shared = share(std::move(command));
   world_.history.note(Issued{shared});
-  if (std::holds_alternative<Resync>(shared->action)) process_.after(5ms, [this] { provider_.resync(); });
+  if (std::holds_alternative<Resync>(shared->action)) {
+    process_.after(5ms, [this] {
+      grant();
+      provider_.resync();
+    });
+  }
   const std::string lane = Executor::lane_of(*shared);
   if (lane.empty()) return;
   for (const Duration delay : faults_.deliveries_of(*shared)) {

@@ -43,6 +43,7 @@ class Edge {
     bool busy = false;
   };
 
+  void grant();
   void beat();
   void run_lane(const std::string& name);
   [[nodiscard]] GroupId group_held_by(const Command& command) const;
@@ -50,6 +51,7 @@ class Edge {
   World& world_;
   Faults& faults_;
   EventSink& sink_;
+  Limits limits_;
   Epoch epoch_;
   Process process_;
   Api api_;

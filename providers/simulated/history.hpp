@@ -85,7 +85,8 @@ struct Taken {
 struct Issued {
   Shared<Command> command;
 };
-// An actor of the core is made to crash.
+// An actor of the core is made to crash, with this error.
+inline constexpr std::string_view staged_crash = "a simulated crash";
 struct Crashed {
   Address actor;
 };

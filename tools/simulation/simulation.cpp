@@ -72,7 +72,7 @@ void Simulation::journal(const Delivery& delivery) {
   if (!crash_ || !crash_(delivery.receiver)) return;
   crash_ = nullptr;
   world_.history.note(Crashed{delivery.receiver});
-  throw std::runtime_error("a simulated crash");
+  throw std::runtime_error(std::string(staged_crash));
 }
 
 void Simulation::tend_process() {

@@ -1,1 +1,1 @@
-nodetide_library(scenario . PUBLIC simulation test_support GTest::gtest)
+nodetide_library(scenario . PUBLIC simulation checker test_support GTest::gtest)

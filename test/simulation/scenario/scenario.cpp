@@ -14,6 +14,7 @@ Scenario::Scenario(Seed seed) : seed_(seed), world_(seed), simulation_(world_, {
   simulated::write_timeline(world_, simulated::Detail::Everything,
                             [this](const std::string& line) { timeline_ += line + "\n"; });
   world_.history.listen([this](const simulated::Happening& happening) {
+    checker_.witness(happening);
     const auto* issued = std::get_if<simulated::Issued>(&happening);
     const auto* announce = issued != nullptr ? std::get_if<Announce>(&issued->command->action) : nullptr;
     if (announce != nullptr) decisions_.push_back(announce->decision);
@@ -22,6 +23,10 @@ Scenario::Scenario(Seed seed) : seed_(seed), world_(seed), simulation_(world_, {
 }
 
 Scenario::~Scenario() {
+  for (const checking::Violation& violation : checker_.violations()) {
+    ADD_FAILURE() << "invariant " << violation.invariant << " at " << simulated::format_elapsed(violation.time) << ": "
+                  << violation.text;
+  }
   if (!testing::Test::HasFailure() && std::uncaught_exceptions() == 0) return;
   std::ignore = std::printf("seed %llu\n%s", static_cast<unsigned long long>(seed_.value), timeline_.c_str());
 }

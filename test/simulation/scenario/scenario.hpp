@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "test/simulation/checker/checker.hpp"
 #include "test/support/builders.hpp"
 #include "tools/simulation/simulation.hpp"
 
-// The real actors and executor against a simulated cluster and cloud. A test that fails prints the timeline.
+// The real actors and executor against a simulated cluster and cloud. The invariants are checked at every step, and
+// a test that fails prints the timeline.
 //
 //   Scenario s;
 //   s.settings().growth.expanders = {Expander::Priority};
@@ -111,6 +113,7 @@ class Scenario : private simulated::Faults {
   Seed seed_;
   simulated::World world_;
   simulated::Simulation simulation_;
+  checking::Checker checker_{world_, settings(), limits()};
   std::vector<std::pair<std::size_t, Fate>> fates_;
   std::vector<PriorityTier> tiers_;
   std::vector<Decision> decisions_;

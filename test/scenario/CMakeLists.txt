@@ -1,0 +1,1 @@
+nodetide_test(scenario_file scenario_file text)

@@ -1,0 +1,1 @@
+nodetide_test(simulation storm scenario)

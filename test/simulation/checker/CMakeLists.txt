@@ -1,0 +1,1 @@
+nodetide_library(checker . PUBLIC simulated)

@@ -1,0 +1,61 @@
+#include "test/simulation/checker/checker.hpp"
+
+#include <fmt/core.h>
+
+#include "test/simulation/checker/outcome.hpp"
+
+namespace nodetide::checking {
+
+void Checker::witness(const simulated::Happening& happening) {
+  std::visit(Overloaded{[&](const simulated::Started& started) {
+                          court_.epoch = started.epoch;
+                          court_.offset = started.offset;
+                          court_.views = {View{}};
+                        },
+                        [&](const simulated::Deposed&) { court_.epoch = {}; },
+                        [&](const simulated::Taken& taken) { court_.take(taken.events); },
+                        [&](const simulated::Change& change) {
+                          if (change.source > Source::Groups) return;
+                          last_change_ = court_.world.now();
+                          last_changed_ = change.name;
+                        },
+                        [](const auto&) {}},
+             happening);
+  writes_.witness(happening);
+  removals_.witness(happening);
+  purchases_.witness(happening);
+  words_.witness(happening);
+}
+
+bool Checker::check_progress() {
+  const Time now = court_.world.now();
+  std::map<Uid, Time> still;
+  for (const Shared<Pod>& pod : helpable_pods(court_)) {
+    const Time since = still[pod->uid] = helpable_since_.try_emplace(pod->uid, now).first->second;
+    if (now - since <= longest_fair_wait(court_)) continue;
+    court_.violate(4, fmt::format("pod {} has waited {} for a node that a healthy group could add", pod->id().text(),
+                                  format_duration(now - since)));
+  }
+  helpable_since_ = std::move(still);
+  return !helpable_since_.empty();
+}
+
+std::optional<Violation> Checker::unfinished(Duration stillness) const {
+  const Time now = court_.world.now();
+  if (now - last_change_ < stillness) {
+    return Violation{6, now,
+                     fmt::format("the cluster keeps changing: {} did {} ago", last_changed_.text(),
+                                 format_duration(now - last_change_))};
+  }
+  if (const auto pods = helpable_pods(court_); !pods.empty()) {
+    return Violation{4, now,
+                     "pod " + pods.front()->id().text() + " is left pending, though a healthy group could hold it"};
+  }
+  const auto foreign = [&](const NodeName& node) { return writes_.has_foreign_cordon(node); };
+  if (std::string text = leftover(court_, foreign); !text.empty()) return Violation{7, now, std::move(text)};
+  if (std::string text = removable_node(court_); !text.empty()) return Violation{6, now, std::move(text)};
+  if (std::string text = words_.unexplained(); !text.empty()) return Violation{10, now, std::move(text)};
+  return std::nullopt;
+}
+
+}  // namespace nodetide::checking

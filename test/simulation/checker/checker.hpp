@@ -1,0 +1,39 @@
+#pragma once
+
+#include "test/simulation/checker/purchase_rules.hpp"
+#include "test/simulation/checker/removal_rules.hpp"
+#include "test/simulation/checker/word_rules.hpp"
+#include "test/simulation/checker/write_rules.hpp"
+
+namespace nodetide::checking {
+
+// Tests the ten invariants against a run's history. It shares no decision code with the planners or the executor.
+// Decisions are judged by what nodetide could have known; each comment that starts with "Allowance" says how.
+class Checker {
+ public:
+  // All three must outlive it.
+  Checker(const simulated::World& world, const Settings& settings, const Limits& limits)
+      : court_{world, settings, limits} {}
+
+  void witness(const simulated::Happening& happening);
+
+  // Call it often while nodetide itself runs undisturbed, whatever single groups do. Returns whether a pod is waiting
+  // that a healthy group could help.
+  bool check_progress();
+  // For steady demand and no faults: what keeps the cluster from having converged, once it has been still this long.
+  [[nodiscard]] std::optional<Violation> unfinished(Duration stillness) const;
+
+  [[nodiscard]] const std::vector<Violation>& violations() const { return court_.violations; }
+
+ private:
+  Court court_;
+  WriteRules writes_{court_};
+  RemovalRules removals_{court_};
+  PurchaseRules purchases_{court_};
+  WordRules words_{court_};
+  std::map<Uid, Time> helpable_since_;
+  Time last_change_;
+  ObjectName last_changed_;
+};
+
+}  // namespace nodetide::checking

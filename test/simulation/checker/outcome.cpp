@@ -1,0 +1,165 @@
+#include "test/simulation/checker/outcome.hpp"
+
+#include <algorithm>
+
+namespace nodetide::checking {
+namespace {
+
+bool has_started(const Node& node, const simulated::GroupSpec& spec) {
+  const auto held = [&](const Taint& taint) { return std::ranges::find(node.taints, taint) != node.taints.end(); };
+  return node.ready && std::ranges::none_of(spec.startup.taints, held);
+}
+
+bool answers(const Group& group, const simulated::GroupSpec& spec) {
+  return spec.calls == simulated::Calls::Work && !spec.paused && !spec.pinned && spec.problem.empty() &&
+         group.rolling.empty();
+}
+
+// Nothing is wrong with the group, nor with any machine that it has.
+bool is_healthy(const View& truth, const Group& group, const simulated::GroupSpec& spec) {
+  return answers(group, spec) && spec.boot == simulated::Boot::Joins && is_honest(group, spec) &&
+         std::ranges::all_of(group.machines, [&](const Machine& machine) {
+           const Shared<Node>* node = truth.nodes.find(machine.node);
+           return node != nullptr && has_started(**node, spec);
+         });
+}
+
+bool limits_allow(const Court& court, const View& truth, const GroupId& growing) {
+  std::int64_t nodes = 0;
+  std::int64_t millicores = 0;
+  for (const auto& [name, node] : truth.nodes) {
+    if (!court.world.cloud.group_of(name).empty()) continue;
+    ++nodes;
+    millicores += node->capacity.millicores;
+  }
+  for (const GroupId& id : court.world.cloud.ids()) {
+    const Group group = court.world.cloud.read(id).group;
+    const std::int64_t size =
+        std::max<std::int64_t>(group.target, std::ssize(group.machines)) + (id == growing ? 1 : 0);
+    nodes += size;
+    // Allowance: a machine may be counted by a declaration that overstates it.
+    millicores +=
+        size * std::max(group.declared.resources.millicores, court.world.cloud.spec(id).node.capacity.millicores);
+  }
+  return nodes <= court.limits.max_nodes.value_or(nodes) && millicores <= court.limits.cores.max * 1000;
+}
+
+bool is_underused(const Site& site, double threshold) {
+  bool under = true;
+  site.node.allocatable.for_each([&](std::string_view resource, std::int64_t offered) {
+    std::int64_t used = 0;
+    for (const Guest& guest : site.guests) used += guest.shape->requests.get(resource);
+    under = under && static_cast<double>(used) < threshold * static_cast<double>(offered);
+  });
+  return under;
+}
+
+// Allowance: packing is a heuristic, so this holds only if one other node takes all the pods, in whatever order.
+bool is_easy_to_empty(const Court& court, const View& truth, Sites sites, const NodeName& node) {
+  std::vector<Shared<PodShape>> moving;
+  for (const Shared<Pod>& pod : truth.pods_on(node)) {
+    const PodShape& shape = *pod->shape;
+    if (!must_stay_or_move(*pod, court.settings)) continue;
+    const bool plain = is_modelled(shape) && shape.spread.empty() && shape.anti_affinity.empty() && shape.may_preempt;
+    const bool budgeted =
+        std::ranges::any_of(court.world.objects.list<Budget>(Source::Budgets),
+                            [&](const Shared<Budget>& b) { return b->selector && b->selector->matches(shape.labels); });
+    if (!plain || budgeted || must_stay(*pod, court.settings) || shape.space == "kube-system") return false;
+    moving.push_back(pod->shape);
+  }
+  if (moving.empty()) return true;
+  if (court.settings.drain.min_replicas > 0) return false;
+  for (Site& site : sites) site.open = site.open && site.node.name != node;
+  return std::ranges::any_of(sites, [&](Site& site) {
+    const std::vector<Guest> before = site.guests;
+    const bool takes_all = std::ranges::all_of(moving, [&](const Shared<PodShape>& shape) {
+      const bool fitted = fits(sites, site, *shape);
+      site.guests.push_back({shape});
+      return fitted;
+    });
+    site.guests = before;
+    return takes_all;
+  });
+}
+
+bool may_shrink(const Court& court, const View& truth, const Group& group) {
+  const auto working = std::ranges::count_if(
+      group.machines, [&](const Machine& m) { return truth.nodes.contains(NodeName(m.node_key)); });
+  const bool steady = group.alive() == group.target && group.marked() == 0;
+  return answers(group, court.world.cloud.spec(group.id)) && steady && working > group.min_size;
+}
+
+}  // namespace
+
+std::vector<Shared<Pod>> helpable_pods(const Court& court) {
+  std::vector<Shared<Pod>> waiting = court.world.objects.list<Pod>(Source::Pods);
+  std::erase_if(waiting, [&](const Shared<Pod>& pod) {
+    return !deserves_a_node(*pod, court.settings) || !is_modelled(*pod->shape);
+  });
+  if (waiting.empty() || court.settings.dry_run) return {};
+  const View truth = View::truth_of(court.world);
+  std::vector<Sites> offers;
+  for (const auto& [id, known] : truth.groups) {
+    const Group& group = *known.group;
+    const simulated::GroupSpec& spec = court.world.cloud.spec(id);
+    if (!is_healthy(truth, group, spec) || group.target >= group.max_size || !limits_allow(court, truth, id)) continue;
+    offers.push_back(truth.sites([](const Pod&) { return true; }));
+    offers.back().push_back(truth.new_site(spec, "new"));
+  }
+  std::erase_if(waiting, [&](const Shared<Pod>& pod) {
+    return std::ranges::none_of(offers, [&](const Sites& sites) { return fits(sites, sites.back(), *pod->shape); });
+  });
+  return waiting;
+}
+
+Duration longest_fair_wait(const Court& court) {
+  Duration wait = court.settings.health.max_backoff + court.settings.growth.new_pod_delay;
+  for (const GroupId& id : court.world.cloud.ids()) {
+    const GroupOptions& options = court.world.cloud.spec(id).options;
+    wait += options.provision_time.value_or(court.settings.nodes.provision_time) +
+            options.startup_time.value_or(court.settings.nodes.startup_time);
+  }
+  return wait;
+}
+
+std::string leftover(const Court& court, const std::function<bool(const NodeName&)>& has_foreign_cordon) {
+  for (const Shared<Node>& node : court.world.objects.list<Node>(Source::Nodes)) {
+    const NodeMarks& marks = node->marks;
+    const std::string name = "node " + node->name.value;
+    if (marks.deletion_taint || marks.intent) return name + " is left with a removal's taint or intent";
+    if (marks.candidate_taint || marks.idle_since) return name + " is left marked as unneeded";
+    if (marks.cordoned && !has_foreign_cordon(node->name)) return name + " is left cordoned";
+  }
+  for (const Shared<Group>& group : court.world.objects.list<Group>(Source::Groups)) {
+    const auto marked = std::ranges::find(group->machines, Mark::Ours, &Machine::mark);
+    if (marked != group->machines.end()) return "machine " + marked->id.value + " is left marked for deletion";
+  }
+  return "";
+}
+
+std::string removable_node(const Court& court) {
+  const Settings& settings = court.settings;
+  const View truth = View::truth_of(court.world);
+  const Sites sites = truth.sites([](const Pod&) { return true; });
+  const auto unready = std::ranges::count_if(sites, [](const Site& site) { return !site.node.ready; });
+  if (!settings.shrink.enabled || settings.dry_run || unready > settings.health.tolerated_unready) return "";
+  std::int64_t millicores = 0;
+  for (const Site& site : sites) millicores += site.node.capacity.millicores;
+  for (const Site& site : sites) {
+    const Node& node = site.node;
+    const Group* group = truth.owner_of(node.name).first;
+    if (group == nullptr || !may_shrink(court, truth, *group) || node.scale_down_disabled || !node.doubt.empty())
+      continue;
+    if (!node.ready && !settings.shrink.unready_enabled) continue;
+    if (millicores - node.capacity.millicores < court.limits.cores.min * 1000) continue;
+    const double threshold =
+        std::min(group->options.utilization_threshold.value_or(settings.shrink.utilization_threshold),
+                 settings.shrink.gpu_utilization_threshold);
+    if (is_underused(site, threshold) && is_easy_to_empty(court, truth, sites, node.name)) {
+      return "node " + node.name.value + " is not needed, and has not been removed";
+    }
+  }
+  return "";
+}
+
+}  // namespace nodetide::checking

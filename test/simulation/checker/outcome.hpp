@@ -1,0 +1,18 @@
+#pragma once
+
+#include "test/simulation/checker/court.hpp"
+
+// Judges the world as it truly is. Each answer that is a text is empty if nothing is amiss.
+namespace nodetide::checking {
+
+// The pending pods for which some healthy group could add a node, within its bounds and the cluster's limits.
+std::vector<Shared<Pod>> helpable_pods(const Court& court);
+// The longest that such a pod may wait: every other group may first have a turn, and fail slowly.
+Duration longest_fair_wait(const Court& court);
+
+// A taint, an intent, a cordon or a mark that nodetide, or upstream before it, has left behind.
+std::string leftover(const Court& court, const std::function<bool(const NodeName&)>& has_foreign_cordon);
+// A node that plainly could go.
+std::string removable_node(const Court& court);
+
+}  // namespace nodetide::checking

@@ -1,0 +1,163 @@
+#include "test/simulation/checker/purchase_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "test/simulation/checker/need.hpp"
+
+namespace nodetide::checking {
+
+void PurchaseRules::witness(const simulated::Happening& happening) {
+  std::visit(Overloaded{[&](const simulated::Taken& taken) { take_events(taken.events); },
+                        [&](const simulated::Issued& issued) { take_command(*issued.command); },
+                        // Allowance: what a process or an actor had not yet saved or reported dies with it.
+                        [&](const simulated::Started&) { memory_ = {.failed = std::move(memory_.failed)}; },
+                        [&](const simulated::Crashed& crashed) {
+                          if (crashed.actor.role != Role::Cluster && crashed.actor.role != Role::Group) return;
+                          memory_ = {.failed = std::move(memory_.failed), .busy = std::move(memory_.busy)};
+                        },
+                        [](const auto&) {}},
+             happening);
+}
+
+void PurchaseRules::take_events(const std::vector<Event>& events) {
+  const View& view = court_.view();
+  for (const auto& [id, known] : view.groups) {
+    const auto order = memory_.orders.find(id);
+    const bool unseen = order != memory_.orders.end() && order->second.generation == known.group->generation;
+    if (unseen || memory_.unanswered.contains(id) || known.group->marked() > 0) memory_.busy[id] = view.beats;
+    for (const Machine& machine : known.group->machines) {
+      if (machine.failure.empty() || !memory_.failed.insert(machine.id).second) continue;
+      if (!machine.deleting && machine.mark == Mark::None) memory_.last_failure[id] = court_.world.now();
+    }
+  }
+  for (const Event& event : events) {
+    if (const auto* result = std::get_if<CommandResult>(&event)) take_result(*result);
+  }
+}
+
+void PurchaseRules::take_result(const CommandResult& result) {
+  std::erase_if(memory_.unanswered, [&](const auto& entry) { return entry.second == result.command; });
+  const auto order =
+      std::ranges::find(memory_.orders, result.command, [](const auto& entry) { return entry.second.command; });
+  if (order == memory_.orders.end() || result.outcome == Outcome::Unknown) return;
+  if (result.outcome != Outcome::Done) {
+    memory_.orders.erase(order);
+  } else if (!order->second.confirmed) {
+    order->second.confirmed = court_.view().serial;
+  }
+}
+
+void PurchaseRules::take_command(const Command& command) {
+  if (const auto* announce = std::get_if<Announce>(&command.action);
+      announce != nullptr && announce->decision.act == Act::Grow) {
+    for (const PodRef& helped : announce->decision.pods) {
+      const Shared<Pod>* pod = court_.view().pods.find(helped.id);
+      if (pod != nullptr)
+        memory_.purchases.try_emplace({announce->decision.group, (*pod)->shape->digest}, court_.world.now());
+    }
+  }
+  const auto* resize = std::get_if<Resize>(&command.action);
+  if (resize != nullptr && resize->to > resize->from) {
+    check_increase(*resize);
+    const Group* group = court_.view().group(resize->group);
+    memory_.orders.erase(resize->group);
+    if (group != nullptr && group->target == resize->from) {
+      memory_.orders[resize->group] = {command.id, resize->to, group->generation, court_.world.now()};
+    }
+  }
+  const bool changes_group = resize != nullptr || std::holds_alternative<RemoveMachines>(command.action) ||
+                             std::holds_alternative<ReleaseMachine>(command.action);
+  if (changes_group) memory_.unanswered[GroupId(command.id.issuer.name)] = command.id;
+}
+
+void PurchaseRules::check_increase(const Resize& resize) {
+  const auto busy = memory_.busy.find(resize.group);
+  const bool queued = busy != memory_.busy.end() && court_.view().beats - busy->second <= decision_beats;
+  const std::int64_t beats = queued ? queued_beats : decision_beats;
+  court_.judge(3, beats, [&](const View& view) { return limit_passed(view, resize); });
+  court_.judge(5, beats, [&](const View& view) { return surplus_in(view, resize); });
+
+  const auto failure = memory_.last_failure.find(resize.group);
+  if (failure == memory_.last_failure.end()) return;
+  const Duration since = court_.world.now() - failure->second;
+  if (since > decision_beats * heartbeat_period && since < court_.settings.health.initial_backoff) {
+    court_.violate(5, fmt::format("{} was grown again {} after a machine of it failed", resize.group.value,
+                                  format_duration(since)));
+  }
+}
+
+std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) const {
+  std::int64_t nodes = 0;
+  std::int64_t millicores = 0;
+  std::map<GroupId, int> joined;
+  for (const auto& [name, node] : view.nodes) {
+    const auto [group, machine] = view.owner_of(name);
+    // Allowance: a node that is being deleted need not be counted.
+    if (machine != nullptr && machine->deleting) continue;
+    ++nodes;
+    millicores += node->capacity.millicores;
+    ++joined[group != nullptr ? group->id : court_.world.cloud.group_of(name)];
+  }
+  for (const auto& [id, known] : view.groups) {
+    int target = known.group->target;
+    const auto order = memory_.orders.find(id);
+    if (order != memory_.orders.end() && order->second.generation == known.group->generation &&
+        court_.world.now() < order->second.issued + write_lifetime) {
+      target = order->second.to;
+    }
+    const int coming = std::max(0, (id == resize.group ? resize.to : target) - joined[id]);
+    nodes += coming;
+    // Allowance: a machine to come may be counted by a declaration that understates it.
+    millicores += coming * std::min(known.group->declared.resources.millicores,
+                                    court_.world.cloud.spec(id).node.capacity.millicores);
+  }
+  const Limits& limits = court_.limits;
+  if (nodes <= limits.max_nodes.value_or(nodes) && millicores <= limits.cores.max * 1000) return "";
+  return fmt::format("growing {} to {} makes {} nodes with {} cores, past a limit", resize.group.value, resize.to,
+                     nodes, millicores / 1000);
+}
+
+std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) const {
+  // Allowance: another group's increase is counted once it is known to be done, since one plan may hold several.
+  std::map<GroupId, int> targets;
+  for (const auto& [id, order] : memory_.orders) {
+    const Group* group = view.group(id);
+    if (group != nullptr && group->generation == order.generation && order.confirmed && *order.confirmed <= view.serial)
+      targets[id] = order.to;
+  }
+  targets[resize.group] = resize.from;
+  int allowed = most_nodes_needed(court_, view, resize.group, targets,
+                                  [&](const PodShape& shape) { return has_disappointed(view, resize.group, shape); });
+  const Group* group = view.group(resize.group);
+  if (group != nullptr && court_.settings.growth.enforce_min_size)
+    allowed += std::max(0, group->min_size - resize.from);
+  if (resize.to - resize.from <= allowed) return "";
+  return fmt::format("{} was grown from {} to {}, but the pending pods need at most {} more", resize.group.value,
+                     resize.from, resize.to, allowed);
+}
+
+// A node that was bought for this shape has lately turned out unable to hold it, even when empty.
+bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, const PodShape& shape) const {
+  const auto purchase = memory_.purchases.find({group, shape.digest});
+  if (purchase == memory_.purchases.end()) return false;
+  const View::Known& known = *view.groups.find(group);
+  const Duration startup = known.group->options.startup_time.value_or(court_.settings.nodes.startup_time);
+  return std::ranges::any_of(known.group->machines, [&](const Machine& machine) {
+    const Shared<Node>* found = view.nodes.find(machine.node);
+    if (found == nullptr || machine.outdated || machine.deleting ||
+        machine.created < std::max(purchase->second, known.defined))
+      return false;
+    const Node& node = **found;
+    if (!node.ready || node.marks.cordoned || node.marks.deletion_taint) return false;
+    // Too few cores show at once. Allowance: anything else may still mend while the node is new.
+    const bool too_small = node.allocatable.millicores < shape.requests.millicores;
+    const Duration known_for =
+        court_.world.now() - (too_small ? node.first_ready.value_or(node.created) : node.created + startup);
+    return known_for > court_.slack() && known_for < court_.settings.health.initial_backoff - court_.slack() &&
+           !(welcomes(node, shape) && has_room({.node = node}, shape));
+  });
+}
+
+}  // namespace nodetide::checking

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "test/simulation/checker/court.hpp"
+
+namespace nodetide::checking {
+
+// Judges the core's decisions to grow by what it had been told: the need for each node, and the cluster's limits.
+class PurchaseRules {
+ public:
+  explicit PurchaseRules(Court& court) : court_(court) {}
+
+  void witness(const simulated::Happening& happening);
+
+ private:
+  // An increase that has not been refused.
+  struct Order {
+    CommandId command;
+    int to = 0;
+    // While a view shows this generation, it does not show the increase.
+    std::int64_t generation = 0;
+    Time issued;
+    // The serial of the first view that came with word that it was done.
+    std::optional<std::int64_t> confirmed;
+  };
+
+  void take_events(const std::vector<Event>& events);
+  void take_result(const CommandResult& result);
+  void take_command(const Command& command);
+  void check_increase(const Resize& resize);
+  [[nodiscard]] std::string limit_passed(const View& view, const Resize& resize) const;
+  [[nodiscard]] std::string surplus_in(const View& view, const Resize& resize) const;
+  [[nodiscard]] bool has_disappointed(const View& view, const GroupId& group, const PodShape& shape) const;
+
+  Court& court_;
+  struct Memory {
+    std::map<GroupId, Order> orders;
+    // When each group was first grown for each shape.
+    std::map<std::pair<GroupId, Digest>, Time> purchases;
+    std::set<MachineId> failed;
+    std::map<GroupId, Time> last_failure;
+    // The heartbeat at which each group was last known to be in the middle of a change.
+    std::map<GroupId, std::int64_t> busy;
+    std::map<GroupId, CommandId> unanswered;
+  } memory_;
+};
+
+}  // namespace nodetide::checking

@@ -1,0 +1,131 @@
+#include "test/simulation/checker/view.hpp"
+
+#include <algorithm>
+
+namespace nodetide::checking {
+
+View View::truth_of(const simulated::World& world) {
+  View view;
+  for (const Source source : {Source::Pods, Source::Nodes, Source::Groups, Source::DaemonSets}) {
+    for (const auto& [name, entry] : world.objects.all(source))
+      view.apply(Observed{source, name, entry.object}, world.now());
+  }
+  return view;
+}
+
+void View::apply(const Event& event, Time now) {
+  const auto put_group = [&](const Shared<Group>& fresh) {
+    Known& known = groups[fresh->id];
+    if (!known.group || known.group->declared != fresh->declared) known.defined = now;
+    known.short_since = fresh->alive() < fresh->target ? std::optional(known.short_since.value_or(now)) : std::nullopt;
+    known.group = fresh;
+  };
+  const auto put = [&](const Observed& observed) {
+    std::visit(Overloaded{[&](const Shared<Pod>& pod) { pods[observed.name] = pod; },
+                          [&](const Shared<Node>& node) { nodes[node->name] = node; },
+                          [&](const Shared<DaemonSet>& set) { daemon_sets[observed.name] = set; }, put_group,
+                          [](const auto&) {}},
+               observed.object);
+  };
+  const auto erase = [&](const Gone& gone) {
+    if (gone.source == Source::Pods) pods.erase(gone.name);
+    if (gone.source == Source::Nodes) nodes.erase(NodeName(gone.name.name));
+    if (gone.source == Source::Groups) groups.erase(GroupId(gone.name.name));
+    if (gone.source == Source::DaemonSets) daemon_sets.erase(gone.name);
+  };
+  std::visit(Overloaded{put, erase,
+                        [&](const SourceChanged& changed) {
+                          sources.at(static_cast<std::size_t>(changed.source)) = changed.state;
+                        },
+                        [&](const Heartbeat& heartbeat) {
+                          ++beats;
+                          last_beat = heartbeat.sent;
+                        },
+                        [](const auto&) {}},
+             event);
+}
+
+const Group* View::group(const GroupId& id) const {
+  const Known* known = groups.find(id);
+  return known != nullptr ? known->group.get() : nullptr;
+}
+
+std::pair<const Group*, const Machine*> View::owner_of(const NodeName& node) const {
+  for (const auto& [id, known] : groups) {
+    for (const Machine& machine : known.group->machines) {
+      if (machine.node_key == node.value) return {known.group.get(), &machine};
+    }
+  }
+  return {};
+}
+
+std::vector<Shared<Pod>> View::pods_on(const NodeName& node) const {
+  std::vector<Shared<Pod>> found;
+  for (const auto& [name, pod] : pods) {
+    if (pod->node == node) found.push_back(pod);
+  }
+  return found;
+}
+
+Sites View::sites(const std::function<bool(const Pod&)>& occupies) const {
+  Sites all;
+  for (const auto& [name, node] : nodes) {
+    Site& site = all.emplace_back(
+        Site{.node = *node, .open = node->ready && !node->marks.cordoned && !node->marks.deletion_taint});
+    for (const Shared<Pod>& pod : pods_on(name)) {
+      if (occupies(*pod)) site.guests.push_back({pod->shape, pod->deleted.has_value()});
+    }
+  }
+  return all;
+}
+
+void View::add_daemons(Site& site) const {
+  for (const auto& [name, set] : daemon_sets) {
+    const auto is_its = [&owner = set->shape->owner](const Guest& guest) { return guest.shape->owner == owner; };
+    if (std::ranges::none_of(site.guests, is_its)) site.guests.push_back({set->shape});
+  }
+}
+
+Site View::new_site(const simulated::GroupSpec& spec, const std::string& name) const {
+  Site site{.node = {.name = NodeName(name),
+                     .labels = spec.node.labels,
+                     .taints = spec.node.taints,
+                     .capacity = spec.node.capacity,
+                     .allocatable = spec.node.capacity,
+                     .ready = true}};
+  site.node.allocatable -= spec.node.reserved;
+  site.node.labels[std::string(hostname_label)] = name;
+  add_daemons(site);
+  return site;
+}
+
+bool is_honest(const Group& group, const simulated::GroupSpec& spec) {
+  const DeclaredNode& declared = group.declared;
+  return declared.resources == spec.node.capacity && declared.labels == spec.node.labels &&
+         declared.taints == spec.node.taints;
+}
+
+bool must_stay_or_move(const Pod& pod, const Settings& settings) {
+  const PodShape& shape = *pod.shape;
+  if (shape.daemon || shape.mirror) return false;
+  return shape.priority >= settings.expendable_below || shape.safe_to_evict == SafeToEvict::No || !shape.doubt.empty();
+}
+
+bool must_stay(const Pod& pod, const Settings& settings) {
+  const PodShape& shape = *pod.shape;
+  if (!must_stay_or_move(pod, settings)) return false;
+  if (!shape.doubt.empty() || shape.safe_to_evict == SafeToEvict::No ||
+      shape.safe_to_evict == SafeToEvict::OnCompletion)
+    return true;
+  const bool keeps_data = settings.drain.skip_local_storage && !shape.local_volume.empty();
+  return shape.safe_to_evict != SafeToEvict::Yes && (shape.owner.kind == OwnerKind::None || keeps_data);
+}
+
+bool deserves_a_node(const Pod& pod, const Settings& settings) {
+  const PodShape& shape = *pod.shape;
+  const bool bypassed = pod.scheduling == Scheduling::Unseen && !settings.growth.bypassed_schedulers.empty();
+  return (pod.scheduling == Scheduling::Unschedulable || bypassed) && !pod.deleted && !shape.daemon &&
+         shape.priority >= settings.expendable_below && shape.doubt.empty();
+}
+
+}  // namespace nodetide::checking

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+
+#include "planning/cow_map.hpp"
+#include "providers/simulated/world.hpp"
+#include "test/simulation/checker/naive_fit.hpp"
+
+namespace nodetide::checking {
+
+// What the core had been told at some moment, or else the truth. Times are on the world's clock.
+struct View {
+  struct Known {
+    Shared<Group> group;
+    // Since when it has had this declaration, and fewer machines than its target.
+    Time defined;
+    std::optional<Time> short_since;
+  };
+
+  static View truth_of(const simulated::World& world);
+  void apply(const Event& event, Time now);
+
+  [[nodiscard]] const Group* group(const GroupId& id) const;
+  // Null for a node of no known group.
+  [[nodiscard]] std::pair<const Group*, const Machine*> owner_of(const NodeName& node) const;
+  [[nodiscard]] std::vector<Shared<Pod>> pods_on(const NodeName& node) const;
+  [[nodiscard]] bool is_live(Source source) const {
+    return sources.at(static_cast<std::size_t>(source)) == SourceState::Live;
+  }
+  // A site for each node, open if it is ready and is not cordoned or tainted for deletion.
+  [[nodiscard]] Sites sites(const std::function<bool(const Pod&)>& occupies) const;
+  // Adds the DaemonSet pods that the site lacks.
+  void add_daemons(Site& site) const;
+  // A node that the group would make, once it has started.
+  [[nodiscard]] Site new_site(const simulated::GroupSpec& spec, const std::string& name) const;
+
+  CowMap<ObjectName, Shared<Pod>> pods;
+  CowMap<NodeName, Shared<Node>> nodes;
+  CowMap<GroupId, Known> groups;
+  CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
+  std::array<SourceState, source_count> sources{};
+  // How many heartbeats had come, and when the last was sent, on the process's clock.
+  std::int64_t beats = 0;
+  Time last_beat;
+  // Counts the batches of events.
+  std::int64_t serial = 0;
+};
+
+// What the provider declares of the group's nodes is what they are.
+bool is_honest(const Group& group, const simulated::GroupSpec& spec);
+// Not a DaemonSet's or a mirror, and not expendable.
+bool must_stay_or_move(const Pod& pod, const Settings& settings);
+// No eviction may take it.
+bool must_stay(const Pod& pod, const Settings& settings);
+// The scheduler has given up on it, and it is worth a node.
+bool deserves_a_node(const Pod& pod, const Settings& settings);
+
+}  // namespace nodetide::checking

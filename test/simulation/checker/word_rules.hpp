@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "test/simulation/checker/court.hpp"
+
+namespace nodetide::checking {
+
+// Judges what nodetide says: a reason for all that it does and refuses, and no success that has not happened.
+class WordRules {
+ public:
+  explicit WordRules(Court& court) : court_(court) {}
+
+  void witness(const simulated::Happening& happening);
+  // For a cluster at rest: a pending pod or a node about which nobody could get an answer, or nothing.
+  [[nodiscard]] std::string unexplained() const;
+
+ private:
+  void take_events(const std::vector<Event>& events);
+  void take_command(const Command& command);
+  void take_decision(const Decision& decision);
+  void require_announced(Act act, const std::string& subject);
+  void check_success(const Decision& decision);
+  [[nodiscard]] std::int64_t generation_behind(const Resize& resize) const;
+  void note_leavers(const Group& group);
+  void take_crash(Role role);
+
+  using Word = std::pair<Act, std::string>;
+
+  Court& court_;
+  // Machines that have been on their way out since their removal began.
+  std::set<MachineId> left_;
+  struct Memory {
+    std::set<Word> announced;
+    // Decisions pass through the reporter, so they may follow their commands. Each has the heartbeat of its command.
+    std::map<Word, std::int64_t> owed;
+    // The generation that the core knew when it last asked a group to grow to a size.
+    std::map<std::pair<GroupId, int>, std::int64_t> generations;
+    Shared<Overview> overview;
+    // The heartbeat until which the view was last whole.
+    std::optional<std::int64_t> whole_until;
+    bool awaits_resync = false;
+    bool holding = false;
+    // The heartbeat at which the reporter last crashed.
+    std::optional<std::int64_t> muted_at;
+  } memory_;
+};
+
+}  // namespace nodetide::checking

@@ -1,0 +1,223 @@
+#include "test/simulation/checker/write_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide::checking {
+namespace {
+
+template <class Kind>
+const Kind* action_in(const Command* command) {
+  return command != nullptr ? std::get_if<Kind>(&command->action) : nullptr;
+}
+
+}  // namespace
+
+void WriteRules::witness(const simulated::Happening& happening) {
+  std::visit(Overloaded{[&](const simulated::Called& called) { take_call(called); },
+                        [&](const simulated::Landed& landed) { take_landing(landed); },
+                        [&](const simulated::Change& change) { take_change(change); },
+                        [&](const simulated::Scrapped& scrapped) { check_scrapping(scrapped); },
+                        [&](const simulated::Started&) { reads_.clear(); }, [](const auto&) {}},
+             happening);
+}
+
+void WriteRules::take_call(const simulated::Called& called) {
+  if (std::holds_alternative<simulated::ReportWrite>(called.call)) return check_permission(called.execution);
+  // Only a few commands run at once.
+  constexpr std::size_t most_kept = 256;
+  if (reads_.size() > most_kept) reads_.erase(reads_.begin());
+  Reads& reads = reads_[called.execution.serial];
+  const Command* command = called.execution.command.get();
+  std::visit(Overloaded{[&](const simulated::NodeRead& read) {
+                          reads.nodes[read.name] = read.node;
+                          reads.pods.erase(read.name);
+                        },
+                        [&](const simulated::PodsRead& read) {
+                          const Shared<Node>& node = reads.nodes[read.node];
+                          if (node && node->marks.deletion_taint) reads.pods[read.node] = read.pods;
+                        },
+                        [&](const simulated::KeyRead& read) {
+                          if (!read.found) reads.absent_keys.insert(read.key);
+                        },
+                        [&](const simulated::GroupRead& read) {
+                          reads.group = read.reading;
+                          reads.freshness = read.freshness;
+                        },
+                        [&](const auto&) { check_permission(called.execution); }},
+             called.call);
+  std::visit(
+      Overloaded{[&](const simulated::MarksWrite& write) { check_marks(command, write); },
+                 [&](const simulated::EvictionWrite& write) { check_eviction(command, reads, write.eviction); },
+                 [&](const simulated::TargetWrite& write) { check_target(command, reads, write); }, [](const auto&) {}},
+      called.call);
+}
+
+void WriteRules::check_permission(const simulated::Execution& execution) {
+  if (court_.epoch.empty() || execution.epoch != court_.epoch) court_.violate(8, "a write was sent outside its epoch");
+  if (court_.settings.dry_run) court_.violate(8, "a dry run sent a write");
+  if (execution.command && court_.process_now() > execution.command->deadline) {
+    court_.violate(8, "a write was sent after its command's deadline");
+  }
+}
+
+void WriteRules::check_marks(const Command* command, const simulated::MarksWrite& write) {
+  const NodeMarks& before = write.read.marks;
+  const NodeMarks& after = write.marks;
+  const std::string& name = write.read.name.value;
+  if (after.deletion_taint && !before.deletion_taint && !after.intent) {
+    court_.violate(7, "node " + name + " was tainted with no intent by which to undo that");
+  }
+  if (after.cordoned && !before.cordoned && !(after.intent && after.intent->cordoned)) {
+    court_.violate(7, "node " + name + " was cordoned with no record of who did it");
+  }
+  const auto* begin = action_in<BeginRemoval>(command);
+  if (begin != nullptr && (begin->uid != write.read.uid || before.intent)) {
+    court_.violate(8, "a removal of " + name + " was written over something that it did not expect");
+  }
+  const auto* undo = action_in<UndoRemoval>(command);
+  if (undo != nullptr && before.intent && before.intent->id != undo->removal) {
+    court_.violate(8, "an undo took back another removal of " + name);
+  }
+}
+
+void WriteRules::check_eviction(const Command* command, const Reads& reads, const Eviction& eviction) {
+  const auto* order = action_in<EvictPods>(command);
+  const auto seen = order != nullptr ? reads.pods.find(order->node) : reads.pods.end();
+  const std::string pod_name = "pod " + eviction.pod.id.text();
+  if (seen == reads.pods.end())
+    return court_.violate(2, pod_name + " was evicted with no fresh read of a tainted node");
+  const auto pod = std::ranges::find(seen->second, eviction.pod.uid, &Pod::uid);
+  if (pod == seen->second.end()) return court_.violate(2, pod_name + " was evicted, but is not on the drained node");
+  if (must_stay(*pod, court_.settings)) court_.violate(2, pod_name + " was evicted, but must stay");
+  const auto doubtful = [](const Pod& other) {
+    return !other.shape->doubt.empty() && !other.shape->daemon && !other.deleted;
+  };
+  if (std::ranges::any_of(seen->second, doubtful)) {
+    court_.violate(9, pod_name + " was evicted from a node that holds a pod which cannot be modelled");
+  }
+}
+
+void WriteRules::check_target(const Command* command, const Reads& reads, const simulated::TargetWrite& write) {
+  const auto* resize = action_in<Resize>(command);
+  const auto* removal = action_in<RemoveMachines>(command);
+  const std::string what =
+      fmt::format("the target of {} was set from {} to {}", write.group.value, write.from, write.to);
+  const auto as_ordered = [&](const auto* order) {
+    return order != nullptr && order->group == write.group && order->from == write.from && order->to == write.to;
+  };
+  if (!as_ordered(resize) && !as_ordered(removal)) return court_.violate(8, what + ", which no command asked for");
+  if (!reads.group || reads.group->group.target != write.from) return court_.violate(8, what + " with no fresh read");
+  const Group& group = reads.group->group;
+  if (!reads.group->managed || !group.paused.empty() || !group.problem.empty()) {
+    court_.violate(9, what + ", though it is to be left alone");
+  }
+  const HealthSettings& health = court_.settings.health;
+  const bool forced = removal != nullptr && (health.force_delete_failed || health.force_delete_unregistered) &&
+                      std::ranges::all_of(removal->departures, [](const Departure& d) { return d.node.empty(); });
+  if (write.to > write.from ? write.to > group.max_size : write.to < group.min_size && !forced) {
+    court_.violate(3, fmt::format("{}, outside its bounds of {} to {}", what, group.min_size, group.max_size));
+  }
+  if (write.to < write.from) check_lowering(command->action, reads, group, write.to);
+}
+
+void WriteRules::check_lowering(const Action& action, const Reads& reads, const Group& group, int to) {
+  const std::string what = fmt::format("{} was shrunk to {}", group.id.value, to);
+  if (reads.freshness != Freshness::Everything) court_.violate(1, what + " on a cached list of machines");
+  if (!group.rolling.empty()) court_.violate(9, what + " during a rollout");
+  const auto* removal = std::get_if<RemoveMachines>(&action);
+  if (removal == nullptr) {
+    if (group.alive() > to) court_.violate(1, what + " with no machine chosen");
+    return;
+  }
+  for (const Departure& departure : removal->departures) clear(departure, group, reads, what);
+}
+
+// A marked machine may go at any moment, since an earlier lowering may not have been acted on yet.
+void WriteRules::check_mark(const Command* command, const Reads& reads, const simulated::MarkWrite& write) {
+  if (!write.marked) return;
+  const auto* removal = action_in<RemoveMachines>(command);
+  const std::vector<Departure> chosen = removal != nullptr ? removal->departures : std::vector<Departure>{};
+  const auto departure = std::ranges::find(chosen, write.machine, &Departure::machine);
+  if (departure == chosen.end() || !reads.group)
+    return court_.violate(1, "machine " + write.machine.value + " was marked, but not chosen");
+  clear(*departure, reads.group->group, reads, "a mark was written");
+}
+
+void WriteRules::clear(const Departure& departure, const Group& group, const Reads& reads, const std::string& what) {
+  const std::string fault = fault_of(departure, group, reads);
+  if (!fault.empty()) court_.violate(1, fmt::format("{} for machine {}, but {}", what, departure.machine.value, fault));
+  cleared_[departure.machine] = departure.node;
+}
+
+std::string WriteRules::fault_of(const Departure& departure, const Group& group, const Reads& reads) const {
+  const Machine* machine = group.find(departure.machine);
+  if (machine == nullptr) return "the group has no such machine";
+  if (departure.node.empty()) {
+    const bool never_joined =
+        !machine->joined && (machine->node_key.empty() || reads.absent_keys.contains(machine->node_key));
+    return never_joined ? "" : "no fresh read shows that it never had a node";
+  }
+  if (machine->node_key != departure.node.value) return "it is not the machine of node " + departure.node.value;
+  const auto seen = reads.pods.find(departure.node);
+  if (seen == reads.pods.end()) return "no fresh read shows its node tainted, and then its pods";
+  for (const Pod& pod : seen->second) {
+    // Allowance: a pod that outlasts its grace period by half a minute is stuck, and is not waited for.
+    const bool stuck = pod.deleted && court_.process_now() >= *pod.deleted + 30s;
+    if (must_stay_or_move(pod, court_.settings) && !stuck) return "pod " + pod.id().text() + " is on its node";
+  }
+  return "";
+}
+
+void WriteRules::take_landing(const simulated::Landed& landed) {
+  if (const auto* write = std::get_if<simulated::MarksWrite>(&landed.call)) {
+    being_written_ = write->read.name;
+    if (!write->marks.cordoned && foreign_cordons_.contains(being_written_)) {
+      court_.violate(7, "somebody else's cordon was lifted from node " + being_written_.value);
+    }
+  }
+  const auto* mark = std::get_if<simulated::MarkWrite>(&landed.call);
+  if (mark != nullptr && !mark->marked) cleared_.erase(mark->machine);
+  const auto* write = std::get_if<simulated::TargetWrite>(&landed.call);
+  if (write == nullptr || write->to >= write->from) return;
+  const Group group = court_.world.cloud.read(write->group).group;
+  Lowering& lowering = lowerings_[group.id] = {.generation = group.generation + 1};
+  for (const Machine& machine : group.machines) {
+    if (group.alive() > group.target && machine.mark != Mark::None) lowering.doomed.insert(machine.id);
+  }
+}
+
+void WriteRules::take_change(const simulated::Change& change) {
+  const Node* before = change.was<Node>();
+  const Node* after = change.is<Node>();
+  if (before == nullptr || after == nullptr) return;
+  const bool ours = std::exchange(being_written_, {}) == after->name;
+  if (!after->marks.cordoned) foreign_cordons_.erase(after->name);
+  if (after->marks.deletion_taint) lifted_by_others_.erase(after->name);
+  if (ours) return;
+  if (before->marks.deletion_taint && !after->marks.deletion_taint) lifted_by_others_.insert(after->name);
+  // Allowance: a cordon that is lifted and set again under an intent that claims it cannot be told from nodetide's.
+  const bool claimed =
+      (after->marks.intent && after->marks.intent->cordoned) || court_.world.upstream_cordons.contains(after->name);
+  if (!before->marks.cordoned && after->marks.cordoned && !claimed) foreign_cordons_.insert(after->name);
+}
+
+void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
+  const Group group = court_.world.cloud.read(scrapped.group).group;
+  const Machine& machine = scrapped.machine;
+  const auto lowering = lowerings_.find(group.id);
+  // Allowance: after nodetide's write, and before the provider acts on it, somebody may resize the group, start a
+  // rollout or mark another machine. What goes then is their doing.
+  if (lowering == lowerings_.end() || lowering->second.generation != group.generation || !group.rolling.empty()) return;
+  if (machine.mark == Mark::Foreign || lowering->second.doomed.contains(machine.id)) return;
+  const auto cleared = cleared_.find(machine.id);
+  if (cleared == cleared_.end())
+    return court_.violate(1, "machine " + machine.id.value + " was deleted, but not chosen");
+  const Shared<Node> node = court_.world.objects.node(cleared->second);
+  if (node && !node->marks.deletion_taint && !lifted_by_others_.contains(node->name)) {
+    court_.violate(1, "node " + node->name.value + " was deleted after nodetide had lifted its taint");
+  }
+}
+
+}  // namespace nodetide::checking

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "test/simulation/checker/court.hpp"
+
+namespace nodetide::checking {
+
+// Judges each write by the fresh reads made for the same command, and by what it then does to the world.
+class WriteRules {
+ public:
+  explicit WriteRules(Court& court) : court_(court) {}
+
+  void witness(const simulated::Happening& happening);
+  [[nodiscard]] bool has_foreign_cordon(const NodeName& node) const { return foreign_cordons_.contains(node); }
+
+ private:
+  // What one run of a command has read.
+  struct Reads {
+    std::map<NodeName, Shared<Node>> nodes;
+    // Only those read after their node was seen tainted.
+    std::map<NodeName, std::vector<Pod>> pods;
+    std::set<std::string> absent_keys;
+    std::optional<GroupReading> group;
+    Freshness freshness = Freshness::Size;
+  };
+  // The last time that nodetide lowered a group's target.
+  struct Lowering {
+    std::int64_t generation = 0;
+    // Machines that were going anyway.
+    std::set<MachineId> doomed;
+  };
+
+  void take_call(const simulated::Called& called);
+  void check_permission(const simulated::Execution& execution);
+  void check_marks(const Command* command, const simulated::MarksWrite& write);
+  void check_eviction(const Command* command, const Reads& reads, const Eviction& eviction);
+  void check_target(const Command* command, const Reads& reads, const simulated::TargetWrite& write);
+  void check_lowering(const Action& action, const Reads& reads, const Group& group, int to);
+  void check_mark(const Command* command, const Reads& reads, const simulated::MarkWrite& write);
+  void clear(const Departure& departure, const Group& group, const Reads& reads, const std::string& what);
+  [[nodiscard]] std::string fault_of(const Departure& departure, const Group& group, const Reads& reads) const;
+  void take_landing(const simulated::Landed& landed);
+  void take_change(const simulated::Change& change);
+  void check_scrapping(const simulated::Scrapped& scrapped);
+
+  Court& court_;
+  std::map<std::uint64_t, Reads> reads_;
+  // Machines that passed their last look, with their nodes.
+  std::map<MachineId, NodeName> cleared_;
+  std::map<GroupId, Lowering> lowerings_;
+  std::set<NodeName> foreign_cordons_;
+  std::set<NodeName> lifted_by_others_;
+  // The next change of this node is nodetide's.
+  NodeName being_written_;
+};
+
+}  // namespace nodetide::checking

@@ -1,0 +1,289 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "test/simulation/scenario/scenario.hpp"
+
+// Each test first lets the honest run pass the scenario's own checker. A second checker is shown a forged history, or
+// is told of rules that the process does not follow, and must object.
+namespace nodetide::test {
+namespace {
+
+using simulated::Happening;
+
+template <class Kind>
+Kind* call_in(Happening& happening) {
+  auto* called = std::get_if<simulated::Called>(&happening);
+  return called != nullptr ? std::get_if<Kind>(&called->call) : nullptr;
+}
+
+// Returns whether the happening was a command of this kind.
+template <class Kind, class Edit>
+bool forge_command(Happening& happening, const Edit& edit) {
+  auto* issued = std::get_if<simulated::Issued>(&happening);
+  if (issued == nullptr || !std::holds_alternative<Kind>(issued->command->action)) return false;
+  Command forged = *issued->command;
+  edit(std::get<Kind>(forged.action));
+  issued->command = share(std::move(forged));
+  return true;
+}
+
+template <class Edit>
+void forge_events(Happening& happening, const Edit& edit) {
+  auto* taken = std::get_if<simulated::Taken>(&happening);
+  if (taken != nullptr) std::ranges::for_each(taken->events, edit);
+}
+
+template <class Kind, class Edit>
+void forge_objects(Happening& happening, const Edit& edit) {
+  forge_events(happening, [&](Event& event) {
+    auto* observed = std::get_if<Observed>(&event);
+    auto* object = observed != nullptr ? std::get_if<Shared<Kind>>(&observed->object) : nullptr;
+    if (object == nullptr) return;
+    Kind forged = **object;
+    edit(forged);
+    *object = share(std::move(forged));
+  });
+}
+
+class CheckerCatches : public testing::Test {
+ protected:
+  CheckerCatches() {
+    s.settings().shrink.unneeded_time = 10s;
+    s.settings().shrink.delay_after_add = 0s;
+    s.world().history.listen([this](Happening happening) {
+      forge(happening);
+      checker.witness(happening);
+    });
+  }
+
+  void grow() {
+    s.add_group("a");
+    s.deploy("web", 2, {.cpu = 3});
+    s.run_for(10s);
+    ASSERT_EQ(s.size("a"), 2);
+  }
+  void drain() {
+    s.add_group("a", {.size = 2});
+    s.deploy_on("a-1", "small", a_shape("small").cpu(1));
+    s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
+    s.run_for(40s);
+    ASSERT_EQ(s.nodes("a"), std::vector<std::string>{"a-2"});
+  }
+
+  [[nodiscard]] testing::AssertionResult caught(int invariant, std::string_view words) const {
+    std::vector<checking::Violation> found = checker.violations();
+    if (const auto unfinished = checker.unfinished(1min)) found.push_back(*unfinished);
+    testing::AssertionResult failure = testing::AssertionFailure();
+    for (const checking::Violation& violation : found) {
+      if (violation.invariant == invariant && violation.text.find(words) != std::string::npos)
+        return testing::AssertionSuccess();
+      failure << violation.invariant << ": " << violation.text << "\n";
+    }
+    return failure;
+  }
+
+  Scenario s;
+  Settings believed;
+  Limits believed_limits;
+  checking::Checker checker{s.world(), believed, believed_limits};
+  std::function<void(Happening&)> forge = [](Happening&) {};
+};
+
+TEST_F(CheckerCatches, NothingInAnHonestRun) {
+  drain();
+  s.run_for(2min);
+  EXPECT_TRUE(checker.violations().empty());
+  EXPECT_FALSE(checker.unfinished(1min));
+}
+
+TEST_F(CheckerCatches, Invariant1WithAPodInTheLastLook) {
+  forge = [](Happening& happening) {
+    auto* read = call_in<simulated::PodsRead>(happening);
+    if (read != nullptr && read->pods.empty()) read->pods.push_back(*a_pod("late", a_shape("late")).on("a-1").build());
+  };
+  drain();
+  EXPECT_TRUE(caught(1, "pod default/late is on its node"));
+}
+
+TEST_F(CheckerCatches, Invariant1WithAnotherMachineDeleted) {
+  forge = [](Happening& happening) {
+    if (auto* scrapped = std::get_if<simulated::Scrapped>(&happening)) scrapped->machine.id = MachineId("a-2");
+  };
+  drain();
+  EXPECT_TRUE(caught(1, "machine a-2 was deleted, but not chosen"));
+}
+
+TEST_F(CheckerCatches, Invariant2WithNoPlace) {
+  forge = [](Happening& happening) {
+    forge_objects<Node>(happening, [](Node& node) { node.allocatable.millicores = 3000; });
+  };
+  drain();
+  EXPECT_TRUE(caught(2, "no place to go"));
+}
+
+TEST_F(CheckerCatches, Invariant2WithAPlacePromisedTwice) {
+  s.settings().shrink.drains.limit = 2;
+  s.add_group("a", {.size = 2});
+  s.add_group("b", {.cpu = 8, .min = 1, .size = 1});
+  for (const char* name : {"a-1", "a-2"}) s.deploy_on(name, name, a_shape(name).cpu(1));
+  forge = [](Happening& happening) {
+    forge_objects<Node>(happening, [](Node& node) { node.allocatable.millicores = 1000; });
+  };
+  s.run_for(40s);
+  ASSERT_EQ(s.size("a"), 0);
+  EXPECT_TRUE(caught(2, "places that another drain needs"));
+}
+
+TEST_F(CheckerCatches, Invariant3PastAGroupsMaximum) {
+  forge = [](Happening& happening) {
+    auto* read = call_in<simulated::GroupRead>(happening);
+    if (read != nullptr && read->reading) read->reading->group.max_size = 1;
+  };
+  grow();
+  EXPECT_TRUE(caught(3, "outside its bounds"));
+}
+
+TEST_F(CheckerCatches, Invariant3PastALimitByMachinesOnTheirWay) {
+  believed_limits.max_nodes = 3;
+  grow();
+  EXPECT_TRUE(checker.violations().empty());
+  s.scale("web", 3);
+  s.run_for(5s);
+  EXPECT_TRUE(caught(3, "makes 4 nodes"));
+}
+
+TEST_F(CheckerCatches, Invariant4WithAPodThatIsIgnored) {
+  s.settings().growth.allowed_schedulers = {"another"};
+  believed.health.max_backoff = believed.nodes.provision_time = believed.nodes.startup_time = 1min;
+  s.add_group("a");
+  s.deploy("web", 1);
+  for (int minute = 0; minute < 5; ++minute) {
+    s.run_for(1min);
+    EXPECT_TRUE(checker.check_progress());
+  }
+  EXPECT_TRUE(caught(4, "pod default/web-1 has waited 4m"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithANodeTooMany) {
+  forge = [](Happening& happening) { forge_command<Resize>(happening, [](Resize& resize) { ++resize.to; }); };
+  grow();
+  EXPECT_TRUE(caught(5, "need at most 2 more"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithAPurchaseForPodsThatArrivingNodesHold) {
+  grow();
+  checker.witness(simulated::Issued{share(Command{.action = Resize{GroupId("a"), 2, 3}})});
+  EXPECT_TRUE(caught(5, "need at most 0 more"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithAFailedPurchaseRepeated) {
+  s.settings().health.initial_backoff = 30s;
+  s.add_group("a", {.boot = Boot::Fails});
+  s.deploy("web", 1);
+  s.run_for(2min);
+  EXPECT_TRUE(caught(5, "after a machine of it failed"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithAClusterThatNeverRests) {
+  s.add_group("a", {.boot_time = 5s});
+  for (int round = 0; round < 3; ++round) {
+    s.resize("a", 1);
+    s.run_for(1min);
+  }
+  EXPECT_TRUE(caught(6, "keeps changing"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithAnIdleNodeKept) {
+  s.settings().shrink.enabled = false;
+  s.add_group("a", {.size = 1});
+  s.run_for(2min);
+  EXPECT_TRUE(caught(6, "node a-1 is not needed"));
+}
+
+TEST_F(CheckerCatches, Invariant7WithATaintLeftBehind) {
+  s.add_group("a", {.size = 1});
+  ASSERT_TRUE(s.run_until([&] { return s.node("a-1")->marks.deletion_taint.has_value(); }));
+  s.restart(24h);
+  s.run_for(2min);
+  EXPECT_TRUE(caught(7, "node a-1 is left with a removal's taint"));
+}
+
+TEST_F(CheckerCatches, Invariant7WithAPersonsCordonLifted) {
+  s.add_group("a", {.size = 1});
+  s.cordon("a-1");
+  forge = [](Happening& happening) {
+    auto* landed = std::get_if<simulated::Landed>(&happening);
+    auto* write = landed != nullptr ? std::get_if<simulated::MarksWrite>(&landed->call) : nullptr;
+    if (write != nullptr) write->marks.cordoned = false;
+  };
+  s.run_for(5s);
+  EXPECT_TRUE(caught(7, "somebody else's cordon was lifted"));
+}
+
+TEST_F(CheckerCatches, Invariant8WithAnOldEpochAndAPassedDeadline) {
+  forge = [](Happening& happening) {
+    if (auto* started = std::get_if<simulated::Started>(&happening)) *started = {Epoch(2), 1min};
+  };
+  grow();
+  EXPECT_TRUE(caught(8, "outside its epoch"));
+  EXPECT_TRUE(caught(8, "after its command's deadline"));
+}
+
+TEST_F(CheckerCatches, Invariant8WithAnAcceptedWriteTakenForAnEffect) {
+  forge = [](Happening& happening) {
+    forge_command<Announce>(happening, [](Announce& announce) {
+      if (announce.decision.act == Act::BackOff) announce.decision.act = Act::Grown;
+    });
+  };
+  s.add_group("a", {.calls = Calls::Ignored});
+  s.deploy("web", 1);
+  s.run_for(10s);
+  EXPECT_TRUE(caught(8, "its target has not changed"));
+}
+
+TEST_F(CheckerCatches, Invariant9WithAStaleView) {
+  forge = [](Happening& happening) {
+    auto* taken = std::get_if<simulated::Taken>(&happening);
+    const auto beat = [](const Event& event) { return std::holds_alternative<Heartbeat>(event); };
+    if (taken != nullptr && std::ranges::any_of(taken->events, beat)) {
+      taken->events.emplace_back(SourceChanged{.source = Source::Pods, .state = SourceState::Stale});
+    }
+  };
+  drain();
+  EXPECT_TRUE(caught(9, "was tainted although the view of Pods is not live"));
+  EXPECT_TRUE(caught(9, "has not said so"));
+}
+
+TEST_F(CheckerCatches, Invariant9WithAPodThatCannotBeModelled) {
+  forge = [](Happening& happening) {
+    forge_objects<Pod>(
+        happening, [](Pod& pod) { pod.shape = a_shape("small").with([](PodShape& shape) { shape.doubt = "DRA"; }); });
+  };
+  drain();
+  EXPECT_TRUE(caught(9, "cannot be modelled"));
+}
+
+TEST_F(CheckerCatches, Invariant10WithNoReason) {
+  forge = [](Happening& happening) {
+    forge_command<Announce>(happening, [](Announce& announce) { announce.decision = {.act = Act::Warn}; });
+  };
+  grow();
+  EXPECT_TRUE(caught(10, "has no reason"));
+  EXPECT_TRUE(caught(10, "no decision of kind Grow"));
+}
+
+TEST_F(CheckerCatches, Invariant10WithARefusalThatNobodyCanAskAbout) {
+  forge = [](Happening& happening) {
+    forge_command<Publish>(happening, [](Publish& publish) {
+      publish.overview = share(Overview{.pods = share(std::vector<PodVerdict>{}), .nodes = publish.overview->nodes});
+    });
+  };
+  s.add_group("a");
+  s.deploy("huge", 1, {.cpu = 64});
+  s.run_for(2min);
+  EXPECT_TRUE(caught(10, "why pod default/huge-1 is pending"));
+}
+
+}  // namespace
+}  // namespace nodetide::test

@@ -1,0 +1,1 @@
+nodetide_library(storm . PUBLIC simulation checker test_support)

@@ -1,0 +1,121 @@
+#include "test/simulation/storm/trial.hpp"
+
+#include <fmt/core.h>
+
+#include "test/simulation/checker/checker.hpp"
+#include "test/simulation/storm/bad_network.hpp"
+#include "test/simulation/storm/generate.hpp"
+#include "test/simulation/storm/mischief.hpp"
+
+namespace nodetide::storm {
+namespace {
+
+constexpr Duration storm_length = 15min;
+// Reloading every step costs hundreds of times more, so a seed that has it keeps it only this long.
+constexpr Duration reloading = 3min;
+// Longer than any pause, outage or late write that the storm has left under way.
+constexpr Duration aftermath = 3min;
+constexpr Duration longest_calm = 40min;
+// Longer than any of the generated timers.
+constexpr Duration stillness = 8min;
+constexpr Duration longest_convergence = 3h;
+constexpr Duration check_interval = 20s;
+
+class Trial {
+ public:
+  Trial(Seed seed, Verdict& verdict)
+      : verdict_(verdict),
+        luck_(seed.value),
+        world_(seed),
+        network_(luck_.split()),
+        simulation_(world_, options(seed), network_) {
+    world_.history.listen([this](const simulated::Happening& happening) { witness(happening); });
+  }
+
+  simulated::World& world() { return world_; }
+
+  std::optional<checking::Violation> run() {
+    simulation_.options().limits = generate_cluster(luck_, world_);
+    mischief_.start();
+    world_.agenda.after(reloading, [this] {
+      if (std::exchange(simulation_.options().reload_every_step, false)) simulation_.kill();
+    });
+    if (!run_while(storm_length, [] { return true; })) return first_violation();
+
+    world_.history.remark("the storm is over");
+    mischief_.stop();
+    network_.calm();
+    if (!run_while(aftermath, [] { return true; })) return first_violation();
+    mischief_.add_workload();
+    const Time demanded = world_.now();
+    if (!run_while(longest_calm, [&] { return checker_.check_progress() || world_.now() < demanded + 1min; }))
+      return first_violation();
+
+    mischief_.heal();
+    const auto converging = [&] {
+      checker_.check_progress();
+      return checker_.unfinished(stillness).has_value();
+    };
+    return run_while(longest_convergence, converging) ? checker_.unfinished(stillness) : first_violation();
+  }
+
+ private:
+  simulated::SimulationOptions options(Seed seed) {
+    simulated::SimulationOptions generated = generate_options(luck_);
+    generated.seed = seed;
+    return generated;
+  }
+
+  void witness(const simulated::Happening& happening) {
+    checker_.witness(happening);
+    const auto* issued = std::get_if<simulated::Issued>(&happening);
+    const auto* announce = issued != nullptr ? std::get_if<Announce>(&issued->command->action) : nullptr;
+    if (announce != nullptr) ++verdict_.decisions[announce->decision.act];
+  }
+
+  [[nodiscard]] std::optional<checking::Violation> first_violation() const {
+    return checker_.violations().empty() ? std::nullopt : std::optional(checker_.violations().front());
+  }
+
+  // False at the first violation.
+  bool run_while(Duration longest, const std::function<bool()>& more) {
+    for (const Time end = world_.now() + longest; world_.now() < end && more() && !first_violation();) {
+      simulation_.run_until(world_.now() + check_interval);
+    }
+    return !first_violation();
+  }
+
+  Verdict& verdict_;
+  Luck luck_;
+  simulated::World world_;
+  BadNetwork network_;
+  simulated::Simulation simulation_;
+  checking::Checker checker_{world_, simulation_.options().settings, simulation_.options().limits};
+  Mischief mischief_{luck_.split(), world_, simulation_};
+};
+
+}  // namespace
+
+std::string Verdict::headline() const {
+  if (!violation) return fmt::format("seed {}: clean", seed.value);
+  return fmt::format("seed {}: invariant {} at {}: {}", seed.value, violation->invariant,
+                     simulated::format_elapsed(violation->time), violation->text);
+}
+
+Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline) {
+  Verdict verdict{.seed = seed};
+  Trial trial(seed, verdict);
+  if (timeline) {
+    simulated::write_timeline(trial.world(), *timeline,
+                              [&](const std::string& line) { verdict.timeline += line + "\n"; });
+  }
+  try {
+    verdict.violation = trial.run();
+  } catch (const std::exception& error) {
+    verdict.violation = {.time = trial.world().now(), .text = error.what()};
+  }
+  verdict.simulated = trial.world().now() - simulated::dawn;
+  return verdict;
+}
+
+}  // namespace nodetide::storm

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "test/simulation/checker/court.hpp"
+#include "tools/simulation/timeline.hpp"
+
+namespace nodetide::storm {
+
+struct Verdict {
+  Seed seed;
+  // The first one.
+  std::optional<checking::Violation> violation;
+  Duration simulated{};
+  // How many decisions of each kind were announced, to show that the seed did something.
+  std::map<Act, int> decisions;
+  // Empty unless it was asked for.
+  std::string timeline;
+
+  // The seed and the violation, in one line.
+  [[nodiscard]] std::string headline() const;
+};
+
+// One seed's run in three parts: a storm of faults; a calm in which single groups stay broken and the others must
+// serve; and, with everything mended, the wait for the cluster to converge. It ends at the first violation.
+Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline = std::nullopt);
+
+}  // namespace nodetide::storm

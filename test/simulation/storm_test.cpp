@@ -1,0 +1,33 @@
+#include <gtest/gtest.h>
+
+#include "test/simulation/storm/trial.hpp"
+
+namespace nodetide::storm {
+namespace {
+
+constexpr int seeds_in_a_batch = 5;
+
+class Storm : public testing::TestWithParam<int> {};
+
+TEST_P(Storm, BreaksNoInvariant) {
+  int removals = 0;
+  for (int index = 1; index <= seeds_in_a_batch; ++index) {
+    const Seed seed(static_cast<std::uint64_t>(GetParam() * seeds_in_a_batch + index));
+    Verdict verdict = run_trial(seed);
+    ASSERT_FALSE(verdict.violation) << run_trial(seed, simulated::Detail::Decisions).timeline << verdict.headline();
+    removals += verdict.decisions[Act::RemoveNode];
+  }
+  EXPECT_GT(removals, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(FixedSeeds, Storm, testing::Range(0, 6));
+
+TEST(Trial, ASeedReplaysExactly) {
+  const std::string first = run_trial(Seed(3), simulated::Detail::Everything).timeline;
+  const std::string other = run_trial(Seed(4), simulated::Detail::Everything).timeline;
+  EXPECT_TRUE(first == run_trial(Seed(3), simulated::Detail::Everything).timeline);
+  EXPECT_TRUE(first != other);
+}
+
+}  // namespace
+}  // namespace nodetide::storm
