@@ -157,6 +157,8 @@ void Actuator::taint(Step& step) {
     give_up({Cause::TaintFailed, "its taint never showed"}, step);
     return;
   }
+  // A restarted planner knows nothing of a taint that has not shown, so only word from it may prompt another try.
+  if (attempts > 0 && step.sender.role != Role::ScaleDown) return;
   ++attempts;
   call = step.command(
       BeginRemoval{removal.node, removal.uid, {id, removal.group, removal.machine, step.settings.drain.cordon}});

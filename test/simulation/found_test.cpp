@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+
+#include "test/simulation/scenario/scenario.hpp"
+
+// Faults that seeds have found, each cut down to its essence. The scenario's checker judges them too.
+namespace nodetide::test {
+namespace {
+
+void crash(Scenario& s, Role role) {
+  s.process().crash_actor([role](const Address& actor) { return actor.role == role; });
+}
+
+bool is_tainted(const Scenario& s, const std::string& node) {
+  return s.node(node) && s.node(node)->marks.deletion_taint;
+}
+
+TEST(Found, ATaintIsNotRetriedOnceItsPlannerHasCrashed) {
+  Scenario s;
+  s.settings().shrink.unneeded_time = 11s;
+  s.add_group("a", {.size = 1});
+  s.run_for(5s);
+  s.next_call<simulated::MarksWrite>({.kind = Fate::Kind::Ignored});
+  s.run_for(6500ms);
+  ASSERT_EQ(s.decisions(Act::BeginRemoval).size(), 1);
+  crash(s, Role::ScaleDown);
+  s.process().break_watch(Source::Pods, 0s, 1min);
+  EXPECT_FALSE(s.run_until([&] { return is_tainted(s, "a-1"); }, 50s));
+}
+
+TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsView) {
+  Scenario s;
+  s.settings().shrink.unneeded_time = 10s;
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-1", "small", a_shape("small").cpu(1));
+  s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
+  ASSERT_TRUE(s.run_until([&] { return is_tainted(s, "a-1"); }));
+  s.run_for(200ms);
+  crash(s, Role::Cluster);
+  s.process().break_watch(Source::Pods, 0s, 1min);
+  s.run_for(50s);
+  EXPECT_EQ(s.decisions(Act::EvictPod).size(), 0);
+}
+
+}  // namespace
+}  // namespace nodetide::test
