@@ -129,7 +129,22 @@ void ScaleDownActor::plan(Step& step) {
   marks.compare(memory.idle_since, *snapshot, step.settings);
 }
 
+// A machine may be seen to go before its node is, and the node's taint is then no interrupted removal.
+void ScaleDownActor::follow_departures(Step& step) {
+  for (const NodeName& name : std::exchange(departing, {})) {
+    if (snapshot->member(name) == nullptr && snapshot->cluster.find(name) != nullptr) undone[name] = step.now + 1min;
+  }
+  for (const auto& [id, view] : snapshot->groups) {
+    if (view->counts.leaving == 0) continue;
+    for (const Member& member : view->members) {
+      if (member.standing == Standing::Leaving && member.tainted) departing.insert(member.node);
+    }
+  }
+  for (const auto& [name, until] : undone) step.wake_at(until);
+}
+
 void ScaleDownActor::inherit_removals(Step& step) {
+  follow_departures(step);
   for (const auto& [name, state] : snapshot->cluster.nodes()) {
     if (!state->node || state->node->deleting) continue;
     const NodeMarks& found = state->node->marks;

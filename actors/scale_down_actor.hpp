@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "actors/idle_marks.hpp"
 #include "planning/shrink_plan.hpp"
 
@@ -23,10 +25,12 @@ struct ScaleDownActor {
   std::map<NodeName, Guidance> guided;
   // A taint that is still in the view after an undo is not taken for a new one before then.
   std::map<NodeName, Time> undone;
+  // Nodes whose machines were on their way out at the last pass.
+  std::set<NodeName> departing;
   IdleMarks marks;
   ShrinkReport reported;
   NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, planned_at, reviewed_at,
-                  deadline, guided, undone, marks, reported);
+                  deadline, guided, undone, departing, marks, reported);
 
  private:
   void take_end(const NodeName& node, const RemovalEnded& ended, Step& step);
@@ -34,6 +38,7 @@ struct ScaleDownActor {
   void advance(Step& step);
   Commitments review(Step& step);
   void plan(Step& step);
+  void follow_departures(Step& step);
   void inherit_removals(Step& step);
   void start(StartRemoval order, Step& step);
   void announce(const std::vector<NodeVerdict>& verdicts, Step& step) const;

@@ -41,5 +41,16 @@ TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsView) {
   EXPECT_EQ(s.decisions(Act::EvictPod).size(), 0);
 }
 
+TEST(Found, ANodeThatOutlastsItsMachineInTheViewIsNoInterruptedRemoval) {
+  Scenario s;
+  s.settings().shrink.unneeded_time = 10s;
+  s.add_group("a", {.size = 1});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::RemoveNode).empty(); }));
+  s.run_for(1s);
+  s.process().break_watch(Source::Nodes, 30s, 1s);
+  s.run_for(2min);
+  EXPECT_EQ(s.decisions(Act::UndoRemoval).size(), 0);
+}
+
 }  // namespace
 }  // namespace nodetide::test
