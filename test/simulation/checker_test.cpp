@@ -187,9 +187,9 @@ TEST_F(CheckerCatches, Invariant5WithAFailedPurchaseRepeated) {
 
 TEST_F(CheckerCatches, Invariant6WithAClusterThatNeverRests) {
   s.add_group("a", {.boot_time = 5s});
-  for (int round = 0; round < 3; ++round) {
-    s.resize("a", 1);
-    s.run_for(1min);
+  for (int round = 1; round <= 4; ++round) {
+    s.resize("a", round);
+    s.run_for(40s);
   }
   EXPECT_TRUE(caught(6, "keeps changing"));
 }
@@ -233,7 +233,8 @@ TEST_F(CheckerCatches, Invariant8WithAnOldEpochAndAPassedDeadline) {
 TEST_F(CheckerCatches, Invariant8WithAnAcceptedWriteTakenForAnEffect) {
   forge = [](Happening& happening) {
     forge_command<Announce>(happening, [](Announce& announce) {
-      if (announce.decision.act == Act::BackOff) announce.decision.act = Act::Grown;
+      if (announce.decision.act == Act::BackOff)
+        announce.decision = {.act = Act::Grown, .group = GroupId("a"), .to = 1};
     });
   };
   s.add_group("a", {.calls = Calls::Ignored});

@@ -7,6 +7,12 @@ namespace {
 
 using Shapes = std::map<Digest, Shared<PodShape>>;
 
+// A new node will come to be what its group makes now, and nobody has taken it out of use.
+bool will_match(const Node& node, const Machine& machine, const View::Known& known) {
+  return !machine.outdated && machine.created >= known.defined && !node.marks.cordoned && !node.marks.deletion_taint &&
+         !node.marks.intent;
+}
+
 // The nodes that the core must count on. Allowance: whatever it may reasonably have given up on is left out.
 class Supply {
  public:
@@ -50,8 +56,7 @@ class Supply {
           std::ranges::find(sites_, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites_.end()) {
         if (!machine.joined && is_within(machine.created.value_or(Time{}), provision)) ++coming;
-      } else if (is_within(site->node.created, startup) && !site->node.marks.cordoned &&
-                 !site->node.marks.deletion_taint && !site->node.marks.intent) {
+      } else if (is_within(site->node.created, startup) && will_match(site->node, machine, known)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
       }

@@ -16,7 +16,7 @@ View View::truth_of(const simulated::World& world) {
 void View::apply(const Event& event, Time now) {
   const auto put_group = [&](const Shared<Group>& fresh) {
     Known& known = groups[fresh->id];
-    if (!known.group || known.group->declared != fresh->declared) known.defined = now;
+    if (known.group && known.group->declared != fresh->declared) known.defined = now;
     known.short_since = fresh->alive() < fresh->target ? std::optional(known.short_since.value_or(now)) : std::nullopt;
     known.group = fresh;
   };
