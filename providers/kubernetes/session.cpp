@@ -19,12 +19,19 @@ std::optional<Duration> invited_retry(const Request& request, const http::Reply&
   return throttled || failed_read ? reply.retry_after() : std::nullopt;
 }
 
+// Admission runs before storage, so nothing was written. A conversion webhook, whose failure is worded otherwise, can
+// also fail afterwards.
+bool failed_in_admission(int status, std::string_view message) {
+  return status == 500 && message.starts_with("Internal error occurred: failed calling webhook \"");
+}
+
 }  // namespace
 
 CallError refusal_of(const Request& request, const http::Reply& reply) {
   const std::string message = parse_api_status(reply.body).message;
-  return {reply.failure(), message.empty() ? fmt::format("{} {}: HTTP {}", request.method, request.path, reply.status)
-                                           : fmt::format("{} (HTTP {})", message, reply.status)};
+  const CallFailure failure = failed_in_admission(reply.status, message) ? CallFailure::Rejected : reply.failure();
+  return {failure, message.empty() ? fmt::format("{} {}: HTTP {}", request.method, request.path, reply.status)
+                                   : fmt::format("{} (HTTP {})", message, reply.status)};
 }
 
 Session::Session(const ClientOptions& options)

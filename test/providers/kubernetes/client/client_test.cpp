@@ -48,6 +48,23 @@ TEST(Client, NamesEachRefusalAndSendsTheWriteOnce) {
   }
 }
 
+TEST(Client, OnlyAFailedAdmissionProvesThatAServerErrorWroteNothing) {
+  const std::string admission = R"(Internal error occurred: failed calling webhook \"a.example\": connection refused)";
+  const auto answer = [](int status, const std::string& message) {
+    return Answer{.status = status, .body = R"({"message":")" + message + R"("})"};
+  };
+  const std::vector<std::pair<Answer, std::string>> cases{
+      {answer(500, admission), "Rejected"},
+      {answer(504, admission), "Uncertain"},
+      {answer(500, "etcdserver: request timed out, after " + admission), "Uncertain"},
+      {answer(500, "Internal error occurred: conversion webhook for a.example/v1, Kind=A failed"), "Uncertain"},
+      {{.status = 500, .body = admission}, "Uncertain"}};
+  for (const auto& [reply, failure] : cases) {
+    const Server server(in_turn({reply}));
+    EXPECT_THAT(failure_to_call(server, {.method = "PUT", .path = "/x"}), StartsWith(failure)) << reply.body;
+  }
+}
+
 TEST(Client, ObeysRetryAfterAndChecksThePermitEachTime) {
   const Server server(in_turn({{.status = 429, .headers = {{"Retry-After", "1"}}}, {}}));
   std::vector<std::chrono::steady_clock::time_point> checks;
