@@ -17,6 +17,9 @@ void log_decision(const Decision& decision) {
   if (!decision.node.empty()) fields.emplace_back("node", decision.node.value);
   switch (decision.act) {
     case Act::Warn:
+      // The level and the fields already say what its headline would.
+      log::warn(decision.reason.detail, fields);
+      break;
     case Act::BackOff:
     case Act::RestartActor:
     case Act::EvictionFailed:

@@ -158,5 +158,12 @@ TEST_F(Edge, EachDecisionIsOneLineAtItsLevel) {
   EXPECT_EQ(logged(Act::EvictPod), "");
 }
 
+TEST_F(Edge, AWarningSaysItsLevelOnce) {
+  testing::internal::CaptureStderr();
+  send(1, Announce{{.act = Act::Warn, .group = GroupId("pool"), .reason = {Cause::BadConfiguration, "no size"}}});
+  const std::string line = testing::internal::GetCapturedStderr();
+  EXPECT_TRUE(line.ends_with("Z warn  no size act=Warn cause=BadConfiguration group=pool\n")) << line;
+}
+
 }  // namespace
 }  // namespace nodetide::test
