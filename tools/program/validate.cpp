@@ -5,6 +5,7 @@
 #include "messages/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/kubernetes/client.hpp"
+#include "tools/program/run_setup.hpp"
 #include "tools/server/access.hpp"
 
 namespace nodetide {
@@ -37,8 +38,10 @@ std::vector<std::string> check_local_files(const Options& options) {
   } else {
     lines.emplace_back("The pod's service account will be used; it was not checked.");
   }
-  if (!options.provider.cloud_config.empty()) {
-    lines.push_back(checked_credentials("--cloud-config", {.kubeconfig = options.provider.cloud_config}));
+  if (const auto management = management_cluster(options)) {
+    lines.push_back(management->kubeconfig.empty()
+                        ? "The pod's service account will be used for Cluster API; it was not checked."
+                        : checked_credentials("--cloud-config", *management));
   }
   if (const std::string& path = options.server.explain_token_file; !path.empty()) {
     lines.push_back(checked_flag("--explain-token-file", [&] { server::read_token(path); }));

@@ -5,10 +5,12 @@
 #include <csignal>
 #include <thread>
 
+#include "messages/text.hpp"
 #include "providers/edge/environment.hpp"
 #include "test/loopback/fixtures.hpp"
 #include "test/loopback/lease_store.hpp"
 #include "tools/program/run_setup.hpp"
+#include "tools/program/validate.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -30,6 +32,17 @@ TEST(RunSetup, ChoosesTheManagementCluster) {
   }
   const auto careful = management_cluster(parse_flags({"--cloud-config=M", "--dry-run", "--kube-client-qps=3"}));
   EXPECT_TRUE(careful && careful->read_only && careful->qps == 3);
+}
+
+TEST(RunSetup, ValidationChecksTheManagementClusterThatARunWouldUse) {
+  const auto checked = [](const std::string& flag) {
+    return join(check_local_files(parse_flags({"--kubernetes=http://127.0.0.1:1?inClusterConfig=false", flag})), " ");
+  };
+  EXPECT_EQ(checked("--dry-run"), "--kubernetes can be used.");
+  EXPECT_THAT(checked("--clusterapi-cloud-config-authoritative"), testing::HasSubstr("service account"));
+  const Scratch empty;
+  EXPECT_THAT([&] { checked("--cloud-config=" + empty.path() + "/absent"); },
+              testing::ThrowsMessage<InputError>(testing::StartsWith("--cloud-config: ")));
 }
 
 TEST(RunSetup, KnowsWhereItRuns) {
