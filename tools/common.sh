@@ -83,10 +83,13 @@ provide_test_programs() {
 
 # run_tests FOLDER [CTEST-OPTION...]: ends with ctest's summary, unless tests were skipped.
 run_tests() {
-  local folder=$1
+  local folder=$1 skipped
   shift
   ctest --test-dir "$folder" --parallel "$jobs" --output-on-failure --no-tests=error "$@" | tee "$folder/ctest.log"
-  grep -q '^The following tests did not run' "$folder/ctest.log" || return 0
+  # ctest sees a suite that shares one control plane as one test, so gtest's own lines name what it skipped.
+  skipped=$(sed -n 's/^\[  SKIPPED \] \(.*\) ([0-9]* ms)$/skipped \1/p' "$folder/Testing/Temporary/LastTest.log")
+  [[ -n $skipped ]] || grep -q '^The following tests did not run' "$folder/ctest.log" || return 0
+  [[ -z $skipped ]] || printf '%s\n' "$skipped" >&2
   say "the tests listed above were skipped"
   ((${#lacking[@]} == 0)) || printf 'missing %s\n' "${lacking[@]}" >&2
   [[ -z ${CI:-} ]] || die "CI is set, so a skipped test is a failure"
