@@ -67,6 +67,7 @@ struct Server::State {
   std::unique_ptr<httplib::Server> server;
   std::string scheme;
   int port = 0;
+  int socket = -1;
   std::mutex mutex;
   std::vector<Received> received;
   std::stop_source stop;
@@ -106,10 +107,16 @@ Server::Server(Handler handler, const std::optional<ServerTls>& tls, int port)
     state_->serve(request, response);
   };
   server.Get(".*", serve).Post(".*", serve).Put(".*", serve).Patch(".*", serve).Delete(".*", serve);
+  server.set_socket_options([this](int socket) {
+    httplib::default_socket_options(socket);
+    state_->socket = socket;
+  });
   if (port == 0) state_->port = server.bind_to_any_port("127.0.0.1");
   if (state_->port < 0 || (port != 0 && !server.bind_to_port("127.0.0.1", port))) {
     throw std::runtime_error("cannot listen on loopback");
   }
+  // httplib's backlog of 5 is fixed when it is compiled. A client that overflows it tries again only after a second.
+  if (listen(state_->socket, SOMAXCONN) != 0) throw std::runtime_error("cannot lengthen the backlog");
   state_->thread = std::jthread([&server] { server.listen_after_bind(); });
   // A server that has not begun would miss its stop.
   while (!server.is_running()) std::this_thread::sleep_for(1ms);
