@@ -277,7 +277,9 @@ std::vector<std::string> decode_versions(std::string_view json) {
     });
   });
   if (!fault.empty()) throw InputError(fault);
-  std::ranges::stable_partition(versions, [&](const std::string& version) { return version == preferred; });
+  if (const auto found = std::ranges::find(versions, preferred); found != versions.end()) {
+    std::rotate(versions.begin(), found, std::next(found));
+  }
   return versions;
 }
 

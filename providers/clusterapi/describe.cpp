@@ -49,7 +49,8 @@ Holders holders_of(const Family& family) {
 
 void add_machines(const Family& family, Holders& holders, Group& group) {
   for (const Shared<MachineObject>& object : family.machines) {
-    const auto holder = object->owner ? holders.find(*object->owner) : holders.end();
+    const auto& owner = object->owner;
+    const auto holder = owner ? holders.find(*owner) : holders.end();
     if (holder == holders.end() || !family.group->selector.matches(object->labels)) continue;
     group.machines.emplace_back(object->machine).outdated = holder->second.outdated;
     if (object->machine.deleting) continue;

@@ -66,26 +66,7 @@ Publisher::Batch Publisher::collect(Instant now) {
   Health health = groups_.health();
   // Until every kind is listed, a group would show only some of its machines.
   loaded_ = loaded_ || health.state == SourceState::Live;
-  if (loaded_) {
-    Inventory::Touched& touched = cache_.inventory.touched();
-    std::set<Ref> due = std::exchange(touched.directly, {});
-    due.merge(std::exchange(waiting_, {}));
-    const bool members_due = now >= next_member_pass_ || health != health_ || batch.repeat;
-    if (members_due) due.merge(std::exchange(touched.through_members, {}));
-    if (batch.repeat) {
-      for (const auto& [ref, published] : published_) due.insert(ref);
-    }
-    for (const Ref& ref : due) collect_group(ref, now, batch);
-    if (!touched.through_members.empty()) wake_by(next_member_pass_);
-    report_unreadable_templates(now, batch);
-
-    std::int64_t machines = 0;
-    for (const Family& family : batch.families) machines += std::ssize(family.machines);
-    if (members_due && !batch.families.empty()) {
-      next_member_pass_ =
-          now + std::min(shortest_member_pause + machines * member_pause_per_machine, longest_member_pause);
-    }
-  }
+  if (loaded_) collect_due_groups(now, health != health_, batch);
   if (was_live_ && health.state == SourceState::Loading) health.state = SourceState::Stale;
   if (!was_live_ && (health.state == SourceState::Stale || (health.state == SourceState::Live && holding_back_live_))) {
     health.state = SourceState::Loading;
@@ -93,6 +74,27 @@ Publisher::Batch Publisher::collect(Instant now) {
   was_live_ = was_live_ || health.state == SourceState::Live;
   if (std::exchange(health_, health) != health || batch.repeat) batch.health = std::move(health);
   return batch;
+}
+
+void Publisher::collect_due_groups(Instant now, bool health_changed, Batch& batch) {
+  Inventory::Touched& touched = cache_.inventory.touched();
+  std::set<Ref> due = std::exchange(touched.directly, {});
+  due.merge(std::exchange(waiting_, {}));
+  const bool members_due = now >= next_member_pass_ || health_changed || batch.repeat;
+  if (members_due) due.merge(std::exchange(touched.through_members, {}));
+  if (batch.repeat) {
+    for (const auto& [ref, published] : published_) due.insert(ref);
+  }
+  for (const Ref& ref : due) collect_group(ref, now, batch);
+  if (!touched.through_members.empty()) wake_by(next_member_pass_);
+  report_unreadable_templates(now, batch);
+
+  std::int64_t machines = 0;
+  for (const Family& family : batch.families) machines += std::ssize(family.machines);
+  if (members_due && !batch.families.empty()) {
+    next_member_pass_ =
+        now + std::min(shortest_member_pause + machines * member_pause_per_machine, longest_member_pause);
+  }
 }
 
 void Publisher::collect_group(const Ref& ref, Instant now, Batch& batch) {

@@ -44,6 +44,7 @@ class Publisher {
 
   void run(const std::stop_token& stop);
   Batch collect(Instant now);
+  void collect_due_groups(Instant now, bool health_changed, Batch& batch);
   void collect_group(const Ref& ref, Instant now, Batch& batch);
   bool waits_for_template(const Scalable& group, Instant now);
   void report_unreadable_templates(Instant now, Batch& batch);

@@ -52,7 +52,7 @@ struct Election::State {
       "/apis/coordination.k8s.io/v1/namespaces/" + path_segment(options.lease.space) + "/leases";
 
   std::atomic<std::uint64_t> epoch{0};
-  std::atomic<Duration> valid_until{};
+  std::atomic<Duration> valid_until = Duration::zero();
 
   // The last record seen, and until when its holder may still be acting.
   LeaseRecord seen;

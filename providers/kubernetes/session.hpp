@@ -32,7 +32,7 @@ class Session {
   http::Client http_;
   std::stop_source cancelled_;
   // When an outage was last logged, by `uptime`; zero while there is none.
-  std::atomic<Duration> outage_logged_{};
+  std::atomic<Duration> outage_logged_ = Duration::zero();
 };
 
 // The error for a reply that is not 2xx, in the server's words.

@@ -195,8 +195,8 @@ class DocumentBuilder final : public YAML::EventHandler {
     parent.tree.depth = std::max(parent.tree.depth, tree.depth + 1);
     if (parent.tree.value.is_array()) {
       parent.tree.value.push_back(std::move(tree.value));
-    } else if (parent.key) {
-      add_member(parent, *std::exchange(parent.key, std::nullopt), std::move(tree.value));
+    } else if (auto key = std::exchange(parent.key, std::nullopt)) {
+      add_member(parent, *key, std::move(tree.value));
     } else {
       set_key(parent, tree.value, mark);
     }

@@ -164,13 +164,14 @@ void ControlPlane::start_servers() {
   const std::string clients = loopback();
   const std::string peers = loopback();
   std::filesystem::remove_all(file("etcd"));
-  etcd_.emplace(require_program("etcd"),
-                std::vector<std::string>{"--name=test", "--unsafe-no-fsync", "--data-dir=" + file("etcd"),
-                                         "--listen-client-urls=" + clients, "--advertise-client-urls=" + clients,
-                                         "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
-                                         "--initial-cluster=test=" + peers},
-                file("etcd.log"));
-  api_server_.emplace(
+  etcd_ = std::make_unique<Process>(
+      require_program("etcd"),
+      std::vector<std::string>{"--name=test", "--unsafe-no-fsync", "--data-dir=" + file("etcd"),
+                               "--listen-client-urls=" + clients, "--advertise-client-urls=" + clients,
+                               "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
+                               "--initial-cluster=test=" + peers},
+      file("etcd.log"));
+  api_server_ = std::make_unique<Process>(
       require_program("kube-apiserver"),
       std::vector<std::string>{
           "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt::format("--secure-port={}", port_),
@@ -204,7 +205,7 @@ void ControlPlane::start_scheduler(const std::vector<std::string>& more_argument
   std::vector<std::string> arguments = {"--kubeconfig=" + kubeconfig(User::Admin), "--secure-port=0",
                                         "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000"};
   arguments.insert(arguments.end(), more_arguments.begin(), more_arguments.end());
-  scheduler_.emplace(require_program("kube-scheduler"), arguments, folder() / "kube-scheduler.log");
+  scheduler_ = std::make_unique<Process>(require_program("kube-scheduler"), arguments, folder() / "kube-scheduler.log");
 }
 
 std::string ControlPlane::kubeconfig(User user) const { return folder() / fmt::format("{}.kubeconfig", name_of(user)); }

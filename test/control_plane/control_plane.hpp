@@ -80,9 +80,9 @@ class ControlPlane {
   Folder folder_;
   int port_ = 0;
   std::string secret_;
-  std::optional<Process> etcd_;
-  std::optional<Process> api_server_;
-  std::optional<Process> scheduler_;
+  std::unique_ptr<Process> etcd_;
+  std::unique_ptr<Process> api_server_;
+  std::unique_ptr<Process> scheduler_;
   std::unique_ptr<kubernetes::Client> admin_;
 };
 

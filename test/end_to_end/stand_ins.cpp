@@ -171,8 +171,8 @@ void StandIns::keep_machines(const Json& owner) {
     plane_.merge(fmt::format("{}/{}", path, name), {{"status", {{"nodeRef", {{"name", name}}}}}});
   }
   // Marked machines go first, and then the oldest, whatever runs on it.
-  std::ranges::stable_partition(machines, [](const Json& machine) {
-    return annotation_of(machine, "cluster.x-k8s.io/delete-machine").has_value();
+  stable_sort_by(machines, [](const Json& machine) {
+    return !annotation_of(machine, "cluster.x-k8s.io/delete-machine").has_value();
   });
   for (std::size_t at = 0; at + wanted_by(owner) < machines.size(); ++at) {
     plane_.remove("/api/v1/nodes/" + object_name(machines[at]));
