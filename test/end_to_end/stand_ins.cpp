@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "messages/sorting.hpp"
 #include "providers/http/url.hpp"
 
 namespace nodetide::test {
