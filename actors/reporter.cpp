@@ -19,6 +19,7 @@ constexpr Duration status_refresh = 30s;
 constexpr Duration event_silence = 5min;
 // For each refusal. Events for ten thousand like pods would only load the API server.
 constexpr std::size_t most_pods_told = 100;
+constexpr std::size_t most_events_held = 32;
 // A ConfigMap holds 1 MiB, and the memories must not be lost to a long status.
 constexpr std::size_t largest_status_bytes = 1'000'000;
 
@@ -62,6 +63,7 @@ void Reporter::handle(const Message& message, Step& step) {
 
   if (!refused.empty() && step.reached(refusals_told_at + event_silence)) tell_refusals(step);
   if (!snapshot) return;
+  for (WriteEvent& event : std::exchange(held, {})) write_event(std::move(event), step);
   if (lapses && step.reached(*lapses)) changed = true;
   if (changed && step.reached(published_at + publish_interval)) publish(step);
   if (published && step.settings.report.write_status && !step.settings.dry_run) write_status(step);
@@ -80,7 +82,12 @@ void Reporter::announce(Decision decision, Step& step) {
 }
 
 void Reporter::write_event(WriteEvent event, Step& step) {
-  if (step.settings.dry_run || step.self.epoch.empty()) return;
+  if (step.settings.dry_run) return;
+  if (step.self.epoch.empty()) {
+    if (held.size() == most_events_held) held.erase(held.begin());
+    held.push_back(std::move(event));
+    return;
+  }
   if (!step.settings.report.repeat_events) {
     // Everything said of the status ConfigMap is about something else, so there the message counts too.
     const Digest likeness =

@@ -26,6 +26,9 @@ struct Reporter {
   // Events that are not repeated before these times, by a digest of what makes them alike.
   std::map<Digest, Time> muted;
 
+  // What a standby was told, and can write only once it leads.
+  std::vector<WriteEvent> held;
+
   bool changed = false;
   // The overview changes by the passing of time alone.
   std::optional<Time> lapses;
@@ -42,7 +45,7 @@ struct Reporter {
   std::optional<CommandId> status_write;
   bool status_failing = false;
   NODETIDE_RECORD(Reporter, snapshot, holding, taken_at, growth, shrink, planned_growth, planned_shrink, refused,
-                  refusals_told_at, muted, changed, lapses, published, published_at, status_text, status_changed,
+                  refusals_told_at, muted, held, changed, lapses, published, published_at, status_text, status_changed,
                   status_at, memories, digested, saved, status_write, status_failing);
 
  private:

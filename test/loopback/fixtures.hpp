@@ -28,6 +28,7 @@ inline kubernetes::ClientOptions options_for(const Server& server) {
 }
 
 // Sets an environment variable for one scope. Make it before any thread that could read the environment.
+// NOLINTBEGIN(concurrency-mt-unsafe): it is used before those threads exist, and after they have ended.
 class ScopedVariable {
  public:
   ScopedVariable(const char* name, const std::string& value) : name_(name) {
@@ -42,6 +43,7 @@ class ScopedVariable {
   const char* name_;
   std::optional<std::string> before_;
 };
+// NOLINTEND(concurrency-mt-unsafe)
 
 // A folder that goes with this object.
 class Scratch {

@@ -12,6 +12,8 @@ constexpr std::int64_t most_steps_at_one_time = 1'000'000;
 // How far the world may get ahead of a core that still has messages to handle, in one step.
 constexpr Duration longest_overtaking = 20ms;
 
+}  // namespace
+
 // Puts what the core takes from the bus on record.
 class WitnessedPort final : public CorePort {
  public:
@@ -30,8 +32,6 @@ class WitnessedPort final : public CorePort {
   CorePort& bus_;
   const History& history_;
 };
-
-}  // namespace
 
 struct Simulation::Instance {
   Instance(World& world, EdgeOptions options, Faults& faults)
