@@ -52,9 +52,9 @@ TEST(ClusterFeed, ListsWatchesAndResyncsEverySource) {
   EXPECT_EQ(selected_lists(server), std::set<std::string>{"/api/v1/pods status.phase!=Succeeded,status.phase!=Failed"});
 
   feed->resync();
-  ASSERT_TRUE(test::eventually([&] { return log.all_live(2); }));
-  EXPECT_EQ(log.of(Source::Pods), "+a Live +b -s/a +a -s/b Live");
-  EXPECT_EQ(log.of(Source::Priorities), "Live Live");
+  ASSERT_TRUE(test::eventually([&] { return log.all_live(2) && log.of(Source::Pods).ends_with("Live Live"); }));
+  EXPECT_EQ(log.of(Source::Pods), "+a Live +b -s/a Loading +a -s/b Live Live");
+  EXPECT_EQ(log.of(Source::Priorities), "Live Loading Live");
   EXPECT_EQ(log.of(Source::Groups), "");
 }
 

@@ -98,11 +98,12 @@ TEST(SourceView, VouchesForAResyncOnlyAfterAWholeNewList) {
   EXPECT_EQ(viewer.list({called("a"), called("b")}), "+a +b Live");
   viewer.view.list_begins();
   viewer.view.publish_all_again();
-  EXPECT_EQ(viewer.change(called("a")) + viewer.change(called("b")), "");
+  EXPECT_EQ(viewer.change(called("a")) + viewer.change(called("b")), "Loading");
   viewer.view.list_ends();
   EXPECT_EQ(viewer.report(SourceState::Live), "");
   viewer.view.list_begins();
-  EXPECT_EQ(viewer.list({called("a")}), "+a -b Live");
+  // The end of the list says Live, and so does the watch that follows.
+  EXPECT_EQ(viewer.list({called("a")}), "+a -b Live Live");
 }
 
 TEST(SourceView, IsUnavailableWhileAnObjectCannotBeUnderstood) {
@@ -153,7 +154,7 @@ TEST(SourceView, KeepsTheLastValidPriorities) {
   EXPECT_NE(viewer.notice.text.find("line 2: not a regular expression"), std::string::npos);
   EXPECT_EQ(viewer.list({bad}), "Live");
   viewer.view.publish_all_again();
-  EXPECT_EQ(viewer.list({bad}), "+p Live");
+  EXPECT_EQ(viewer.list({bad}), "Loading +p Live Live");
   EXPECT_EQ(viewer.change(good), "");
   EXPECT_EQ(viewer.change(bad), "notice");
   EXPECT_EQ(viewer.remove(bad), "-s/p");
