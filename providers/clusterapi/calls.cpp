@@ -104,14 +104,20 @@ void Calls::set_mark(const ObjectName& machine, bool marked) {
   try {
     const std::string reply = client_.call({.path = path}, permit_);
     const Mark mark = reading_reply([&] { return decode_machine(reply, api_.group).machine.mark; });
-    if (mark != (marked ? Mark::None : Mark::Ours)) return;
+    if (mark == Mark::Foreign || (mark == Mark::None && !marked)) return;
     std::string body = reading_reply([&] {
       Json object = parse_json(reply);
-      object["metadata"]["annotations"].merge_patch(
-          {{key_of(api_.group, "delete-machine"), marked ? Json(own_mark) : Json()}});
+      Json& annotations = object["metadata"]["annotations"];
+      const std::string key = key_of(api_.group, "delete-machine");
+      const bool renews = annotations.contains(key) && annotations[key] == Json(own_mark);
+      annotations.merge_patch({{key, marked ? Json(renews ? renewed_mark : own_mark) : Json()}});
       return dump_json(object);
     });
-    client_.call({.method = "PUT", .path = path, .body = std::move(body)}, permit_);
+    const std::string written = client_.call({.method = "PUT", .path = path, .body = std::move(body)}, permit_);
+    const auto unchanged = [&] { return decode_resource_version(written) == decode_resource_version(reply); };
+    if (marked && mark == Mark::Ours && reading_reply(unchanged)) {
+      throw CallError(CallFailure::Rejected, "the mark was accepted, but the machine did not change");
+    }
   } catch (const CallError& error) {
     // A machine that is gone carries no mark.
     if (marked || error.failure() != CallFailure::NotFound) throw;

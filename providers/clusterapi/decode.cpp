@@ -216,7 +216,10 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
   FailureSigns failure;
   bool paused = false;
   const auto annotation = [&](std::string_view key, JsonValue field) {
-    if (is_key(key, api_group, "delete-machine")) machine.mark = field.text() == own_mark ? Mark::Ours : Mark::Foreign;
+    if (is_key(key, api_group, "delete-machine")) {
+      const std::string value(field.text());
+      machine.mark = value == own_mark || value == renewed_mark ? Mark::Ours : Mark::Foreign;
+    }
     if (is_key(key, api_group, "paused")) paused = true;
   };
   const auto spec = [&](std::string_view key, JsonValue field) {

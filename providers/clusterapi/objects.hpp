@@ -96,6 +96,8 @@ struct TemplateStatus {
 
 // The value of the delete-machine annotation when nodetide sets it.
 inline constexpr std::string_view own_mark = "nodetide";
+// The value alternates when the mark is written anew, since only a change raises the resource version.
+inline constexpr std::string_view renewed_mark = "nodetide-renewed";
 
 // "GROUP/name", the form of Cluster API's annotations and labels.
 std::string key_of(std::string_view api_group, std::string_view name);

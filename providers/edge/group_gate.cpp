@@ -129,13 +129,16 @@ std::int64_t GroupGate::write_target(const GroupReading& reading, int target, co
 
 void GroupGate::write_mark(const MachineId& machine, bool marked, const Permit& permit) {
   permit.check();
-  if (marked) marked_here_.insert(machine);
   try {
     provider_.set_mark(id_, machine, marked, permit);
   } catch (const CallError& error) {
     if (error.failure() == CallFailure::Uncertain) marks_unsettled_until_ = clock_.now() + write_lifetime;
     throw;
   }
+}
+
+bool GroupGate::has_inherited_mark(const Machine& machine) const {
+  return machine.mark == Mark::Ours && !marked_here_.contains(machine.id) && !renewed_.contains(machine.id);
 }
 
 void GroupGate::require_marks_settled() const {
@@ -167,20 +170,32 @@ std::int64_t GroupGate::remove(const RemoveMachines& removal, const Permit& perm
     const GroupReading reading = read_managed(Freshness::Everything, permit);
     const Group& group = reading.group;
     generation = group.generation;
-    std::erase_if(marked_here_, [&](const MachineId& id) { return group.find(id) == nullptr; });
+    const auto is_gone = [&](const MachineId& id) { return group.find(id) == nullptr; };
+    std::erase_if(marked_here_, is_gone);
+    std::erase_if(renewed_, is_gone);
     if (already_done(group, removal)) return true;
     check_removal(group, removal);
     require_marks_settled();
 
     std::vector<MachineId> unmarked;
+    std::vector<MachineId> inherited;
     for (const Departure& departure : removal.departures) {
       const Machine& machine = *group.find(departure.machine);
       last_look(departure, machine);
       if (machine.mark == Mark::None) unmarked.push_back(machine.id);
+      if (has_inherited_mark(machine)) inherited.push_back(machine.id);
     }
-    for (const MachineId& machine : unmarked) write_mark(machine, true, permit);
+    for (const MachineId& machine : unmarked) {
+      marked_here_.insert(machine);
+      write_mark(machine, true, permit);
+    }
+    // A predecessor's request to clear the mark may still be on its way, and must not land after the target falls.
+    for (const MachineId& machine : inherited) {
+      write_mark(machine, true, permit);
+      renewed_.insert(machine);
+    }
     // The target is lowered only on a reading that shows every mark.
-    if (!unmarked.empty()) return false;
+    if (!unmarked.empty() || !inherited.empty()) return false;
     generation = write_target(reading, removal.to, permit);
     return true;
   });

@@ -33,6 +33,7 @@ class GroupGate {
   GroupReading read_managed(Freshness freshness, const Permit& permit);
   std::int64_t write_target(const GroupReading& reading, int target, const Permit& permit);
   void write_mark(const MachineId& machine, bool marked, const Permit& permit);
+  [[nodiscard]] bool has_inherited_mark(const Machine& machine) const;
   void require_marks_settled() const;
   void require_staying(const Group& group, const Machine& machine, Time in_charge_since);
 
@@ -46,6 +47,8 @@ class GroupGate {
   std::int64_t unsettled_generation_ = 0;
   Time marks_unsettled_until_;
   std::set<MachineId> marked_here_;
+  // Marks from a predecessor that have been written anew.
+  std::set<MachineId> renewed_;
 };
 
 }  // namespace nodetide

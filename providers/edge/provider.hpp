@@ -39,7 +39,8 @@ class Provider : public Feed {
   // Throws Conflict if the group changed since the reading. When the target falls, marked machines go first.
   virtual void set_target(const GroupReading& reading, int target, const Permit& permit) = 0;
 
-  // Sets or clears Mark::Ours; a foreign mark is left as it is. A mark alone removes nothing.
+  // Sets or clears Mark::Ours; a foreign mark is left as it is. A mark alone removes nothing. Setting a mark that
+  // is already ours writes it anew: once that returns, no earlier call for this machine can still take effect.
   virtual void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) = 0;
 };
 

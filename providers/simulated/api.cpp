@@ -158,15 +158,25 @@ void Api::set_target(const GroupReading& reading, int target, const Permit& perm
 }
 
 void Api::set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) {
-  const auto require = [id, machine](const World& world) {
+  const auto mark_in = [id, machine](const World& world) {
     const Group group = world.cloud.read(id).group;
-    if (group.find(machine) == nullptr) throw CallError(CallFailure::NotFound, "the machine is gone");
+    const Machine* found = group.find(machine);
+    return found != nullptr ? found->mark : Mark::None;
   };
-  const auto apply = [id, machine, marked](World& world) {
-    const Group group = world.cloud.read(id).group;
-    if (group.find(machine)->mark != Mark::Foreign) world.cloud.set_mark(id, machine, marked ? Mark::Ours : Mark::None);
+  const bool renews = marked && mark_in(world_) == Mark::Ours;
+  const std::optional<std::uint64_t> read = world_.cloud.marks_written(id, machine);
+  const auto require = [id, machine, read](const World& world) {
+    const std::optional<std::uint64_t> written = world.cloud.marks_written(id, machine);
+    if (!written) throw CallError(CallFailure::NotFound, "the machine is gone");
+    if (written != read) throw CallError(CallFailure::Conflict, "the machine has changed");
+  };
+  const auto apply = [id, machine, marked, mark_in](World& world) {
+    if (mark_in(world) != Mark::Foreign) world.cloud.set_mark(id, machine, marked ? Mark::Ours : Mark::None);
   };
   write(MarkWrite{id, machine, marked}, id, permit, {require, apply});
+  if (renews && world_.cloud.marks_written(id, machine) == read) {
+    throw CallError(CallFailure::Rejected, "the mark was accepted, but the machine did not change");
+  }
 }
 
 }  // namespace nodetide::simulated

@@ -82,7 +82,10 @@ void Cloud::set_target(const GroupId& id, int target) {
 
 void Cloud::set_mark(const GroupId& id, const MachineId& machine, Mark mark) {
   Pool& pool = pools_.at(id);
-  if (const auto found = pool.instances.find(machine); found != pool.instances.end()) found->second.machine.mark = mark;
+  const auto found = pool.instances.find(machine);
+  if (found == pool.instances.end()) return;
+  found->second.machine.mark = mark;
+  ++found->second.marks_written;
   publish(pool);
 }
 
@@ -122,6 +125,12 @@ GroupReading Cloud::read(const GroupId& id) const {
     if (instance.machine.outdated) group.rolling = "its machines are being replaced";
   }
   return {std::move(group), spec.discovered, std::to_string(pool.revision)};
+}
+
+std::optional<std::uint64_t> Cloud::marks_written(const GroupId& id, const MachineId& machine) const {
+  const auto& instances = pools_.at(id).instances;
+  const auto found = instances.find(machine);
+  return found != instances.end() ? std::optional(found->second.marks_written) : std::nullopt;
 }
 
 GroupId Cloud::group_of(const NodeName& node) const {

@@ -36,6 +36,8 @@ class Cloud {
   [[nodiscard]] const GroupSpec& spec(const GroupId& id) const { return pools_.at(id).spec; }
   // The group as it is, discovered or not.
   [[nodiscard]] GroupReading read(const GroupId& id) const;
+  // Rises with each `set_mark`. Empty if there is no such machine.
+  [[nodiscard]] std::optional<std::uint64_t> marks_written(const GroupId& id, const MachineId& machine) const;
   // Empty for a node that no machine made.
   [[nodiscard]] GroupId group_of(const NodeName& node) const;
 
@@ -44,6 +46,7 @@ class Cloud {
     Machine machine;
     NodeName node;
     bool ready = false;
+    std::uint64_t marks_written = 0;
   };
   struct Pool {
     GroupSpec spec;

@@ -80,7 +80,7 @@ TEST_F(RealProvider, SetsAndClearsOnlyItsOwnMarkEvenOutsideDiscovery) {
   const std::vector<Machine> machines = read(id()).group.machines;
   plane().merge(capi_path(space_, "machines/" + machines[1].id.value.substr(space_.size() + 1)),
                 {{"metadata", {{"annotations", {{"cluster.x-k8s.io/delete-machine", "yes"}}}}}});
-  for (const bool marked : {true, false}) {
+  for (const bool marked : {true, true, false}) {
     for (const Machine& machine : machines) {
       // The stand-in may still be reporting the machine's node.
       ASSERT_TRUE(eventually(
