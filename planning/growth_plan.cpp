@@ -93,7 +93,7 @@ class GrowthPass {
       const int size = std::max(outlook_.size_of(id), snapshot_.status(id).possible);
       const NodeCounts& counts = view->counts;
       totals_.add(view->blueprint ? &view->blueprint->node : nullptr,
-                  unlisted_machines(*view, size) + counts.booting + counts.overdue + counts.missing);
+                  unlisted_machines(*view, size) + counts.booting + counts.overdue + counts.failed + counts.missing);
     }
   }
 
