@@ -73,6 +73,7 @@ void ScaleDownActor::take_restart(const Address& actor, Step& step) {
       step.send(address_of(node), guidance);
     }
   }
+  if (actor.role == Role::Reporter && reported.verdicts) step.send({Role::Reporter}, reported);
   if (actor.role != Role::Actuator) return;
   // Its taint is found and inherited like any other that has lost its actuator.
   for (const Removal& removal : memory.removals) {

@@ -23,11 +23,13 @@ void ScaleUpActor::recover(Time now) {
 
 void ScaleUpActor::handle(const Message& message, Step& step) {
   if (const auto* offer = std::get_if<SnapshotOffer>(&message)) take(offer->snapshot, step);
-  if (const auto* restarted = std::get_if<Restarted>(&message);
-      restarted != nullptr && restarted->actor.role == Role::Cluster) {
+  const auto* restarted = std::get_if<Restarted>(&message);
+  if (restarted != nullptr && restarted->actor.role == Role::Cluster) {
     snapshot = {};
     planned = {};
   }
+  if (restarted != nullptr && restarted->actor.role == Role::Reporter && reported.verdicts)
+    step.send({Role::Reporter}, reported);
   if (const std::optional<Time> due = next_pass(); due && step.reached(*due)) {
     plan(step);
     step.wake_at(next_pass());

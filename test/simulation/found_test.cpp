@@ -52,5 +52,48 @@ TEST(Found, ANodeThatOutlastsItsMachineInTheViewIsNoInterruptedRemoval) {
   EXPECT_EQ(s.decisions(Act::UndoRemoval).size(), 0);
 }
 
+TEST(Found, APredecessorsLateUnmarkingCannotLandBeforeTheTargetFalls) {
+  Scenario s;
+  s.settings().shrink.unneeded_time = 10s;
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-1", "db", a_shape("db").cpu(3));
+  // The shrink fails until it is given up, and the process dies while it clears the mark.
+  for (int attempt = 0; attempt < 3; ++attempt) s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::Fails});
+  s.next_call<simulated::MarkWrite>({});
+  s.next_call<simulated::MarkWrite>({.kind = Fate::Kind::KillsAfter, .delay = 10s});
+  s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::LandsLate, .delay = 20s});
+  s.run_for(10min);
+  EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-1"});
+}
+
+TEST(Found, AFailedMachineThatCannotBeGivenBackCountsAgainstLimits) {
+  Scenario s;
+  s.limits().max_nodes = 2;
+  s.add_group("broken", {.min = 1, .boot = Boot::Fails});
+  s.add_group("other");
+  s.resize("broken", 1);
+  s.deploy("web", 1, {.group = "other"});
+  s.run_for(5min);
+  EXPECT_EQ(s.size("other"), 0);
+}
+
+TEST(Found, ARestartedReporterIsToldTheReasonsAgain) {
+  Scenario s;
+  Shared<Overview> overview;
+  s.world().history.listen([&](const simulated::Happening& happening) {
+    const auto* issued = std::get_if<simulated::Issued>(&happening);
+    const auto* publish = issued != nullptr ? std::get_if<Publish>(&issued->command->action) : nullptr;
+    if (publish != nullptr) overview = publish->overview;
+  });
+  s.add_group("a");
+  s.deploy("huge", 1, {.cpu = 64});
+  s.run_for(1min);
+  crash(s, Role::Reporter);
+  s.run_for(1min);
+  ASSERT_EQ(s.decisions(Act::RestartActor).size(), 1);
+  EXPECT_EQ(overview->pods->size(), 1);
+  EXPECT_EQ(overview->nodes->size(), 1);
+}
+
 }  // namespace
 }  // namespace nodetide::test
