@@ -22,6 +22,7 @@ class Supply {
     sites_ = view_.sites([&](const Pod& pod) { return !frees_its_room(pod); });
     for (Site& site : sites_) {
       view_.add_daemons(site);
+      add_nominees(site);
       const Machine* machine = view_.owner_of(site.node.name).second;
       if (machine != nullptr && (machine->deleting || machine->mark != Mark::None)) site.open = false;
     }
@@ -39,6 +40,14 @@ class Supply {
   }
   [[nodiscard]] bool is_within(Time since, Duration allowed) const {
     return court_.world.now() + court_.slack() < since + allowed;
+  }
+
+  // Pods that buy no node may still have room promised to them by the scheduler.
+  void add_nominees(Site& site) const {
+    for (const auto& [name, pod] : view_.pods) {
+      const bool promised = pod->nominated == site.node.name && must_stay_or_move(*pod, court_.settings);
+      if (promised && !deserves_a_node(*pod, court_.settings)) site.guests.push_back({pod->shape});
+    }
   }
 
   void add_arriving(const View::Known& known, int target) {

@@ -24,7 +24,10 @@ void WriteRules::witness(const simulated::Happening& happening) {
 }
 
 void WriteRules::take_call(const simulated::Called& called) {
-  if (std::holds_alternative<simulated::ReportWrite>(called.call)) return check_permission(called.execution);
+  if (std::holds_alternative<simulated::ReportWrite>(called.call)) {
+    check_permission(called.execution);
+    return;
+  }
   // Only a few commands run at once.
   constexpr std::size_t most_kept = 256;
   if (reads_.size() > most_kept) reads_.erase(reads_.begin());
@@ -50,7 +53,8 @@ void WriteRules::take_call(const simulated::Called& called) {
   std::visit(
       Overloaded{[&](const simulated::MarksWrite& write) { check_marks(command, write); },
                  [&](const simulated::EvictionWrite& write) { check_eviction(command, reads, write.eviction); },
-                 [&](const simulated::TargetWrite& write) { check_target(command, reads, write); }, [](const auto&) {}},
+                 [&](const simulated::TargetWrite& write) { check_target(command, reads, write); },
+                 [&](const simulated::MarkWrite& write) { check_mark(command, reads, write); }, [](const auto&) {}},
       called.call);
 }
 
@@ -86,10 +90,15 @@ void WriteRules::check_eviction(const Command* command, const Reads& reads, cons
   const auto* order = action_in<EvictPods>(command);
   const auto seen = order != nullptr ? reads.pods.find(order->node) : reads.pods.end();
   const std::string pod_name = "pod " + eviction.pod.id.text();
-  if (seen == reads.pods.end())
-    return court_.violate(2, pod_name + " was evicted with no fresh read of a tainted node");
+  if (seen == reads.pods.end()) {
+    court_.violate(2, pod_name + " was evicted with no fresh read of a tainted node");
+    return;
+  }
   const auto pod = std::ranges::find(seen->second, eviction.pod.uid, &Pod::uid);
-  if (pod == seen->second.end()) return court_.violate(2, pod_name + " was evicted, but is not on the drained node");
+  if (pod == seen->second.end()) {
+    court_.violate(2, pod_name + " was evicted, but is not on the drained node");
+    return;
+  }
   if (must_stay(*pod, court_.settings)) court_.violate(2, pod_name + " was evicted, but must stay");
   const auto doubtful = [](const Pod& other) {
     return !other.shape->doubt.empty() && !other.shape->daemon && !other.deleted;
@@ -107,8 +116,14 @@ void WriteRules::check_target(const Command* command, const Reads& reads, const 
   const auto as_ordered = [&](const auto* order) {
     return order != nullptr && order->group == write.group && order->from == write.from && order->to == write.to;
   };
-  if (!as_ordered(resize) && !as_ordered(removal)) return court_.violate(8, what + ", which no command asked for");
-  if (!reads.group || reads.group->group.target != write.from) return court_.violate(8, what + " with no fresh read");
+  if (!as_ordered(resize) && !as_ordered(removal)) {
+    court_.violate(8, what + ", which no command asked for");
+    return;
+  }
+  if (!reads.group || reads.group->group.target != write.from) {
+    court_.violate(8, what + " with no fresh read");
+    return;
+  }
   const Group& group = reads.group->group;
   if (!reads.group->managed || !group.paused.empty() || !group.problem.empty()) {
     court_.violate(9, what + ", though it is to be left alone");
@@ -140,8 +155,10 @@ void WriteRules::check_mark(const Command* command, const Reads& reads, const si
   const auto* removal = action_in<RemoveMachines>(command);
   const std::vector<Departure> chosen = removal != nullptr ? removal->departures : std::vector<Departure>{};
   const auto departure = std::ranges::find(chosen, write.machine, &Departure::machine);
-  if (departure == chosen.end() || !reads.group)
-    return court_.violate(1, "machine " + write.machine.value + " was marked, but not chosen");
+  if (departure == chosen.end() || !reads.group) {
+    court_.violate(1, "machine " + write.machine.value + " was marked, but not chosen");
+    return;
+  }
   clear(*departure, reads.group->group, reads, "a mark was written");
 }
 
@@ -212,8 +229,10 @@ void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
   if (lowering == lowerings_.end() || lowering->second.generation != group.generation || !group.rolling.empty()) return;
   if (machine.mark == Mark::Foreign || lowering->second.doomed.contains(machine.id)) return;
   const auto cleared = cleared_.find(machine.id);
-  if (cleared == cleared_.end())
-    return court_.violate(1, "machine " + machine.id.value + " was deleted, but not chosen");
+  if (cleared == cleared_.end()) {
+    court_.violate(1, "machine " + machine.id.value + " was deleted, but not chosen");
+    return;
+  }
   const Shared<Node> node = court_.world.objects.node(cleared->second);
   if (node && !node->marks.deletion_taint && !lifted_by_others_.contains(node->name)) {
     court_.violate(1, "node " + node->name.value + " was deleted after nodetide had lifted its taint");
