@@ -38,7 +38,7 @@ class WordRules {
     // The generation that the core knew when it last asked a group to grow to a size.
     std::map<std::pair<GroupId, int>, std::int64_t> generations;
     Shared<Overview> overview;
-    // The heartbeat until which the view was last whole.
+    // Once all has been loaded: the last heartbeat at which pods, nodes and groups were live.
     std::optional<std::int64_t> whole_until;
     bool awaits_resync = false;
     bool holding = false;
