@@ -8,7 +8,6 @@
 #include "messages/random.hpp"
 
 namespace nodetide {
-namespace {
 
 struct SchedulerConfig : caf::actor_system_config {
   explicit SchedulerConfig(caf::atom_value policy) {
@@ -18,8 +17,6 @@ struct SchedulerConfig : caf::actor_system_config {
     set("scheduler.max-throughput", 1);
   }
 };
-
-}  // namespace
 
 struct LiveCore::State {
   State(CoreOptions options, CorePort& bus, std::function<Time()> now)

@@ -21,6 +21,8 @@ std::string unique_lease_identity() {
   return fmt::format("{}_{:08x}{:08x}", host_name(), entropy(), entropy());
 }
 
+}  // namespace
+
 // A Lease as the server sent it. Writes keep the fields that they do not set.
 struct LeaseRecord {
   Json json;
@@ -38,8 +40,6 @@ struct LeaseRecord {
   }
   void stamp(const char* key) { json["spec"][key] = format_time(std::chrono::system_clock::now(), 6); }
 };
-
-}  // namespace
 
 // All times are by `uptime`. The times in the record are never compared with this machine's clock.
 struct Election::State {
