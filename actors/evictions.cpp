@@ -75,11 +75,12 @@ std::optional<Reason> Evictions::take(const CommandResult& result, const Removal
 
 bool Evictions::is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const {
   const auto progress = pods.find(pod.uid);
-  const std::optional<Time> accepted = progress != pods.end() ? progress->second.accepted : std::nullopt;
+  const bool accepted = progress != pods.end() && progress->second.accepted;
   if (pod.shape->daemon) {
     if (std::ranges::find(daemons, pod.uid) == daemons.end()) return false;
     if (!accepted) return true;
-    return awaits_daemons && !step.reached(*accepted + grace_cap(pod, step.settings.drain) + kubelet_slack);
+    const Time since = progress->second.accepted.value_or(step.now);
+    return awaits_daemons && !step.reached(since + grace_cap(pod, step.settings.drain) + kubelet_slack);
   }
   if (holds_node(pod, step.settings.expendable_below, step.now)) {
     step.wake_at(overdue_at(pod));

@@ -22,7 +22,6 @@
 #include "providers/edge/survive.hpp"
 
 namespace nodetide::server {
-namespace {
 
 // For a request to arrive and its answer to be read.
 constexpr Duration connection_lifetime = 30s;
@@ -54,6 +53,8 @@ struct Endpoint {
     return {host.data(), port.data()};
   }
 };
+
+namespace {
 
 std::runtime_error cannot_listen(const ListenAddress& address, std::string_view why) {
   const bool bracketed = address.host.find(':') != std::string::npos;
@@ -89,6 +90,8 @@ Descriptor listen_on(const ListenAddress& address) {
 }
 
 bool should_retry() { return errno == EAGAIN || errno == EINTR; }
+
+}  // namespace
 
 class Connection {
  public:
@@ -140,8 +143,6 @@ class Connection {
   std::size_t sent_ = 0;
   bool answered_ = false;
 };
-
-}  // namespace
 
 class Listener::Loop {
  public:
