@@ -13,11 +13,11 @@ std::optional<Time> Agenda::next() const { return heap_.empty() ? std::nullopt :
 
 void Agenda::at(Time time, Task task) {
   heap_.push_back({std::max(time, now_), serial_++, std::move(task)});
-  std::push_heap(heap_.begin(), heap_.end(), runs_later);
+  std::ranges::push_heap(heap_, runs_later);
 }
 
 void Agenda::run_next() {
-  std::pop_heap(heap_.begin(), heap_.end(), runs_later);
+  std::ranges::pop_heap(heap_, runs_later);
   const Entry entry = std::move(heap_.back());
   heap_.pop_back();
   now_ = entry.time;

@@ -63,7 +63,7 @@ class Cloud {
   void publish(const Pool& pool);
   void reconcile(Pool& pool);
   void continue_roll(Pool& pool);
-  Instance& create(Pool& pool, Time created);
+  static Instance& create(Pool& pool, Time created);
   void boot(Pool& pool, const Instance& instance);
   // Runs the step later, if the machine is still there and is not being deleted.
   void later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);

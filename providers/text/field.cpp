@@ -127,7 +127,8 @@ int Field::integer(int least, int most) const {
 
 double Field::fraction() const {
   // Helm values and annotations often have their numbers in quotes.
-  const Json number = is_text() ? Json::parse(text(), nullptr, false) : Json(present() ? *place_->value : Json());
+  Json number = present() ? *place_->value : Json();
+  if (is_text()) number = Json::parse(text(), nullptr, false);
   if (!number.is_number() || number < 0 || number > 1) expect("a number from 0 to 1");
   return number.get<double>();
 }
