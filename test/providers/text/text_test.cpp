@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -84,7 +85,7 @@ TEST(Yaml, RefusesBadInputWithItsLineAndCause) {
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int level = 1; level < 12; ++level) {
     const std::string name = "a" + std::to_string(level);
-    bomb += name + ": &" + name + " [" + repeated("*a" + std::to_string(level - 1) + ", ", 50) + "x]\n";
+    bomb += fmt::format("{0}: &{0} [{1}x]\n", name, repeated(fmt::format("*a{}, ", level - 1), 50));
   }
   const std::string deep = repeated("[", 40) + repeated("]", 40);
   const std::vector<std::pair<std::string, std::string>> cases{

@@ -4,11 +4,12 @@ namespace nodetide::checking {
 
 void Court::judge(int invariant, std::int64_t beats, const Objection& objection) {
   std::string newest;
-  for (auto at = views.rbegin(); at != views.rend(); ++at) {
-    std::string text = objection(*at);
+  for (std::size_t left = views.size(); left > 0; --left) {
+    const View& earlier = views[left - 1];
+    std::string text = objection(earlier);
     if (text.empty()) return;
     if (newest.empty()) newest = std::move(text);
-    if (at->beats <= view().beats - beats) break;
+    if (earlier.beats <= view().beats - beats) break;
   }
   violate(invariant, std::move(newest));
 }

@@ -28,6 +28,7 @@ class Soak {
                  again.seed.value);
     }
     std::vector<std::string> counts;
+    counts.reserve(decisions_.size());
     for (const auto& [act, count] : decisions_) counts.push_back(fmt::format("{} {}", name_of(act), count));
     fmt::print("{} of {} seeds failed, in {} simulated hours\nDecisions: {}\n", failed_.size(), count_, simulated_ / 1h,
                join(counts, ", "));

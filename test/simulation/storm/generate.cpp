@@ -82,7 +82,7 @@ void constrain(Luck& luck, test::ShapeBuilder& shape, const std::string& name, s
   };
   const std::string pool = luck.one_of({"x", "y"});
   const std::string key(luck.one_of({zone_label, hostname_label}));
-  const std::string rival = luck.one_of<std::string>({name, name, "w1"});
+  const auto rival = luck.one_of<std::string>({name, name, "w1"});
   const std::int32_t priority = luck.one_of({-100, 10, 100});
   maybe(25, "pool " + pool, [&] { shape.selects("pool", pool); });
   maybe(35, "tolerant", [&] { shape.tolerates(team_taint); });

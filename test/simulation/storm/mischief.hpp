@@ -26,7 +26,7 @@ class Mischief {
   void strike_again();
   void strike();
   void react_to(const Command& command);
-  void say(const std::string& text) { world_.history.remark(text); }
+  void say(const std::string& text) const { world_.history.remark(text); }
   GroupId some_group();
   // Empty if no group has one.
   NodeName some_node();
