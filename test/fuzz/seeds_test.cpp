@@ -9,6 +9,7 @@
 namespace nodetide::fuzz {
 
 // Keeps addresses out of the tests' names.
+// NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for it in the namespace of Target.
 void PrintTo(const Target& target, std::ostream* out) { *out << target.name; }
 
 namespace {

@@ -134,7 +134,7 @@ TEST_F(Describe, AMalformedAnnotationIsAProblemThatNamesIt) {
                                             {capacity("taints"), "a=b:Never"},
                                             {capacity("csi-driver"), "ebs.csi.aws.com=many"}};
   for (const auto& [key, value] : cases) {
-    SCOPED_TRACE(key + "=" + value);
+    SCOPED_TRACE(testing::Message() << key << "=" << value);
     annotations_ = healthy;
     annotate({{key, value}});
     EXPECT_TRUE(managed());

@@ -1,10 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "messages/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/clusterapi/scope.hpp"
+#include "test/loopback/fixtures.hpp"
 
 namespace nodetide::clusterapi {
 namespace {
@@ -41,11 +40,9 @@ TEST(Environment, ABadVariableIsNamed) {
 }
 
 TEST(Environment, AVariableIsTrimmedAndAnEmptyOneIsUnset) {
-  setenv("CAPI_VERSION", " v1beta1\n", 1);
-  setenv("CAPI_GROUP", "", 1);
+  const test::ScopedVariable version("CAPI_VERSION", " v1beta1\n");
+  const test::ScopedVariable group("CAPI_GROUP", "");
   const Options options = read_options({});
-  unsetenv("CAPI_VERSION");
-  unsetenv("CAPI_GROUP");
   EXPECT_EQ(options.api_version, "v1beta1");
   EXPECT_EQ(options.api_group, "cluster.x-k8s.io");
 }
