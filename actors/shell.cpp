@@ -127,11 +127,9 @@ void Shells::Directory::post(const Address& receiver, Mail mail) {
   if (closed) return;
   auto entry = entries.find(receiver);
   if (entry == entries.end()) {
+    // Passed as an argument, because CAF dereferences a null pointer when a spawn has none.
     auto shell = std::make_shared<Shell>(shared_from_this(), receiver);
-    entry = entries
-                .emplace(receiver,
-                         Entry{system.spawn([shell](ShellActor::pointer self) { return shell_behavior(self, shell); })})
-                .first;
+    entry = entries.emplace(receiver, Entry{system.spawn(shell_behavior, shell)}).first;
   }
   ++entry->second.waiting;
   ++backlog;
