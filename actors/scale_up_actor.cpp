@@ -22,7 +22,8 @@ void ScaleUpActor::recover(Time now) {
 }
 
 void ScaleUpActor::handle(const Message& message, Step& step) {
-  if (const auto* offer = std::get_if<SnapshotOffer>(&message)) take(offer->snapshot, step);
+  const auto* offer = std::get_if<SnapshotOffer>(&message);
+  if (offer != nullptr) take(offer->snapshot, step);
   const auto* restarted = std::get_if<Restarted>(&message);
   if (restarted != nullptr && restarted->actor.role == Role::Cluster) {
     snapshot = {};
@@ -35,13 +36,12 @@ void ScaleUpActor::handle(const Message& message, Step& step) {
     step.wake_at(next_pass());
   }
   // Asking for the next snapshot only now means that a busy planner skips those in between.
-  if (std::exchange(holding, false)) step.send({Role::Cluster}, SnapshotTaken{});
+  if (offer != nullptr) step.send({Role::Cluster}, SnapshotTaken{});
 }
 
 void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
   const std::uint64_t arrivals = snapshot ? fresh->revisions.demand - snapshot->revisions.demand : 0;
   snapshot = std::move(fresh);
-  holding = true;
   if (arrivals == 0) return;
   const bool alone = !batch && arrivals == 1;
   if (!batch) batch = Batch{.opened = step.now};

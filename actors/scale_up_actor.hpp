@@ -24,8 +24,6 @@ struct ScaleUpActor {
   void recover(Time now);
 
   Shared<Snapshot> snapshot;
-  // The snapshot has not been acknowledged, so no newer one is on its way.
-  bool holding = false;
   Revisions planned;
   Time planned_at;
   Time not_before;
@@ -33,7 +31,7 @@ struct ScaleUpActor {
   std::optional<Batch> batch;
   std::map<GroupId, Sent> sent;
   GrowthReport reported;
-  NODETIDE_RECORD(ScaleUpActor, snapshot, holding, planned, planned_at, not_before, deadline, batch, sent, reported);
+  NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported);
 
  private:
   void take(Shared<Snapshot> fresh, Step& step);

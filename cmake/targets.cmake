@@ -1,10 +1,6 @@
 # nodetide_library(NAME FOLDER [PUBLIC ...] [PRIVATE ...]): a library of the sources in one folder.
 function(nodetide_library name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    file(CONFIGURE OUTPUT ${name}_empty.cpp CONTENT "")
-    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name}_empty.cpp)
-  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} ${ARGN})

@@ -10,9 +10,6 @@
 namespace nodetide {
 namespace {
 
-// A node that has been ready this long has its DaemonSet pods.
-constexpr Duration daemons_landed = 1min;
-
 bool has_taint(const std::vector<Taint>& taints, const Taint& taint) {
   return std::ranges::find(taints, taint) != taints.end();
 }
@@ -219,11 +216,8 @@ class Learner {
       const PodShape& shape = *daemon_set->shape;
       if (daemon_set->pinned || (critical_only && (shape.priority < node_critical_priority || !shape.may_preempt)))
         continue;
-      const bool present = std::ranges::any_of(blueprint.pods, [&](const Shared<Pod>& pod) {
-        return pod->shape->space == shape.space && pod->shape->owner == shape.owner;
-      });
       // One that does not fit stays pending, and takes no room.
-      if (present || check_locally(shape, state)) continue;
+      if (has_sibling(blueprint.pods, shape) || check_locally(shape, state)) continue;
       blueprint.pods.push_back(
           share(Pod{.name = id.name, .shape = daemon_set->shape, .scheduling = Scheduling::Bound}));
       state.pods.push_back(blueprint.pods.back());
@@ -282,6 +276,12 @@ Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, 
     add_missing(node, expected);
   }
   return node == *state.node ? Shared<Node>() : share(std::move(node));
+}
+
+bool has_sibling(const std::vector<Shared<Pod>>& pods, const PodShape& shape) {
+  return std::ranges::any_of(pods, [&](const Shared<Pod>& pod) {
+    return pod->shape->space == shape.space && pod->shape->owner == shape.owner;
+  });
 }
 
 Shared<Pod> pod_for_node(const Pod& pod, const NodeName& node) {

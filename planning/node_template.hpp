@@ -31,6 +31,9 @@ inline constexpr Duration hearsay_lifetime = 30min;
 // what their kubelets add still holds; another machine template leaves nothing.
 Teaching redefine(const Teaching& teaching, const DeclaredNode& before, const DeclaredNode& after);
 
+// A node that has been ready this long has its DaemonSet pods.
+inline constexpr Duration daemons_landed = 1min;
+
 struct LiveNode {
   const Member* member = nullptr;
   const NodeState* state = nullptr;
@@ -48,6 +51,9 @@ Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, 
 
 // A copy of the template under its own name, with its DaemonSet pods.
 NodeState instantiate(const NodeTemplate& blueprint, const NodeName& name);
+
+// Whether one of these pods has the same owner as a pod of this shape.
+bool has_sibling(const std::vector<Shared<Pod>>& pods, const PodShape& shape);
 
 // Stands in for the pod that a template's pod would be on this node.
 Shared<Pod> pod_for_node(const Pod& pod, const NodeName& node);

@@ -92,10 +92,7 @@ void Outlook::keep_promise(const Member& member, const GroupView& view) {
   if (!view.blueprint) return;
   for (const Shared<Pod>& expected : view.blueprint->pods) {
     const NodeState& state = *cluster.find(member.node);
-    const bool landed = std::ranges::any_of(state.pods, [&](const Shared<Pod>& pod) {
-      return pod->shape->space == expected->shape->space && pod->shape->owner == expected->shape->owner;
-    });
-    if (!landed && !check_locally(*expected->shape, state))
+    if (!has_sibling(state.pods, *expected->shape) && !check_locally(*expected->shape, state))
       cluster.add_pod(member.node, pod_for_node(*expected, member.node));
   }
 }
@@ -168,10 +165,12 @@ bool Outlook::was_bought_for(const GroupId& group, Digest shape) const {
 
 void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
   std::vector<Host*> present;
+  std::vector<Host*> not_present;
   std::vector<Host*> all;
   std::map<GroupId, std::vector<Host*>> arriving;
   for (Host& host : hosts) {
     (host.kind == Host::Kind::Present ? present : arriving[host.group]).push_back(&host);
+    if (host.kind != Host::Kind::Present) not_present.push_back(&host);
     all.push_back(&host);
   }
   const auto place = [&](Demand& demand, const std::vector<Host*>& candidates) {
@@ -189,11 +188,6 @@ void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
     }
     place(demand, candidates);
   }
-  const std::vector<Host*> not_present = [&] {
-    std::vector<Host*> some = all;
-    std::erase_if(some, [](const Host* host) { return host->kind == Host::Kind::Present; });
-    return some;
-  }();
   for (Demand& demand : demands) place(demand, depends_on_topology(*demand.shape) ? all : not_present);
 }
 

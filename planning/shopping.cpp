@@ -84,8 +84,8 @@ void Shopping::top_up(Demand& demand) {
   std::vector<Host*> hosts;
   bool any_planned = false;
   for (Host& host : outlook_.hosts) {
-    any_planned = any_planned || host.kind == Host::Kind::Planned;
     const bool planned = host.kind == Host::Kind::Planned;
+    any_planned = any_planned || planned;
     if ((planned || depends_on_topology(*demand.shape)) && !check_locally(*demand.shape, *host.state))
       hosts.push_back(&host);
   }
@@ -131,7 +131,7 @@ Option Shopping::make_offer(Supplier& supplier) {
   Cluster cluster = outlook_.cluster;
   std::deque<Host> hosts;
   Totals totals = totals_;
-  Supplier trial{.view = supplier.view, .size = supplier.size, .added = supplier.added, .matches = supplier.matches};
+  Supplier trial{.view = supplier.view, .size = supplier.size, .added = supplier.added};
   Resources requested;
   Basket basket{
       cluster, hosts, totals, {&trial}, [&](Host&, const Shared<Pod>& pod) { requested += pod->shape->requests; }};

@@ -117,7 +117,7 @@ class Surveyor {
 
   bool judge_node(Member& member, const Node& node) {
     const bool young = is_before(young_until(node, policy_));
-    if (young && node.first_ready) is_before(*node.first_ready + 1min);
+    if (young && node.first_ready) is_before(*node.first_ready + daemons_landed);
     member.node = node.name;
     member.tainted = node.marks.deletion_taint || node.marks.intent;
     member.standing = node_standing(node, young, settings_.nodes, group_.declared);
