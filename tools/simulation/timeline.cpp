@@ -110,10 +110,22 @@ std::string spelled_event(const Event& event) {
       event);
 }
 
+std::vector<TimelineLine> spelled_verdicts(const Overview& overview) {
+  std::vector<TimelineLine> lines;
+  for (const NodeVerdict& verdict : *overview.nodes) {
+    if (verdict.idle_since) lines.push_back({"unneeded", verdict.node.value + ": " + verdict.reason.detail});
+  }
+  return lines;
+}
+
 std::vector<TimelineLine> workings_of(const Happening& happening) {
   using Lines = std::vector<TimelineLine>;
   return std::visit(
-      Overloaded{[](const Issued& issued) { return Lines{{"command", spelled_command(*issued.command)}}; },
+      Overloaded{[](const Issued& issued) {
+                   const auto* publish = std::get_if<Publish>(&issued.command->action);
+                   return publish != nullptr ? spelled_verdicts(*publish->overview)
+                                             : Lines{{"command", spelled_command(*issued.command)}};
+                 },
                  [](const Called& called) { return Lines{{"sent", spelled_write(called.call)}}; },
                  [](const Landed& landed) { return Lines{{"landed", spelled_write(landed.call)}}; },
                  [](const Scrapped& scrapped) { return Lines{{"cloud", "deletes " + scrapped.machine.id.value}}; },

@@ -141,12 +141,17 @@ void WriteRules::check_lowering(const Action& action, const Reads& reads, const 
   const std::string what = fmt::format("{} was shrunk to {}", group.id.value, to);
   if (reads.freshness != Freshness::Everything) court_.violate(1, what + " on a cached list of machines");
   if (!group.rolling.empty()) court_.violate(9, what + " during a rollout");
+  borrowed_marks_.erase(group.id);
   const auto* removal = std::get_if<RemoveMachines>(&action);
   if (removal == nullptr) {
     if (group.alive() > to) court_.violate(1, what + " with no machine chosen");
     return;
   }
-  for (const Departure& departure : removal->departures) clear(departure, group, reads, what);
+  for (const Departure& departure : removal->departures) {
+    clear(departure, group, reads, what);
+    const Machine* machine = group.find(departure.machine);
+    if (machine != nullptr && machine->mark == Mark::Foreign) borrowed_marks_[group.id].insert(machine->id);
+  }
 }
 
 // A marked machine may go at any moment, since an earlier lowering may not have been acted on yet.
@@ -228,6 +233,11 @@ void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
   // rollout or mark another machine. What goes then is their doing.
   if (lowering == lowerings_.end() || lowering->second.generation != group.generation || !group.rolling.empty()) return;
   if (machine.mark == Mark::Foreign || lowering->second.doomed.contains(machine.id)) return;
+  // Allowance: nodetide may not overwrite a person's mark on the chosen machine, and that person may take it back.
+  const auto withdrawn = [&](const MachineId& id) {
+    return group.find(id) != nullptr && group.find(id)->mark == Mark::None;
+  };
+  if (std::ranges::any_of(borrowed_marks_[group.id], withdrawn)) return;
   const auto cleared = cleared_.find(machine.id);
   if (cleared == cleared_.end()) {
     court_.violate(1, "machine " + machine.id.value + " was deleted, but not chosen");

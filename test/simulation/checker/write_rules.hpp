@@ -50,6 +50,8 @@ class WriteRules {
   // Machines that passed their last look, with their nodes.
   std::map<MachineId, NodeName> cleared_;
   std::map<GroupId, Lowering> lowerings_;
+  // The chosen machines of each group's last lowering that somebody else had marked.
+  std::map<GroupId, std::set<MachineId>> borrowed_marks_;
   std::set<NodeName> foreign_cordons_;
   std::set<NodeName> lifted_by_others_;
   // The next change of this node is nodetide's.

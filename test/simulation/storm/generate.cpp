@@ -100,7 +100,7 @@ void constrain(Luck& luck, test::ShapeBuilder& shape, const std::string& name, s
 }  // namespace
 
 simulated::SimulationOptions generate_options(Luck& luck) {
-  simulated::SimulationOptions options{.shuffle = true, .reload_every_step = luck.percent(2)};
+  simulated::SimulationOptions options{.shuffle = true, .reload_every_step = luck.percent(1)};
   Settings& settings = options.settings;
   settings.growth.expanders = {luck.one_of({Expander::LeastWaste, Expander::LeastWaste, Expander::MostPods,
                                             Expander::LeastNodes, Expander::Priority, Expander::Random})};
