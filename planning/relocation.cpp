@@ -168,4 +168,12 @@ Relocation::Moves Relocation::vacate(const NodeName& node, std::vector<Shared<Po
   return moves;
 }
 
+std::map<NodeName, std::vector<Reservation>> Relocation::places() const {
+  std::map<NodeName, std::vector<Reservation>> by_origin;
+  for (const auto& [host, pods] : guests_) {
+    for (const Shared<Pod>& pod : pods) by_origin[pod->node].push_back({pod, host});
+  }
+  return by_origin;
+}
+
 }  // namespace nodetide

@@ -39,6 +39,8 @@ class Relocation {
   // Taints the node and finds a place for these pods of its own, and for every pod that was promised room on it.
   // Places in `earlier` are tried first.
   Moves vacate(const NodeName& node, std::vector<Shared<Pod>> pods, const std::vector<Reservation>& earlier = {});
+  // The latest place of each pod that has been moved, by the node that it is really on.
+  [[nodiscard]] std::map<NodeName, std::vector<Reservation>> places() const;
 
  private:
   struct Destination {

@@ -109,7 +109,7 @@ class Starter {
       for (const Candidate& other : unneeded_) relocation_->close(other.verdict->node);
     }
     const Node& node = *candidate.state->node;
-    Relocation::Moves moves = relocation_->vacate(node.name, candidate.drain.moving);
+    Relocation::Moves moves = relocation_->vacate(node.name, candidate.drain.moving, candidate.places);
     if (moves.failure) return moves.failure;
     Removal removal{.node = node.name,
                     .uid = node.uid,

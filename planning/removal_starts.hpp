@@ -17,6 +17,8 @@ struct Candidate {
   std::optional<Time> was_idle;
   Drain drain;
   Reason why;
+  // Where the search for unneeded nodes put its pods. Another order of trying might find them no place.
+  std::vector<Reservation> places;
 };
 
 // Picks the unneeded nodes whose removal may begin now, and reserves room for their pods. Each verdict gets its reason.

@@ -31,7 +31,10 @@ class ShrinkPass {
     std::erase_if(memory_.resting, [&](const auto& entry) { return entry.second.until <= now_; });
     for (const Removal& removal : memory_.removals) {
       if (!removal.ended) removing_[removal.node] = &removal;
+      note_stranded(removal);
     }
+    std::erase_if(memory_.stranded,
+                  [&](const auto& entry) { return now_ >= entry.second.failed + 4 * entry.second.length; });
     plan_.verdicts.reserve(snapshot_.cluster.nodes().size());
     for (const auto& [name, state] : snapshot_.cluster.nodes()) {
       if (state->node) screen(*state);
@@ -57,6 +60,28 @@ class ShrinkPass {
       if (std::ranges::any_of(state->pods, is_own)) return name;
     }
     return {};
+  }
+
+  // Otherwise the same pods could be evicted and bought for, round after round, under steady demand.
+  void note_stranded(const Removal& removal) {
+    for (const auto& [shape, population] : removal.population) {
+      const auto bought_since = [&, digest = shape](const auto& entry) {
+        const Purchase* purchase = entry.second->memory.purchase(digest);
+        return purchase != nullptr && purchase->last > removal.began;
+      };
+      if (std::ranges::none_of(snapshot_.statuses, bought_since) || population_of(shape, snapshot_) > population)
+        continue;
+      Backoff& backoff = memory_.stranded[shape];
+      if (backoff.failed >= removal.began) continue;
+      const ShrinkSettings& shrink = settings_.shrink;
+      const Duration round = std::max<Duration>(shrink.unneeded_time + shrink.delay_after_add, 5min);
+      backoff.length = std::min<Duration>(std::max(round, 2 * backoff.length), 24h);
+      backoff.failed = now_;
+      backoff.reason = {Cause::RecentlyFailed,
+                        fmt::format("draining node {} left pods like its own pending, and a node had to be bought",
+                                    removal.node.value),
+                        now_ + backoff.length};
+    }
   }
 
   // How many more of its nodes the group could lose.
@@ -174,6 +199,10 @@ class ShrinkPass {
       // Once the pod that had no place is gone, there is nothing left to simulate.
       if (resting->second.cause != Cause::NoPlaceForPod || !candidate.drain.moving.empty()) return resting->second;
     }
+    for (const Shared<Pod>& pod : candidate.drain.moving) {
+      const auto stranded = memory_.stranded.find(pod->shape->digest);
+      if (stranded != memory_.stranded.end() && stranded->second.active(now_)) return stranded->second.reason;
+    }
     std::optional<Reason> failure = relocation.vacate(node.name, candidate.drain.moving).failure;
     if (failure && failure->cause == Cause::NoPlaceForPod && settings_.shrink.recheck_timeout > 0s) {
       failure->until = now_ + settings_.shrink.recheck_timeout;
@@ -204,6 +233,8 @@ class ShrinkPass {
       unneeded.push_back(std::move(candidate));
     }
     candidates_ = std::move(unneeded);
+    auto places = relocation.places();
+    for (Candidate& candidate : candidates_) candidate.places = std::move(places[candidate.verdict->node]);
   }
 
   ShrinkMemory& memory_;

@@ -13,7 +13,9 @@ struct ShrinkMemory {
   std::map<NodeName, Reason> resting;
   // Oldest first.
   std::vector<Removal> removals;
-  NODETIDE_RECORD(ShrinkMemory, idle_since, resting, removals);
+  // Shapes whose pods the scheduler did not put where a drain had room for them, so that a node was bought.
+  std::map<Digest, Backoff> stranded;
+  NODETIDE_RECORD(ShrinkMemory, idle_since, resting, removals, stranded);
 };
 
 struct ShrinkPlan {

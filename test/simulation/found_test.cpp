@@ -95,5 +95,36 @@ TEST(Found, ARestartedReporterIsToldTheReasonsAgain) {
   EXPECT_EQ(overview->nodes->size(), 1);
 }
 
+TEST(Found, AnUnneededNodeIsDrainedToThePlacesThatMadeItUnneeded) {
+  Scenario s;
+  s.add_group("a", {.cpu = 8, .size = 1});
+  s.add_group("b", {.size = 3});
+  s.deploy_on("b-1", "stays", a_shape("stays").cpu(1.75).selects("group", "b"));
+  for (const std::string node : {"b-2", "b-3"}) s.deploy_on(node, node, a_shape(node).cpu(3));
+  // In name order, the first two would take the only room that holds the third.
+  for (const std::string name : {"first", "second"}) s.deploy_on("a-1", name, a_shape(name).cpu(1).priority(10));
+  s.deploy_on("a-1", "third", a_shape("third").cpu(1.5));
+  s.run_for(11min);
+  EXPECT_EQ(s.decisions(Act::MarkUnneeded, "a-1").size(), 1);
+  EXPECT_EQ(s.decisions(Act::BeginRemoval, "a-1").size(), 1);
+}
+
+TEST(Found, ADrainThatEndsInAPurchaseIsNotRepeatedAtOnce) {
+  Scenario s;
+  s.settings().shrink.unneeded_time = s.settings().shrink.delay_after_add = 1min;
+  s.add_group("a", {.size = 3});
+  // There is room for both, but the scheduler gives the small pod the only place that holds the large one.
+  s.deploy_on("a-2", "stays", a_shape("stays").cpu(2.5).with([](PodShape& p) { p.safe_to_evict = SafeToEvict::No; }));
+  s.deploy_on("a-1", "full", a_shape("full").cpu(3.5));
+  s.deploy_on("a-3", "small", a_shape("small").cpu(0.5).priority(10).with([](PodShape& p) { p.may_preempt = false; }));
+  s.deploy_on("a-3", "large", a_shape("large").cpu(1.5));
+  ASSERT_TRUE(s.run_until([&] { return s.node("a-4") && s.pending() == 0; }, 5min));
+  s.scale("small", 0);
+  s.run_for(3min);
+  EXPECT_EQ(s.decisions(Act::BeginRemoval, "a-4").size(), 0);
+  s.run_for(3min);
+  EXPECT_EQ(s.nodes("a"), (std::vector<std::string>{"a-1", "a-2"}));
+}
+
 }  // namespace
 }  // namespace nodetide::test
