@@ -29,6 +29,10 @@ file(GLOB web_files CONFIGURE_DEPENDS tools/server/web/*.html tools/server/web/p
 nodetide_embed(server web_files.hpp ${web_files})
 nodetide_library(program tools/program PUBLIC plan server flags actors clusterapi simulation scenario_file)
 
+foreach(part IN ITEMS recording clouds gce_azure fleet_server fleet)
+  include(cmake/parts/${part}.cmake)
+endforeach()
+
 add_executable(nodetide tools/main.cpp)
 target_link_libraries(nodetide PRIVATE program)
 include(cmake/packaging.cmake)

@@ -138,8 +138,24 @@ struct Pulse {
   NODETIDE_RECORD(Pulse, sent, loaded, stale_since);
 };
 
+struct ShareUse {
+  std::string name;
+  // Counting machines on their way and writes that may still land.
+  std::int64_t used = 0;
+  // What pending pods would take on top of that.
+  std::int64_t wanted = 0;
+  NODETIDE_RECORD(ShareUse, name, used, wanted);
+};
+
+// What the cluster needs of the fleet's limits. No later proposal rests on an earlier grant. It has no result.
+struct ClaimShares {
+  std::uint64_t grant = 0;
+  std::vector<ShareUse> uses;
+  NODETIDE_RECORD(ClaimShares, grant, uses);
+};
+
 using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
-                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse>;
+                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares>;
 
 // Unique even if the issuer is restarted and counts from zero again.
 struct CommandId {
@@ -169,7 +185,7 @@ struct EvictionResult {
   NODETIDE_RECORD(EvictionResult, pod, outcome, detail);
 };
 
-// The answer to every command but WriteEvent, Resync, Announce, Publish and Pulse.
+// The answer to every command but WriteEvent, Resync, Announce, Publish, Pulse and ClaimShares.
 struct CommandResult {
   CommandId command;
   Outcome outcome = Outcome::Done;

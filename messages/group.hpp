@@ -73,6 +73,14 @@ struct GroupOptions {
                   ignore_daemon_utilization);
 };
 
+// From the group ConfigMap.
+struct Prices {
+  std::optional<Price> own;
+  // For a group with no price of its own, by the instance-type label of its nodes.
+  FlatMap<std::string, Price> by_machine_type;
+  NODETIDE_RECORD(Prices, own, by_machine_type);
+};
+
 // A node group as its provider reports it.
 struct Group {
   GroupId id;
@@ -89,6 +97,7 @@ struct Group {
   std::vector<Machine> machines;
   DeclaredNode declared;
   GroupOptions options;
+  Prices prices;
 
   // Each is a sentence fragment that says why, or empty.
   std::string rolling;        // It may grow but not shrink.
@@ -96,6 +105,8 @@ struct Group {
   std::string cannot_grow;    // The user has paused its growth.
   std::string cannot_shrink;  // The provider cannot remove one chosen machine, or the user has paused that.
   std::string problem;        // It is misconfigured and is left alone.
+  // The provider's message if it cannot make the machines that the target still lacks: no stock, or no quota.
+  std::string shortage;
   // The likely cause if a change of size does not stick.
   std::string revert_hint;
 
@@ -107,7 +118,7 @@ struct Group {
   // The target has been lowered past this marked machine, or it is being deleted: it goes with no further write.
   [[nodiscard]] bool is_leaving(const Machine& machine) const;
   NODETIDE_RECORD(Group, id, labels, cluster, min_size, max_size, target, generation, machines, declared, options,
-                  rolling, paused, cannot_grow, cannot_shrink, problem, revert_hint);
+                  prices, rolling, paused, cannot_grow, cannot_shrink, problem, shortage, revert_hint);
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.

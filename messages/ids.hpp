@@ -31,6 +31,9 @@ using Epoch = Id<std::uint64_t, struct EpochTag>;
 // One attempt to remove one node.
 using RemovalId = Id<std::uint64_t, struct RemovalIdTag>;
 
+// What one machine costs for an hour, in millionths of the user's currency.
+using Price = Id<std::int64_t, struct PriceTag>;
+
 // A Kubernetes object's address. `space` is its namespace, empty for cluster-scoped kinds.
 struct ObjectName {
   std::string space;

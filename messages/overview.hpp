@@ -82,8 +82,9 @@ struct GroupSummary {
   std::optional<Resources> offers;
   NodeName taught_by;
   std::string gpu_type;
+  std::optional<Price> price;
   NODETIDE_RECORD(GroupSummary, id, min_size, max_size, target, arriving, counts, healthy, unneeded, removing, advised,
-                  backoff, cooldown, growth_hold, shrink_hold, offers, taught_by, gpu_type);
+                  backoff, cooldown, growth_hold, shrink_hold, offers, taught_by, gpu_type, price);
 };
 
 // All that the core can say about itself, for status, metrics and questions.

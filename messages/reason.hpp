@@ -17,10 +17,10 @@ NODETIDE_ENUM(Cause,
   AwaitingMachine, AwaitingScheduler, AwaitingTermination, Nominated, Expendable, TooNew, DaemonPod, OtherScheduler,
   NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode,
   // Why one group does not grow for it.
-  DoesNotFit, GroupAtMaximum, ClusterLimit, GroupBackedOff, GroupUnhealthy, GroupUnresponsive, NoTemplate,
+  DoesNotFit, GroupAtMaximum, ClusterLimit, FleetLimit, GroupBackedOff, GroupUnhealthy, GroupUnresponsive, NoTemplate,
   PurchaseDidNotHelp,
   // Why a group backs off.
-  ResizeFailed, IncreaseReverted,
+  ResizeFailed, IncreaseReverted, OutOfCapacity,
   // Why a group is left alone.
   GroupMisconfigured, GroupPaused, GroupRolling, GroupChanging, GroupCannotShrink, GroupGone, OtherCluster,
   // Why a node stays.

@@ -7,11 +7,12 @@
 
 #include "messages/flat_map.hpp"
 #include "messages/ids.hpp"
+#include "messages/selector.hpp"
 #include "messages/time.hpp"
 
 namespace nodetide {
 
-NODETIDE_ENUM(Expander, LeastWaste, MostPods, LeastNodes, Priority, Random);
+NODETIDE_ENUM(Expander, LeastWaste, MostPods, LeastNodes, Priority, Price, Random);
 
 struct GrowthSettings {
   std::vector<Expander> expanders{Expander::LeastWaste};
@@ -144,8 +145,10 @@ struct Settings {
   NodeName own_node;
   // Decide and report, but change nothing.
   bool dry_run = false;
+  // Never lower a size, and never touch a node or a machine: the core of an agent that has lost its hubs.
+  bool grow_only = false;
   NODETIDE_RECORD(Settings, growth, balance, nodes, health, shrink, drain, report, expendable_below, own_pod, own_node,
-                  dry_run);
+                  dry_run, grow_only);
 };
 
 // The minimum only holds removals back.
@@ -155,6 +158,19 @@ struct Range {
   NODETIDE_RECORD(Range, min, max);
 };
 
+// This cluster's part of a limit that spans a fleet.
+struct FleetShare {
+  std::string name;
+  // "nodes", or a resource of the nodes' capacity, in the units of `Resources`.
+  std::string resource;
+  // Picks the groups whose machines count.
+  LabelSelector groups;
+  std::int64_t granted = 0;
+  // For explanations: the whole fleet's limit.
+  std::int64_t fleet_most = 0;
+  NODETIDE_RECORD(FleetShare, name, resource, groups, granted, fleet_most);
+};
+
 // Cluster-wide limits. They reach the core as an event, because a fleet can change them.
 struct Limits {
   std::optional<int> max_nodes;
@@ -162,7 +178,10 @@ struct Limits {
   Range memory_bytes{0, std::int64_t{6'400'000} << 30};
   // By the value of the provider's GPU label.
   FlatMap<std::string, Range> gpus;
-  NODETIDE_RECORD(Limits, max_nodes, cores, memory_bytes, gpus);
+  std::vector<FleetShare> shares;
+  // Tells one grant of shares from the next.
+  std::uint64_t grant = 0;
+  NODETIDE_RECORD(Limits, max_nodes, cores, memory_bytes, gpus, shares, grant);
 };
 
 }  // namespace nodetide

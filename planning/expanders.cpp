@@ -20,6 +20,7 @@ std::optional<std::int64_t> score(const Option& option, Expander expander) {
       return -option.nodes;
     case Expander::Priority:
       return option.priority;
+    case Expander::Price:
     case Expander::Random:
       break;
   }

@@ -10,7 +10,7 @@ jobs=${NODETIDE_JOBS:-$(getconf _NPROCESSORS_ONLN)}
 build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkgconf
   libcaf-dev libcpp-httplib-dev libcurl4-openssl-dev libfmt-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev
-  libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
+  libnats-dev libpugixml-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
   libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev
 )
 
@@ -71,6 +71,8 @@ provide_test_programs() {
   have etcd || lacking+=("etcd: install Debian's etcd-server, or put it on PATH or in KUBEBUILDER_ASSETS")
   { have kube-apiserver && have kube-scheduler; } || install_conda_package kubernetes-server=1.34 ||
     lacking+=("kube-apiserver and kube-scheduler 1.34: install micromamba, or put them on PATH or in KUBEBUILDER_ASSETS")
+  have nats-server || PATH=$PATH:/usr/sbin
+  have nats-server || install_packages nats-server || lacking+=("nats-server: install Debian's, or put it on PATH")
   have helm || install_conda_package kubernetes-helm || lacking+=("helm: install micromamba, or put it on PATH")
   { have chromium && have chromedriver; } || install_packages chromium chromium-driver ||
     lacking+=("chromium and chromedriver: install Debian's chromium and chromium-driver, or put them on PATH")

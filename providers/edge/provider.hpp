@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "messages/events.hpp"
 #include "providers/edge/call.hpp"
@@ -23,6 +24,8 @@ struct GroupReading {
   bool managed = true;
   // Whatever the provider needs to write only if the group has not changed.
   std::string revision;
+  // Its machines go by `delete_machines`, not by a mark and a lower target.
+  bool deletes_directly = false;
 };
 
 // How much of a reading must be fresh. With `Size`, the machines and the rollout state may come from a cache.
@@ -42,6 +45,12 @@ class Provider : public Feed {
   // Sets or clears Mark::Ours; a foreign mark is left as it is. A mark alone removes nothing. Setting a mark that
   // is already ours writes it anew: once that returns, no earlier call for this machine can still take effect.
   virtual void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) = 0;
+
+  // Deletes exactly these machines, each together with one unit of the target. Only for `deletes_directly`.
+  virtual void delete_machines(const GroupReading& /*reading*/, const std::vector<MachineId>& /*machines*/,
+                               const Permit& /*permit*/) {
+    throw CallError(CallFailure::Rejected, "this provider removes machines by marking them");
+  }
 };
 
 }  // namespace nodetide

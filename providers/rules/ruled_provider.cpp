@@ -51,6 +51,11 @@ void RuledProvider::set_mark(const GroupId& id, const MachineId& machine, bool m
   inner_.set_mark(id, machine, marked, permit);
 }
 
+void RuledProvider::delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
+                                    const Permit& permit) {
+  inner_.delete_machines(reading, machines, permit);
+}
+
 void RuledProvider::config_changed(const std::optional<std::string>& text) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(listed_, true) && text == text_) return;

@@ -20,6 +20,8 @@ class RuledProvider : public Provider, private EventSink {
   std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override;
   void set_target(const GroupReading& reading, int target, const Permit& permit) override;
   void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) override;
+  void delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
+                       const Permit& permit) override;
 
   // For whoever watches the ConfigMap, after `start`. The text is that of the key `groups`; none means no ConfigMap.
   void config_changed(const std::optional<std::string>& text);

@@ -54,6 +54,10 @@ std::string_view remedy(Cause cause) {
       return "Raise the group's maximum size.";
     case Cause::ClusterLimit:
       return "Raise the limit that is named, or free nodes elsewhere in the cluster.";
+    case Cause::FleetLimit:
+      return "Raise that limit in the hub's fleet file, or free nodes in a cluster that shares it.";
+    case Cause::OutOfCapacity:
+      return "Raise the cloud's quota, or add a group of another machine type or zone to fall back on.";
     case Cause::GroupBackedOff:
       return "Mend the failure, and the next attempt will work. --initial-node-group-backoff-duration and "
              "--max-node-group-backoff-duration set the wait.";

@@ -1,0 +1,1 @@
+# Targets of this part; folded into the top file when it is done.
