@@ -1,6 +1,6 @@
 #include "actors/cell.hpp"
 
-#include "actors/actor_state.hpp"
+#include "actors/core_state.hpp"
 #include "messages/digest.hpp"
 
 namespace nodetide {
@@ -32,33 +32,69 @@ Cell::Cell(const Address& address, const CoreOptions& options)
       identity_{.address = address, .random = {digest_of(options.seed, address).value}},
       state_(std::make_unique<ActorState>(fresh_state(address.role))) {}
 
+Cell::Cell(const CellState& saved, const CoreOptions& options)
+    : options_(options),
+      identity_(saved.identity),
+      state_(std::make_unique<ActorState>(saved.state)),
+      wake_(saved.wake) {}
+
 Cell::~Cell() = default;
+
+CellState Cell::save() const { return {identity_, *state_, wake_}; }
 
 Outputs Cell::deliver(const Envelope& envelope, Time now) {
   identity_.epoch = std::max(identity_.epoch, envelope.epoch);
+  crash_.reset();
+  handled_ = false;
+  Outputs outputs;
   try {
-    if (options_.journal) options_.journal({identity_.address, envelope.sender, envelope.sequence, now});
-    Step step(identity_, options_.settings, envelope.sender, now);
-    std::visit([&](auto& actor) { actor.handle(envelope.message, step); }, state_->actor);
-    if (step.outputs.finished) *state_ = fresh_state(identity_.address.role);
-    if (options_.reload_every_step) *state_ = load_actor(save_actor(*state_));
-    return std::move(step.outputs);
+    outputs = handle(envelope, now);
   } catch (const std::exception& error) {
-    *state_ = fresh_state(identity_.address.role);
-    std::visit([&](auto& actor) { actor.recover(now); }, state_->actor);
-    Step step(identity_, options_.settings, envelope.sender, now);
-    const Restarted restarted{identity_.address, error.what()};
-    for (const Role role : {Role::Cluster, Role::ScaleUp, Role::ScaleDown, Role::Reporter}) {
-      if (role != identity_.address.role) step.send({role}, restarted);
-    }
-    if (identity_.address.role == Role::Reporter) {
-      step.command(Announce{{.time = now,
-                             .act = Act::RestartActor,
-                             .reason = {Cause::ActorCrashed, "Reporter crashed: " + restarted.error}}});
-    }
-    step.wake_at(now + 1s);
-    return std::move(step.outputs);
+    crash_ = error.what();
+    outputs = restart(envelope, now, error.what());
   }
+  wake_ = outputs.finished ? std::nullopt : outputs.wake;
+  return outputs;
+}
+
+Outputs Cell::handle(const Envelope& envelope, Time now) {
+  if (options_.journal) options_.journal({identity_.address, envelope.sender, envelope.sequence, now});
+  handled_ = true;
+  Step step(identity_, options_.settings, envelope.sender, now);
+  std::visit([&](auto& actor) { actor.handle(envelope.message, step); }, state_->actor);
+  if (step.outputs.finished) *state_ = fresh_state(identity_.address.role);
+  if (options_.reload_every_step) *state_ = load_actor(save_actor(*state_));
+  return std::move(step.outputs);
+}
+
+Outputs Cell::restart(const Envelope& envelope, Time now, const std::string& error) {
+  *state_ = fresh_state(identity_.address.role);
+  std::visit([&](auto& actor) { actor.recover(now); }, state_->actor);
+  Step step(identity_, options_.settings, envelope.sender, now);
+  const Restarted restarted{identity_.address, error};
+  for (const Role role : {Role::Cluster, Role::ScaleUp, Role::ScaleDown, Role::Reporter}) {
+    if (role != identity_.address.role) step.send({role}, restarted);
+  }
+  if (identity_.address.role == Role::Reporter) {
+    step.command(Announce{
+        {.time = now, .act = Act::RestartActor, .reason = {Cause::ActorCrashed, "Reporter crashed: " + error}}});
+  }
+  step.wake_at(now + 1s);
+  return std::move(step.outputs);
+}
+
+recording::Delivered Cell::account(const Envelope& envelope, Time now, const Outputs& outputs) const {
+  recording::Delivered entry{.time = now,
+                             .receiver = identity_.address,
+                             .sender = envelope.sender,
+                             .sequence = envelope.sequence,
+                             .messages = outputs.messages.size(),
+                             .wake = wake_,
+                             .crash = crash_,
+                             .forced = !handled_};
+  entry.commands.reserve(outputs.commands.size());
+  for (const Command& command : outputs.commands) entry.commands.push_back({command});
+  return entry;
 }
 
 }  // namespace nodetide

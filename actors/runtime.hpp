@@ -10,6 +10,10 @@
 
 namespace nodetide {
 
+namespace recording {
+class Recorder;
+}
+
 // One message handled by one actor. Replaying the deliveries of each receiver in order reproduces a run.
 struct Delivery {
   Address receiver;
@@ -25,6 +29,8 @@ struct CoreOptions {
   Seed seed;
   // Called before each step, on the receiver's thread. An exception from it counts as a crash of that actor.
   std::function<void(const Delivery&)> journal;
+  // Gets every step, and checkpoints when it asks. It must have had its Opening, and must outlive the core.
+  recording::Recorder* recorder = nullptr;
   // Saves and reloads each actor's state after every step. Slow; it proves that the saved form is whole.
   bool reload_every_step = false;
 };

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "bus/local_bus.hpp"
+#include "bus/recording/recorder.hpp"
 #include "providers/simulated/edge.hpp"
 
 namespace nodetide::simulated {
@@ -63,7 +64,14 @@ void Simulation::start() {
   CoreOptions core{.settings = options_.settings,
                    .seed = Seed(random_.next()),
                    .journal = [this](const Delivery& delivery) { journal(delivery); },
+                   .recorder = options_.recorder,
                    .reload_every_step = options_.reload_every_step};
+  if (core.recorder != nullptr) {
+    core.recorder->add(recording::Opening{.time = instance_->edge.process().now(),
+                                          .settings = core.settings,
+                                          .limits = options_.limits,
+                                          .seed = core.seed});
+  }
   instance_->core = std::make_unique<VirtualCore>(std::move(core), instance_->port, instance_->edge.process().now(),
                                                   options_.shuffle);
 }

@@ -16,6 +16,8 @@ struct SimulationOptions {
   bool shuffle = false;
   bool reload_every_step = false;
   ObjectName group_config_map{"kube-system", "nodetide-groups"};
+  // Every process is recorded, one after another. It must outlive the simulation.
+  recording::Recorder* recorder = nullptr;
 };
 
 // Runs nodetide, one process after another, in a simulated world. The first process starts with the first run.

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "messages/time.hpp"
+
+// The files that were once FILE are called FILE.20250131T031200Z, by when they were put aside, with a count if need be.
+namespace nodetide::recording {
+
+// Does nothing if there is no such file, and never replaces one. Throws InputError.
+void put_aside(const std::string& path, Time now);
+
+// Oldest first. Throws InputError.
+std::vector<std::string> rotated_files(const std::string& path);
+
+// Deletes the oldest rotated files until the rest take no more than this. Throws InputError.
+void prune(const std::string& path, std::uint64_t most_bytes);
+
+}  // namespace nodetide::recording
