@@ -1,1 +1,2 @@
-# Targets of this part; folded into the top file when it is done.
+nodetide_library(cloud providers/cloud PUBLIC edge http text PRIVATE simdjson::simdjson CURL::libcurl)
+target_link_libraries(program PUBLIC cloud)

@@ -24,8 +24,10 @@ struct GroupReading {
   bool managed = true;
   // Whatever the provider needs to write only if the group has not changed.
   std::string revision;
-  // Its machines go by `delete_machines`, not by a mark and a lower target.
+  // Its machines go by `delete_machines`, not by a mark and a lower target, and no write to it is conditional.
   bool deletes_directly = false;
+  // The cloud is making a machine that it does not list yet.
+  bool launching = false;
 };
 
 // How much of a reading must be fresh. With `Size`, the machines and the rollout state may come from a cache.
@@ -39,7 +41,8 @@ class Provider : public Feed {
   // Empty if the group does not exist.
   virtual std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) = 0;
 
-  // Throws Conflict if the group changed since the reading. When the target falls, marked machines go first.
+  // Throws Conflict if it can tell that the group changed since the reading. When the target falls, marked machines go
+  // first.
   virtual void set_target(const GroupReading& reading, int target, const Permit& permit) = 0;
 
   // Sets or clears Mark::Ours; a foreign mark is left as it is. A mark alone removes nothing. Setting a mark that
@@ -47,6 +50,7 @@ class Provider : public Feed {
   virtual void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) = 0;
 
   // Deletes exactly these machines, each together with one unit of the target. Only for `deletes_directly`.
+  // The executor names one at a time, each on a reading of its own.
   virtual void delete_machines(const GroupReading& /*reading*/, const std::vector<MachineId>& /*machines*/,
                                const Permit& /*permit*/) {
     throw CallError(CallFailure::Rejected, "this provider removes machines by marking them");

@@ -217,11 +217,10 @@ std::vector<std::string> positional_words(const std::vector<std::string>& argume
 }
 
 void require_provider(const Options& options) {
-  if (options.provider.name == "clusterapi") return;
-  const bool by_default = options.provider.name == ProviderOptions{}.name;
-  throw InputError(
-      fmt::format("--cloud-provider={}{}: this release has no such provider; use --cloud-provider=clusterapi",
-                  options.provider.name, by_default ? " (the default)" : ""));
+  const std::vector<std::string> known = {"aws", "azure", "clusterapi", "gce"};
+  if (std::ranges::find(known, options.provider.name) != known.end()) return;
+  throw InputError(fmt::format("--cloud-provider={}: this release has no such provider; use one of {}",
+                               options.provider.name, join(known, ", ")));
 }
 
 void start_logging(const Options& options) {

@@ -7,12 +7,11 @@
 
 #include "actors/runtime.hpp"
 #include "bus/local_bus.hpp"
-#include "providers/clusterapi/provider.hpp"
 #include "providers/edge/clock.hpp"
 #include "providers/edge/executor.hpp"
 #include "providers/edge/live_edge.hpp"
 #include "providers/kubernetes/cluster.hpp"
-#include "providers/rules/watched.hpp"
+#include "tools/program/provider_setup.hpp"
 #include "tools/program/run_ending.hpp"
 #include "tools/program/run_setup.hpp"
 #include "tools/server/server.hpp"
@@ -30,11 +29,6 @@ Seed seed_for_run(const Options& options) {
   return options.seed.value_or(Seed(std::uniform_int_distribution<std::uint64_t>()(entropy)));
 }
 
-std::unique_ptr<kubernetes::Client> make_management_client(const Options& options) {
-  const auto management = management_cluster(options);
-  return management ? std::make_unique<kubernetes::Client>(*management) : nullptr;
-}
-
 // The edge, the bus and the core in one process. Each member outlives those after it, which use it.
 class SingleProcess {
  public:
@@ -43,11 +37,8 @@ class SingleProcess {
       : options_(options),
         settings_(settings_for_this_process(options)),
         workload_(options.client),
-        management_(make_management_client(options)),
-        provider_(
-            rules::with_group_config(clusterapi::make_provider(management_ ? *management_ : workload_,
-                                                               clusterapi::read_options(options.provider.discovery)),
-                                     workload_, {options.space, options.group_config_map})),
+        provider_setup_(options, workload_),
+        provider_(provider_setup_.make()),
         feed_(kubernetes::make_cluster_feed(workload_, settings_)),
         cluster_(kubernetes::make_cluster_access(workload_, settings_)),
         executor_(*cluster_, *provider_, clock_, settings_, [this] { return epoch(); }) {}
@@ -121,7 +112,7 @@ class SingleProcess {
 
   void cancel_calls() {
     workload_.cancel();
-    if (management_) management_->cancel();
+    provider_setup_.cancel();
   }
 
   const Options& options_;
@@ -130,8 +121,7 @@ class SingleProcess {
   std::atomic<bool> ended_{false};
   LocalBus bus_;
   kubernetes::Client workload_;
-  // Null if the workload cluster manages itself.
-  std::unique_ptr<kubernetes::Client> management_;
+  ProviderSetup provider_setup_;
   std::unique_ptr<rules::RuledProvider> provider_;
   std::unique_ptr<Feed> feed_;
   std::unique_ptr<ClusterAccess> cluster_;

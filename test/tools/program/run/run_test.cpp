@@ -9,6 +9,7 @@
 #include "providers/edge/environment.hpp"
 #include "test/loopback/fixtures.hpp"
 #include "test/loopback/lease_store.hpp"
+#include "tools/program/provider_setup.hpp"
 #include "tools/program/run_setup.hpp"
 #include "tools/program/validate.hpp"
 
@@ -27,16 +28,19 @@ TEST(RunSetup, ChoosesTheManagementCluster) {
       {{"--kubeconfig=W", authoritative}, ""},
       {{"--kubernetes=https://127.0.0.1", authoritative}, ""}};
   for (const auto& [flags, expected] : cases) {
-    const auto management = management_cluster(parse_flags(flags));
+    const auto management = management_cluster(parse_flags_over({"--cloud-provider=clusterapi"}, flags));
     EXPECT_EQ(management ? management->kubeconfig + management->url : "shared", expected) << join(flags, " ");
   }
-  const auto careful = management_cluster(parse_flags({"--cloud-config=M", "--dry-run", "--kube-client-qps=3"}));
+  const auto careful = management_cluster(
+      parse_flags({"--cloud-provider=clusterapi", "--cloud-config=M", "--dry-run", "--kube-client-qps=3"}));
   EXPECT_TRUE(careful && careful->read_only && careful->qps == 3);
 }
 
 TEST(RunSetup, ValidationChecksTheManagementClusterThatARunWouldUse) {
   const auto checked = [](const std::string& flag) {
-    return join(check_local_files(parse_flags({"--kubernetes=http://127.0.0.1:1?inClusterConfig=false", flag})), " ");
+    return join(check_local_files(parse_flags(
+                    {"--cloud-provider=clusterapi", "--kubernetes=http://127.0.0.1:1?inClusterConfig=false", flag})),
+                " ");
   };
   EXPECT_EQ(checked("--dry-run"), "--kubernetes can be used.");
   EXPECT_THAT(checked("--clusterapi-cloud-config-authoritative"), testing::HasSubstr("service account"));
@@ -46,13 +50,14 @@ TEST(RunSetup, ValidationChecksTheManagementClusterThatARunWouldUse) {
 }
 
 TEST(RunSetup, KnowsWhereItRuns) {
+  const Options options = parse_flags({"--cloud-provider=clusterapi"});
   const ScopedVariable space("POD_NAMESPACE", "ops");
   const ScopedVariable node("NODE_NAME", "n1");
   const ScopedVariable unnamed("POD_NAME", "");
-  EXPECT_EQ(settings_for_this_process({}).own_pod.text(), "ops/" + host_name());
+  EXPECT_EQ(settings_for_this_process(options).own_pod.text(), "ops/" + host_name());
   const ScopedVariable named("POD_NAME", "me");
-  EXPECT_EQ(settings_for_this_process({}).own_pod.text(), "ops/me");
-  EXPECT_EQ(settings_for_this_process({}).own_node, NodeName("n1"));
+  EXPECT_EQ(settings_for_this_process(options).own_pod.text(), "ops/me");
+  EXPECT_EQ(settings_for_this_process(options).own_node, NodeName("n1"));
 }
 
 // The program, against an empty cluster that serves nothing but the Lease.

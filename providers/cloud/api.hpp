@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "providers/cloud/caller.hpp"
+#include "providers/edge/provider.hpp"
+
+// What every cloud shares. A cloud supplies an `Api`, and `make_provider` adds polling, ordering and doubt.
+namespace nodetide::cloud {
+
+// One --nodes=MIN:MAX:NAME.
+struct NamedGroup {
+  int min = 0;
+  int max = 0;
+  std::string name;
+};
+
+struct Options {
+  // Each --node-group-auto-discovery, as given.
+  std::vector<std::string> discovery;
+  std::vector<NamedGroup> named;
+  // The path in --cloud-config, or empty.
+  std::string config_file;
+  std::string cluster_name;
+  bool regional = false;
+  // Between listings while nothing is in flight. All other patience of the poller is a multiple of it.
+  Duration scan_interval = 10s;
+  // Holds `Live` back until every group has been tried, for a reader that looks only once.
+  bool await_all = false;
+  // Ends all calls, for a prompt stop.
+  std::stop_token stop;
+};
+
+// The cloud has failed to make a machine, for want of stock or quota.
+struct Shortage {
+  std::string message;
+  // On the cloud's clock. A failure from before the present attempt is dropped. Empty if it cannot be an old one.
+  std::optional<Time> at;
+};
+
+// One group, whole. A description that lacks a page of machines must be an exception instead.
+struct Description {
+  // Leave `generation` and `shortage` alone; machines may come in any order. A machine on its way out is `deleting`
+  // and no longer part of `target`, also while the operation that deletes it is still pending.
+  Group group;
+  // Discovery matches it. A group named by --nodes is managed even so, and gets its bounds from there.
+  bool matches = true;
+  // The bounds that the cloud itself enforces, which --nodes cannot widen.
+  int least = 0;
+  int most = std::numeric_limits<int>::max();
+  // Comes back as GroupReading::revision: an ETag, or whatever else a write needs.
+  std::string revision;
+  std::optional<Shortage> shortage;
+  // Something is in flight that the machines and the target do not show, such as an operation or a booting machine.
+  bool busy = false;
+  // The cloud is making a machine that it does not list yet, so no place in the target may be cancelled.
+  bool launching = false;
+  // Each is told to the operator once.
+  std::vector<std::string> notices;
+};
+
+// A group as a batched listing shows it.
+struct Listed {
+  GroupId id;
+  // Changes whenever what the listing says of the group does. A group at rest with the same one is described only
+  // every sixth listing.
+  std::string fingerprint;
+  // Makes the calls for this group alone, on a thread of its own.
+  std::function<Description(const Caller&)> describe;
+};
+
+// One cloud's calls. Making it contacts nothing. Each call blocks, is safe from any thread, holds no lock while it
+// waits, and throws CallError. Throw ApiError for an answer, so that throttling is obeyed. Do not retry or sleep.
+class Api {
+ public:
+  virtual ~Api() = default;
+
+  // The id of a group as --nodes names it. Contacts nothing. Throws InputError.
+  [[nodiscard]] virtual GroupId id_of(const std::string& name) const = 0;
+
+  // The groups that discovery may match, and if that is cheap the named ones. Being left out means nothing: each
+  // known or named group that is missing is then read alone. So one zone that fails may simply be skipped.
+  virtual std::vector<Listed> list(const Caller& caller) = 0;
+
+  // Fresh, rollout state included, whether or not discovery matches it. Empty only if the cloud says that there is no
+  // such group, which is believed once it has kept saying so.
+  virtual std::optional<Description> read(const GroupId& id, const Caller& caller) = 0;
+
+  // The writes are sent once. Throw Uncertain whenever one may still take effect, Conflict to have the group read and
+  // checked again, and Refusal(Cause::OutOfCapacity, message, Outcome::Failed) if stock or quota rules it out.
+  // Waiting for an operation must use `caller.unbound()`.
+  virtual void resize(const GroupReading& reading, int target, const Caller& caller) = 0;
+  // Deletes this machine together with one unit of the target.
+  virtual void remove(const GroupReading& reading, const MachineId& machine, const Caller& caller) = 0;
+};
+
+// Contacts nothing before `start` or the first call. Throws InputError for --nodes that cannot be used.
+std::unique_ptr<Provider> make_provider(std::unique_ptr<Api> api, const Options& options);
+
+}  // namespace nodetide::cloud

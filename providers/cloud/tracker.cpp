@@ -1,0 +1,125 @@
+#include "providers/cloud/tracker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide::cloud {
+namespace {
+
+constexpr Duration longest_flight = 5min;
+
+int lacking_in(const Group& group) { return std::max(0, group.target - group.alive()); }
+
+void sort_machines(Group& group) {
+  // Pages that shift can show a machine twice.
+  std::ranges::sort(group.machines, {}, &Machine::id);
+  const auto repeats = std::ranges::unique(group.machines, {}, &Machine::id);
+  group.machines.erase(repeats.begin(), repeats.end());
+}
+
+}  // namespace
+
+void Tracker::end_write(const std::optional<Write>& accepted, Time now) {
+  --writing_;
+  write_ended_ = changed_at_ = now;
+  last_write_ = accepted;
+}
+
+void Tracker::begin_attempt(Time now) {
+  attempt_ = std::max(attempt_, now);
+  spent_ = blamed_;
+}
+
+bool Tracker::is_newest(Time began) const { return writing_ == 0 && began > std::max(write_ended_, known_at_); }
+
+bool Tracker::is_behind(const Group& group, Time now) const {
+  if (!last_write_ || now >= write_ended_ + read_lag) return false;
+  if (last_write_->machine.empty()) return group.target == last_write_->from;
+  const auto machine = std::ranges::find(group.machines, last_write_->machine, &Machine::id);
+  return machine != group.machines.end() && !machine->deleting;
+}
+
+void Tracker::judge_shortage(Description& reading, Time began, Duration skew) {
+  const int lacking = lacking_in(reading.group);
+  if (lacking > lacking_ || !known_) begin_attempt(known_ ? known_began_ : began);
+  lacking_ = lacking;
+  if (!reading.shortage) return;
+  if (const std::optional<Time> at = reading.shortage->at) {
+    // Clouds may date a failure to the second.
+    if (lacking == 0 || *at < std::chrono::floor<std::chrono::seconds>(attempt_ + skew) || at <= spent_) return;
+    blamed_ = at;
+  }
+  reading.group.shortage = reading.shortage->message;
+}
+
+// A machine that really goes is seen going, takes its place in the target along, or is being replaced.
+void Tracker::keep_vanished(Description& reading, const Group& before, Time now) {
+  Group& group = reading.group;
+  std::map<MachineId, Time> still;
+  std::vector<Machine> kept;
+  if (lacking_in(group) > lacking_in(before) && group.shortage.empty()) {
+    for (const Machine& machine : before.machines) {
+      const bool expected = machine.deleting || !machine.failure.empty() ||  //
+                            (last_write_ && last_write_->machine == machine.id);
+      if (expected || group.find(machine.id) != nullptr) continue;
+      const Time since = vanished_.try_emplace(machine.id, now).first->second;
+      if (now >= since + vanishing_patience) continue;
+      still[machine.id] = since;
+      kept.push_back(machine);
+    }
+  }
+  vanished_ = std::move(still);
+  if (kept.empty()) return;
+  group.cannot_shrink = fmt::format("machine {} has dropped out of its listing with no sign of having been deleted",
+                                    kept.front().id.value);
+  group.machines.insert(group.machines.end(), kept.begin(), kept.end());
+  sort_machines(group);
+}
+
+Description Tracker::take(Description reading, Time began, Time now, Duration skew) {
+  if (!is_newest(began)) {
+    // It is judged in the same way, but leaves no trace.
+    Tracker scratch = *this;
+    scratch.writing_ = 0;
+    scratch.write_ended_ = scratch.known_at_ = {};
+    Description judged = scratch.take(std::move(reading), began, now, skew);
+    judged.group.generation = generation_;
+    return judged;
+  }
+  Group& group = reading.group;
+  sort_machines(group);
+  judge_shortage(reading, began, skew);
+  if (known_) keep_vanished(reading, known_->group, now);
+  const bool resized = !known_ || known_->group.target != group.target;
+  if (resized) ++generation_;
+  if (!known_ || resized || known_->group.machines != group.machines || known_->busy != reading.busy) changed_at_ = now;
+  group.generation = generation_;
+  absences_ = 0;
+  known_began_ = began;
+  known_at_ = now;
+  known_ = reading;
+  return reading;
+}
+
+bool Tracker::take_absence(Time began, Time now, Duration patience) {
+  if (!is_newest(began)) return false;
+  known_at_ = now;
+  if (absences_ == 0) absent_since_ = now;
+  absences_ = std::min(absences_ + 1, 2);
+  if (absences_ < 2 || (known_ && now < absent_since_ + patience)) return false;
+  known_.reset();
+  vanished_.clear();
+  return true;
+}
+
+bool Tracker::in_flight(Time now) const {
+  if (!known_ || now >= changed_at_ + longest_flight) return false;
+  const Group& group = known_->group;
+  // A write that got no answer may show at any moment.
+  if (!last_write_ && now < write_ended_ + write_lifetime) return true;
+  return known_->busy || known_->launching || group.alive() != group.target ||
+         group.alive() != std::ssize(group.machines);
+}
+
+}  // namespace nodetide::cloud

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "providers/cloud/api.hpp"
+
+namespace nodetide::cloud {
+
+// How long after a write a cloud may still answer as if it had not happened.
+inline constexpr Duration read_lag = 5s;
+// How long a machine that has dropped out of its group's listing without a trace is still counted.
+inline constexpr Duration vanishing_patience = 1h;
+
+// What is believed of one group, from readings that overlap each other and our writes. It does no I/O, and all its
+// times are on this process's clock.
+class Tracker {
+ public:
+  struct Write {
+    int from = 0;
+    // Empty for a resize.
+    MachineId machine;
+  };
+
+  void begin_write() { ++writing_; }
+  // `accepted` is empty unless the cloud said yes.
+  void end_write(const std::optional<Write>& accepted, Time now);
+  // Failures from before now belong to an earlier attempt.
+  void begin_attempt(Time now);
+
+  // Nothing has been written or learnt since a reading began at this time.
+  [[nodiscard]] bool is_newest(Time began) const;
+  // The reading does not show a write that was accepted a moment ago.
+  [[nodiscard]] bool is_behind(const Group& group, Time now) const;
+
+  // The reading with its generation, its shortage and any machines in doubt. If it `is_newest`, it becomes `known`.
+  // `skew` is how far the cloud's clock is ahead.
+  Description take(Description reading, Time began, Time now, Duration skew);
+  // The cloud says that there is no such group. True once that is believed, which forgets the group.
+  bool take_absence(Time began, Time now, Duration patience);
+
+  [[nodiscard]] const std::optional<Description>& known() const { return known_; }
+  [[nodiscard]] bool absent() const { return absences_ > 0; }
+  // Worth polling quickly. A group that has been stuck for minutes is not.
+  [[nodiscard]] bool in_flight(Time now) const;
+
+ private:
+  void judge_shortage(Description& reading, Time began, Duration skew);
+  void keep_vanished(Description& reading, const Group& before, Time now);
+
+  std::optional<Description> known_;
+  Time known_began_;
+  Time known_at_;
+  Time changed_at_;
+  std::int64_t generation_ = 0;
+
+  int writing_ = 0;
+  Time write_ended_;
+  std::optional<Write> last_write_;
+
+  // Places in the target that the cloud itself listed no machine for.
+  int lacking_ = 0;
+  Time attempt_;
+  // On the cloud's clock: the newest failure held against any attempt, and against an earlier one.
+  std::optional<Time> blamed_;
+  std::optional<Time> spent_;
+  std::map<MachineId, Time> vanished_;
+
+  int absences_ = 0;
+  Time absent_since_;
+};
+
+}  // namespace nodetide::cloud

@@ -1,0 +1,104 @@
+#include "tools/program/provider_setup.hpp"
+
+#include <algorithm>
+
+#include "messages/text.hpp"
+#include "providers/cloud/api.hpp"
+#include "providers/clusterapi/provider.hpp"
+#include "providers/rules/watched.hpp"
+
+namespace nodetide {
+namespace {
+
+struct KnownCloud {
+  std::string_view name;
+  std::unique_ptr<cloud::Api> (*make_api)(const cloud::Options&);
+  std::string gpu_label;
+  // Labels that differ between groups which are alike.
+  std::vector<std::string> unbalanced_labels;
+};
+
+// Null for Cluster API.
+const KnownCloud* chosen_cloud(const Options& options) {
+  static const std::vector<KnownCloud> clouds = {};
+  if (options.provider.name == "clusterapi") return nullptr;
+  const auto found = std::ranges::find(clouds, options.provider.name, &KnownCloud::name);
+  if (found == clouds.end())
+    throw InputError("--cloud-provider=" + options.provider.name + ": there is no such provider");
+  return &*found;
+}
+
+std::unique_ptr<Provider> make_cloud(const KnownCloud& known, const ProviderOptions& given, bool one_look,
+                                     std::stop_token stop) {
+  if (given.discovery.empty() && given.nodes.empty()) {
+    throw InputError("--cloud-provider=" + given.name +
+                     " has no groups to manage; give --node-group-auto-discovery or --nodes=MIN:MAX:NAME");
+  }
+  cloud::Options options{.discovery = given.discovery,
+                         .config_file = given.cloud_config,
+                         .cluster_name = given.cluster_name,
+                         .regional = given.regional,
+                         .scan_interval = given.scan_interval,
+                         .await_all = one_look,
+                         .stop = std::move(stop)};
+  for (const StaticGroup& group : given.nodes) options.named.push_back({group.min, group.max, group.name});
+  return cloud::make_provider(known.make_api(options), options);
+}
+
+}  // namespace
+
+Settings settings_for_provider(const Options& options) {
+  Settings settings = options.settings;
+  if (const KnownCloud* known = chosen_cloud(options)) {
+    settings.nodes.gpu_label = known->gpu_label;
+    std::vector<std::string>& ignored = settings.balance.ignored_labels;
+    ignored.insert(ignored.end(), known->unbalanced_labels.begin(), known->unbalanced_labels.end());
+  }
+  return settings;
+}
+
+void validate_provider(const Options& options) {
+  if (const KnownCloud* known = chosen_cloud(options)) {
+    make_cloud(*known, options.provider, false, {});
+  } else {
+    clusterapi::read_options(options.provider.discovery);
+  }
+}
+
+std::optional<kubernetes::ClientOptions> management_cluster(const Options& options) {
+  if (options.provider.name != "clusterapi") return std::nullopt;
+  const std::string& kubeconfig = options.provider.cloud_config;
+  if (kubeconfig.empty() && !options.provider.cloud_config_authoritative) return std::nullopt;
+  if (kubeconfig == options.client.kubeconfig && (!kubeconfig.empty() || options.client.url.empty()))
+    return std::nullopt;
+  kubernetes::ClientOptions management = options.client;
+  management.kubeconfig = kubeconfig;
+  management.url.clear();
+  return management;
+}
+
+ProviderSetup::ProviderSetup(const Options& options, kubernetes::Client& workload)
+    : options_(options), workload_(workload) {
+  if (const auto management = management_cluster(options)) {
+    management_ = std::make_unique<kubernetes::Client>(*management);
+  }
+}
+
+std::unique_ptr<rules::RuledProvider> ProviderSetup::make(Use use) {
+  std::unique_ptr<Provider> provider;
+  if (const KnownCloud* known = chosen_cloud(options_)) {
+    provider = make_cloud(*known, options_.provider, use == Use::OneLook, stop_.get_token());
+  } else {
+    clusterapi::Options discovery = clusterapi::read_options(options_.provider.discovery);
+    discovery.await_templates = use == Use::OneLook;
+    provider = clusterapi::make_provider(management_ ? *management_ : workload_, discovery);
+  }
+  return rules::with_group_config(std::move(provider), workload_, {options_.space, options_.group_config_map});
+}
+
+void ProviderSetup::cancel() {
+  stop_.request_stop();
+  if (management_) management_->cancel();
+}
+
+}  // namespace nodetide
