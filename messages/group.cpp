@@ -5,11 +5,14 @@
 namespace nodetide {
 
 std::string node_key(std::string_view provider_id) {
-  // Scale set instances end in a small number that every set reuses.
-  if (provider_id.starts_with("azure://") && provider_id.find("virtualMachineScaleSets") != std::string_view::npos) {
-    return std::string(provider_id);
+  std::string id(provider_id);
+  if (id.starts_with("azure://")) {
+    // Azure's replies and its nodes spell the same id in different cases.
+    for (char& c : id) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    // Scale set instances end in a small number that every set reuses.
+    if (id.find("virtualmachinescalesets") != std::string::npos) return id;
   }
-  return std::string(provider_id.substr(provider_id.rfind('/') + 1));
+  return id.substr(id.rfind('/') + 1);
 }
 
 const Machine* Group::find(const MachineId& machine) const {

@@ -29,6 +29,8 @@ struct Options {
   std::string config_file;
   std::string cluster_name;
   bool regional = false;
+  // This process runs in the cluster that it scales, so a metadata server speaks of that cluster.
+  bool inside_cluster = false;
   // Between listings while nothing is in flight. All other patience of the poller is a multiple of it.
   Duration scan_interval = 10s;
   // Holds `Live` back until every group has been tried, for a reader that looks only once.

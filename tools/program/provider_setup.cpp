@@ -28,8 +28,8 @@ const KnownCloud* chosen_cloud(const Options& options) {
   return &*found;
 }
 
-std::unique_ptr<Provider> make_cloud(const KnownCloud& known, const ProviderOptions& given, bool one_look,
-                                     std::stop_token stop) {
+std::unique_ptr<Provider> make_cloud(const KnownCloud& known, const Options& all, bool one_look, std::stop_token stop) {
+  const ProviderOptions& given = all.provider;
   if (given.discovery.empty() && given.nodes.empty()) {
     throw InputError("--cloud-provider=" + given.name +
                      " has no groups to manage; give --node-group-auto-discovery or --nodes=MIN:MAX:NAME");
@@ -38,6 +38,7 @@ std::unique_ptr<Provider> make_cloud(const KnownCloud& known, const ProviderOpti
                          .config_file = given.cloud_config,
                          .cluster_name = given.cluster_name,
                          .regional = given.regional,
+                         .inside_cluster = all.client.kubeconfig.empty() && all.client.url.empty(),
                          .scan_interval = given.scan_interval,
                          .await_all = one_look,
                          .stop = std::move(stop)};
@@ -59,7 +60,7 @@ Settings settings_for_provider(const Options& options) {
 
 void validate_provider(const Options& options) {
   if (const KnownCloud* known = chosen_cloud(options)) {
-    make_cloud(*known, options.provider, false, {});
+    make_cloud(*known, options, false, {});
   } else {
     clusterapi::read_options(options.provider.discovery);
   }
@@ -87,7 +88,7 @@ ProviderSetup::ProviderSetup(const Options& options, kubernetes::Client& workloa
 std::unique_ptr<rules::RuledProvider> ProviderSetup::make(Use use) {
   std::unique_ptr<Provider> provider;
   if (const KnownCloud* known = chosen_cloud(options_)) {
-    provider = make_cloud(*known, options_.provider, use == Use::OneLook, stop_.get_token());
+    provider = make_cloud(*known, options_, use == Use::OneLook, stop_.get_token());
   } else {
     clusterapi::Options discovery = clusterapi::read_options(options_.provider.discovery);
     discovery.await_templates = use == Use::OneLook;
