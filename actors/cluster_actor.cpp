@@ -134,6 +134,7 @@ void ClusterActor::take_restart(const Address& actor, Step& step) {
   status.busy = Reason{Cause::ActorCrashed, "its actor is being restarted"};
   picture.snapshot.statuses[group] = share(std::move(status));
   ++picture.snapshot.revisions.any;
+  ++picture.snapshot.revisions.structure;
   unheard.erase(group);
   greetings.try_emplace(group, step.now + restart_pause);
 }
@@ -234,7 +235,10 @@ void ClusterActor::tell_groups(const std::vector<GroupId>& renewed, bool all, St
 void ClusterActor::offer_snapshots(Step& step) {
   if (!unheard.empty() && !step.reached(unheard_until)) return;
   unheard.clear();
-  const bool changed = std::exchange(offered, picture.snapshot.revisions) != picture.snapshot.revisions;
+  // Other churn waits for the next heartbeat.
+  const Revisions& revisions = picture.snapshot.revisions;
+  const bool changed = revisions.has_news_since(offered) || (picture.is_tense() && revisions != offered);
+  offered = revisions;
   Shared<Snapshot> snapshot;
   for (Reader& reader : readers) {
     reader.behind = reader.behind || changed;

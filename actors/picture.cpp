@@ -108,9 +108,12 @@ void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now
   if (pod->node.empty()) {
     if (pod->deleted || pod->scheduling == Scheduling::Gated) return;
     snapshot.unbound[id] = {pod, seen};
-    if (is_pending(*pod, settings) && (!same_state || renominated)) ++snapshot.revisions.demand;
+    if (!is_pending(*pod, settings)) return;
+    pending.insert(id);
+    if (!same_state || renominated) ++snapshot.revisions.demand;
     return;
   }
+  changed_nodes.insert(pod->node);
   bound.insert(pod);
   snapshot.cluster.add_pod(pod->node, pod);
   if (pod->deleted) snapshot.terminating[id] = pod;
@@ -123,10 +126,16 @@ void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now
 
 void Picture::erase_pod(const ObjectName& id) {
   snapshot.unbound.erase(id);
+  if (pending.erase(id) > 0) ++snapshot.revisions.load;
   const auto found = bound.find(id);
   if (found == bound.end()) return;
   const Pod& pod = **found;
   snapshot.cluster.remove_pod(pod.node, pod);
+  if (snapshot.cluster.nodes().contains(pod.node)) {
+    changed_nodes.insert(pod.node);
+  } else {
+    changed_nodes.erase(pod.node);
+  }
   snapshot.terminating.erase(id);
   snapshot.expendable.erase(id);
   if (is_resident(pod)) touch_owner(pod.node);
@@ -175,6 +184,8 @@ void Picture::erase_node(const NodeName& name) {
     }
   }
   snapshot.cluster.erase_node(name);
+  occupancies.erase(name);
+  changed_nodes.erase(name);
   snapshot.strays.erase(name);
   strays_changed = true;
   touch_owner(name);
@@ -252,23 +263,44 @@ void Picture::settle_homes(std::vector<GroupId>& renewed) {
 void Picture::count_nodes(const Settings& settings, Time now) {
   NodeCounts counts;
   int broken = 0;
+  draining = false;
   deadline.reset();
   for (const auto& [id, history] : histories) keep_earliest(deadline, history.deadline);
   for (const auto& [id, view] : snapshot.groups) {
     if (view->home != Home::Elsewhere) add_counts(counts, view->counts);
     broken += view->broken;
+    draining = draining || std::ranges::any_of(view->members, &Member::tainted);
   }
   for (const auto& [name, node] : snapshot.strays) {
     const Standing standing = stray_standing(*node, settings, now, deadline);
     count(counts, standing);
     if (standing == Standing::Unready && !node->ready) ++broken;
   }
-  if (counts != snapshot.counts) ++snapshot.revisions.any;
+  if (counts != snapshot.counts) {
+    ++snapshot.revisions.any;
+    ++snapshot.revisions.structure;
+  }
   snapshot.counts = counts;
   snapshot.healthy = !too_many_broken(broken, counts, settings.health);
 }
 
+void Picture::judge_occupancies(const Settings& settings, Time now) {
+  for (const NodeName& name : std::exchange(changed_nodes, {})) {
+    const Membership* membership = snapshot.memberships.find(name);
+    const NodeState* state = snapshot.cluster.find(name);
+    if (membership == nullptr || state == nullptr) continue;
+    const Occupancy fresh = occupancy_of(*state, *snapshot.view(membership->group), snapshot, settings, now);
+    if (std::exchange(occupancies[name], fresh) != fresh) ++snapshot.revisions.load;
+  }
+}
+
 std::vector<GroupId> Picture::refresh(const Settings& settings, Time now) {
+  std::vector<GroupId> renewed = survey_groups(settings, now);
+  judge_occupancies(settings, now);
+  return renewed;
+}
+
+std::vector<GroupId> Picture::survey_groups(const Settings& settings, Time now) {
   const bool due = deadline && now >= *deadline;
   if (!due && !strays_changed && changed_groups.empty()) return {};
   for (const auto& [id, history] : histories) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "planning/drain_rules.hpp"
 #include "planning/survey.hpp"
 
 namespace nodetide {
@@ -21,6 +22,9 @@ struct Picture {
   // Surveys the groups that events or time have changed. Returns those with a new view, and those that have gone.
   std::vector<GroupId> refresh(const Settings& settings, Time now);
 
+  // A pod is pending or a node is being removed, so every change may matter at once.
+  [[nodiscard]] bool is_tense() const { return draining || !pending.empty(); }
+
   Snapshot snapshot;
   // When `refresh` next has something to do by the passing of time alone.
   std::optional<Time> deadline;
@@ -32,7 +36,13 @@ struct Picture {
   std::set<std::string> homes;
   std::set<GroupId> changed_groups;
   bool strays_changed = false;
-  NODETIDE_RECORD(Picture, snapshot, deadline, bound, nodes_by_key, histories, homes, changed_groups, strays_changed);
+  std::set<ObjectName> pending;
+  bool draining = false;
+  std::map<NodeName, Occupancy> occupancies;
+  // Nodes whose pods have changed since their occupancy was judged.
+  std::set<NodeName> changed_nodes;
+  NODETIDE_RECORD(Picture, snapshot, deadline, bound, nodes_by_key, histories, homes, changed_groups, strays_changed,
+                  pending, draining, occupancies, changed_nodes);
 
  private:
   void put_pod(const Shared<Pod>& pod, const Settings& settings, Time now);
@@ -45,6 +55,8 @@ struct Picture {
   void put_view(const GroupId& id, Shared<GroupView> view);
   void settle_homes(std::vector<GroupId>& renewed);
   void count_nodes(const Settings& settings, Time now);
+  std::vector<GroupId> survey_groups(const Settings& settings, Time now);
+  void judge_occupancies(const Settings& settings, Time now);
 };
 
 }  // namespace nodetide

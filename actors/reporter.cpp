@@ -35,7 +35,8 @@ void Reporter::handle(const Message& message, Step& step) {
                         [&](const Notice& notice) { take(notice, step); },
                         [&](const CommandResult& result) { take(result, step); },
                         [&](const SnapshotOffer& offer) {
-                          changed = changed || !snapshot || snapshot->revisions != offer.snapshot->revisions;
+                          changed =
+                              changed || !snapshot || offer.snapshot->revisions.has_news_since(snapshot->revisions);
                           snapshot = offer.snapshot;
                           holding = true;
                         },

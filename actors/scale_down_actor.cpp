@@ -14,6 +14,15 @@ Duration pass_interval(const Snapshot& snapshot) {
   return std::clamp<Duration>(static_cast<std::int64_t>(snapshot.cluster.nodes().size()) * 2ms, 100ms, 10s);
 }
 
+// Churn that changes no node's occupancy still shifts the room that is free for moving pods.
+Duration sweep_interval(const Snapshot& snapshot) {
+  return std::min<Duration>(static_cast<std::int64_t>(snapshot.cluster.nodes().size()) * 60ms, 1min);
+}
+
+bool waits_for_a_change(const NodeVerdict& verdict) {
+  return verdict.idle_since && (!verdict.reason.until || verdict.reason.cause == Cause::AwaitingTermination);
+}
+
 bool is_under_way(const Removal& removal) { return !removal.ended; }
 
 // The removal was called off for a reason that says nothing against trying again.
@@ -36,18 +45,23 @@ const NodeVerdict* verdict_for(const ShrinkReport& report, const NodeName& node)
 }  // namespace
 
 void ScaleDownActor::handle(const Message& message, Step& step) {
-  std::visit(Overloaded{[&](const SnapshotOffer& offer) {
-                          pass_wanted = pass_wanted || !snapshot || snapshot->revisions != offer.snapshot->revisions ||
-                                        step.now >= snapshot->fresh_until;
-                          review_wanted = true;
-                          snapshot = offer.snapshot;
-                          step.send({Role::Cluster}, SnapshotTaken{});
-                        },
+  std::visit(Overloaded{[&](const SnapshotOffer& offer) { take_snapshot(offer.snapshot, step); },
                         [&](const RemovalEnded& ended) { take_end(NodeName(step.sender.name), ended, step); },
                         [&](const CommandResult& result) { marks.take(result, step.now); },
                         [&](const Restarted& restarted) { take_restart(restarted.actor, step); }, [](const auto&) {}},
              message);
   if (snapshot) advance(step);
+}
+
+void ScaleDownActor::take_snapshot(Shared<Snapshot> fresh, Step& step) {
+  if (!snapshot || step.now >= snapshot->fresh_until || fresh->revisions.has_news_since(snapshot->revisions)) {
+    pass_wanted = true;
+  } else if (fresh->revisions != snapshot->revisions) {
+    (impatient || !memory.removals.empty() ? pass_wanted : sweep_wanted) = true;
+  }
+  review_wanted = true;
+  snapshot = std::move(fresh);
+  step.send({Role::Cluster}, SnapshotTaken{});
 }
 
 void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, Step& step) {
@@ -93,6 +107,7 @@ void ScaleDownActor::advance(Step& step) {
   // Once a write has had time to show, the marks are compared again.
   for (const auto& [node, write] : marks.writes) expire(write.until);
   if (deadline && expire(*deadline)) deadline.reset();
+  if (sweep_wanted) expire(planned_at + sweep_interval(*snapshot));
 
   if (pass_wanted && step.reached(planned_at + pass_interval(*snapshot))) plan(step);
   if (review_wanted && std::ranges::any_of(memory.removals, is_under_way) &&
@@ -115,16 +130,19 @@ Commitments ScaleDownActor::review(Step& step) {
 
 void ScaleDownActor::plan(Step& step) {
   pass_wanted = false;
+  sweep_wanted = false;
   planned_at = step.now;
   if (!std::exchange(resumed, true)) memory.idle_since = recorded_idle_times(*snapshot, step.settings, step.now);
-  if (!step.settings.dry_run) inherit_removals(step);
+  const bool acts = !step.settings.dry_run && !step.settings.grow_only;
+  if (acts) inherit_removals(step);
 
   ShrinkPlan result = plan_shrink(memory, review(step), *snapshot, step.settings, step.now);
   deadline = result.deadline;
+  impatient = std::ranges::any_of(result.verdicts, waits_for_a_change);
   announce(result.verdicts, step);
   ShrinkReport report{share(std::move(result.verdicts))};
   if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
-  if (step.settings.dry_run) return;
+  if (!acts) return;
 
   for (Removal& removal : result.starts) start({.removal = std::move(removal)}, step);
   marks.compare(memory.idle_since, *snapshot, step.settings);

@@ -19,6 +19,10 @@ struct ScaleDownActor {
   // Something has changed since the last pass, or since removals were last reviewed.
   bool pass_wanted = false;
   bool review_wanted = false;
+  // Only churn has happened since the last pass.
+  bool sweep_wanted = false;
+  // An unneeded node waits for something other than time, which any change may bring.
+  bool impatient = false;
   Time planned_at;
   Time reviewed_at;
   std::optional<Time> deadline;
@@ -29,10 +33,11 @@ struct ScaleDownActor {
   std::set<NodeName> departing;
   IdleMarks marks;
   ShrinkReport reported;
-  NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, planned_at, reviewed_at,
-                  deadline, guided, undone, departing, marks, reported);
+  NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, sweep_wanted, impatient,
+                  planned_at, reviewed_at, deadline, guided, undone, departing, marks, reported);
 
  private:
+  void take_snapshot(Shared<Snapshot> fresh, Step& step);
   void take_end(const NodeName& node, const RemovalEnded& ended, Step& step);
   void take_restart(const Address& actor, Step& step);
   void advance(Step& step);

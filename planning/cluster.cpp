@@ -1,6 +1,7 @@
 #include "planning/cluster.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace nodetide {
 namespace {
@@ -49,19 +50,32 @@ void Cluster::erase_node(const NodeName& name) {
 
 void Cluster::add_pod(const NodeName& node, const Shared<Pod>& pod) {
   // The argument may live in the list that is about to be edited.
-  Shared<Pod> added = pod;
-  pod_index_.count(node, *added, 1);
+  const std::array added{pod};
+  add_pods(node, added);
+}
+
+void Cluster::add_pods(const NodeName& node, Pods pods) {
+  const Shared<PodShape>& shape = pods.front()->shape;
+  const auto live = std::ranges::count_if(pods, [](const Shared<Pod>& pod) { return !pod->deleted; });
+  pod_index_.count(node, shape, {static_cast<int>(pods.size()), static_cast<int>(live)});
   NodeState& state = nodes_[node].edit();
-  state.requested += added->shape->requests;
-  const auto [index, present] = position_among(state.pods, *added);
-  const auto at = state.pods.begin() + index;
-  if (!present) {
-    state.pods.insert(at, std::move(added));
-    return;
+  for (const Shared<Pod>& pod : pods) {
+    state.requested += shape->requests;
+    const auto [index, present] = position_among(state.pods, *pod);
+    const auto at = state.pods.begin() + index;
+    if (!present) {
+      state.pods.insert(at, pod);
+      continue;
+    }
+    state.requested -= (*at)->shape->requests;
+    pod_index_.count(node, (*at)->shape, PodCount::of(**at, -1));
+    *at = pod;
   }
-  state.requested -= (*at)->shape->requests;
-  pod_index_.count(node, **at, -1);
-  *at = std::move(added);
+}
+
+void Cluster::yield_pod(const Pod& pod) {
+  pod_index_.count(pod.node, pod.shape, {.live = 1, .yielding = 1});
+  remove_pod(pod.node, pod);
 }
 
 void Cluster::remove_pod(const NodeName& node, const Pod& pod) {
@@ -70,7 +84,7 @@ void Cluster::remove_pod(const NodeName& node, const Pod& pod) {
   const auto [index, present] = position_among((*known)->pods, pod);
   if (!present) return;
   const Shared<Pod> removed = *((*known)->pods.begin() + index);
-  pod_index_.count(node, *removed, -1);
+  pod_index_.count(node, removed->shape, PodCount::of(*removed, -1));
   if (!(*known)->node && (*known)->pods.size() == 1) {
     nodes_.erase(node);
     return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "messages/events.hpp"
@@ -17,6 +18,8 @@ struct NodeState {
   std::vector<Shared<Pod>> pods;
   Resources requested;
 };
+
+using Pods = std::span<const Shared<Pod>>;
 
 // What the scheduler looks at, with indexes that every change keeps up to date. A copy takes constant time and shares
 // all that it does not change, so the same type serves as the core's picture, as a snapshot, and as a planner's
@@ -38,8 +41,13 @@ class Cluster {
   // Charges a pod to a node, whatever `pod->node` says, without checking that it fits. It replaces any pod of the
   // same namespace and name there.
   void add_pod(const NodeName& node, const Shared<Pod>& pod);
+  // The same for pods of one shape, which must not live in this cluster's own lists.
+  void add_pods(const NodeName& node, Pods pods);
   // Finds the pod by namespace and name; does nothing if it is not there.
   void remove_pod(const NodeName& node, const Pod& pod);
+  // For a scratch copy: a live pod leaves its node, as if preempted. Preemption helps on one node alone, so the pod
+  // still counts for spread, and for anti-affinity over wider domains.
+  void yield_pod(const Pod& pod);
   // Pods of this shape on any node, terminating ones aside.
   [[nodiscard]] int placed(Digest shape) const;
 

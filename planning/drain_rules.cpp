@@ -11,6 +11,7 @@ namespace {
 
 std::vector<const Budget*> budgets_of(const Pod& pod, const Snapshot& snapshot) {
   std::vector<const Budget*> matching;
+  if (snapshot.budgets.empty()) return matching;
   const PodShape& shape = *pod.shape;
   for (auto at = snapshot.budgets.lower_bound({shape.space, ""});
        at != snapshot.budgets.end() && at->first.space == shape.space; ++at) {
@@ -36,14 +37,14 @@ bool is_standard(OwnerKind kind) { return kind != OwnerKind::None && kind != Own
 std::optional<Reason> controller_blocker(const Pod& pod, const Snapshot& snapshot, const DrainSettings& settings) {
   const PodShape& shape = *pod.shape;
   if (!settings.skip_custom_controllers || !is_standard(shape.owner.kind)) return std::nullopt;
-  const std::string owner = fmt::format("{} {}", name_of(shape.owner.kind), shape.owner.name);
+  const auto owner = [&] { return fmt::format("{} {}", name_of(shape.owner.kind), shape.owner.name); };
   const Shared<Controller>* controller = snapshot.controllers.find({shape.owner.kind, {shape.space, shape.owner.name}});
   if (controller == nullptr)
-    return because(Cause::ControllerMissing, pod, "would not come back: its " + owner + " does not exist");
+    return because(Cause::ControllerMissing, pod, "would not come back: its " + owner() + " does not exist");
   if (const std::optional<int> replicas = (*controller)->replicas; replicas && *replicas < settings.min_replicas) {
     return because(
         Cause::TooFewReplicas, pod,
-        fmt::format("belongs to {}, whose {} replicas are fewer than --min-replica-count", owner, *replicas));
+        fmt::format("belongs to {}, whose {} replicas are fewer than --min-replica-count", owner(), *replicas));
   }
   return std::nullopt;
 }
@@ -141,10 +142,20 @@ Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, con
     if (whole <= 0) return part > 0 ? 1.0 : 0.0;
     return static_cast<double>(part) / static_cast<double>(whole);
   };
-  if (gpu_count(node.node->allocatable) > 0) return {ratio(gpu_count(used), gpu_count(offered)), "gpu"};
+  if (gpu_count(node.node->allocatable) > 0)
+    return {ratio(gpu_count(used), gpu_count(offered)), "gpu", policy.gpu_utilization_threshold};
   const double cpu = ratio(used.millicores, offered.millicores);
   const double memory = ratio(used.memory_bytes, offered.memory_bytes);
-  return cpu >= memory ? Utilization{cpu, "cpu"} : Utilization{memory, "memory"};
+  return {std::max(cpu, memory), cpu >= memory ? "cpu" : "memory", policy.utilization_threshold};
+}
+
+Occupancy occupancy_of(const NodeState& node, const GroupView& view, const Snapshot& snapshot, const Settings& settings,
+                       Time now) {
+  if (utilization_of(node, GroupPolicy(settings, view.group->options), settings, now).too_high())
+    return Occupancy::Busy;
+  const Drain drain = assess_drain(node, snapshot, settings, now);
+  if (drain.blocker) return Occupancy::Blocked;
+  return drain.moving.empty() ? Occupancy::Empty : Occupancy::Movable;
 }
 
 }  // namespace nodetide

@@ -43,9 +43,17 @@ struct Utilization {
   double share = 0;
   // "cpu", "memory" or "gpu".
   std::string_view resource;
+  double threshold = 0;
+
+  [[nodiscard]] bool too_high() const { return share > threshold; }
 };
 
 // The requested share of the node's GPUs if it has any, else the larger of CPU and memory.
 Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, const Settings& settings, Time now);
+
+// What a node's own pods say about removing it. Most pods start and end without changing that.
+NODETIDE_ENUM(Occupancy, Unknown, Busy, Blocked, Movable, Empty);
+Occupancy occupancy_of(const NodeState& node, const GroupView& view, const Snapshot& snapshot, const Settings& settings,
+                       Time now);
 
 }  // namespace nodetide

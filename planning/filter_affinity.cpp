@@ -15,6 +15,10 @@ bool share_domain(const Node& left, const Node& right, const std::string& key) {
   return ours != nullptr && theirs != nullptr && *ours == *theirs;
 }
 
+int repelling(PodCount count, const AffinityTerm& term) {
+  return count.all + (term.topology_key == hostname_label ? 0 : count.yielding);
+}
+
 }  // namespace
 
 void AffinityFilter::Domains::add(const Node& node, int change) {
@@ -69,8 +73,8 @@ void AffinityFilter::count_avoided() {
     Domains& domains = avoided_.emplace_back(Domains{term.topology_key});
     for (const PodShape* other : cluster_->pod_index().matching(term.selector)) {
       if (!selects(term, *shape_, *other)) continue;
-      cluster_->pod_index().for_each_holder(*other,
-                                            [&](const Node& node, PodCount count) { domains.add(node, count.all); });
+      cluster_->pod_index().for_each_holder(
+          *other, [&](const Node& node, PodCount count) { domains.add(node, repelling(count, term)); });
     }
   }
 }
@@ -80,8 +84,8 @@ void AffinityFilter::count_barred() {
     for (const AffinityTerm& term : other.anti_affinity) {
       if (!selects(term, other, *shape_)) continue;
       Domains& domains = barred_by(term.topology_key);
-      cluster_->pod_index().for_each_holder(other,
-                                            [&](const Node& node, PodCount count) { domains.add(node, count.all); });
+      cluster_->pod_index().for_each_holder(
+          other, [&](const Node& node, PodCount count) { domains.add(node, repelling(count, term)); });
     }
   });
 }
@@ -142,7 +146,7 @@ std::string AffinityFilter::name_repelling_pod(const NodeState& node) const {
   for (auto at = cluster_->nodes().begin(); found.empty() && at != cluster_->nodes().end(); ++at) {
     if (at->second->node) found = search(*at->second);
   }
-  return found;
+  return found.empty() ? "an expendable pod on another node keeps it out" : found;
 }
 
 std::optional<Rejection> AffinityFilter::explain(const NodeState& node) const {

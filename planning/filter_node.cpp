@@ -44,10 +44,8 @@ std::optional<TakenPort> taken_port(const PodShape& shape, const NodeState& node
   return std::nullopt;
 }
 
-// Unsigned, so that a sum of absurd requests that has wrapped still reads as too much.
 bool exceeds_room(std::int64_t wanted, std::int64_t used, std::int64_t offered) {
-  return wanted > 0 &&
-         (wanted > offered || static_cast<std::uint64_t>(used) > static_cast<std::uint64_t>(offered - wanted));
+  return wanted > room_left(used, offered);
 }
 
 bool lacks_resources(const Resources& wanted, const Resources& used, const Resources& offered) {
@@ -65,7 +63,7 @@ std::string describe_shortage(std::string_view name, std::int64_t wanted, std::i
   std::string text = fmt::format("needs {} {}, the node offers {}", format_amount(name, wanted), name,
                                  offered == 0 ? "none" : format_amount(name, offered));
   if (used != 0 && offered != 0) {
-    text += " with " + format_amount(name, used < 0 || used > offered ? 0 : offered - used) + " free";
+    text += " with " + format_amount(name, room_left(used, offered)) + " free";
   }
   return text;
 }
@@ -96,6 +94,15 @@ Rejection explain_node_affinity(const PodShape& shape, const Node& node) {
 }
 
 }  // namespace
+
+std::int64_t room_for(const Resources& requests, const NodeState& node) {
+  std::int64_t count = Resources::largest_amount;
+  requests.for_each([&](std::string_view name, std::int64_t wanted) {
+    if (wanted > 0)
+      count = std::min(count, room_left(node.requested.get(name), node.node->allocatable.get(name)) / wanted);
+  });
+  return count;
+}
 
 bool matches_node_affinity(const PodShape& shape, const Node& node) {
   return unmatched_selector_entry(shape, node) == nullptr &&

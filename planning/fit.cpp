@@ -100,6 +100,20 @@ void Fit::place(const NodeName& node, const Shared<Pod>& pod) {
   state.resolve_storage();
 }
 
+std::size_t Fit::place_some(const NodeState& node, Pods pods) {
+  const PodShape& shape = *state_->shape;
+  // The node's state may be replaced, but not the node.
+  const NodeName& name = node.node->name;
+  if (state_->storage || !shape.spread.empty() || !shape.affinity.empty() || !shape.anti_affinity.empty() ||
+      !shape.host_ports.empty()) {
+    place(name, pods.front());
+    return 1;
+  }
+  const std::size_t count = std::min(pods.size(), static_cast<std::size_t>(filters::room_for(shape.requests, node)));
+  state_->cluster->add_pods(name, pods.first(count));
+  return count;
+}
+
 void Fit::add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits) {
   Cluster& cluster = *state_->cluster;
   const NodeName& name = node.node->name;

@@ -52,6 +52,9 @@ class Fit {
   // Adds a pod of this shape that the node does not hold yet. Like the scheduler, it reserves a free volume for each
   // waiting claim, or else selects this node for it.
   void place(const NodeName& node, const Shared<Pod>& pod);
+  // Adds pods from the front to a node that has just passed `check`, and returns how many: all that fit if resources
+  // alone decide that, or else one.
+  std::size_t place_some(const NodeState& node, Pods pods);
   // Adds a node, with its DaemonSet pods, that is not in the cluster yet.
   void add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits);
   // Takes back the latest `add_node`, before anything has been placed on it.

@@ -36,7 +36,12 @@ std::vector<Demand> gather(const std::vector<const UnboundPod*>& pods) {
 std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& snapshot) {
   std::vector<NodeName> nodes;
   for (const auto& [id, pod] : snapshot.expendable) {
-    cluster.remove_pod(pod->node, *pod);
+    // One that is terminating is about to leave altogether.
+    if (pod->deleted) {
+      cluster.remove_pod(pod->node, *pod);
+    } else {
+      cluster.yield_pod(*pod);
+    }
     nodes.push_back(pod->node);
   }
   std::ranges::sort(nodes);

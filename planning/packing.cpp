@@ -14,10 +14,11 @@ std::size_t place_pods(Cluster& cluster, Fit& fit, Pods pods, std::span<Host* co
         if (may_relent(*rule)) relenting.push_back(&host);
         return;
       }
-      const NodeName name = host.name();
-      fit.place(name, pods[done]);
+      const NodeName& name = host.name();
+      const std::size_t count = fit.place_some(*host.state, pods.subspan(done));
       host.state = cluster.find(name);
-      placed(host, pods[done++]);
+      for (const Shared<Pod>& pod : pods.subspan(done, count)) placed(host, pod);
+      done += count;
     }
   };
   // A host that spread or affinity rejected may accept a pod once another has been placed elsewhere.

@@ -28,7 +28,6 @@ struct Host {
   [[nodiscard]] const NodeName& name() const { return state->node->name; }
 };
 
-using Pods = std::span<const Shared<Pod>>;
 using OnPlaced = std::function<void(Host&, const Shared<Pod>&)>;
 
 // Places pods of one shape, from the front, filling each host before the next. Returns how many found a place, and

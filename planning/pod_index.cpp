@@ -25,23 +25,23 @@ void PodIndex::put_node(const Shared<Node>& node) { nodes_[digest_of(node->name)
 
 void PodIndex::erase_node(const NodeName& name) { nodes_.erase(digest_of(name)); }
 
-void PodIndex::count(const NodeName& node, const Pod& pod, int change) {
-  Placements& placements = shapes_[pod.shape->digest];
+void PodIndex::count(const NodeName& node, const Shared<PodShape>& shape, PodCount change) {
+  Placements& placements = shapes_[shape->digest];
   if (!placements.shape) {
-    placements.shape = pod.shape;
-    remember(*pod.shape);
+    placements.shape = shape;
+    remember(*shape);
   }
   const Digest key = digest_of(node);
-  const PodCount delta = PodCount::of(pod, change);
   PodCount& here = placements.by_node[key];
-  here.all += delta.all;
-  here.live += delta.live;
-  placements.live += delta.live;
-  if (here.all > 0) return;
+  here.all += change.all;
+  here.live += change.live;
+  here.yielding += change.yielding;
+  placements.live += change.live;
+  if (here.all + here.yielding > 0) return;
   placements.by_node.erase(key);
   if (!placements.by_node.empty()) return;
-  forget(*pod.shape);
-  shapes_.erase(pod.shape->digest);
+  forget(*shape);
+  shapes_.erase(shape->digest);
 }
 
 void PodIndex::remember(const PodShape& shape) {

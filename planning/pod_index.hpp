@@ -14,6 +14,8 @@ struct PodCount {
   int all = 0;
   // Not terminating.
   int live = 0;
+  // Not among `all`: pods that would be preempted for their room, but that keep their rivals off other nodes.
+  int yielding = 0;
 
   static PodCount of(const Pod& pod, int times) { return {times, pod.deleted ? 0 : times}; }
 };
@@ -26,8 +28,8 @@ class PodIndex {
 
   void put_node(const Shared<Node>& node);
   void erase_node(const NodeName& name);
-  // Records a pod's arrival (1) or departure (-1).
-  void count(const NodeName& node, const Pod& pod, int change);
+  // Records the arrival of pods, or with negative counts their departure.
+  void count(const NodeName& node, const Shared<PodShape>& shape, PodCount change);
 
   [[nodiscard]] int live(Digest shape) const;
   // The shapes of placed pods whose labels match, in any namespace.

@@ -40,13 +40,27 @@ Relocation::Relocation(const Snapshot& snapshot, const std::set<NodeName>& leavi
   const std::vector<NodeName> shared_with_expendable = drop_expendable_pods(cluster_, snapshot);
   for (const NodeName& name : leaving) taint(name);
   const std::vector<NodeName> unreliable = unreliable_nodes(snapshot);
+  std::vector<std::size_t> order;
   for (const auto& [name, state] : cluster_.nodes()) {
     const Node* node = state->node.get();
     if (node == nullptr || !node->ready || node->deleting || node->marks.cordoned || node->marks.deletion_taint)
       continue;
     if (!node->doubt.empty() || std::ranges::binary_search(unreliable, name)) continue;
-    lasting_.push_back(destinations_.size());
+    order.push_back(destinations_.size());
     destinations_.push_back({name, &*state, true, std::ranges::binary_search(shared_with_expendable, name)});
+  }
+  set_order(std::move(order), destinations_.size());
+}
+
+void Relocation::set_order(std::vector<std::size_t> order, std::size_t lasting) {
+  order_ = std::move(order);
+  lasting_ = lasting;
+  cursor_ = 0;
+  room_ = RoomTree(order_.size());
+  for (std::size_t position = 0; position < order_.size(); ++position) {
+    Destination& next = destinations_[order_[position]];
+    next.position = position;
+    if (next.open) room_.set(position, next.state);
   }
 }
 
@@ -55,28 +69,33 @@ Relocation::Destination* Relocation::destination(const NodeName& name) {
   return at != destinations_.end() && at->name == name ? &*at : nullptr;
 }
 
+void Relocation::refresh(Destination& changed) {
+  changed.state = cluster_.find(changed.name);
+  room_.set(changed.position, changed.open ? changed.state : nullptr);
+}
+
 void Relocation::refresh(const NodeName& name) {
-  if (Destination* found = destination(name)) found->state = cluster_.find(name);
+  if (Destination* found = destination(name)) refresh(*found);
 }
 
 void Relocation::rank_destinations(const std::map<NodeName, int>& ranks) {
   std::vector<std::pair<int, std::size_t>> ranked;
-  lasting_.clear();
-  fallback_.clear();
-  cursor_ = 0;
+  std::vector<std::size_t> order;
   for (std::size_t index = 0; index < destinations_.size(); ++index) {
     const auto rank = ranks.find(destinations_[index].name);
     if (rank == ranks.end())
-      lasting_.push_back(index);
+      order.push_back(index);
     else
       ranked.emplace_back(rank->second, index);
   }
   std::ranges::sort(ranked);
-  for (const auto& [rank, index] : ranked) fallback_.push_back(index);
+  for (const auto& [rank, index] : ranked) order.push_back(index);
+  set_order(std::move(order), destinations_.size() - ranked.size());
 }
 
 void Relocation::close(const NodeName& node) {
   if (Destination* found = destination(node)) found->open = false;
+  refresh(node);
 }
 
 // The node as a removal leaves it while its pods are rescheduled.
@@ -101,12 +120,15 @@ Relocation::Destination* Relocation::find_place(const Fit& fit, const PodShape& 
   const auto takes = [&](const Destination& d) {
     return d.open && (shape.may_preempt || !d.needs_preemption) && !fit.check(*d.state);
   };
-  if (Destination* first = destination(preferred); first != nullptr && takes(*first)) return first;
-  for (std::size_t tried = 0; tried < lasting_.size(); ++tried, cursor_ = (cursor_ + 1) % lasting_.size()) {
-    if (Destination& candidate = destinations_[lasting_[cursor_]]; takes(candidate)) return &candidate;
-  }
-  for (const std::size_t index : fallback_) {
-    if (takes(destinations_[index])) return &destinations_[index];
+  if (Destination* first = preferred.empty() ? nullptr : destination(preferred); first != nullptr && takes(*first))
+    return first;
+  for (const auto& [from, end] :
+       {std::pair(cursor_, lasting_), std::pair(std::size_t{0}, cursor_), std::pair(lasting_, order_.size())}) {
+    for (std::size_t at = room_.next(from, shape.requests); at < end; at = room_.next(at + 1, shape.requests)) {
+      if (!takes(destinations_[order_[at]])) continue;
+      if (at < lasting_) cursor_ = at;
+      return &destinations_[order_[at]];
+    }
   }
   return nullptr;
 }
@@ -154,13 +176,13 @@ Relocation::Moves Relocation::vacate(const NodeName& node, std::vector<Shared<Po
     Destination* place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
       fit.reset();
+      if (self != nullptr) self->open = was_open;
       undo(node, before, moves.reservations);
       guests_[node] = guests;
-      if (self != nullptr) self->open = was_open;
       return {.failure = no_place(*pod, pod->node == node)};
     }
     fit->place(place->name, pod);
-    place->state = cluster_.find(place->name);
+    refresh(*place);
     guests_[place->name].push_back(pod);
     moves.reservations.push_back({pod, place->name});
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "planning/packing.hpp"
+#include "planning/room_tree.hpp"
 #include "planning/snapshot.hpp"
 
 namespace nodetide {
@@ -48,10 +49,14 @@ class Relocation {
     const NodeState* state = nullptr;
     bool open = true;
     bool needs_preemption = false;
+    // In `order_`.
+    std::size_t position = 0;
   };
 
   Destination* destination(const NodeName& name);
+  void refresh(Destination& changed);
   void refresh(const NodeName& name);
+  void set_order(std::vector<std::size_t> order, std::size_t lasting);
   void taint(const NodeName& name);
   Destination* find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred);
   void undo(const NodeName& node, const NodeState& before, const std::vector<Reservation>& made);
@@ -60,10 +65,11 @@ class Relocation {
   Time now_;
   // In name order.
   std::vector<Destination> destinations_;
-  // Indexes into the above: the nodes that are not themselves likely to go, and the rest in rank order.
-  std::vector<std::size_t> lasting_;
-  std::vector<std::size_t> fallback_;
-  // Where the last search of `lasting_` ended. Starting there keeps a pass over many nodes linear.
+  // Indexes into the above: the `lasting_` nodes that are not themselves likely to go, then the rest in rank order.
+  std::vector<std::size_t> order_;
+  std::size_t lasting_ = 0;
+  RoomTree room_;
+  // Where the last search among the lasting nodes ended. Starting there keeps a pass over many nodes linear.
   std::size_t cursor_ = 0;
   std::map<NodeName, std::vector<Shared<Pod>>> guests_;
 };

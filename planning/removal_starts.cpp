@@ -30,8 +30,7 @@ class Starter {
       if (!wait) wait = turn(candidate);
       if (!wait) wait = start(candidate);
       candidate.verdict->reason = wait.value_or(
-          Reason{Cause::BeingRemoved,
-                 (settings_.dry_run ? "it would be removed: " : "it is being removed: ") + candidate.why.detail});
+          Reason{Cause::BeingRemoved, (settings_.dry_run ? "" : "it is being removed: ") + candidate.why.detail});
     }
     return std::move(starts_);
   }

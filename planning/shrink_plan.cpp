@@ -106,6 +106,7 @@ class ShrinkPass {
   [[nodiscard]] std::optional<Reason> standing_bar(const Node& node, const GroupView& view,
                                                    const Member& member) const {
     if (!settings_.shrink.enabled) return Reason{Cause::ScaleDownDisabled, "--scale-down-enabled is false"};
+    if (settings_.grow_only) return Reason{Cause::ScaleDownDisabled, "groups only grow until the agent reaches a hub"};
     if (hold_) return hold_;
     if (std::optional<Reason> bar = shrink_bar(view)) return bar;
     if (node.scale_down_disabled) return Reason{Cause::OptedOut, "it is annotated scale-down-disabled"};
@@ -128,10 +129,9 @@ class ShrinkPass {
     for (const Shared<Pod>& pod : state.pods) {
       if (const std::optional<Time> overdue = overdue_at(*pod); overdue > now_) keep_earliest(plan_.deadline, overdue);
     }
-    const double threshold = used.resource == "gpu" ? policy.gpu_utilization_threshold : policy.utilization_threshold;
-    if (used.share > threshold) {
+    if (used.too_high()) {
       return Reason{Cause::Utilized, fmt::format("{}% of its {} is requested, above the threshold of {}%",
-                                                 percent(used.share), used.resource, percent(threshold))};
+                                                 percent(used.share), used.resource, percent(used.threshold))};
     }
     candidate.drain = assess_drain(state, snapshot_, settings_, now_);
     if (candidate.drain.blocker) return candidate.drain.blocker;

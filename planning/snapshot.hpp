@@ -29,7 +29,14 @@ struct Revisions {
   std::uint64_t structure = 0;
   // A pod that may need a new node.
   std::uint64_t demand = 0;
-  NODETIDE_RECORD(Revisions, any, structure, demand);
+  // A node's `Occupancy`, or a pending pod that no longer is.
+  std::uint64_t load = 0;
+
+  // More has happened than pods coming and going where that makes no difference.
+  [[nodiscard]] bool has_news_since(const Revisions& earlier) const {
+    return structure != earlier.structure || demand != earlier.demand || load != earlier.load;
+  }
+  NODETIDE_RECORD(Revisions, any, structure, demand, load);
 };
 
 // Everything that a plan is made from. Copies take constant time and never change.

@@ -126,5 +126,16 @@ TEST(Found, ADrainThatEndsInAPurchaseIsNotRepeatedAtOnce) {
   EXPECT_EQ(s.nodes("a"), (std::vector<std::string>{"a-1", "a-2"}));
 }
 
+TEST(Found, AnExpendablePodKeepsItsRivalsOutOfItsZone) {
+  Scenario s;
+  s.add_group("near", {.size = 2, .zone = "z1"});
+  s.add_group("far", {.zone = "z2"});
+  s.deploy_on("near-1", "filler", a_shape("filler").cpu(1).priority(-100));
+  s.deploy("shy", 1,
+           a_shape("shy").cpu(1).avoids("filler", zone_label).with([](PodShape& p) { p.may_preempt = false; }));
+  s.run_for(3min);
+  EXPECT_EQ(s.group_hosting("shy"), "far");
+}
+
 }  // namespace
 }  // namespace nodetide::test
