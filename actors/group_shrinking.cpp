@@ -134,7 +134,7 @@ void GroupActor::watch_decrease(Step& step) {
 void GroupActor::shrink(Step& step) {
   const bool wanted = !leavers.empty() || view->counts.failed + view->counts.overdue + view->unfillable > 0 ||
                       view->group->marked() > 0;
-  if (!wanted || step.settings.dry_run || !step.reached(next_shrink)) return;
+  if (!wanted || step.settings.dry_run || step.settings.grow_only || !step.reached(next_shrink)) return;
   const bool allowed = !removal_hold && !shrink_bar(*view) && !queued;
   if (allowed && (remove_leavers(step) || give_back(step))) return;
   release_stray_mark(step);

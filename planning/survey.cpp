@@ -105,7 +105,8 @@ class Surveyor {
     if (digest == history_.definition.digest) return;
     history_.definition = {digest, history_.definition.digest.empty() ? Time{} : now_};
     history_.former = previous_ != nullptr ? previous_->blueprint : Shared<NodeTemplate>();
-    if (before) history_.teaching = redefine(history_.teaching, *before, group_.declared);
+    // With no declaration before, whatever was learnt is from a time when the group was misconfigured.
+    history_.teaching = before ? redefine(history_.teaching, *before, group_.declared) : Teaching{};
   }
 
   // A machine that appears while the group is watched is timed on this process's clock, whatever its provider's says.

@@ -137,5 +137,21 @@ TEST(Found, AnExpendablePodKeepsItsRivalsOutOfItsZone) {
   EXPECT_EQ(s.group_hosting("shy"), "far");
 }
 
+TEST(Found, AGroupThatIsMendedAfterARestartForgetsWhatItsOldNodesTaught) {
+  Scenario s;
+  s.add_group("a", {.min = 1, .size = 1});
+  s.run_for(1min);
+  s.change_group("a", [](GroupSpec& spec) { spec.problem = "its bounds are malformed"; });
+  s.restart();
+  s.run_for(1min);
+  s.change_group("a", [](GroupSpec& spec) {
+    spec.problem.clear();
+    spec.node.taints.push_back({.key = "reserved"});
+  });
+  s.deploy("web", 2, {.cpu = 3});
+  s.run_for(1min);
+  EXPECT_EQ(s.size("a"), 1);
+}
+
 }  // namespace
 }  // namespace nodetide::test
