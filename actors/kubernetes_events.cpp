@@ -121,6 +121,9 @@ class EventList {
       case Cause::ClusterLimit:
         on_status(true, "MaxNodesTotalReached", decision_.reason.detail);
         return;
+      case Cause::FleetLimit:
+        on_status(true, "FleetLimitReached", decision_.reason.detail);
+        return;
       case Cause::ShrinkDidNotStick:
         on_node(true, "ScaleDownFailed", describe(decision_));
         return;

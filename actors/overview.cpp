@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/expanders.hpp"
 #include "planning/taint_kinds.hpp"
 
 namespace nodetide {
@@ -20,7 +21,8 @@ GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, co
                        .healthy = view.healthy,
                        .cooldown = cooldown_for(view, false, snapshot, settings, now),
                        .growth_hold = growth_hold(view, status, now),
-                       .shrink_hold = shrink_bar(view)};
+                       .shrink_hold = shrink_bar(view),
+                       .price = price_of(view)};
   if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) summary.backoff = backoff->reason;
   if (!summary.shrink_hold) summary.shrink_hold = summary.cooldown;
   if (view.blueprint) {

@@ -135,10 +135,11 @@ void Reporter::tell_refusals(Step& step) {
     current[verdict.shape] = verdict.reason.detail;
     if (before != refused.end() && before->second == verdict.reason.detail) continue;
     announce({.time = step.now, .act = Act::RefuseGrowth, .pods = pods, .reason = verdict.reason}, step);
-    const auto limited =
-        std::ranges::find(verdict.refusals, Cause::ClusterLimit, [](const GroupRefusal& r) { return r.reason.cause; });
-    if (limited != verdict.refusals.end())
-      announce({.time = step.now, .act = Act::Warn, .reason = limited->reason}, step);
+    for (const Cause limit : {Cause::ClusterLimit, Cause::FleetLimit}) {
+      const auto limited = std::ranges::find(verdict.refusals, limit, [](const auto& r) { return r.reason.cause; });
+      if (limited != verdict.refusals.end())
+        announce({.time = step.now, .act = Act::Warn, .reason = limited->reason}, step);
+    }
   }
   refused = std::move(current);
 }

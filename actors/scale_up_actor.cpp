@@ -13,6 +13,8 @@ constexpr Duration longest_batch = 1s;
 constexpr Duration churn_interval = 1s;
 // A group answers at once, so a proposal this old was lost in a crash.
 constexpr Duration proposal_lifetime = 5s;
+// A claim has no result, so it is repeated in case it was lost.
+constexpr Duration claim_refresh = 10s;
 
 }  // namespace
 
@@ -28,6 +30,7 @@ void ScaleUpActor::handle(const Message& message, Step& step) {
   if (restarted != nullptr && restarted->actor.role == Role::Cluster) {
     snapshot = {};
     planned = {};
+    claimed = {};
   }
   if (restarted != nullptr && restarted->actor.role == Role::Reporter && reported.verdicts)
     step.send({Role::Reporter}, reported);
@@ -35,6 +38,7 @@ void ScaleUpActor::handle(const Message& message, Step& step) {
     plan(step);
     step.wake_at(next_pass());
   }
+  if (offer != nullptr && step.now >= claimed_at + claim_refresh) claim(claimed, step);
   // Asking for the next snapshot only now means that a busy planner skips those in between.
   if (offer != nullptr) step.send({Role::Cluster}, SnapshotTaken{});
 }
@@ -87,10 +91,20 @@ void ScaleUpActor::plan(Step& step) {
     if (step.settings.dry_run) report.advised[growth.group] = growth.to;
     propose(std::move(growth), step);
   }
+  // A view that is not current may lack machines, and what it leaves out would be granted to other clusters.
+  ClaimShares shares{snapshot->limits.grant, std::move(result.shares)};
+  if (!snapshot->growth_hold && shares != claimed) claim(std::move(shares), step);
   deadline = result.deadline;
   for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
   if (deadline) deadline = std::max(*deadline, step.now + lone_pod_pause);
   if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
+}
+
+void ScaleUpActor::claim(ClaimShares shares, Step& step) {
+  claimed = std::move(shares);
+  if (claimed.uses.empty()) return;
+  claimed_at = step.now;
+  step.command(claimed);
 }
 
 void ScaleUpActor::propose(Growth growth, Step& step) {

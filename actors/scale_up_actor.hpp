@@ -31,13 +31,17 @@ struct ScaleUpActor {
   std::optional<Batch> batch;
   std::map<GroupId, Sent> sent;
   GrowthReport reported;
-  NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported);
+  ClaimShares claimed;
+  Time claimed_at;
+  NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported, claimed,
+                  claimed_at);
 
  private:
   void take(Shared<Snapshot> fresh, Step& step);
   [[nodiscard]] std::optional<Time> next_pass() const;
   void plan(Step& step);
   void propose(Growth growth, Step& step);
+  void claim(ClaimShares shares, Step& step);
 };
 
 }  // namespace nodetide

@@ -8,6 +8,15 @@
 namespace nodetide {
 namespace {
 
+// Offers may serve different pods, so each is judged by what it costs for the work that it takes on. A core counts
+// as much as 8 GiB of memory, about as clouds price them, and a pod that asks for nothing still counts a little.
+std::optional<std::int64_t> thrift(const Option& option) {
+  if (!option.price) return std::nullopt;
+  const double work = static_cast<double>(option.requested.millicores) / 1000 +
+                      static_cast<double>(option.requested.memory_bytes) / 0x1p33 + 0.01 * std::max(option.pods, 1);
+  return -std::llround(static_cast<double>(option.price->value) * option.nodes / work * 100);
+}
+
 // Higher is better. An empty score loses to any other.
 std::optional<std::int64_t> score(const Option& option, Expander expander) {
   switch (expander) {
@@ -21,6 +30,7 @@ std::optional<std::int64_t> score(const Option& option, Expander expander) {
     case Expander::Priority:
       return option.priority;
     case Expander::Price:
+      return thrift(option);
     case Expander::Random:
       break;
   }
@@ -28,6 +38,17 @@ std::optional<std::int64_t> score(const Option& option, Expander expander) {
 }
 
 }  // namespace
+
+std::optional<Price> price_of(const GroupView& view) {
+  const Prices& prices = view.group->prices;
+  if (prices.own || prices.by_machine_type.empty()) return prices.own;
+  const Labels& labels = view.blueprint ? view.blueprint->node.labels : view.group->declared.labels;
+  for (const std::string_view key : {"node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"}) {
+    const std::string* type = labels.find(key);
+    if (const Price* price = type != nullptr ? prices.by_machine_type.find(*type) : nullptr) return *price;
+  }
+  return std::nullopt;
+}
 
 std::vector<std::optional<std::int64_t>> match_priorities(const Priorities& priorities,
                                                           const std::vector<GroupId>& groups) {

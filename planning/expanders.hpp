@@ -4,6 +4,7 @@
 
 #include "messages/events.hpp"
 #include "messages/random.hpp"
+#include "planning/group_view.hpp"
 
 namespace nodetide {
 
@@ -16,7 +17,14 @@ struct Option {
   double waste = 0;
   // From the priority expander's ConfigMap; empty if no pattern matches the group.
   std::optional<std::int64_t> priority;
+  // Of one node.
+  std::optional<Price> price;
+  // By all its pods.
+  Resources requested;
 };
+
+// The group's own price, or else that of its template's machine type.
+std::optional<Price> price_of(const GroupView& view);
 
 // The highest priority whose patterns match each group, in the order given.
 std::vector<std::optional<std::int64_t>> match_priorities(const Priorities& priorities,

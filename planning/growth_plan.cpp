@@ -45,8 +45,8 @@ class GrowthPass {
         settings_(settings),
         now_(now),
         outlook_(snapshot, unanswered, settings, now),
-        totals_(snapshot, settings),
-        shopping_(outlook_, suppliers_, totals_, settings, random,
+        allowance_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
+        shopping_(outlook_, suppliers_, allowance_, settings, random,
                   [this](Host& h, const Shared<Pod>& p) { note_place(h, *p); }) {}
 
   GrowthPlan run() {
@@ -56,6 +56,7 @@ class GrowthPass {
     }
     collect_demand();
     count_arriving();
+    const ShareTotals before = allowance_.shares;
     if (!hold_) find_suppliers();
     if (settings_.growth.enforce_min_size) enforce_minimums();
     outlook_.absorb(demands_, [this](Host& host, const Shared<Pod>& pod) { note_place(host, *pod); });
@@ -66,6 +67,8 @@ class GrowthPass {
     for (const Supplier& supplier : suppliers_) propose(supplier);
     keep_earliest(plan_.deadline, outlook_.deadline);
     plan_.verdicts = verdicts_.take();
+    // A dry run buys nothing, so it must keep nothing from other clusters.
+    plan_.shares = settings_.dry_run ? before.uses(before) : claim_shares();
     return std::move(plan_);
   }
 
@@ -92,8 +95,9 @@ class GrowthPass {
       if (view->home == Home::Elsewhere) continue;
       const int size = std::max(outlook_.size_of(id), snapshot_.status(id).possible);
       const NodeCounts& counts = view->counts;
-      totals_.add(view->blueprint ? &view->blueprint->node : nullptr,
-                  unlisted_machines(*view, size) + counts.booting + counts.overdue + counts.failed + counts.missing);
+      allowance_.totals.add(
+          view->blueprint ? &view->blueprint->node : nullptr,
+          unlisted_machines(*view, size) + counts.booting + counts.overdue + counts.failed + counts.missing);
     }
   }
 
@@ -117,10 +121,10 @@ class GrowthPass {
   void enforce_minimums() {
     for (Supplier& supplier : suppliers_) {
       const Group& group = *supplier.view->group;
-      for (; supplier.size < group.min_size && !shopping_.no_room(supplier, totals_);
+      for (; supplier.size < group.min_size && !shopping_.no_room(supplier, allowance_);
            ++supplier.size, ++supplier.added) {
         outlook_.add_machine(*supplier.view, Host::Kind::Planned);
-        totals_.add(&supplier.view->blueprint->node, 1);
+        allowance_.add(*supplier.view);
         growth_[group.id].reason = {Cause::BelowMinimum,
                                     fmt::format("it is below its minimum size of {}", group.min_size)};
       }
@@ -194,7 +198,7 @@ class GrowthPass {
     if (std::optional<Reason> hold = group_hold(view)) return refusal(id, std::move(*hold));
     const auto supplier = std::ranges::find(suppliers_, &view, &Supplier::view);
     return refusal(
-        id, shopping_.no_room(*supplier, totals_).value_or(Reason{Cause::WorkBudgetSpent, "it is planned next"}));
+        id, shopping_.no_room(*supplier, allowance_).value_or(Reason{Cause::WorkBudgetSpent, "it is planned next"}));
   }
 
   void explain_rest(const Demand& demand) {
@@ -237,11 +241,21 @@ class GrowthPass {
     plan_.growth.push_back(std::move(growth));
   }
 
+  // Comes last, because it plans on as if the shares were no bar.
+  std::vector<ShareUse> claim_shares() {
+    const ShareTotals used = allowance_.shares;
+    const auto is_barred = [&](const Supplier& s) { return used.exceeded_by(s.view->group->id).has_value(); };
+    if (std::ranges::none_of(suppliers_, is_barred)) return used.uses(used);
+    allowance_.shares.lift();
+    if (settings_.growth.enforce_min_size) enforce_minimums();
+    return used.uses(shopping_.wish(demands_));
+  }
+
   const Snapshot& snapshot_;
   const Settings& settings_;
   Time now_;
   Outlook outlook_;
-  Totals totals_;
+  Allowance allowance_;
   std::optional<Reason> hold_;
   std::vector<Demand> demands_;
   std::vector<Supplier> suppliers_;
@@ -260,8 +274,10 @@ GrowthPlan plan_growth(const Snapshot& snapshot, const UnansweredByGroup& unansw
                        Random& random, Time now) {
   const bool any_pending =
       std::ranges::any_of(snapshot.unbound, [&](const auto& entry) { return is_pending(*entry.second.pod, settings); });
-  if (!any_pending && !settings.growth.enforce_min_size) return {};
-  return GrowthPass(snapshot, unanswered, settings, random, now).run();
+  if (any_pending || settings.growth.enforce_min_size)
+    return GrowthPass(snapshot, unanswered, settings, random, now).run();
+  const ShareTotals used(snapshot, unanswered);
+  return {.shares = used.uses(used)};
 }
 
 }  // namespace nodetide

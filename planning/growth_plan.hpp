@@ -25,6 +25,8 @@ struct GrowthPlan {
   std::vector<FailedPurchase> failures;
   // For every pending pod.
   std::vector<PodVerdict> verdicts;
+  // One for each share of the fleet's limits, this plan's growth included.
+  std::vector<ShareUse> shares;
   // When the same snapshot would give another plan.
   std::optional<Time> deadline;
 };

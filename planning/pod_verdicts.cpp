@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "messages/text.hpp"
+#include "planning/fleet_shares.hpp"
 
 namespace nodetide {
 
@@ -69,6 +70,8 @@ GroupRefusal refusal(const GroupId& group, Reason reason) {
   if (reason.cause == Cause::GroupBackedOff) summary = "in backoff after failed scale-up";
   if (reason.cause == Cause::PurchaseDidNotHelp) summary = "did not help before (" + reason.detail + ")";
   if (reason.cause == Cause::ClusterLimit) summary = "max cluster limit reached";
+  // Without the numbers, which change with every grant and would each time count as a new refusal.
+  if (reason.cause == Cause::FleetLimit) summary = fleet_summary(reason);
   if (reason.cause == Cause::GroupPaused) summary = "paused";
   if (reason.cause == Cause::GroupMisconfigured) summary = "misconfigured";
   if (reason.cause == Cause::NoTemplate) summary = "without a node template";

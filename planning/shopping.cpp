@@ -13,7 +13,7 @@ namespace nodetide {
 struct Shopping::Basket {
   Cluster& cluster;
   std::deque<Host>& hosts;
-  Totals& totals;
+  Allowance& allowance;
   // New nodes go to the smallest of these that takes the pod.
   std::vector<Supplier*> sources;
   OnPlaced placed;
@@ -37,7 +37,7 @@ bool Shopping::ran_out_of_work(const Demand& demand) const {
   return demand.work > work_budget && progressed_.contains(&demand);
 }
 
-std::optional<Reason> Shopping::no_room(const Supplier& supplier, const Totals& totals) const {
+std::optional<Reason> Shopping::no_room(const Supplier& supplier, const Allowance& allowance) const {
   const Group& group = *supplier.view->group;
   if (supplier.size >= group.max_size) {
     return Reason{Cause::GroupAtMaximum, fmt::format("it is at its maximum size of {}", group.max_size)};
@@ -46,7 +46,8 @@ std::optional<Reason> Shopping::no_room(const Supplier& supplier, const Totals& 
     return Reason{Cause::WorkBudgetSpent,
                   fmt::format("one step adds at most {} nodes (--max-nodes-per-scaleup)", most)};
   }
-  return totals.exceeded_by(&supplier.view->blueprint->node);
+  if (std::optional<Reason> limit = allowance.totals.exceeded_by(&supplier.view->blueprint->node)) return limit;
+  return allowance.shares.exceeded_by(group.id);
 }
 
 bool Shopping::is_open(const Supplier::Match& match) const {
@@ -76,6 +77,14 @@ void Shopping::run(std::vector<Demand>& demands) {
       }
     }
   }
+}
+
+ShareTotals Shopping::wish(std::vector<Demand>& demands) {
+  ShareTotals& wished = wished_.emplace(allowance_.shares);
+  placed_ = [](Host&, const Shared<Pod>&) {};
+  run(demands);
+  wished.keep_highest(allowance_.shares);
+  return wished;
 }
 
 // Uses what room the nodes bought so far have left. They may also have opened a zone for a spread.
@@ -109,7 +118,7 @@ void Shopping::note_progress(Demand& demand, std::size_t pods) {
 bool Shopping::buy_once() {
   std::vector<const Option*> options;
   for (Supplier& supplier : suppliers_) {
-    if (no_room(supplier, totals_)) continue;
+    if (no_room(supplier, allowance_)) continue;
     if (!supplier.option) supplier.option = make_offer(supplier);
     if (supplier.option->pods > 0) options.push_back(&*supplier.option);
   }
@@ -117,7 +126,7 @@ bool Shopping::buy_once() {
   const GroupId winner = choose(std::move(options), settings_.growth.expanders, random_).group;
   Supplier& chosen = *std::ranges::find(suppliers_, winner, [](const Supplier& s) { return s.view->group->id; });
 
-  Basket basket{outlook_.cluster, outlook_.hosts, totals_, peers_of(chosen), placed_};
+  Basket basket{outlook_.cluster, outlook_.hosts, allowance_, peers_of(chosen), placed_};
   for (const Supplier::Match& match : chosen.matches) {
     if (is_open(match)) note_progress(*match.demand, pack(basket, *match.demand));
   }
@@ -127,22 +136,24 @@ bool Shopping::buy_once() {
 }
 
 Option Shopping::make_offer(Supplier& supplier) {
-  Option option{.group = supplier.view->group->id, .priority = supplier.priority};
+  Option option{.group = supplier.view->group->id, .priority = supplier.priority, .price = price_of(*supplier.view)};
   Cluster cluster = outlook_.cluster;
   std::deque<Host> hosts;
-  Totals totals = totals_;
+  Allowance allowance = allowance_;
   Supplier trial{.view = supplier.view, .size = supplier.size, .added = supplier.added};
   Resources requested;
   Basket basket{
-      cluster, hosts, totals, {&trial}, [&](Host&, const Shared<Pod>& pod) { requested += pod->shape->requests; }};
+      cluster, hosts, allowance, {&trial}, [&](Host&, const Shared<Pod>& pod) { requested += pod->shape->requests; }};
   for (const Supplier::Match& match : supplier.matches) {
     if (is_open(match)) option.pods += static_cast<int>(pack(basket, *match.demand));
   }
+  if (wished_) wished_->keep_highest(allowance.shares);
   option.nodes = static_cast<int>(basket.opened.size());
+  option.requested = std::move(requested);
   const Resources& capacity = supplier.view->blueprint->node.capacity;
   if (option.nodes > 0) {
-    option.waste = idle_share(requested.millicores, capacity.millicores, option.nodes) +
-                   idle_share(requested.memory_bytes, capacity.memory_bytes, option.nodes);
+    option.waste = idle_share(option.requested.millicores, capacity.millicores, option.nodes) +
+                   idle_share(option.requested.memory_bytes, capacity.memory_bytes, option.nodes);
   }
   return option;
 }
@@ -185,7 +196,7 @@ std::size_t Shopping::pack(Basket& basket, Demand& demand) {
 bool Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
   stable_sort_by(basket.sources, &Supplier::size);
   for (Supplier* source : basket.sources) {
-    if (no_room(*source, basket.totals)) continue;
+    if (no_room(*source, basket.allowance)) continue;
     const NodeTemplate& blueprint = *source->view->blueprint;
     const NodeName name = outlook_.next_name(source->view->group->id);
     fit.add_node(instantiate(blueprint, name), blueprint.attach_limits);
@@ -198,7 +209,7 @@ bool Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
     }
     basket.opened.push_back(&basket.hosts.emplace_back(
         Host{.state = state, .kind = Host::Kind::Planned, .group = source->view->group->id, .registered = false}));
-    basket.totals.add(&blueprint.node, 1);
+    basket.allowance.add(*source->view);
     ++source->size;
     ++source->added;
     return true;

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "planning/expanders.hpp"
-#include "planning/outlook.hpp"
+#include "planning/fleet_shares.hpp"
 #include "planning/totals.hpp"
 
 namespace nodetide {
@@ -28,6 +28,17 @@ struct Supplier {
   std::optional<Option> option;
 };
 
+// All that a new node counts against.
+struct Allowance {
+  Totals totals;
+  ShareTotals shares;
+
+  void add(const GroupView& view) {
+    totals.add(&view.blueprint->node, 1);
+    shares.add(view.group->id);
+  }
+};
+
 // Buys nodes for the pods that have no place, round by round: every group makes an offer, the expanders pick one, and
 // its pods are really placed on its nodes, so that the next round sees their effect on spread and affinity.
 class Shopping {
@@ -35,19 +46,22 @@ class Shopping {
   // Checks that one shape may use in a pass before it has to wait for the next, once it has made some progress.
   static constexpr std::int64_t work_budget = 5'000'000;
 
-  Shopping(Outlook& outlook, std::vector<Supplier>& suppliers, Totals& totals, const Settings& settings, Random& random,
-           OnPlaced placed)
+  Shopping(Outlook& outlook, std::vector<Supplier>& suppliers, Allowance& allowance, const Settings& settings,
+           Random& random, OnPlaced placed)
       : outlook_(outlook),
         suppliers_(suppliers),
-        totals_(totals),
+        allowance_(allowance),
         settings_(settings),
         random_(random),
         placed_(std::move(placed)) {}
 
   void run(std::vector<Demand>& demands);
+  // Goes on once the fleet's shares are lifted. Returns the most that this, or any offer on the way, takes of each:
+  // a group that the expanders pass over may be the only one whose limit has room. The pass is of no use afterwards.
+  ShareTotals wish(std::vector<Demand>& demands);
   [[nodiscard]] bool ran_out_of_work(const Demand& demand) const;
   // Why the group cannot have one more node.
-  [[nodiscard]] std::optional<Reason> no_room(const Supplier& supplier, const Totals& totals) const;
+  [[nodiscard]] std::optional<Reason> no_room(const Supplier& supplier, const Allowance& allowance) const;
 
  private:
   // One packing of pods onto new nodes: a trial on a copy, or the real one.
@@ -64,7 +78,7 @@ class Shopping {
 
   Outlook& outlook_;
   std::vector<Supplier>& suppliers_;
-  Totals& totals_;
+  Allowance& allowance_;
   const Settings& settings_;
   Random& random_;
   OnPlaced placed_;
@@ -73,6 +87,7 @@ class Shopping {
   std::int32_t priority_ = 0;
   std::optional<Time> failed_by_;
   std::set<const Demand*> progressed_;
+  std::optional<ShareTotals> wished_;
 };
 
 }  // namespace nodetide

@@ -1,0 +1,1 @@
+nodetide_test(quota scenario text)
