@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+#include <cmath>
 #include <functional>
 #include <limits>
 
@@ -13,6 +15,9 @@ namespace {
 constexpr std::size_t most_rules = 1000;
 constexpr std::size_t longest_pattern = 512;
 constexpr int largest_size = 1'000'000;
+// Every group without a price of its own carries the whole table.
+constexpr std::size_t most_machine_types = 1000;
+constexpr std::int64_t highest_price = 1'000'000;
 
 void check_version(const Field& root) {
   if (root.is_list() || root.is_text()) root.refuse("expected `version: 1`, and the list of rules under `rules:`");
@@ -93,8 +98,34 @@ void read_node(const Field& node, Rule& rule) {
   }
 }
 
+Price read_price(const Field& field) {
+  const std::string text = field.present() ? field.text() : "";
+  double price = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), price);
+  if (error != std::errc() || end != text.data() + text.size() || std::isnan(price) || price < 0 ||
+      price > highest_price) {
+    field.refuse(fmt::format("expected what one machine costs for an hour, as a number from 0 to {} such as 0.192",
+                             highest_price));
+  }
+  return Price(std::llround(price * 1e6));
+}
+
+// As a rule that matches every group.
+Rule read_machine_prices(const Field& table) {
+  const std::vector<std::string> types = table.keys();
+  if (types.size() > most_machine_types)
+    table.refuse(fmt::format("there may be {} machine types; list those that your groups use", most_machine_types));
+  Rule rule{.line = table.line()};
+  for (const std::string& type : types) {
+    if (!parse_label("key=" + type))
+      table[type].refuse("expected a value of the label node.kubernetes.io/instance-type, such as m5.large");
+    rule.prices.by_machine_type[type] = read_price(table[type]);
+  }
+  return rule;
+}
+
 Rule read_rule(const Field& field) {
-  field.allow_keys({"match", "min", "max", "pause", "node", "options"});
+  field.allow_keys({"match", "min", "max", "pause", "node", "options", "price"});
   Rule rule{.line = field.line(), .options = read_options(field["options"])};
   read_match(field["match"], rule);
   read_node(field["node"], rule);
@@ -102,6 +133,7 @@ Rule read_rule(const Field& field) {
   for (const std::string& key : field.keys()) {
     if (key == "min") rule.min_size = field[key].integer(0, largest_size);
     if (key == "max") rule.max_size = field[key].integer(0, largest_size);
+    if (key == "price") rule.prices.own = read_price(field[key]);
     if (key == "pause") rule.pause = static_cast<Pause>(field[key].choice({"none", "growing", "shrinking", "both"}));
   }
   if (rule.min_size && rule.max_size && *rule.min_size > *rule.max_size) {
@@ -142,10 +174,25 @@ Rules read_rules(std::string_view yaml) {
   if (documents.size() > 1) documents[1].refuse("expected a single YAML document; put all rules in one list");
   const Field& root = documents.front();
   check_version(root);
-  root.allow_keys({"version", "rules"});
+  root.allow_keys({"version", "rules", "prices"});
   Rules rules;
   for (const Field& rule : root["rules"].items(most_rules)) rules.push_back(read_rule(rule));
+  if (!root["prices"].keys().empty()) rules.push_back(read_machine_prices(root["prices"]));
   return rules;
+}
+
+void require_prices(const std::optional<std::string>& yaml, const ObjectName& config_map) {
+  std::string lack = yaml ? "has none" : "does not exist";
+  try {
+    if (yaml && has_prices(read_rules(*yaml))) return;
+  } catch (const InputError& error) {
+    lack = fmt::format("is invalid ({})", error.what());
+  }
+  throw InputError(
+      fmt::format("--expander=price needs machine prices, and ConfigMap {} {}. In its key groups, after `version: 1`, "
+                  "give hourly prices by machine type, as in `prices: {{m5.large: 0.096}}`, or by group, as in "
+                  "`rules: [{{match: {{name: gpu-*}}, price: 1.2}}]`",
+                  config_map.text(), lack));
 }
 
 }  // namespace nodetide::rules

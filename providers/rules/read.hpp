@@ -11,6 +11,10 @@ inline constexpr int newest_version = 1;
 // the key and the fix.
 Rules read_rules(std::string_view yaml);
 
+// For the price expander: throws an InputError that says how to give prices, unless this text of the key `groups`
+// has some. No text stands for no ConfigMap.
+void require_prices(const std::optional<std::string>& yaml, const ObjectName& config_map);
+
 // A map whose keys are the names of the flags that they override.
 GroupOptions read_options(const Field& field);
 

@@ -65,6 +65,10 @@ bool Rule::matches(const Group& group) const {
   }
 }
 
+bool has_prices(const Rules& rules) {
+  return std::ranges::any_of(rules, [](const Rule& rule) { return rule.prices != Prices{}; });
+}
+
 std::string bounds_conflict(const Rules& rules, const Group& group) {
   int min = group.min_size;
   int max = group.max_size;
@@ -95,7 +99,10 @@ Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map)
     pause = rule.pause.value_or(pause);
     describe_node(rule, group.declared);
     override_options(rule.options, group.options);
+    if (rule.prices.own) group.prices.own = rule.prices.own;
+    if (!rule.prices.by_machine_type.empty()) group.prices.by_machine_type = rule.prices.by_machine_type;
   }
+  if (group.prices.own) group.prices.by_machine_type = {};
   pause_group(pause, config_map, group);
   return group;
 }

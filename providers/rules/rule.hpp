@@ -29,11 +29,14 @@ struct Rule {
   std::vector<Taint> taints;
   std::vector<std::string> startup_taints;
   GroupOptions options;
+  Prices prices;
 
   [[nodiscard]] bool matches(const Group& group) const;
 };
 
 using Rules = std::vector<Rule>;
+
+bool has_prices(const Rules& rules);
 
 // The line and the fix if the rules put this group's minimum above its maximum, or nothing.
 std::string bounds_conflict(const Rules& rules, const Group& group);

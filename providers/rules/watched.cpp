@@ -1,12 +1,30 @@
 #include "providers/rules/watched.hpp"
 
+#include <algorithm>
+
 #include "messages/text.hpp"
+#include "providers/edge/log.hpp"
 #include "providers/kubernetes/json_reader.hpp"
 #include "providers/kubernetes/paths.hpp"
 #include "providers/kubernetes/watch.hpp"
+#include "providers/rules/read.hpp"
 
 namespace nodetide::rules {
 namespace {
+
+std::string config_maps_path(const ObjectName& name) {
+  return kubernetes::collection_path("/api/v1", name.space, "configmaps");
+}
+
+kubernetes::Query only(const ObjectName& name) {
+  return {{"fieldSelector", kubernetes::field_equals("metadata.name", name.name)}};
+}
+
+std::string rules_text(kubernetes::JsonValue config_map) {
+  std::string text;
+  config_map.member("data", [&](kubernetes::JsonValue data) { text = data.text_at("groups"); });
+  return text;
+}
 
 class WatchedRules final : public RuledProvider, private kubernetes::WatchHandler {
  public:
@@ -15,9 +33,8 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
 
   void start(nodetide::EventSink& sink) override {
     RuledProvider::start(sink);
-    const kubernetes::Query only_ours{{"fieldSelector", kubernetes::field_equals("metadata.name", name_.name)}};
     WatchHandler& handler = *this;
-    watch_.emplace(client_, kubernetes::collection_path("/api/v1", name_.space, "configmaps"), only_ours, handler);
+    watch_.emplace(client_, config_maps_path(name_), only(name_), handler);
   }
 
  private:
@@ -32,9 +49,7 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
     // Set first: a ConfigMap that cannot be read must not pass for one that was deleted.
     found_ = true;
     std::string text;
-    const std::string fault = reader_.read_padded(json, [&](kubernetes::JsonValue root) {
-      root.member("data", [&](kubernetes::JsonValue data) { text = data.text_at("groups"); });
-    });
+    const std::string fault = reader_.read_padded(json, [&](kubernetes::JsonValue root) { text = rules_text(root); });
     if (!fault.empty()) throw InputError(fault);
     config_changed(text);
   }
@@ -52,6 +67,29 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
 std::unique_ptr<RuledProvider> with_group_config(std::unique_ptr<Provider> provider, kubernetes::Client& client,
                                                  const ObjectName& config_map) {
   return std::make_unique<WatchedRules>(std::move(provider), client, config_map);
+}
+
+void check_prices(const Settings& settings, kubernetes::Client& client, const ObjectName& config_map) {
+  if (std::ranges::count(settings.growth.expanders, Expander::Price) == 0) return;
+  std::optional<std::string> text;
+  std::string fault;
+  try {
+    const std::string list =
+        client.call({.path = config_maps_path(config_map), .query = only(config_map), .timeout = 10s});
+    fault = kubernetes::JsonReader().read(list, [&](kubernetes::JsonValue root) {
+      root.member("items", [&](kubernetes::JsonValue items) {
+        items.elements([&](kubernetes::JsonValue item) { text = rules_text(item); });
+      });
+    });
+  } catch (const CallError& error) {
+    fault = error.what();
+  }
+  if (fault.empty()) {
+    require_prices(text, config_map);
+  } else {
+    log::warn("cannot tell yet whether --expander=price has prices",
+              {{"configMap", config_map.text()}, {"why", fault}});
+  }
 }
 
 }  // namespace nodetide::rules

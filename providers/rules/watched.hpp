@@ -11,4 +11,8 @@ namespace nodetide::rules {
 std::unique_ptr<RuledProvider> with_group_config(std::unique_ptr<Provider> provider, kubernetes::Client& client,
                                                  const ObjectName& config_map);
 
+// With the price expander, reads the ConfigMap once and throws InputError if it gives no prices. If it cannot be
+// read, that is only logged: an API server that is away must not pass for a mistake in the flags.
+void check_prices(const Settings& settings, kubernetes::Client& client, const ObjectName& config_map);
+
 }  // namespace nodetide::rules

@@ -117,13 +117,13 @@ TEST(Flags, ReadLimits) {
 
 TEST(Flags, ReadCompoundValues) {
   const Options options = parsed(
-      "--nodes=1:10:arn:aws:pool --expander=priority,least-nodes,most-pods,random --address=[::1]:9090 "
+      "--nodes=1:10:arn:aws:pool --expander=priority,least-nodes,price,most-pods,random --address=[::1]:9090 "
       "--drain-priority-config=10000:20,-5:60 --namespace=scaling --logging-format=json --seed=7");
   ASSERT_EQ(options.provider.nodes.size(), 1U);
   EXPECT_EQ(options.provider.nodes[0].name, "arn:aws:pool");
   EXPECT_EQ(options.provider.nodes[0].max, 10);
-  EXPECT_EQ(options.settings.growth.expanders,
-            (std::vector{Expander::Priority, Expander::LeastNodes, Expander::MostPods, Expander::Random}));
+  EXPECT_EQ(options.settings.growth.expanders, (std::vector{Expander::Priority, Expander::LeastNodes, Expander::Price,
+                                                            Expander::MostPods, Expander::Random}));
   EXPECT_EQ(options.server.address.host, "::1");
   EXPECT_EQ(options.server.address.port, 9090);
   EXPECT_EQ(options.settings.drain.bands, (std::vector<DrainBand>{{-5, 60s}, {10000, 20s}}));
@@ -182,7 +182,6 @@ TEST(Flags, RefusalsNameTheFlagAndTheFix) {
       {"--gpu-total=0:4", "write TYPE:MIN:MAX"},
       {"--nodes=1:5:", "name is missing"},
       {"--expander=cheapest", "use least-waste or"},
-      {"--expander=price", "needs machine prices"},
       {"--expander=priority,grpc", "cannot call a gRPC expander"},
       {"--expander=random,priority", "put random last"},
       {"--expander=priority,priority", "only once"},

@@ -85,6 +85,15 @@ TEST(Examples, GroupTakenOutForARoll) {
   EXPECT_EQ(run.totals.pods_pending, 0);
 }
 
+TEST(Examples, CheapestGroup) {
+  const Played run("deploy/examples/cheapest-group.yaml");
+  SCOPED_TRACE(run.timeline);
+  EXPECT_EQ(run.group("large-spot").last, 2);
+  EXPECT_EQ(run.group("small").last, 4);
+  EXPECT_EQ(run.group("large").peak, 0);
+  EXPECT_THROW(Played("deploy/examples/to-and-from-zero.yaml", {"--expander=price"}), InputError);
+}
+
 TEST(Examples, TheSameFileGivesTheSameTimeline) {
   EXPECT_EQ(Played("test/scenario/format-1.yaml").timeline, Played("test/scenario/format-1.yaml").timeline);
 }

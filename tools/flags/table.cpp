@@ -98,9 +98,9 @@ std::vector<Flag> growth_flags(Settings& s) {
   };
   return {
     custom("expander", Type::String, "least-waste",
-           "How to pick among groups, as a comma-separated chain of least-waste, most-pods, least-nodes, priority "
-           "and random", [&g](Text value) { g.expanders = read_expanders(value); })
-        .differs("The price and grpc expanders are missing"),
+           "How to pick among groups, as a comma-separated chain of least-waste, most-pods, least-nodes, priority, "
+           "price and random", [&g](Text value) { g.expanders = read_expanders(value); })
+        .differs("Prices come from the group ConfigMap, and the grpc expander is missing"),
     toggle("enforce-node-group-min-size", g.enforce_min_size, "Add nodes to a group that is below its minimum"),
     toggle("scale-up-from-zero", g.from_zero, "Grow even when not one node of the cluster is ready"),
     toggle("scale-from-unschedulable", g.from_unschedulable, "Assume that new nodes are not cordoned"),

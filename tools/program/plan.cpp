@@ -42,6 +42,7 @@ plan::Capture read_cluster(Options options, Duration patience) {
   options.client.read_only = true;
   find_kubeconfig(options.client);
   kubernetes::Client workload(options.client);
+  rules::check_prices(options.settings, workload, {options.space, options.group_config_map});
   std::optional<kubernetes::Client> management;
   if (const auto separate = management_cluster(options)) management.emplace(*separate);
   clusterapi::Options discovery = clusterapi::read_options(options.provider.discovery);

@@ -187,8 +187,8 @@ Step ManifestReader::read_group_config(const Field& manifest, const std::string&
   const ObjectName id{manifest["metadata"]["namespace"].text_or("default"), name};
   applied_.emplace("ConfigMap", id);
   const Field groups = manifest["data"]["groups"];
-  return {"apply ConfigMap " + id.text(),
-          [name, text = groups.present() ? groups.lines() : ""](World&, Simulation& simulation) {
+  group_rules_[name] = groups.present() ? groups.lines() : "";
+  return {"apply ConfigMap " + id.text(), [name, text = group_rules_[name]](World&, Simulation& simulation) {
             if (name == simulation.options().group_config_map.name) simulation.set_group_rules(text);
           }};
 }

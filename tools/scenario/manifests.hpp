@@ -15,6 +15,8 @@ class ManifestReader {
   // These take "KIND/NAME" or "KIND/NAMESPACE/NAME".
   Step remove(const Field& reference);
   Step scale(const Field& reference, const Field& replicas);
+  // The key `groups` of each ConfigMap applied so far, by its name.
+  [[nodiscard]] const Labels& group_rules() const { return group_rules_; }
 
  private:
   struct Kind;
@@ -38,6 +40,7 @@ class ManifestReader {
   std::set<std::pair<std::string_view, ObjectName>> applied_;
   std::map<ObjectName, std::string_view> workload_kinds_;
   std::map<ObjectName, int> replicas_;
+  Labels group_rules_;
   int pods_ = 0;
 };
 

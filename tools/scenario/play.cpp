@@ -1,8 +1,17 @@
 #include "tools/scenario/play.hpp"
 
+#include <algorithm>
+
+#include "providers/rules/read.hpp"
+
 namespace nodetide::simulated {
 
 Totals play(const Script& script, const Options& options, World& world) {
+  if (std::ranges::count(options.settings.growth.expanders, Expander::Price) > 0) {
+    const std::string* text = script.group_rules.find(options.group_config_map);
+    rules::require_prices(text != nullptr ? std::optional(*text) : std::nullopt,
+                          {options.space, options.group_config_map});
+  }
   Faults none;
   Simulation simulation(world,
                         {.settings = options.settings,

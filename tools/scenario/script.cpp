@@ -104,6 +104,7 @@ Script read_script(std::string_view text, const std::string& origin) {
   std::vector<Field> objects = root["manifests"].items();
   objects.insert(objects.end(), documents.begin() + 1, documents.end());
   for (Step& step : manifests.apply(objects)) script.setup.push_back(std::move(step));
+  script.group_rules = manifests.group_rules();
 
   std::vector<std::pair<Duration, Field>> changes;
   for (const Field& change : root["changes"].items()) changes.emplace_back(change["at"].duration(), change);

@@ -20,6 +20,8 @@ struct Step {
 struct Script {
   std::vector<std::string> flags;
   Duration duration{};
+  // The key `groups` of each ConfigMap that is there from the start, by its name.
+  Labels group_rules;
   std::vector<Step> setup;
   // In order of time.
   std::vector<std::pair<Duration, Step>> changes;

@@ -56,6 +56,18 @@ TEST(Rules, PausesTimersAndBoundsLeaveTheDeclaredNodeAlone) {
   EXPECT_EQ(group.declared, pool().declared);
 }
 
+TEST(Rules, AGroupsOwnPriceWinsOverItsMachineTypes) {
+  const std::string text = document("- {match: {name: gpu-*}, price: '1.25'}\nprices: {m5.large: 0.096, free: 0}");
+  EXPECT_EQ(under(text).prices, Prices{.own = Price(1'250'000)});
+  const Group other = under(text, pool("web"));
+  EXPECT_EQ(other.prices, (Prices{.by_machine_type = {{"free", Price(0)}, {"m5.large", Price(96'000)}}}));
+  EXPECT_EQ(other.declared, pool().declared);
+
+  EXPECT_NO_THROW(require_prices(text, {}));
+  for (const auto& without : std::vector<std::optional<std::string>>{std::nullopt, sample(), "prices: 1"})
+    EXPECT_THROW(require_prices(without, {}), InputError);
+}
+
 TEST(Rules, MatchByNameOrLabels) {
   for (const auto& [match, expected] : {std::pair{"{name: gpu-a}", true},
                                         {"{name: 'gpu-?'}", true},
@@ -83,6 +95,9 @@ TEST(Rules, AFaultNamesItsLineKeyAndFix) {
            {rule("paused: true"), "line 4: rules[0].paused: unknown key; use one of match,"},
            {rule("pause:"), "line 4: rules[0].pause: this is missing; give one of none,"},
            {rule("min: 4\n  max: 2"), "line 4: rules[0].min: min 4 is above max 2; lower"},
+           {rule("price: $1"), "line 4: rules[0].price: expected what one machine costs"},
+           {rule("price: nan"), "expected what one machine costs"},
+           {"version: 1\nprices: {m5.large: -1}", "line 2: prices.m5.large: expected what"},
            {rule("max: 2.5"), "line 4: rules[0].max: expected a whole number"},
            {rule("node: {resources: {gpu: 1}}"), "rules[0].node.resources.gpu: unknown resource"},
            {rule("node: {resources: {cpu: 0}}"), "give more than 0"},
