@@ -10,33 +10,44 @@
 namespace nodetide {
 
 struct SchedulerConfig : caf::actor_system_config {
-  explicit SchedulerConfig(caf::atom_value policy) {
+  SchedulerConfig(caf::atom_value policy, unsigned threads) {
     set("scheduler.policy", policy);
-    // Each planner can be busy with a long pass, and the cluster and the groups still have a thread.
-    set("scheduler.max-threads", 4);
+    set("scheduler.max-threads", threads);
     set("scheduler.max-throughput", 1);
   }
 };
 
-struct LiveCore::State {
-  State(CoreOptions options, CorePort& bus, std::function<Time()> now)
-      : shells(system, std::move(options), bus, std::move(now)) {}
-
+struct CoreThreads::State {
   // Work stealing polls, and costs 4% of a core when idle.
-  SchedulerConfig config{caf::atom("sharing")};
+  explicit State(unsigned count) : config(caf::atom("sharing"), count) {}
+
+  SchedulerConfig config;
   caf::actor_system system{config};
+};
+
+CoreThreads::CoreThreads(unsigned count) : state_(std::make_unique<State>(count)) {}
+
+CoreThreads::~CoreThreads() = default;
+
+struct LiveCore::State {
+  // Of four threads, each planner can have one for a long pass, and the cluster and the groups still have some.
+  State(CoreOptions options, CorePort& bus, std::function<Time()> now, CoreThreads* shared)
+      : own(shared == nullptr ? std::make_unique<CoreThreads>(4) : nullptr),
+        shells((own ? *own : *shared).state_->system, std::move(options), bus, std::move(now)) {}
+
+  std::unique_ptr<CoreThreads> own;
   Shells shells;
 };
 
-LiveCore::LiveCore(CoreOptions options, CorePort& bus, std::function<Time()> now)
-    : state_(std::make_unique<State>(std::move(options), bus, std::move(now))) {}
+LiveCore::LiveCore(CoreOptions options, CorePort& bus, std::function<Time()> now, CoreThreads* threads)
+    : state_(std::make_unique<State>(std::move(options), bus, std::move(now), threads)) {}
 
 LiveCore::~LiveCore() = default;
 
 std::int64_t LiveCore::backlog() const { return state_->shells.backlog(); }
 
 struct VirtualCore::State {
-  SchedulerConfig config{caf::atom("testing")};
+  SchedulerConfig config{caf::atom("testing"), 1};
   caf::actor_system system{config};
   caf::scheduler::test_coordinator& scheduler = dynamic_cast<caf::scheduler::test_coordinator&>(system.scheduler());
   // The wall time at which CAF's clock reads zero.

@@ -35,11 +35,23 @@ struct CoreOptions {
   bool reload_every_step = false;
 };
 
+// Threads that many cores can share. It must outlive them.
+class CoreThreads {
+ public:
+  explicit CoreThreads(unsigned count);
+  ~CoreThreads();
+
+ private:
+  friend class LiveCore;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 // The core on real threads and the real clock. It runs until destroyed.
 class LiveCore {
  public:
-  // `now` must never step backwards.
-  LiveCore(CoreOptions options, CorePort& bus, std::function<Time()> now);
+  // `now` must never step backwards. With no `threads` it has its own.
+  LiveCore(CoreOptions options, CorePort& bus, std::function<Time()> now, CoreThreads* threads = nullptr);
   ~LiveCore();
 
   // Messages that wait in all mailboxes.

@@ -8,10 +8,11 @@ Edge::Edge(World& world, EdgeOptions options, Faults& faults, EventSink& sink)
       sink_(sink),
       limits_(std::move(options.limits)),
       epoch_(options.epoch),
+      in_force_(epoch_),
       process_(world.agenda, options.offset),
       api_(world, process_, faults, options.settings.report.status),
       provider_(api_, options.group_config_map),
-      executor_(api_, provider_, process_, options.settings, [this] { return epoch_; }) {
+      executor_(api_, provider_, process_, options.settings, [this] { return in_force_; }) {
   world.history.note(Started{epoch_, options.offset});
   grant();
   provider_.start(sink);
@@ -30,7 +31,14 @@ void Edge::beat() {
   process_.after(heartbeat_period, [this] { beat(); });
 }
 
+void Edge::delegate(Epoch epoch) {
+  if (epoch_.empty()) return;
+  in_force_ = epoch;
+  world_.history.note(Started{epoch, process_.offset()});
+}
+
 void Edge::lose_lease() {
+  in_force_ = {};
   if (!std::exchange(epoch_, Epoch{}).empty()) world_.history.note(Deposed{});
 }
 
@@ -99,7 +107,7 @@ void Edge::run_lane(const std::string& name) {
 void Edge::stop() {
   // With no task left to run, the lanes stay idle while the executor undoes.
   process_.drop_tasks();
-  api_.callers().push_back({.execution = {.serial = ++executions_, .epoch = epoch_}});
+  api_.callers().push_back({.execution = {.serial = ++executions_, .epoch = in_force_}});
   executor_.undo_removals(process_.now() + 10s);
   process_.kill();
 }

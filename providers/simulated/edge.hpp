@@ -32,6 +32,8 @@ class Edge {
   // What SIGTERM does, once the core has stopped. It must not be called from a task of the agenda.
   void stop();
   void lose_lease();
+  // As an agent does for each core: while the lease lasts, commands need this epoch in place of the lease's.
+  void delegate(Epoch epoch);
 
   Process& process() { return process_; }
   rules::RuledProvider& provider() { return provider_; }
@@ -53,6 +55,8 @@ class Edge {
   EventSink& sink_;
   Limits limits_;
   Epoch epoch_;
+  // The one that commands need.
+  Epoch in_force_;
   Process process_;
   Api api_;
   rules::RuledProvider provider_;

@@ -43,7 +43,9 @@ struct Simulation::Instance {
   LocalBus bus{LocalBus::unbounded};
   WitnessedPort port;
   Edge edge;
+  // It has one of these two.
   std::unique_ptr<VirtualCore> core;
+  std::shared_ptr<void> outpost;
   bool stopping = false;
 };
 
@@ -66,6 +68,10 @@ void Simulation::start() {
                    .journal = [this](const Delivery& delivery) { journal(delivery); },
                    .recorder = options_.recorder,
                    .reload_every_step = options_.reload_every_step};
+  if (options_.outpost) {
+    instance_->outpost = options_.outpost(instance_->edge, instance_->bus, core);
+    return;
+  }
   if (core.recorder != nullptr) {
     core.recorder->add(recording::Opening{.time = instance_->edge.process().now(),
                                           .settings = core.settings,
@@ -86,6 +92,7 @@ void Simulation::journal(const Delivery& delivery) {
 void Simulation::tend_process() {
   if (instance_ && instance_->stopping && instance_->edge.process().awake()) {
     instance_->core.reset();
+    instance_->outpost.reset();
     instance_->edge.stop();
   }
   if (instance_ && !instance_->edge.process().alive()) {
@@ -109,7 +116,7 @@ bool Simulation::step(Time end) {
   const Time before = world_.now();
   const std::optional<Time> task = world_.agenda.next();
   Time next = end;
-  if (instance_ && instance_->edge.process().awake()) {
+  if (instance_ && instance_->core && instance_->edge.process().awake()) {
     const bool overtaken =
         options_.shuffle && task && *task <= std::min(end, before + longest_overtaking) && random_.below(8) == 0;
     if (!overtaken && step_core()) return true;

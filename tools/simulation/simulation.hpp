@@ -8,6 +8,8 @@
 
 namespace nodetide::simulated {
 
+class Edge;
+
 struct SimulationOptions {
   Settings settings;
   Limits limits;
@@ -18,6 +20,8 @@ struct SimulationOptions {
   ObjectName group_config_map{"kube-system", "nodetide-groups"};
   // Every process is recorded, one after another. It must outlive the simulation.
   recording::Recorder* recorder = nullptr;
+  // For a process whose core runs elsewhere: makes what takes the core's place on its bus, until the process ends.
+  std::function<std::shared_ptr<void>(Edge&, CorePort&, const CoreOptions&)> outpost;
 };
 
 // Runs nodetide, one process after another, in a simulated world. The first process starts with the first run.
