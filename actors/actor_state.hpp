@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <variant>
 
 #include "actors/actuator.hpp"
@@ -17,8 +16,7 @@ struct ActorState {
   NODETIDE_RECORD(ActorState, actor);
 };
 
-std::string save_actor(const ActorState& state);
-// Throws InputError.
-ActorState load_actor(std::string_view text);
+// Writes the state as a checkpoint would, and reads it back.
+ActorState reloaded(const ActorState& state);
 
 }  // namespace nodetide

@@ -63,7 +63,7 @@ Outputs Cell::handle(const Envelope& envelope, Time now) {
   Step step(identity_, options_.settings, envelope.sender, now);
   std::visit([&](auto& actor) { actor.handle(envelope.message, step); }, state_->actor);
   if (step.outputs.finished) *state_ = fresh_state(identity_.address.role);
-  if (options_.reload_every_step) *state_ = load_actor(save_actor(*state_));
+  if (options_.reload_every_step) *state_ = reloaded(*state_);
   return std::move(step.outputs);
 }
 

@@ -60,6 +60,23 @@ struct SavedCoreState final : recording::SavedCore {
 
 }  // namespace
 
+ActorState reloaded(const ActorState& state) {
+  recording::Encoder encoder;
+  encoder.line(ActorState::record_name, recording::Encoder::Style::Checkpoint, [&] { encoder.put(state); });
+  recording::JsonParser parser;
+  recording::Decoder decoder;
+  ActorState copy;
+  for (const std::string_view line : split_list(encoder.lines, '\n')) {
+    parser.parse(line).each(recording::JsonValue::Kind::Object,
+                            [&](std::string_view kind, const recording::JsonValue& json) {
+                              if (decoder.take_definition(kind, json)) return;
+                              decoder.begin_checkpoint();
+                              decoder.get(json, copy);
+                            });
+  }
+  return copy;
+}
+
 recording::Checkpoint make_checkpoint(CoreState state, Time time) {
   auto saved = std::make_shared<SavedCoreState>();
   saved->state = std::move(state);
