@@ -60,6 +60,25 @@ void Cloud::add(GroupSpec spec, int size) {
   changed(pool);
 }
 
+void Cloud::adopt(GroupSpec spec, const Group& group) {
+  Pool& pool = pools_[spec.id];
+  pool.spec = std::move(spec);
+  pool.target = group.target;
+  pool.generation = group.generation;
+  for (const Machine& machine : group.machines) {
+    const bool has_node = static_cast<bool>(objects_.node(machine.node));
+    Instance& instance = pool.instances[machine.id];
+    instance = {machine, has_node ? machine.node : NodeName(machine.id.value), machine.joined};
+    if (has_node) owners_[machine.node] = pool.spec.id;
+    if (machine.deleting) {
+      destroy(pool, instance);
+    } else if (!has_node && !machine.joined && machine.failure.empty()) {
+      boot(pool, instance);
+    }
+  }
+  changed(pool);
+}
+
 void Cloud::change(const GroupId& id, const std::function<void(GroupSpec&)>& edit) {
   Pool& pool = pools_.at(id);
   edit(pool.spec);
@@ -124,6 +143,7 @@ GroupReading Cloud::read(const GroupId& id) const {
     group.machines.push_back(instance.machine);
     if (instance.machine.outdated) group.rolling = "its machines are being replaced";
   }
+  if (spec.amend) spec.amend(group);
   return {std::move(group), spec.discovered, std::to_string(pool.revision)};
 }
 
@@ -189,7 +209,11 @@ void Cloud::continue_roll(Pool& pool) {
 }
 
 Cloud::Instance& Cloud::create(Pool& pool, Time created) {
-  const std::string name = node_prefix(pool.spec.id) + std::to_string(++pool.made);
+  std::string name;
+  // An adopted machine or its node may have the next name.
+  while (name.empty() || pool.instances.contains(MachineId(name)) || objects_.node(NodeName(name))) {
+    name = node_prefix(pool.spec.id) + std::to_string(++pool.made);
+  }
   const MachineId id(name);
   return pool.instances[id] = {.machine = {.id = id, .created = created}, .node = NodeName(name)};
 }
@@ -204,7 +228,8 @@ void Cloud::later(Duration delay, Pool& pool, const Instance& instance, std::fun
 }
 
 void Cloud::boot(Pool& pool, const Instance& instance) {
-  const GroupSpec& spec = pool.spec;
+  GroupSpec spec = pool.spec;
+  if (pool.spec.vary) pool.spec.vary(spec);
   if (spec.boot == Boot::Fails) {
     later(spec.boot_time, pool, instance, [this](Instance& failed) {
       failed.machine.failure = "the cloud is out of capacity";

@@ -21,6 +21,8 @@ class Cloud {
 
   // The group starts with `size` nodes, which have been ready for a day.
   void add(GroupSpec spec, int size);
+  // The group starts with these machines, whose nodes are among the objects already. One that is on its way boots anew.
+  void adopt(GroupSpec spec, const Group& group);
   // Machines that exist keep the make and the fate that they were created with.
   void change(const GroupId& id, const std::function<void(GroupSpec&)>& edit);
   // Replaces every machine, one at a time, with one extra machine meanwhile.
@@ -63,7 +65,7 @@ class Cloud {
   void publish(const Pool& pool);
   void reconcile(Pool& pool);
   void continue_roll(Pool& pool);
-  static Instance& create(Pool& pool, Time created);
+  Instance& create(Pool& pool, Time created);
   void boot(Pool& pool, const Instance& instance);
   // Runs the step later, if the machine is still there and is not being deleted.
   void later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);

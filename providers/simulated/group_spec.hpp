@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -54,6 +55,10 @@ struct GroupSpec {
   // Something else writes this target back after every change.
   std::optional<int> pinned;
   std::string problem;
+
+  // If set, they edit a copy of this spec for each new machine, and each reading of the group.
+  std::function<void(GroupSpec&)> vary;
+  std::function<void(Group&)> amend;
 };
 
 }  // namespace nodetide::simulated

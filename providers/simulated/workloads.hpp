@@ -37,6 +37,7 @@ class Workloads {
   void scale(const ObjectName& id, int replicas);
   void remove(const ObjectName& id);
 
+  Kubelets& kubelets() { return kubelets_; }
   [[nodiscard]] const Workload* find(const ObjectName& id) const;
   [[nodiscard]] int replicas_expected(const Pod& pod) const;
 
