@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 #include <utility>
@@ -176,15 +177,8 @@ void warn_of_combinations(Options& options) {
   }
 }
 
-}  // namespace
-
-Options parse_flags(const std::vector<std::string>& arguments, const std::vector<ExtraFlag>& extra) {
-  return parse_flags_over({}, arguments, extra);
-}
-
-Options parse_flags_over(const std::vector<std::string>& base, const std::vector<std::string>& arguments,
-                         const std::vector<ExtraFlag>& extra) {
-  Options options;
+Options parse_into(Options options, const std::vector<std::string>& base, const std::vector<std::string>& arguments,
+                   const std::vector<ExtraFlag>& extra) {
   const KnownFlags known(options, extra);
   CommandLine line = known.split(arguments);
   CommandLine below = known.split(base);
@@ -203,11 +197,41 @@ Options parse_flags_over(const std::vector<std::string>& base, const std::vector
   check_combinations(options, line);
   warn_of_combinations(options);
 
+  options.record.file_bytes = std::min(options.record.file_bytes, options.record.total_bytes / 4);
   options.lease.lease.space = options.space;
   options.settings.report.status.space = options.space;
   options.client.read_only = options.settings.dry_run;
   if (options.settings.dry_run) options.lease.enabled = false;
   return options;
+}
+
+}  // namespace
+
+Options parse_flags(const std::vector<std::string>& arguments, const std::vector<ExtraFlag>& extra) {
+  return parse_flags_over({}, arguments, extra);
+}
+
+Options parse_flags_over(const std::vector<std::string>& base, const std::vector<std::string>& arguments,
+                         const std::vector<ExtraFlag>& extra) {
+  return parse_into({}, base, arguments, extra);
+}
+
+Options parse_flags_on(const Settings& settings, const Limits& limits, const std::vector<std::string>& arguments,
+                       const std::vector<ExtraFlag>& extra) {
+  const Options alone = parse_flags(arguments, extra);
+  Options start{.settings = settings, .limits = limits, .space = settings.report.status.space};
+  // These flags add to a list, where all others replace a value.
+  const auto lists = [](auto& s) {
+    return std::array{&s.growth.bypassed_schedulers, &s.growth.allowed_schedulers, &s.balance.ignored_labels,
+                      &s.balance.only_labels,        &s.nodes.startup_taints,      &s.nodes.startup_taint_prefixes,
+                      &s.nodes.status_taints};
+  };
+  const auto given = lists(alone.settings);
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    if (!given.at(index)->empty()) lists(start.settings).at(index)->clear();
+  }
+  if (!alone.limits.gpus.empty()) start.limits.gpus = {};
+  return parse_into(std::move(start), {}, arguments, extra);
 }
 
 std::vector<std::string> positional_words(const std::vector<std::string>& arguments,

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bus/recording/options.hpp"
 #include "messages/settings.hpp"
 #include "providers/edge/log.hpp"
 #include "providers/kubernetes/client.hpp"
@@ -65,6 +66,7 @@ struct Options {
   ProviderOptions provider;
   ServerOptions server;
   LogOptions logging;
+  recording::RecordOptions record;
   // --namespace, which holds the Lease and every ConfigMap.
   std::string space = "kube-system";
   std::string group_config_map = "nodetide-groups";
@@ -96,6 +98,10 @@ Options parse_flags(const std::vector<std::string>& arguments, const std::vector
 // `base`, even a repeatable one.
 Options parse_flags_over(const std::vector<std::string>& base, const std::vector<std::string>& arguments,
                          const std::vector<ExtraFlag>& extra = {});
+
+// The same, on top of the settings and limits of a recording. A repeatable flag replaces all the recorded values.
+Options parse_flags_on(const Settings& settings, const Limits& limits, const std::vector<std::string>& arguments,
+                       const std::vector<ExtraFlag>& extra = {});
 
 // Only the positional words, so that a subcommand can find its file before it judges the flags.
 std::vector<std::string> positional_words(const std::vector<std::string>& arguments,

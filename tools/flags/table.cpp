@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "messages/quantity.hpp"
 #include "messages/text.hpp"
 #include "tools/flags/values.hpp"
 
@@ -28,6 +29,24 @@ std::vector<Flag> own_flags(Options& o) {
                 "The ConfigMap whose key 'groups' overrides the settings of single groups"),
     text("explain-token-file", o.server.explain_token_file,
          "A file with a bearer token; opens the explain routes and the web page beyond loopback"),
+  };
+}
+
+std::vector<Flag> record_flags(recording::RecordOptions& r) {
+  const auto set_size = [](std::uint64_t& field) {
+    return [&field](Text value) {
+      const std::int64_t bytes = Quantity::parse(value).value_or(Quantity()).whole();
+      if (bytes < 4096) throw InputError("give a size of 4Ki or more, such as 500Mi");
+      field = static_cast<std::uint64_t>(bytes);
+    };
+  };
+  return {
+    text("record", r.path, "Record every event and command to this file, for nodetide replay"),
+    custom("record-file-size", Type::String, "128Mi", "Begin a new file once the recording has grown by this much, or by a quarter of its total size",
+           set_size(r.file_bytes)),
+    timer("record-file-age", r.file_age, 1s, "Begin a new file once the recording covers this long"),
+    custom("record-total-size", Type::String, "1Gi", "Delete the oldest files to keep the recording within this size",
+           set_size(r.total_bytes)),
   };
 }
 
@@ -75,7 +94,8 @@ std::vector<Flag> provider_flags(ProviderOptions& p) {
 
 std::vector<Flag> limit_flags(Limits& limits) {
   const auto set_max_nodes = [&limits](Text value) {
-    if (const int most = read_int(value, 0); most > 0) limits.max_nodes = most;
+    const int most = read_int(value, 0);
+    limits.max_nodes = most > 0 ? std::optional(most) : std::nullopt;
   };
   return {
     custom("max-nodes-total", Type::Int, "0", "Never grow the cluster past this many nodes; 0 for no limit",
@@ -191,7 +211,10 @@ std::vector<Flag> shrink_flags(ShrinkSettings& s) {
 }
 
 std::vector<Flag> drain_flags(DrainSettings& d) {
-  const auto set_grace = [&d](Text value) { d.bands = {{.grace_cap = std::chrono::seconds{read_int(value, 0)}}}; };
+  const auto set_grace = [&d](Text value) {
+    d.staged = false;
+    d.bands = {{.grace_cap = std::chrono::seconds{read_int(value, 0)}}};
+  };
   const auto set_bands = [&d](Text value) {
     d.staged = !split_list(value).empty();
     if (d.staged) d.bands = read_drain_bands(value);
@@ -369,6 +392,7 @@ std::vector<Section> flag_table(Options& options) {
   Settings& settings = options.settings;
   return {
       {"Only in nodetide", own_flags(options)},
+      {"Recording (only in nodetide)", record_flags(options.record)},
       {"Reaching the cluster", cluster_flags(options)},
       {"Provider", provider_flags(options.provider)},
       {"Cluster-wide limits", limit_flags(options.limits)},

@@ -7,6 +7,7 @@
 
 #include "actors/runtime.hpp"
 #include "bus/local_bus.hpp"
+#include "bus/recording/recorder.hpp"
 #include "providers/edge/clock.hpp"
 #include "providers/edge/executor.hpp"
 #include "providers/edge/live_edge.hpp"
@@ -46,6 +47,7 @@ class SingleProcess {
   ~SingleProcess() {
     ended_ = true;
     server_.measure({}, {});
+    server_.measure_recording({});
     cancel_calls();
     bus_.close();
     // Lanes ask the election for the epoch, and the election tells the edge.
@@ -56,6 +58,9 @@ class SingleProcess {
   void start(const Ending& ending) {
     const Seed seed = seed_for_run(options_);
     log::info("starting", {{"provider", options_.provider.name}, {"seed", std::to_string(seed.value)}});
+    recorder_ = recording::start_recording(
+        options_.record, {.time = clock_.now(), .settings = settings_, .limits = options_.limits, .seed = seed},
+        [](const std::string& why) { log::error("the recording has stopped; scaling goes on", {{"why", why}}); });
     edge_ = std::make_unique<LiveEdge>(
         bus_, clock_,
         EdgeParts{.execute = [this](const Command& command) { return executor_.execute(command); },
@@ -67,9 +72,12 @@ class SingleProcess {
     } else {
       lead(epoch());
     }
-    core_ = std::make_unique<LiveCore>(CoreOptions{.settings = settings_, .seed = seed}, bus_,
-                                       [this] { return clock_.now(); });
+    core_ = std::make_unique<LiveCore>(CoreOptions{.settings = settings_, .seed = seed, .recorder = recorder_.get()},
+                                       bus_, [this] { return clock_.now(); });
     server_.measure([this] { return edge_->counts(); }, [this] { return core_->backlog(); });
+    if (!recorder_) return;
+    server_.measure_recording(
+        [this] { return server::RecordingState{recorder_->active(), recorder_->bytes_written()}; });
   }
 
   void stop_cleanly() {
@@ -127,6 +135,8 @@ class SingleProcess {
   std::unique_ptr<ClusterAccess> cluster_;
   Executor executor_;
   server::Server server_{options_, clock_};
+  // Null if nothing is recorded.
+  std::unique_ptr<recording::Recorder> recorder_;
   std::unique_ptr<LiveEdge> edge_;
   std::unique_ptr<kubernetes::Election> election_;
   std::unique_ptr<LiveCore> core_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bus/recording/recorder.hpp"
 #include "providers/rules/read.hpp"
 
 namespace nodetide::simulated {
@@ -13,11 +14,19 @@ Totals play(const Script& script, const Options& options, World& world) {
                           {options.space, options.group_config_map});
   }
   Faults none;
+  std::string failure;
+  std::unique_ptr<recording::Recorder> recorder;
+  if (!options.record.path.empty()) {
+    recorder = std::make_unique<recording::Recorder>(recording::make_file_store(options.record, dawn),
+                                                     recording::Recorder::Pace::Lockstep,
+                                                     [&](const std::string& why) { failure = why; });
+  }
   Simulation simulation(world,
                         {.settings = options.settings,
                          .limits = options.limits,
                          .seed = seed_of(options),
-                         .group_config_map = {options.space, options.group_config_map}},
+                         .group_config_map = {options.space, options.group_config_map},
+                         .recorder = recorder.get()},
                         none);
   const auto perform = [&](const Step& step) {
     if (!step.text.empty()) world.history.remark(step.text);
@@ -31,6 +40,8 @@ Totals play(const Script& script, const Options& options, World& world) {
     perform(step);
   }
   simulation.run_until(dawn + script.duration);
+  if (recorder) recorder->close();
+  if (!failure.empty()) throw std::runtime_error("the recording is incomplete: " + failure);
   return tally.totals();
 }
 

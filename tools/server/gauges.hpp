@@ -14,6 +14,8 @@ namespace nodetide::server {
 struct Load {
   EdgeCounts edge;
   std::int64_t mailbox_depth = 0;
+  // Empty without --record.
+  std::optional<RecordingState> recording;
 };
 
 using Families = std::vector<prometheus::MetricFamily>;

@@ -50,6 +50,11 @@ class Server::State {
     mailbox_probe_ = std::move(mailboxes);
   }
 
+  void measure_recording(std::function<RecordingState()> recording) {
+    const std::scoped_lock lock(probe_mutex_);
+    recording_probe_ = std::move(recording);
+  }
+
   [[nodiscard]] int port() const { return listener_.port(); }
 
  private:
@@ -102,7 +107,8 @@ class Server::State {
 
   Load load() {
     const std::scoped_lock lock(probe_mutex_);
-    return {edge_probe_ ? edge_probe_() : EdgeCounts{}, mailbox_probe_ ? mailbox_probe_() : 0};
+    return {edge_probe_ ? edge_probe_() : EdgeCounts{}, mailbox_probe_ ? mailbox_probe_() : 0,
+            recording_probe_ ? std::optional(recording_probe_()) : std::nullopt};
   }
 
   const Options options_;
@@ -117,6 +123,7 @@ class Server::State {
   std::mutex probe_mutex_;
   std::function<EdgeCounts()> edge_probe_;
   std::function<std::int64_t()> mailbox_probe_;
+  std::function<RecordingState()> recording_probe_;
 
   Listener listener_;
 };
@@ -134,6 +141,10 @@ void Server::lead() { state_->lead(); }
 
 void Server::measure(std::function<EdgeCounts()> edge, std::function<std::int64_t()> mailboxes) {
   state_->measure(std::move(edge), std::move(mailboxes));
+}
+
+void Server::measure_recording(std::function<RecordingState()> recording) {
+  state_->measure_recording(std::move(recording));
 }
 
 int Server::port() const { return state_->port(); }

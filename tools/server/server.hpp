@@ -6,6 +6,7 @@
 #include "providers/edge/call.hpp"
 #include "providers/edge/live_edge.hpp"
 #include "tools/flags/options.hpp"
+#include "tools/server/vitals.hpp"
 
 namespace nodetide::server {
 
@@ -22,6 +23,7 @@ class Server {
   void lead();
   // Where to read the queues for each scrape. Empty functions detach them; no call is under way on return.
   void measure(std::function<EdgeCounts()> edge, std::function<std::int64_t()> mailboxes);
+  void measure_recording(std::function<RecordingState()> recording);
 
   [[nodiscard]] int port() const;
 

@@ -8,6 +8,11 @@
 
 namespace nodetide::server {
 
+struct RecordingState {
+  bool active = false;
+  std::uint64_t bytes = 0;
+};
+
 // What the heartbeat has shown of the core.
 struct Vitals {
   Time started;
