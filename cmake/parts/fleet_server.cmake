@@ -1,1 +1,1 @@
-# Targets of this part; folded into the top file when it is done.
+nodetide_library(quota tools/quota PUBLIC edge PRIVATE text)

@@ -1,1 +1,1 @@
-nodetide_test(quota scenario text)
+nodetide_test(quota quota scenario text)
