@@ -1,1 +1,4 @@
-# Targets of this part; folded into the top file when it is done.
+nodetide_library(oauth providers/oauth PUBLIC cloud PRIVATE OpenSSL::Crypto)
+nodetide_library(gce providers/gce PUBLIC oauth PRIVATE PkgConfig::RE2)
+nodetide_library(azure providers/azure PUBLIC oauth)
+target_link_libraries(program PRIVATE gce azure)

@@ -1,0 +1,126 @@
+#include "providers/azure/resources.hpp"
+
+#include <algorithm>
+
+#include "messages/text.hpp"
+#include "providers/azure/config.hpp"
+#include "providers/http/url.hpp"
+
+namespace nodetide::azure {
+namespace {
+
+using cloud::Tree;
+
+Fault fault_of(const std::string& code, const std::string& message) {
+  const std::string lower = http::lower_case(code);
+  const auto has = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
+  // Azure refuses many things as "OperationNotAllowed", and only the message tells quota apart.
+  const bool quota =
+      has("quota") || (has("operationnotallowed") && http::lower_case(message).find("quota") != std::string::npos);
+  return {code, code + ": " + message.substr(0, 300),
+          quota || has("allocationfailed") || has("overconstrained") || has("skunotavailable")};
+}
+
+// Such as "running" for PowerState/running, or empty.
+std::string power_of(const Tree& view) {
+  for (const Tree& status : view["statuses"].children) {
+    const std::string code = http::lower_case(status["code"].text);
+    if (code.starts_with("powerstate/")) return code.substr(code.find('/') + 1);
+  }
+  return {};
+}
+
+std::optional<Fault> first_error(const Tree& statuses) {
+  for (const Tree& status : statuses.children) {
+    if (same(status["level"].text, "Error")) return fault_of(status["code"].text, status["message"].text);
+  }
+  return std::nullopt;
+}
+
+// A machine that runs may yet join, unless the script that sets up its kubelet has failed.
+std::optional<Fault> failure_of(const Tree& view) {
+  for (const Tree& extension : view["extensions"].children) {
+    if (!same(extension["name"].text, "vmssCSE") || !first_error(extension["statuses"])) continue;
+    // The script's output may hold anything.
+    return fault_of("VMExtensionProvisioningFailed", "the extension vmssCSE failed");
+  }
+  const std::string power = power_of(view);
+  if (!view.present || power == "running" || power == "starting") return std::nullopt;
+  return first_error(view["statuses"]).value_or(fault_of("ProvisioningState/failed", "it could not be provisioned"));
+}
+
+}  // namespace
+
+const std::string* ScaleSet::tag(std::string_view key) const {
+  const auto found = std::ranges::find_if(tags, [&](const Labels::Entry& entry) { return same(entry.first, key); });
+  return found != tags.end() ? &found->second : nullptr;
+}
+
+ScaleSet read_scale_set(const Tree& tree) {
+  const Tree& properties = tree.need("properties");
+  const Tree& profile = properties["virtualMachineProfile"];
+  const Tree& disk = profile["storageProfile"]["osDisk"];
+  const std::string& mode = properties["upgradePolicy"]["mode"].text;
+  ScaleSet set{.name = tree.need_text("name"),
+               .id = tree.need_text("id"),
+               .etag = tree["etag"].text,
+               .location = http::lower_case(tree.need_text("location")),
+               .size = tree.need("sku").need_text("name"),
+               .capacity = tree["sku"].need_count("capacity"),
+               .state = properties["provisioningState"].text,
+               .flexible = same(properties["orchestrationMode"].text, "Flexible"),
+               .upgrades_itself = same(mode, "Automatic") || same(mode, "Rolling"),
+               .windows = profile["osProfile"]["windowsConfiguration"].present || same(disk["osType"].text, "Windows"),
+               .spot = same(profile["priority"].text, "Spot"),
+               .ephemeral_disk = same(disk["diffDiskSettings"]["option"].text, "Local"),
+               .disk_type = disk["managedDisk"]["storageAccountType"].text,
+               .disk_gib = parse_size(disk["diskSizeGB"].text).value_or(0)};
+  std::erase(set.location, ' ');
+  for (const Tree& zone : tree["zones"].children) set.zones.push_back(zone.text);
+  std::ranges::sort(set.zones);
+  for (const Tree& tag : tree["tags"].children) set.tags[tag.name] = tag.text;
+  return set;
+}
+
+Fault read_fault(const Tree& error) {
+  for (const Tree& detail : error["details"].children) {
+    if (Fault inner = fault_of(detail["code"].text, detail["message"].text); inner.shortage) return inner;
+  }
+  return fault_of(error["code"].text, error["message"].text);
+}
+
+Instance read_instance(const Tree& tree, bool flexible) {
+  const Tree& properties = tree["properties"];
+  const Tree& view = properties["instanceView"];
+  const std::string& state = properties["provisioningState"].text;
+  const std::optional<Fault> fault = same(state, "Failed") ? failure_of(view) : std::nullopt;
+  const std::string power = power_of(view);
+  // Somebody has stopped it, and it is not ours to clean up as a machine that never joined.
+  const bool stopped =
+      !fault && !same(state, "Creating") && (power.starts_with("stop") || power.starts_with("dealloc"));
+  return {.machine = {.id = MachineId(tree.need_text(flexible ? "name" : "instanceId")),
+                      .node_key = node_key("azure://" + tree.need_text("id")),
+                      .joined = stopped,
+                      .deleting = same(state, "Deleting"),
+                      .outdated = properties["latestModelApplied"].text == "false",
+                      .created = parse_time(properties["timeCreated"].text),
+                      .failure = fault ? fault->text : ""},
+          .size = tree["sku"]["name"].text,
+          .changing = same(state, "Creating") || same(state, "Updating"),
+          .shortage = fault && fault->shortage};
+}
+
+std::optional<Shape> read_shape(const Tree& sku) {
+  if (!same(sku["resourceType"].text, "virtualMachines")) return std::nullopt;
+  Labels facts;
+  for (const Tree& capability : sku["capabilities"].children) facts[capability["name"].text] = capability["value"].text;
+  // Constrained sizes keep their parent's vCPUs.
+  Shape shape{.cpus = parse_size(facts["vCPUsAvailable"]).value_or(0),
+              .gpus = parse_size(facts["GPUs"]).value_or(0),
+              .arm = same(facts["CpuArchitectureType"], "Arm64")};
+  if (shape.cpus == 0) shape.cpus = parse_size(facts["vCPUs"]).value_or(0);
+  shape.memory_bytes = Quantity::parse(facts["MemoryGB"] + "Gi").value_or(Quantity()).whole();
+  return shape.cpus > 0 && shape.memory_bytes > 0 ? std::optional(shape) : std::nullopt;
+}
+
+}  // namespace nodetide::azure

@@ -1,0 +1,168 @@
+#include "providers/gce/resources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/text.hpp"
+
+namespace nodetide::gce {
+namespace {
+
+using cloud::Tree;
+
+// The API leaves out zeros.
+int count_or_zero(const Tree& tree, std::string_view key) { return tree[key].present ? tree.need_count(key) : 0; }
+
+int nvidia_cards(const Tree& list, std::string_view type_key, std::string_view count_key) {
+  int cards = 0;
+  for (const Tree& item : list.children) {
+    if (!last_segment(item[type_key].text).starts_with("nvidia-")) continue;
+    cards = std::min(cards + count_or_zero(item, count_key), 1'000'000);
+  }
+  return cards;
+}
+
+bool among(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+bool is_new(const Instance& instance) { return instance.action.starts_with("CREATING"); }
+bool is_disrupted(const Instance& instance) {
+  return among(instance.action, {"RECREATING", "RESTARTING", "REFRESHING"});
+}
+bool is_going(const Instance& instance) { return among(instance.action, {"DELETING", "ABANDONING"}); }
+
+bool is_on_standby(const Instance& instance) {
+  return among(instance.action, {"STOPPING", "SUSPENDING"}) ||
+         (instance.action == "NONE" && among(instance.status, {"STOPPED", "SUSPENDED", "TERMINATED"}));
+}
+
+// An instance that is being repaired has had a node, and is no failed purchase.
+bool has_failed(const Instance& instance) {
+  return is_new(instance) && instance.status != "RUNNING" && !instance.errors.text.empty();
+}
+
+std::string why_updating(const Manager& manager, const std::vector<Instance>& instances) {
+  if (manager.version_reached) return {};
+  if (manager.proactive) return "a managed update is replacing its instances";
+  return std::ranges::any_of(instances, is_disrupted) ? "an update is being applied to its instances" : "";
+}
+
+}  // namespace
+
+std::string Manager::fingerprint() const {
+  return fmt::format("{} {} {} {} {} {} {}", target, instances, stable, version_reached, proactive, template_path,
+                     join(versions, ","));
+}
+
+Manager read_manager(const Tree& tree, const Zone& zone) {
+  const Tree& status = tree["status"];
+  Manager manager{
+      .name = {zone, tree.need_text("name")},
+      .base_name = tree.need_text("baseInstanceName"),
+      .target = tree.need_count("targetSize"),
+      .template_path = template_path(tree["instanceTemplate"].text),
+      .stable = status["isStable"].text == "true",
+      .version_reached = !status["versionTarget"].present || status["versionTarget"]["isReached"].text == "true",
+      .proactive = tree["updatePolicy"]["type"].text == "PROACTIVE",
+      .has_standby = count_or_zero(tree, "targetStoppedSize") + count_or_zero(tree, "targetSuspendedSize") > 0,
+      .has_autoscaler = !status["autoscaler"].text.empty()};
+  for (const Tree& version : tree["versions"].children) {
+    manager.versions.push_back(template_path(version["instanceTemplate"].text));
+    // A version with a size of its own is a canary.
+    const Tree& size = version["targetSize"];
+    if (!size["fixed"].present && !size["percent"].present) manager.template_path = manager.versions.back();
+  }
+  if (manager.versions.empty()) manager.versions = {manager.template_path};
+  const Tree& actions = tree["currentActions"];
+  for (const Tree& action : actions.children) {
+    manager.instances = std::min(manager.instances + actions.need_count(action.name), 1'000'000);
+  }
+  if (!is_name(manager.name.name) || manager.template_path.empty()) {
+    throw CallError(CallFailure::Uncertain, "an instance group has no usable name or template");
+  }
+  return manager;
+}
+
+Errors read_errors(const Tree& list) {
+  Errors errors;
+  for (const Tree& error : list.children) {
+    const std::string& code = error["code"].text;
+    const auto has = [&](std::string_view part) { return code.find(part) != std::string::npos; };
+    errors.text = fmt::format("{}: {}", code, error["message"].text.substr(0, 300));
+    errors.throttled = has("RATE_");
+    errors.shortage = has("RESOURCE_POOL_EXHAUSTED") || has("QUOTA") || has("INSUFFICIENT_CAPACITY");
+    if (errors.shortage) break;
+  }
+  return errors;
+}
+
+Instance read_instance(const Tree& tree) {
+  Instance instance{.name = std::string(last_segment(tree["instance"].text)),
+                    .action = tree.need_text("currentAction"),
+                    .status = tree["instanceStatus"].text,
+                    .template_path = template_path(tree["version"]["instanceTemplate"].text),
+                    .errors = read_errors(tree["lastAttempt"]["errors"]["errors"])};
+  if (instance.name.empty()) instance.name = tree["name"].text;
+  if (!is_name(instance.name)) throw CallError(CallFailure::Uncertain, "an instance has no usable name");
+  return instance;
+}
+
+InstanceTemplate read_template(const Tree& tree, const std::string& path) {
+  const Tree& properties = tree.need("properties");
+  InstanceTemplate from{.path = path,
+                        .machine_type = std::string(last_segment(properties.need_text("machineType"))),
+                        .gpus = nvidia_cards(properties["guestAccelerators"], "acceleratorType", "acceleratorCount")};
+  for (const Tree& label : properties["labels"].children) from.labels[label.name] = label.text;
+  for (const Tree& disk : properties["disks"].children) {
+    const Tree& made = disk["initializeParams"];
+    if (disk["boot"].text == "true") from.boot_disk_gib = count_or_zero(made, "diskSizeGb");
+    if (disk["type"].text == "SCRATCH") ++from.local_ssds;
+  }
+  const auto item = [&](std::string_view key, std::string_view label = {}) -> std::string {
+    for (const Tree& each : properties["metadata"]["items"].children) {
+      if (each["key"].text == key) return each["value"].text;
+    }
+    return properties["labels"][label].text;
+  };
+  from.env = read_kube_env(item("kube-env"), item("kube-labels"));
+  from.cluster = {std::string(trim(item("cluster-name", "goog-k8s-cluster-name"))),
+                  std::string(trim(item("cluster-location", "goog-k8s-cluster-location")))};
+  return from;
+}
+
+MachineType read_machine_type(const Tree& tree) {
+  MachineType type{.cpus = tree.need_count("guestCpus"),
+                   .memory_mib = tree.need_count("memoryMb"),
+                   .gpus = nvidia_cards(tree["accelerators"], "guestAcceleratorType", "guestAcceleratorCount")};
+  if (tree["architecture"].text == "ARM64") type.architecture = "arm64";
+  if (tree["architecture"].text == "X86_64") type.architecture = "amd64";
+  return type;
+}
+
+cloud::Description describe_instances(const Manager& manager, const std::vector<Instance>& instances,
+                                      bool may_be_foreign) {
+  cloud::Description description{.revision = manager.base_name, .busy = !manager.stable};
+  Group& group = description.group;
+  group.id = manager.name.id();
+  group.target = manager.target;
+  group.rolling = why_updating(manager, instances);
+  if (manager.has_autoscaler) group.revert_hint = "Compute Engine's own autoscaler is attached to it; turn that off";
+  for (const Instance& instance : instances) {
+    if (manager.has_standby && is_on_standby(instance)) continue;
+    // An instance shows the version that it is to have from the moment that its update begins.
+    const bool old = !instance.template_path.empty() &&
+                     std::ranges::find(manager.versions, instance.template_path) == manager.versions.end();
+    group.machines.push_back({.id = MachineId(instance.name),
+                              .node_key = instance.name,
+                              .joined = instance.action == "RECREATING" || (may_be_foreign && !is_new(instance)),
+                              .deleting = is_going(instance),
+                              .outdated = old || (!group.rolling.empty() && is_disrupted(instance)),
+                              .failure = has_failed(instance) ? instance.errors.text : ""});
+    if (has_failed(instance) && instance.errors.shortage) description.shortage = {.message = instance.errors.text};
+  }
+  return description;
+}
+
+}  // namespace nodetide::gce

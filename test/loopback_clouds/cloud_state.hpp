@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "messages/flat_map.hpp"
+#include "test/loopback/server.hpp"
+
+// What the loopback Compute Engine and Azure know. Each has its own way to show it.
+namespace nodetide::test {
+
+enum class BoxState : std::uint8_t { Running, OutOfStock, Repairing, Stopped, Deleting };
+
+// A virtual machine.
+struct Box {
+  std::string id;
+  BoxState state = BoxState::Running;
+  int version = 0;
+};
+
+// A managed instance group or a scale set. Its machines have 4 cpu and 16 GiB.
+struct Pool {
+  std::string name = "pool";
+  int size = 0;
+  // Only Azure keeps bounds; Compute Engine's are in the flags.
+  int min = 0;
+  int max = 10;
+  // From 1 to 3.
+  int zone = 1;
+  std::string cluster = "shop";
+  // A node pool of GKE or AKS.
+  bool hosted = false;
+  bool flexible = false;
+  Labels labels;
+  // "key=value:Effect".
+  std::vector<std::string> taints;
+  Labels resources;
+
+  bool in_stock = true;
+  bool in_quota = true;
+  // The cloud says that it is replacing the machines.
+  bool rolling = false;
+  // Of the template or model.
+  int version = 0;
+  // Lists show no more than so many machines.
+  std::size_t most_listed = 10'000;
+  std::vector<Box> boxes;
+  // Rises with each change.
+  int revision = 0;
+};
+
+// A long-running operation.
+struct Job {
+  Duration due{};
+  // Returns the code of its error, or nothing.
+  std::function<std::string()> work;
+  bool done = false;
+  std::string error;
+};
+
+struct CloudState {
+  // Where links to pages and operations lead.
+  std::string link_url;
+  std::map<std::string, Pool> pools;
+  std::vector<Job> jobs;
+  std::map<std::string, std::size_t> jobs_by_request;
+  Duration latency = 50ms;
+  std::size_t page_size = 2;
+  int serial = 0;
+  bool numbers_boxes = false;
+  // Only the newest token is accepted.
+  int token = 0;
+  int token_seconds = 3600;
+  // What the metadata server says; empty for nothing.
+  std::string own_cluster = "shop";
+
+  void add_box(Pool& pool, std::string id = {});
+  // As when a person sets the size: the oldest machines go first.
+  void resize(Pool& pool, int size);
+  std::size_t start(std::function<std::string()> work);
+  void run_due_jobs();
+  [[nodiscard]] std::string token_text() const { return "token-" + std::to_string(token); }
+};
+
+Answer answer_as_gce(CloudState& state, const Received& request);
+Answer answer_as_azure(CloudState& state, const Received& request);
+std::string gce_zone(const Pool& pool);
+// As nodes spell them.
+std::string gce_provider_id(const Pool& pool, const Box& box);
+std::string azure_provider_id(const Pool& pool, const Box& box);
+
+}  // namespace nodetide::test

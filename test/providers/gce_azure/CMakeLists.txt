@@ -1,0 +1,1 @@
+nodetide_test(gce_azure loopback_clouds OpenSSL::Crypto)
