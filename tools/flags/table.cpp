@@ -74,13 +74,13 @@ std::vector<Flag> cluster_flags(Options& o) {
 
 std::vector<Flag> provider_flags(ProviderOptions& p) {
   return {
-    text("cloud-provider", p.name, "Who makes the machines; this release has clusterapi"),
+    text("cloud-provider", p.name, "Who makes the machines: aws, azure, clusterapi or gce"),
     text("cloud-config", p.cloud_config,
          "The provider's own file; for Cluster API, the kubeconfig of the management cluster"),
     toggle("clusterapi-cloud-config-authoritative", p.cloud_config_authoritative,
            "Without --cloud-config, reach the management cluster by service account instead of --kubeconfig"),
     repeated("node-group-auto-discovery", p.discovery,
-             "Which groups to manage, such as clusterapi:namespace=prod,clusterName=east"),
+             "Which groups to manage, such as clusterapi:clusterName=east or mig:clusterName=east,max=9"),
     timer("scan-interval", p.scan_interval, 1ms, "How often to poll a provider that cannot be watched")
         .differs("Decisions follow changes at once; this only paces polling"),
     text("cluster-name", p.cluster_name, "The cluster's name, for providers that need one"),

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "messages/text.hpp"
+#include "providers/azure/api.hpp"
 #include "providers/cloud/api.hpp"
 #include "providers/clusterapi/provider.hpp"
+#include "providers/gce/api.hpp"
 #include "providers/rules/watched.hpp"
 
 namespace nodetide {
@@ -20,7 +22,14 @@ struct KnownCloud {
 
 // Null for Cluster API.
 const KnownCloud* chosen_cloud(const Options& options) {
-  static const std::vector<KnownCloud> clouds = {};
+  static const std::vector<KnownCloud> clouds = {
+      {"azure",
+       azure::make_api,
+       "kubernetes.azure.com/accelerator",
+       {"topology.disk.csi.azure.com/zone", "agentpool", "kubernetes.azure.com/agentpool",
+        "kubernetes.azure.com/node-image-version", "kubernetes.azure.com/consolidated-additional-properties"}},
+      {"gce", gce::make_api, "cloud.google.com/gke-accelerator", {"topology.gke.io/zone"}},
+  };
   if (options.provider.name == "clusterapi") return nullptr;
   const auto found = std::ranges::find(clouds, options.provider.name, &KnownCloud::name);
   if (found == clouds.end())

@@ -10,9 +10,12 @@ namespace nodetide::fuzz {
 
 std::span<const Target> all_targets() {
   static constexpr auto targets = std::to_array<Target>({
+      {"azure", azure_texts},
       {"cluster_api", cluster_api},
       {"duration", duration},
       {"flags", flags},
+      {"gce", gce_texts},
+      {"kube_env", kube_env},
       {"kubeconfig", kubeconfig},
       {"marks", marks},
       {"message", message},

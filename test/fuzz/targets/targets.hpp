@@ -50,4 +50,8 @@ void stream(std::string_view input);
 void reply(std::string_view input);
 void cluster_api(std::string_view input);
 
+void kube_env(std::string_view input);
+void gce_texts(std::string_view input);
+void azure_texts(std::string_view input);
+
 }  // namespace nodetide::fuzz
