@@ -27,7 +27,7 @@ std::string address(const std::string& path, http::Query query = {}, const char*
 // Even a new tag makes a new model, so at rest only another size tells. In an upgrade, a machine shows the new model
 // while it is still being reimaged.
 bool is_outgoing(const Instance& instance, const ScaleSet& set, bool rolling) {
-  if (rolling) return instance.machine.outdated || instance.changing;
+  if (rolling) return instance.machine.outdated || instance.updating;
   return !instance.size.empty() && !same(instance.size, set.size);
 }
 
@@ -229,7 +229,7 @@ class AzureApi final : public cloud::Api {
     Group& group = description.group;
     for (const Instance& instance : instances) {
       group.machines.push_back(instance.machine);
-      description.busy = description.busy || instance.changing;
+      description.busy = description.busy || instance.creating || instance.updating;
       if (instance.shortage) description.shortage = {.message = instance.machine.failure};
     }
     pending_.apply(description);

@@ -106,7 +106,8 @@ Instance read_instance(const Tree& tree, bool flexible) {
                       .created = parse_time(properties["timeCreated"].text),
                       .failure = fault ? fault->text : ""},
           .size = tree["sku"]["name"].text,
-          .changing = same(state, "Creating") || same(state, "Updating"),
+          .creating = same(state, "Creating"),
+          .updating = same(state, "Updating"),
           .shortage = fault && fault->shortage};
 }
 

@@ -51,7 +51,8 @@ struct Instance {
   Machine machine;
   // Empty if it is not told.
   std::string size;
-  bool changing = false;
+  bool creating = false;
+  bool updating = false;
   bool shortage = false;
 };
 
