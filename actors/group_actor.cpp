@@ -48,6 +48,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
   if (!started) resume(facts, step);
   if (facts.greet) reported = {};
   const bool was_here = static_cast<bool>(view);
+  if (view && facts.view && view->group->target != facts.view->group->target) unsettled_until = {};
   view = facts.view;
   removal_hold = facts.removal_hold;
   if (!view) {
@@ -141,6 +142,8 @@ void GroupActor::follow_call(Step& step) {
   call.reset();
   if (done.growth) {
     increase = Increase{.size = done.to};
+    // A shortage that the view shows from here on is this attempt's.
+    blamed_shortfall = false;
   } else {
     shrink_done(done, step);
   }
@@ -189,6 +192,9 @@ void GroupActor::publish(Step& step) {
         Reason{Cause::GroupUnresponsive, "its provider has not answered for " + format_duration(answer_patience)};
   } else if (removal_stuck) {
     status.busy = Reason{Cause::GroupUnresponsive, "a machine that it was told to remove has not started to go"};
+  } else if (!step.reached(unsettled_until)) {
+    status.busy =
+        Reason{Cause::GroupUnresponsive, "a change of its size got no answer and may still land", unsettled_until};
   }
   if (overdue && call->growth) {
     status.possible = std::max(status.possible, call->to);

@@ -71,6 +71,8 @@ struct GroupActor {
   // Growth has waited in vain for a removed machine to start going.
   bool removal_stuck = false;
   Time possible_until;
+  // The edge takes no other size until then, unless the one that got no answer shows.
+  Time unsettled_until;
   // Nothing is sent before these times.
   Time next_growth;
   Time next_shrink;
@@ -80,8 +82,8 @@ struct GroupActor {
   std::set<MachineId> blamed;
   bool blamed_shortfall = false;
   NODETIDE_RECORD(GroupActor, started, crashed, view, removal_hold, status, reported, announced_bar, queued, queued_at,
-                  call, increase, decrease, leavers, removal_stuck, possible_until, next_growth, next_shrink, stumbles,
-                  blamed, blamed_shortfall);
+                  call, increase, decrease, leavers, removal_stuck, possible_until, unsettled_until, next_growth,
+                  next_shrink, stumbles, blamed, blamed_shortfall);
 
  private:
   // group_actor.cpp
@@ -102,6 +104,7 @@ struct GroupActor {
   void growth_failed(const Call& failed, const CommandResult& result, Step& step);
   void watch_increase(Step& step);
   void blame_failures(Step& step);
+  [[nodiscard]] Reason shortfall_reason(const std::string& allowed) const;
   void back_off_for(Reason why, Step& step);
   [[nodiscard]] int asked_size(Time now) const;
   [[nodiscard]] bool removal_pending() const;

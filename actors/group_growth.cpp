@@ -140,6 +140,10 @@ void GroupActor::growth_done(const Call& done, Step& step) {
 
 void GroupActor::growth_failed(const Call& failed, const CommandResult& result, Step& step) {
   queued.reset();
+  if (result.reason.cause == Cause::WriteUnsettled) {
+    unsettled_until = std::clamp(result.reason.until.value_or(Time{}), step.now + 1s, step.now + write_lifetime);
+    return;
+  }
   ++stumbles;
   if (result.outcome == Outcome::Unknown) {
     status.possible = std::max(status.possible, failed.to);
@@ -149,6 +153,10 @@ void GroupActor::growth_failed(const Call& failed, const CommandResult& result, 
   if (result.reason.cause == Cause::NotApplied) {
     const std::string hint = view && !view->group->revert_hint.empty() ? "; " + view->group->revert_hint : "";
     back_off_for({Cause::IncreaseReverted, result.reason.detail + hint}, step);
+    return;
+  }
+  if (result.reason.cause == Cause::OutOfCapacity) {
+    back_off_for({Cause::OutOfCapacity, what + " failed: " + result.reason.detail}, step);
     return;
   }
   if (result.outcome == Outcome::Refused && stumbles < 5) {
@@ -194,6 +202,14 @@ void GroupActor::watch_increase(Step& step) {
   if (increase->watched_until && step.reached(*increase->watched_until)) increase.reset();
 }
 
+Reason GroupActor::shortfall_reason(const std::string& allowed) const {
+  const std::string machines = counted(view->unfillable, "machine");
+  if (view->group->shortage.empty()) {
+    return {Cause::TargetUnfilled, fmt::format("its provider did not create {} within {}", machines, allowed)};
+  }
+  return {Cause::OutOfCapacity, fmt::format("its provider cannot create {}: {}", machines, view->group->shortage)};
+}
+
 void GroupActor::blame_failures(Step& step) {
   if (view->home == Home::Elsewhere) return;
   const Group& group = *view->group;
@@ -215,17 +231,17 @@ void GroupActor::blame_failures(Step& step) {
   std::erase_if(blamed, [&](const MachineId& machine) { return group.find(machine) == nullptr; });
   blamed.merge(failed);
   if (!std::exchange(blamed_shortfall, view->unfillable > 0) && view->unfillable > 0 && !why) {
-    why = Reason{Cause::TargetUnfilled, fmt::format("its provider did not create {} within {}",
-                                                    counted(view->unfillable, "machine"), allowed)};
+    back_off_for(shortfall_reason(allowed), step);
   }
   if (!why) return;
   const bool broken = why->cause == Cause::MachineFailed;
   const HealthSettings& health = step.settings.health;
   const bool forced = broken ? health.force_delete_failed : health.force_delete_unregistered;
-  if (group.target <= group.min_size && !forced && why->cause != Cause::TargetUnfilled) {
+  if (group.target <= group.min_size && !forced) {
     why->detail += fmt::format("; it is kept for the group's minimum size, unless --force-delete-{}-nodes is given",
                                broken ? "failed" : "unregistered");
   }
+  if (broken && !group.shortage.empty()) why->cause = Cause::OutOfCapacity;
   back_off_for(std::move(*why), step);
 }
 

@@ -164,10 +164,16 @@ bool GroupActor::remove_leavers(Step& step) {
 }
 
 void GroupActor::choose_failed(Call& next, const HealthSettings& health) const {
+  // A cloud does not say whether a machine has joined, so an older one may be at work in another cluster.
+  const auto is_ours = [&](const Member& member) {
+    const auto earlier = [&](const Purchase& purchase) { return purchase.first <= member.since; };
+    return view->home == Home::Here || std::ranges::any_of(status.memory.purchases, earlier);
+  };
   // Marked ones first, or an earlier attempt's mark would stand in the way.
   std::vector<const Member*> failed;
   for (const Member& member : view->members) {
-    if (never_had_a_node(member)) failed.insert(member.mark == Mark::None ? failed.end() : failed.begin(), &member);
+    if (never_had_a_node(member) && is_ours(member))
+      failed.insert(member.mark == Mark::None ? failed.end() : failed.begin(), &member);
   }
   for (const Member* member : failed) {
     const bool broken = member->standing == Standing::Failed;
@@ -187,7 +193,8 @@ bool GroupActor::give_back(Step& step) {
   Call next{.from = group.target, .to = group.target};
   if (view->unfillable > 0) {
     next.to = std::max(view->staying, std::min(group.min_size, group.target));
-    next.give_back = Reason{Cause::TargetUnfilled, "its provider never created them"};
+    next.give_back = group.shortage.empty() ? Reason{Cause::TargetUnfilled, "its provider never created them"}
+                                            : Reason{Cause::OutOfCapacity, "its provider cannot create them"};
   } else if (view->staying == group.target) {
     choose_failed(next, step.settings.health);
   }
@@ -243,7 +250,10 @@ void GroupActor::shrink_failed(const Call& failed, const CommandResult& result, 
                  .reason = {Cause::DeleteFailed, "its machines could not be given back: " + reason.detail}});
     return;
   }
-  if (result.outcome == Outcome::Refused && result.machine.empty() && is_passing(reason.cause)) return;
+  // A check can also stop a command after it has deleted some of its machines.
+  const bool refused =
+      result.outcome == Outcome::Refused || (reason.cause != Cause::CallFailed && reason.cause != Cause::NotApplied);
+  if (refused && result.machine.empty() && is_passing(reason.cause)) return;
 
   for (const Departure& departure : failed.departures) {
     const auto entry = leavers.find(departure.machine);
@@ -251,8 +261,7 @@ void GroupActor::shrink_failed(const Call& failed, const CommandResult& result, 
     Reason why{Cause::DeleteFailed, "its machine could not be deleted: " + reason.detail};
     if (reason.cause == Cause::NotApplied && view)
       why = {Cause::ShrinkDidNotStick, with_hint(reason.detail, *view->group)};
-    const bool over = result.outcome == Outcome::Refused ? answer(entry->second, reason, step)
-                                                         : note_failure(entry->second, why, step);
+    const bool over = refused ? answer(entry->second, reason, step) : note_failure(entry->second, why, step);
     if (over) leavers.erase(entry);
   }
 }

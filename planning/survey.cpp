@@ -145,7 +145,9 @@ class Surveyor {
       history_.short_since = now_;
     }
     history_.short_by = missing;
-    if (history_.short_since && !is_before(*history_.short_since + policy_.provision_time)) view.unfillable = missing;
+    if (!history_.short_since) return;
+    if (!group_.shortage.empty() || !is_before(*history_.short_since + policy_.provision_time))
+      view.unfillable = missing;
   }
 
   void note_surge(GroupView& view) {

@@ -72,20 +72,22 @@ struct Executor::State {
     nodes.taint(removal, permit);
   }
 
-  void offer(const Departure& departure) {
+  // Returns whether this process began the removal.
+  bool offer(const Departure& departure) {
     const std::lock_guard lock(mutex);
     const auto found = begun.find(departure.node);
-    if (found == begun.end() || found->second.id != departure.removal) return;
+    if (found == begun.end() || found->second.id != departure.removal) return false;
     if (found->second.undoing) throw Refusal(Cause::Interrupted, "its removal is being undone");
-    found->second.offered = true;
+    return found->second.offered = true;
   }
 
-  std::int64_t remove_machines(const RemoveMachines& removal, const Permit& permit) {
+  std::int64_t remove_machines(const RemoveMachines& removal, Time since, const Permit& permit) {
     const std::int64_t generation =
-        gate(removal.group).remove(removal, permit, [&](const auto& departure, const auto& machine) {
+        gate(removal.group).remove(removal, since, permit, [&](const auto& departure, const auto& machine) {
           try {
-            offer(departure);
+            const bool begun_here = offer(departure);
             nodes.last_look(departure, machine, permit);
+            return begun_here;
           } catch (Refusal& refusal) {
             const Cause cause = refusal.result().reason.cause;
             if (cause == Cause::WrongEpoch || cause == Cause::DeadlinePassed) throw;
@@ -105,11 +107,17 @@ struct Executor::State {
     return found->second.undoing = true;
   }
 
+  bool began(const UndoRemoval& undo) {
+    const std::lock_guard lock(mutex);
+    const auto found = begun.find(undo.node);
+    return found != begun.end() && found->second.id == undo.removal;
+  }
+
   void undo_removal(const UndoRemoval& undo, Time since, const Permit& permit) {
     // A removal that got no further than its taint is undone even while the provider is out of reach.
     const std::optional<RemovalIntent> intent = withdraw(undo) ? std::nullopt : nodes.intent_of(undo, permit);
     if (intent) {
-      gate(intent->group).release(intent->machine, since, permit, [&] { nodes.untaint(undo, permit); });
+      gate(intent->group).release(intent->machine, began(undo), since, permit, [&] { nodes.untaint(undo, permit); });
     } else {
       nodes.untaint(undo, permit);
     }
@@ -139,18 +147,19 @@ struct Executor::State {
     if (settings.dry_run) throw Refusal(Cause::DryRun, "this is a dry run");
     const Time since = in_charge_since(command.epoch);
     CommandResult result;
-    std::visit(Overloaded{[&](const Resize& resize) { result.generation = gate(resize.group).resize(resize, pass); },
-                          [&](const RemoveMachines& removal) { result.generation = remove_machines(removal, pass); },
-                          [&](const ReleaseMachine& release) {
-                            gate(release.group).release(release.machine, since, pass, [] {});
-                          },
-                          [&](const MarkIdle& mark) { nodes.mark_idle(mark, pass); },
-                          [&](const BeginRemoval& removal) { begin_removal(removal, pass); },
-                          [&](const UndoRemoval& undo) { undo_removal(undo, since, pass); },
-                          [&](const EvictPods& pods) { result.evictions = evict(pods, pass); },
-                          [&](const WriteStatus& status) { write_status(status, command.id, pass); },
-                          [&](const WriteEvent& event) { cluster.write_event(event, pass); }, [](const auto&) {}},
-               command.action);
+    std::visit(
+        Overloaded{[&](const Resize& resize) { result.generation = gate(resize.group).resize(resize, pass); },
+                   [&](const RemoveMachines& removal) { result.generation = remove_machines(removal, since, pass); },
+                   [&](const ReleaseMachine& release) {
+                     gate(release.group).release(release.machine, false, since, pass, [] {});
+                   },
+                   [&](const MarkIdle& mark) { nodes.mark_idle(mark, pass); },
+                   [&](const BeginRemoval& removal) { begin_removal(removal, pass); },
+                   [&](const UndoRemoval& undo) { undo_removal(undo, since, pass); },
+                   [&](const EvictPods& pods) { result.evictions = evict(pods, pass); },
+                   [&](const WriteStatus& status) { write_status(status, command.id, pass); },
+                   [&](const WriteEvent& event) { cluster.write_event(event, pass); }, [](const auto&) {}},
+        command.action);
     return result;
   }
 

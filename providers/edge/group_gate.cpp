@@ -84,24 +84,60 @@ void check_removal(const Group& group, const RemoveMachines& removal) {
   require_no_other_victim(group, removal);
 }
 
-}  // namespace
+// The first machine that has yet to go, of which there must be one. Each that has gone must have lowered the target.
+const Departure& next_departure(const Group& group, const RemoveMachines& removal) {
+  require_may_shrink(group);
+  std::set<MachineId> distinct;
+  std::vector<const Departure*> left;
+  for (const Departure& departure : removal.departures) {
+    distinct.insert(departure.machine);
+    const Machine* machine = group.find(departure.machine);
+    if (machine != nullptr && !machine->deleting) left.push_back(&departure);
+  }
+  if (distinct.size() != removal.departures.size() || removal.from - removal.to != std::ssize(distinct)) {
+    throw Refusal(Cause::Unexpected, "the machines do not add up to the change of size");
+  }
+  require_target(group, removal.to + static_cast<int>(left.size()));
+  if (!removal.forced) require_minimum(group, removal.to);
+  // The cloud is about to pick a machine itself, and it may be this one.
+  if (group.alive() > group.target) require_no_other_victim(group, removal);
+  return *left.at(0);
+}
 
-GroupReading GroupGate::read_managed(Freshness freshness, const Permit& permit) {
-  std::optional<GroupReading> reading = provider_.read_group(id_, freshness, permit);
+GroupReading require_managed(std::optional<GroupReading> reading) {
   if (!reading || !reading->managed) throw Refusal(Cause::GroupGone, "the group is no longer managed");
   if (!reading->group.problem.empty()) throw Refusal(Cause::GroupMisconfigured, reading->group.problem);
   if (!reading->group.paused.empty()) throw Refusal(Cause::GroupPaused, reading->group.paused);
   return std::move(*reading);
 }
 
+// Something has been written, so what stops the rest must not read as "nothing changed".
+[[noreturn]] void rethrow_as_partial() {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    const CommandResult& result = refusal.result();
+    throw Refusal(result.reason.cause, result.reason.detail, Outcome::Unknown).about(result.machine);
+  } catch (const CallError& error) {
+    throw Refusal(Cause::CallFailed, error.what(), Outcome::Unknown);
+  }
+}
+
+}  // namespace
+
+GroupReading GroupGate::read_managed(Freshness freshness, const Permit& permit) {
+  return require_managed(provider_.read_group(id_, freshness, permit));
+}
+
 void GroupGate::require_shrinkable(const Permit& permit) {
   require_may_shrink(read_managed(Freshness::Size, permit).group);
 }
 
-std::int64_t GroupGate::write_target(const GroupReading& reading, int target, const Permit& permit) {
+GroupReading GroupGate::write_target(const GroupReading& reading, int target, const Permit& permit) {
   const auto unknown = [&](const std::string& why) {
     target_unsettled_until_ = clock_.now() + write_lifetime;
     unsettled_generation_ = reading.group.generation;
+    if (reading.deletes_directly) open_.resize_unanswered(target, clock_.now());
     return Refusal(Cause::CallFailed, why, Outcome::Unknown);
   };
   permit.check();
@@ -114,17 +150,20 @@ std::int64_t GroupGate::write_target(const GroupReading& reading, int target, co
   // An accepted write is not an effect. From here on no error may read as "nothing changed".
   std::optional<GroupReading> after;
   try {
-    after = provider_.read_group(id_, Freshness::Size, Permit{.lane = permit.lane});
+    const Freshness freshness = reading.deletes_directly ? Freshness::Everything : Freshness::Size;
+    after = provider_.read_group(id_, freshness, Permit{.lane = permit.lane});
   } catch (const std::exception& error) {
     throw unknown(std::string("the new size could not be read back: ") + error.what());
   }
   if (!after) throw Refusal(Cause::GroupGone, "the group no longer exists");
   if (after->group.target == reading.group.target) {
+    // A cloud may act on it yet.
+    if (reading.deletes_directly) open_.resize_unanswered(target, clock_.now());
     throw Refusal(Cause::NotApplied,
                   fmt::format("size {} was accepted, but the size is {} again", target, after->group.target),
                   Outcome::Failed);
   }
-  return after->group.generation;
+  return std::move(*after);
 }
 
 void GroupGate::write_mark(const MachineId& machine, bool marked, const Permit& permit) {
@@ -154,51 +193,143 @@ std::int64_t GroupGate::resize(const Resize& resize, const Permit& permit) {
     const GroupReading reading =
         read_managed(resize.to > resize.from ? Freshness::Size : Freshness::Everything, permit);
     generation = reading.group.generation;
+    if (reading.deletes_directly) note(reading.group);
     if (reading.group.target == resize.to) return true;
     check_resize(reading.group, resize);
-    generation = write_target(reading, resize.to, permit);
+    generation = reading.deletes_directly ? resize_directly(reading, resize, permit)
+                                          : write_target(reading, resize.to, permit).group.generation;
     return true;
   });
   return generation;
 }
 
-std::int64_t GroupGate::remove(const RemoveMachines& removal, const Permit& permit,
-                               const std::function<void(const Departure&, const Machine&)>& last_look) {
+void GroupGate::note(const Group& group) {
+  open_.settle(group, clock_.now());
+  if (found_) return;
+  std::set<MachineId>& found = found_.emplace();
+  for (const Machine& machine : group.machines) found.insert(machine.id);
+}
+
+std::int64_t GroupGate::resize_directly(const GroupReading& reading, const Resize& resize, const Permit& permit) {
+  if (resize.to > resize.from) {
+    open_.admit_growth(resize.to);
+    return write_target(reading, resize.to, permit).group.generation;
+  }
+  open_.require_none(reading.group);
+  if (reading.launching) throw Refusal(Cause::GroupChanging, "its cloud is still trying to make a machine");
+  const GroupReading after = write_target(reading, resize.to, permit);
+  const Group& group = after.group;
+  if (group.target != resize.to || group.alive() <= group.target) return group.generation;
+  // A machine came between the reading and the write. It gets its place back before the cloud picks one to delete.
+  try {
+    const int restored = std::min({group.alive(), resize.from, group.max_size});
+    if (restored > group.target) write_target(require_managed(after), restored, permit);
+    throw Refusal(Cause::Unexpected, "the missing machines have appeared");
+  } catch (const std::runtime_error&) {
+    rethrow_as_partial();
+  }
+}
+
+void GroupGate::require_no_inherited_delete(Time in_charge_since) const {
+  const Time settled = in_charge_since + write_lifetime;
+  if (clock_.now() >= settled) return;
+  throw Refusal(Cause::WriteUnsettled, "the last leader may have asked to delete its machine").until(settled);
+}
+
+// Returns the reading that shows the machine going.
+GroupReading GroupGate::delete_next(const GroupReading& reading, const RemoveMachines& removal, Time in_charge_since,
+                                    const Permit& permit, const LastLook& last_look) {
+  const Departure& departure = next_departure(reading.group, removal);
+  const MachineId& id = departure.machine;
+  open_.require_none(reading.group);
+  const bool begun_here = last_look(departure, *reading.group.find(id));
+  if (!begun_here && (!found_ || found_->contains(id))) require_no_inherited_delete(in_charge_since);
+  permit.check();
+  const auto unknown = [&](Cause cause, const std::string& why) {
+    open_.delete_sent(id, clock_.now());
+    return Refusal(cause, why, Outcome::Unknown).about(id);
+  };
+  try {
+    provider_.delete_machines(reading, {id}, permit);
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Uncertain) throw unknown(Cause::CallFailed, error.what());
+    throw;
+  }
+  open_.delete_sent(id, clock_.now());
+  std::optional<GroupReading> after;
+  try {
+    after = provider_.read_group(id_, Freshness::Everything, Permit{.lane = permit.lane});
+  } catch (const std::exception& error) {
+    throw unknown(Cause::CallFailed, std::string("the deletion could not be read back: ") + error.what());
+  }
+  if (!after) throw unknown(Cause::GroupGone, "the group no longer exists");
+  if (const Machine* machine = after->group.find(id); machine != nullptr && !machine->deleting) {
+    throw unknown(Cause::NotApplied, "the deletion of machine " + id.value + " was accepted, but has not begun");
+  }
+  return std::move(*after);
+}
+
+// False if the group has to be read again.
+bool GroupGate::mark_and_lower(const GroupReading& reading, const RemoveMachines& removal, const Permit& permit,
+                               const LastLook& last_look, std::int64_t& generation) {
+  const Group& group = reading.group;
+  check_removal(group, removal);
+  require_marks_settled();
+
+  std::vector<MachineId> unmarked;
+  std::vector<MachineId> inherited;
+  for (const Departure& departure : removal.departures) {
+    const Machine& machine = *group.find(departure.machine);
+    last_look(departure, machine);
+    if (machine.mark == Mark::None) unmarked.push_back(machine.id);
+    if (has_inherited_mark(machine)) inherited.push_back(machine.id);
+  }
+  for (const MachineId& machine : unmarked) {
+    marked_here_.insert(machine);
+    write_mark(machine, true, permit);
+  }
+  // A predecessor's request to clear the mark may still be on its way, and must not land after the target falls.
+  for (const MachineId& machine : inherited) {
+    write_mark(machine, true, permit);
+    renewed_.insert(machine);
+  }
+  // The target is lowered only on a reading that shows every mark.
+  if (!unmarked.empty() || !inherited.empty()) return false;
+  generation = write_target(reading, removal.to, permit).group.generation;
+  return true;
+}
+
+std::int64_t GroupGate::remove(const RemoveMachines& removal, Time in_charge_since, const Permit& permit,
+                               const LastLook& last_look) {
   const std::lock_guard lock(mutex_);
   std::int64_t generation = 0;
-  until_uncontested([&] {
-    const GroupReading reading = read_managed(Freshness::Everything, permit);
+  // The reading that confirmed one machine's deletion is the fresh one for the next.
+  std::optional<GroupReading> after;
+  bool deleted_some = false;
+  const auto step = [&] {
+    const GroupReading reading =
+        after ? require_managed(std::exchange(after, std::nullopt)) : read_managed(Freshness::Everything, permit);
     const Group& group = reading.group;
     generation = group.generation;
     const auto is_gone = [&](const MachineId& id) { return group.find(id) == nullptr; };
     std::erase_if(marked_here_, is_gone);
     std::erase_if(renewed_, is_gone);
     if (already_done(group, removal)) return true;
-    check_removal(group, removal);
-    require_marks_settled();
-
-    std::vector<MachineId> unmarked;
-    std::vector<MachineId> inherited;
-    for (const Departure& departure : removal.departures) {
-      const Machine& machine = *group.find(departure.machine);
-      last_look(departure, machine);
-      if (machine.mark == Mark::None) unmarked.push_back(machine.id);
-      if (has_inherited_mark(machine)) inherited.push_back(machine.id);
-    }
-    for (const MachineId& machine : unmarked) {
-      marked_here_.insert(machine);
-      write_mark(machine, true, permit);
-    }
-    // A predecessor's request to clear the mark may still be on its way, and must not land after the target falls.
-    for (const MachineId& machine : inherited) {
-      write_mark(machine, true, permit);
-      renewed_.insert(machine);
-    }
-    // The target is lowered only on a reading that shows every mark.
-    if (!unmarked.empty() || !inherited.empty()) return false;
-    generation = write_target(reading, removal.to, permit);
+    if (!reading.deletes_directly) return mark_and_lower(reading, removal, permit, last_look, generation);
+    note(group);
+    GroupReading shown = delete_next(reading, removal, in_charge_since, permit, last_look);
+    deleted_some = true;
+    generation = shown.group.generation;
+    if (!already_done(shown.group, removal)) after = std::move(shown);
     return true;
-  });
+  };
+  try {
+    until_uncontested(step);
+    while (after) until_uncontested(step);
+  } catch (const std::runtime_error&) {
+    if (deleted_some) rethrow_as_partial();
+    throw;
+  }
   return generation;
 }
 
@@ -216,15 +347,19 @@ void GroupGate::require_staying(const Group& group, const Machine& machine, Time
   }
 }
 
-void GroupGate::release(const MachineId& machine, Time in_charge_since, const Permit& permit,
+void GroupGate::release(const MachineId& machine, bool begun_here, Time in_charge_since, const Permit& permit,
                         const std::function<void()>& then) {
   const std::lock_guard lock(mutex_);
   until_uncontested([&] {
     const std::optional<GroupReading> reading = provider_.read_group(id_, Freshness::Everything, permit);
     const Machine* found = reading ? reading->group.find(machine) : nullptr;
-    if (found == nullptr) return true;
-    require_staying(reading->group, *found, in_charge_since);
-    if (found->mark != Mark::Ours) return true;
+    if (found != nullptr) require_staying(reading->group, *found, in_charge_since);
+    if (reading && reading->deletes_directly) {
+      note(reading->group);
+      open_.require_no_delete(machine);
+      if (!begun_here) require_no_inherited_delete(in_charge_since);
+    }
+    if (found == nullptr || found->mark != Mark::Ours) return true;
     write_mark(machine, false, permit);
     return false;
   });

@@ -5,37 +5,50 @@
 #include <optional>
 #include <set>
 
+#include "providers/edge/open_writes.hpp"
 #include "providers/edge/provider.hpp"
 
 namespace nodetide {
 
-// Every write to one group passes through its gate. A provider removes a chosen machine in two writes, a mark and a
-// lower target, and picks a victim of its own if the two ever disagree. The gate keeps them in step, even when a
-// write that got no answer lands later.
+// Every write to one group passes through its gate. Cluster API removes a chosen machine in two writes, a mark and a
+// lower target, and picks a victim of its own if the two ever disagree. A cloud does it in one, which must never be
+// repeated. The gate keeps both safe, even when a write that got no answer lands later.
 class GroupGate {
  public:
+  // Throws if the machine must not go after all. Returns whether this process began its removal.
+  using LastLook = std::function<bool(const Departure&, const Machine&)>;
+
   GroupGate(GroupId id, Provider& provider, const Clock& clock)
       : id_(std::move(id)), provider_(provider), clock_(clock) {}
 
   // Each throws Refusal or CallError. The first two return the generation that shows the change.
   std::int64_t resize(const Resize& resize, const Permit& permit);
-  // `last_look` throws if the machine must not go after all.
-  std::int64_t remove(const RemoveMachines& removal, const Permit& permit,
-                      const std::function<void(const Departure&, const Machine&)>& last_look);
+  // A predecessor's write from before `in_charge_since` may still be on its way.
+  std::int64_t remove(const RemoveMachines& removal, Time in_charge_since, const Permit& permit,
+                      const LastLook& last_look);
   // Clears the machine's mark if it is certain to stay, then runs `then` before any removal can start.
-  // Marks from before `in_charge_since` may have a predecessor's write still on its way.
-  void release(const MachineId& machine, Time in_charge_since, const Permit& permit, const std::function<void()>& then);
+  void release(const MachineId& machine, bool begun_here, Time in_charge_since, const Permit& permit,
+               const std::function<void()>& then);
 
   // Throws unless the group may shrink now.
   void require_shrinkable(const Permit& permit);
 
  private:
   GroupReading read_managed(Freshness freshness, const Permit& permit);
-  std::int64_t write_target(const GroupReading& reading, int target, const Permit& permit);
+  GroupReading write_target(const GroupReading& reading, int target, const Permit& permit);
+  bool mark_and_lower(const GroupReading& reading, const RemoveMachines& removal, const Permit& permit,
+                      const LastLook& last_look, std::int64_t& generation);
   void write_mark(const MachineId& machine, bool marked, const Permit& permit);
   [[nodiscard]] bool has_inherited_mark(const Machine& machine) const;
   void require_marks_settled() const;
   void require_staying(const Group& group, const Machine& machine, Time in_charge_since);
+
+  // For a group that deletes directly.
+  void note(const Group& group);
+  std::int64_t resize_directly(const GroupReading& reading, const Resize& resize, const Permit& permit);
+  GroupReading delete_next(const GroupReading& reading, const RemoveMachines& removal, Time in_charge_since,
+                           const Permit& permit, const LastLook& last_look);
+  void require_no_inherited_delete(Time in_charge_since) const;
 
   const GroupId id_;
   Provider& provider_;
@@ -49,6 +62,10 @@ class GroupGate {
   std::set<MachineId> marked_here_;
   // Marks from a predecessor that have been written anew.
   std::set<MachineId> renewed_;
+
+  OpenWrites open_;
+  // The machines of the first reading. No predecessor can have asked to delete any other.
+  std::optional<std::set<MachineId>> found_;
 };
 
 }  // namespace nodetide
