@@ -151,10 +151,23 @@ std::optional<GroupReading> Api::read_group(const GroupId& id, Freshness freshne
 void Api::set_target(const GroupReading& reading, int target, const Permit& permit) {
   const GroupId& id = reading.group.id;
   const auto require = [id, revision = reading.revision](const World& world) {
+    if (world.cloud.spec(id).deletes_directly) return;
     if (world.cloud.read(id).revision != revision) throw CallError(CallFailure::Conflict, "the group has changed");
   };
   write(TargetWrite{id, reading.group.target, target}, id, permit,
         {require, [id, target](World& world) { world.cloud.set_target(id, target); }});
+}
+
+void Api::delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines, const Permit& permit) {
+  const GroupId& id = reading.group.id;
+  for (const MachineId& machine : machines) {
+    const auto require = [id, machine](const World& world) {
+      if (!world.cloud.may_remove(id, machine))
+        throw CallError(CallFailure::Rejected, "the machine has left its group");
+    };
+    write(TargetWrite{id, reading.group.target, reading.group.target - 1, machine}, id, permit,
+          {require, [id, machine](World& world) { world.cloud.remove(id, machine); }});
+  }
 }
 
 void Api::set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) {

@@ -46,6 +46,8 @@ class Api final : public ClusterAccess, public Provider {
   std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override;
   void set_target(const GroupReading& reading, int target, const Permit& permit) override;
   void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) override;
+  void delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
+                       const Permit& permit) override;
 
  private:
   // A write may land after its process has died, so neither part may refer to the process.

@@ -11,6 +11,10 @@ namespace {
 
 // A node registers this long before it is ready.
 constexpr Duration registration_lead = 5s;
+// How long a cloud takes to report that it has no stock.
+constexpr Duration shortage_delay = 3s;
+
+bool makes_machines(const GroupSpec& spec) { return spec.boot != Boot::Never && spec.boot != Boot::OutOfStock; }
 
 DeclaredNode declared_by(const GroupSpec& spec) {
   if (spec.declared) return *spec.declared;
@@ -94,6 +98,7 @@ void Cloud::roll(const GroupId& id) {
 
 void Cloud::set_target(const GroupId& id, int target) {
   Pool& pool = pools_.at(id);
+  if (target > pool.target) pool.sold_out.reset();
   if (std::exchange(pool.target, target) == target) return;
   ++pool.generation;
   changed(pool);
@@ -102,7 +107,7 @@ void Cloud::set_target(const GroupId& id, int target) {
 void Cloud::set_mark(const GroupId& id, const MachineId& machine, Mark mark) {
   Pool& pool = pools_.at(id);
   const auto found = pool.instances.find(machine);
-  if (found == pool.instances.end()) return;
+  if (found == pool.instances.end() || pool.spec.deletes_directly) return;
   found->second.machine.mark = mark;
   ++found->second.marks_written;
   publish(pool);
@@ -114,6 +119,21 @@ void Cloud::replace(const GroupId& id, const MachineId& machine) {
   if (found == pool.instances.end() || found->second.machine.deleting) return;
   destroy(pool, found->second);
   changed(pool);
+}
+
+void Cloud::remove(const GroupId& id, const MachineId& machine) {
+  Pool& pool = pools_.at(id);
+  Instance& instance = pool.instances.at(machine);
+  if (!std::exchange(instance.removed, true)) destroy(pool, instance);
+  pool.target = std::max(0, pool.target - 1);
+  ++pool.generation;
+  changed(pool);
+}
+
+bool Cloud::may_remove(const GroupId& id, const MachineId& machine) const {
+  const auto& instances = pools_.at(id).instances;
+  const auto found = instances.find(machine);
+  return found != instances.end() && (found->second.removed || !found->second.machine.deleting);
 }
 
 std::vector<GroupId> Cloud::ids() const {
@@ -144,7 +164,11 @@ GroupReading Cloud::read(const GroupId& id) const {
     if (instance.machine.outdated) group.rolling = "its machines are being replaced";
   }
   if (spec.amend) spec.amend(group);
-  return {std::move(group), spec.discovered, std::to_string(pool.revision)};
+  const bool lacking = group.alive() < group.target;
+  if (lacking && pool.sold_out && agenda_.now() >= *pool.sold_out + shortage_delay)
+    group.shortage = "there is no stock";
+  return {std::move(group), spec.discovered, std::to_string(pool.revision), spec.deletes_directly,
+          spec.deletes_directly && lacking && makes_machines(spec)};
 }
 
 std::optional<std::uint64_t> Cloud::marks_written(const GroupId& id, const MachineId& machine) const {
@@ -183,20 +207,31 @@ void Cloud::reconcile(Pool& pool) {
   }
   const bool rolling = std::ranges::any_of(alive, [](const Instance* one) { return one->machine.outdated; });
   const auto wanted = static_cast<std::size_t>(pool.target) + (rolling && pool.target > 0 ? 1 : 0);
-  if (alive.size() == wanted || (alive.size() < wanted && pool.spec.boot == Boot::Never)) {
+  note_stock(pool, alive.size() < wanted);
+  if (alive.size() == wanted || (alive.size() < wanted && !makes_machines(pool.spec))) {
     if (rolling && alive.size() == wanted) continue_roll(pool);
     return;
   }
   for (std::size_t count = alive.size(); count < wanted; ++count) boot(pool, create(pool, agenda_.now()));
-  // In a rollout the old machines go first, whatever their marks.
-  stable_sort_by(alive, [](const Instance* one) {
-    return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None, one->machine.joined);
+  // In a rollout the old machines go first, whatever their marks. A cloud does not know which have joined.
+  stable_sort_by(alive, [&](const Instance* one) {
+    return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None,
+                      one->machine.joined && !pool.spec.deletes_directly);
   });
   for (std::size_t index = 0; index + wanted < alive.size(); ++index) {
     history_.note(Scrapped{pool.spec.id, alive[index]->machine});
     destroy(pool, *alive[index]);
   }
   changed(pool);
+}
+
+void Cloud::note_stock(Pool& pool, bool lacking) {
+  if (!lacking || pool.spec.boot != Boot::OutOfStock) {
+    pool.sold_out.reset();
+  } else if (!pool.sold_out) {
+    pool.sold_out = agenda_.now();
+    agenda_.after(shortage_delay, [this, &pool] { publish(pool); });
+  }
 }
 
 void Cloud::continue_roll(Pool& pool) {

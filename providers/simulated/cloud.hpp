@@ -13,7 +13,7 @@ namespace nodetide::simulated {
 // A group's machines and their nodes are named with this and a number that counts from 1.
 std::string node_prefix(const GroupId& id);
 
-// Groups of machines that behave as Cluster API's do. A discovered group appears among the objects.
+// Groups of machines that behave as Cluster API's or as a cloud's do. A discovered group appears among the objects.
 // A call that names a group which was never added throws std::out_of_range.
 class Cloud {
  public:
@@ -33,6 +33,11 @@ class Cloud {
   // Deletes one machine and leaves the target, so that another takes its place.
   void replace(const GroupId& id, const MachineId& machine);
 
+  // Deletes one machine and lowers the target, even if that has been done for it before.
+  void remove(const GroupId& id, const MachineId& machine);
+  // False if the machine is gone, or is going for another cause than `remove`.
+  [[nodiscard]] bool may_remove(const GroupId& id, const MachineId& machine) const;
+
   [[nodiscard]] std::vector<GroupId> ids() const;
   [[nodiscard]] bool has(const GroupId& id) const { return pools_.contains(id); }
   [[nodiscard]] const GroupSpec& spec(const GroupId& id) const { return pools_.at(id).spec; }
@@ -48,6 +53,7 @@ class Cloud {
     Machine machine;
     NodeName node;
     bool ready = false;
+    bool removed = false;
     std::uint64_t marks_written = 0;
   };
   struct Pool {
@@ -58,12 +64,15 @@ class Cloud {
     std::uint64_t revision = 1;
     int template_revision = 1;
     int made = 0;
+    // Since when the present attempt has found no stock.
+    std::optional<Time> sold_out;
     std::map<MachineId, Instance> instances;
   };
 
   void changed(Pool& pool);
   void publish(const Pool& pool);
   void reconcile(Pool& pool);
+  void note_stock(Pool& pool, bool lacking);
   void continue_roll(Pool& pool);
   Instance& create(Pool& pool, Time created);
   void boot(Pool& pool, const Instance& instance);

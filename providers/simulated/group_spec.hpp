@@ -9,8 +9,9 @@
 
 namespace nodetide::simulated {
 
-// What becomes of the machines that a group is asked for. With `Never`, none is created.
-NODETIDE_ENUM(Boot, Joins, Fails, NeverJoins, NeverReady, Never);
+// What becomes of the machines that a group is asked for. With `Never`, none is created. With `OutOfStock` neither,
+// and the provider soon says so.
+NODETIDE_ENUM(Boot, Joins, Fails, NeverJoins, NeverReady, Never, OutOfStock);
 
 // What becomes of nodetide's calls for a group. `Ignored` writes are accepted and change nothing.
 NODETIDE_ENUM(Calls, Work, Hang, Fail, Throttled, Ignored);
@@ -45,6 +46,8 @@ struct GroupSpec {
   // From a machine's creation until its node is ready, or until it fails.
   Duration boot_time = 60s;
   Duration delete_time = 10s;
+  // Like a cloud's own groups, it has no marks and no conditional write, and deletes a machine on request.
+  bool deletes_directly = false;
 
   Boot boot = Boot::Joins;
   Calls calls = Calls::Work;

@@ -38,6 +38,8 @@ struct TargetWrite {
   GroupId group;
   int from = 0;
   int to = 0;
+  // If set, the write is no resize: it deletes this machine, and takes one off whatever the target then is.
+  MachineId machine;
 };
 struct MarkWrite {
   GroupId group;

@@ -12,6 +12,22 @@ const Kind* action_in(const Command* command) {
   return command != nullptr ? std::get_if<Kind>(&command->action) : nullptr;
 }
 
+// Whether a command may make this write to a group that deletes directly, other than by setting its own target.
+bool is_a_step_of(const Command* command, const Group& group, const simulated::TargetWrite& write) {
+  if (const auto* resize = action_in<Resize>(command)) {
+    // It gives machines that came while their places were being cancelled their places back.
+    return resize->group == write.group && write.machine.empty() && write.from == resize->to && write.from < write.to &&
+           write.to <= std::min(resize->from, group.alive());
+  }
+  const auto* removal = action_in<RemoveMachines>(command);
+  if (removal == nullptr || removal->group != write.group) return false;
+  const auto left = std::ranges::count_if(removal->departures, [&](const Departure& departure) {
+    return group.find(departure.machine) != nullptr && !group.find(departure.machine)->deleting;
+  });
+  return std::ranges::count(removal->departures, write.machine, &Departure::machine) == 1 &&
+         write.from == removal->to + left;
+}
+
 }  // namespace
 
 void WriteRules::witness(const simulated::Happening& happening) {
@@ -53,7 +69,10 @@ void WriteRules::take_call(const simulated::Called& called) {
   std::visit(
       Overloaded{[&](const simulated::MarksWrite& write) { check_marks(command, write); },
                  [&](const simulated::EvictionWrite& write) { check_eviction(command, reads, write.eviction); },
-                 [&](const simulated::TargetWrite& write) { check_target(command, reads, write); },
+                 [&](const simulated::TargetWrite& write) {
+                   check_target(command, reads, write);
+                   note_basis(called.execution, reads);
+                 },
                  [&](const simulated::MarkWrite& write) { check_mark(command, reads, write); }, [](const auto&) {}},
       called.call);
 }
@@ -116,7 +135,9 @@ void WriteRules::check_target(const Command* command, const Reads& reads, const 
   const auto as_ordered = [&](const auto* order) {
     return order != nullptr && order->group == write.group && order->from == write.from && order->to == write.to;
   };
-  if (!as_ordered(resize) && !as_ordered(removal)) {
+  const bool direct = court_.world.cloud.spec(write.group).deletes_directly;
+  const bool step = direct && reads.group && is_a_step_of(command, reads.group->group, write);
+  if (!as_ordered(resize) && !(direct ? step : as_ordered(removal))) {
     court_.violate(8, what + ", which no command asked for");
     return;
   }
@@ -134,10 +155,12 @@ void WriteRules::check_target(const Command* command, const Reads& reads, const 
   if (write.to > write.from ? write.to > group.max_size : write.to < group.min_size && !forced) {
     court_.violate(3, fmt::format("{}, outside its bounds of {} to {}", what, group.min_size, group.max_size));
   }
-  if (write.to < write.from) check_lowering(command->action, reads, group, write.to);
+  if (write.to < write.from) check_lowering(command->action, reads, group, write);
 }
 
-void WriteRules::check_lowering(const Action& action, const Reads& reads, const Group& group, int to) {
+void WriteRules::check_lowering(const Action& action, const Reads& reads, const Group& group,
+                                const simulated::TargetWrite& write) {
+  const int to = write.to;
   const std::string what = fmt::format("{} was shrunk to {}", group.id.value, to);
   if (reads.freshness != Freshness::Everything) court_.violate(1, what + " on a cached list of machines");
   if (!group.rolling.empty()) court_.violate(9, what + " during a rollout");
@@ -145,13 +168,50 @@ void WriteRules::check_lowering(const Action& action, const Reads& reads, const 
   const auto* removal = std::get_if<RemoveMachines>(&action);
   if (removal == nullptr) {
     if (group.alive() > to) court_.violate(1, what + " with no machine chosen");
+    if (reads.group && reads.group->launching) court_.violate(1, what + " while a machine was being made");
     return;
   }
   for (const Departure& departure : removal->departures) {
+    if (!write.machine.empty() && write.machine != departure.machine) continue;
     clear(departure, group, reads, what);
     const Machine* machine = group.find(departure.machine);
     if (machine != nullptr && machine->mark == Mark::Foreign) borrowed_marks_[group.id].insert(machine->id);
   }
+}
+
+// What was read for one write is not fresh for the next.
+void WriteRules::note_basis(const simulated::Execution& execution, Reads& reads) {
+  if (!reads.group || !reads.group->deletes_directly) return;
+  Basis& basis = bases_[{execution.epoch, execution.serial}] = {.generation = reads.group->group.generation};
+  for (const Machine& machine : reads.group->group.machines) basis.machines.insert(machine.id);
+  reads = {};
+}
+
+void WriteRules::check_unconditional_landing(const simulated::Execution& execution,
+                                             const simulated::TargetWrite& write) {
+  const Group group = court_.world.cloud.read(write.group).group;
+  if (write.machine.empty() && write.to == group.target) return;
+  authors_[{group.id, group.generation + 1}] = execution.epoch;
+  if (!write.machine.empty()) {
+    if (!deleted_.insert(write.machine).second)
+      court_.violate(8, "machine " + write.machine.value + " was deleted twice");
+    check_still_tainted(write.machine);
+    return;
+  }
+  const Basis& basis = bases_[{execution.epoch, execution.serial}];
+  // Allowance: with no conditional write, a resize lands on top of what others have written since its reading. A new
+  // leader is one of those others, since it cannot know what the last one sent.
+  for (std::int64_t generation = basis.generation + 1; generation <= group.generation; ++generation) {
+    if (authors_[{group.id, generation}] != execution.epoch) return;
+  }
+  // Allowance: growth need not wait for a delete that got no answer. At worst, the deleted machine is replaced.
+  if (write.to > group.target) return;
+  if (group.target != write.from) {
+    court_.violate(8, fmt::format("a late resize of {} undid a later one to {}", group.id.value, group.target));
+  }
+  // Allowance: the cloud may make a machine between the reading and the landing of a write that cancels its place.
+  const auto was_read = [&](const Machine& machine) { return basis.machines.contains(machine.id); };
+  if (std::ranges::all_of(group.machines, was_read)) lowerings_[group.id] = {.generation = group.generation + 1};
 }
 
 // A marked machine may go at any moment, since an earlier lowering may not have been acted on yet.
@@ -202,6 +262,10 @@ void WriteRules::take_landing(const simulated::Landed& landed) {
   const auto* mark = std::get_if<simulated::MarkWrite>(&landed.call);
   if (mark != nullptr && !mark->marked) cleared_.erase(mark->machine);
   const auto* write = std::get_if<simulated::TargetWrite>(&landed.call);
+  if (write != nullptr && court_.world.cloud.spec(write->group).deletes_directly) {
+    check_unconditional_landing(landed.execution, *write);
+    return;
+  }
   if (write == nullptr || write->to >= write->from) return;
   const Group group = court_.world.cloud.read(write->group).group;
   Lowering& lowering = lowerings_[group.id] = {.generation = group.generation + 1};
@@ -238,9 +302,13 @@ void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
     return group.find(id) != nullptr && group.find(id)->mark == Mark::None;
   };
   if (std::ranges::any_of(borrowed_marks_[group.id], withdrawn)) return;
-  const auto cleared = cleared_.find(machine.id);
+  check_still_tainted(machine.id);
+}
+
+void WriteRules::check_still_tainted(const MachineId& machine) {
+  const auto cleared = cleared_.find(machine);
   if (cleared == cleared_.end()) {
-    court_.violate(1, "machine " + machine.id.value + " was deleted, but not chosen");
+    court_.violate(1, "machine " + machine.value + " was deleted, but not chosen");
     return;
   }
   const Shared<Node> node = court_.world.objects.node(cleared->second);

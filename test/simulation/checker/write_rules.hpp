@@ -32,12 +32,22 @@ class WriteRules {
     std::set<MachineId> doomed;
   };
 
+  // What a write to a group with no conditional write rested on.
+  struct Basis {
+    std::int64_t generation = 0;
+    std::set<MachineId> machines;
+  };
+
   void take_call(const simulated::Called& called);
   void check_permission(const simulated::Execution& execution);
   void check_marks(const Command* command, const simulated::MarksWrite& write);
   void check_eviction(const Command* command, const Reads& reads, const Eviction& eviction);
   void check_target(const Command* command, const Reads& reads, const simulated::TargetWrite& write);
-  void check_lowering(const Action& action, const Reads& reads, const Group& group, int to);
+  void check_lowering(const Action& action, const Reads& reads, const Group& group,
+                      const simulated::TargetWrite& write);
+  void note_basis(const simulated::Execution& execution, Reads& reads);
+  void check_unconditional_landing(const simulated::Execution& execution, const simulated::TargetWrite& write);
+  void check_still_tainted(const MachineId& machine);
   void check_mark(const Command* command, const Reads& reads, const simulated::MarkWrite& write);
   void clear(const Departure& departure, const Group& group, const Reads& reads, const std::string& what);
   [[nodiscard]] std::string fault_of(const Departure& departure, const Group& group, const Reads& reads) const;
@@ -50,6 +60,11 @@ class WriteRules {
   // Machines that passed their last look, with their nodes.
   std::map<MachineId, NodeName> cleared_;
   std::map<GroupId, Lowering> lowerings_;
+  // By the run of the command that sent the write.
+  std::map<std::pair<Epoch, std::uint64_t>, Basis> bases_;
+  // The process whose write made each generation of such a group.
+  std::map<std::pair<GroupId, std::int64_t>, Epoch> authors_;
+  std::set<MachineId> deleted_;
   // The chosen machines of each group's last lowering that somebody else had marked.
   std::map<GroupId, std::set<MachineId>> borrowed_marks_;
   std::set<NodeName> foreign_cordons_;

@@ -42,6 +42,7 @@ void Scenario::add_group(const std::string& name, const GroupPlan& plan) {
                     .max_size = plan.max,
                     .node = {.capacity = made.capacity, .labels = made.labels, .taints = made.taints},
                     .boot_time = plan.boot_time,
+                    .deletes_directly = plan.direct,
                     .boot = plan.boot,
                     .calls = plan.calls},
                    plan.size);

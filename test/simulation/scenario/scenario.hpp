@@ -43,6 +43,8 @@ struct GroupPlan {
   std::string zone;
   // "key=value:NoSchedule"
   std::string taint;
+  // It deletes machines directly, as a cloud's own groups do.
+  bool direct = false;
 };
 
 // Its pods are named NAME-1, NAME-2 and so on, and are labelled app=NAME.

@@ -69,6 +69,7 @@ simulated::GroupSpec generate_group(Luck& luck, const std::string& name) {
     spec.startup.missing_resources.emplace_back(gpu);
   }
   if (luck.percent(15)) spec.options.unneeded_time = luck.between(10s, 2min);
+  spec.deletes_directly = luck.percent(40);
   if (luck.percent(12)) tell_a_lie(luck, spec);
   return spec;
 }
@@ -127,9 +128,10 @@ Limits generate_cluster(Luck& luck, simulated::World& world) {
     const int size = luck.between(0, luck.percent(50) ? spec.max_size : 1);
     const simulated::NodeMake& make = spec.node;
     world.history.remark(fmt::format(
-        "group {}: size {} in {} to {}, {} cores, {} gpu, {} pods, pool {}, {}, {} taints{}", spec.id.value, size,
+        "group {}: size {} in {} to {}, {} cores, {} gpu, {} pods, pool {}, {}, {} taints{}{}", spec.id.value, size,
         spec.min_size, spec.max_size, make.capacity.millicores / 1000, make.capacity.get(gpu), make.capacity.pods,
-        *make.labels.find("pool"), *make.labels.find(zone_label), make.taints.size(), spec.declared ? ", lies" : ""));
+        *make.labels.find("pool"), *make.labels.find(zone_label), make.taints.size(), spec.declared ? ", lies" : "",
+        spec.deletes_directly ? ", deletes directly" : ""));
     world.cloud.add(spec, size);
     tiers.push_back({left, {"^" + spec.id.value + "$"}});
   }

@@ -41,7 +41,8 @@ std::string infect(Luck& luck, GroupSpec& spec, int target) {
       spec.calls = luck.one_of({Calls::Hang, Calls::Hang, Calls::Fail, Calls::Throttled, Calls::Ignored});
       return fmt::format("has calls that are: {}", name_of(spec.calls));
     default:
-      spec.boot = luck.one_of({Boot::Fails, Boot::NeverJoins, Boot::NeverReady, Boot::Never});
+      spec.boot = luck.one_of(
+          {Boot::Fails, Boot::NeverJoins, Boot::NeverReady, Boot::Never, Boot::OutOfStock, Boot::OutOfStock});
       return fmt::format("boots: {}", name_of(spec.boot));
   }
 }
