@@ -57,8 +57,8 @@ class Supply {
     const Duration provision = group.options.provision_time.value_or(court_.settings.nodes.provision_time);
     const Duration startup =
         std::min(provision, group.options.startup_time.value_or(court_.settings.nodes.startup_time));
-    int coming =
-        !known.short_since || is_within(*known.short_since, provision) ? std::max(0, target - group.alive()) : 0;
+    const bool filling = group.shortage.empty() && (!known.short_since || is_within(*known.short_since, provision));
+    int coming = filling ? std::max(0, target - group.alive()) : 0;
     for (const Machine& machine : group.machines) {
       if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
       const auto site =
