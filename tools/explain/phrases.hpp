@@ -30,6 +30,8 @@ std::vector<Reason> shrink_bars(const Overview& overview, const GroupSummary& gr
 std::string span(Duration duration);
 // A sentence that says when the reason lapses.
 std::string lapse(const Reason& reason, Time now);
+// Lines of aligned cells, from rows of equal length.
+std::string columns(const std::vector<std::vector<std::string>>& rows);
 // "4 cpu, 16Gi memory".
 std::string describe_resources(const Resources& resources);
 

@@ -55,7 +55,8 @@ std::string_view remedy(Cause cause) {
     case Cause::ClusterLimit:
       return "Raise the limit that is named, or free nodes elsewhere in the cluster.";
     case Cause::FleetLimit:
-      return "Raise that limit in the hub's fleet file, or free nodes in a cluster that shares it.";
+      return "Raise that limit in the hubs' --fleet-limits file, or free nodes in a cluster that shares it. "
+             "nodetide status on a hub shows how it stands.";
     case Cause::OutOfCapacity:
       return "Raise the cloud's quota, or add a group of another machine type or zone to fall back on.";
     case Cause::GroupBackedOff:

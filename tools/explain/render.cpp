@@ -12,6 +12,16 @@ namespace {
 
 using Row = std::vector<std::string>;
 
+std::string bar_cell(const std::vector<Reason>& bars, Time now) {
+  if (bars.empty()) return "-";
+  const Reason& bar = bars.front();
+  std::string_view cause = name_of(bar.cause);
+  if (cause.starts_with("Group")) cause.remove_prefix(5);
+  return std::string(cause) + (bar.until ? " " + span(*bar.until - now) : "");
+}
+
+}  // namespace
+
 std::string columns(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
@@ -24,16 +34,6 @@ std::string columns(const std::vector<Row>& rows) {
   }
   return text;
 }
-
-std::string bar_cell(const std::vector<Reason>& bars, Time now) {
-  if (bars.empty()) return "-";
-  const Reason& bar = bars.front();
-  std::string_view cause = name_of(bar.cause);
-  if (cause.starts_with("Group")) cause.remove_prefix(5);
-  return std::string(cause) + (bar.until ? " " + span(*bar.until - now) : "");
-}
-
-}  // namespace
 
 std::string render(const Explanation& explanation) {
   std::string text = printable(explanation.headline) + "\n";

@@ -19,6 +19,7 @@ struct Question {
   std::string server = "http://127.0.0.1:8085";
   std::string output = "text";
   std::string token_file;
+  std::string cluster;
   std::vector<std::string> words;
 };
 
@@ -26,6 +27,7 @@ Question read_question(const std::vector<std::string>& arguments) {
   Question question;
   question.words = parse_flags(arguments, {{.name = "server", .text = &question.server},
                                            {.name = "output", .letter = 'o', .text = &question.output},
+                                           {.name = "cluster", .text = &question.cluster},
                                            {.name = "token-file", .text = &question.token_file}})
                        .words;
   if (question.output != "text" && question.output != "json")
@@ -65,6 +67,7 @@ int show_reply(const http::Reply& reply, bool as_json, const std::string& base) 
 int put_question(const Question& question, std::string_view route, http::Query query) {
   const bool as_json = question.output == "json";
   const std::string base = base_url(question.server);
+  if (!question.cluster.empty()) query.emplace_back("cluster", question.cluster);
   query.emplace_back("format", question.output);
   http::Request request{.url = fmt::format("{}{}{}?{}", base, server::api_prefix, route, http::format_query(query)),
                         .timeout = 15s};

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "messages/json.hpp"
 #include "messages/printable.hpp"
 #include "providers/http/url.hpp"
 #include "tools/explain/explain.hpp"
 #include "tools/explain/phrases.hpp"
+#include "tools/server/api_parts.hpp"
 
 namespace nodetide::server {
 namespace {
@@ -16,13 +16,6 @@ namespace {
 constexpr std::int64_t default_rows = 100;
 constexpr std::int64_t most_rows = 1000;
 constexpr std::size_t most_pods_named = 5;
-
-// In ASCII, so that no control character reaches a terminal through curl either.
-Response json_response(const Json& body, int status = 200) {
-  return {status, "application/json", body.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"};
-}
-
-bool wants_text(const Request& request) { return request.parameter("format") == "text"; }
 
 Json json_time(std::optional<Time> time) { return time ? Json(format_time(*time)) : Json(); }
 

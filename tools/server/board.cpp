@@ -34,7 +34,7 @@ void Board::take(const Shared<Overview>& published) {
 }
 
 void Board::take(const Decision& decision) {
-  if (decisions.size() == most_decisions) decisions.pop_back();
+  if (decisions.size() == decisions_kept) decisions.pop_back();
   decisions.push_front(share(decision));
 }
 

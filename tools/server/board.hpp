@@ -29,6 +29,7 @@ struct Board {
   std::map<GroupId, Shared<std::vector<SizeSample>>> sizes;
   // Newest first.
   std::deque<Shared<Decision>> decisions;
+  std::size_t decisions_kept = most_decisions;
 
   void take(const Shared<Overview>& published);
   void take(const Decision& decision);

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "tools/explain/phrases.hpp"
+
 namespace nodetide::server {
 namespace {
 
@@ -34,6 +36,14 @@ prometheus::Labels gpu_labels(const GroupSummary* group) {
     if (name.find("gpu") != std::string::npos) return {{"gpu_resource_name", name}, {"gpu_name", group->gpu_type}};
   }
   return {};
+}
+
+std::string fleet_limit_in(const Reason& reason) {
+  constexpr std::string_view lead = "fleet limit ";
+  const std::size_t at = reason.detail.find(lead);
+  if (reason.cause != Cause::FleetLimit || at == std::string::npos) return {};
+  const std::string rest = reason.detail.substr(at + lead.size());
+  return rest.substr(0, rest.find(' '));
 }
 
 // The step of upstream's loop that makes the same call, if there is one.
@@ -72,6 +82,8 @@ struct Counters::State {
 
   void count_warning(const Reason& reason) {
     if (reason.cause == Cause::BadConfiguration) errors.Add({{"type", "configurationError"}}).Increment();
+    if (const std::string limit = fleet_limit_in(reason); !limit.empty())
+      fleet_limited.Add({{"limit", limit}}).Increment();
     if (reason.cause != Cause::ClusterLimit) return;
     if (reason.detail.find("--cores-total") != std::string::npos)
       skipped.Add({{"direction", "up"}, {"reason", "CpuResourceLimit"}}).Increment();
@@ -91,6 +103,7 @@ struct Counters::State {
       tally("cluster_autoscaler_old_unregistered_nodes_removed_count", "Machines removed because they never joined.");
   Tally& errors = tally("cluster_autoscaler_errors_total", "Failed calls, crashed actors and bad settings.");
   Tally& skipped = tally("cluster_autoscaler_skipped_scale_events_count", "Times that a limit held growth back.");
+  Tally& fleet_limited = tally("nodetide_fleet_refusals_total", "Times that a fleet limit held growth back.");
   Tally& restarts = tally("nodetide_actor_restarts_total", "Actors that crashed and were restarted.");
   Spread& functions = spread("cluster_autoscaler_function_duration_seconds", "Time taken by heartbeats and calls.");
   prometheus::Family<prometheus::Summary>& function_quantiles =
@@ -178,5 +191,18 @@ void Counters::count(const LaneReport& report) {
 void Counters::count_heartbeat(Duration round_trip) { state_->time_function("main", round_trip); }
 
 Families Counters::collect() const { return state_->registry.Collect(); }
+
+void take_note(const Command& command, Time now, Board& board, Counters& counters) {
+  if (const auto* announce = std::get_if<Announce>(&command.action)) {
+    const Decision& decision = announce->decision;
+    board.take(decision);
+    counters.count(decision, board.overview ? explain::find_group(*board.overview, decision.group) : nullptr);
+  } else if (const auto* publish = std::get_if<Publish>(&command.action)) {
+    board.take(publish->overview);
+  } else if (const auto* pulse = std::get_if<Pulse>(&command.action)) {
+    board.vitals.take(*pulse, now);
+    counters.count_heartbeat(now - pulse->sent);
+  }
+}
 
 }  // namespace nodetide::server

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "tools/server/board.hpp"
 #include "tools/server/gauges.hpp"
 
 namespace nodetide::server {
@@ -23,5 +24,8 @@ class Counters {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Enters what a command tells of its core.
+void take_note(const Command& command, Time now, Board& board, Counters& counters);
 
 }  // namespace nodetide::server

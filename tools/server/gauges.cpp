@@ -180,15 +180,19 @@ void add_cluster_gauges(Families& families, const Overview* overview, const Limi
   if (per_group) add_groups(sheet, shown.groups);
 }
 
-void add_process_gauges(Families& families, const Vitals& vitals, const Load& load, bool dry_run, Time now) {
+void add_core_gauges(Families& families, const Vitals& vitals, bool dry_run, Time now) {
   Sheet upstream(families, "cluster_autoscaler_");
   add_activity(upstream, vitals);
 
   Sheet sheet(families, "nodetide_");
-  sheet.gauge("leading", "0 on a standby.").is(vitals.leading_since.has_value());
   sheet.gauge("dry_run", "1 with --dry-run.").is(dry_run);
   sheet.gauge("view_staleness_seconds", "For how long the view of the cluster has not been current.")
       .is(in_seconds(vitals.staleness(now)));
+}
+
+void add_process_gauges(Families& families, const Vitals& vitals, const Load& load) {
+  Sheet sheet(families, "nodetide_");
+  sheet.gauge("leading", "0 on a standby.").is(vitals.leading_since.has_value());
   sheet.gauge("mailbox_depth", "Messages that wait for all actors.").is(load.mailbox_depth);
   sheet.gauge("busy_lanes", "Lanes that are carrying out a command.").is(load.edge.busy_lanes);
   sheet.gauge("waiting_commands", "Commands that wait for their lane.").is(load.edge.waiting_commands);
@@ -198,6 +202,32 @@ void add_process_gauges(Families& families, const Vitals& vitals, const Load& lo
   if (!load.recording) return;
   sheet.gauge("recording_stopped", "1 once a full or slow disk has ended the recording.").is(!load.recording->active);
   sheet.counter("recording_bytes_total", "Bytes written to the recording.").is(load.recording->bytes);
+}
+
+void add_fleet_gauges(Families& families, const quota::FleetUse& use, std::size_t clusters) {
+  Sheet(families, "nodetide_").gauge("hub_clusters", "Clusters whose cores run on this hub.").is(clusters);
+  Sheet sheet(families, "nodetide_fleet_");
+  sheet.gauge("limits_file_ok", "0 while this hub's limits file is not in force.").is(use.file_problem.empty());
+  sheet.gauge("ledger_ok", "0 while this hub cannot read or write the ledger.").is(use.store_problem.empty());
+  if (use.limits.empty()) return;
+  const auto in_units = [](const quota::LimitUse& limit, std::int64_t amount) {
+    return static_cast<double>(amount) / (limit.resource == "cpu" ? 1000 : 1);
+  };
+  sheet.gauge("limit", "The most that the clusters may have together.");
+  for (const quota::LimitUse& limit : use.limits)
+    sheet.is(in_units(limit, limit.most), {{"limit", limit.name}, {"resource", limit.resource}});
+  sheet.gauge("limit_on_hold", "1 while no share of a limit may grow.");
+  for (const quota::LimitUse& limit : use.limits) sheet.is(!limit.hold.empty(), {{"limit", limit.name}});
+  const auto each = [&](const std::string& name, const std::string& help, auto field) {
+    sheet.gauge(name, help);
+    for (const quota::LimitUse& limit : use.limits) {
+      for (const quota::ClusterUse& part : limit.clusters)
+        sheet.is(in_units(limit, part.*field), {{"cluster", part.cluster}, {"limit", limit.name}});
+    }
+  };
+  each("share_used", "What a cluster has of a limit, counting machines on their way.", &quota::ClusterUse::used);
+  each("share_held", "What a cluster keeps from the others.", &quota::ClusterUse::held);
+  each("share_wanted", "What a cluster's pending pods would take on top.", &quota::ClusterUse::wanted);
 }
 
 }  // namespace nodetide::server

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "providers/edge/live_edge.hpp"
+#include "tools/quota/use.hpp"
 #include "tools/server/vitals.hpp"
 
 namespace nodetide::server {
@@ -22,8 +23,11 @@ using Families = std::vector<prometheus::MetricFamily>;
 
 // The metrics that describe the cluster. `overview` is null on a standby and while loading.
 void add_cluster_gauges(Families& families, const Overview* overview, const Limits& limits, bool per_group);
-// The metrics that describe this process.
-void add_process_gauges(Families& families, const Vitals& vitals, const Load& load, bool dry_run, Time now);
+// Those that describe its core, and the process that has its edge.
+void add_core_gauges(Families& families, const Vitals& vitals, bool dry_run, Time now);
+void add_process_gauges(Families& families, const Vitals& vitals, const Load& load);
+// Those of a hub that holds this many clusters.
+void add_fleet_gauges(Families& families, const quota::FleetUse& use, std::size_t clusters);
 
 double in_seconds(Duration duration);
 // Upstream's word for why a group failed to grow.

@@ -1,14 +1,10 @@
 #include "tools/server/server.hpp"
 
-#include <prometheus/text_serializer.h>
-
 #include <mutex>
 
-#include "tools/explain/phrases.hpp"
-#include "tools/server/access.hpp"
 #include "tools/server/api.hpp"
 #include "tools/server/counters.hpp"
-#include "tools/server/page.hpp"
+#include "tools/server/front_door.hpp"
 
 namespace nodetide::server {
 
@@ -17,21 +13,18 @@ class Server::State {
   State(const Options& options, const Clock& clock)
       : options_(options),
         clock_(clock),
-        access_(options.server.explain_token_file),
         board_{.vitals = {.started = clock.now()}},
-        listener_(options.server.address, speak_http([this](const Request& request) { return route(request); })) {}
+        listener_(
+            options.server.address,
+            front_door(options.server.explain_token_file,
+                       {.health = [this] { return health(); },
+                        .metrics = [this] { return metrics(); },
+                        .api = [this](const Request& request) { return serve_api(board(), request, clock_.now()); }})) {
+  }
 
   void take(const Command& command) {
     const std::scoped_lock lock(mutex_);
-    const Time now = clock_.now();
-    std::visit(Overloaded{[&](const Announce& announce) { note(announce.decision); },
-                          [&](const Publish& publish) { board_.take(publish.overview); },
-                          [&](const Pulse& pulse) {
-                            board_.vitals.take(pulse, now);
-                            counters_.count_heartbeat(now - pulse.sent);
-                          },
-                          [](const auto&) {}},
-               command.action);
+    take_note(command, clock_.now(), board_, counters_);
   }
 
   void take(const LaneReport& report) {
@@ -58,30 +51,6 @@ class Server::State {
   [[nodiscard]] int port() const { return listener_.port(); }
 
  private:
-  void note(const Decision& decision) {
-    board_.take(decision);
-    counters_.count(decision, board_.overview ? explain::find_group(*board_.overview, decision.group) : nullptr);
-  }
-
-  Response route(const Request& request) {
-    if (request.path == "/health-check") return health();
-    if (request.path == "/metrics") return metrics();
-    const std::optional<Response> file = page_file(request.path);
-    if (!file && !request.path.starts_with(api_prefix)) return {.status = 404, .body = "There is no such page.\n"};
-    const Admission admission = access_.judge(request);
-    if (admission == Admission::Closed) {
-      return api_error(
-          request, 403, "forbidden",
-          "This is served only to localhost. Use kubectl port-forward, or start nodetide with --explain-token-file.");
-    }
-    // The page must load before it can ask for the token.
-    if (file) return *file;
-    if (admission == Admission::NeedsToken)
-      return api_error(request, 401, "token_needed",
-                       "The token is missing or wrong. It is the one in the server's --explain-token-file.");
-    return serve_api(board(), request, clock_.now());
-  }
-
   Board board() {
     const std::scoped_lock lock(mutex_);
     return board_;
@@ -93,16 +62,16 @@ class Server::State {
     return ailment ? Response{.status = 500, .body = "Error: " + *ailment} : Response{.body = "OK"};
   }
 
-  Response metrics() {
+  Families metrics() {
     std::unique_lock lock(mutex_);
     Families families = counters_.collect();
     const Vitals vitals = board_.vitals;
     const Shared<Overview> overview = board_.overview;
     lock.unlock();
     add_cluster_gauges(families, overview.get(), options_.limits, options_.server.per_group_metrics);
-    add_process_gauges(families, vitals, load(), options_.settings.dry_run, clock_.now());
-    return {.type = "text/plain; version=0.0.4; charset=utf-8",
-            .body = prometheus::TextSerializer().Serialize(families)};
+    add_core_gauges(families, vitals, options_.settings.dry_run, clock_.now());
+    add_process_gauges(families, vitals, load());
+    return families;
   }
 
   Load load() {
@@ -113,7 +82,6 @@ class Server::State {
 
   const Options options_;
   const Clock& clock_;
-  Access access_;
 
   std::mutex mutex_;
   Board board_;

@@ -1,4 +1,5 @@
-// Text from the cluster enters the page only as text nodes and titles. The server searches and pages every list.
+// Text from the cluster enters the page only as text nodes and titles. The server searches and pages the lists
+// of a cluster.
 
 /**
  * @typedef {{cause: string, detail: string, until: string | null}} Reason
@@ -13,6 +14,12 @@
  * @typedef {{node: string, group: string, group_name: string, utilization: number | null, reason: Reason}} Kept
  * @typedef {{time: string, text: string}} Decision
  * @typedef {{headline: string, facts: string[], points: {text: string, lapse: string, remedy: string}[]}} Answer
+ * @typedef {{cluster: string, hub: string, state: string, groups: number, nodes: number, ready: number,
+ *   arriving: number, unneeded: number, pending_pods: number}} Member
+ * @typedef {{name: string, resource: string, max: number, used: number, held: number, wanted: number,
+ *   text: Record<string, string>, clusters: {cluster: string, used: number}[]}} Limit
+ * @typedef {{hubs: number, ready: number, pending_pods: number, notices: string[], clusters: Member[],
+ *   limits: Limit[]}} Fleet
  * @typedef {string | Node} Content
  */
 
@@ -21,6 +28,10 @@ const historyMs = 3600 * 1000;
 const alarming = /BackedOff|Unhealthy|Unresponsive|Misconfigured|Failed|^NoGroupHelps|^NoNodeCanHelp|NotUnderstood/;
 const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum)$/;
 const progressing = /^(Awaiting(Machine|Scheduler)|BeingRemoved|Nominated)$/;
+
+// On a hub, the cluster that is shown. With none, the page shows the fleet.
+const chosen = new URLSearchParams(location.search).get("cluster");
+let onHub = false;
 
 // The server's clock, so that a browser's wrong one does not bend the countdowns.
 let now = 0;
@@ -138,6 +149,58 @@ function decisionCells({ time, text }) {
   return [[when], [text]];
 }
 
+/** @param {string} cluster */
+function clusterLink(cluster) {
+  const anchor = element("a", "", cluster);
+  anchor.setAttribute("href", `?${new URLSearchParams({ cluster })}`);
+  return anchor;
+}
+
+/** @param {Member} row */
+function memberCells(row) {
+  const known = row.state === "live" || row.state === "stale";
+  const tone = row.state === "live" ? "good" : row.state === "loading" ? "warn" : "bad";
+  const figures = [number(row.groups), `${number(row.ready)} of ${number(row.nodes)}`, number(row.pending_pods)];
+  return [
+    [clusterLink(row.cluster)],
+    [element("span", `tag ${tone}`, row.state)],
+    ...figures.map((figure) => [known ? figure : ""]),
+    [...tally(row.arriving, "arriving"), ...tally(row.unneeded, "unneeded")],
+    [element("span", "faint", row.hub)],
+  ];
+}
+
+/** @param {Limit} limit */
+function gauge(limit) {
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  svg.setAttribute("class", "gauge");
+  svg.setAttribute("role", "img");
+  svg.setAttribute("aria-label", `${limit.text.used} used and ${limit.text.held} held of ${limit.text.max}`);
+  for (const field of /** @type {const} */ (["held", "used"])) {
+    const bar = svg.appendChild(document.createElementNS(svg.namespaceURI, "rect"));
+    bar.setAttribute("class", field);
+    bar.setAttribute("height", "100%");
+    bar.setAttribute("width", `${Math.min(100, (100 * limit[field]) / Math.max(1, limit.max))}%`);
+  }
+  return svg;
+}
+
+/** @param {Limit} limit */
+function limitCells(limit) {
+  const { text } = limit;
+  const users = limit.clusters.filter(({ used }) => used > 0).sort((one, other) => other.used - one.used);
+  const wanted = limit.wanted > 0 ? [element("span", "tag warn", `${text.wanted} more wanted`)] : [];
+  return [
+    [limit.name, element("div", "faint", limit.resource)],
+    [element("b", "", text.used), ` of ${text.max} `, ...wanted],
+    [gauge(limit)],
+    users.slice(0, 4).flatMap(({ cluster, used }) => [
+      clusterLink(cluster),
+      element("span", "faint", ` ${Math.round((100 * used) / limit.used)}% `),
+    ]),
+  ];
+}
+
 /** @type {{id: string, limit: number, offset: number, cells: (row: any) => Content[][]}[]} */
 const lists = [
   { id: "groups", limit: 15, offset: 0, cells: groupCells },
@@ -159,7 +222,7 @@ async function get(route, query = {}) {
   const token = sessionStorage.getItem("token");
   const abort = new AbortController();
   setTimeout(() => abort.abort(), 15000);
-  const response = await fetch(`api/v1/${route}?${new URLSearchParams(query)}`, {
+  const response = await fetch(`api/v1/${route}?${new URLSearchParams(chosen ? { ...query, cluster: chosen } : query)}`, {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     signal: abort.signal,
   });
@@ -172,6 +235,13 @@ async function get(route, query = {}) {
 const load = ({ id, offset, limit }) =>
   get(id, { search: find("#search").value, offset: `${offset}`, limit: `${limit}` });
 
+/** @param {string} id @param {Content[][][]} rows @param {string} range */
+function showRows(id, rows, range) {
+  update(find(`#${id} tbody`), rows.map((row) => element("tr", "", ...row.map((cell) => element("td", "", ...cell)))));
+  find(`#${id} .range`).textContent = rows.length > 0 ? range : find("#search").value ? "no match" : "none";
+  find(`#${id} table`).hidden = rows.length === 0;
+}
+
 /** @param {typeof lists[0]} list @param {{total: number, items: unknown[]}} page */
 function showList(list, { total, items }) {
   const { id, offset, limit, cells } = list;
@@ -181,11 +251,7 @@ function showList(list, { total, items }) {
     refreshIn(0);
     return;
   }
-  const rows = items.map((item) => element("tr", "", ...cells(item).map((cell) => element("td", "", ...cell))));
-  update(find(`#${id} tbody`), rows);
-  const range = `${number(offset + 1)}–${number(offset + items.length)} of ${number(total)}`;
-  find(`#${id} .range`).textContent = total > 0 ? range : find("#search").value ? "no match" : "none";
-  find(`#${id} table`).hidden = total === 0;
+  showRows(id, items.map(cells), `${number(offset + 1)}–${number(offset + items.length)} of ${number(total)}`);
   find(`#${id} .back`).disabled = offset === 0;
   find(`#${id} .next`).disabled = offset + limit >= total;
 }
@@ -197,6 +263,24 @@ function showState(state, tone, notices) {
   update(find("#notices"), notices.map((notice) => element("p", "", notice)));
 }
 
+/** @param {Record<string, number>} totals */
+function showTotals(totals) {
+  const cards = Object.entries(totals).map(([what, sum]) => element("div", "", element("b", "", number(sum)), what));
+  update(find("#totals"), cards);
+}
+
+/** @param {Fleet} fleet */
+function showFleet({ hubs, ready, pending_pods, notices, clusters, limits }) {
+  const search = find("#search").value.trim().toLowerCase();
+  /** @param {string[]} texts */
+  const finds = (...texts) => texts.some((text) => text.toLowerCase().includes(search));
+  const members = clusters.filter((row) => finds(row.cluster, row.state, row.hub));
+  showState("fleet", "good", notices);
+  showTotals({ clusters: clusters.length, hubs, "nodes ready": ready, "pods pending": pending_pods });
+  showRows("limits", limits.filter((limit) => finds(limit.name, limit.resource)).map(limitCells), "");
+  showRows("clusters", members.map(memberCells), `${number(members.length)} of ${number(clusters.length)}`);
+}
+
 /** @param {Cluster} cluster */
 function showCluster(cluster) {
   now = Date.parse(cluster.now);
@@ -205,15 +289,13 @@ function showCluster(cluster) {
   if (cluster.growth_hold) notices.push(`No group grows: ${cluster.growth_hold.detail}.`);
   if (cluster.removal_hold) notices.push(`No node is removed: ${cluster.removal_hold.detail}.`);
   showState(cluster.dry_run ? "dry run: advice only" : "live", cluster.dry_run ? "warn" : "good", notices);
-  const totals = {
+  showTotals({
     "nodes ready": cluster.machines.ready,
     unready: cluster.machines.unready,
     arriving: cluster.arriving,
     unneeded: cluster.unneeded,
     "pods pending": cluster.pending_pods,
-  };
-  const cards = Object.entries(totals).map(([what, sum]) => element("div", "", element("b", "", number(sum)), what));
-  update(find("#totals"), cards);
+  });
 }
 
 /** @param {Answer} answer */
@@ -248,22 +330,40 @@ function refreshIn(ms) {
   timer = setTimeout(refresh, ms);
 }
 
+/** @returns {Promise<() => void>} What shows the answers. */
+async function loadView() {
+  if (onHub) {
+    const fleet = await get("status");
+    return () => showFleet(fleet);
+  }
+  const cluster = await get("cluster");
+  const [answer, ...pages] = await Promise.all([subject && get("explain", { subject }), ...lists.map(load)]);
+  return () => {
+    showCluster(cluster);
+    lists.forEach((list, at) => showList(list, pages[at]));
+    if (answer && subject) showAnswer(answer);
+  };
+}
+
 async function refresh() {
   clearTimeout(timer);
   const mine = ++round;
   try {
-    const cluster = await get("cluster");
-    const [answer, ...pages] = await Promise.all([subject && get("explain", { subject }), ...lists.map(load)]);
+    const show = await loadView();
     if (mine !== round) return;
-    showCluster(cluster);
-    lists.forEach((list, at) => showList(list, pages[at]));
-    if (answer && subject) showAnswer(answer);
+    show();
+    find("main").classList.toggle("fleet", onHub);
     find("main").classList.remove("outdated");
     find("main").hidden = false;
     find("#login").hidden = true;
   } catch (error) {
     if (mine !== round) return;
-    showFailure(error);
+    if (!onHub && error instanceof Refusal && error.code === "cluster_needed") {
+      onHub = true;
+      refreshIn(0);
+    } else {
+      showFailure(error);
+    }
   }
   if (mine === round && !document.hidden) refreshIn(refreshMs);
 }
@@ -291,6 +391,8 @@ find("#login").addEventListener("submit", (event) => {
   find("#token").value = "";
   refresh();
 });
+find("#where").hidden = !chosen;
+find("#where b").textContent = chosen;
 find("#close").addEventListener("click", () => dialog.close());
 dialog.addEventListener("close", () => (subject = ""));
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "tools/server/access.hpp"
+#include "tools/server/gauges.hpp"
+
+namespace nodetide::server {
+
+// What stands behind the routes of a single process, an agent or a hub.
+struct Rooms {
+  std::function<Response()> health;
+  std::function<Families()> metrics;
+  std::function<Response(const Request&)> api;
+};
+
+// Routes each request, and keeps the page and the API from those who may not see them. Throws InputError if the token
+// file cannot be used.
+Listener::Responder front_door(const std::string& token_file, Rooms rooms);
+
+}  // namespace nodetide::server
