@@ -35,10 +35,11 @@ class CloudProvider final : public Provider {
       std::optional<Description> reading;
       try {
         reading = api_->read(id, caller);
-      } catch (const ApiError& error) {
+      } catch (const CallError& error) {
         const std::lock_guard lock(inventory_.mutex);
         inventory_.take_failure(id, error);
-        if (!is_throttling(error) && (last || error.failure() != CallFailure::Uncertain)) throw;
+        const bool passing = error.failure() == CallFailure::Uncertain && inventory_.now() < began + read_lag;
+        if (!is_throttling(error) && (last || !passing)) throw;
         continue;
       }
       if (reading) {

@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include "messages/text.hpp"
-#include "providers/clusterapi/provider.hpp"
 #include "providers/edge/environment.hpp"
 #include "providers/kubernetes/cluster.hpp"
 #include "providers/rules/watched.hpp"
 #include "providers/text/file.hpp"
 #include "tools/plan/forecast.hpp"
-#include "tools/program/run_setup.hpp"
+#include "tools/program/provider_setup.hpp"
 
 namespace nodetide {
 namespace {
@@ -43,14 +42,10 @@ plan::Capture read_cluster(Options options, Duration patience) {
   find_kubeconfig(options.client);
   kubernetes::Client workload(options.client);
   rules::check_prices(options.settings, workload, {options.space, options.group_config_map});
-  std::optional<kubernetes::Client> management;
-  if (const auto separate = management_cluster(options)) management.emplace(*separate);
-  clusterapi::Options discovery = clusterapi::read_options(options.provider.discovery);
-  discovery.await_templates = true;
+  ProviderSetup provider(options, workload);
   std::vector<std::unique_ptr<Feed>> feeds;
   feeds.push_back(kubernetes::make_cluster_feed(workload, options.settings));
-  feeds.push_back(rules::with_group_config(clusterapi::make_provider(management ? *management : workload, discovery),
-                                           workload, {options.space, options.group_config_map}));
+  feeds.push_back(provider.make(ProviderSetup::Use::OneLook));
   return plan::capture_cluster(workload, std::move(feeds), patience);
 }
 
@@ -73,6 +68,7 @@ int plan_manifests(const std::vector<std::string>& arguments) {
   if (patience <= 0s || patience > 1h)
     throw InputError(fmt::format("--timeout={}: give a duration such as 30s, up to 1h", timeout));
   require_provider(options);
+  validate_provider(options);
   start_logging(options);
 
   const plan::Submission submission = read_submission(files, space);
@@ -80,8 +76,9 @@ int plan_manifests(const std::vector<std::string>& arguments) {
     fmt::print("The flags and the manifests are valid. Nothing was contacted.\n");
     return 0;
   }
-  const plan::Forecast forecast = plan::make_forecast(read_cluster(options, patience), submission, options.settings,
-                                                      options.limits, options.seed.value_or(Seed(1)));
+  const plan::Forecast forecast =
+      plan::make_forecast(read_cluster(options, patience), submission, settings_for_provider(options), options.limits,
+                          options.seed.value_or(Seed(1)));
   fmt::print("{}", output == "json" ? plan::forecast_json(forecast) : plan::forecast_text(forecast));
   return 0;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "messages/text.hpp"
+#include "providers/aws/api.hpp"
 #include "providers/azure/api.hpp"
 #include "providers/cloud/api.hpp"
 #include "providers/clusterapi/provider.hpp"
@@ -23,6 +24,11 @@ struct KnownCloud {
 // Null for Cluster API.
 const KnownCloud* chosen_cloud(const Options& options) {
   static const std::vector<KnownCloud> clouds = {
+      {"aws",
+       aws::make_api,
+       "k8s.amazonaws.com/accelerator",
+       {"alpha.eksctl.io/instance-id", "alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup",
+        "k8s.amazonaws.com/eniConfig", "lifecycle", "topology.ebs.csi.aws.com/zone", "topology.k8s.aws/zone-id"}},
       {"azure",
        azure::make_api,
        "kubernetes.azure.com/accelerator",

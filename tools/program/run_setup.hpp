@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/program/provider_setup.hpp"
+#include "tools/flags/options.hpp"
 
 namespace nodetide {
 

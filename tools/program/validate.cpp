@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "messages/text.hpp"
-#include "providers/clusterapi/provider.hpp"
 #include "providers/kubernetes/client.hpp"
-#include "tools/program/run_setup.hpp"
+#include "tools/program/provider_setup.hpp"
 #include "tools/server/access.hpp"
 
 namespace nodetide {
@@ -30,7 +29,7 @@ std::string checked_credentials(std::string_view flag, const kubernetes::ClientO
 }  // namespace
 
 std::vector<std::string> check_local_files(const Options& options) {
-  clusterapi::read_options(options.provider.discovery);
+  validate_provider(options);
 
   std::vector<std::string> lines;
   if (!options.client.kubeconfig.empty()) {

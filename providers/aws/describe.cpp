@@ -1,0 +1,222 @@
+#include "providers/aws/describe.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "providers/cloud/tags.hpp"
+#include "providers/text/syntax.hpp"
+
+namespace nodetide::aws {
+namespace {
+
+using cloud::Description;
+using cloud::Tree;
+
+constexpr std::string_view template_prefix = "k8s.io/cluster-autoscaler/node-template/";
+// A launch that began this much later than one that failed is the group's next try, such as in another zone.
+constexpr Duration next_try = 2s;
+// How long an instance that has been launched may take to be listed.
+constexpr Duration listing_delay = 1min;
+
+bool matches(const Labels& tags, const Labels& discovery) {
+  return !discovery.empty() && std::ranges::all_of(discovery, [&](const Labels::Entry& wanted) {
+    const std::string* value = tags.find(wanted.first);
+    return value != nullptr && (wanted.second.empty() || wanted.second == *value);
+  });
+}
+
+void add_instances(Description& description, const Tree& instances) {
+  for (const Tree& instance : instances.children) {
+    const std::string& id = instance.need_text("InstanceId");
+    const std::string& state = instance["LifecycleState"].text;
+    // These are no part of the desired capacity, and their nodes are not ours to remove.
+    if (state.ends_with("Standby") || state.starts_with("Detach") || state.starts_with("Warmed")) continue;
+    description.busy = description.busy || state.starts_with("Pending");
+    description.group.machines.push_back(
+        {.id = MachineId(id), .node_key = id, .deleting = state.starts_with("Terminat")});
+  }
+}
+
+bool counts_instances(const Tree& group) {
+  const auto unweighted = [](const Tree& item) {
+    return item["WeightedCapacity"].text.empty() || item["WeightedCapacity"].text == "1";
+  };
+  const std::string& unit = group["DesiredCapacityType"].text;
+  return (unit.empty() || unit == "units") && std::ranges::all_of(group["Instances"].children, unweighted) &&
+         std::ranges::all_of(group["MixedInstancesPolicy"]["LaunchTemplate"]["Overrides"].children, unweighted);
+}
+
+bool is_suspended(const Tree& group, std::string_view process) {
+  return std::ranges::any_of(group["SuspendedProcesses"].children,
+                             [&](const Tree& item) { return item["ProcessName"].text == process; });
+}
+
+// Where there is a choice, the first is only a guess.
+void set_label(DeclaredNode& node, const std::string& key, const std::vector<std::string>& choices) {
+  if (!choices.empty()) (choices.size() == 1 ? node.labels : node.default_labels)[key] = choices.front();
+}
+
+std::optional<cloud::Tag> template_tag(std::string_view kind, const std::string& key, const std::string& value) {
+  const std::string prefix = fmt::format("{}{}/", template_prefix, kind);
+  const std::size_t at = key.find(prefix);
+  if (at == std::string::npos) return std::nullopt;
+  return cloud::Tag{"tag " + key, key.substr(at + prefix.size()), value};
+}
+
+void add_node_group(Description& description, const Tree& node_group) {
+  DeclaredNode& node = description.group.declared;
+  if (const std::string* name = description.group.labels.find("eks:nodegroup-name")) {
+    node.labels["eks.amazonaws.com/nodegroup"] = *name;
+  }
+  if (node_group["capacityType"].present)
+    node.labels["eks.amazonaws.com/capacityType"] = node_group["capacityType"].text;
+  if (node_group["amiType"].text.starts_with("WINDOWS")) node.labels["kubernetes.io/os"] = "windows";
+  for (const Tree& label : node_group["labels"].children) node.labels[label.name] = label.text;
+  const Labels effects{
+      {"NO_SCHEDULE", "NoSchedule"}, {"NO_EXECUTE", "NoExecute"}, {"PREFER_NO_SCHEDULE", "PreferNoSchedule"}};
+  for (const Tree& taint : node_group["taints"].children) {
+    const std::string* effect = effects.find(taint["effect"].text);
+    const std::string value = taint["value"].text + ":" + (effect != nullptr ? *effect : taint["effect"].text);
+    cloud::take_taint({"the node group's taint " + taint["key"].text, taint["key"].text, value}, node.taints,
+                      description.notices);
+  }
+}
+
+void add_tags(Description& description, const Tree& node_group) {
+  Group& group = description.group;
+  std::vector<std::string>& notices = description.notices;
+  for (const auto& [key, value] : group.labels) {
+    if (const auto tag = template_tag("label", key, value)) cloud::take_label(*tag, group.declared.labels, notices);
+    if (const auto tag = template_tag("taint", key, value)) cloud::take_taint(*tag, group.declared.taints, notices);
+    if (const auto tag = template_tag("resources", key, value))
+      cloud::take_resource(*tag, group.declared.resources, notices);
+    if (const auto tag = template_tag("autoscaling-options", key, value))
+      cloud::take_option(*tag, group.options, notices);
+  }
+  for (const Tree& given : node_group["tags"].children) {
+    if (const auto tag = template_tag("resources", given.name, given.text)) {
+      cloud::take_resource(*tag, group.declared.resources, notices);
+    }
+  }
+}
+
+// Empty for a launch that has got no instance.
+std::string instance_in(const std::string& description) {
+  const std::size_t at = description.find(": i-");
+  if (at == std::string::npos) return "";
+  return description.substr(at + 2, description.find_first_of(" .,", at + 2) - at - 2);
+}
+
+bool is_launch(const Tree& activity) {
+  const std::string& what = activity["Description"].text;
+  return !what.starts_with("Terminating") && !what.starts_with("Detaching") && !what.starts_with("Moving") &&
+         what.find("warm pool") == std::string::npos;
+}
+
+}  // namespace
+
+Labels parse_discovery(const std::vector<std::string>& specs) {
+  constexpr std::string_view prefix = "asg:tag=";
+  Labels tags;
+  for (const std::string& spec : specs) {
+    const auto refuse = [&](std::string_view fix) {
+      return InputError(fmt::format("--node-group-auto-discovery={}: {}", excerpt(spec), fix));
+    };
+    const std::string_view text = trim(spec);
+    const auto items = split_list(text.starts_with(prefix) ? text.substr(prefix.size()) : "");
+    if (items.empty()) throw refuse("write asg:tag=KEY,KEY=VALUE");
+    for (const std::string_view item : items) {
+      const std::size_t equals = item.find('=');
+      const std::string key(trim(item.substr(0, equals)));
+      const std::string value(equals == std::string_view::npos ? "" : trim(item.substr(equals + 1)));
+      if (key.empty()) throw refuse("a tag has no key");
+      std::string& known = tags[key];
+      if (!known.empty() && !value.empty() && known != value) {
+        throw refuse(fmt::format("a group must match every tag given, so {} cannot have two values", key));
+      }
+      if (known.empty()) known = value;
+    }
+  }
+  return tags;
+}
+
+Description describe_group(const Tree& group, const Labels& discovery) {
+  Description description{
+      .group = {.id = GroupId(group.need_text("AutoScalingGroupName")),
+                .min_size = group.need_count("MinSize"),
+                .max_size = group.need_count("MaxSize"),
+                .target = group.need_count("DesiredCapacity"),
+                .revert_hint = "a scaling policy, a scheduled action or a template may own its size"}};
+  Group& described = description.group;
+  description.least = described.min_size;
+  description.most = described.max_size;
+  for (const Tree& tag : group["Tags"].children) described.labels[tag["Key"].text] = tag["Value"].text;
+  description.matches = matches(described.labels, discovery);
+  if (const std::string* cluster = described.labels.find("eks:cluster-name")) described.cluster = *cluster;
+  add_instances(description, group["Instances"]);
+  if (group["Status"].text.starts_with("Delete")) described.paused = "it is being deleted";
+  if (is_suspended(group, "Launch")) described.cannot_grow = "its Launch process is suspended";
+  if (!counts_instances(group)) {
+    described.problem = "its desired capacity does not count instances; remove its weights and its capacity type";
+  }
+  if (group["AvailabilityZones"].children.size() > 1 && !is_suspended(group, "AZRebalance")) {
+    description.notices.emplace_back(
+        "it spans zones, so AWS may terminate nodes undrained to balance them; suspend its AZRebalance process");
+  }
+  return description;
+}
+
+void declare(Description& description, const Tree& group, const Shape& shape, const Tree& node_group,
+             const std::string& region) {
+  DeclaredNode& node = description.group.declared;
+  node = {.resources = shape.resources,
+          .labels = {{"topology.kubernetes.io/region", region}},
+          .default_labels = {{"kubernetes.io/arch", "amd64"}, {"kubernetes.io/os", "linux"}},
+          .revision = shape.revision};
+  set_label(node, "kubernetes.io/arch", shape.architectures);
+  set_label(node, "node.kubernetes.io/instance-type", shape.types);
+  std::vector<std::string> zones = texts_of(group["AvailabilityZones"]);
+  // Their order is not promised, and a template must not change with it.
+  std::ranges::sort(zones);
+  set_label(node, "topology.kubernetes.io/zone", zones);
+  set_label(node, "topology.ebs.csi.aws.com/zone", zones);
+  add_node_group(description, node_group);
+  add_tags(description, node_group);
+  if (node.resources.pods == 0 && node.resources.millicores > 0) node.resources.pods = cloud::usual_pod_limit;
+  node.default_labels.erase_if([&](const Labels::Entry& guess) { return node.labels.contains(guess.first); });
+}
+
+void read_activities(Description& description, const Tree& activities, Time now) {
+  std::optional<cloud::Shortage> failure;
+  Time last_try;
+  for (const Tree& activity : activities.children) {
+    const std::optional<Time> began = parse_time(trim(activity["StartTime"].text));
+    if (!began || !is_launch(activity)) continue;
+    const std::string& status = activity["StatusCode"].text;
+    const std::string& message = activity["StatusMessage"].text;
+    if (status == "Failed" || status == "Cancelled") {
+      if (!failure || began > failure->at) failure = {message.empty() ? "a launch failed" : message, began};
+      continue;
+    }
+    last_try = std::max(last_try, *began);
+    const MachineId id(instance_in(activity["Description"].text));
+    const std::vector<Machine>& machines = description.group.machines;
+    const bool unlisted = std::ranges::find(machines, id, &Machine::id) == machines.end();
+    const bool recent = status != "Successful" || (!id.empty() && now - *began < listing_delay);
+    description.launching = description.launching || (unlisted && recent);
+  }
+  if (failure && failure->at >= last_try - next_try) description.shortage = std::move(failure);
+}
+
+std::string refresh_under_way(const Tree& refreshes) {
+  for (const Tree& refresh : refreshes.children) {
+    // A status that is new to us may well be another kind of progress.
+    const std::string& status = refresh["Status"].text;
+    const bool over = status.ends_with("Successful") || status.ends_with("Failed") || status == "Cancelled";
+    if (!over) return "an instance refresh is under way";
+  }
+  return "";
+}
+
+}  // namespace nodetide::aws

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "providers/aws/shapes.hpp"
+#include "providers/cloud/api.hpp"
+
+// What AWS's replies say of a group. None of it makes a call.
+namespace nodetide::aws {
+
+// The tags that a group must all have. An empty value stands for any. Throws InputError.
+Labels parse_discovery(const std::vector<std::string>& specs);
+
+// From an item of DescribeAutoScalingGroups: all but the template, the rollout and the shortage. The group's labels are
+// its tags. Throws CallError.
+cloud::Description describe_group(const cloud::Tree& group, const Labels& discovery);
+
+// Adds the template and the options. `node_group` is EKS's account of it, which need not be present.
+void declare(cloud::Description& description, const cloud::Tree& group, const Shape& shape,
+             const cloud::Tree& node_group, const std::string& region);
+
+// Sets `shortage` and `launching` from the items of DescribeScalingActivities.
+void read_activities(cloud::Description& description, const cloud::Tree& activities, Time now);
+
+// Why the group is rolling, by the items of DescribeInstanceRefreshes; or empty.
+std::string refresh_under_way(const cloud::Tree& refreshes);
+
+}  // namespace nodetide::aws

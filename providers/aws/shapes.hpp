@@ -1,0 +1,42 @@
+#pragma once
+
+#include "messages/resources.hpp"
+#include "providers/aws/client.hpp"
+#include "providers/cloud/optional_call.hpp"
+
+namespace nodetide::aws {
+
+// What any new instance of a group has at least.
+struct Shape {
+  Resources resources;
+  // The types and architectures that it may have, the likeliest first. Either may be empty.
+  std::vector<std::string> types;
+  std::vector<std::string> architectures;
+  // The launch configuration, or the launch template and its version.
+  std::string revision;
+};
+
+// Asks EC2 what groups launch, and remembers the answers.
+class Shapes {
+ public:
+  explicit Shapes(Client& client) : client_(client) {}
+
+  // For an item of DescribeAutoScalingGroups. Throws CallError.
+  Shape of(const cloud::Tree& group, const cloud::Caller& caller);
+
+ private:
+  cloud::Tree launch_configuration(const std::string& name, const cloud::Caller& caller);
+  cloud::Tree launch_template(const cloud::Tree& specification, const cloud::Caller& caller);
+  Shape smallest_of(const std::vector<std::string>& types, const cloud::Caller& caller);
+  Shape smallest_meeting(const http::Query& requirements, const std::string& image, const cloud::Caller& caller);
+
+  Client& client_;
+  // $Latest and $Default move.
+  cloud::Remembered<cloud::Tree> launches_{1min};
+  cloud::Remembered<Shape> types_{24h};
+  cloud::Remembered<Shape> requirements_{1h};
+  cloud::OptionalCall matching_{"ec2:DescribeImages or ec2:GetInstanceTypesFromInstanceRequirements",
+                                "groups with instance requirements grow from zero by their stated minimums"};
+};
+
+}  // namespace nodetide::aws

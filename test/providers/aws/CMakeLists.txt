@@ -1,0 +1,1 @@
+nodetide_test(aws aws contract loopback)

@@ -1,0 +1,254 @@
+#include "test/providers/aws/fake_aws.hpp"
+
+#include <fmt/core.h>
+
+#include "providers/aws/api.hpp"
+#include "providers/http/url.hpp"
+
+namespace nodetide::test {
+namespace {
+
+using State = FakeAws::State;
+constexpr std::size_t groups_per_page = 2;
+
+Time wall_time() { return std::chrono::system_clock::now(); }
+
+Answer result(const std::string& action, std::string_view content) {
+  return {.body = element(action + "Response", element(action + "Result", content))};
+}
+
+Answer ec2_result(const std::string& action, std::string_view list, std::string_view items) {
+  return {.body = element(action + "Response", element(list, items))};
+}
+
+std::vector<std::string> numbered(const Form& form, std::string_view prefix, std::string_view suffix = "") {
+  std::vector<std::string> values;
+  while (true) {
+    const auto found = form.find(fmt::format("{}.{}{}", prefix, values.size() + 1, suffix));
+    if (found == form.end()) return values;
+    values.push_back(found->second);
+  }
+}
+
+void launch_missing(State& state, FakeGroup& group) {
+  const auto alive = [&] {
+    return std::ssize(group.instances) -
+           std::ranges::count_if(group.instances, [](const auto& one) { return one.second == "Terminating"; });
+  };
+  while (!group.sold_out && alive() < group.desired)
+    group.instances[fmt::format("i-{:04}", ++state.launched)] = "InService";
+}
+
+std::string group_xml(const std::string& name, const FakeGroup& group) {
+  std::string tags;
+  for (const auto& [key, value] : group.tags) tags += element("member", element("Key", key) + element("Value", value));
+  std::string instances;
+  for (const auto& [id, state] : group.instances) {
+    instances += element("member", element("InstanceId", id) + element("LifecycleState", state));
+  }
+  return element("member",
+                 fmt::format("<AutoScalingGroupName>{}</AutoScalingGroupName><MinSize>{}</MinSize><MaxSize>{}</MaxSize>"
+                             "<DesiredCapacity>{}</DesiredCapacity><Tags>{}</Tags><Instances>{}</Instances>{}{}",
+                             name, group.min, group.max, group.desired, tags, instances, group.launches, group.more));
+}
+
+bool is_asked_for(const Form& form, const std::string& name, const FakeGroup& group) {
+  const std::vector<std::string> names = numbered(form, "AutoScalingGroupNames.member");
+  const std::vector<std::string> filters = numbered(form, "Filters.member", ".Name");
+  const std::vector<std::string> values = numbered(form, "Filters.member", ".Values.member.1");
+  for (std::size_t at = 0; at < filters.size(); ++at) {
+    const bool any_value = filters[at] == "tag-key";
+    const std::string* value = group.tags.find(any_value ? values.at(at) : filters[at].substr(4));
+    if (value == nullptr || (!any_value && *value != values.at(at))) return false;
+  }
+  return names.empty() || std::ranges::count(names, name) > 0;
+}
+
+Answer list_groups(const State& state, Form& form) {
+  std::string items;
+  std::string next;
+  std::size_t count = 0;
+  for (const auto& [name, group] : state.groups) {
+    if (state.blank || name < form["NextToken"] || !is_asked_for(form, name, group)) continue;
+    if (count++ == groups_per_page) {
+      next = element("NextToken", name);
+      break;
+    }
+    items += group_xml(name, group);
+  }
+  return result(form["Action"], element("AutoScalingGroups", items) + next);
+}
+
+// "m9g.4xlarge" has 16 cpu and is arm64. The family "g9" has an NVIDIA GPU, and "g9a" one from AMD.
+std::string type_xml(const std::string& name) {
+  const std::string family = name.substr(0, name.find('.'));
+  const int cpus = 4 * static_cast<int>(parse_integer(name.substr(family.size() + 1, 1)).value_or(1));
+  const std::string gpu = element("count", "1") + element("manufacturer", family == "g9" ? "NVIDIA" : "AMD");
+  return element(
+      "item", element("instanceType", name) + element("vCpuInfo", element("defaultVCpus", std::to_string(cpus))) +
+                  element("memoryInfo", element("sizeInMiB", std::to_string(cpus * (family == "c9" ? 2048 : 4096)))) +
+                  element("processorInfo",
+                          element("supportedArchitectures", element("item", family == "m9g" ? "arm64" : "x86_64"))) +
+                  (family.starts_with('g') ? element("gpuInfo", element("gpus", element("item", gpu))) : ""));
+}
+
+std::optional<Answer> describe_launches(Form& form) {
+  const std::string action = form["Action"];
+  if (action == "DescribeLaunchConfigurations") {
+    const std::string type = element("InstanceType", form["LaunchConfigurationNames.member.1"]);
+    return result(action, element("LaunchConfigurations", element("member", type)));
+  }
+  if (action == "DescribeLaunchTemplateVersions") {
+    const std::string data = element("instanceType", form["LaunchTemplateName"]) + element("imageId", "ami-1");
+    return ec2_result(action, "launchTemplateVersionSet", element("item", element("launchTemplateData", data)));
+  }
+  if (action == "DescribeImages") {
+    return ec2_result(action, "imagesSet",
+                      element("item", element("architecture", "x86_64") + element("virtualizationType", "hvm")));
+  }
+  std::string items;
+  if (action == "GetInstanceTypesFromInstanceRequirements") {
+    for (const std::string& type : numbered(form, "InstanceRequirements.AllowedInstanceType")) {
+      items += element("item", element("instanceType", type));
+    }
+  } else if (action == "DescribeInstanceTypes") {
+    for (const std::string& type : numbered(form, "InstanceType")) items += type_xml(type);
+  } else {
+    return std::nullopt;
+  }
+  return ec2_result(action, "instanceTypeSet", items);
+}
+
+Answer change(State& state, Form& form) {
+  for (auto& [name, group] : state.groups) {
+    if (name == form["AutoScalingGroupName"]) {
+      group.desired = std::stoi(form["DesiredCapacity"]);
+      if (group.sold_out) group.activities = activity("Failed", wall_time()) + group.activities;
+      launch_missing(state, group);
+    } else if (group.instances.contains(form["InstanceId"])) {
+      group.instances[form["InstanceId"]] = "Terminating";
+      if (form["ShouldDecrementDesiredCapacity"] == "true") --group.desired;
+    }
+  }
+  return std::exchange(state.lose_next_reply, false) ? Answer{.cut = true} : result(form["Action"], "");
+}
+
+Answer issue_keys(State& state, const std::string& action) {
+  const std::string id = fmt::format("ISSUED{}", ++state.issued);
+  const std::string expiry = format_time(wall_time() + state.key_lifetime, 3);
+  state.valid_keys.insert(id);
+  if (!action.starts_with("AssumeRole")) {
+    return {.body = fmt::format(
+                R"({{"AccessKeyId":"{0}","SecretAccessKey":"s","Token":"token-{0}","Expiration":"{1}"}})", id, expiry)};
+  }
+  return result(action,
+                element("Credentials", element("AccessKeyId", id) + element("SecretAccessKey", "s") +
+                                           element("SessionToken", "token-" + id) + element("Expiration", expiry)));
+}
+
+Answer serve_signed(State& state, Form& form) {
+  const std::string action = form["Action"];
+  if (action == "AssumeRole") return issue_keys(state, action);
+  if (action == "DescribeAutoScalingGroups") return list_groups(state, form);
+  if (action == "SetDesiredCapacity" || action == "TerminateInstanceInAutoScalingGroup") return change(state, form);
+  if (action == "DescribeNodegroup") return {.body = R"({"nodegroup":)" + state.node_group + "}"};
+  if (std::optional<Answer> answer = describe_launches(form)) return *answer;
+  const auto group = state.groups.find(form["AutoScalingGroupName"]);
+  if (group == state.groups.end()) return aws_error(400, "ValidationError");
+  if (action == "DescribeScalingActivities") return result(action, element("Activities", group->second.activities));
+  return result(action, element("InstanceRefreshes", element("member", element("Status", group->second.refresh))));
+}
+
+}  // namespace
+
+std::string element(std::string_view name, std::string_view content) {
+  return fmt::format("<{0}>{1}</{0}>", name, content);
+}
+
+Answer aws_error(int status, const std::string& code, const std::string& message) {
+  return {status, element("ErrorResponse", element("Error", element("Code", code) + element("Message", message)))};
+}
+
+std::string activity(std::string_view status, Time began, std::string_view what) {
+  return element("member", element("StatusCode", status) + element("StartTime", format_time(began, 3)) +
+                               element("Description", what) + element("StatusMessage", "there is no capacity"));
+}
+
+Form form_of(const Received& request) {
+  const http::Query query = http::parse_query(request.body);
+  Form form(query.begin(), query.end());
+  form.try_emplace("Action", request.path.starts_with("/clusters/") ? "DescribeNodegroup"
+                                                                    : request.path.substr(request.path.rfind('/') + 1));
+  return form;
+}
+
+FakeAws::FakeAws() {
+  for (const char* name : {"AWS_ENDPOINT_URL_AUTO_SCALING",
+                           "AWS_ENDPOINT_URL_EC2",
+                           "AWS_ENDPOINT_URL_EKS",
+                           "AWS_ENDPOINT_URL_STS",
+                           "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+                           "AWS_ACCESS_KEY",
+                           "AWS_SECRET_KEY",
+                           "AWS_SESSION_TOKEN",
+                           "AWS_PROFILE",
+                           "AWS_DEFAULT_PROFILE",
+                           "AWS_DEFAULT_REGION",
+                           "AWS_WEB_IDENTITY_TOKEN_FILE",
+                           "AWS_ROLE_ARN",
+                           "AWS_CA_BUNDLE",
+                           "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+                           "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+                           "AWS_EC2_METADATA_DISABLED",
+                           "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+                           "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+                           "AWS_EC2_METADATA_V1_DISABLED"}) {
+    set_variable(name, "");
+  }
+  for (const char* name : {"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"}) set_variable(name, "/dev/null");
+  for (const char* name : {"AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT"}) set_variable(name, url());
+  for (const char* name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}) set_variable(name, "GIVEN");
+  set_variable("AWS_REGION", "us-west-2");
+}
+
+void FakeAws::edit(const std::function<void(State&)>& change) {
+  const std::lock_guard lock(mutex_);
+  change(state_);
+}
+
+void FakeAws::edit(const std::string& group, const std::function<void(FakeGroup&)>& change) {
+  edit([&](State& state) {
+    change(state.groups[group]);
+    launch_missing(state, state.groups[group]);
+  });
+}
+
+std::unique_ptr<Provider> FakeAws::connect(cloud::Options options) {
+  if (options.named.empty() && options.discovery.empty()) options.discovery = {"asg:tag=enabled"};
+  return cloud::make_provider(aws::make_api(options), options);
+}
+
+std::vector<Received> FakeAws::calls(const std::string& action) const {
+  std::vector<Received> all = server_.received();
+  std::erase_if(all, [&](const Received& request) { return form_of(request)["Action"] != action; });
+  return all;
+}
+
+Answer FakeAws::serve(const Received& request) {
+  const std::lock_guard lock(mutex_);
+  Form form = form_of(request);
+  if (std::optional<Answer> answer = state_.intercept ? state_.intercept(form) : std::nullopt) return *answer;
+  const std::string action = form["Action"];
+  if (action == "token") return {.body = "session"};
+  if (request.path.ends_with("/security-credentials/")) return {.body = "role\n"};
+  if (action == "role" || action == "AssumeRoleWithWebIdentity") return issue_keys(state_, action);
+  const auto signs = [&](const std::string& id) {
+    const std::string token = id.starts_with("ISSUED") ? "token-" + id : "";
+    return request.header("Authorization").starts_with("AWS4-HMAC-SHA256 Credential=" + id + "/") &&
+           request.header("X-Amz-Security-Token") == token;
+  };
+  if (std::ranges::any_of(state_.valid_keys, signs)) return serve_signed(state_, form);
+  return aws_error(403, "ExpiredToken", "the token " + request.header("X-Amz-Security-Token") + " has expired");
+}
+
+}  // namespace nodetide::test

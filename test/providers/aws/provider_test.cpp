@@ -1,0 +1,294 @@
+#include <gmock/gmock.h>
+
+#include "providers/edge/clock.hpp"
+#include "providers/edge/group_gate.hpp"
+#include "providers/edge/refusal.hpp"
+#include "test/providers/aws/fake_aws.hpp"
+#include "test/providers/contract/rig.hpp"
+
+namespace nodetide::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+class AwsRig final : public CloudRig {
+ public:
+  GroupId add_group(const std::string& name, int size) override {
+    resize(GroupId(name), size);
+    return GroupId(name);
+  }
+  std::unique_ptr<Provider> connect() override { return FakeAws::connect(); }
+  GroupId unknown_group() override { return GroupId("unknown"); }
+  int target(const GroupId& id) override {
+    int desired = 0;
+    aws_.edit(id.value, [&](FakeGroup& group) { desired = group.desired; });
+    return desired;
+  }
+  void resize(const GroupId& id, int target) override {
+    aws_.edit(id.value, [&](FakeGroup& group) { group.desired = target; });
+  }
+  void set_discovered(const GroupId& id, bool discovered) override {
+    aws_.edit(id.value, [&](FakeGroup& group) { group.tags = discovered ? FakeGroup().tags : Labels{}; });
+  }
+  void roll(const GroupId& id) override {
+    aws_.edit(id.value, [](FakeGroup& group) { group.refresh = "InProgress"; });
+  }
+  void hang_calls(const GroupId& id) override {
+    aws_.edit([&](FakeAws::State& state) {
+      state.intercept = [id](Form& form) {
+        return form["AutoScalingGroupName"] == id.value ? std::optional(Answer{.delay = for_ever}) : std::nullopt;
+      };
+    });
+  }
+  void sell_out(const GroupId& id) override {
+    aws_.edit(id.value, [](FakeGroup& group) { group.sold_out = true; });
+  }
+  void lose_next_reply() override {
+    aws_.edit([](FakeAws::State& state) { state.lose_next_reply = true; });
+  }
+  void blank_listings(bool blank) override {
+    aws_.edit([&](FakeAws::State& state) { state.blank = blank; });
+  }
+
+ private:
+  FakeAws aws_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Aws, Contract, testing::Values(make_rig<AwsRig>));
+INSTANTIATE_TEST_SUITE_P(Aws, CloudContract, testing::Values(make_rig<AwsRig>));
+
+class Aws : public testing::Test {
+ protected:
+  void start(const cloud::Options& options = {.scan_interval = 100ms}) {
+    provider_ = FakeAws::connect(options);
+    provider_->start(view_);
+    EXPECT_TRUE(reaches(SourceState::Live));
+  }
+  bool reaches(SourceState state) {
+    return eventually([&] { return view_.now().source.state == state; }, 20s);
+  }
+  Group read(const std::string& name = "pool") {
+    if (!provider_) provider_ = FakeAws::connect();
+    return provider_->read_group(GroupId(name), Freshness::Everything, {}).value_or(GroupReading{}).group;
+  }
+  // The next calls of this action get this answer. An answer of 200 ends that.
+  void answer(const std::string& action, const Answer& given, int times = 1'000'000) {
+    aws_.edit([&](FakeAws::State& state) {
+      state.intercept = [=](Form& form) mutable {
+        return given.status != 200 && form["Action"] == action && times-- > 0 ? std::optional(given) : std::nullopt;
+      };
+    });
+  }
+  Cause resize(int from, int to) {
+    try {
+      GroupGate(GroupId("pool"), *provider_, clock_).resize({GroupId("pool"), from, to}, {});
+    } catch (const Refusal& refusal) {
+      return refusal.result().reason.cause;
+    }
+    return Cause::None;
+  }
+
+  FakeAws aws_;
+  GroupView view_;
+  LiveClock clock_;
+  std::unique_ptr<Provider> provider_;
+};
+
+std::string mixed(const std::string& overrides) {
+  return element("MixedInstancesPolicy", element("LaunchTemplate", element("LaunchTemplateSpecification",
+                                                                           element("LaunchTemplateName", "m9.xlarge")) +
+                                                                       element("Overrides", overrides)));
+}
+
+std::string of_type(const std::string& type) { return element("member", element("InstanceType", type)); }
+
+std::string requiring(const std::string& allowed) {
+  return element("member", element("InstanceRequirements",
+                                   "<VCpuCount><Min>2</Min></VCpuCount><MemoryMiB><Min>8192</Min></MemoryMiB>" +
+                                       element("AllowedInstanceTypes", allowed)));
+}
+
+TEST_F(Aws, AsksEc2WhatEachKindOfGroupLaunches) {
+  struct Case {
+    std::string launches;
+    std::int64_t cpus;
+    std::int64_t gibibytes;
+    FlatMap<std::string, std::int64_t> other;
+    std::string architecture = "amd64";
+  };
+  const std::vector<Case> cases{
+      {element("LaunchConfigurationName", "m9g.2xlarge"), 8, 32, {}, "arm64"},
+      {element("LaunchTemplate", element("LaunchTemplateName", "g9.xlarge")), 4, 16, {{"nvidia.com/gpu", 1}}},
+      {element("LaunchConfigurationName", "g9a.xlarge"), 4, 16, {{"amd.com/gpu", 1}}},
+      {mixed(""), 4, 16},
+      {mixed(of_type("g9.2xlarge") + of_type("c9.3xlarge")), 8, 24},
+      {mixed(requiring("<member>m9.4xlarge</member><member>m9.2xlarge</member>")), 8, 32},
+      {mixed(requiring("")), 2, 8}};
+  for (const Case& one : cases) {
+    SCOPED_TRACE(one.launches);
+    aws_.edit("pool", [&](FakeGroup& group) { group.launches = one.launches; });
+    DeclaredNode node = read().declared;
+    EXPECT_EQ(node.resources, (Resources{one.cpus * 1000, one.gibibytes << 30U, 0, 110, one.other}));
+    EXPECT_EQ(node.labels["kubernetes.io/arch"], one.architecture);
+    EXPECT_EQ(node.labels["topology.kubernetes.io/region"], "us-west-2");
+    EXPECT_EQ(node.labels["topology.kubernetes.io/zone"], "us-west-2-lax-1a");
+  }
+}
+
+TEST_F(Aws, TagsWinOverTheNodeGroupAndBadOnesAreReported) {
+  const std::string prefix = "k8s.io/cluster-autoscaler/node-template/";
+  aws_.edit([](FakeAws::State& state) {
+    state.node_group = R"({"status":"UPDATING","amiType":"WINDOWS_CORE_2022_x86_64","labels":{"team":"eks","tier":"1"},
+                           "taints":[{"key":"bare","effect":"NO_EXECUTE"}]})";
+  });
+  aws_.edit("pool", [&](FakeGroup& group) {
+    group.tags = {{"enabled", ""},
+                  {"eks:cluster-name", "east"},
+                  {"eks:nodegroup-name", "a/b"},
+                  {prefix + "label/team", "tag"},
+                  {prefix + "taint/example.com/gpu", ":NoSchedule"},
+                  {prefix + "taint/broken", "true"},
+                  {prefix + "resources/example.com/dongle", "2"},
+                  {prefix + "resources/pods", "17"},
+                  {prefix + "autoscaling-options/scaledownunneededtime", "90s"}};
+  });
+  start();
+  Group group = view_.now().groups["pool"];
+  EXPECT_EQ(group.declared.labels["team"] + group.declared.labels["tier"] + group.declared.labels["kubernetes.io/os"],
+            "tag1windows");
+  EXPECT_EQ(group.declared.taints, (std::vector<Taint>{{"bare", "", TaintEffect::NoExecute}, {"example.com/gpu"}}));
+  EXPECT_EQ(std::pair(group.declared.resources.get("example.com/dongle"), group.declared.resources.pods),
+            std::pair(2L, 17L));
+  EXPECT_EQ(group.options.unneeded_time, 90s);
+  EXPECT_THAT(group.rolling, HasSubstr("EKS"));
+  EXPECT_THAT(view_.now().notices, testing::ElementsAre(HasSubstr("taint/broken")));
+  EXPECT_EQ(aws_.calls("DescribeNodegroup").at(0).target, "/clusters/east/node-groups/a%2Fb");
+}
+
+TEST_F(Aws, CountsOnlyTheInstancesThatFillItsCapacity) {
+  aws_.edit("pool", [](FakeGroup& group) {
+    group.instances = {{"i-a", "Pending:Wait"}, {"i-b", "Terminating:Wait"}, {"i-c", "Standby"}};
+  });
+  EXPECT_EQ(read().machines, (std::vector<Machine>{{MachineId("i-a"), "i-a"},
+                                                   {.id = MachineId("i-b"), .node_key = "i-b", .deleting = true}}));
+  aws_.edit("pool",
+            [](FakeGroup& group) { group.launches = mixed(element("member", element("WeightedCapacity", "2"))); });
+  EXPECT_THAT(read().problem, HasSubstr("does not count instances"));
+}
+
+TEST_F(Aws, PagesThroughDiscoveryAndKeepsNamedGroupsWithinAwssBounds) {
+  for (const char* name : {"a", "b", "c", "d", "e"})
+    aws_.edit(name, [](FakeGroup& group) { group.tags["cluster"] = "east"; });
+  aws_.edit("other", [](FakeGroup& group) { group.tags["cluster"] = "west"; });
+  aws_.edit("named", [](FakeGroup& group) { group = {.min = 1, .desired = 1, .tags = {}}; });
+  start({.discovery = {"asg:tag=enabled", "asg:tag= cluster=east,"},
+         .named = {{0, 3, "named"}, {0, 1, "typo"}},
+         .scan_interval = 100ms});
+  auto groups = view_.now().groups;
+  EXPECT_EQ(groups.size(), 6U);
+  EXPECT_EQ(std::pair(groups["named"].min_size, groups["named"].max_size), std::pair(1, 3));
+  EXPECT_THAT(view_.now().notices, Contains(HasSubstr("no such group")));
+}
+
+TEST_F(Aws, AListingThatFailsOnItsSecondPageIsStaleAndDropsNoGroup) {
+  for (const char* name : {"a", "b", "c"}) aws_.edit(name, [](FakeGroup& group) { group.desired = 1; });
+  start();
+  aws_.edit([](FakeAws::State& state) {
+    state.intercept = [](Form& form) {
+      return form["NextToken"].empty() ? std::nullopt : std::optional(Answer{.body = "<html/>"});
+    };
+  });
+  EXPECT_TRUE(reaches(SourceState::Stale));
+  answer("", {});
+  EXPECT_TRUE(reaches(SourceState::Live));
+  EXPECT_EQ(view_.now().departures, 0);
+}
+
+TEST_F(Aws, PollsQuicklyOnlyWhileSomethingIsInFlight) {
+  aws_.edit("pool", [](FakeGroup& group) { group.sold_out = true; });
+  start({.scan_interval = 1h});
+  EXPECT_FALSE(eventually([&] { return aws_.calls("DescribeAutoScalingGroups").size() > 1; }, 2500ms));
+  EXPECT_EQ(resize(0, 1), Cause::None);
+  aws_.edit("pool", [](FakeGroup& group) { group.sold_out = false; });
+  EXPECT_TRUE(eventually([&] { return view_.now().groups["pool"].alive() == 1; }, 20s));
+}
+
+TEST_F(Aws, AThrottledWriteWaitsAsToldAndIsCheckedAgain) {
+  aws_.edit("pool", [](FakeGroup&) {});
+  read();
+  Answer throttled = aws_error(400, "Throttling");
+  throttled.headers["Retry-After"] = "1";
+  answer("SetDesiredCapacity", throttled, 1);
+  const Time began = clock_.now();
+  EXPECT_EQ(resize(0, 2), Cause::None);
+  EXPECT_GE(clock_.now() - began, 1s);
+  EXPECT_EQ(aws_.calls("SetDesiredCapacity").size(), 2U);
+  EXPECT_EQ(aws_.calls("DescribeAutoScalingGroups").size(), 4U);
+}
+
+TEST_F(Aws, OnlyAFailureOfThisAttemptIsAShortage) {
+  aws_.edit("pool", [&](FakeGroup& group) {
+    group = {.desired = 1, .activities = activity("Failed", clock_.now() - 1min), .sold_out = true};
+  });
+  EXPECT_EQ(read().shortage, "");
+  aws_.edit("pool", [&](FakeGroup& group) {
+    group.activities += activity("Failed", clock_.now(), "Terminating EC2 instance: i-1");
+  });
+  EXPECT_EQ(read().shortage, "");
+  EXPECT_EQ(resize(1, 2), Cause::None);
+  EXPECT_EQ(read().shortage, "there is no capacity");
+}
+
+TEST_F(Aws, APlaceIsNotCancelledWhileItsInstanceIsBeingLaunched) {
+  aws_.edit("pool", [&](FakeGroup& group) {
+    group = {.desired = 1, .activities = activity("PreInService", clock_.now()), .sold_out = true};
+  });
+  read();
+  EXPECT_EQ(resize(1, 0), Cause::GroupChanging);
+  aws_.edit("pool", [](FakeGroup& group) { group.activities.clear(); });
+  EXPECT_EQ(resize(1, 0), Cause::None);
+}
+
+TEST_F(Aws, AnInstanceThatComesWhileItsPlaceIsCancelledGetsItBack) {
+  aws_.edit("pool", [](FakeGroup& group) { group = {.desired = 3, .sold_out = true}; });
+  read();
+  aws_.edit([](FakeAws::State& state) {
+    state.intercept = [&state](Form& form) {
+      if (form["Action"] == "SetDesiredCapacity") state.groups["pool"].instances["i-late"] = "Pending";
+      return std::nullopt;
+    };
+  });
+  EXPECT_EQ(resize(3, 0), Cause::Unexpected);
+  EXPECT_EQ(read().target, 1);
+}
+
+TEST_F(Aws, ADeniedOrUnsupportedCheckWarnsOnceAndAFailingOneIsDoubt) {
+  const std::string action = "DescribeInstanceRefreshes";
+  for (const char* name : {"pool", "other"}) aws_.edit(name, [](FakeGroup&) {});
+  for (const Answer& refusal : {aws_error(403, "AccessDenied"), Answer{.status = 500}}) {
+    provider_.reset();
+    answer(action, refusal);
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(read().cannot_shrink + read("other").cannot_shrink, "");
+    EXPECT_EQ(split_list(testing::internal::GetCapturedStderr(), '\n').size(), 1U);
+  }
+  provider_.reset();
+  answer(action, {});
+  EXPECT_EQ(read().cannot_shrink, "");
+  answer(action, {.status = 500});
+  EXPECT_THAT(read().cannot_shrink, HasSubstr("whether it is being rolled"));
+}
+
+TEST_F(Aws, ATemplateThatCannotBeReadCostsOnlyItsOwnGroupItsShape) {
+  aws_.edit("pool", [](FakeGroup& group) { group.desired = 1; });
+  aws_.edit("other", [](FakeGroup& group) { group.launches = mixed(of_type("m9.xlarge")); });
+  answer("DescribeLaunchTemplateVersions", aws_error(403, "UnauthorizedOperation"));
+  start();
+  EXPECT_EQ(view_.now().groups["pool"].alive(), 1);
+  EXPECT_EQ(view_.now().groups["other"].declared.resources.millicores, 4000);
+  EXPECT_THAT(view_.now().notices, testing::ElementsAre(HasSubstr("UnauthorizedOperation")));
+}
+
+}  // namespace
+}  // namespace nodetide::test
