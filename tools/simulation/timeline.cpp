@@ -169,7 +169,7 @@ void write_timeline(World& world, Detail detail, std::function<void(const std::s
   });
 }
 
-std::string format_totals(const Totals& totals) {
+std::string format_totals(const Totals& totals, const std::string& cost) {
   std::size_t width = 5;
   double node_hours = 0;
   for (const auto& [id, group] : totals.groups) {
@@ -179,7 +179,8 @@ std::string format_totals(const Totals& totals) {
   std::string text = fmt::format("pods bound    {}\npods pending  {}\n", totals.pods_bound, totals.pods_pending);
   text += fmt::format("pod wait      median {}, 99th percentile {}, longest {}\n", format_duration(totals.median_wait),
                       format_duration(totals.p99_wait), format_duration(totals.longest_wait));
-  text += fmt::format("evictions     {}\nnode-hours    {:.2f}\n\n", totals.evictions, node_hours);
+  text += fmt::format("evictions     {}\nnode-hours    {:.2f}\n", totals.evictions, node_hours);
+  text += cost.empty() ? "\n" : "cost          " + cost + "\n\n";
   text += fmt::format("{:<{}}  start  peak  end  added  removed  node-hours\n", "group", width);
   for (const auto& [id, g] : totals.groups) {
     text += fmt::format("{:<{}}  {:>5}  {:>4}  {:>3}  {:>5}  {:>7}  {:>10.2f}\n", id.value, width, g.first, g.peak,

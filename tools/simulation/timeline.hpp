@@ -16,7 +16,7 @@ std::string format_elapsed(Time time);
 // From now on, hands each line of the world's timeline to `write`, without a line end.
 void write_timeline(World& world, Detail detail, std::function<void(const std::string&)> write);
 
-// Several lines, each with its line end.
-std::string format_totals(const Totals& totals);
+// Several lines, each with its line end. `cost` is empty if no group has a price.
+std::string format_totals(const Totals& totals, const std::string& cost = {});
 
 }  // namespace nodetide::simulated

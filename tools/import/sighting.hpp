@@ -1,0 +1,32 @@
+#pragma once
+
+#include <variant>
+
+#include "messages/events.hpp"
+#include "providers/clusterapi/objects.hpp"
+
+namespace nodetide::importer {
+
+struct InfrastructureTemplate {
+  clusterapi::TemplateKind kind;
+  clusterapi::TemplateStatus status;
+};
+
+// What the input says of one object at one time.
+struct Sighting {
+  Time time;
+  // It may belong to the list that a watch begins with, or is part of a dump.
+  bool listed = false;
+  // A Cluster API object has been deleted. For other kinds there is `Gone`.
+  bool deleted = false;
+  std::variant<Observed, Gone, Shared<clusterapi::Scalable>, Shared<clusterapi::MachineObject>,
+               Shared<InfrastructureTemplate>>
+      subject;
+};
+
+struct TimedEvent {
+  Time time;
+  Event event;
+};
+
+}  // namespace nodetide::importer

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+
+#include "bus/recording/reader.hpp"
+
+namespace nodetide::replaying {
+
+// One line on standard error that says how much has been read, if that is a terminal.
+class Progress {
+ public:
+  explicit Progress(const recording::Reader& reader);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { clear(); }
+
+  // Cheap enough to call for every entry.
+  void update(const recording::Entry& entry);
+  // Before anything else is printed.
+  void clear();
+
+ private:
+  const recording::Reader& reader_;
+  const bool wanted_;
+  bool shown_ = false;
+  std::chrono::steady_clock::time_point next_;
+};
+
+}  // namespace nodetide::replaying

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace nodetide::replaying {
+
+// What an anonymized copy does with the text in a field. A sentence has the names in it replaced. `Inherited` is for
+// records whose meaning depends on the field that holds them.
+enum class Treatment : std::uint8_t { Renamed, Kept, Sentence, Inherited };
+
+// A field that nobody has judged is renamed, so that one added later cannot give anything away.
+std::vector<Treatment> treatments_of(std::string_view record, const std::vector<std::string_view>& fields);
+
+}  // namespace nodetide::replaying

@@ -1,0 +1,87 @@
+#include "tools/what_if/playback.hpp"
+
+#include "messages/text.hpp"
+
+namespace nodetide::what_if {
+
+Playback::Playback(const std::string& path) : reader_(path), next_(reader_.next()) {
+  if (const auto* opening = next_ ? std::get_if<recording::Opening>(&*next_) : nullptr) opening_ = *opening;
+  advance();
+  // A later release may know a source that the recording never mentions, so the first overview ends the wait too.
+  bool acting = false;
+  on_command = [&](const Command& command) { acting = acting || std::holds_alternative<Publish>(command.action); };
+  while (next_ && !unlisted_.empty() && !acting) advance();
+  on_command = nullptr;
+  if (unlisted_.contains(Source::Pods) || unlisted_.contains(Source::Nodes)) {
+    throw InputError(path + " ends before the cluster's pods and nodes were listed; record for longer");
+  }
+}
+
+std::optional<Time> Playback::next_time() const {
+  if (!next_) return std::nullopt;
+  return std::visit(
+      [&](const auto& entry) {
+        // The clock of a restarted process may be behind.
+        if constexpr (requires { entry.time; }) {
+          return std::max(now_, entry.time);
+        } else {
+          return now_;
+        }
+      },
+      *next_);
+}
+
+void Playback::advance() {
+  if (!next_) return;
+  now_ = next_time().value_or(now_);
+  std::visit(Overloaded{[&](const recording::Opening&) {
+                          for (std::size_t index = 0; index < source_count; ++index) {
+                            expect_list(static_cast<Source>(index));
+                          }
+                        },
+                        [&](const recording::Checkpoint& checkpoint) {
+                          for (const Event& event : checkpoint.events) take(event);
+                        },
+                        [&](const recording::Delivered& delivered) {
+                          for (const Event& event : delivered.events) take(event);
+                          for (const recording::Sent& sent : delivered.commands) {
+                            if (on_command) on_command(sent.command);
+                          }
+                        },
+                        [](const auto&) {}},
+             *next_);
+  next_ = reader_.next();
+}
+
+void Playback::run_to_end() {
+  while (next_) advance();
+}
+
+void Playback::take(const Event& event) {
+  if (on_event) on_event(event);
+  std::visit(Overloaded{[&](const Observed& observed) {
+                          const auto list = unlisted_.find(observed.source);
+                          if (list != unlisted_.end()) list->second.erase(observed.name);
+                          objects_.put(observed.source, observed.name, observed.object);
+                        },
+                        [&](const Gone& gone) { objects_.erase(gone.source, gone.name); },
+                        [&](const SourceChanged& change) { take_source(change); }, [](const auto&) {}},
+             event);
+}
+
+void Playback::take_source(const SourceChanged& change) {
+  if (change.state == SourceState::Loading) {
+    expect_list(change.source);
+    return;
+  }
+  const auto list = unlisted_.extract(change.source);
+  if (list.empty() || change.state != SourceState::Live) return;
+  for (const ObjectName& name : list.mapped()) objects_.erase(change.source, name);
+}
+
+void Playback::expect_list(Source source) {
+  std::set<ObjectName>& names = unlisted_[source];
+  for (const auto& [name, entry] : objects_.all(source)) names.insert(name);
+}
+
+}  // namespace nodetide::what_if

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "bus/recording/reader.hpp"
+#include "providers/simulated/objects.hpp"
+
+namespace nodetide::what_if {
+
+// The cluster as a recording saw it, one batch of events at a time. Restarts and new lists show only as the changes
+// that they reveal. Every call throws InputError if the file is damaged.
+class Playback {
+ public:
+  // Reads on until every source has been listed: that is the first state.
+  explicit Playback(const std::string& path);
+  Playback(const Playback&) = delete;
+  Playback& operator=(const Playback&) = delete;
+
+  [[nodiscard]] const recording::Opening& opening() const { return opening_; }
+  [[nodiscard]] Time now() const { return now_; }
+  simulated::Objects& objects() { return objects_; }
+  [[nodiscard]] const recording::Reader& reader() const { return reader_; }
+
+  // When the next entry happens. Empty at the end.
+  [[nodiscard]] std::optional<Time> next_time() const;
+  void advance();
+  void run_to_end();
+
+  std::function<void(const Command&)> on_command;
+  std::function<void(const Event&)> on_event;
+
+ private:
+  void take(const Event& event);
+  void take_source(const SourceChanged& change);
+  void expect_list(Source source);
+
+  recording::Reader reader_;
+  std::optional<recording::Entry> next_;
+  recording::Opening opening_;
+  Time now_;
+  simulated::Objects objects_;
+  // For each source that is being listed, the objects that the list has not shown yet.
+  std::map<Source, std::set<ObjectName>> unlisted_;
+};
+
+}  // namespace nodetide::what_if
