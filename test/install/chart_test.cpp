@@ -3,6 +3,7 @@
 #include "providers/text/yaml.hpp"
 #include "test/control_plane/tooling.hpp"
 #include "tools/flags/options.hpp"
+#include "tools/quota/policy.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -36,7 +37,33 @@ class Chart : public testing::Test {
   [[nodiscard]] const Json& at(const std::string& pointer) const { return objects_.at(Json::json_pointer(pointer)); }
   [[nodiscard]] const Json& pod() const { return at("/Deployment/nodetide/spec/template/spec"); }
   [[nodiscard]] const Json& container() const { return pod().at("containers").at(0); }
-  [[nodiscard]] Options options() const { return parse_flags(container().at("args").get<Names>()); }
+  [[nodiscard]] Options options() const { return parse_flags(args()); }
+
+  [[nodiscard]] Names args() const { return container().at("args").get<Names>(); }
+
+  // The value of an environment variable, or where it comes from.
+  [[nodiscard]] Json variable(const std::string& name) const {
+    for (const Json& entry : container().at("env")) {
+      if (entry.at("name") == name) return entry.value("value", entry.value("valueFrom", Json()));
+    }
+    return {};
+  }
+
+  // The source of the volume that holds the path which this flag names.
+  [[nodiscard]] Json volume_for(const std::string& flag) const {
+    const Names given = args();
+    for (const Json& mount : container().at("volumeMounts")) {
+      const std::string folder = flag + "=" + mount.at("mountPath").get<std::string>();
+      const auto inside = [&](const std::string& arg) { return arg == folder || arg.starts_with(folder + "/"); };
+      for (Json volume : pod().at("volumes")) {
+        if (volume.at("name") != mount.at("name") || std::ranges::none_of(given, inside)) continue;
+        volume.erase("name");
+        return volume;
+      }
+    }
+    return {};
+  }
+  [[nodiscard]] Json secret_for(const std::string& flag) const { return volume_for(flag)["secret"]["secretName"]; }
 
   [[nodiscard]] Names roles() const {
     Names names;
@@ -140,6 +167,78 @@ explain: {tokenSecret: explain}
             container().at("volumeMounts").at(0).at("mountPath").get<std::string>() + "/token");
 }
 
+TEST_F(Chart, AHubGetsItsLimitsAndLoginsAndNoPermissions) {
+  render(R"(
+mode: hub
+nats: {url: "tls://nats:4222", credsSecret: login, caSecret: authority, tlsSecret: client}
+hub: {limits: [{name: ram, resource: memory, max: 4398046511104, groups: {zone: [a, b]}}], retired: [old]}
+recording: {enabled: true, volume: {persistentVolumeClaim: {claimName: tapes}}}
+)");
+  EXPECT_EQ(args().at(0), "hub");
+  EXPECT_EQ(args().at(1), "--nats-url=tls://nats:4222");
+  EXPECT_EQ(roles(), Names{});
+  EXPECT_EQ(pod().at("automountServiceAccountToken"), false);
+  EXPECT_EQ(secret_for("--nats-creds"), "login");
+  EXPECT_EQ(secret_for("--nats-ca"), "authority");
+  EXPECT_EQ(secret_for("--nats-key"), "client");
+  EXPECT_EQ(volume_for("--record")["persistentVolumeClaim"]["claimName"], "tapes");
+  EXPECT_EQ(pod().at("securityContext").at("fsGroup"), 65532);
+  EXPECT_EQ(volume_for("--fleet-limits")["configMap"]["name"], "nodetide-limits");
+  EXPECT_EQ(quota::read_policy(at("/ConfigMap/nodetide-limits/data/limits.yaml").get<std::string>(), "limits"),
+            (quota::Policy{{{"ram", "memory", std::int64_t{4} << 40U, {}, {{{"zone", Operator::In, {"a", "b"}}}}}},
+                           {"old"}}));
+
+  render("{mode: hub, nats: {urlSecret: nats}, hub: {limitsConfigMap: mine}}");
+  EXPECT_EQ(variable("NATS_URL")["secretKeyRef"]["name"], "nats");
+  EXPECT_EQ(volume_for("--fleet-limits")["configMap"]["name"], "mine");
+  EXPECT_FALSE(objects_.contains("ConfigMap"));
+}
+
+TEST_F(Chart, AnAgentKeepsTheUsualFlagsAndRoles) {
+  render(R"(
+mode: agent
+nats: {url: "nats://nats:4222", nkeySecret: seed}
+agent: {clusterLabels: {tier: 1, region: eu}, localFallbackAfter: 0}
+autoDiscovery: {clusterName: east}
+)");
+  EXPECT_EQ(args(), (Names{"agent", "--nats-url=nats://nats:4222", "--nats-nkey=/etc/nodetide/nats-nkey/nkey",
+                           "--cluster-name=east", "--cluster-labels=region=eu,tier=1", "--local-fallback-after=0",
+                           "--cloud-provider=clusterapi", "--namespace=scaling",
+                           "--node-group-auto-discovery=clusterapi:clusterName=east"}));
+  EXPECT_EQ(secret_for("--nats-nkey"), "seed");
+  EXPECT_EQ(roles(), (Names{"management", "workload", "state"}));
+}
+
+TEST_F(Chart, EachCloudGetsItsDiscoveryAndIdentity) {
+  render(R"(
+cloudProvider: aws
+awsRegion: eu-west-1
+autoDiscovery: {clusterName: east}
+autoscalingGroups: [{name: pool, minSize: 0, maxSize: 1000000}]
+rbac: {serviceAccount: {annotations: {eks.amazonaws.com/role-arn: role}}}
+recording: {enabled: true}
+)");
+  EXPECT_EQ(options().provider.discovery,
+            Names{"asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/east"});
+  EXPECT_EQ(options().provider.nodes.at(0).max, 1'000'000);
+  EXPECT_EQ(variable("AWS_REGION"), "eu-west-1");
+  EXPECT_EQ(at("/ServiceAccount/nodetide/metadata/annotations/eks.amazonaws.com~1role-arn"), "role");
+  EXPECT_EQ(roles(), (Names{"workload", "state"}));
+  EXPECT_TRUE(volume_for("--record").contains("emptyDir"));
+
+  render("{cloudProvider: gce, cloudConfigSecret: conf, autoscalingGroupsnamePrefix: [{name: gke-a, maxSize: 9}]}");
+  EXPECT_EQ(options().provider.discovery, Names{"mig:namePrefix=gke-a,min=0,max=9"});
+  EXPECT_EQ(secret_for("--cloud-config"), "conf");
+
+  render(R"({cloudProvider: azure, autoDiscovery: {clusterName: east}, azureSubscriptionID: sub, awsRegion: unused,
+             azureUseWorkloadIdentityExtension: true})");
+  EXPECT_EQ(options().provider.discovery, Names{"label:cluster-autoscaler-enabled=true,cluster-autoscaler-name=east"});
+  EXPECT_EQ(variable("ARM_SUBSCRIPTION_ID"), "sub");
+  EXPECT_EQ(variable("ARM_USE_WORKLOAD_IDENTITY_EXTENSION"), "true");
+  EXPECT_TRUE(variable("AWS_REGION").is_null());
+  EXPECT_EQ(at("/Deployment/nodetide/spec/template/metadata/labels/azure.workload.identity~1use"), "true");
+}
+
 TEST_F(Chart, MonitoringFindsThisRelease) {
   render("{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboard: {enabled: true}}");
   EXPECT_EQ(at("/ServiceMonitor/nodetide/spec/endpoints/0/port"), at("/Service/nodetide/spec/ports/0/name"));
@@ -154,7 +253,12 @@ TEST_F(Chart, MonitoringFindsThisRelease) {
 
 TEST_F(Chart, RefusesValuesThatCannotWork) {
   for (const auto& [values, fix] : {std::pair{"clusterAPIMode: both", "use one of incluster-incluster"},
-                                    {"cloudProvider: aws", "only clusterapi"},
+                                    {"cloudProvider: magnum", "use one of clusterapi, aws"},
+                                    {"{cloudProvider: aws, awsAccessKeyID: key}", "name it in envFromSecret"},
+                                    {"mode: hub", "set one of nats.url and nats.urlSecret"},
+                                    {"{mode: hub, nats: {url: 'nats://a:b@nats'}}", "set nats.urlSecret instead"},
+                                    {"{mode: agent, nats: {url: nats}}", "set agent.clusterName"},
+                                    {"hub: {limits: [{name: a}]}", "set mode to hub"},
                                     {"clusterAPIMode: single-kubeconfig", "set clusterAPIKubeconfigSecret"},
                                     {"extraArgs: {leader-elect: false}", "set replicaCount to 1"},
                                     {"rbac: {clusterScoped: false}", "set autoDiscovery.namespace"}}) {

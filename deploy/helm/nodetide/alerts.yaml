@@ -6,30 +6,30 @@
   annotations:
     summary: No nodetide replica answers, so the cluster neither grows nor shrinks.
 - alert: NodetideViewStale
-  expr: max by (job, pod) (nodetide_view_staleness_seconds{SCOPE}) > 60
+  expr: max by (job, pod, cluster) (nodetide_view_staleness_seconds{SCOPE}) > 60
   for: 5m
   labels: {severity: warning}
   annotations:
     summary: "{{ $labels.pod }} has lost sight of the cluster and removes no nodes. Its log names the failing watch."
 - alert: NodetideClusterUnhealthy
-  expr: max by (job) (cluster_autoscaler_cluster_safe_to_autoscale{SCOPE}) == 0
+  expr: max by (job, cluster) (cluster_autoscaler_cluster_safe_to_autoscale{SCOPE}) == 0
   for: 15m
   labels: {severity: warning}
   annotations:
     summary: So many nodes are unready that nodetide removes none.
 - alert: NodetidePodsStayPending
-  expr: max by (job) (cluster_autoscaler_unschedulable_pods_count{SCOPE}) > 0
+  expr: max by (job, cluster) (cluster_autoscaler_unschedulable_pods_count{SCOPE}) > 0
   for: 30m
   labels: {severity: warning}
   annotations:
     summary: Pods have been pending for half an hour. Their NotTriggerScaleUp events say why.
 - alert: NodetideScaleUpsFail
-  expr: sum by (job, reason) (increase(cluster_autoscaler_failed_scale_ups_total{SCOPE}[1h])) > 2
+  expr: sum by (job, cluster, reason) (increase(cluster_autoscaler_failed_scale_ups_total{SCOPE}[1h])) > 2
   labels: {severity: warning}
   annotations:
     summary: "Groups keep failing to grow ({{ $labels.reason }}). The status ConfigMap shows which."
 - alert: NodetideActorRestarts
-  expr: sum by (job, role) (increase(nodetide_actor_restarts_total{SCOPE}[1h])) > 0
+  expr: sum by (job, cluster, role) (increase(nodetide_actor_restarts_total{SCOPE}[1h])) > 0
   labels: {severity: warning}
   annotations:
     summary: "A {{ $labels.role }} actor failed and was restarted. The log has the cause."
@@ -39,3 +39,9 @@
   labels: {severity: warning}
   annotations:
     summary: "Calls on the lane {{ $labels.lane }} are slow. Other lanes are not held up."
+- alert: NodetideFleetLimitsStuck
+  expr: min by (job) (nodetide_fleet_limits_file_ok{SCOPE} * nodetide_fleet_ledger_ok{SCOPE}) == 0 or max by (job) (nodetide_fleet_limit_on_hold{SCOPE}) == 1
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The fleet limits file is not in force, or shares cannot grow. nodetide status on a hub says why.

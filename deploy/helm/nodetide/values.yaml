@@ -8,7 +8,65 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# single scales this cluster by itself. agent and hub are the two halves of a fleet; see docs/fleet.md.
+mode: single
+
+# For an agent or a hub. Each Secret is in the release's namespace.
+nats:
+  # Such as tls://nats.example.com:4222; separate several with commas.
+  url: ""
+  # In place of url, a Secret with the key `url`, for a URL that holds a password.
+  urlSecret: ""
+  # A login, under the key `creds` or `nkey`.
+  credsSecret: ""
+  nkeySecret: ""
+  # The server's authority under `ca.crt`, and a client certificate under `tls.crt` and `tls.key`.
+  caSecret: ""
+  tlsSecret: ""
+
+agent:
+  # Its name in the fleet. Empty for autoDiscovery.clusterName.
+  clusterName: ""
+  # By these, fleet limits select the cluster.
+  clusterLabels: {}
+  # Empty for 1m; 0 turns the fallback off.
+  localFallbackAfter: ""
+
+hub:
+  # Such as [{name: gpus, resource: nvidia.com/gpu, max: 64}]; see docs/fleet-limits.md. An edit needs no restart.
+  limits: []
+  # Clusters that are gone for good, and give up their shares.
+  retired: []
+  # In place of those two, your own ConfigMap with the file under the key `limits.yaml`.
+  limitsConfigMap: ""
+
+# For nodetide replay. In a fleet, the hub records.
+recording:
+  enabled: false
+  # Any volume source, such as {persistentVolumeClaim: {claimName: recordings}}. Empty for an emptyDir.
+  volume: {}
+
+# clusterapi, aws, gce or azure.
 cloudProvider: clusterapi
+# For those clouds, a Secret whose key `cloud-config` is the provider's configuration file, or the path of one that
+# you mount yourself.
+cloudConfigSecret: ""
+cloudConfigPath: ""
+# Cloud groups by name, such as [{name: workers, minSize: 0, maxSize: 10}], and on GCE by the start of their names.
+autoscalingGroups: []
+autoscalingGroupsnamePrefix: []
+
+# These become the provider's environment variables. Keys and passwords go in extraEnvSecrets or envFromSecret.
+awsRegion: ""
+azureSubscriptionID: ""
+azureResourceGroup: ""
+azureTenantID: ""
+azureClientID: ""
+azureVMType: ""
+azureUseManagedIdentityExtension: false
+azureUserAssignedIdentityID: ""
+# Also labels the pods for Azure's workload identity.
+azureUseWorkloadIdentityExtension: false
 
 # How the workload cluster, and then the management cluster, is reached: incluster-incluster, incluster-kubeconfig,
 # kubeconfig-incluster, kubeconfig-kubeconfig, or single-kubeconfig for one file that serves both.
@@ -20,9 +78,15 @@ clusterAPICloudConfigPath: /etc/kubernetes/mgmt-kubeconfig
 # The workload cluster's namespace for the Lease and the ConfigMaps. Empty for the release's.
 clusterAPIConfigMapsNamespace: ""
 
-# Which groups to manage. With all three empty, every annotated group of every cluster.
+# Which groups to manage. On Cluster API, with all empty, every annotated group of every cluster.
 autoDiscovery:
+  # On AWS and Azure, the name in the groups' tags.
   clusterName: ""
+  # On AWS, the tags that a group must have.
+  tags:
+    - k8s.io/cluster-autoscaler/enabled
+    - k8s.io/cluster-autoscaler/{{ .Values.autoDiscovery.clusterName }}
+  # These two are for Cluster API.
   namespace: ""
   # Such as [{team: search}].
   labels: []
@@ -37,7 +101,7 @@ expanderPriorities: {}
 priorityConfigMapAnnotations: {}
 
 # Rules for single groups, such as [{match: {name: gpu-*}, max: 8}]; see docs/configuration.md. They become the
-# ConfigMap nodetide-groups.
+# ConfigMap nodetide-groups. To give prices by machine type, write the whole document: {version: 1, prices: ...}.
 groups: []
 
 explain:
@@ -55,9 +119,10 @@ rbac:
   serviceAccount:
     create: true
     name: ""
+    # Such as eks.amazonaws.com/role-arn, iam.gke.io/gcp-service-account or azure.workload.identity/client-id.
     annotations: {}
 
-# One leads; the other keeps a warm view.
+# One leads; the other keeps a warm view. Hubs share the clusters.
 replicaCount: 2
 podDisruptionBudget:
   maxUnavailable: 1

@@ -41,6 +41,8 @@ void yaml(std::string_view input);
 void message(std::string_view input);
 void kubeconfig(std::string_view input);
 void scenario(std::string_view input);
+void fleet_limits(std::string_view input);
+void ledger(std::string_view input);
 
 void pod(std::string_view input);
 void object(std::string_view input);

@@ -3,8 +3,10 @@
 #include <set>
 
 #include "messages/text.hpp"
+#include "providers/edge/clock.hpp"
 #include "providers/text/file.hpp"
 #include "test/tools/server/served.hpp"
+#include "tools/server/hub_server.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -110,7 +112,12 @@ TEST(Metrics, ActivityAndStalenessFollowThePulse) {
 TEST(Metrics, TheChartUsesOnlyThoseThatExistAndTheManualNamesAll) {
   Served served({"--emit-per-nodegroup-metrics"});
   served.publish(crowded_overview(1));
-  const std::string text = served.get("/metrics").body;
+  const auto one_limit = [] { return quota::FleetUse{.limits = {{.name = "all"}}}; };
+  const LiveClock clock;
+  const server::HubServer hub({.server = {.address = {"127.0.0.1", 0}}}, clock, {.limits = one_limit});
+  const std::string text =
+      served.get("/metrics").body +
+      http::Client().send({}, {.url = "http://127.0.0.1:" + std::to_string(hub.port()) + "/metrics"}).body;
   const std::string root = NODETIDE_SOURCE_DIR;
   for (const char* file : {"alerts.yaml", "dashboard.json"}) {
     const std::set<std::string> used = metrics_named_in(read_file(root + "/deploy/helm/nodetide/" + file));

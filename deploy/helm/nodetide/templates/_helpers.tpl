@@ -38,46 +38,16 @@ metadata:
 {{ if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end }}
 {{- end }}
 
-{{/* The program's arguments, as a YAML list. */}}
-{{- define "nodetide.args" -}}
-{{- $mode := .Values.clusterAPIMode }}
-{{- $modes := list "incluster-incluster" "incluster-kubeconfig" "kubeconfig-incluster" "kubeconfig-kubeconfig" "single-kubeconfig" }}
-{{- if not (has $mode $modes) }}
-{{- fail (printf "clusterAPIMode is %v; use one of %s" $mode (join ", " $modes)) }}
+{{/* A value may be YAML, or a string that holds YAML. */}}
+{{- define "nodetide.document" -}}
+{{ if kindIs "string" . }}{{ . }}{{ else }}{{ toYaml . }}{{ end }}
 {{- end }}
-{{- if ne .Values.cloudProvider "clusterapi" }}
-{{- fail (printf "cloudProvider is %v, but this release has only clusterapi" .Values.cloudProvider) }}
-{{- end }}
-- --cloud-provider=clusterapi
-- {{ print "--namespace=" (.Values.clusterAPIConfigMapsNamespace | default .Release.Namespace) | quote }}
-{{- if not (hasPrefix "incluster" $mode) }}
-- {{ print "--kubeconfig=" .Values.clusterAPIWorkloadKubeconfigPath | quote }}
-{{- end }}
-{{- if eq $mode "kubeconfig-incluster" }}
-- --clusterapi-cloud-config-authoritative
-{{- else if has $mode (list "incluster-kubeconfig" "kubeconfig-kubeconfig") }}
-- {{ print "--cloud-config=" .Values.clusterAPICloudConfigPath | quote }}
-{{- end }}
-{{- $terms := list }}
-{{- range concat (list (pick .Values.autoDiscovery "clusterName" "namespace")) (.Values.autoDiscovery.labels | default list) }}
-{{- range $key, $value := . }}
-{{- if not (has $value (list "" nil)) }}
-{{- $terms = append $terms (printf "%s=%s" $key (include "nodetide.scalar" $value)) }}
-{{- end }}
-{{- end }}
-{{- end }}
-{{- with $terms }}
-- {{ print "--node-group-auto-discovery=clusterapi:" (join "," .) | quote }}
-{{- end }}
-{{- if .Values.explain.tokenSecret }}
-- --explain-token-file=/etc/nodetide/explain/token
-{{- end }}
-{{- range $key, $value := .Values.extraArgs }}
-{{- $flag := print "--" (splitList "_" $key | first) }}
-- {{ ternary $flag (print $flag "=" (include "nodetide.scalar" $value)) (kindIs "invalid" $value) | quote }}
-{{- end }}
-{{- range .Values.customArgs }}
-- {{ quote . }}
+
+{{/* How the workload and the management cluster are reached. A cloud has only the first, and a hub neither. */}}
+{{- define "nodetide.reach" -}}
+{{- if eq .Values.mode "hub" }}none
+{{- else if eq .Values.cloudProvider "clusterapi" }}{{ .Values.clusterAPIMode }}
+{{- else }}incluster-cloud
 {{- end }}
 {{- end }}
 

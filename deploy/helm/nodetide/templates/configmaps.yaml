@@ -1,9 +1,19 @@
-{{- /* A value may be YAML, or a string that holds YAML. */}}
-{{- define "nodetide.document" -}}
-{{ if kindIs "string" . }}{{ . }}{{ else }}{{ toYaml . }}{{ end }}
+{{- if eq .Values.mode "hub" }}
+{{- if or .Values.groups .Values.expanderPriorities }}
+{{- fail "groups and expanderPriorities belong to one cluster; set them on its agent" }}
+{{- end }}
+{{- if not .Values.hub.limitsConfigMap }}
+apiVersion: v1
+kind: ConfigMap
+{{ include "nodetide.metadata" (dict "root" . "name" (print (include "nodetide.fullname" .) "-limits")) }}
+data:
+  limits.yaml: {{ dict "version" 1 "limits" (.Values.hub.limits | default list) "retired" (.Values.hub.retired | default list) | toYaml | toJson }}
+{{- else if or .Values.hub.limits .Values.hub.retired }}
+{{- fail "hub.limitsConfigMap takes the place of hub.limits and hub.retired; set only one of them" }}
+{{- end }}
 {{- end }}
 
-{{- $inWorkloadCluster := hasPrefix "incluster" .Values.clusterAPIMode }}
+{{- $inWorkloadCluster := hasPrefix "incluster" (include "nodetide.reach" .) }}
 {{- $namespace := ternary (include "nodetide.stateNamespace" .) "" $inWorkloadCluster }}
 {{- with .Values.expanderPriorities }}
 ---

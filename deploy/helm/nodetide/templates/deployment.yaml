@@ -3,7 +3,13 @@
 {{- $volumes := $values.extraVolumes | default list }}
 {{- $secrets := deepCopy ($values.extraVolumeSecrets | default dict) }}
 {{- $args := include "nodetide.args" . | fromYamlArray }}
-{{- if $values.clusterAPIKubeconfigSecret }}
+{{- $hub := eq $values.mode "hub" }}
+{{- $cloud := ternary "" $values.cloudProvider $hub }}
+{{- if ne $cloud "clusterapi" }}
+{{- with and $cloud $values.cloudConfigSecret }}
+{{- $_ := set $secrets "cloud-config" (dict "name" . "mountPath" "/etc/nodetide/cloud") }}
+{{- end }}
+{{- else if $values.clusterAPIKubeconfigSecret }}
 {{- $_ := set $secrets "kubeconfigs" (dict "name" $values.clusterAPIKubeconfigSecret "mountPath" (dir $values.clusterAPIWorkloadKubeconfigPath)) }}
 {{- else if and (ne $values.clusterAPIMode "incluster-incluster") (not $mounts) (not $secrets) }}
 {{- fail (printf "clusterAPIMode %s needs a kubeconfig; set clusterAPIKubeconfigSecret" $values.clusterAPIMode) }}
@@ -11,11 +17,48 @@
 {{- with $values.explain.tokenSecret }}
 {{- $_ := set $secrets "explain-token" (dict "name" . "mountPath" "/etc/nodetide/explain") }}
 {{- end }}
+{{- $env := dict }}
+{{- $envSecrets := deepCopy ($values.extraEnvSecrets | default dict) }}
+{{- if ne $values.mode "single" }}
+{{- range $kind := list "creds" "nkey" "ca" "tls" }}
+{{- with get $values.nats (print $kind "Secret") }}
+{{- $_ := set $secrets (print "nats-" $kind) (dict "name" . "mountPath" (print "/etc/nodetide/nats-" $kind)) }}
+{{- end }}
+{{- end }}
+{{- with $values.nats.urlSecret }}
+{{- $_ := set $envSecrets "NATS_URL" (dict "name" . "key" "url") }}
+{{- end }}
+{{- end }}
+{{- range $value, $name := dict "awsRegion" "AWS_REGION" "azureSubscriptionID" "ARM_SUBSCRIPTION_ID" "azureResourceGroup" "ARM_RESOURCE_GROUP" "azureTenantID" "ARM_TENANT_ID" "azureClientID" "ARM_CLIENT_ID" "azureVMType" "ARM_VM_TYPE" "azureUseManagedIdentityExtension" "ARM_USE_MANAGED_IDENTITY_EXTENSION" "azureUserAssignedIdentityID" "ARM_USER_ASSIGNED_IDENTITY_ID" "azureUseWorkloadIdentityExtension" "ARM_USE_WORKLOAD_IDENTITY_EXTENSION" }}
+{{- with and $cloud (hasPrefix $cloud $value) (get $values $value) }}
+{{- $_ := set $env $name . }}
+{{- end }}
+{{- end }}
+{{- $podLabels := deepCopy ($values.podLabels | default dict) }}
+{{- if hasKey $env "ARM_USE_WORKLOAD_IDENTITY_EXTENSION" }}
+{{- $_ := set $podLabels "azure.workload.identity/use" "true" }}
+{{- end }}
+{{- range $name, $value := $values.extraEnv }}
+{{- $_ := set $env $name $value }}
+{{- end }}
+{{- if $hub }}
+{{- /* A whole folder, because a file that is mounted alone never shows an edit. */}}
+{{- $mounts = append $mounts (dict "name" "limits" "mountPath" "/etc/nodetide/limits" "readOnly" true) }}
+{{- $volumes = append $volumes (dict "name" "limits" "configMap" (dict "name" ($values.hub.limitsConfigMap | default (print (include "nodetide.fullname" .) "-limits")))) }}
+{{- end }}
+{{- $security := deepCopy ($values.securityContext | default dict) }}
+{{- if $values.recording.enabled }}
+{{- $mounts = append $mounts (dict "name" "recording" "mountPath" "/var/lib/nodetide" "subPathExpr" "$(POD_NAME)") }}
+{{- $volumes = append $volumes (merge (dict "name" "recording") ($values.recording.volume | default (dict "emptyDir" dict))) }}
+{{- with $security.runAsGroup }}
+{{- $security = merge $security (dict "fsGroup" .) }}
+{{- end }}
+{{- end }}
 {{- range $name, $secret := $secrets }}
 {{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}
 {{- $volumes = append $volumes (dict "name" $name "secret" (merge (dict "secretName" ($secret.name | default $name)) (pick $secret "items"))) }}
 {{- end }}
-{{- $elects := not (has (include "nodetide.flag" (list . "leader-elect" "true") | lower) (list "false" "f" "0")) }}
+{{- $elects := or $hub (not (has (include "nodetide.flag" (list . "leader-elect" "true") | lower) (list "false" "f" "0"))) }}
 {{- if and (not $elects) (gt (int $values.replicaCount) 1) }}
 {{- fail "without leader election, two replicas would both act; set replicaCount to 1" }}
 {{- end }}
@@ -31,11 +74,17 @@ spec:
     matchLabels: {{ toJson $selector }}
   template:
     metadata:
-      labels: {{ merge (deepCopy $selector) ($values.podLabels | default dict) ($values.additionalLabels | default dict) | toJson }}
+      labels: {{ merge (deepCopy $selector) $podLabels ($values.additionalLabels | default dict) | toJson }}
       annotations: {{ toJson $values.podAnnotations }}
     spec:
       serviceAccountName: {{ include "nodetide.serviceAccount" . | quote }}
-      {{- range $field := list "priorityClassName" "securityContext" "nodeSelector" "tolerations" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" }}
+      {{- if $hub }}
+      automountServiceAccountToken: false
+      {{- end }}
+      {{- with $security }}
+      securityContext: {{ toJson . }}
+      {{- end }}
+      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" }}
       {{- with get $values $field }}
       {{ $field }}: {{ toJson . }}
       {{- end }}
@@ -72,11 +121,11 @@ spec:
                 fieldRef:
                   fieldPath: {{ $path }}
             {{- end }}
-            {{- range $name, $value := $values.extraEnv }}
+            {{- range $name, $value := $env }}
             - name: {{ quote $name }}
               value: {{ include "nodetide.scalar" $value | quote }}
             {{- end }}
-            {{- range $kind, $sources := dict "secretKeyRef" $values.extraEnvSecrets "configMapKeyRef" $values.extraEnvConfigMaps }}
+            {{- range $kind, $sources := dict "secretKeyRef" $envSecrets "configMapKeyRef" $values.extraEnvConfigMaps }}
             {{- range $name, $source := $sources }}
             - name: {{ quote $name }}
               valueFrom:

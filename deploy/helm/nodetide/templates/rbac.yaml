@@ -96,13 +96,14 @@ kind: ServiceAccount
 {{- end }}
 
 {{- /* A cluster that is reached by kubeconfig needs nothing from the service account. */}}
-{{- if $rbac.create }}
+{{- $reach := include "nodetide.reach" . }}
+{{- if and $rbac.create (ne $reach "none") }}
 {{- $confined := ternary "" (.Values.autoDiscovery.namespace | default .Release.Namespace) $rbac.clusterScoped }}
-{{- if hasPrefix "incluster" .Values.clusterAPIMode }}
+{{- if hasPrefix "incluster" $reach }}
 {{- include "nodetide.grant" (dict "root" . "suffix" "workload" "rules" (include "nodetide.workloadRules" .)) }}
 {{- include "nodetide.grant" (dict "root" . "suffix" "state" "namespace" (include "nodetide.stateNamespace" .) "rules" (include "nodetide.stateRules" .)) }}
 {{- end }}
-{{- if hasSuffix "incluster" .Values.clusterAPIMode }}
+{{- if hasSuffix "incluster" $reach }}
 {{- if and $confined (not .Values.autoDiscovery.namespace) }}
 {{- fail "rbac.clusterScoped is false; set autoDiscovery.namespace to where the groups are" }}
 {{- end }}

@@ -1,0 +1,135 @@
+{{- define "nodetide.clusterAPIArgs" }}
+{{- $mode := .Values.clusterAPIMode }}
+{{- $modes := list "incluster-incluster" "incluster-kubeconfig" "kubeconfig-incluster" "kubeconfig-kubeconfig" "single-kubeconfig" }}
+{{- if not (has $mode $modes) }}
+{{- fail (printf "clusterAPIMode is %v; use one of %s" $mode (join ", " $modes)) }}
+{{- end }}
+- {{ print "--namespace=" (.Values.clusterAPIConfigMapsNamespace | default .Release.Namespace) | quote }}
+{{- if not (hasPrefix "incluster" $mode) }}
+- {{ print "--kubeconfig=" .Values.clusterAPIWorkloadKubeconfigPath | quote }}
+{{- end }}
+{{- if eq $mode "kubeconfig-incluster" }}
+- --clusterapi-cloud-config-authoritative
+{{- else if has $mode (list "incluster-kubeconfig" "kubeconfig-kubeconfig") }}
+- {{ print "--cloud-config=" .Values.clusterAPICloudConfigPath | quote }}
+{{- end }}
+{{- $terms := list }}
+{{- range concat (list (pick .Values.autoDiscovery "clusterName" "namespace")) (.Values.autoDiscovery.labels | default list) }}
+{{- range $key, $value := . }}
+{{- if not (has $value (list "" nil)) }}
+{{- $terms = append $terms (printf "%s=%s" $key (include "nodetide.scalar" $value)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- with $terms }}
+- {{ print "--node-group-auto-discovery=clusterapi:" (join "," .) | quote }}
+{{- end }}
+{{- end }}
+
+{{- define "nodetide.cloudArgs" }}
+{{- $cloud := .Values.cloudProvider }}
+{{- range list "awsAccessKeyID" "awsSecretAccessKey" "azureClientSecret" "secretKeyRefNameOverride" }}
+{{- if get $.Values . }}
+{{- fail (printf "%s is not read; put the credentials in a Secret, and name it in envFromSecret or extraEnvSecrets" .) }}
+{{- end }}
+{{- end }}
+- {{ print "--namespace=" .Release.Namespace | quote }}
+{{- with ternary "/etc/nodetide/cloud/cloud-config" .Values.cloudConfigPath (not (empty .Values.cloudConfigSecret)) }}
+- {{ print "--cloud-config=" . | quote }}
+{{- end }}
+{{- range .Values.autoscalingGroups }}
+- {{ printf "--nodes=%d:%d:%s" (int .minSize) (required "each of autoscalingGroups needs maxSize" .maxSize | int) .name | quote }}
+{{- end }}
+{{- $cluster := .Values.autoDiscovery.clusterName }}
+{{- if eq $cloud "gce" }}
+{{- range .Values.autoscalingGroupsnamePrefix }}
+- {{ printf "--node-group-auto-discovery=mig:namePrefix=%s,min=%d,max=%d" .name (int .minSize) (int .maxSize) | quote }}
+{{- end }}
+{{- else if and $cluster (eq $cloud "aws") }}
+- {{ print "--node-group-auto-discovery=asg:tag=" (tpl (join "," .Values.autoDiscovery.tags) .) | quote }}
+{{- else if $cluster }}
+- {{ print "--node-group-auto-discovery=label:cluster-autoscaler-enabled=true,cluster-autoscaler-name=" $cluster | quote }}
+{{- end }}
+{{- end }}
+
+{{- define "nodetide.natsArgs" }}
+{{- $nats := .Values.nats }}
+{{- if eq (empty $nats.url) (empty $nats.urlSecret) }}
+{{- fail (printf "mode %s needs a NATS server; set one of nats.url and nats.urlSecret" .Values.mode) }}
+{{- else if contains "@" $nats.url }}
+{{- fail "nats.url holds a login, which anyone who can see the pod could read; set nats.urlSecret instead" }}
+{{- else if $nats.url }}
+- {{ print "--nats-url=" $nats.url | quote }}
+{{- end }}
+{{- if $nats.credsSecret }}
+- --nats-creds=/etc/nodetide/nats-creds/creds
+{{- end }}
+{{- if $nats.nkeySecret }}
+- --nats-nkey=/etc/nodetide/nats-nkey/nkey
+{{- end }}
+{{- if $nats.caSecret }}
+- --nats-ca=/etc/nodetide/nats-ca/ca.crt
+{{- end }}
+{{- if $nats.tlsSecret }}
+- --nats-cert=/etc/nodetide/nats-tls/tls.crt
+- --nats-key=/etc/nodetide/nats-tls/tls.key
+{{- end }}
+{{- end }}
+
+{{- define "nodetide.agentArgs" }}
+{{- $agent := .Values.agent }}
+{{- $name := $agent.clusterName | default .Values.autoDiscovery.clusterName }}
+- {{ print "--cluster-name=" (required "an agent needs a name; set agent.clusterName" $name) | quote }}
+{{- $labels := list }}
+{{- range $key, $value := $agent.clusterLabels }}
+{{- $labels = append $labels (printf "%s=%s" $key (include "nodetide.scalar" $value)) }}
+{{- end }}
+{{- with $labels }}
+- {{ print "--cluster-labels=" (join "," .) | quote }}
+{{- end }}
+{{- if not (has $agent.localFallbackAfter (list "" nil)) }}
+- {{ print "--local-fallback-after=" (include "nodetide.scalar" $agent.localFallbackAfter) | quote }}
+{{- end }}
+{{- if .Values.recording.enabled }}
+{{- fail "an agent's core runs on a hub; set recording.enabled there" }}
+{{- end }}
+{{- end }}
+
+{{/* The program's arguments, as a YAML list. */}}
+{{- define "nodetide.args" -}}
+{{- $mode := .Values.mode }}
+{{- $provider := .Values.cloudProvider }}
+{{- if not (has $mode (list "single" "agent" "hub")) }}
+{{- fail (printf "mode is %v; use one of single, agent, hub" $mode) }}
+{{- else if not (has $provider (list "clusterapi" "aws" "gce" "azure")) }}
+{{- fail (printf "cloudProvider is %v; use one of clusterapi, aws, gce, azure" $provider) }}
+{{- else if and (ne $mode "hub") (or .Values.hub.limits .Values.hub.limitsConfigMap) }}
+{{- fail "only a hub keeps fleet limits; set mode to hub" }}
+{{- end }}
+{{- if ne $mode "single" }}
+- {{ $mode }}
+{{- include "nodetide.natsArgs" . }}
+{{- end }}
+{{- if eq $mode "agent" }}
+{{- include "nodetide.agentArgs" . }}
+{{- end }}
+{{- if eq $mode "hub" }}
+- --fleet-limits=/etc/nodetide/limits/limits.yaml
+{{- else }}
+- --cloud-provider={{ $provider }}
+{{- include (ternary "nodetide.clusterAPIArgs" "nodetide.cloudArgs" (eq $provider "clusterapi")) . }}
+{{- end }}
+{{- if .Values.recording.enabled }}
+- --record=/var/lib/nodetide{{ ternary "" "/recording" (eq $mode "hub") }}
+{{- end }}
+{{- if .Values.explain.tokenSecret }}
+- --explain-token-file=/etc/nodetide/explain/token
+{{- end }}
+{{- range $key, $value := .Values.extraArgs }}
+{{- $flag := print "--" (splitList "_" $key | first) }}
+- {{ ternary $flag (print $flag "=" (include "nodetide.scalar" $value)) (kindIs "invalid" $value) | quote }}
+{{- end }}
+{{- range .Values.customArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
