@@ -48,11 +48,11 @@ class Settlement {
  public:
   Settlement(Ledger& ledger, Random& random, Time now) : ledger_(ledger), random_(random), now_(now) {}
 
+  // For every report, fresh or not: a grant that lacked a stake would lift that limit.
   void enter(const std::string& cluster, const Heard& heard) {
     const Report& report = heard.report;
     const bool unknown = !ledger_.accounts.contains(cluster);
     if (unknown && ledger_.accounts.size() >= most_clusters) return;
-    if (!unknown && proves_loss(ledger_, ledger_.accounts.at(cluster), report.held)) ledger_.begin_again(random_);
     Account& account = ledger_.accounts[cluster];
     account.heard = std::max(account.heard, heard.time - heard.time.time_since_epoch() % hearing_step);
     if (unknown || (!account.counted && report.held.lineage != ledger_.lineage)) {
@@ -62,7 +62,7 @@ class Settlement {
     }
     const bool current = report.held.id == account.stamp.id;
     follow_labels(account, report.labels, current);
-    if (current && report.uses) take_claim(account, *report.uses, report.settled);
+    if (heard.fresh && current && report.uses) take_claim(account, *report.uses, report.settled);
   }
 
   void divide() {
@@ -179,10 +179,14 @@ void Ledger::adopt(const Policy& next, Time now) {
 }
 
 void Ledger::settle(const Reports& reports, Random& random, Time now) {
+  const bool lost = std::ranges::any_of(reports, [&](const auto& entry) {
+    const auto account = accounts.find(entry.first);
+    return entry.second.fresh && account != accounts.end() &&
+           proves_loss(*this, account->second, entry.second.report.held);
+  });
+  if (lost) begin_again(random);
   Settlement settlement(*this, random, now);
-  for (const auto& [cluster, heard] : reports) {
-    if (heard.fresh) settlement.enter(cluster, heard);
-  }
+  for (const auto& [cluster, heard] : reports) settlement.enter(cluster, heard);
   std::erase_if(accounts, [&](const auto& entry) {
     const Account& account = entry.second;
     const bool unlimited = policy.limits.empty() || (account.stakes.empty() && !is_missing(account));

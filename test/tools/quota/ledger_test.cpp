@@ -210,6 +210,27 @@ int weather_storm(std::uint64_t seed) {
   return in_storm;
 }
 
+TEST(Ledger, NoGrantLacksAShareWhenOneReportProvesALossOrALimitChanges) {
+  Random random;
+  Ledger ledger{.lineage = Lineage(1), .serial = 5};
+  ledger.adopt({.limits = {{"all", "nodes", 9}}}, {});
+  Reports reports{{"a", {{.held = {GrantId(1)}}}}, {"b", {{.held = {GrantId(3)}}}}};
+  const auto granted_to_a = [&] {
+    ++ledger.serial;
+    ledger.settle(reports, random, {});
+    return ledger.grant_for("a", reports["a"].report.held).value_or(Grant{});
+  };
+  granted_to_a();
+  reports["b"].report.held = {GrantId(5), Lineage(1), 99};
+  const Grant after_loss = granted_to_a();
+  EXPECT_NE(after_loss.stamp.lineage, Lineage(1));
+  EXPECT_EQ(after_loss.shares.size(), 1U);
+
+  reports["a"] = {.report = {.held = after_loss.stamp}, .fresh = false};
+  ledger.adopt({.limits = {{"all", "cpu", 9}}}, {});
+  EXPECT_EQ(granted_to_a().shares.size(), 1U);
+}
+
 TEST(Ledger, LimitsHoldThroughStormsAndNothingLeaks) {
   const std::int64_t seeds = parse_integer(environment_variable("NODETIDE_LEDGER_SEEDS")).value_or(6);
   int purchases = 0;
