@@ -1,5 +1,7 @@
 #include "tools/flags/dispatch.hpp"
+#include "tools/program/agent.hpp"
 #include "tools/program/ask.hpp"
+#include "tools/program/hub.hpp"
 #include "tools/program/plan.hpp"
 #include "tools/program/run.hpp"
 #include "tools/program/simulate.hpp"
@@ -12,10 +14,19 @@ int main(int count, char** values) {
       .subcommands = {
           {"plan", "-f FILE [-n NAMESPACE] [-o json] [--timeout=1m] [flags]",
            "Say what applying these manifests would do to a live cluster", nodetide::plan_manifests},
-          {"explain", "pod/NAMESPACE/NAME | node/NAME | group/NAME [--server=URL] [--token-file=FILE] [-o json]",
+          {"explain",
+           "pod/NAMESPACE/NAME | node/NAME | group/NAME [--cluster=NAME] [--server=URL] [--token-file=FILE] [-o json]",
            "Ask a running nodetide why; the default server is http://127.0.0.1:8085", nodetide::ask_explain},
-          {"status", "[--server=URL] [--token-file=FILE] [-o json]", "List the groups of a running nodetide",
-           nodetide::ask_status},
+          {"status", "[--cluster=NAME] [--server=URL] [--token-file=FILE] [-o json]",
+           "List the groups of a running nodetide", nodetide::ask_status},
+          {"agent",
+           "--nats-url=URL --cluster-name=NAME [--cluster-labels=KEY=VALUE,...] [--local-fallback-after=1m] "
+           "[--nats-{ca,cert,key,nkey,creds}=FILE] [--simulate=FILE] [flags]",
+           "Scale a cluster whose decisions are made on a hub", nodetide::run_agent},
+          {"hub",
+           "--nats-url=URL [--address=HOST:PORT] [--fleet-limits=FILE] [--record=FOLDER] [--nats-replicas=N] "
+           "[--nats-{ca,cert,key,nkey,creds}=FILE]",
+           "Make the decisions for the agents of many clusters", nodetide::run_hub},
           {"simulate", "FILE [flags]", "Play a scenario against a simulated cluster and cloud", nodetide::simulate},
       }};
   return nodetide::flags::dispatch(program, {values + (count > 0 ? 1 : 0), values + count});

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nodetide::nats {
+
+// The --nats-* flags. The files are read anew for each connection, so they can be rotated.
+struct Options {
+  // May hold a password: never print it.
+  std::string url;
+  std::string ca;
+  std::string certificate;
+  std::string key;
+  std::string nkey;
+  std::string creds;
+};
+
+struct Servers {
+  // As "nats://HOST:PORT", with no secret.
+  std::vector<std::string> addresses;
+  bool tls = false;
+  // A user with no password is a token.
+  std::string user;
+  std::string password;
+};
+
+// Reads a comma-separated list of URLs. Throws InputError, which quotes nothing of them.
+Servers read_servers(std::string_view urls);
+
+// What a seed file or a .creds file holds.
+struct UserKey {
+  std::string seed;
+  std::string public_key;
+  // Empty for a bare seed.
+  std::string jwt;
+};
+
+inline constexpr std::size_t largest_key_file_bytes = std::size_t{256} << 10U;
+
+// Throws InputError, which quotes nothing of the text.
+UserKey read_user_key(std::string_view text);
+
+}  // namespace nodetide::nats

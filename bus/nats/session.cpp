@@ -1,0 +1,152 @@
+#include "bus/nats/session.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+
+#include "messages/text.hpp"
+#include "providers/edge/clock.hpp"
+#include "providers/edge/log.hpp"
+#include "providers/text/file.hpp"
+
+namespace nodetide::nats {
+namespace {
+
+constexpr std::int64_t call_timeout_ms = 2000;
+
+void require_ok(natsStatus status, const std::string& subject) {
+  if (status != NATS_OK) throw InputError(fmt::format("{}: {}", subject, last_failure(status)));
+}
+
+natsStatus sign_nonce(char**, unsigned char** signature, int* length, const char* nonce, void* key) {
+  return nats_Sign(static_cast<const UserKey*>(key)->seed.c_str(), nonce, signature, length);
+}
+
+natsStatus copy_jwt(char** jwt, char**, void* key) {
+  *jwt = strdup(static_cast<const UserKey*>(key)->jwt.c_str());
+  return *jwt != nullptr ? NATS_OK : NATS_NO_MEMORY;
+}
+
+// Such as a subject that this user may not use. It would come with every message, so few are logged.
+void log_complaint(natsConnection* connection, natsSubscription*, natsStatus status, void*) {
+  static std::atomic<Duration> quiet_until = Duration{};
+  if (uptime() < quiet_until.load()) return;
+  quiet_until = uptime() + 30s;
+  const char* text = "";
+  natsConnection_GetLastError(connection, &text);
+  log::warn("NATS complains", {{"error", *text != 0 ? text : natsStatus_GetText(status)}});
+}
+
+UserKey read_key_file(std::string_view flag, const std::string& path) {
+  try {
+    return read_user_key(read_file(path, largest_key_file_bytes));
+  } catch (const InputError& error) {
+    // A seed that was given in place of a file's name must not be repeated.
+    if (path.starts_with("SU")) throw InputError(fmt::format("{} takes the name of a file, not the seed", flag));
+    throw InputError(fmt::format("{}={}: {}", flag, path, error.what()));
+  }
+}
+
+}  // namespace
+
+std::string last_failure(natsStatus status) {
+  natsStatus last = NATS_OK;
+  const char* text = nats_GetLastError(&last);
+  std::string_view words = text != nullptr && last == status ? text : "";
+  // It begins with a place in the library's source.
+  if (const std::size_t place = words.find("): "); words.starts_with('(') && place != std::string_view::npos) {
+    words.remove_prefix(place + 3);
+  }
+  return words.empty() ? natsStatus_GetText(status) : std::string(words);
+}
+
+Session::Session(const Options& options, const Servers& servers, const std::string& name, bool shared_thread) {
+  natsOptions* made = nullptr;
+  require_ok(natsOptions_Create(&made), "NATS");
+  options_.reset(made);
+  std::vector<const char*> addresses;
+  addresses.reserve(servers.addresses.size());
+  for (const std::string& address : servers.addresses) addresses.push_back(address.c_str());
+  require_ok(natsOptions_SetServers(made, addresses.data(), static_cast<int>(addresses.size())), "--nats-url");
+  natsOptions_SetName(made, name.c_str());
+  // The library would keep messages through an outage and send them late, and gives up on a refused login for good.
+  natsOptions_SetAllowReconnect(made, false);
+  natsOptions_SetTimeout(made, call_timeout_ms);
+  natsOptions_SetWriteDeadline(made, call_timeout_ms);
+  natsOptions_SetPingInterval(made, 1500);
+  natsOptions_SetMaxPingsOut(made, 2);
+  natsOptions_SetSendAsap(made, true);
+  natsOptions_UseGlobalMessageDelivery(made, shared_thread);
+  natsOptions_SetErrorHandler(made, log_complaint, nullptr);
+  secure(options, servers);
+  log_in(options, servers);
+}
+
+void Session::secure(const Options& options, const Servers& servers) {
+  if (options.certificate.empty() != options.key.empty()) throw InputError("give both --nats-cert and --nats-key");
+  if (!servers.tls && options.ca.empty() && options.certificate.empty()) return;
+  require_ok(natsOptions_SetSecure(options_.get(), true), "--nats-url");
+  if (!options.ca.empty()) {
+    require_ok(natsOptions_LoadCATrustedCertificates(options_.get(), options.ca.c_str()), "--nats-ca=" + options.ca);
+  }
+  if (options.certificate.empty()) return;
+  require_ok(natsOptions_LoadCertificatesChain(options_.get(), options.certificate.c_str(), options.key.c_str()),
+             "--nats-cert and --nats-key");
+}
+
+void Session::log_in(const Options& options, const Servers& servers) {
+  if (!options.nkey.empty() && !options.creds.empty()) throw InputError("give --nats-nkey or --nats-creds, not both");
+  if (!servers.password.empty()) {
+    natsOptions_SetUserInfo(options_.get(), servers.user.c_str(), servers.password.c_str());
+  } else if (!servers.user.empty()) {
+    natsOptions_SetToken(options_.get(), servers.user.c_str());
+  }
+  if (!options.nkey.empty()) {
+    key_ = read_key_file("--nats-nkey", options.nkey);
+    require_ok(natsOptions_SetNKey(options_.get(), key_.public_key.c_str(), sign_nonce, &key_), "--nats-nkey");
+  }
+  if (options.creds.empty()) return;
+  key_ = read_key_file("--nats-creds", options.creds);
+  if (key_.jwt.empty()) throw InputError("--nats-creds=" + options.creds + " holds no JWT; use --nats-nkey for a seed");
+  require_ok(natsOptions_SetUserCredentialsCallbacks(options_.get(), copy_jwt, &key_, sign_nonce, &key_),
+             "--nats-creds");
+}
+
+std::string Session::connect() {
+  natsConnection* connection = nullptr;
+  natsStatus status = natsConnection_Connect(&connection, options_.get());
+  connection_.reset(connection);
+  if (status != NATS_OK) return last_failure(status);
+  jsOptions options;
+  jsOptions_Init(&options);
+  options.Wait = call_timeout_ms;
+  jsCtx* context = nullptr;
+  status = natsConnection_JetStream(&context, connection, &options);
+  jetstream_.reset(context);
+  return status == NATS_OK ? "" : last_failure(status);
+}
+
+std::string Session::address() const {
+  std::array<char, 512> text{};
+  natsConnection_GetConnectedUrl(handle(), text.data(), text.size());
+  return text.data();
+}
+
+std::vector<std::string> Session::neighbours() const {
+  char** list = nullptr;
+  int count = 0;
+  natsConnection_GetDiscoveredServers(handle(), &list, &count);
+  std::vector<std::string> addresses;
+  for (char* address : std::span(list, static_cast<std::size_t>(count))) {
+    addresses.emplace_back(address);
+    std::free(address);
+  }
+  std::free(static_cast<void*>(list));
+  return addresses;
+}
+
+}  // namespace nodetide::nats
