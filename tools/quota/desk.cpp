@@ -54,6 +54,8 @@ Ledger Desk::successor(Ledger next, Time now) {
   const bool due = policy_due_ || (replaced && known_->policy == policy_);
   if (lost) next.begin_again(random_);
   next.serial = std::max(next.serial, known_ ? known_->serial : 0) + 1;
+  // A hub that remembers nothing still starts above every older lineage, one of which a paused hub may write back.
+  if (lost) next.serial = std::max(next.serial, static_cast<std::uint64_t>(now.time_since_epoch() / 1ms));
   if (lost && known_) next.adopt(known_->policy, now);
   if (policy_ && due) next.adopt(*policy_, now);
   if (replaced) next.await(known_->roster());

@@ -222,7 +222,8 @@ async function get(route, query = {}) {
   const token = sessionStorage.getItem("token");
   const abort = new AbortController();
   setTimeout(() => abort.abort(), 15000);
-  const response = await fetch(`api/v1/${route}?${new URLSearchParams(chosen ? { ...query, cluster: chosen } : query)}`, {
+  const parameters = new URLSearchParams(chosen ? { ...query, cluster: chosen } : query);
+  const response = await fetch(`api/v1/${route}?${parameters}`, {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     signal: abort.signal,
   });
