@@ -40,7 +40,8 @@ std::string read_resource(const Field& field) {
   std::string name = field.text();
   if (name == "cores") return "cpu";
   const bool plain = name == "nodes" || name == "cpu" || name == "memory" || name == "ephemeral-storage";
-  if (!plain && !(is_qualified_name(name) && (name.find('/') != std::string::npos || name.starts_with("hugepages-"))))
+  const bool named = is_qualified_name(name) && (name.find('/') != std::string::npos || name.starts_with("hugepages-"));
+  if (!plain && !named)
     field.refuse("unknown resource; use nodes, cpu, memory, ephemeral-storage or a name such as nvidia.com/gpu");
   return name;
 }
