@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bus/recording/writer.hpp"
+#include "messages/printable.hpp"
 #include "messages/sorting.hpp"
 #include "messages/text.hpp"
 #include "tools/import/groups.hpp"
@@ -117,13 +118,13 @@ void describe_input(const Harvest& harvest, Imported& imported) {
 }
 
 void require_substance(const Harvest& harvest) {
+  const std::string cause = harvest.warnings.empty() ? "" : " (" + printable(harvest.warnings.front()) + ")";
   if (!harvest.used.contains("Node")) {
-    const std::string cut = harvest.warnings.empty() ? "" : " (" + harvest.warnings.front() + ")";
-    throw InputError("the input has no nodes" + cut + "; add the output of kubectl get nodes -o json");
+    throw InputError("the input has no nodes" + cause + "; add the output of kubectl get nodes -o json");
   }
   if (harvest.latest == Time{}) {
-    throw InputError(
-        "no object has a timestamp; import what kubectl get prints, or give manifests to nodetide simulate");
+    throw InputError("no object has a timestamp" + cause +
+                     "; import what kubectl get prints, or give manifests to nodetide simulate");
   }
 }
 

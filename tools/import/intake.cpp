@@ -23,6 +23,8 @@ constexpr Time latest_stamp{4'102'444'800s};
 struct Stamps {
   Time created;
   Time latest;
+  // Why one could not be read, or empty.
+  std::string fault;
 
   void note(Time time) {
     if (time > earliest_stamp && time < latest_stamp) latest = std::max(latest, time);
@@ -68,8 +70,7 @@ struct Stamps {
 
 Stamps stamps_of(kubernetes::JsonReader& reader, std::string_view json) {
   Stamps stamps;
-  // A timestamp that cannot be read dates nothing, and does no other harm.
-  std::ignore = reader.read_padded(json, [&](JsonValue root) {
+  stamps.fault = reader.read_padded(json, [&](JsonValue root) {
     root.members([&](std::string_view key, JsonValue value) {
       if (key == "metadata") stamps.read_metadata(value);
       if (key == "status") stamps.read_times(value);
@@ -107,6 +108,10 @@ void Intake::read(const Input& input) {
   });
   if (!cut.empty()) harvest_.warnings.push_back(std::move(cut));
   if (file_.objects == 0) harvest_.warnings.push_back(input.name + " holds no objects");
+  if (!file_.bad_stamp.empty()) {
+    harvest_.warnings.push_back(
+        fmt::format("{} has a timestamp that cannot be read and is passed over: {}", input.name, file_.bad_stamp));
+  }
   if (file_.repeats) {
     harvest_.warnings.push_back(input.name +
                                 " repeats objects, and only the last version of each is used; for a history, give "
@@ -146,6 +151,7 @@ void Intake::take_object(std::string_view json, std::string_view type) {
   const bool used = take_kubernetes(json, kind, group, sighting) || take_cluster_api(json, kind, group, sighting);
   ++(used ? harvest_.used : harvest_.skipped)[printable(kind.substr(0, 63))];
   if (!used) return;
+  if (file_.bad_stamp.empty()) file_.bad_stamp = stamps.fault;
   harvest_.latest = std::max(harvest_.latest, stamps.latest);
   if (type == "ADDED" && !listed) keep_earliest(harvest_.first_newcomer, sighting.time);
 }
@@ -158,8 +164,8 @@ bool Intake::take_kubernetes(std::string_view json, std::string_view kind, std::
   if (source == Source::Priorities && decoder.identify(json).name != priorities_name) return false;
   kubernetes::Decoded decoded = decoder.decode(json);
   if (!decoded.problem.empty()) {
-    throw InputError(
-        fmt::format("{} {}: {}; correct or remove this object", kind, printable(decoded.name.text()), decoded.problem));
+    throw InputError(fmt::format("{}: {}; correct or remove this object",
+                                 trim(fmt::format("{} {}", kind, printable(decoded.name.text()))), decoded.problem));
   }
   const std::pair key(*source, decoded.name);
   if (sighting.listed && !file_.dumped.insert(key).second) file_.repeats = true;

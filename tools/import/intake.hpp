@@ -42,6 +42,8 @@ class Intake {
     Time clock;
     std::set<std::pair<Source, ObjectName>> dumped;
     bool repeats = false;
+    // What was wrong with the first timestamp that could not be read.
+    std::string bad_stamp;
   };
 
   void take(std::string_view json);

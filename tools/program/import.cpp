@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "messages/printable.hpp"
 #include "messages/text.hpp"
 #include "tools/import/import.hpp"
 
@@ -55,8 +56,9 @@ int import_files(const std::vector<std::string>& arguments) {
   const importer::Imported imported = assemble(intake.finish(), wishes);
   write_recording(imported, options, output);
 
-  for (const std::string& warning : imported.warnings) fmt::print(stderr, "nodetide: warning: {}\n", warning);
-  for (const std::string& note : imported.notes) fmt::print("{}\n", note);
+  for (const std::string& warning : imported.warnings)
+    fmt::print(stderr, "nodetide: warning: {}\n", printable(warning));
+  for (const std::string& note : imported.notes) fmt::print("{}\n", printable(note));
   fmt::print("Wrote {} from {}. Next: nodetide replay {} --what-if\n", format_duration(imported.end - imported.start),
              format_time(imported.start), output);
   return 0;

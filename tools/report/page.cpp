@@ -59,6 +59,7 @@ tr > :first-child { padding-left: 0; text-align: left }
 .log td:last-child { white-space: normal; overflow-wrap: anywhere; width: 100%; min-width: 280px }
 .log .Trouble { color: var(--trouble) }
 .log .Other { color: var(--faint) }
+small { white-space: nowrap }
 summary { cursor: pointer; margin: 10px 0 4px; font-weight: 500 }
 </style>
 )";
@@ -102,10 +103,10 @@ std::string decision_log(const TimeAxis& axis, const Account& account, std::stri
     }
     Decision decision = account.decisions[index];
     const std::optional<Time> until = std::exchange(decision.reason.until, std::nullopt);
-    html += fmt::format("<tr class=\"{}\"><td>{}</td><td>{}</td><td>{}{}</td></tr>\n", name_of(theme_of(decision.act)),
-                        axis.moment(decision.time),
-                        decision.reason.cause == Cause::None ? "" : name_of(decision.reason.cause),
-                        as_html(describe(decision)), until ? " (until " + axis.moment(*until) + ")" : "");
+    html += fmt::format(
+        "<tr class=\"{}\"><td>{}</td><td>{}</td><td>{}{}</td></tr>\n", name_of(theme_of(decision.act)),
+        axis.moment(decision.time), decision.reason.cause == Cause::None ? "" : name_of(decision.reason.cause),
+        as_html(describe(decision)), until ? " <small>(until " + axis.moment(*until) + ")</small>" : "");
   }
   return fmt::format("<details{}><summary>{}: {}</summary>{}</details>\n", open ? " open" : "", title,
                      counted(count, "decision"), scrolling(html + "</table>"));
