@@ -2,7 +2,9 @@
 #include "tools/program/agent.hpp"
 #include "tools/program/ask.hpp"
 #include "tools/program/hub.hpp"
+#include "tools/program/import.hpp"
 #include "tools/program/plan.hpp"
+#include "tools/program/replay.hpp"
 #include "tools/program/run.hpp"
 #include "tools/program/simulate.hpp"
 #include "tools/program/validate.hpp"
@@ -27,7 +29,12 @@ int main(int count, char** values) {
            "--nats-url=URL [--address=HOST:PORT] [--fleet-limits=FILE] [--record=FOLDER] [--nats-replicas=N] "
            "[--nats-{ca,cert,key,nkey,creds}=FILE]",
            "Make the decisions for the agents of many clusters", nodetide::run_hub},
-          {"simulate", "FILE [flags]", "Play a scenario against a simulated cluster and cloud", nodetide::simulate},
+          {"simulate", "FILE [--report=FILE.html] [flags]", "Play a scenario against a simulated cluster and cloud",
+           nodetide::simulate},
+          {"replay", "FILE [--verify] [--until=TIME] [--explain=KIND/NAME] [--report=FILE.html] [flags]",
+           "Run the core on a recording; or give --what-if, --dump or --anonymize=OUT", nodetide::replay},
+          {"import", "FILE... --output=OUT [--group-label=KEY] [--nodes=MIN:MAX:NAME] [flags]",
+           "Turn kubectl's output into a recording for replay --what-if", nodetide::import_files},
       }};
   return nodetide::flags::dispatch(program, {values + (count > 0 ? 1 : 0), values + count});
 }
