@@ -247,9 +247,12 @@ class FormatVersion1 : public Replay {
   // Any field or name that this release fails to read makes a line of the copy shorter.
   static std::vector<std::size_t> step_lengths(const std::string& path) {
     const std::string text = dump_of(path);
+    // A copy drops the shapes that only another release's actor state refers to.
+    const bool shapes = text.find(R"({"Held")") == std::string::npos;
     std::vector<std::size_t> lengths;
     for (const std::string_view line : split_list(text, '\n')) {
-      if (line.starts_with(R"({"Delivered")") || line.starts_with(R"({"Shape")")) lengths.push_back(line.size());
+      if (line.starts_with(R"({"Delivered")") || (shapes && line.starts_with(R"({"Shape")")))
+        lengths.push_back(line.size());
     }
     std::ranges::sort(lengths);
     return lengths;
