@@ -41,6 +41,8 @@ void yaml(std::string_view input);
 void message(std::string_view input);
 void kubeconfig(std::string_view input);
 void scenario(std::string_view input);
+void recorded_run(std::string_view input);
+void kubectl_output(std::string_view input);
 void fleet_limits(std::string_view input);
 void ledger(std::string_view input);
 

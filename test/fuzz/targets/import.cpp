@@ -1,0 +1,22 @@
+#include "tools/import/import.hpp"
+
+#include <sstream>
+
+#include "test/fuzz/targets/targets.hpp"
+
+namespace nodetide::fuzz {
+
+void kubectl_output(std::string_view input) {
+  const importer::ImportOptions options;
+  std::istringstream bytes{std::string(input)};
+  importer::Intake intake(options.cluster_api.api_group);
+  intake.read({bytes, "input"});
+  const importer::Imported imported = assemble(intake.finish(), options);
+  Time previous = imported.start;
+  for (const importer::TimedEvent& timed : imported.events) {
+    require(previous <= timed.time && timed.time <= imported.end, "events are in order and within the recording");
+    previous = timed.time;
+  }
+}
+
+}  // namespace nodetide::fuzz
