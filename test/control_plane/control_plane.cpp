@@ -171,11 +171,32 @@ void ControlPlane::start_servers() {
                                "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
                                "--initial-cluster=test=" + peers},
       file("etcd.log"));
+  etcd_url_ = clients;
+  start_api_server();
+}
+
+void ControlPlane::restart_api_server() {
+  api_server_.reset();
+  start_api_server();
+  // Other threads use the administrator's client, so it is not made anew as `is_ready` would.
+  const auto ready = [&] {
+    try {
+      admin_->call({.path = "/readyz", .timeout = 5s});
+      return true;
+    } catch (const CallError&) {
+      return false;
+    }
+  };
+  if (!eventually(ready, 4min)) throw std::runtime_error("the API server did not start again");
+}
+
+void ControlPlane::start_api_server() {
+  const auto file = [&](const char* name) { return (folder() / name).string(); };
   api_server_ = std::make_unique<Process>(
       require_program("kube-apiserver"),
       std::vector<std::string>{
           "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt::format("--secure-port={}", port_),
-          "--etcd-servers=" + clients, "--cert-dir=" + folder().string(), "--authorization-mode=RBAC",
+          "--etcd-servers=" + etcd_url_, "--cert-dir=" + folder().string(), "--authorization-mode=RBAC",
           "--token-auth-file=" + file("tokens.csv"), "--audit-policy-file=" + file("audit-policy.json"),
           "--audit-log-path=" + file("audit.log"), "--service-account-issuer=https://127.0.0.1",
           "--service-account-key-file=" + file("signing.key"),

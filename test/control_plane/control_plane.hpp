@@ -43,6 +43,8 @@ class ControlPlane {
   ControlPlane();
   ~ControlPlane();
 
+  // Kills the API server, and returns once another is ready on the same port and the same data.
+  void restart_api_server();
   void start_scheduler(const std::vector<std::string>& more_arguments = {});
 
   // A scratch folder that goes with this object.
@@ -74,12 +76,14 @@ class ControlPlane {
 
   void write_credentials();
   void start_servers();
+  void start_api_server();
   bool is_ready();
   Json call(std::string method, const std::string& path, const Json& body);
 
   Folder folder_;
   int port_ = 0;
   std::string secret_;
+  std::string etcd_url_;
   std::unique_ptr<Process> etcd_;
   std::unique_ptr<Process> api_server_;
   std::unique_ptr<Process> scheduler_;
