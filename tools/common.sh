@@ -50,14 +50,14 @@ configure() {
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "$@"
 }
 
-# install_conda_package SPEC: installs from conda-forge into the cache, and adds its programs to the end of PATH.
+# install_conda_package SPEC...: installs from conda-forge into the cache, and adds its programs to the end of PATH.
 install_conda_package() {
   local prefix=$cache_dir/${1//=/-}
   if [[ ! -e $prefix/.complete ]]; then
     [[ -z ${NODETIDE_NO_INSTALL:-} ]] && have micromamba || return 1
     say "installing $1 into $prefix"
     rm -rf "$prefix"
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$1" >&2 || return 1
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return 1
     touch "$prefix/.complete"
   fi
   PATH=$PATH:$prefix/bin
@@ -74,6 +74,8 @@ provide_test_programs() {
   have nats-server || PATH=$PATH:/usr/sbin
   have nats-server || install_packages nats-server || lacking+=("nats-server: install Debian's, or put it on PATH")
   have helm || install_conda_package kubernetes-helm || lacking+=("helm: install micromamba, or put it on PATH")
+  have moto_server || install_conda_package moto flask flask-cors ||
+    lacking+=("moto_server: install micromamba, or put it on PATH with the python3 that has botocore beside it")
   { have chromium && have chromedriver; } || install_packages chromium chromium-driver ||
     lacking+=("chromium and chromedriver: install Debian's chromium and chromium-driver, or put them on PATH")
   install_packages dpkg-dev file openssl umoci || lacking+=("dpkg-dev, file, openssl and umoci: install these packages")

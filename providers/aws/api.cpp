@@ -40,7 +40,8 @@ std::optional<CallError> failure_in(const std::function<void()>& call) {
     const std::string_view text = error.what();
     return CallError(error.failure(), std::string(text.substr(0, text.find(':', text.find(':') + 1))));
   } catch (const CallError& error) {
-    return error;
+    return CallError(error.failure(),
+                     error.failure() == CallFailure::Unreachable ? "AWS is out of reach" : error.what());
   }
   return std::nullopt;
 }
@@ -89,6 +90,7 @@ class AutoScaling final : public cloud::Api {
   struct Memory {
     std::optional<std::string> refresh;
     std::optional<Tree> node_group;
+    std::optional<CallError> shape_failure;
     // While it rolls: the instances that it had when that was first seen. AWS does not say which it will replace.
     std::optional<std::set<MachineId>> outgoing;
   };
@@ -123,22 +125,30 @@ class AutoScaling final : public cloud::Api {
     const GroupId& id = description.group.id;
     if (!description.matches && std::ranges::count(named_, id.value, &cloud::NamedGroup::name) == 0) return description;
     const Caller caller = patient.within(cloud::optional_call_timeout);
-    const Shape shape = shape_of(description, group, caller);
+    const Shape shape = shape_of(description, group, for_command, caller);
     if (description.group.alive() < description.group.target) add_activities(description, caller);
     const Tree node_group = add_rollout(description, for_command, caller);
     declare(description, group, shape, node_group, client_.region());
     return description;
   }
 
-  Shape shape_of(Description& description, const Tree& group, const Caller& caller) {
-    Shape shape;
-    if (const auto failure = failure_in([&] { shape = shapes_.of(group, caller); })) {
-      description.notices.push_back(
-          fmt::format("its instance type is not known ({}), so it grows from zero only if tags give its cpu and memory",
-                      failure->what()));
-      description.busy = description.busy || failure->failure() == CallFailure::Uncertain;
+  Shape shape_of(Description& description, const Tree& group, bool for_command, const Caller& caller) {
+    std::unique_lock lock(mutex_);
+    Memory& memory = memories_[description.group.id];
+    // Only polls try again, so that no command waits for an endpoint that is out of reach.
+    if (!for_command || !memory.shape_failure) {
+      lock.unlock();
+      Shape shape;
+      std::optional<CallError> failure = failure_in([&] { shape = shapes_.of(group, caller); });
+      lock.lock();
+      memory.shape_failure = std::move(failure);
+      if (!memory.shape_failure) return shape;
     }
-    return shape;
+    description.notices.push_back(
+        fmt::format("its instance type is not known ({}), so it grows from zero only if tags give its cpu and memory",
+                    memory.shape_failure->what()));
+    description.busy = description.busy || memory.shape_failure->failure() == CallFailure::Uncertain;
+    return {};
   }
 
   void add_activities(Description& description, const Caller& caller) {

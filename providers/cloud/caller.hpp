@@ -35,7 +35,7 @@ struct Line {
   http::Client client;
   LiveClock clock;
   // How far the cloud's clock is ahead, by the Date of its last reply.
-  std::atomic<Duration> skew{};
+  std::atomic<Duration> skew = Duration::zero();
 };
 
 // Makes the requests of one poll or one command.

@@ -29,11 +29,16 @@ bool OptionalCall::attempt(const std::string& subject, const std::function<void(
         turn_off(subject, 1min, error);
         return false;
       }
+    } catch (const CallError& error) {
+      const std::lock_guard lock(mutex_);
+      if (worked_ || error.failure() != CallFailure::Unreachable) throw;
+      turn_off(subject, 1min, error);
+      return false;
     }
   }
 }
 
-void OptionalCall::turn_off(const std::string& subject, Duration length, const ApiError& why) {
+void OptionalCall::turn_off(const std::string& subject, Duration length, const CallError& why) {
   off_until_[subject] = uptime() + length;
   if (std::exchange(warned_, true)) return;
   log::warn(name_ + " is denied or unsupported, so " + loss_, {{"error", why.what()}});

@@ -17,12 +17,12 @@ class OptionalCall {
   OptionalCall(std::string name, std::string loss) : name_(std::move(name)), loss_(std::move(loss)) {}
 
   // False if the call is off for this subject, such as a group; permissions may differ between subjects. A passing
-  // failure is thrown, since then the answer is in doubt. Server errors count as "unsupported" only while the call
-  // has never worked.
+  // failure is thrown, since then the answer is in doubt. A status of 500 or an endpoint out of reach counts as
+  // "unsupported" only while the call has never worked.
   bool attempt(const std::string& subject, const std::function<void()>& call);
 
  private:
-  void turn_off(const std::string& subject, Duration length, const ApiError& why);
+  void turn_off(const std::string& subject, Duration length, const CallError& why);
 
   const std::string name_;
   const std::string loss_;

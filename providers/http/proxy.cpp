@@ -71,7 +71,8 @@ std::string ProxyRules::proxy_for(const Url& url) const {
   const std::string& proxy = url.scheme == "https" ? https : http;
   if (proxy.empty()) return {};
   // A metadata service answers for the machine that asks, which must not be a proxy.
-  const std::string entries = "localhost,127.0.0.0/8,::1,169.254.0.0/16,metadata.google.internal," + lower_case(exempt);
+  const std::string entries =
+      "localhost,127.0.0.0/8,::1,169.254.0.0/16,fd00:ec2::/32,metadata.google.internal," + lower_case(exempt);
   const bool direct = std::ranges::any_of(split_list(entries), [&](auto entry) { return exempts(entry, url); });
   return direct ? std::string() : proxy;
 }

@@ -98,6 +98,17 @@ Json child_of(const Json& owner, const std::string& kind, const std::string& nam
             {"ownerReferences", Json::array({reference})}}}};
 }
 
+Json ready_node(const std::string& name, const std::string& provider_id, Json room) {
+  room.update({{"cpu", "4"}, {"memory", "16Gi"}, {"pods", "110"}});
+  const Json ready = {
+      {"type", "Ready"}, {"status", "True"}, {"lastTransitionTime", format_time(std::chrono::system_clock::now())}};
+  const Json labels = {
+      {"kubernetes.io/hostname", name}, {"kubernetes.io/arch", "amd64"}, {"kubernetes.io/os", "linux"}};
+  return {{"metadata", {{"name", name}, {"labels", labels}}},
+          {"spec", {{"providerID", provider_id}}},
+          {"status", {{"capacity", room}, {"allocatable", room}, {"conditions", Json::array({ready})}}}};
+}
+
 StandIns::StandIns(ControlPlane& plane, std::string space)
     : plane_(plane),
       space_(std::move(space)),
@@ -191,15 +202,7 @@ void StandIns::keep_instances(const Json& pool) {
 }
 
 void StandIns::add_node(const std::string& name) {
-  const Json room = {{"cpu", "4"}, {"memory", "16Gi"}, {"pods", "110"}};
-  const Json ready = {
-      {"type", "Ready"}, {"status", "True"}, {"lastTransitionTime", format_time(std::chrono::system_clock::now())}};
-  const Json labels = {
-      {"kubernetes.io/hostname", name}, {"kubernetes.io/arch", "amd64"}, {"kubernetes.io/os", "linux"}};
-  plane_.create("/api/v1/nodes",
-                {{"metadata", {{"name", name}, {"labels", labels}}},
-                 {"spec", {{"providerID", provider_id_of(name)}}},
-                 {"status", {{"capacity", room}, {"allocatable", room}, {"conditions", Json::array({ready})}}}});
+  plane_.create("/api/v1/nodes", ready_node(name, provider_id_of(name)));
 }
 
 void StandIns::keep_pods(const Json& replica_set) {

@@ -24,6 +24,8 @@ std::string template_path(const std::string& space);
 const std::string& object_name(const Json& object);
 // An object of this kind that `owner` controls, with the labels of the owner's template.
 Json child_of(const Json& owner, const std::string& kind, const std::string& name);
+// A node of 4 cpu and 16Gi, with any further resources.
+Json ready_node(const std::string& name, const std::string& provider_id, Json room = Json::object());
 
 // Does in one namespace what Cluster API's controllers, kubelets and the ReplicaSet controller would. Machines join
 // at once, as nodes of 4 cpu and 16Gi that are named like them.

@@ -87,7 +87,8 @@ std::vector<Flag> provider_flags(ProviderOptions& p) {
     custom("nodes", Type::Repeated, "", "A group and its bounds as MIN:MAX:NAME; Cluster API does not use it",
            [&p](Text value) { p.nodes.push_back(read_static_group(value)); }),
     toggle("aws-use-static-instance-list", p.aws_static_instance_list,
-           "For AWS only: do not ask EC2 for the sizes of instance types"),
+           "For AWS only: upstream's switch to its built-in table of instance types")
+        .differs("There is no such table, so EC2 is always asked"),
     toggle("regional", p.regional, "For GCE only: look for groups in every zone of the region"),
   };
 }

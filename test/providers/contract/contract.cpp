@@ -7,6 +7,14 @@
 
 namespace nodetide::test {
 
+void GroupsOnly::publish(Event event) {
+  const auto is_other = [](const auto& held) {
+    if constexpr (requires { held.source; }) return held.source != Source::Groups;
+    return false;
+  };
+  if (!std::visit(is_other, event)) GroupView::publish(std::move(event));
+}
+
 void Contract::start(const GroupId& id) {
   provider_ = rig_->connect();
   provider_->start(view_);
@@ -79,7 +87,8 @@ TEST_P(Contract, PublishesEachGroupBeforeLiveWithATemplateFromZero) {
   ASSERT_EQ(groups.size(), 2U);
   const Group& zero = groups[empty.value];
   EXPECT_EQ(std::tuple(zero.min_size, zero.max_size, zero.target, zero.problem), std::tuple(0, 5, 0, ""));
-  EXPECT_EQ(zero.declared.resources.millicores, 4000);
+  // A provider may know what the kubelet reserves.
+  EXPECT_THAT(zero.declared.resources.millicores, testing::AllOf(testing::Gt(3500), testing::Le(4000)));
   EXPECT_GT(zero.declared.resources.memory_bytes, 0);
   EXPECT_GT(zero.declared.resources.pods, 0);
   const std::vector<Machine>& machines = groups[busy.value].machines;

@@ -48,16 +48,24 @@ class CloudRig : public Rig {
   virtual void blank_listings(bool blank) = 0;
 };
 
-using RigMaker = std::unique_ptr<Rig> (*)();
+struct RigMaker {
+  std::unique_ptr<Rig> (*make)();
+  // Keeps addresses out of the tests' names.
+  friend void PrintTo(const RigMaker& /*maker*/, std::ostream* out) { *out << "rig"; }
+};
 template <class Kind>
-std::unique_ptr<Rig> make_rig() {
-  return std::make_unique<Kind>();
-}
+inline constexpr RigMaker make_rig{[]() -> std::unique_ptr<Rig> { return std::make_unique<Kind>(); }};
+
+// The simulated provider publishes the other sources too.
+class GroupsOnly final : public GroupView {
+ public:
+  void publish(Event event) override;
+};
 
 class Contract : public testing::TestWithParam<RigMaker> {
  protected:
   // A rig's constructor may skip the test.
-  void SetUp() override { rig_ = GetParam()(); }
+  void SetUp() override { rig_ = GetParam().make(); }
 
   // Starts the provider, and waits until it shows every machine of this group.
   void start(const GroupId& id);
@@ -65,7 +73,7 @@ class Contract : public testing::TestWithParam<RigMaker> {
   bool shows(const GroupId& id, const std::function<bool(const Group&)>& condition);
 
   std::unique_ptr<Rig> rig_;
-  GroupView view_;
+  GroupsOnly view_;
   std::unique_ptr<Provider> provider_;
 };
 

@@ -1,1 +1,1 @@
-nodetide_test(simulated simulated)
+nodetide_test(simulated simulated contract)
