@@ -10,5 +10,5 @@ add_test(NAME end_to_end COMMAND end_to_end_test)
 # Only the lack of a control plane skips the entry: any wider pattern would let one skipped test hide another's failure.
 set_tests_properties(end_to_end PROPERTIES LABELS end_to_end TIMEOUT 900
                      SKIP_REGULAR_EXPRESSION "Skipped.not on PATH or in KUBEBUILDER_ASSETS")
-target_link_libraries(end_to_end_test PRIVATE aws contract)
+target_link_libraries(end_to_end_test PRIVATE aws contract loopback_clouds)
 add_dependencies(end_to_end_test nodetide)

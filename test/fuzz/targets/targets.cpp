@@ -10,14 +10,17 @@ namespace nodetide::fuzz {
 
 std::span<const Target> all_targets() {
   static constexpr auto targets = std::to_array<Target>({
+      {"aws_discovery", aws_discovery},
+      {"aws_reply", aws_reply},
       {"azure", azure_texts},
       {"cluster_api", cluster_api},
       {"duration", duration},
       {"flags", flags},
       {"fleet_limits", fleet_limits},
       {"gce", gce_texts},
-      {"kube_env", kube_env},
       {"import", kubectl_output},
+      {"ini", ini},
+      {"kube_env", kube_env},
       {"kubeconfig", kubeconfig},
       {"ledger", ledger},
       {"marks", marks},

@@ -58,4 +58,8 @@ void kube_env(std::string_view input);
 void gce_texts(std::string_view input);
 void azure_texts(std::string_view input);
 
+void ini(std::string_view input);
+void aws_reply(std::string_view input);
+void aws_discovery(std::string_view input);
+
 }  // namespace nodetide::fuzz
