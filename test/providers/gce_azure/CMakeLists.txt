@@ -1,1 +1,1 @@
-nodetide_test(gce_azure loopback_clouds OpenSSL::Crypto)
+nodetide_test(gce_azure loopback_clouds contract OpenSSL::Crypto)

@@ -148,9 +148,8 @@ TEST_P(EitherCloud, ShowsAnUpdateWithItsSurgeAndOutgoingMachines) {
     const Group group = read(name).group;
     EXPECT_NE(group.rolling, "");
     EXPECT_EQ(group.target, 2);
-    std::vector<bool> outdated;
-    for (const Machine& machine : group.machines) outdated.push_back(machine.outdated);
-    EXPECT_THAT(outdated, ElementsAre(true, true, false));
+    const auto outdated = testing::Field(&Machine::outdated, true);
+    EXPECT_THAT(group.machines, ElementsAre(outdated, outdated, Not(outdated)));
     sky.change(name, [](Pool& pool) {
       pool.rolling = false;
       pool.boxes = {{"8", BoxState::Running, 1}, {"9", BoxState::Running, 1}};
