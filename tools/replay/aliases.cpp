@@ -33,6 +33,10 @@ bool is_distinctive(std::string_view word) {
   return has_letter(word) && word.find_first_of("-_./") != std::string_view::npos && name_letters.find(word[0]) < 52;
 }
 
+bool begins_with_operator(std::string_view text) {
+  return text.starts_with('=') || text.starts_with("!=") || text.starts_with(" in (") || text.starts_with(" notin (");
+}
+
 }  // namespace
 
 std::string Aliases::alias_of(const std::string& name, bool Alias::* use) {
@@ -89,6 +93,11 @@ std::string Aliases::word(std::string_view old, Hint hint) const {
   return path;
 }
 
+Aliases::Hint Aliases::hint_for_key(std::string_view key) const {
+  const Alias* alias = find(key);
+  return alias != nullptr && alias->of_key && !kept_.contains(key) ? Hint::Name : Hint::NodeLabel;
+}
+
 std::string Aliases::text(std::string_view sentence) const {
   if (!settled_) return std::string(sentence);
   std::string result;
@@ -108,11 +117,7 @@ std::string Aliases::text(std::string_view sentence) const {
     const bool listed = sentence.starts_with(')') || sentence.starts_with(',');
     if (gap.ends_with('=') || (listed && (gap == " (" || gap == ", "))) hint = values;
     if (gap.find(')') != std::string_view::npos || gap.ends_with('=')) values = Hint::None;
-    if (sentence.starts_with('=') || sentence.starts_with("!=") || sentence.starts_with(" in (") ||
-        sentence.starts_with(" notin (")) {
-      const Alias* key = find(old);
-      hint = values = key != nullptr && key->of_key && !kept_.contains(old) ? Hint::Name : Hint::NodeLabel;
-    }
+    if (begins_with_operator(sentence)) hint = values = hint_for_key(old);
     result += word(old, hint);
     previous = old;
   }

@@ -36,6 +36,7 @@ class Aliases {
 
   std::string alias_of(const std::string& name, bool Alias::* use);
   [[nodiscard]] const Alias* find(std::string_view name) const;
+  [[nodiscard]] Hint hint_for_key(std::string_view key) const;
   [[nodiscard]] std::string word(std::string_view old, Hint hint) const;
 
   std::map<std::string, Alias, std::less<>> aliases_;

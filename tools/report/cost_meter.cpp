@@ -20,7 +20,7 @@ double Costs::total() const {
 }
 
 std::string Costs::text() const {
-  const std::string amount = fmt::format("{:.2f}", total());
+  std::string amount = fmt::format("{:.2f}", total());
   if (unpriced_hours < 0.005) return amount;
   return fmt::format("{}, without {:.2f} node-hours that have no price", amount, unpriced_hours);
 }

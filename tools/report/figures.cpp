@@ -51,7 +51,7 @@ std::string in_unit(Unit unit, double value) {
 std::string change_in(Unit unit, double from, double to) {
   const std::string amount = in_unit(unit, std::abs(to - from));
   if (amount == in_unit(unit, 0)) return "same";
-  const std::string text = (to < from ? "-" : "+") + amount;
+  std::string text = (to < from ? "-" : "+") + amount;
   if (unit != Unit::Amount || in_unit(unit, from) == in_unit(unit, 0)) return text;
   return fmt::format("{} ({:+.1f}%)", text, (to - from) * 100 / from);
 }

@@ -52,10 +52,10 @@ SupplySurvey::SupplySurvey(Playback& playback) : playback_(playback), start_(pla
   for (const Shared<Node>& node : playback.objects().list<Node>(Source::Nodes)) observe_node(*node);
   for (const Shared<Group>& group : playback.objects().list<Group>(Source::Groups)) observe_group(nullptr, *group);
   playback.objects().listen([this](const simulated::Change& change) {
-    if (const Group* group = change.is<Group>()) observe_group(change.was<Group>(), *group);
-    if (const Node* node = change.is<Node>()) {
+    if (const auto* group = change.is<Group>()) observe_group(change.was<Group>(), *group);
+    if (const auto* node = change.is<Node>()) {
       observe_node(*node);
-    } else if (const Node* old = change.was<Node>()) {
+    } else if (const auto* old = change.was<Node>()) {
       nodes_[{old->name, old->uid}].gone = playback_.now();
     }
   });
