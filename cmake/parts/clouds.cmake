@@ -1,5 +1,0 @@
-nodetide_library(cloud providers/cloud PUBLIC edge http text PRIVATE simdjson::simdjson CURL::libcurl)
-target_link_libraries(program PUBLIC cloud)
-pkg_check_modules(PUGIXML REQUIRED IMPORTED_TARGET pugixml)
-nodetide_library(aws providers/aws PUBLIC cloud PRIVATE PkgConfig::PUGIXML OpenSSL::Crypto)
-target_link_libraries(program PRIVATE aws)

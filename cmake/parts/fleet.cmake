@@ -1,6 +1,0 @@
-pkg_check_modules(NATS REQUIRED IMPORTED_TARGET libnats)
-nodetide_library(nats_bus bus/nats PUBLIC messages PRIVATE edge text PkgConfig::NATS CURL::libcurl OpenSSL::Crypto)
-nodetide_library(fleet tools/fleet PUBLIC nats_bus edge quota PRIVATE actors recording)
-target_compile_definitions(fleet PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
-nodetide_library(fleet_simulation tools/fleet/simulated PUBLIC fleet scenario_file)
-target_link_libraries(program PUBLIC fleet fleet_simulation)

@@ -1,1 +1,0 @@
-nodetide_library(quota tools/quota PUBLIC edge PRIVATE text)
