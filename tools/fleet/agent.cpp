@@ -148,6 +148,7 @@ void Agent::admit(Command command, Time now) {
 
 void Agent::issue_epoch() {
   epoch_ = lease_.value * 1'000'000 + ++epochs_issued_;
+  undoing_.clear();
   parts_.issued(epoch());
 }
 
@@ -167,7 +168,6 @@ void Agent::accept(const Offer& offer, Time now) {
   const bool handing_back = term_ != nullptr;
   begin_term(quota::Core::OnHub, now);
   ++hello_.attempt;
-  undoing_.clear();
   term_->hub = offer.hub;
   term_->channel = std::make_unique<Channel>(parts_.transport, events_subject(options_.cluster, offer.hub),
                                              offer.session, longest_command_bytes, now);

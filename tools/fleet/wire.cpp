@@ -63,7 +63,7 @@ Packet unpack(std::string_view message) {
                                    *version, wire_version, "upgrade hubs first, then agents"));
   }
   // Making a parser costs more than reading a header.
-  thread_local recording::JsonParser parser;
+  static thread_local recording::JsonParser parser;
   Packet packet;
   Decoder().get(parser.parse(first_line(message)), packet.header);
   packet.body = message;
