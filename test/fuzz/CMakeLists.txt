@@ -1,7 +1,7 @@
 option(NODETIDE_FUZZ "Link the libFuzzer program; needs clang, and tools/fuzz sets the rest" OFF)
 
 nodetide_library(fuzz_targets targets PUBLIC messages PRIVATE kubernetes clusterapi aws gce azure flags quota scenario_file simulation)
-target_link_libraries(fuzz_targets PRIVATE importer PkgConfig::ZSTD)
+target_link_libraries(fuzz_targets PRIVATE fleet importer PkgConfig::ZSTD)
 nodetide_test(fuzz fuzz_targets text)
 
 # Compiled in every build, so that it cannot rot.

@@ -1,1 +1,1 @@
-nodetide_library(storm . PUBLIC simulation checker test_support)
+nodetide_library(storm . PUBLIC simulation fleet_simulation checker test_support)

@@ -4,6 +4,7 @@
 
 #include "test/simulation/checker/checker.hpp"
 #include "test/simulation/storm/bad_network.hpp"
+#include "test/simulation/storm/fleet.hpp"
 #include "test/simulation/storm/generate.hpp"
 #include "test/simulation/storm/mischief.hpp"
 
@@ -30,6 +31,9 @@ class Trial {
         network_(luck_.split()),
         simulation_(world_, options(seed), network_) {
     world_.history.listen([this](const simulated::Happening& happening) { witness(happening); });
+    if (seed.value < first_fleet_seed) return;
+    const FleetPlan plan{.fallback_after = luck_.one_of<Duration>({0s, 10s, 1min})};
+    fleet_.emplace(luck_.split(), world_, simulation_, plan);
   }
 
   simulated::World& world() { return world_; }
@@ -37,6 +41,7 @@ class Trial {
   std::optional<checking::Violation> run() {
     simulation_.options().limits = generate_cluster(luck_, world_);
     mischief_.start();
+    if (fleet_) fleet_->start_mischief();
     world_.agenda.after(reloading, [this] {
       if (std::exchange(simulation_.options().reload_every_step, false)) simulation_.kill();
     });
@@ -44,6 +49,7 @@ class Trial {
 
     world_.history.remark("the storm is over");
     mischief_.stop();
+    if (fleet_) fleet_->stop_mischief();
     network_.calm();
     if (!run_while(aftermath, [] { return true; })) return first_violation();
     mischief_.add_workload();
@@ -92,6 +98,7 @@ class Trial {
   simulated::Simulation simulation_;
   checking::Checker checker_{world_, simulation_.options().settings, simulation_.options().limits};
   Mischief mischief_{luck_.split(), world_, simulation_};
+  std::optional<Fleet> fleet_;
 };
 
 }  // namespace

@@ -8,6 +8,9 @@
 
 namespace nodetide::storm {
 
+// From this seed on, nodetide runs as an agent and two hubs, and those and NATS have faults too.
+inline constexpr std::uint64_t first_fleet_seed = 1'000'000'000;
+
 struct Verdict {
   Seed seed;
   // The first one.
