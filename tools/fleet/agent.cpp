@@ -46,17 +46,17 @@ Time Agent::turn() {
   std::vector<Event> events = from_edge_.take(events_per_turn);
   for (Event& event : events) take_event(std::move(event), now);
   // The bus wakes nobody until it has been found empty.
-  std::optional<Time> next = events.empty() ? std::nullopt : std::optional(now);
-  if (lease_.empty()) return next.value_or(now + 1h);
+  Time next = events.empty() ? now + 1h : now;
+  if (lease_.empty()) return next;
 
   for (Command& command : from_fallback_.take()) {
     if (is_for_a_fallback(command.action)) admit(std::move(command), now);
   }
   for (const std::string& message : from_hubs_.take()) guard_session(now, [&] { take_message(message, now); });
-  if (term_) keep_earliest(next, tend_term(now));
-  if (attached()) guard_session(now, [&] { keep_earliest(next, tend_session(now)); });
-  if (!attached()) keep_earliest(next, fend_for_itself(now));
-  return next.value_or(now);
+  if (term_) next = std::min(next, tend_term(now).value_or(next));
+  if (attached()) guard_session(now, [&] { next = std::min(next, tend_session(now)); });
+  if (!attached()) next = std::min(next, fend_for_itself(now));
+  return next;
 }
 
 void Agent::leave() {

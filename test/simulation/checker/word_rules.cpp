@@ -52,9 +52,11 @@ void WordRules::take_events(const std::vector<Event>& events) {
     if (changed != nullptr && changed->state == SourceState::Loading) memory_.awaits_resync = false;
   }
   const View& view = court_.view();
+  const auto is_beat = [](const Event& event) { return std::holds_alternative<Heartbeat>(event); };
+  if (std::ranges::any_of(events, is_beat)) ++memory_.turns;
   std::erase_if(memory_.owed, [&](const auto& entry) {
     const auto& [word, beat] = entry;
-    if (view.beats - beat <= decision_beats) return false;
+    if (memory_.turns - beat <= decision_beats) return false;
     court_.violate(10,
                    fmt::format("a command for {} came with no decision of kind {}", word.second, name_of(word.first)));
     return true;
@@ -71,7 +73,7 @@ void WordRules::take_events(const std::vector<Event>& events) {
 void WordRules::require_announced(Act act, const std::string& subject) {
   const Word word{act, subject};
   if (memory_.muted_at >= court_.view().beats - decision_beats) memory_.announced.insert(word);
-  if (!memory_.announced.contains(word)) memory_.owed.try_emplace(word, court_.view().beats);
+  if (!memory_.announced.contains(word)) memory_.owed.try_emplace(word, memory_.turns);
 }
 
 // That of the oldest view that it may rest on, or zero.

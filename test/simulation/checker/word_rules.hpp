@@ -35,6 +35,8 @@ class WordRules {
     std::set<Word> announced;
     // Decisions pass through the reporter, so they may follow their commands. Each has the heartbeat of its command.
     std::map<Word, std::int64_t> owed;
+    // Heartbeats, but those that a stalled core takes together count once: the reporter had no turn between them.
+    std::int64_t turns = 0;
     // The generation that the core knew when it last asked a group to grow to a size.
     std::map<std::pair<GroupId, int>, std::int64_t> generations;
     Shared<Overview> overview;
