@@ -30,6 +30,26 @@ void remember_purchases(GroupMemory& memory, const std::vector<Digest>& shapes, 
   }
 }
 
+// False if the failure is no news. Later machines that are still starting stay on record, to be judged in their turn.
+bool close_purchase(GroupMemory& memory, const FailedPurchase& failure, const GroupView& view) {
+  const auto purchase = std::ranges::find(memory.purchases, failure.shape, &Purchase::shape);
+  const auto failed = std::ranges::find(view.members, failure.node, &Member::node);
+  if (purchase == memory.purchases.end()) return false;
+  const Time since = failed != view.members.end() ? failed->since : Time::max();
+  if (since < purchase->first) return false;
+  std::optional<Time> next;
+  for (const Member& member : view.members) {
+    if (member.since > since && (member.standing == Standing::Booting || member.promised))
+      keep_earliest(next, member.since);
+  }
+  if (next) {
+    purchase->first = *next;
+  } else {
+    memory.purchases.erase(purchase);
+  }
+  return true;
+}
+
 Reason shortened(Reason reason) {
   if (reason.detail.size() > longest_detail) reason.detail = reason.detail.substr(0, longest_detail) + "...";
   return reason;
@@ -67,8 +87,7 @@ void GroupActor::take(const Proposal& proposal, Step& step) {
 
 void GroupActor::take(const FailedPurchase& failure, Step& step) {
   GroupMemory& memory = status.memory;
-  if (std::erase_if(memory.purchases, [&](const Purchase& purchase) { return purchase.shape == failure.shape; }) == 0)
-    return;
+  if (!view || !close_purchase(memory, failure, *view)) return;
   const Lesson* earlier = memory.lesson(failure.shape);
   const Backoff backoff = back_off(earlier != nullptr ? std::optional(earlier->backoff) : std::nullopt,
                                    shortened(failure.reason), step.settings.health, step.now);

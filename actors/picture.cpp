@@ -55,7 +55,9 @@ void Picture::observe(const Observed& observed, const Settings& settings, Time n
                         [&](const Shared<Controller>& controller) {
                           snapshot.controllers[{controller->kind, observed.name}] = controller;
                         },
-                        [&](const Shared<Budget>& budget) { snapshot.budgets[observed.name] = budget; },
+                        [&](const Shared<Budget>& budget) {
+                          if (!std::exchange(snapshot.budgets[observed.name], budget)) ++snapshot.revisions.load;
+                        },
                         [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
                         [&](const auto&) {
                           snapshot.cluster.put(observed.object);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "messages/text.hpp"
+
 namespace nodetide {
 namespace {
 
@@ -128,8 +130,14 @@ Cluster::Saved Cluster::save() const {
 Cluster Cluster::load(const Saved& saved) {
   Cluster cluster;
   for (const Shared<Node>& node : saved.nodes) cluster.put_node(node);
-  for (const auto& [node, pod] : saved.pods) cluster.add_pod(node, pod);
-  for (const Object& object : saved.objects) cluster.put(object);
+  for (const auto& [node, pod] : saved.pods) {
+    if (!pod) throw InputError("a saved cluster lacks a pod");
+    cluster.add_pod(node, pod);
+  }
+  for (const Object& object : saved.objects) {
+    if (std::visit([](const auto& held) { return !held; }, object)) throw InputError("a saved cluster lacks an object");
+    cluster.put(object);
+  }
   return cluster;
 }
 

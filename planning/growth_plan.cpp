@@ -13,6 +13,8 @@ namespace nodetide {
 namespace {
 
 constexpr std::size_t most_pods_named = 100;
+// In one step. Each takes memory, and an absurd minimum must not exhaust it.
+constexpr int most_added_for_minimum = 10'000;
 
 // Why a pending pod causes no growth, whatever the groups offer.
 std::optional<Reason> exemption(const Pod& pod, const Settings& settings, Time seen, Time now) {
@@ -121,7 +123,8 @@ class GrowthPass {
   void enforce_minimums() {
     for (Supplier& supplier : suppliers_) {
       const Group& group = *supplier.view->group;
-      for (; supplier.size < group.min_size && !shopping_.no_room(supplier, allowance_);
+      for (; supplier.size < group.min_size && supplier.added < most_added_for_minimum &&
+             !shopping_.no_room(supplier, allowance_);
            ++supplier.size, ++supplier.added) {
         outlook_.add_machine(*supplier.view, Host::Kind::Planned);
         allowance_.add(*supplier.view);
@@ -137,7 +140,25 @@ class GrowthPass {
       if (failure.group == group && failure.shape == shape) return failure.reason;
     }
     const Lesson* lesson = snapshot_.status(group).memory.lesson(shape);
-    return lesson != nullptr && lesson->backoff.active(now_) ? std::optional(lesson->backoff.reason) : std::nullopt;
+    if (lesson == nullptr) return std::nullopt;
+    if (lesson->backoff.active(now_)) return lesson->backoff.reason;
+    if (!is_on_trial(group, shape)) return std::nullopt;
+    return Reason{Cause::PurchaseDidNotHelp, lesson->backoff.reason.detail + "; another try is under way"};
+  }
+
+  // Machines of a new purchase for the shape are still starting, and none has taken such a pod yet.
+  [[nodiscard]] bool is_on_trial(const GroupId& group, Digest shape) const {
+    const Purchase* purchase = snapshot_.status(group).memory.purchase(shape);
+    if (purchase == nullptr) return false;
+    const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == shape; };
+    bool starting = false;
+    for (const Member& member : snapshot_.view(group)->members) {
+      if (member.since < purchase->first) continue;
+      const NodeState* node = snapshot_.cluster.find(member.node);
+      if (node != nullptr && std::ranges::any_of(node->pods, is_like)) return false;
+      starting = starting || member.standing == Standing::Booting || member.promised;
+    }
+    return starting;
   }
 
   void match_suppliers(Demand& demand) {

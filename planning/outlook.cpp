@@ -36,11 +36,14 @@ std::vector<Demand> gather(const std::vector<const UnboundPod*>& pods) {
 std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& snapshot) {
   std::vector<NodeName> nodes;
   for (const auto& [id, pod] : snapshot.expendable) {
-    // One that is terminating is about to leave altogether.
-    if (pod->deleted) {
+    const NodeState* node = cluster.find(pod->node);
+    if (!pod->deleted) {
+      cluster.yield_pod(*pod);
+    } else if (node != nullptr && std::ranges::find(node->pods, pod) != node->pods.end()) {
       cluster.remove_pod(pod->node, *pod);
     } else {
-      cluster.yield_pod(*pod);
+      // It is already counted as gone, so nobody has to preempt it.
+      continue;
     }
     nodes.push_back(pod->node);
   }
@@ -138,8 +141,10 @@ void Outlook::add_machines_on_their_way() {
       if (member.standing == Standing::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
     }
     if (!view->group->paused.empty()) continue;
+    // An increase counts in full until the view shows it, since a surplus that would absorb it may be leaving unseen.
+    const int size = size_of(id);
+    const int unlisted = std::max(unlisted_machines(*view, size) - view->unfillable, size - view->group->target);
     // More machines than there are pods to place would only cost time.
-    const int unlisted = unlisted_machines(*view, size_of(id)) - view->unfillable;
     for (int n = std::min(unlisted, static_cast<int>(snapshot_.unbound.size())); n > 0; --n)
       add_machine(*view, Host::Kind::Arriving);
   }

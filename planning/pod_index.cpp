@@ -40,7 +40,7 @@ void PodIndex::count(const NodeName& node, const Shared<PodShape>& shape, PodCou
   if (here.all + here.yielding > 0) return;
   placements.by_node.erase(key);
   if (!placements.by_node.empty()) return;
-  forget(*shape);
+  forget(*placements.shape);
   shapes_.erase(shape->digest);
 }
 

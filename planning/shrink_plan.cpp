@@ -14,6 +14,8 @@ namespace {
 
 long percent(double share) { return std::lround(std::min(share, 1e6) * 100); }
 
+bool is_arriving(const Member& member) { return member.standing == Standing::Booting || member.promised; }
+
 class ShrinkPass {
  public:
   ShrinkPass(ShrinkMemory& memory, const Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
@@ -25,6 +27,7 @@ class ShrinkPass {
         now_(now),
         hold_(snapshot.removal_hold_at(now)),
         own_node_(find_own_node()),
+        patient_(find_patient_pod()),
         totals_(snapshot, settings) {}
 
   ShrinkPlan run() {
@@ -62,14 +65,51 @@ class ShrinkPass {
     return {};
   }
 
+  // A pod that may not preempt, and waits for a machine.
+  [[nodiscard]] const Pod* find_patient_pod() const {
+    for (const auto& [id, unbound] : snapshot_.unbound) {
+      const PodShape& shape = *unbound.pod->shape;
+      const auto is_bringing = [&](const auto& entry) {
+        const GroupView& view = *entry.second;
+        return snapshot_.status(entry.first).memory.purchase(shape.digest) != nullptr &&
+               (view.staying < view.group->target || std::ranges::any_of(view.members, is_arriving));
+      };
+      if (!shape.may_preempt && is_pending(*unbound.pod, settings_) &&
+          std::ranges::any_of(snapshot_.groups, is_bringing))
+        return unbound.pod.get();
+    }
+    return nullptr;
+  }
+
+  static bool has_bought_for(const GroupStatus& status, Digest shape, const Removal& removal) {
+    const Purchase* purchase = status.memory.purchase(shape);
+    return purchase != nullptr && purchase->last > removal.began;
+  }
+
+  [[nodiscard]] bool was_bought_for(Digest shape, const Removal& removal) const {
+    return std::ranges::any_of(snapshot_.statuses,
+                               [&](const auto& entry) { return has_bought_for(*entry.second, shape, removal); });
+  }
+
+  // The purchase may be for a pod that the moved ones preempted, or for one that waited for the group to have a place.
+  [[nodiscard]] bool has_led_to_another_purchase(Digest shape, const Removal& removal) const {
+    const auto moved =
+        std::ranges::find(removal.reservations, shape, [](const Reservation& r) { return r.pod->shape->digest; });
+    if (moved == removal.reservations.end()) return false;
+    const PodShape& own = *moved->pod->shape;
+    return std::ranges::any_of(snapshot_.unbound, [&](const auto& entry) {
+      const PodShape& other = *entry.second.pod->shape;
+      if (entry.second.seen < removal.began)
+        return has_bought_for(snapshot_.status(removal.group), other.digest, removal);
+      return own.may_preempt && other.priority < own.priority && was_bought_for(other.digest, removal);
+    });
+  }
+
   // Otherwise the same pods could be evicted and bought for, round after round, under steady demand.
   void note_stranded(const Removal& removal) {
     for (const auto& [shape, population] : removal.population) {
-      const auto bought_since = [&, digest = shape](const auto& entry) {
-        const Purchase* purchase = entry.second->memory.purchase(digest);
-        return purchase != nullptr && purchase->last > removal.began;
-      };
-      if (std::ranges::none_of(snapshot_.statuses, bought_since) || population_of(shape, snapshot_) > population)
+      if (!(was_bought_for(shape, removal) || has_led_to_another_purchase(shape, removal)) ||
+          population_of(shape, snapshot_) > population)
         continue;
       Backoff& backoff = memory_.stranded[shape];
       if (backoff.failed >= removal.began) continue;
@@ -77,10 +117,10 @@ class ShrinkPass {
       const Duration round = std::max<Duration>(shrink.unneeded_time + shrink.delay_after_add, 5min);
       backoff.length = std::min<Duration>(std::max(round, 2 * backoff.length), 24h);
       backoff.failed = now_;
-      backoff.reason = {Cause::RecentlyFailed,
-                        fmt::format("draining node {} left pods like its own pending, and a node had to be bought",
-                                    removal.node.value),
-                        now_ + backoff.length};
+      backoff.reason = {
+          Cause::RecentlyFailed,
+          fmt::format("draining node {} left pods pending, and a node had to be bought", removal.node.value),
+          now_ + backoff.length};
     }
   }
 
@@ -135,6 +175,12 @@ class ShrinkPass {
     }
     candidate.drain = assess_drain(state, snapshot_, settings_, now_);
     if (candidate.drain.blocker) return candidate.drain.blocker;
+    const auto is_expendable = [&](const Shared<Pod>& pod) { return snapshot_.expendable.contains(pod->id()); };
+    if (patient_ != nullptr && std::ranges::any_of(state.pods, is_expendable)) {
+      return Reason{Cause::NeededByPendingPod,
+                    fmt::format("its expendable pods could take the new node of pod {}, which may not preempt them",
+                                patient_->id().text())};
+    }
     // A budget that is only waiting for a pod to come back does not restart the node's timer.
     const auto shortage = BudgetLedger(snapshot_).shortage(candidate.drain.moving);
     if (shortage && !(shortage->passing && candidate.was_idle)) return shortage->reason;
@@ -244,6 +290,7 @@ class ShrinkPass {
   Time now_;
   std::optional<Reason> hold_;
   NodeName own_node_;
+  const Pod* patient_;
   Totals totals_;
   std::map<NodeName, const Removal*> removing_;
   std::map<GroupId, int> spare_;

@@ -166,7 +166,8 @@ class Surveyor {
     member.proved = (known != nullptr && known->proved) ||
                     std::ranges::any_of(live.state->pods, [](const Shared<Pod>& pod) { return !is_resident(*pod); });
     if (!live.young || member.standing == Standing::Leaving || member.tainted || node.marks.cordoned) return;
-    const bool current = !member.outdated && member.since >= view.definition.since;
+    // After a restart the former template is unknown, and only the provider can say which machines were made from it.
+    const bool current = !member.outdated && (member.since >= view.definition.since || !history_.former);
     const NodeTemplate* blueprint = (current ? view.blueprint : history_.former).get();
     member.promised = as_promised(*live.state, blueprint, group_.declared, settings_);
     member.proved = member.proved || (current && !member.promised);

@@ -124,11 +124,15 @@ class Decoder {
         std::pair<typename T::key_type, typename T::mapped_type> entry;
         spend(sizeof(entry));
         get(item, entry);
+        // In any other order, filling a sorted vector takes quadratic time.
+        if constexpr (is_instance<T, FlatMap>)
+          require(list.empty() || std::prev(list.end())->first < entry.first, "keys in ascending order");
         list[entry.first] = std::move(entry.second);
       } else {
         typename T::value_type element{};
         spend(sizeof(element));
         get(item, element);
+        if constexpr (is_instance<decltype(element), Shared>) require(static_cast<bool>(element), "no null in a list");
         list.insert(list.end(), std::move(element));
       }
     });

@@ -13,7 +13,7 @@
 namespace nodetide::recording {
 namespace {
 
-constexpr std::size_t fewest_shapes_swept = 4096;
+constexpr std::size_t most_shapes_held = 4096;
 
 template <class Number>
 void append_number(std::string& out, Number number) {
@@ -136,14 +136,12 @@ void Encoder::tidy() {
     alive_ = decltype(alive_)();
     out_.shrink_to_fit();
   }
-  if (shapes_.size() < std::max(fewest_shapes_swept, 2 * shapes_kept_)) return;
-  std::vector<Digest> unused;
-  std::erase_if(shapes_, [&](const auto& entry) {
-    if (entry.second.unique()) unused.push_back(entry.first);
-    return !unused.empty() && unused.back() == entry.first;
-  });
-  shapes_kept_ = shapes_.size();
-  if (!unused.empty()) line("Forget", Style::Plain, [&] { put(unused); });
+  if (shapes_.size() < most_shapes_held) return;
+  // Other tables hold shapes until nobody else does, so waiting for them would free none. Those in use are sent again.
+  std::vector<Digest> digests;
+  digests.reserve(shapes_.size());
+  for (const auto& [digest, shape] : std::exchange(shapes_, {})) digests.push_back(digest);
+  line("Forget", Style::Plain, [&] { put(digests); });
 }
 
 }  // namespace nodetide::recording

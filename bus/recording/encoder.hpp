@@ -171,7 +171,7 @@ class Encoder {
   std::string out_;
   Style style_ = Style::Plain;
   std::map<Digest, Shared<PodShape>> shapes_;
-  std::size_t shapes_kept_ = 0;
+
   std::unordered_map<const void*, std::uint64_t> held_;
   std::unordered_map<const void*, std::uint64_t> shared_;
   // So that no address in those two is used again.

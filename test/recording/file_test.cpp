@@ -97,7 +97,7 @@ TEST_F(File, WritesAShapeOnceAndSharesItAgain) {
   EXPECT_EQ(pod_in(reading.steps[0]).shape.get(), pod_in(reading.steps[2]).shape.get());
 }
 
-TEST_F(File, ForgetsShapesThatNoPodHasAndWritesThemAgainIfNeedBe) {
+TEST_F(File, ForgetsShapesAndWritesThemAgainIfNeedBe) {
   recording::Writer writer(path_);
   writer.write(recording::Opening{});
   for (int job = 0; job <= 4200; ++job) writer.write(sighting(a_pod("p", a_shape(std::to_string(job % 4200)))));

@@ -33,7 +33,10 @@ void Mirror::replay(EventSink& sink) const {
     }
   }
   for (const Table& known : tables_) {
-    if (known.state) sink.publish(*known.state);
+    if (!known.state) continue;
+    // A core waits for each source to have been listed, which a stale one has.
+    if (known.state->state == SourceState::Stale) sink.publish(SourceChanged{known.state->source, SourceState::Live});
+    sink.publish(*known.state);
   }
   if (heartbeat_) sink.publish(*heartbeat_);
 }

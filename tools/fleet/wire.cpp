@@ -31,7 +31,7 @@ Line decoded(Decoder& decoder, const JsonValue& json) {
 }
 
 std::optional<Line> line_from(Decoder& decoder, std::string_view kind, const JsonValue& json) {
-  if (decoder.take_definition(kind, json)) return std::nullopt;
+  if (kind != "Held" && decoder.take_definition(kind, json)) return std::nullopt;
   if (kind == "Event") return decoded<Event>(decoder, json);
   if (kind == Command::record_name) return decoded<Command>(decoder, json);
   if (kind == Shares::record_name) return decoded<Shares>(decoder, json);

@@ -31,6 +31,8 @@ class YamlSplitter {
   void finish() {
     take_line();
     parse_part();
+    // kubectl writes a list's kind after its items.
+    if (in_items_ && !has_kind_) refuse_at(name_, lines_, "the list is cut short; run kubectl get again");
   }
 
  private:
@@ -42,6 +44,7 @@ class YamlSplitter {
       lines_before_ = lines_ - (item ? 1 : 0);
     }
     if (!item && line_.find_first_of(" #\r\n") != 0) in_items_ = trim(line_) == "items:";
+    has_kind_ = line_.starts_with("kind:") || (has_kind_ && !line_.starts_with("---"));
     part_ += line_;
     line_.clear();
     ++lines_;
@@ -77,6 +80,7 @@ class YamlSplitter {
   std::int64_t lines_ = 0;
   std::int64_t lines_before_ = 0;
   bool in_items_ = false;
+  bool has_kind_ = false;
 };
 
 }  // namespace

@@ -2,11 +2,36 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "bus/recording/recorder.hpp"
 
 namespace nodetide {
+namespace {
+
+// Opens its file on the recorder's thread, since the thread that starts a core serves every cluster.
+class LazyStore final : public recording::Store {
+ public:
+  LazyStore(recording::RecordOptions options, Time now) : options_(std::move(options)), began_(now) {}
+
+  void write(recording::Entry entry) override {
+    if (!store_) store_ = recording::make_file_store(options_, began_);
+    store_->write(std::move(entry));
+  }
+  void flush() override {
+    if (store_) store_->flush();
+  }
+  [[nodiscard]] bool is_due() const override { return store_ && store_->is_due(); }
+  [[nodiscard]] std::uint64_t bytes_written() const override { return store_ ? store_->bytes_written() : 0; }
+
+ private:
+  const recording::RecordOptions options_;
+  const Time began_;
+  std::unique_ptr<recording::Store> store_;
+};
+
+}  // namespace
 
 struct HubCores::Running {
   Running(fleet::CoreOrder given, std::unique_ptr<recording::Recorder> opened, CoreThreads& threads)
@@ -28,7 +53,11 @@ class HubCores::Handle final : public fleet::Core {
   ~Handle() override { cores_.ended_.put(std::move(running_)); }
 
   [[nodiscard]] std::int64_t backlog() const override { return running_->core.backlog(); }
-  void witness(const Command& command) override { watch_->take(command); }
+  void witness(const Command& command) override {
+    watch_->take(command);
+    if (const recording::Recorder* recorder = running_->recorder.get())
+      watch_->take(server::RecordingState{recorder->active(), recorder->bytes_written()});
+  }
 
  private:
   HubCores& cores_;
@@ -43,6 +72,8 @@ HubCores::HubCores(server::HubServer& server, recording::RecordOptions record, c
       threads_(std::max(8U, std::thread::hardware_concurrency())),
       reaper_(clock),
       ended_(LocalBus::unbounded, reaper_.waker()) {
+  // A limit on the size of files must end a recording, not the process.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   std::error_code error;
   if (!record_.path.empty()) std::filesystem::create_directories(record_.path, error);
   if (error) throw InputError(fmt::format("--record={}: {}; a hub needs a folder", record_.path, error.message()));
@@ -67,15 +98,12 @@ std::unique_ptr<recording::Recorder> HubCores::start_recording(const fleet::Core
     fleet::log_news(fleet::Tone::Trouble, cluster, "the recording has stopped; scaling goes on: " + why);
   };
   const fleet::Greeting& greeting = order.greeting;
-  try {
-    return recording::start_recording(
-        options,
-        {.time = order.clock->now(), .settings = greeting.settings, .limits = greeting.limits, .seed = greeting.seed},
-        stopped);
-  } catch (const InputError& error) {
-    stopped(error.what());
-    return nullptr;
-  }
+  const Time now = order.clock->now();
+  auto recorder = std::make_unique<recording::Recorder>(std::make_unique<LazyStore>(std::move(options), now),
+                                                        recording::Recorder::Pace::Live, stopped);
+  recorder->add(
+      recording::Opening{.time = now, .settings = greeting.settings, .limits = greeting.limits, .seed = greeting.seed});
+  return recorder;
 }
 
 }  // namespace nodetide

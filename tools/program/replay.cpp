@@ -219,7 +219,8 @@ int replay(const std::vector<std::string>& arguments) {
   if (request.dump) return dump_recording(request);
   if (!request.anonymize.empty()) {
     print_warning(replaying::anonymize(request.file, request.anonymize));
-    fmt::print("Wrote {}. Nodes, node groups and their labels keep their names.\n", request.anonymize);
+    fmt::print("Wrote {}. Nodes and node groups keep their names, and they and volumes their labels.\n",
+               request.anonymize);
     return 0;
   }
   if (request.what_if) return ask_what_if(request);

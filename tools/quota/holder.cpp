@@ -44,8 +44,11 @@ bool Holder::see(const Event& event, Time /*now*/) {
     });
   }
   if (saved != nullptr) recall(**saved);
-  if (change != nullptr && change->source == Source::SavedState && change->state != SourceState::Loading)
+  if (change != nullptr && change->source == Source::SavedState && change->state != SourceState::Loading) {
+    // A note that cannot be read may still exist.
+    if (!note_read_ && change->state == SourceState::Unavailable) had_predecessor_ = true;
     note_read_ = true;
+  }
   if (result != nullptr && (result->outcome == Outcome::Refused || result->outcome == Outcome::Failed))
     writes_.erase(result->command);
   // Only `news` releases shares, so that the core sees the event first.

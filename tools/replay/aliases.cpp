@@ -95,7 +95,7 @@ std::string Aliases::word(std::string_view old, Hint hint) const {
 
 Aliases::Hint Aliases::hint_for_key(std::string_view key) const {
   const Alias* alias = find(key);
-  return alias != nullptr && alias->of_key && !kept_.contains(key) ? Hint::Name : Hint::NodeLabel;
+  return alias != nullptr && alias->of_key ? Hint::Name : Hint::NodeLabel;
 }
 
 std::string Aliases::text(std::string_view sentence) const {

@@ -199,9 +199,13 @@ void add_process_gauges(Families& families, const Vitals& vitals, const Load& lo
   sheet.counter("refused_commands_total", "Commands that a full lane turned away.").is(load.edge.refused_commands);
   sheet.counter("dropped_events_total", "Kubernetes events that were not written.").is(load.edge.dropped_events);
   sheet.counter("edge_faults_total", "Internal errors survived outside the actors.").is(load.edge.faults);
-  if (!load.recording) return;
-  sheet.gauge("recording_stopped", "1 once a full or slow disk has ended the recording.").is(!load.recording->active);
-  sheet.counter("recording_bytes_total", "Bytes written to the recording.").is(load.recording->bytes);
+  if (load.recording) add_recording_gauges(families, *load.recording);
+}
+
+void add_recording_gauges(Families& families, RecordingState recording) {
+  Sheet sheet(families, "nodetide_");
+  sheet.gauge("recording_stopped", "1 once a full or slow disk has ended the recording.").is(!recording.active);
+  sheet.counter("recording_bytes_total", "Bytes written to the recording.").is(recording.bytes);
 }
 
 void add_fleet_gauges(Families& families, const quota::FleetUse& use, std::size_t clusters) {

@@ -26,6 +26,7 @@ void add_cluster_gauges(Families& families, const Overview* overview, const Limi
 // Those that describe its core, and the process that has its edge.
 void add_core_gauges(Families& families, const Vitals& vitals, bool dry_run, Time now);
 void add_process_gauges(Families& families, const Vitals& vitals, const Load& load);
+void add_recording_gauges(Families& families, RecordingState recording);
 // Those of a hub that holds this many clusters.
 void add_fleet_gauges(Families& families, const quota::FleetUse& use, std::size_t clusters);
 

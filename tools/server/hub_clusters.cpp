@@ -59,6 +59,7 @@ struct HubClusters::Entry {
   // A core runs on its agent's clock, which is this far ahead.
   Duration offset{};
   bool heard = false;
+  std::optional<RecordingState> recording;
 };
 
 class HubClusters::Watch final : public ClusterWatch {
@@ -78,6 +79,11 @@ class HubClusters::Watch final : public ClusterWatch {
     entry_->offset = now - owner_.clock_.now();
     if (!std::exchange(entry_->heard, true)) entry_->board.vitals = {.started = now, .leading_since = now};
     take_note(command, now, entry_->board, entry_->counters);
+  }
+
+  void take(RecordingState recording) override {
+    const std::scoped_lock lock(entry_->mutex);
+    entry_->recording = recording;
   }
 
  private:
@@ -139,6 +145,7 @@ Families HubClusters::metrics(bool per_group) const {
   for (const auto& [cluster, entry] : entries()) {
     std::unique_lock lock(entry->mutex);
     Families families = entry->counters.collect();
+    if (entry->recording) add_recording_gauges(families, *entry->recording);
     lock.unlock();
     const Entry::Glance glance = entry->glance(clock_);
     // Zeros for a cluster that is loading would read as an unhealthy one with no nodes.

@@ -11,6 +11,7 @@
 #include "providers/edge/call.hpp"
 #include "tools/flags/options.hpp"
 #include "tools/quota/use.hpp"
+#include "tools/server/vitals.hpp"
 
 namespace nodetide::server {
 
@@ -35,6 +36,7 @@ class ClusterWatch {
   virtual ~ClusterWatch() = default;
   // For every command of the core, from any thread.
   virtual void take(const Command& command) = 0;
+  virtual void take(RecordingState recording) = 0;
 };
 
 // All that a hub serves on --address.
