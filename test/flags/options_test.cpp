@@ -229,7 +229,7 @@ TEST(Flags, TakeWhatUpstreamsChartRendersForClusterApi) {
   EXPECT_TRUE(options.warnings.empty());
 }
 
-TEST(Flags, TakeWhatUpstreamsChartRendersForAwsButRefuseTheProvider) {
+TEST(Flags, TakeWhatUpstreamsChartRendersForAws) {
   const Options options = parsed(
       "--cloud-provider=aws --namespace=kube-system "
       "--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/prod "
@@ -237,7 +237,8 @@ TEST(Flags, TakeWhatUpstreamsChartRendersForAwsButRefuseTheProvider) {
       "--logtostderr=true --skip-nodes-with-local-storage=false --stderrthreshold=info --v=4");
   EXPECT_EQ(options.settings.balance.ignored_labels, words_of("a b"));
   EXPECT_FALSE(options.settings.drain.skip_local_storage);
-  EXPECT_THROW(require_provider(options), InputError);
+  EXPECT_NO_THROW(require_provider(options));
+  EXPECT_THROW(require_provider(parsed("--cloud-provider=hetzner")), InputError);
 }
 
 TEST(Flags, TheCommandLineReplacesAFilesFlags) {

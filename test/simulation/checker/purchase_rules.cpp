@@ -144,7 +144,13 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
   if (purchase == memory_.purchases.end()) return false;
   const View::Known& known = *view.groups.find(group);
   const Duration startup = known.group->options.startup_time.value_or(court_.settings.nodes.startup_time);
+  // A place that stays unfilled is given back, so a machine that comes later than this was somebody else's doing.
+  const auto order = memory_.orders.find(group);
+  const Duration provision = known.group->options.provision_time.value_or(court_.settings.nodes.provision_time);
+  const Time last_bought =
+      order != memory_.orders.end() ? order->second.issued + provision + write_lifetime : Time::max();
   return std::ranges::any_of(known.group->machines, [&](const Machine& machine) {
+    if (machine.created > last_bought) return false;
     const Shared<Node>* found = view.nodes.find(machine.node);
     if (found == nullptr || machine.outdated || machine.deleting ||
         machine.created < std::max(purchase->second, known.defined))

@@ -94,7 +94,8 @@ TEST(Explain, RefusesAMalformedSubject) {
 }
 
 TEST(Explain, EveryRemedyIsASentenceWhoseFlagsExist) {
-  const std::string manual = read_file(NODETIDE_SOURCE_DIR "/docs/flags.md");
+  const std::string manual =
+      read_file(NODETIDE_SOURCE_DIR "/docs/flags.md") + read_file(NODETIDE_SOURCE_DIR "/docs/fleet.md");
   for (const std::string_view name : split_list(enumerator_names(Cause{}))) {
     Cause cause{};
     ASSERT_TRUE(parse_name(name, cause));
