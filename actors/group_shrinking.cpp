@@ -136,7 +136,9 @@ void GroupActor::shrink(Step& step) {
                       view->group->marked() > 0;
   if (!wanted || step.settings.dry_run || step.settings.grow_only || !step.reached(next_shrink)) return;
   const bool allowed = !removal_hold && !shrink_bar(*view) && !queued;
-  if (allowed && (remove_leavers(step) || give_back(step))) return;
+  // The edge removes no drained machine while another is marked, so that mark has to go first.
+  if (!leavers.empty()) release_stray_mark(step);
+  if (call || (allowed && (remove_leavers(step) || give_back(step)))) return;
   release_stray_mark(step);
 }
 

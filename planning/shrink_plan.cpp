@@ -12,6 +12,8 @@
 namespace nodetide {
 namespace {
 
+constexpr Duration budget_patience = 5min;
+
 long percent(double share) { return std::lround(std::min(share, 1e6) * 100); }
 
 bool is_arriving(const Member& member) { return member.standing == Standing::Booting || member.promised; }
@@ -161,6 +163,16 @@ class ShrinkPass {
     return std::nullopt;
   }
 
+  // Pods that never come back must not keep the node marked for ever, but each removal may spend the budget anew.
+  bool may_await_budget(const Candidate& candidate, const GroupPolicy& policy) {
+    if (!candidate.was_idle) return false;
+    Time since = *candidate.was_idle + policy.unneeded_time;
+    for (const auto& [id, status] : snapshot_.statuses) since = std::max(since, status->memory.shrunk.value_or(since));
+    if (now_ >= since + budget_patience) return !memory_.removals.empty();
+    keep_earliest(plan_.deadline, since + budget_patience);
+    return true;
+  }
+
   std::optional<Reason> load_bar(Candidate& candidate) {
     const NodeState& state = *candidate.state;
     const GroupPolicy policy(settings_, candidate.view->group->options);
@@ -183,7 +195,7 @@ class ShrinkPass {
     }
     // A budget that is only waiting for a pod to come back does not restart the node's timer.
     const auto shortage = BudgetLedger(snapshot_).shortage(candidate.drain.moving);
-    if (shortage && !(shortage->passing && candidate.was_idle)) return shortage->reason;
+    if (shortage && !(shortage->passing && may_await_budget(candidate, policy))) return shortage->reason;
 
     const std::optional<Reason> rest =
         cooldown_for(*candidate.view, state.node->marks.cordoned, snapshot_, settings_, now_);

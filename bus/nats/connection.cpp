@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
+#include <future>
 #include <set>
 #include <thread>
 
@@ -174,6 +176,14 @@ std::size_t Connection::largest_message() const { return state_->largest_message
 
 std::shared_ptr<const Session> Connection::session() const { return state_->session(); }
 
-void check_options(const Options& options) { const Session unopened(options, read_servers(options.url), "", false); }
+void check_options(const Options& options) {
+  // The library starts its threads at the first call. They inherit the mask, and must leave SIGTERM to the program.
+  std::async(std::launch::async, [&] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    const Session unopened(options, read_servers(options.url), "", false);
+  }).get();
+}
 
 }  // namespace nodetide::nats

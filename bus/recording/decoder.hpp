@@ -121,7 +121,7 @@ class Decoder {
     list = T{};
     json.each(Kind::List, [&](std::string_view, const JsonValue& item) {
       if constexpr (Mapping<T>) {
-        std::pair<typename T::key_type, typename T::mapped_type> entry;
+        std::pair entry{typename T::key_type{}, typename T::mapped_type{}};
         spend(sizeof(entry));
         get(item, entry);
         // In any other order, filling a sorted vector takes quadratic time.

@@ -143,7 +143,7 @@ class BenchClusters {
       BenchEdge& edge = edges_[index % edges_.size()];
       std::this_thread::sleep_for(250ms);
       edge.demand();
-      samples.push_back(await(edge) / 1.0ms);
+      samples.push_back(std::chrono::duration<double, std::milli>(await(edge)).count());
     }
     std::ranges::sort(samples);
     return samples;
@@ -221,7 +221,7 @@ void fleet_takeover(benchmark::State& state) {
   std::this_thread::sleep_for(3s);
   while (state.KeepRunning()) {
     fleet.hub.process().signal(SIGKILL);
-    state.counters["takeover_s"] = fleet.clusters.grow_all() / 1.0s;
+    state.counters["takeover_s"] = std::chrono::duration<double>(fleet.clusters.grow_all()).count();
   }
 }
 

@@ -145,7 +145,7 @@ Families HubClusters::metrics(bool per_group) const {
   for (const auto& [cluster, entry] : entries()) {
     std::unique_lock lock(entry->mutex);
     Families families = entry->counters.collect();
-    if (entry->recording) add_recording_gauges(families, *entry->recording);
+    if (const std::optional<RecordingState> recording = entry->recording) add_recording_gauges(families, *recording);
     lock.unlock();
     const Entry::Glance glance = entry->glance(clock_);
     // Zeros for a cluster that is loading would read as an unhealthy one with no nodes.
