@@ -88,6 +88,11 @@ void GroupActor::resume(const GroupFacts& facts, Step& step) {
   if (!facts.view || step.settings.dry_run) return;
   // Machines on their way mean growth, even if there was no time to record it.
   const GroupView& first = *facts.view;
+  // Undated machines all seem new after a restart, and must not pass for those of an earlier purchase.
+  const auto is_undated = [](const Machine& machine) { return !machine.created; };
+  if (first.counts.registered() == 0 && std::ranges::any_of(first.group->machines, is_undated)) {
+    for (Purchase& purchase : status.memory.purchases) purchase.first = step.now + 1ms;
+  }
   const bool arriving = first.counts.booting + first.counts.starting > 0 || first.staying < first.group->target;
   const Duration provision_time = GroupPolicy(step.settings, first.group->options).provision_time;
   if (arriving && status.memory.grown < step.now - provision_time) status.memory.grown = step.now;

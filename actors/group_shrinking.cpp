@@ -169,7 +169,9 @@ void GroupActor::choose_failed(Call& next, const HealthSettings& health) const {
   // A cloud does not say whether a machine has joined, so an older one may be at work in another cluster.
   const auto is_ours = [&](const Member& member) {
     const auto earlier = [&](const Purchase& purchase) { return purchase.first <= member.since; };
-    return view->home == Home::Here || std::ranges::any_of(status.memory.purchases, earlier);
+    const bool vouched =
+        !view->group->cluster.empty() || view->counts.registered() > 0 || member.standing == Standing::Failed;
+    return (view->home == Home::Here && vouched) || std::ranges::any_of(status.memory.purchases, earlier);
   };
   // Marked ones first, or an earlier attempt's mark would stand in the way.
   std::vector<const Member*> failed;

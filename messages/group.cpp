@@ -6,6 +6,8 @@ namespace nodetide {
 
 std::string node_key(std::string_view provider_id) {
   std::string id(provider_id);
+  // ZONE/NAME, since an instance's name is unique only within its zone. A project has both an id and a number.
+  if (constexpr std::string_view gce = "gce://"; id.starts_with(gce)) return id.substr(id.find('/', gce.size()) + 1);
   if (id.starts_with("azure://")) {
     // Azure's replies and its nodes spell the same id in different cases.
     for (char& c : id) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

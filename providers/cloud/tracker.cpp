@@ -58,7 +58,7 @@ void Tracker::keep_vanished(Description& reading, const Group& before, Time now)
   Group& group = reading.group;
   std::map<MachineId, Time> still;
   std::vector<Machine> kept;
-  if (lacking_in(group) > lacking_in(before) && group.shortage.empty()) {
+  if (lacking_in(group) > lacking_in(before)) {
     for (const Machine& machine : before.machines) {
       const bool expected = machine.deleting || !machine.failure.empty() ||  //
                             (last_write_ && last_write_->machine == machine.id);

@@ -131,11 +131,11 @@ class GceApi final : public cloud::Api {
     });
   }
 
-  // Empty if this machine has none, or is none of Google's.
+  // Empty if this machine has none, or is none of Google's. Only an answer is kept for good.
   std::string attribute(const std::string& name, const cloud::Caller& caller) {
-    return facts_.get(name, [&]() -> std::string {
+    return attempts_.get(name, [&]() -> std::string {
       try {
-        return metadata_.get("instance/attributes/" + name, caller);
+        return facts_.get(name, [&] { return metadata_.get("instance/attributes/" + name, caller); });
       } catch (const CallError& error) {
         if (error.failure() != CallFailure::NotFound && need_metadata_) throw;
         return {};
@@ -320,6 +320,7 @@ class GceApi final : public cloud::Api {
   std::set<GroupName> named_;
   Compute compute_;
   cloud::Remembered<std::string> facts_{24h * 3650};
+  cloud::Remembered<std::string> attempts_{1min};
   cloud::Remembered<std::vector<Zone>> zones_{1h};
   cloud::Remembered<Shared<InstanceTemplate>> templates_{1h};
   cloud::Remembered<std::optional<MachineType>> types_{1h};

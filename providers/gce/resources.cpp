@@ -155,7 +155,7 @@ cloud::Description describe_instances(const Manager& manager, const std::vector<
     const bool old = !instance.template_path.empty() &&
                      std::ranges::find(manager.versions, instance.template_path) == manager.versions.end();
     group.machines.push_back({.id = MachineId(instance.name),
-                              .node_key = instance.name,
+                              .node_key = manager.name.zone.name + "/" + instance.name,
                               .joined = instance.action == "RECREATING" || (may_be_foreign && !is_new(instance)),
                               .deleting = is_going(instance),
                               .outdated = old || (!group.rolling.empty() && is_disrupted(instance)),

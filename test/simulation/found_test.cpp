@@ -153,5 +153,13 @@ TEST(Found, AGroupThatIsMendedAfterARestartForgetsWhatItsOldNodesTaught) {
   EXPECT_EQ(s.size("a"), 1);
 }
 
+TEST(Found, MachinesOfAGroupWithNoNodeHereAreKeptUnlessNodetideBoughtThem) {
+  Scenario s;
+  s.add_group("foreign", {.boot = Boot::NeverJoins});
+  s.resize("foreign", 2);
+  s.run_for(30min);
+  EXPECT_EQ(s.size("foreign"), 2);
+}
+
 }  // namespace
 }  // namespace nodetide::test
