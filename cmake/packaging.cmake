@@ -1,7 +1,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS nodetide)
-install(DIRECTORY deploy/examples deploy/helm DESTINATION ${CMAKE_INSTALL_DATADIR}/nodetide)
+install(DIRECTORY deploy/examples deploy/helm deploy/nats DESTINATION ${CMAKE_INSTALL_DATADIR}/nodetide)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
