@@ -31,7 +31,8 @@ void add_layout(Digester& digester) {
       (add_layout<Parts>(digester), ...);
     }(T{});
   } else if constexpr (Mapping<T>) {
-    add_layout<std::pair<typename T::key_type, typename T::mapped_type>>(digester);
+    add_layout<typename T::key_type>(digester);
+    add_layout<typename T::mapped_type>(digester);
   } else if constexpr (requires { typename T::value_type; }) {
     digester.add(std::string_view("list"));
     add_layout<typename T::value_type>(digester);

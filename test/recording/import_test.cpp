@@ -182,7 +182,7 @@ TEST(Import, SaysWhereAndHowToMend) {
       {R"({"items": [)" + node, "the list is cut short"},
       {"NAME   STATUS\nn1     Ready\n", "in, line 1: this is no Kubernetes object; run kubectl get with -o json"},
       {"items:\n- a: [\n", "in, line 3"},
-      {"items:\n- apiVersion: v1\n  kind: Node\n  metadata: {name: n}\n", "the list is cut short"},
+      {"items:\n- apiVersion: v1\n  kind: Node\n  metadata: {name: one}\n", "the list is cut short"},
       {"", "the input has no nodes (in holds no objects)"},
       {node_json("n", 0s, "team"), "--group-label=KEY"}};
   for (const auto& [text, expected] : cases) {

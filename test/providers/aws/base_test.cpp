@@ -39,14 +39,15 @@ TEST(Tracker, AReadingThatBeganBeforeAWriteOrANewerReadingIsNeverPublished) {
 
 TEST(Tracker, MachinesThatVanishAreKeptUntilThereIsASignThatTheyWent) {
   Description failing = reading_of(2, "a");
-  failing.shortage = {"no stock", start + 5s};
+  failing.shortage = {"no stock", start + 2s};
   const std::vector<std::pair<Duration, Description>> signs{
-      {5s, reading_of(1, "a")}, {5s, reading_of(2, "ac")}, {5s, failing}, {2h, reading_of(2, "a")}};
+      {5s, reading_of(1, "a")}, {5s, reading_of(2, "ac")}, {2h, reading_of(2, "a")}};
   for (const auto& [when, sign] : signs) {
     Tracker tracker;
     take_at(tracker, 0s, reading_of(2, "ba"));
+    // A failure to make a machine says nothing about those that are there.
     for (const Duration blank : {1s, 2s}) {
-      const Group doubted = take_at(tracker, blank, reading_of(2, "a"));
+      const Group doubted = take_at(tracker, blank, blank == 1s ? reading_of(2, "a") : failing);
       EXPECT_EQ(doubted.alive(), 2);
       EXPECT_NE(doubted.cannot_shrink, "");
     }
