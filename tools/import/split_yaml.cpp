@@ -29,7 +29,7 @@ class YamlSplitter {
   }
 
   void finish() {
-    take_line();
+    if (!line_.empty()) take_line();
     parse_part();
     // kubectl writes a list's kind after its items.
     if (in_items_ && !has_kind_) refuse_at(name_, lines_, "the list is cut short; run kubectl get again");
