@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "bus/nats/connection.hpp"
 #include "bus/nats/session.hpp"
 
@@ -12,6 +14,7 @@ class Bucket final : public Store {
 
   std::optional<Stored> read(const std::string& key) override {
     const std::shared_ptr<const Session> session = open_session();
+    require_stream(session);
     natsMsg* message = nullptr;
     jsErrCode code{};
     const natsStatus status =
@@ -21,28 +24,56 @@ class Bucket final : public Store {
       const auto size = static_cast<std::size_t>(natsMsg_GetDataLength(message));
       return Stored{size > 0 ? std::string(natsMsg_GetData(message), size) : "", natsMsg_GetSequence(message)};
     }
-    if (code == JSStreamNotFoundErr) {
-      create(*session);
-    } else if (code != JSNoMessageFoundErr) {
-      fail("read", status);
-    }
+    if (code == JSNoMessageFoundErr) return std::nullopt;
+    set_proven({});
+    if (code != JSStreamNotFoundErr) fail("read", status);
+    require_stream(session);
     return std::nullopt;
   }
 
   bool write(const std::string& key, const std::string& value, std::uint64_t revision) override {
-    const std::shared_ptr<const Session> session = open_session();
+    const Answer answer = publish(*open_session(), key, value, revision);
+    if (answer.status != NATS_OK && !answer.conflict) fail("write", answer.status);
+    return answer.status == NATS_OK;
+  }
+
+ private:
+  struct Answer {
+    natsStatus status = NATS_OK;
+    bool conflict = false;
+  };
+
+  static Answer publish(const Session& session, const std::string& key, const std::string& value,
+                        std::uint64_t revision) {
     jsPubOptions options;
     jsPubOptions_Init(&options);
     options.ExpectLastSubjectSeq = revision;
     options.ExpectNoMessage = revision == 0;
     jsErrCode code{};
-    const natsStatus status = js_Publish(nullptr, session->jetstream(), subject_of(key).c_str(), value.data(),
+    const natsStatus status = js_Publish(nullptr, session.jetstream(), subject_of(key).c_str(), value.data(),
                                          static_cast<int>(value.size()), &options, &code);
-    if (status != NATS_OK && code != JSStreamWrongLastSequenceErr) fail("write", status);
-    return status == NATS_OK;
+    return {status, code == JSStreamWrongLastSequenceErr};
   }
 
- private:
+  // nats-server 2.9 crashes on a read of a stream that another hub is just making. Only a finished stream answers a
+  // write, so each connection first sends one that must be refused.
+  void require_stream(const std::shared_ptr<const Session>& session) {
+    if (const std::lock_guard lock(mutex_); proven_.lock() == session) return;
+    const auto probe = [&] { return publish(*session, "probe", "", std::numeric_limits<std::int32_t>::max()); };
+    Answer answer = probe();
+    if (answer.status == NATS_NO_RESPONDERS) {
+      create(*session);
+      answer = probe();
+    }
+    if (!answer.conflict) fail("read", answer.status);
+    set_proven(session);
+  }
+
+  void set_proven(const std::shared_ptr<const Session>& session) {
+    const std::lock_guard lock(mutex_);
+    proven_ = session;
+  }
+
   static std::string subject_of(const std::string& key) { return fmt::format("$KV.{}.{}", bucket_name, key); }
 
   [[noreturn]] static void fail(std::string_view deed, natsStatus status) {
@@ -79,12 +110,15 @@ class Bucket final : public Store {
       status = js_AddStream(nullptr, session.jetstream(), &config, nullptr, &code);
     }
     if (status == NATS_OK || code == JSStreamNameExistErr) return;
+    if (status == NATS_NO_RESPONDERS) fail("read", status);
     fail(fmt::format("make {} replicas (--nats-replicas) of", config.Replicas), status);
   }
 
   const Connection& connection_;
   const int replicas_;
   const std::string stream_ = fmt::format("KV_{}", bucket_name);
+  std::mutex mutex_;
+  std::weak_ptr<const Session> proven_;
 };
 
 std::unique_ptr<Store> open_bucket(const Connection& connection, int replicas) {
