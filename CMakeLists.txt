@@ -17,6 +17,10 @@ nodetide_library(edge providers/edge PUBLIC messages bus Threads::Threads PRIVAT
 nodetide_library(http providers/http PUBLIC edge PRIVATE CURL::libcurl OpenSSL::Crypto)
 target_compile_definitions(http PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
 nodetide_library(kubernetes providers/kubernetes PUBLIC edge http text PRIVATE simdjson::simdjson PkgConfig::RE2 OpenSSL::Crypto)
+# simdjson asserts at every token.
+target_compile_definitions(kubernetes PRIVATE $<$<CONFIG:Release>:NDEBUG>)
+# Otherwise each comparison of a key is a call.
+target_compile_options(kubernetes PRIVATE $<$<CONFIG:Release>:-O3>)
 nodetide_library(clusterapi providers/clusterapi PUBLIC kubernetes)
 nodetide_library(cloud providers/cloud PUBLIC edge http text PRIVATE simdjson::simdjson CURL::libcurl)
 nodetide_library(aws providers/aws PUBLIC cloud PRIVATE PkgConfig::PUGIXML OpenSSL::Crypto)

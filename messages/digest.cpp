@@ -1,16 +1,23 @@
 #include "messages/digest.hpp"
 
+#include <endian.h>
+
+#include <cstring>
+
 #include "messages/random.hpp"
 
 namespace nodetide {
 
 void Digester::add_text(std::string_view text) {
   mix(text.size());
-  for (std::size_t start = 0; start < text.size(); start += 8) {
+  for (; text.size() >= sizeof(std::uint64_t); text.remove_prefix(sizeof(std::uint64_t))) {
     std::uint64_t word = 0;
-    for (const char byte : text.substr(start, 8)) word = (word << 8U) | static_cast<unsigned char>(byte);
-    mix(word);
+    std::memcpy(&word, text.data(), sizeof word);
+    mix(be64toh(word));
   }
+  std::uint64_t rest = 0;
+  for (const char byte : text) rest = (rest << 8U) | static_cast<unsigned char>(byte);
+  if (!text.empty()) mix(rest);
 }
 
 void Digester::mix(std::uint64_t word) { state_ = Random{state_ ^ word}.next(); }

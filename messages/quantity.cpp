@@ -53,6 +53,7 @@ WideAmount scale_digits(std::string_view digits, unsigned twos, std::int64_t shi
   }
   WideAmount amount = 0;
   for (const char digit : digits) amount = std::min((amount * 10) + ((digit - '0') * factor), saturated_amount);
+  for (; shift >= 3 && amount > 0 && amount < saturated_amount / 1000; shift -= 3) amount *= 1000;
   for (; shift > 0 && amount > 0 && amount < saturated_amount; --shift) amount *= 10;
   return std::min(amount + carry + (inexact ? 1 : 0), saturated_amount);
 }
@@ -71,7 +72,8 @@ std::optional<Quantity> Quantity::parse(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
 
-  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  const auto is_numeric = [](char c) { return c == '.' || (c >= '0' && c <= '9'); };
+  const std::string_view number(text.begin(), std::ranges::find_if_not(text, is_numeric));
   const std::size_t point = number.find('.');
   const std::string_view fraction = point == std::string_view::npos ? "" : number.substr(point + 1);
   const std::string digits = std::string(number.substr(0, point)).append(fraction);

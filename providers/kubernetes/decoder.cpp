@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstring>
 
 #include "messages/text.hpp"
 #include "providers/kubernetes/decode.hpp"
@@ -65,7 +66,21 @@ ObjectName Decoder::identify(std::string_view json) {
   }
 }
 
+// They are about half of a pod's text, and their end is found sooner than they are parsed.
+std::string_view Decoder::without_managed_fields(std::string_view json) {
+  constexpr std::string_view opening = R"(,"managedFields":[)";
+  const void* found = memmem(json.data(), json.size(), opening.data(), opening.size());
+  if (found == nullptr) return json;
+  const std::string_view before(json.data(), static_cast<const char*>(found));
+  const std::string_view list = json.substr(before.size() + opening.size() - 1);
+  const std::size_t size = BracketScanner().scan(list);
+  if (size == std::string_view::npos) return json;
+  shortened_.assign(before).append(list.substr(size)).append(json_padding, ' ');
+  return std::string_view(shortened_).substr(0, shortened_.size() - json_padding);
+}
+
 Decoded Decoder::decode(std::string_view json) {
+  json = without_managed_fields(json);
   Decoded decoded;
   try {
     if (source_ == Source::Pods) {

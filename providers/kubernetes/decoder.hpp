@@ -42,6 +42,7 @@ class Decoder {
   [[nodiscard]] std::size_t shapes_held() const { return shapes_.size(); }
 
  private:
+  std::string_view without_managed_fields(std::string_view json);
   void decode_pod(std::string_view json, Decoded& decoded);
   void decode_config(std::string_view json, Decoded& decoded);
   void decode_other(std::string_view json, Decoded& decoded);
@@ -53,6 +54,7 @@ class Decoder {
   Source source_;
   JsonReader reader_;
   ShapeTable shapes_;
+  std::string shortened_;
 };
 
 }  // namespace nodetide::kubernetes

@@ -1,7 +1,10 @@
 #include "providers/kubernetes/json_reader.hpp"
 
+#include <endian.h>
 #include <simdjson.h>
 
+#include <bit>
+#include <cstring>
 #include <utility>
 
 #include "messages/text.hpp"
@@ -12,7 +15,7 @@ namespace nodetide::kubernetes {
 static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
 
 struct JsonValue::Cursor {
-  simdjson::ondemand::value value;
+  simdjson::ondemand::value& value;
   simdjson::ondemand::json_type type;
   // The way from the root, for messages. Elements of a list have no key.
   const Cursor* parent;
@@ -34,8 +37,21 @@ T well_formed(simdjson::simdjson_result<T> result) {
   return std::move(result).value_unsafe();
 }
 
-JsonValue::Cursor child_of(const JsonValue::Cursor& parent, std::string_view key, simdjson::ondemand::value value) {
-  return {value, well_formed(value.type()), &parent, key, parent.fault};
+// The text after an opening quote, unless it has an escape and so must be copied. simdjson has found its end already.
+std::optional<std::string_view> plain_text(const char* text) {
+  constexpr std::uint64_t ones = 0x0101010101010101U;
+  for (std::size_t size = 0;; size += sizeof ones) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text + size, sizeof word);
+    // Sets the top bit of the first byte that is `c`, and of none before it.
+    const auto mark = [bytes = le64toh(word)](unsigned char c) {
+      return ((bytes ^ (ones * c)) - ones) & ~bytes & (ones << 7U);
+    };
+    const std::uint64_t found = mark('"') | mark('\\');
+    if (found == 0) continue;
+    size += static_cast<std::size_t>(std::countr_zero(found)) / 8;
+    return text[size] == '"' ? std::optional(std::string_view(text, size)) : std::nullopt;
+  }
 }
 
 }  // namespace
@@ -57,9 +73,11 @@ void JsonValue::members(Visit<std::string_view, JsonValue> visit) const {
     return;
   }
   for (auto result : well_formed(cursor_->value.get_object())) {
-    simdjson::ondemand::field field = well_formed(std::move(result));
-    const std::string_view key = well_formed(field.unescaped_key());
-    Cursor child = child_of(*cursor_, key, field.value());
+    if (result.error() != simdjson::SUCCESS) refuse_json(result.error());
+    simdjson::ondemand::field&& field = std::move(result).value_unsafe();
+    const std::optional<std::string_view> plain = plain_text(field.key().raw());
+    const std::string_view key = plain ? *plain : well_formed(field.unescaped_key());
+    Cursor child{field.value(), well_formed(field.value().type()), cursor_, key, cursor_->fault};
     if (child.type != JsonType::null) visit(key, JsonValue(child));
   }
 }
@@ -76,12 +94,16 @@ void JsonValue::elements(Visit<JsonValue> visit) const {
     return;
   }
   for (auto result : well_formed(cursor_->value.get_array())) {
-    Cursor child = child_of(*cursor_, {}, well_formed(result));
+    simdjson::ondemand::value element = well_formed(result);
+    Cursor child{element, well_formed(element.type()), cursor_, {}, cursor_->fault};
     visit(JsonValue(child));
   }
 }
 
 std::string_view JsonValue::text() const {
+  if (cursor_->type == JsonType::string) {
+    if (const auto plain = plain_text(cursor_->value.raw_json_token().data() + 1)) return *plain;
+  }
   std::string_view text;
   if (cursor_->value.get_string().get(text) != simdjson::SUCCESS) expected("a string");
   return text;
@@ -155,7 +177,8 @@ std::string JsonReader::read_padded(std::string_view json, Visit<JsonValue> visi
   if (!json.starts_with('{') || !json.ends_with('}')) throw InputError("malformed JSON: expected an object");
   simdjson::ondemand::document document = well_formed(state_->parser.iterate(json, json.size() + json_padding));
   std::string fault;
-  JsonValue::Cursor root{well_formed(document.get_value()), JsonType::object, nullptr, {}, &fault};
+  simdjson::ondemand::value top = well_formed(document.get_value());
+  JsonValue::Cursor root{top, JsonType::object, nullptr, {}, &fault};
   visit(JsonValue(root));
   if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) refuse_json(simdjson::TRAILING_CONTENT);
   return fault;

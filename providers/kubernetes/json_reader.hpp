@@ -31,7 +31,7 @@ class Visit {
 
 // A value in a document that is read front to back: read it at most once, inside the call that handed it over. What
 // is not read is skipped. A value of the wrong type is noted as a fault and reads as empty, so the rest is still read.
-// Views last until the reader's next document.
+// Views last as long as the document's text, and until the reader's next document.
 class JsonValue {
  public:
   struct Cursor;

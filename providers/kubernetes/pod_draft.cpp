@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "messages/digest.hpp"
 #include "messages/priority.hpp"
 #include "messages/text.hpp"
 #include "providers/kubernetes/in_tree.hpp"
@@ -38,14 +37,19 @@ void note_safe_to_evict(std::string_view text, PodShape& shape) {
 
 }  // namespace
 
-Shared<PodShape> ShapeTable::intern(PodShape shape) {
-  const Digest digest = digest_of(shape);
-  if (const auto found = shapes_.find(digest.value); found != shapes_.end()) return found->second;
+Shared<PodShape> ShapeTable::intern(PodShape& draft) {
   if (shapes_.size() >= sweep_at_) {
     std::erase_if(shapes_, [](const auto& entry) { return entry.second.unique(); });
+    std::erase_if(latest_, [&](const auto& entry) { return !shapes_.contains(entry.second.value); });
     sweep_at_ = (shapes_.size() * 3 / 2) + 64;
   }
-  return shapes_[digest.value] = seal(std::move(shape));
+  Digest& latest = latest_[std::hash<std::string>()(draft.owner.name)];
+  draft.digest = latest;
+  if (const auto like = shapes_.find(latest.value); like != shapes_.end() && *like->second == draft)
+    return like->second;
+  Shared<PodShape> sealed = seal(draft);
+  latest = sealed->digest;
+  return shapes_.try_emplace(latest.value, std::move(sealed)).first->second;
 }
 
 void PodDraft::read(JsonValue value) {
@@ -236,7 +240,7 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
   if (!fault.empty()) shape_.doubt = fault;
   return {.name = std::string(metadata_.name),
           .uid = Uid(std::string(metadata_.uid)),
-          .shape = shapes.intern(std::move(shape_)),
+          .shape = shapes.intern(shape_),
           .scheduling = scheduling(),
           .node = NodeName(std::string(node_)),
           .nominated = NodeName(std::string(names_node() ? std::string_view() : nominated_)),

@@ -17,11 +17,14 @@ inline constexpr std::string_view dra_doubt = "it has DRA claims";
 // Hands out one shared copy of each shape, and lets go of those that nobody holds any more.
 class ShapeTable {
  public:
-  Shared<PodShape> intern(PodShape shape);
+  // Overwrites the draft's digest.
+  Shared<PodShape> intern(PodShape& draft);
   [[nodiscard]] std::size_t size() const { return shapes_.size(); }
 
  private:
   std::unordered_map<std::uint64_t, Shared<PodShape>> shapes_;
+  // By a hash of the owner's name. Most pods are like their owner's last, and comparing is quicker than digesting.
+  std::unordered_map<std::size_t, Digest> latest_;
   std::size_t sweep_at_ = 0;
 };
 

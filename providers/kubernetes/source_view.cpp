@@ -89,10 +89,12 @@ void SourceView::list_ends() {
   std::erase_if(problems_, [](const auto& problem) { return !problem.second.listed; });
   for (const std::string& key : missing) forget(key);
   listing_ = false;
+  flush();
   publish_state(false);
 }
 
 void SourceView::state_changed(SourceState state, const std::string& detail) {
+  flush();
   watch_state_ = {source_, state, detail};
   publish_state(true);
 }
@@ -102,14 +104,14 @@ void SourceView::observe(const std::string& key, Observed observed) {
   if (std::exchange(entries_[key], {digest}).digest == digest) return;
   if (source_ == Source::Priorities) good_priorities_ = observed;
   note_doubt(observed);
-  sink_.publish(std::move(observed));
+  send(std::move(observed));
 }
 
 void SourceView::forget(const std::string& key) {
   problems_.erase(key);
   if (entries_.erase(key) == 0) return;
   good_priorities_.reset();
-  sink_.publish(Gone{source_, entry_name(key)});
+  send(Gone{source_, entry_name(key)});
 }
 
 void SourceView::note_problem(const ObjectName& name, const std::string& problem) {
@@ -165,7 +167,18 @@ void SourceView::note_doubt(const Observed& observed) {
 
 void SourceView::notify_once(Digest subject, Notice notice) {
   if (notified_.size() > most_notices_remembered) notified_.clear();
-  if (notified_.insert(subject.value).second) sink_.publish(std::move(notice));
+  if (notified_.insert(subject.value).second) send(std::move(notice));
+}
+
+void SourceView::send(Event event) {
+  constexpr std::size_t longest_run = 256;
+  held_.push_back(std::move(event));
+  if (!listing_ || watch_state_.state != SourceState::Loading || held_.size() == longest_run) flush();
+}
+
+void SourceView::flush() {
+  for (Event& event : held_) sink_.publish(std::move(event));
+  held_.clear();
 }
 
 void SourceView::publish_state(bool even_if_unchanged) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "providers/kubernetes/decoder.hpp"
 #include "providers/kubernetes/watch.hpp"
@@ -47,6 +48,8 @@ class SourceView final : public WatchHandler {
   void note_invalid_priorities(const ObjectName& name, const std::string& problem);
   void note_doubt(const Observed& observed);
   void notify_once(Digest subject, Notice notice);
+  void send(Event event);
+  void flush();
   void publish_state(bool even_if_unchanged);
 
   Source source_;
@@ -58,6 +61,8 @@ class SourceView final : public WatchHandler {
   std::map<std::string, Problem> problems_;
   std::unordered_set<std::uint64_t> notified_;
   std::optional<Observed> good_priorities_;
+  // Objects of the first list, which go to the core in runs so that it is not woken for each.
+  std::vector<Event> held_;
   SourceChanged watch_state_;
   std::mutex state_mutex_;
   SourceChanged published_state_;

@@ -16,7 +16,8 @@ namespace nodetide::kubernetes {
 namespace {
 
 constexpr std::size_t scan_block_bytes = 64;
-constexpr std::string_view json_blanks = " \t\r\n";
+
+bool is_json_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 // One bit for each byte of a block.
 struct BlockMarks {
@@ -66,70 +67,96 @@ std::size_t raw_value_size(std::string_view text) {
   return std::string_view::npos;
 }
 
-// Removes `lead` and the value after it from the text, and returns the value. Empty if either is missing.
-std::string_view take_raw_value(std::string_view& text, char lead) {
-  const auto skip_blanks = [&] { text.remove_prefix(std::min(text.find_first_not_of(json_blanks), text.size())); };
+// Removes `lead`, and the blanks around it, from the front of the text. False if it is not there.
+bool take_lead(std::string_view& text, char lead) {
+  const auto skip_blanks = [&] {
+    while (!text.empty() && is_json_blank(text.front())) text.remove_prefix(1);
+  };
   skip_blanks();
-  if (!text.starts_with(lead)) return {};
+  if (!text.starts_with(lead)) return false;
   text.remove_prefix(1);
   skip_blanks();
+  return true;
+}
+
+// Removes the value that the text begins with, and returns it. Empty if it does not end.
+std::string_view take_raw_value(std::string_view& text) {
   const std::size_t size = raw_value_size(text);
   if (size == std::string_view::npos) return {};
   return std::exchange(text, text.substr(size)).substr(0, size);
 }
 
+// The rest of the text from the value of one member on, or empty. The object need not end.
+std::string_view from_raw_member(std::string_view object, std::string_view key) {
+  for (char lead = '{'; take_lead(object, lead); lead = ',') {
+    const std::string_view name = take_raw_value(object);
+    if (!name.starts_with('"') || !take_lead(object, ':')) break;
+    if (name.substr(1, name.size() - 2) == key) return object;
+    if (take_raw_value(object).empty()) break;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::size_t BracketScanner::scan(std::string_view piece) {
-  for (std::size_t at = 0; at < piece.size();) {
-    const std::size_t end = std::min(piece.size(), at + scan_block_bytes);
-    if (end - at == scan_block_bytes && skip_block(&piece[at])) at = end;
-    while (at < end) {
-      if (closes(piece[at++])) return at;
-    }
+  std::size_t at = 0;
+  for (; piece.size() - at >= scan_block_bytes; at += scan_block_bytes) {
+    if (const std::size_t end = scan_block(&piece[at]); end != std::string_view::npos) return at + end;
+  }
+  while (at < piece.size()) {
+    if (closes(piece[at++])) return at;
   }
   return std::string_view::npos;
 }
 
-// Takes a whole block in one step, unless it holds an escape or may hold the end.
-bool BracketScanner::skip_block(const char* block) {
+// Does what `closes` would for each byte of a block.
+std::size_t BracketScanner::scan_block(const char* block) {
   const BlockMarks marks = mark_block(block);
-  if (escaped_ || marks.backslashes != 0) return false;
+  std::uint64_t escaped = std::exchange(escaped_, false) ? 1U : 0U;
+  for (std::uint64_t left = marks.backslashes & ~escaped; left != 0; left &= ~escaped & (left - 1)) {
+    const std::uint64_t next = (left & -left) << 1U;
+    escaped |= next;
+    escaped_ = next == 0;
+  }
   // Each bit becomes the parity of the quotes up to it.
-  std::uint64_t inside = marks.quotes ^ (quoted_ ? 1U : 0U);
+  std::uint64_t inside = (marks.quotes & ~escaped) ^ (quoted_ ? 1U : 0U);
   for (unsigned shift = 1; shift < scan_block_bytes; shift *= 2) inside ^= inside << shift;
-  const int closing = std::popcount(marks.closing & ~inside);
-  if (closing >= depth_) return false;
-  depth_ += std::popcount(marks.opening & ~inside) - closing;
   quoted_ = (inside >> (scan_block_bytes - 1)) != 0;
-  return true;
+  for (std::uint64_t left = (marks.opening | marks.closing) & ~inside & ~escaped; left != 0; left &= left - 1) {
+    const bool opens = (left & -left & marks.opening) != 0;
+    depth_ += opens ? 1 : -1;
+    if (depth_ <= 0 && !opens) return static_cast<std::size_t>(std::countr_zero(left)) + 1;
+  }
+  return std::string_view::npos;
 }
 
 bool BracketScanner::closes(char c) {
-  if (quoted_) {
-    if (!std::exchange(escaped_, !escaped_ && c == '\\')) quoted_ = c != '"';
-  } else if (c == '"') {
-    quoted_ = true;
-  } else if (c == '{' || c == '[') {
-    ++depth_;
-  } else if (c == '}' || c == ']') {
-    return --depth_ <= 0;
-  }
-  return false;
+  if (std::exchange(escaped_, !escaped_ && c == '\\')) return false;
+  if (c == '"') quoted_ = !quoted_;
+  if (quoted_) return false;
+  if (c == '{' || c == '[') ++depth_;
+  return (c == '}' || c == ']') && --depth_ <= 0;
 }
 
 std::string_view raw_member(std::string_view object, std::string_view key) {
-  for (char lead = '{';; lead = ',') {
-    const std::string_view name = take_raw_value(object, lead);
-    if (!name.starts_with('"')) return {};
-    const std::string_view value = take_raw_value(object, ':');
-    if (value.empty() || name.substr(1, name.size() - 2) == key) return value;
-  }
+  std::string_view rest = from_raw_member(object, key);
+  return take_raw_value(rest);
 }
 
 std::string_view raw_string_member(std::string_view object, std::string_view key) {
   const std::string_view value = raw_member(object, key);
   return value.starts_with('"') ? value.substr(1, value.size() - 2) : std::string_view();
+}
+
+WatchEvent read_watch_event(std::string_view line) {
+  WatchEvent event{.type = raw_string_member(line, "type"), .object = from_raw_member(line, "object")};
+  // The API server writes the object last, which saves looking for its end.
+  const bool usual =
+      line.starts_with(R"({"type":")") && line.ends_with("}}") && event.object.starts_with(R"({"kind":")");
+  event.object = usual ? event.object.substr(0, event.object.size() - 1) : take_raw_value(event.object);
+  event.version = raw_string_member(from_raw_member(event.object, "metadata"), "resourceVersion");
+  return event;
 }
 
 void Assembler::add(std::string_view piece) {
@@ -188,7 +215,7 @@ void ListSplitter::read_between_items(char c) {
     place_ = Place::Envelope;
   } else if (c == ',') {
     place_ = Place::BetweenItems;
-  } else if (place_ != Place::InJunk && json_blanks.find(c) == std::string_view::npos) {
+  } else if (place_ != Place::InJunk && !is_json_blank(c)) {
     place_ = Place::InJunk;
     item_.skip();
   }
@@ -196,7 +223,7 @@ void ListSplitter::read_between_items(char c) {
 
 void ListSplitter::read_envelope(char c) {
   constexpr std::size_t largest_envelope_bytes = std::size_t{1} << 20U;
-  if (!quoted_ && json_blanks.find(c) != std::string_view::npos) return;
+  if (!quoted_ && is_json_blank(c)) return;
   if (place_ == Place::End || (envelope_.empty() && c != '{') || envelope_.size() >= largest_envelope_bytes) {
     throw InputError("the reply is not a Kubernetes list");
   }
@@ -221,7 +248,7 @@ std::string_view ListSplitter::finish() const {
 
 void EventSplitter::feed(std::string_view piece) {
   while (!piece.empty()) {
-    if (line_.empty()) piece.remove_prefix(std::min(piece.find_first_not_of(json_blanks), piece.size()));
+    while (line_.empty() && !piece.empty() && is_json_blank(piece.front())) piece.remove_prefix(1);
     const std::size_t end = piece.find('\n');
     if (end == std::string_view::npos) {
       line_.add(piece);

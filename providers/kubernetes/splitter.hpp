@@ -20,7 +20,7 @@ class BracketScanner {
   std::size_t scan(std::string_view piece);
 
  private:
-  bool skip_block(const char* block);
+  std::size_t scan_block(const char* block);
   bool closes(char c);
 
   std::ptrdiff_t depth_ = 0;
@@ -32,6 +32,15 @@ class BracketScanner {
 std::string_view raw_member(std::string_view object, std::string_view key);
 // The same for a member that is a string: what stands between its quotes.
 std::string_view raw_string_member(std::string_view object, std::string_view key);
+
+// The parts of one line of a watch. Each is empty if it is missing.
+struct WatchEvent {
+  std::string_view type;
+  // Not checked to be JSON.
+  std::string_view object;
+  std::string_view version;
+};
+WatchEvent read_watch_event(std::string_view line);
 
 // Puts together one unit of a stream from the pieces that it arrives in.
 class Assembler {

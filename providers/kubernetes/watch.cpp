@@ -15,6 +15,11 @@
 namespace nodetide::kubernetes {
 namespace {
 
+// The API server walks all that is left of a list for each page, so small pages make a long list quadratic. The
+// largest is as much as it asks of etcd at once.
+constexpr int first_page_size = 500;
+constexpr int largest_page_size = 10'000;
+
 // The server refused a list or a watch, by an HTTP status or by an ERROR event.
 class WatchRefused : public std::runtime_error {
  public:
@@ -79,8 +84,14 @@ class Follower {
   void list() {
     std::string token;
     std::string envelope;
+    int page_size = first_page_size;
     do {
-      envelope = list_page(token);
+      // If this page fails, perhaps for its size, the next list keeps to smaller ones.
+      const int limit = page_limit_;
+      if (page_size > first_page_size) page_limit_ = std::max(first_page_size, page_size / 4);
+      envelope = list_page(token, page_size);
+      page_limit_ = limit;
+      page_size = std::min(4 * page_size, limit);
       token = string_member(raw_member(envelope, "metadata"), "continue");
     } while (!token.empty());
     std::string version(raw_string_member(raw_member(envelope, "metadata"), "resourceVersion"));
@@ -91,12 +102,13 @@ class Follower {
     behind_ = false;
     absent_ = false;
     expired_lists_ = 0;
+    page_limit_ = largest_page_size;
   }
 
-  std::string list_page(const std::string& token) {
+  std::string list_page(const std::string& token, int size) {
     Request request{.path = path_, .query = selectors_, .timeout = 5min, .stop = stop_};
     // If the pages keep expiring before the last is read, one long stream is the only way through.
-    if (expired_lists_ < 2) request.query.emplace_back("limit", "500");
+    if (expired_lists_ < 2) request.query.emplace_back("limit", std::to_string(size));
     if (!token.empty()) request.query.emplace_back("continue", token);
     ListSplitter splitter([this](std::string_view json) {
       if (!json.starts_with('{') || !survive(path_, [&] { handler_.changed(json); })) incomplete_ = true;
@@ -140,9 +152,10 @@ class Follower {
     if (incomplete_ && uptime() - listed_at_ >= timing_.repair) version_.clear();
   }
 
-  void take_event(std::string_view event) {
-    const std::string_view type = raw_string_member(event, "type");
-    const std::string_view object = raw_member(event, "object");
+  void take_event(std::string_view line) {
+    const WatchEvent event = read_watch_event(line);
+    const std::string_view type = event.type;
+    const std::string_view object = event.object;
     if (type == "ERROR") {
       const ApiStatus status = parse_api_status(object);
       throw WatchRefused(status.code, status.message.empty() ? "the watch failed" : status.message);
@@ -157,8 +170,7 @@ class Follower {
     }
     // A list either makes up for the event or shows that the object is the trouble, which another would not mend.
     if (!taken && !incomplete_) throw InputError("a watch event is too large or cannot be understood");
-    const std::string_view version = raw_string_member(raw_member(object, "metadata"), "resourceVersion");
-    if (!version.empty()) version_ = version;
+    if (!event.version.empty()) version_ = event.version;
   }
 
   Duration refused(const WatchRefused& refusal) {
@@ -257,6 +269,7 @@ class Follower {
   bool warned_ = false;
   int failures_ = 0;
   int expired_lists_ = 0;
+  int page_limit_ = largest_page_size;
   Duration asked_to_wait_{};
   Duration listed_at_{};
   std::optional<Duration> missing_since_;

@@ -81,7 +81,7 @@ std::string requests_to(const Server& server) {
                       request.parameter("resourceVersion"));
     } else {
       const std::string token = request.parameter("continue");
-      words.push_back((request.parameter("limit") == "500" ? "list" : "whole-list") +
+      words.push_back((request.parameter("limit").empty() ? "whole-list" : "list") +
                       (token.empty() ? "" : "+" + token));
     }
   }
@@ -194,6 +194,19 @@ TEST(Watch, AKindThatKeepsFailingStopsHoldingUpTheStart) {
   EXPECT_EQ(transcript.awaiting("Loading Unavailable"), "Loading Unavailable");
 }
 
+TEST(Watch, AsksForEverLargerPagesUntilOneFails) {
+  const Answer page = list_of("", 5, "t");
+  const Server server(
+      in_turn({page, page, page, page, {.status = 504}, page, page, page, list_of("", 5), {.linger = for_ever}}));
+  kubernetes::Client client(options_for(server));
+  Transcript transcript;
+  const kubernetes::Watch watch(client, "/things", {}, transcript, quick_timing);
+  ASSERT_TRUE(server.await(10));
+  std::vector<std::string> limits;
+  for (const Received& request : server.received()) limits.push_back(request.parameter("limit"));
+  EXPECT_EQ(join(limits, " "), "500 2000 8000 10000 10000 500 2000 2500 2500 ");
+}
+
 TEST(Watch, NoticesASilentConnection) {
   const Server server(in_turn({list_of("", 5), {.linger = for_ever}}));
   kubernetes::Client client(options_for(server));
@@ -284,6 +297,32 @@ TEST(Splitters, FindOnlyTopLevelMembers) {
   EXPECT_EQ(raw_member(json, "d"), "true");
   EXPECT_EQ(raw_string_member(json, "c"), R"(b\")");
   for (std::size_t size = 0; size < json.size(); ++size) EXPECT_EQ(raw_member(json.substr(0, size), "d"), "");
+}
+
+TEST(Splitters, ScanBlocksAsTheyScanBytes) {
+  constexpr std::string_view alphabet = R"({{[]}""\\ab)";
+  Random random{3};
+  for (int round = 0; round < 2000; ++round) {
+    std::string text = "[[[[[[";
+    while (text.size() < 400) text += alphabet[random.below(alphabet.size())];
+    text.append(200, ']');
+    kubernetes::BracketScanner bytewise;
+    std::size_t end = 0;
+    while (end < text.size() && bytewise.scan(std::string_view(text).substr(end, 1)) == std::string_view::npos) ++end;
+    ASSERT_EQ(kubernetes::BracketScanner().scan(text), end < text.size() ? end + 1 : std::string_view::npos) << text;
+  }
+}
+
+TEST(Splitters, ReadAnEventInAnyOrderAndSpacing) {
+  const std::string object = R"({"kind":"Pod","x":{"resourceVersion":"1"},"metadata":{"resourceVersion":"7"}})";
+  for (const std::string& line :
+       {R"({"type":"ADDED","object":)" + object + "}", R"({"object":)" + object + R"(,"type":"ADDED"})",
+        R"({ "type": "ADDED", "object": )" + object + " }"}) {
+    const kubernetes::WatchEvent event = kubernetes::read_watch_event(line);
+    EXPECT_EQ(event.type, "ADDED") << line;
+    EXPECT_EQ(event.object, object) << line;
+    EXPECT_EQ(event.version, "7") << line;
+  }
 }
 
 }  // namespace

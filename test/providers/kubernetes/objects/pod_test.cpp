@@ -220,6 +220,17 @@ TEST(PodDecoding, RefusesWhatIsNoObjectWithAName) {
   }
 }
 
+TEST(PodDecoding, ReadsEscapesAndPassesOverManagedFields) {
+  const std::string json =
+      R"({"metadata":{"n\u0061me":"p","annotations":{"a":",\"managedFields\":["},"managedFields":[{"k:{\"]\"}":{}}],)"
+      R"("labels":{"a-longer-key":"tw\u006f \"words\""}},"spec":{"nodeName":"n"}})";
+  const Observed observed = decode_object(Source::Pods, json).value_or(Observed{});
+  ASSERT_EQ(observed.name.name, "p");
+  const Pod& pod = *std::get<Shared<Pod>>(observed.object);
+  EXPECT_EQ(pod.shape->labels, (Labels{{"a-longer-key", R"(two "words")"}}));
+  EXPECT_EQ(pod.node.value, "n");
+}
+
 TEST(PodDecoding, PodsOfOneWorkloadShareAShape) {
   Decoder decoder(Source::Pods);
   const auto pod = [&](const std::string& metadata, const std::string& node, bool bound) {

@@ -80,6 +80,16 @@ TEST(SourceView, DropsUpdatesThatChangeNothing) {
   }
 }
 
+TEST(SourceView, PublishesAllOfALongListBeforeItIsLive) {
+  std::vector<std::string> manifests;
+  std::string expected;
+  for (int index = 0; index < 300; ++index) {
+    manifests.push_back(called("p" + std::to_string(index)));
+    expected += "+p" + std::to_string(index) + " ";
+  }
+  EXPECT_EQ(Viewer(Source::Pods).list(manifests), expected + "Live");
+}
+
 TEST(SourceView, PublishesWhatIsGone) {
   Viewer viewer(Source::Pods);
   EXPECT_EQ(viewer.list({called("a"), called("b"), called("c"), called("d")}), "+a +b +c +d Live");
