@@ -60,7 +60,7 @@ Outputs Cell::deliver(const Envelope& envelope, Time now) {
 Outputs Cell::handle(const Envelope& envelope, Time now) {
   if (options_.journal) options_.journal({identity_.address, envelope.sender, envelope.sequence, now});
   handled_ = true;
-  Step step(identity_, options_.settings, envelope.sender, now);
+  Step step(identity_, options_.settings, options_.batching, envelope.sender, now);
   std::visit([&](auto& actor) { actor.handle(envelope.message, step); }, state_->actor);
   if (step.outputs.finished) *state_ = fresh_state(identity_.address.role);
   if (options_.reload_every_step) *state_ = reloaded(*state_);
@@ -70,7 +70,7 @@ Outputs Cell::handle(const Envelope& envelope, Time now) {
 Outputs Cell::restart(const Envelope& envelope, Time now, const std::string& error) {
   *state_ = fresh_state(identity_.address.role);
   std::visit([&](auto& actor) { actor.recover(now); }, state_->actor);
-  Step step(identity_, options_.settings, envelope.sender, now);
+  Step step(identity_, options_.settings, options_.batching, envelope.sender, now);
   const Restarted restarted{identity_.address, error};
   for (const Role role : {Role::Cluster, Role::ScaleUp, Role::ScaleDown, Role::Reporter}) {
     if (role != identity_.address.role) step.send({role}, restarted);

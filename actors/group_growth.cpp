@@ -39,8 +39,7 @@ bool close_purchase(GroupMemory& memory, const FailedPurchase& failure, const Gr
   if (since < purchase->first) return false;
   std::optional<Time> next;
   for (const Member& member : view.members) {
-    if (member.since > since && (member.standing == Standing::Booting || member.promised))
-      keep_earliest(next, member.since);
+    if (member.since > since && member.is_arriving()) keep_earliest(next, member.since);
   }
   if (next) {
     purchase->first = *next;

@@ -115,7 +115,7 @@ void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now
     if (!same_state || renominated) ++snapshot.revisions.demand;
     return;
   }
-  changed_nodes.insert(pod->node);
+  if (changed_nodes) changed_nodes->insert(pod->node);
   bound.insert(pod);
   snapshot.cluster.add_pod(pod->node, pod);
   if (pod->deleted) snapshot.terminating[id] = pod;
@@ -133,10 +133,10 @@ void Picture::erase_pod(const ObjectName& id) {
   if (found == bound.end()) return;
   const Pod& pod = **found;
   snapshot.cluster.remove_pod(pod.node, pod);
-  if (snapshot.cluster.nodes().contains(pod.node)) {
-    changed_nodes.insert(pod.node);
-  } else {
-    changed_nodes.erase(pod.node);
+  if (changed_nodes && snapshot.cluster.nodes().contains(pod.node)) {
+    changed_nodes->insert(pod.node);
+  } else if (changed_nodes) {
+    changed_nodes->erase(pod.node);
   }
   snapshot.terminating.erase(id);
   snapshot.expendable.erase(id);
@@ -187,7 +187,7 @@ void Picture::erase_node(const NodeName& name) {
   }
   snapshot.cluster.erase_node(name);
   occupancies.erase(name);
-  changed_nodes.erase(name);
+  if (changed_nodes) changed_nodes->erase(name);
   snapshot.strays.erase(name);
   strays_changed = true;
   touch_owner(name);
@@ -249,9 +249,10 @@ void Picture::settle_homes(std::vector<GroupId>& renewed) {
     const std::string& cluster = view->group->cluster;
     // The only cluster on offer is taken for this one, until a machine bought for it turns up elsewhere.
     const std::optional<Time> grown = snapshot.status(id).memory.grown;
-    const bool strayed = std::ranges::any_of(view->members, [&](const Member& member) {
-      return member.standing == Standing::Missing && (clusters.size() > 1 || (grown && member.since >= *grown - 1min));
-    });
+    const bool strayed = view->counts.missing > 0 && std::ranges::any_of(view->members, [&](const Member& member) {
+                           return member.standing == Standing::Missing &&
+                                  (clusters.size() > 1 || (grown && member.since >= *grown - 1min));
+                         });
     Home home = !homes.empty() || strayed ? Home::Elsewhere : Home::Unknown;
     if (cluster.empty() || homes.contains(cluster)) home = Home::Here;
     if (home == view->home) continue;
@@ -271,7 +272,7 @@ void Picture::count_nodes(const Settings& settings, Time now) {
   for (const auto& [id, view] : snapshot.groups) {
     if (view->home != Home::Elsewhere) add_counts(counts, view->counts);
     broken += view->broken;
-    draining = draining || std::ranges::any_of(view->members, &Member::tainted);
+    draining = draining || view->draining;
   }
   for (const auto& [name, node] : snapshot.strays) {
     const Standing standing = stray_standing(*node, settings, now, deadline);
@@ -287,13 +288,19 @@ void Picture::count_nodes(const Settings& settings, Time now) {
 }
 
 void Picture::judge_occupancies(const Settings& settings, Time now) {
-  for (const NodeName& name : std::exchange(changed_nodes, {})) {
+  const auto judge = [&](const NodeName& name) {
     const Membership* membership = snapshot.memberships.find(name);
     const NodeState* state = snapshot.cluster.find(name);
-    if (membership == nullptr || state == nullptr) continue;
+    if (membership == nullptr || state == nullptr) return;
     const Occupancy fresh = occupancy_of(*state, *snapshot.view(membership->group), snapshot, settings, now);
     if (std::exchange(occupancies[name], fresh) != fresh) ++snapshot.revisions.load;
+  };
+  if (changed_nodes) {
+    std::ranges::for_each(*changed_nodes, judge);
+  } else {
+    for (const auto& [name, state] : snapshot.cluster.nodes()) judge(name);
   }
+  changed_nodes = std::set<NodeName>();
 }
 
 std::vector<GroupId> Picture::refresh(const Settings& settings, Time now) {

@@ -39,8 +39,8 @@ struct Picture {
   std::set<ObjectName> pending;
   bool draining = false;
   std::map<NodeName, Occupancy> occupancies;
-  // Nodes whose pods have changed since their occupancy was judged.
-  std::set<NodeName> changed_nodes;
+  // Nodes whose pods have changed since their occupancy was judged. Until the first time, that is all of them.
+  std::optional<std::set<NodeName>> changed_nodes;
   NODETIDE_RECORD(Picture, snapshot, deadline, bound, nodes_by_key, histories, homes, changed_groups, strays_changed,
                   pending, draining, occupancies, changed_nodes);
 

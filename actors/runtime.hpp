@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "actors/batching.hpp"
 #include "bus/bus.hpp"
 
 namespace nodetide {
@@ -33,6 +34,7 @@ struct CoreOptions {
   recording::Recorder* recorder = nullptr;
   // Saves and reloads each actor's state after every step. Slow; it proves that the saved form is whole.
   bool reload_every_step = false;
+  Batching batching;
 };
 
 // Threads that many cores can share. It must outlive them.

@@ -5,10 +5,8 @@
 namespace nodetide {
 namespace {
 
-// How long a batch stays open after its first pod, after each further one, and at most.
-constexpr Duration lone_pod_pause = 10ms;
-constexpr Duration burst_pause = 150ms;
-constexpr Duration longest_batch = 1s;
+// Between passes that only a deadline calls for.
+constexpr Duration shortest_rest = 10ms;
 // A pod that starts or ends on a node seldom changes what pending pods need.
 constexpr Duration churn_interval = 1s;
 // A group answers at once, so a proposal this old was lost in a crash.
@@ -49,7 +47,9 @@ void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
   if (arrivals == 0) return;
   const bool alone = !batch && arrivals == 1;
   if (!batch) batch = Batch{.opened = step.now};
-  batch->closes = std::min(batch->opened + longest_batch, step.now + (alone ? lone_pod_pause : burst_pause));
+  const Batching& pace = step.batching;
+  batch->closes =
+      std::min(batch->opened + pace.longest, step.now + (alone ? pace.after_lone_pod : pace.after_further_pod));
 }
 
 std::optional<Time> ScaleUpActor::next_pass() const {
@@ -96,7 +96,7 @@ void ScaleUpActor::plan(Step& step) {
   if (!snapshot->growth_hold && shares != claimed) claim(std::move(shares), step);
   deadline = result.deadline;
   for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
-  if (deadline) deadline = std::max(*deadline, step.now + lone_pod_pause);
+  if (deadline) deadline = std::max(*deadline, step.now + shortest_rest);
   if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "actors/batching.hpp"
 #include "actors/messages.hpp"
 #include "messages/random.hpp"
 
@@ -30,8 +31,8 @@ struct Outputs {
 // An actor's whole world for one message: the time, the settings, and what it may cause.
 class Step {
  public:
-  Step(Identity& identity, const Settings& all_settings, Address from, Time time)
-      : settings(all_settings), sender(std::move(from)), now(time), self(identity) {}
+  Step(Identity& identity, const Settings& all_settings, const Batching& pace, Address from, Time time)
+      : settings(all_settings), batching(pace), sender(std::move(from)), now(time), self(identity) {}
 
   void send(Address receiver, Message message);
   CommandId command(Action action);
@@ -42,6 +43,7 @@ class Step {
   bool reached(Time time);
 
   const Settings& settings;
+  const Batching& batching;
   const Address sender;
   const Time now;
   Identity& self;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "messages/digest.hpp"
 #include "messages/text.hpp"
 
 namespace nodetide {
@@ -36,6 +37,8 @@ const NodeState* Cluster::find(const NodeName& name) const {
 void Cluster::put_node(Shared<Node> node) {
   pod_index_.put_node(node);
   NodeState& state = nodes_[node->name].edit();
+  if (state.node) census_.count(*state.node, -1);
+  census_.count(*node, 1);
   state.node = std::move(node);
 }
 
@@ -43,6 +46,7 @@ void Cluster::erase_node(const NodeName& name) {
   const NodeState* state = find(name);
   if (state == nullptr) return;
   pod_index_.erase_node(name);
+  census_.count(*state->node, -1);
   if (state->pods.empty()) {
     nodes_.erase(name);
   } else {
@@ -56,11 +60,12 @@ void Cluster::add_pod(const NodeName& node, const Shared<Pod>& pod) {
   add_pods(node, added);
 }
 
-void Cluster::add_pods(const NodeName& node, Pods pods) {
+const NodeState& Cluster::add_pods(const NodeName& node, Pods pods) {
   const Shared<PodShape>& shape = pods.front()->shape;
   const auto live = std::ranges::count_if(pods, [](const Shared<Pod>& pod) { return !pod->deleted; });
   pod_index_.count(node, shape, {static_cast<int>(pods.size()), static_cast<int>(live)});
   NodeState& state = nodes_[node].edit();
+  if (state.pods.empty()) state.pods.reserve(pods.size());
   for (const Shared<Pod>& pod : pods) {
     state.requested += shape->requests;
     const auto [index, present] = position_among(state.pods, *pod);
@@ -73,6 +78,7 @@ void Cluster::add_pods(const NodeName& node, Pods pods) {
     pod_index_.count(node, (*at)->shape, PodCount::of(**at, -1));
     *at = pod;
   }
+  return state;
 }
 
 void Cluster::yield_pod(const Pod& pod) {
@@ -109,6 +115,16 @@ void Cluster::erase(Source source, const ObjectName& name) {
 }
 
 const AttachLimits* Cluster::attach_limits(const NodeName& node) const { return storage_.limits(node); }
+
+int Cluster::count_domains(const SpreadScope& scope) {
+  if (const std::optional<int> known = census_.domains(scope)) return *known;
+  CowMap<Digest, int> nodes;
+  for (const auto& [name, state] : nodes_) {
+    if (const std::string* domain = state->node ? scope.domain_of(*state->node) : nullptr) ++nodes[digest_of(*domain)];
+  }
+  census_.keep(scope, nodes);
+  return static_cast<int>(nodes.size());
+}
 
 const Labels& Cluster::labels_of_space(const std::string& space) const {
   static const Labels none;

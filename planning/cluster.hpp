@@ -5,6 +5,7 @@
 
 #include "messages/events.hpp"
 #include "planning/cow_map.hpp"
+#include "planning/domain_census.hpp"
 #include "planning/pod_index.hpp"
 #include "planning/storage_index.hpp"
 
@@ -42,7 +43,7 @@ class Cluster {
   // same namespace and name there.
   void add_pod(const NodeName& node, const Shared<Pod>& pod);
   // The same for pods of one shape, which must not live in this cluster's own lists.
-  void add_pods(const NodeName& node, Pods pods);
+  const NodeState& add_pods(const NodeName& node, Pods pods);
   // Finds the pod by namespace and name; does nothing if it is not there.
   void remove_pod(const NodeName& node, const Pod& pod);
   // For a scratch copy: a live pod leaves its node, as if preempted. Preemption helps on one node alone, so the pod
@@ -59,6 +60,8 @@ class Cluster {
   // For the scheduler's filters.
   [[nodiscard]] const PodIndex& pod_index() const { return pod_index_; }
   [[nodiscard]] const StorageIndex& storage() const { return storage_; }
+  // The first question about a scope looks at every node. The answer is then kept up to date, in copies too.
+  int count_domains(const SpreadScope& scope);
   // None for a namespace that is not known.
   [[nodiscard]] const Labels& labels_of_space(const std::string& space) const;
 
@@ -76,6 +79,7 @@ class Cluster {
  private:
   Nodes nodes_;
   PodIndex pod_index_;
+  DomainCensus census_;
   StorageIndex storage_;
   CowMap<std::string, Shared<Namespace>> spaces_;
 };

@@ -12,8 +12,7 @@ namespace {
 // as much as 8 GiB of memory, about as clouds price them, and a pod that asks for nothing still counts a little.
 std::optional<std::int64_t> thrift(const Option& option) {
   if (!option.price) return std::nullopt;
-  const double work = static_cast<double>(option.requested.millicores) / 1000 +
-                      static_cast<double>(option.requested.memory_bytes) / 0x1p33 + 0.01 * std::max(option.pods, 1);
+  const double work = option.millicores / 1000 + option.memory_bytes / 0x1p33 + 0.01 * std::max(option.pods, 1);
   return -std::llround(static_cast<double>(option.price->value) * option.nodes / work * 100);
 }
 
@@ -38,6 +37,11 @@ std::optional<std::int64_t> score(const Option& option, Expander expander) {
 }
 
 }  // namespace
+
+void add_requests(Option& option, const Resources& requests, std::int64_t pods) {
+  option.millicores += static_cast<double>(requests.millicores) * static_cast<double>(pods);
+  option.memory_bytes += static_cast<double>(requests.memory_bytes) * static_cast<double>(pods);
+}
 
 std::optional<Price> price_of(const GroupView& view) {
   const Prices& prices = view.group->prices;

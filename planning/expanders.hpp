@@ -19,9 +19,12 @@ struct Option {
   std::optional<std::int64_t> priority;
   // Of one node.
   std::optional<Price> price;
-  // By all its pods.
-  Resources requested;
+  // What all its pods request.
+  double millicores = 0;
+  double memory_bytes = 0;
 };
+
+void add_requests(Option& option, const Resources& requests, std::int64_t pods);
 
 // The group's own price, or else that of its template's machine type.
 std::optional<Price> price_of(const GroupView& view);

@@ -80,14 +80,14 @@ void AffinityFilter::count_avoided() {
 }
 
 void AffinityFilter::count_barred() {
-  cluster_->pod_index().for_each_repelling([&](const PodShape& other) {
-    for (const AffinityTerm& term : other.anti_affinity) {
-      if (!selects(term, other, *shape_)) continue;
+  for (const PodShape* other : cluster_->pod_index().repelling(shape_->labels)) {
+    for (const AffinityTerm& term : other->anti_affinity) {
+      if (!selects(term, *other, *shape_)) continue;
       Domains& domains = barred_by(term.topology_key);
       cluster_->pod_index().for_each_holder(
-          other, [&](const Node& node, PodCount count) { domains.add(node, repelling(count, term)); });
+          *other, [&](const Node& node, PodCount count) { domains.add(node, repelling(count, term)); });
     }
-  });
+  }
 }
 
 void AffinityFilter::count_pods(const Node& node, const PodShape& other, int change) {

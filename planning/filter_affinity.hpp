@@ -13,7 +13,6 @@ class AffinityFilter {
  public:
   AffinityFilter(const Cluster& cluster, const PodShape& shape);
 
-  [[nodiscard]] bool idle() const { return wanted_.empty() && avoided_.empty() && barred_.empty(); }
   [[nodiscard]] std::optional<Rule> check(const Node& node) const;
   [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
 

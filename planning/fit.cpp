@@ -1,6 +1,7 @@
 #include "planning/fit.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "planning/filter_affinity.hpp"
 #include "planning/filter_disks.hpp"
@@ -30,7 +31,7 @@ struct Fit::State {
   };
 
   State(Cluster& target, Shared<PodShape> placed, Subject asked)
-      : cluster(&target), shape(std::move(placed)), subject(asked), spread(target, *shape), affinity(target, *shape) {
+      : cluster(&target), shape(std::move(placed)), subject(asked), spread(target, shape), affinity(target, *shape) {
     resolve_storage();
   }
 
@@ -41,6 +42,17 @@ struct Fit::State {
   void count_pod(const Node& node, const Pod& pod, int change) {
     spread.count_pod(node, pod, change);
     affinity.count_pods(node, *pod.shape, change);
+  }
+
+  const NodeState& place(const NodeName& node, Pods one) {
+    const NodeState* target = storage ? cluster->find(node) : nullptr;
+    if (target != nullptr) {
+      for (const Object& object : storage->volumes.bindings(*target->node)) cluster->put(object);
+    }
+    const NodeState& after = cluster->add_pods(node, one);
+    if (after.node) count_pod(*after.node, *one.front(), 1);
+    resolve_storage();
+    return after;
   }
 
   Cluster* cluster;
@@ -89,29 +101,20 @@ std::optional<Rejection> Fit::explain(const NodeState& node) const {
 }
 
 void Fit::place(const NodeName& node, const Shared<Pod>& pod) {
-  State& state = *state_;
-  const bool plain = !state.storage && state.spread.idle() && state.affinity.idle();
-  const NodeState* target = plain ? nullptr : state.cluster->find(node);
-  if (target != nullptr) state.count_pod(*target->node, *pod, 1);
-  if (target != nullptr && state.storage) {
-    for (const Object& object : state.storage->volumes.bindings(*target->node)) state.cluster->put(object);
-  }
-  state.cluster->add_pod(node, pod);
-  state.resolve_storage();
+  // The argument may live in a list that is about to be edited.
+  const std::array placed{pod};
+  state_->place(node, placed);
 }
 
-std::size_t Fit::place_some(const NodeState& node, Pods pods) {
+Fit::Placed Fit::place_some(const NodeState& node, Pods pods) {
   const PodShape& shape = *state_->shape;
+  const bool one_by_one = state_->storage || !shape.spread.empty() || !shape.affinity.empty() ||
+                          !shape.anti_affinity.empty() || !shape.host_ports.empty();
+  const auto room = static_cast<std::size_t>(one_by_one ? 1 : filters::room_for(shape.requests, node));
+  const Pods taken = pods.first(std::min(pods.size(), room));
   // The node's state may be replaced, but not the node.
   const NodeName& name = node.node->name;
-  if (state_->storage || !shape.spread.empty() || !shape.affinity.empty() || !shape.anti_affinity.empty() ||
-      !shape.host_ports.empty()) {
-    place(name, pods.front());
-    return 1;
-  }
-  const std::size_t count = std::min(pods.size(), static_cast<std::size_t>(filters::room_for(shape.requests, node)));
-  state_->cluster->add_pods(name, pods.first(count));
-  return count;
+  return {taken, one_by_one ? &state_->place(name, taken) : &state_->cluster->add_pods(name, taken)};
 }
 
 void Fit::add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits) {
@@ -120,7 +123,7 @@ void Fit::add_node(const NodeState& node, const FlatMap<std::string, int>& attac
   cluster.put_node(node.node);
   for (const Shared<Pod>& pod : node.pods) cluster.add_pod(name, pod);
   if (!attach_limits.empty()) cluster.put(share(AttachLimits{{.name = name.value}, attach_limits}));
-  state_->spread.count_node(*node.node, 1);
+  state_->spread.count_domains(cluster);
   // From the cluster, which may already have had pods on record for this name.
   const std::vector<Shared<Pod>>& pods = cluster.find(name)->pods;
   for (const Shared<Pod>& pod : pods) state_->count_pod(*node.node, *pod, 1);
@@ -138,8 +141,8 @@ void Fit::drop_node(const NodeName& name) {
     state_->count_pod(node, *pod, -1);
     cluster.remove_pod(node.name, *pod);
   }
-  state_->spread.count_node(node, -1);
   cluster.erase_node(node.name);
+  state_->spread.count_domains(cluster);
   cluster.erase(Source::CsiNodes, {.name = node.name.value});
   if (std::ranges::any_of(dropped.pods, pod_names_claims)) state_->resolve_storage();
 }

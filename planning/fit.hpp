@@ -30,8 +30,8 @@ bool daemon_runs_on(const PodShape& shape, const Node& node);
 // Only these two rules can come to accept a node as more pods and nodes are added.
 inline bool may_relent(Rule rule) { return rule == Rule::Spread || rule == Rule::Affinity; }
 
-// Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the topology domains
-// that the shape cares about, once; for a shape with no such constraints it costs next to nothing.
+// Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the pods that its
+// spread and affinity care about, once; for a shape with no such constraints it costs next to nothing.
 // While it lives, change the cluster only through it, and use it from one thread at a time.
 class Fit {
  public:
@@ -52,9 +52,14 @@ class Fit {
   // Adds a pod of this shape that the node does not hold yet. Like the scheduler, it reserves a free volume for each
   // waiting claim, or else selects this node for it.
   void place(const NodeName& node, const Shared<Pod>& pod);
-  // Adds pods from the front to a node that has just passed `check`, and returns how many: all that fit if resources
-  // alone decide that, or else one.
-  std::size_t place_some(const NodeState& node, Pods pods);
+  struct Placed {
+    Pods pods;
+    // What the node has become.
+    const NodeState* node = nullptr;
+  };
+  // Adds pods from the front to a node that has just passed `check`: all that fit if resources alone decide that, or
+  // else one.
+  Placed place_some(const NodeState& node, Pods pods);
   // Adds a node, with its DaemonSet pods, that is not in the cluster yet.
   void add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits);
   // Takes back the latest `add_node`, before anything has been placed on it.

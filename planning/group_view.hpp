@@ -37,6 +37,9 @@ struct Member {
   bool proved = false;
   // For a new node that still lacks something: what it is expected to become.
   Shared<Node> promised;
+
+  // Pods may count on its room, but cannot have it yet.
+  [[nodiscard]] bool is_arriving() const { return standing == Standing::Booting || promised; }
   NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, proved, promised);
 };
 
@@ -74,14 +77,16 @@ struct GroupView {
   int owed = 0;
   // Unready nodes, apart from those that only a startup taint makes so. Health is judged by these.
   int broken = 0;
+  // A member is tainted.
+  bool draining = false;
   bool healthy = true;
   Home home = Home::Unknown;
   Definition definition;
   Shared<NodeTemplate> blueprint;
 
   [[nodiscard]] const Member* find(const MachineId& machine) const;
-  NODETIDE_RECORD(GroupView, group, members, counts, staying, unfillable, owed, broken, healthy, home, definition,
-                  blueprint);
+  NODETIDE_RECORD(GroupView, group, members, counts, staying, unfillable, owed, broken, draining, healthy, home,
+                  definition, blueprint);
 };
 
 }  // namespace nodetide

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "messages/text.hpp"
+#include "planning/exemptions.hpp"
+#include "planning/filter_node.hpp"
 #include "planning/node_template.hpp"
 #include "planning/pod_verdicts.hpp"
 #include "planning/shopping.hpp"
@@ -16,28 +19,12 @@ constexpr std::size_t most_pods_named = 100;
 // In one step. Each takes memory, and an absurd minimum must not exhaust it.
 constexpr int most_added_for_minimum = 10'000;
 
-// Why a pending pod causes no growth, whatever the groups offer.
-std::optional<Reason> exemption(const Pod& pod, const Settings& settings, Time seen, Time now) {
-  const PodShape& shape = *pod.shape;
-  const auto& allowed = settings.growth.allowed_schedulers;
-  if (!allowed.empty() && std::ranges::find(allowed, shape.scheduler) == allowed.end()) {
-    return Reason{Cause::OtherScheduler,
-                  fmt::format("its scheduler {} is not in --allowed-scheduler-names", shape.scheduler)};
-  }
-  if (shape.priority < settings.expendable_below) {
-    return Reason{Cause::Expendable,
-                  fmt::format("its priority {} is below the cutoff of {}", shape.priority, settings.expendable_below)};
-  }
-  if (shape.daemon) return Reason{Cause::DaemonPod, "it belongs to a DaemonSet, and so to one existing node"};
-  if (!shape.doubt.empty())
-    return Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.doubt};
-  const Duration delay = std::max(settings.growth.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));
-  // The API server's clock may run ahead of this one.
-  if (const Time due = std::min(pod.created, seen) + delay; now < due) {
-    return Reason{Cause::TooNew, fmt::format("pods wait {} before they cause growth", format_duration(delay)), due};
-  }
-  return std::nullopt;
-}
+// What a pass has bought from one group, and for what.
+struct Purchases {
+  Growth growth;
+  std::size_t pods = 0;
+  std::set<Digest> shapes;
+};
 
 class GrowthPass {
  public:
@@ -49,7 +36,7 @@ class GrowthPass {
         outlook_(snapshot, unanswered, settings, now),
         allowance_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
         shopping_(outlook_, suppliers_, allowance_, settings, random,
-                  [this](Host& h, const Shared<Pod>& p) { note_place(h, *p); }) {}
+                  [this](Host& host, Pods pods) { note_place(host, pods); }) {}
 
   GrowthPlan run() {
     hold_ = snapshot_.growth_hold;
@@ -61,8 +48,9 @@ class GrowthPass {
     const ShareTotals before = allowance_.shares;
     if (!hold_) find_suppliers();
     if (settings_.growth.enforce_min_size) enforce_minimums();
-    outlook_.absorb(demands_, [this](Host& host, const Shared<Pod>& pod) { note_place(host, *pod); });
-    for (Demand& demand : demands_) match_suppliers(demand);
+    outlook_.absorb(demands_, [this](Host& host, Pods pods) { note_place(host, pods); });
+    if (!hold_) review_purchases();
+    for (Supplier& supplier : suppliers_) find_matches(supplier);
     rank_suppliers();
     shopping_.run(demands_);
     for (const Demand& demand : demands_) explain_rest(demand);
@@ -76,20 +64,21 @@ class GrowthPass {
 
  private:
   void collect_demand() {
-    std::vector<const UnboundPod*> pods;
+    Gathering gathering;
+    Exemptions exemptions(snapshot_, settings_, now_);
     for (const auto& [id, unbound] : snapshot_.unbound) {
       const Pod& pod = *unbound.pod;
       if (!is_pending(pod, settings_)) continue;
       if (outlook_.is_nominated(pod)) {
         verdicts_.add_nominated(pod);
-      } else if (std::optional<Reason> reason = exemption(pod, settings_, unbound.seen, now_)) {
+      } else if (std::optional<Reason> reason = exemptions.of(unbound)) {
         keep_earliest(plan_.deadline, reason->until);
         verdicts_.add_exempt(pod, std::move(*reason));
       } else {
-        pods.push_back(&unbound);
+        gathering.add(unbound);
       }
     }
-    demands_ = gather(pods);
+    demands_ = gathering.take();
   }
 
   void count_arriving() {
@@ -115,8 +104,10 @@ class GrowthPass {
         if (hold->until > now_) keep_earliest(plan_.deadline, hold->until);
         continue;
       }
-      suppliers_.push_back({.view = view.get(), .size = outlook_.size_of(id)});
-      empty_nodes_.push_back(instantiate(*view->blueprint, NodeName("~new")));
+      suppliers_.push_back({.view = view.get(),
+                            .memory = &snapshot_.status(id).memory,
+                            .empty = instantiate(*view->blueprint, NodeName("~new")),
+                            .size = outlook_.size_of(id)});
     }
   }
 
@@ -128,18 +119,18 @@ class GrowthPass {
            ++supplier.size, ++supplier.added) {
         outlook_.add_machine(*supplier.view, Host::Kind::Planned);
         allowance_.add(*supplier.view);
-        growth_[group.id].reason = {Cause::BelowMinimum,
-                                    fmt::format("it is below its minimum size of {}", group.min_size)};
+        purchases_[group.id].growth.reason = {Cause::BelowMinimum,
+                                              fmt::format("it is below its minimum size of {}", group.min_size)};
       }
     }
   }
 
   // What the group's earlier purchases for this shape have taught, this pass's findings included.
-  [[nodiscard]] std::optional<Reason> distrust(const GroupId& group, Digest shape) const {
+  [[nodiscard]] std::optional<Reason> distrust(const GroupId& group, const GroupMemory& memory, Digest shape) const {
     for (const FailedPurchase& failure : plan_.failures) {
       if (failure.group == group && failure.shape == shape) return failure.reason;
     }
-    const Lesson* lesson = snapshot_.status(group).memory.lesson(shape);
+    const Lesson* lesson = memory.lesson(shape);
     if (lesson == nullptr) return std::nullopt;
     if (lesson->backoff.active(now_)) return lesson->backoff.reason;
     if (!is_on_trial(group, shape)) return std::nullopt;
@@ -156,40 +147,48 @@ class GrowthPass {
       if (member.since < purchase->first) continue;
       const NodeState* node = snapshot_.cluster.find(member.node);
       if (node != nullptr && std::ranges::any_of(node->pods, is_like)) return false;
-      starting = starting || member.standing == Standing::Booting || member.promised;
+      starting = starting || member.is_arriving();
     }
     return starting;
   }
 
-  void match_suppliers(Demand& demand) {
-    if (demand.waiting().empty()) return;
-    const Digest shape = demand.shape->digest;
+  void review_purchases() {
+    std::vector<std::pair<const GroupView*, const GroupMemory*>> buyers;
     for (const auto& [id, view] : snapshot_.groups) {
-      const Purchase* purchase = snapshot_.status(id).memory.purchase(shape);
-      if (purchase == nullptr || hold_) continue;
-      if (auto failure = review_purchase(outlook_, *view, *purchase, demand))
-        plan_.failures.push_back(std::move(*failure));
+      const GroupMemory& memory = snapshot_.status(id).memory;
+      if (!memory.purchases.empty()) buyers.emplace_back(view.get(), &memory);
     }
-    for (std::size_t index = 0; index < suppliers_.size(); ++index) {
-      const GroupId& id = suppliers_[index].view->group->id;
-      if (check_locally(*demand.shape, empty_nodes_[index])) continue;
-      if (const std::optional<Reason> reason = distrust(id, shape)) {
+    for (const Demand& demand : demands_) {
+      if (demand.waiting().empty()) continue;
+      for (const auto& [view, memory] : buyers) {
+        const Purchase* purchase = memory->purchase(demand.shape->digest);
+        if (purchase == nullptr) continue;
+        if (auto failure = review_purchase(outlook_, *view, *purchase, demand))
+          plan_.failures.push_back(std::move(*failure));
+      }
+    }
+  }
+
+  void find_matches(Supplier& supplier) {
+    const GroupMemory& memory = *supplier.memory;
+    for (Demand& demand : demands_) {
+      if (demand.waiting().empty() || check_locally(*demand.shape, supplier.empty)) continue;
+      if (const std::optional<Reason> reason = distrust(supplier.view->group->id, memory, demand.shape->digest)) {
         keep_earliest(plan_.deadline, reason->until);
         continue;
       }
-      const GroupMemory& memory = snapshot_.status(id).memory;
       Supplier::Match match{.demand = &demand};
-      if (const Lesson* lesson = memory.lesson(shape)) match.failed = lesson->backoff.failed;
+      if (const Lesson* lesson = memory.lesson(demand.shape->digest)) match.failed = lesson->backoff.failed;
       if (memory.backoff && memory.backoff->failed >= std::min(demand.seen, demand.waiting().front()->created)) {
         match.failed = std::max<std::optional<Time>>(match.failed, memory.backoff->failed);
       }
-      suppliers_[index].matches.push_back(match);
+      supplier.matches.push_back(match);
     }
   }
 
   void rank_suppliers() {
     const auto has_matches = [](const Supplier& supplier) { return !supplier.matches.empty(); };
-    if (!snapshot_.priorities || std::ranges::none_of(suppliers_, has_matches)) return;
+    if (!snapshot_.priorities || std::ranges::count_if(suppliers_, has_matches) < 2) return;
     std::vector<GroupId> ids;
     ids.reserve(suppliers_.size());
     for (const Supplier& supplier : suppliers_) ids.push_back(supplier.view->group->id);
@@ -197,29 +196,43 @@ class GrowthPass {
     for (std::size_t index = 0; index < suppliers_.size(); ++index) suppliers_[index].priority = priorities[index];
   }
 
-  void note_place(const Host& host, const Pod& pod) {
-    verdicts_.add_placed(pod, host, snapshot_);
+  void note_place(const Host& host, Pods pods) {
+    verdicts_.add_placed(pods, host, snapshot_);
     if (host.kind != Host::Kind::Planned) return;
-    Growth& growth = growth_[host.group];
-    ++pods_helped_[host.group];
-    if (growth.pods.size() < most_pods_named) growth.pods.push_back({pod.id(), pod.uid});
-    if (std::ranges::find(growth.shapes, pod.shape->digest) != growth.shapes.end()) return;
-    growth.shapes.push_back(pod.shape->digest);
-    keep_earliest(growth.demanded, snapshot_.unbound.find(pod.id())->seen);
+    Purchases& purchases = purchases_[host.group];
+    Growth& growth = purchases.growth;
+    purchases.pods += pods.size();
+    for (const Shared<Pod>& pod : pods.first(std::min(pods.size(), most_pods_named - growth.pods.size()))) {
+      growth.pods.push_back({pod->id(), pod->uid});
+    }
+    const Pod& first = *pods.front();
+    if (!purchases.shapes.insert(first.shape->digest).second) return;
+    growth.shapes.push_back(first.shape->digest);
+    keep_earliest(growth.demanded, snapshot_.unbound.find(first.id())->seen);
+  }
+
+  // `supplier` is null for a group that may not grow.
+  [[nodiscard]] std::optional<Rejection> misfit(const GroupView& view, const Supplier* supplier,
+                                                const Demand& demand) const {
+    // Most groups fail on the node alone, which needs no copy of the cluster.
+    if (const auto rule = supplier != nullptr ? check_locally(*demand.shape, supplier->empty) : std::nullopt) {
+      return filters::explain_locally(*rule, *demand.shape, supplier->empty);
+    }
+    return view.blueprint ? try_template(outlook_.cluster, *view.blueprint, demand.shape) : std::nullopt;
   }
 
   GroupRefusal refusal_of(const GroupView& view, const Demand& demand) {
     const GroupId& id = view.group->id;
-    if (std::optional<Reason> reason = distrust(id, demand.shape->digest)) return refusal(id, std::move(*reason));
-    if (view.blueprint) {
-      if (auto rejection = try_template(outlook_.cluster, *view.blueprint, demand.shape)) {
-        return {id, {Cause::DoesNotFit, std::move(rejection->detail)}, std::move(rejection->summary)};
-      }
+    if (std::optional<Reason> reason = distrust(id, snapshot_.status(id).memory, demand.shape->digest))
+      return refusal(id, std::move(*reason));
+    const auto found =
+        std::ranges::partition_point(suppliers_, [&](const Supplier& s) { return s.view->group->id < id; });
+    const Supplier* supplier = found != suppliers_.end() && found->view == &view ? &*found : nullptr;
+    if (std::optional<Rejection> rejection = misfit(view, supplier, demand)) {
+      return {id, {Cause::DoesNotFit, std::move(rejection->detail)}, std::move(rejection->summary)};
     }
-    if (std::optional<Reason> hold = group_hold(view)) return refusal(id, std::move(*hold));
-    const auto supplier = std::ranges::find(suppliers_, &view, &Supplier::view);
-    return refusal(
-        id, shopping_.no_room(*supplier, allowance_).value_or(Reason{Cause::WorkBudgetSpent, "it is planned next"}));
+    std::optional<Reason> bar = supplier != nullptr ? shopping_.no_room(*supplier, allowance_) : group_hold(view);
+    return refusal(id, std::move(bar).value_or(Reason{Cause::WorkBudgetSpent, "it is planned next"}));
   }
 
   void explain_rest(const Demand& demand) {
@@ -249,12 +262,12 @@ class GrowthPass {
   void propose(const Supplier& supplier) {
     if (supplier.added == 0) return;
     const GroupId& id = supplier.view->group->id;
-    Growth growth = std::move(growth_[id]);
+    Growth growth = std::move(purchases_[id].growth);
     growth.group = id;
     growth.from = supplier.size - supplier.added;
     growth.to = supplier.size;
     if (growth.reason.cause == Cause::None && !growth.pods.empty()) {
-      const int pods = pods_helped_[id];
+      const std::size_t pods = purchases_[id].pods;
       const std::string first = growth.pods.front().id.text();
       growth.reason = {Cause::PendingPods, pods == 1 ? "for pending pod " + first
                                                      : fmt::format("for {} pending pods, such as {}", pods, first)};
@@ -280,11 +293,8 @@ class GrowthPass {
   std::optional<Reason> hold_;
   std::vector<Demand> demands_;
   std::vector<Supplier> suppliers_;
-  // One for each supplier.
-  std::vector<NodeState> empty_nodes_;
   Shopping shopping_;
-  std::map<GroupId, Growth> growth_;
-  std::map<GroupId, int> pods_helped_;
+  std::map<GroupId, Purchases> purchases_;
   PodVerdicts verdicts_;
   GrowthPlan plan_;
 };

@@ -13,24 +13,39 @@ constexpr Duration worth_waiting = 2min;
 // How long after its grace period a pod is still expected to go.
 constexpr Duration termination_slack = 30s;
 
+std::int64_t most_per_node(const PodShape& shape) {
+  const bool alone = std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {
+    return term.selector && term.selector->matches(shape.labels);
+  });
+  std::int64_t most = alone || !shape.host_ports.empty() ? 1 : Resources::largest_amount;
+  for (const SpreadConstraint& constraint : shape.spread) {
+    if (constraint.topology_key == hostname_label) most = std::min<std::int64_t>(most, constraint.max_skew);
+  }
+  return most;
+}
+
 }  // namespace
 
-std::vector<Demand> gather(const std::vector<const UnboundPod*>& pods) {
-  std::vector<Demand> demands;
-  std::map<Digest, std::size_t> positions;
-  for (const UnboundPod* unbound : pods) {
-    const Shared<Pod>& pod = unbound->pod;
-    const auto [entry, added] = positions.try_emplace(pod->shape->digest, demands.size());
-    if (added) demands.push_back({.shape = pod->shape, .seen = unbound->seen});
-    Demand& demand = demands[entry->second];
-    demand.pods.push_back(pod);
-    demand.seen = std::min(demand.seen, unbound->seen);
+void Gathering::add(const UnboundPod& unbound) {
+  const Pod& pod = *unbound.pod;
+  if (demands_.empty() || demands_[latest_].shape->digest != pod.shape->digest) {
+    const auto [entry, added] = positions_.try_emplace(pod.shape->digest, demands_.size());
+    latest_ = entry->second;
+    if (added) {
+      demands_.push_back({.shape = pod.shape, .seen = unbound.seen, .most_per_node = most_per_node(*pod.shape)});
+      by_age_.emplace_back();
+    }
   }
-  for (Demand& demand : demands) {
-    stable_sort_by(demand.pods, [](const Shared<Pod>& pod) { return pod->created; });
+  demands_[latest_].seen = std::min(demands_[latest_].seen, unbound.seen);
+  by_age_[latest_][pod.created].push_back(unbound.pod);
+}
+
+std::vector<Demand> Gathering::take() {
+  for (std::size_t index = 0; index < demands_.size(); ++index) {
+    for (auto& [created, pods] : by_age_[index]) std::ranges::move(pods, std::back_inserter(demands_[index].pods));
   }
-  stable_sort_by(demands, [](const Demand& demand) { return packing_rank(*demand.shape); });
-  return demands;
+  stable_sort_by(demands_, [](const Demand& demand) { return packing_rank(*demand.shape); });
+  return std::move(demands_);
 }
 
 std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& snapshot) {
@@ -174,31 +189,34 @@ bool Outlook::was_bought_for(const GroupId& group, Digest shape) const {
 }
 
 void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
-  std::vector<Host*> present;
-  std::vector<Host*> not_present;
-  std::vector<Host*> all;
-  std::map<GroupId, std::vector<Host*>> arriving;
+  if (demands.empty()) return;
+  HostRow present;
+  HostRow not_present;
+  std::map<GroupId, HostRow> arriving;
   for (Host& host : hosts) {
-    (host.kind == Host::Kind::Present ? present : arriving[host.group]).push_back(&host);
-    if (host.kind != Host::Kind::Present) not_present.push_back(&host);
-    all.push_back(&host);
+    (host.kind == Host::Kind::Present ? present : arriving[host.group]).add(host);
+    if (host.kind != Host::Kind::Present) not_present.add(host);
   }
-  const auto place = [&](Demand& demand, const std::vector<Host*>& candidates) {
-    if (demand.waiting().empty() || candidates.empty()) return;
-    Fit fit(cluster, demand.shape);
-    demand.placed += place_pods(cluster, fit, demand.waiting(), candidates, placed, demand.work);
+  const auto place = [&](Demand& demand, const std::vector<HostRow*>& rows) {
+    const auto has_room = [&](HostRow* row) { return row->next(0, demand.shape->requests) < row->size(); };
+    if (demand.waiting().empty() || std::ranges::none_of(rows, has_room)) return;
+    Packer packer(cluster, demand.waiting(), placed, demand.work);
+    for (HostRow* row : rows) packer.fill(*row);
+    packer.retry();
+    demand.placed += packer.placed();
   };
   // Each shape first gets the machines that were bought for it. Otherwise a pod that fits anywhere could take the
   // place of one that does not, and the same pods would be bought for twice.
   for (Demand& demand : demands) {
-    std::vector<Host*> candidates = present;
-    for (const auto& [group, group_hosts] : arriving) {
-      if (was_bought_for(group, demand.shape->digest))
-        candidates.insert(candidates.end(), group_hosts.begin(), group_hosts.end());
+    std::vector<HostRow*> rows{&present};
+    for (auto& [group, row] : arriving) {
+      if (was_bought_for(group, demand.shape->digest)) rows.push_back(&row);
     }
-    place(demand, candidates);
+    place(demand, rows);
   }
-  for (Demand& demand : demands) place(demand, depends_on_topology(*demand.shape) ? all : not_present);
+  for (Demand& demand : demands) {
+    place(demand, depends_on_topology(*demand.shape) ? std::vector{&present, &not_present} : std::vector{&not_present});
+  }
 }
 
 }  // namespace nodetide

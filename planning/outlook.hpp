@@ -20,12 +20,26 @@ struct Demand {
   Time seen;
   // Checks spent on this shape in this pass.
   std::int64_t work = 0;
+  // How many of them one node may take, whatever its size.
+  std::int64_t most_per_node = 0;
 
   [[nodiscard]] Pods waiting() const { return Pods(pods).subspan(placed); }
 };
 
-// Groups pods by shape, in packing order.
-std::vector<Demand> gather(const std::vector<const UnboundPod*>& pods);
+// Groups pods by shape.
+class Gathering {
+ public:
+  void add(const UnboundPod& unbound);
+  // In packing order.
+  std::vector<Demand> take();
+
+ private:
+  std::vector<Demand> demands_;
+  // One for each demand. Creation times are whole seconds, so a burst has few.
+  std::vector<std::map<Time, std::vector<Shared<Pod>>>> by_age_;
+  std::map<Digest, std::size_t> positions_;
+  std::size_t latest_ = 0;
+};
 
 // Proposals that a group has not answered yet, as far as a snapshot shows.
 struct Unanswered {

@@ -2,35 +2,48 @@
 
 namespace nodetide {
 
-std::size_t place_pods(Cluster& cluster, Fit& fit, Pods pods, std::span<Host* const> hosts, const OnPlaced& placed,
-                       std::int64_t& work) {
-  std::size_t done = 0;
-  std::vector<Host*> relenting;
-  const auto fill = [&](Host& host) {
-    if (host.needs_preemption && !pods.front()->shape->may_preempt) return;
-    while (done < pods.size()) {
-      ++work;
-      if (const std::optional<Rule> rule = fit.check(*host.state)) {
-        if (may_relent(*rule)) relenting.push_back(&host);
-        return;
-      }
-      const NodeName& name = host.name();
-      const std::size_t count = fit.place_some(*host.state, pods.subspan(done));
-      host.state = cluster.find(name);
-      for (const Shared<Pod>& pod : pods.subspan(done, count)) placed(host, pod);
-      done += count;
-    }
-  };
-  // A host that spread or affinity rejected may accept a pod once another has been placed elsewhere.
-  std::vector<Host*> again;
-  while (!hosts.empty() && done < pods.size()) {
-    const std::size_t before = done;
-    for (auto host = hosts.begin(); host != hosts.end() && done < pods.size(); ++host) fill(**host);
-    if (done == before) break;
-    again = std::exchange(relenting, {});
-    hosts = again;
+void HostRow::add(Host& host) {
+  room_.set(hosts_.size(), host.state);
+  hosts_.push_back(&host);
+}
+
+std::size_t HostRow::next(std::size_t from, const Resources& requests) {
+  // The tree may promise room that has gone since, so each find is confirmed.
+  for (std::size_t at = room_.next(from, requests); at < hosts_.size();) {
+    room_.set(at, hosts_[at]->state);
+    if (const std::size_t found = std::exchange(at, room_.next(at, requests)); found == at) return at;
   }
-  return done;
+  return hosts_.size();
+}
+
+void Packer::fill(Host& host) {
+  if (host.needs_preemption && !pods_.front()->shape->may_preempt) return;
+  while (!finished()) {
+    ++work_;
+    if (const std::optional<Rule> rule = fit.check(*host.state)) {
+      if (may_relent(*rule)) relenting.push_back(&host);
+      return;
+    }
+    const Fit::Placed placed = fit.place_some(*host.state, pods_.subspan(placed_));
+    host.state = placed.node;
+    placed_ += placed.pods.size();
+    on_placed_(host, placed.pods);
+  }
+}
+
+void Packer::fill(HostRow& row, std::size_t from) {
+  const Resources& requests = pods_.front()->shape->requests;
+  for (std::size_t at = from; !finished(); ++at) {
+    at = row.next(at, requests);
+    if (at == row.size()) return;
+    fill(row[at]);
+  }
+}
+
+void Packer::retry() {
+  while (std::exchange(placed_at_retry_, placed_) != placed_ && !finished()) {
+    for (Host* host : std::exchange(relenting, {})) fill(*host);
+  }
 }
 
 bool depends_on_topology(const PodShape& shape) { return !shape.spread.empty() || !shape.affinity.empty(); }

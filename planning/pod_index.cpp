@@ -19,6 +19,21 @@ std::vector<Digest> tags_of(const PodShape& shape) {
   return tags;
 }
 
+// Every pod that the shape avoids has one of these. The empty tag stands for a term that needs no particular label.
+std::vector<Digest> avoided_tags_of(const PodShape& shape) {
+  std::vector<Digest> tags;
+  for (const AffinityTerm& term : shape.anti_affinity) {
+    if (!term.selector) continue;
+    const auto narrowing = std::ranges::find(term.selector->requirements, Operator::In, &Requirement::op);
+    if (narrowing == term.selector->requirements.end()) {
+      tags.emplace_back();
+      continue;
+    }
+    for (const std::string& value : narrowing->values) tags.push_back(label_tag(narrowing->key, value));
+  }
+  return tags;
+}
+
 }  // namespace
 
 void PodIndex::put_node(const Shared<Node>& node) { nodes_[digest_of(node->name)] = node; }
@@ -46,16 +61,16 @@ void PodIndex::count(const NodeName& node, const Shared<PodShape>& shape, PodCou
 
 void PodIndex::remember(const PodShape& shape) {
   for (const Digest tag : tags_of(shape)) by_tag_[{tag, shape.digest}] = &shape;
-  if (!shape.anti_affinity.empty()) repelling_[shape.digest] = &shape;
+  for (const Digest tag : avoided_tags_of(shape)) by_avoided_tag_[{tag, shape.digest}] = &shape;
 }
 
 void PodIndex::forget(const PodShape& shape) {
   for (const Digest tag : tags_of(shape)) by_tag_.erase({tag, shape.digest});
-  repelling_.erase(shape.digest);
+  for (const Digest tag : avoided_tags_of(shape)) by_avoided_tag_.erase({tag, shape.digest});
 }
 
-void PodIndex::append_tagged(Digest tag, Shapes& shapes) const {
-  for (auto at = by_tag_.lower_bound({tag, {}}); at != by_tag_.end() && at->first.first == tag; ++at) {
+void PodIndex::append_tagged(const Tagged& index, Digest tag, Shapes& shapes) {
+  for (auto at = index.lower_bound({tag, {}}); at != index.end() && at->first.first == tag; ++at) {
     shapes.push_back(at->second);
   }
 }
@@ -75,16 +90,26 @@ PodIndex::Shapes PodIndex::matching(const std::optional<LabelSelector>& selector
     const std::vector<std::string>& values = narrowing->values;
     for (auto value = values.begin(); value != values.end(); ++value) {
       const bool repeated = std::find(values.begin(), value, *value) != value;
-      if (!repeated) append_tagged(label_tag(narrowing->key, *value), shapes);
+      if (!repeated) append_tagged(by_tag_, label_tag(narrowing->key, *value), shapes);
     }
   }
   std::erase_if(shapes, [&](const PodShape* shape) { return !selector->matches(shape->labels); });
   return shapes;
 }
 
+PodIndex::Shapes PodIndex::repelling(const Labels& labels) const {
+  Shapes shapes;
+  if (by_avoided_tag_.empty()) return shapes;
+  append_tagged(by_avoided_tag_, {}, shapes);
+  for (const auto& [key, value] : labels) append_tagged(by_avoided_tag_, label_tag(key, value), shapes);
+  std::ranges::sort(shapes, {}, &PodShape::digest);
+  shapes.erase(std::ranges::unique(shapes).begin(), shapes.end());
+  return shapes;
+}
+
 bool PodIndex::claim_in_use(const ObjectName& claim) const {
   Shapes users;
-  append_tagged(claim_tag(claim.space, claim.name), users);
+  append_tagged(by_tag_, claim_tag(claim.space, claim.name), users);
   bool used = false;
   for (const PodShape* shape : users) for_each_holder(*shape, [&](const Node&, PodCount) { used = true; });
   return used;

@@ -37,11 +37,8 @@ class PodIndex {
   // Whether a pod on a known node names this claim. As in the scheduler, ephemeral volumes do not count.
   [[nodiscard]] bool claim_in_use(const ObjectName& claim) const;
 
-  // Calls visit(shape) for each placed shape that has anti-affinity.
-  template <class Visitor>
-  void for_each_repelling(const Visitor& visit) const {
-    for (const auto& [digest, shape] : repelling_) visit(*shape);
-  }
+  // Each placed shape whose anti-affinity may select a pod with these labels, once.
+  [[nodiscard]] Shapes repelling(const Labels& labels) const;
   // Calls visit(node, count) for each known node that holds pods of this shape.
   template <class Visitor>
   void for_each_holder(const PodShape& shape, const Visitor& visit) const {
@@ -59,16 +56,19 @@ class PodIndex {
     CowMap<Digest, PodCount> by_node;
   };
 
+  // Keyed by a tag, which is the digest of a label or a claim, and then by the shape's digest.
+  using Tagged = CowMap<std::pair<Digest, Digest>, const PodShape*>;
+
   void remember(const PodShape& shape);
   void forget(const PodShape& shape);
-  void append_tagged(Digest tag, Shapes& shapes) const;
+  static void append_tagged(const Tagged& index, Digest tag, Shapes& shapes);
 
   // Nodes go by the digest of their name, which takes a tenth of the name's room.
   CowMap<Digest, Shared<Node>> nodes_;
   CowMap<Digest, Placements> shapes_;
-  // These two point at shapes that `shapes_` keeps alive. A tag is the digest of a label or a claim.
-  CowMap<std::pair<Digest, Digest>, const PodShape*> by_tag_;
-  CowMap<Digest, const PodShape*> repelling_;
+  // These two point at shapes that `shapes_` keeps alive: by what they carry, and by labels that they avoid.
+  Tagged by_tag_;
+  Tagged by_avoided_tag_;
 };
 
 }  // namespace nodetide

@@ -28,11 +28,12 @@ void PodVerdicts::add_exempt(const Pod& pod, Reason reason) {
   verdict.reason = std::move(reason);
 }
 
-void PodVerdicts::add_placed(const Pod& pod, const Host& host, const Snapshot& snapshot) {
+void PodVerdicts::add_placed(Pods pods, const Host& host, const Snapshot& snapshot) {
   const bool present = host.kind == Host::Kind::Present;
   const std::string& unnamed = host.machine.empty() ? host.group.value : host.machine.value;
-  PodVerdict& verdict = join(pod, present ? Cause::AwaitingScheduler : Cause::AwaitingMachine,
+  PodVerdict& verdict = join(*pods.front(), present ? Cause::AwaitingScheduler : Cause::AwaitingMachine,
                              host.registered ? host.name().value : unnamed);
+  for (const Shared<Pod>& pod : pods.subspan(1)) verdict.pods.push_back({pod->id(), pod->uid});
   if (verdict.reason.cause != Cause::None) return;
   verdict.group = host.group;
   verdict.machine = host.machine;

@@ -13,7 +13,7 @@ class PodVerdicts {
  public:
   void add_nominated(const Pod& pod);
   void add_exempt(const Pod& pod, Reason reason);
-  void add_placed(const Pod& pod, const Host& host, const Snapshot& snapshot);
+  void add_placed(Pods pods, const Host& host, const Snapshot& snapshot);
   void add_refused(Pods pods, Reason reason, std::vector<GroupRefusal> refusals);
   std::vector<PodVerdict> take() { return std::move(verdicts_); }
 

@@ -12,23 +12,24 @@ void charge_unbound_pods(Commitments& commitments, const Snapshot& snapshot, con
   if (snapshot.unbound.empty()) return;
   const UnansweredByGroup none;
   Outlook outlook(snapshot, none, settings, now);
-  std::vector<const UnboundPod*> pods;
+  Gathering gathering;
   for (const auto& [id, unbound] : snapshot.unbound) {
     const Pod& pod = *unbound.pod;
     if (outlook.is_nominated(pod)) {
       commitments.relocation.charge(pod.nominated, unbound.pod);
     } else if (!pod.shape->daemon && pod.shape->priority >= settings.expendable_below) {
-      pods.push_back(&unbound);
+      gathering.add(unbound);
     }
   }
-  std::vector<Demand> demands = gather(pods);
-  outlook.absorb(demands, [&](const Host& host, const Shared<Pod>& pod) {
+  std::vector<Demand> demands = gathering.take();
+  outlook.absorb(demands, [&](const Host& host, Pods placed) {
     if (!host.registered) return;
+    const Pod& first = *placed.front();
     const NodeState& real = *snapshot.cluster.find(host.name());
     const bool relies_on_promise =
-        host.kind == Host::Kind::Arriving && (!real.node->ready || check_locally(*pod->shape, real));
-    if (relies_on_promise) commitments.awaited.try_emplace(host.name(), pod->id());
-    commitments.relocation.charge(host.name(), pod);
+        host.kind == Host::Kind::Arriving && (!real.node->ready || check_locally(*first.shape, real));
+    if (relies_on_promise) commitments.awaited.try_emplace(host.name(), first.id());
+    for (const Shared<Pod>& pod : placed) commitments.relocation.charge(host.name(), pod);
   });
 }
 

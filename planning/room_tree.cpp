@@ -17,6 +17,17 @@ void RoomTree::set(std::size_t place, const NodeState* node) {
     room = {filters::room_left(used.millicores, offered.millicores),
             filters::room_left(used.memory_bytes, offered.memory_bytes), filters::room_left(used.pods, offered.pods)};
   }
+  while (place >= leaves_) grow();
+  set(place, room);
+}
+
+void RoomTree::grow() {
+  RoomTree larger(2 * leaves_);
+  for (std::size_t place = 0; place < leaves_; ++place) larger.set(place, most_[leaves_ + place]);
+  *this = std::move(larger);
+}
+
+void RoomTree::set(std::size_t place, Room room) {
   for (std::size_t at = leaves_ + place; at > 0 && most_[at] != room; at /= 2) {
     most_[at] = room;
     const Room& sibling = most_[at ^ 1U];

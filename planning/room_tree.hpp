@@ -13,7 +13,7 @@ class RoomTree {
   // No place has room until it is set.
   explicit RoomTree(std::size_t places = 0);
 
-  // Null for a place that takes nothing.
+  // Null for a place that takes nothing. The row grows to hold the place.
   void set(std::size_t place, const NodeState* node);
   // The first place from `from` on with the cpu, memory and pod count for these requests; past the row if none has.
   [[nodiscard]] std::size_t next(std::size_t from, const Resources& requests) const;
@@ -25,6 +25,9 @@ class RoomTree {
     std::int64_t pods = -1;
     bool operator==(const Room&) const = default;
   };
+
+  void set(std::size_t place, Room room);
+  void grow();
 
   std::size_t leaves_;
   // A heap in which each entry has the most of each resource below it.

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "messages/sorting.hpp"
 #include "planning/balancing.hpp"
 #include "planning/node_template.hpp"
+#include "planning/sketch.hpp"
 
 namespace nodetide {
 
@@ -17,24 +19,37 @@ struct Shopping::Basket {
   // New nodes go to the smallest of these that takes the pod.
   std::vector<Supplier*> sources;
   OnPlaced placed;
-  std::vector<Host*> opened;
+  HostRow opened;
 };
 
 namespace {
 
-double idle_share(std::int64_t requested, std::int64_t capacity, int nodes) {
-  return capacity > 0 ? 1 - static_cast<double>(requested) / (static_cast<double>(capacity) * nodes) : 0;
+// Starting on a shape costs an offer about as much as placing this many pods.
+constexpr std::int64_t shape_cost = 10;
+
+// Adds what does not depend on how the pods were packed.
+Option complete(Option option, const Supplier& supplier) {
+  option.group = supplier.view->group->id;
+  option.priority = supplier.priority;
+  option.price = price_of(*supplier.view);
+  const auto idle_share = [&](double requested, std::int64_t capacity) {
+    return capacity > 0 && option.nodes > 0 ? 1 - requested / (static_cast<double>(capacity) * option.nodes) : 0;
+  };
+  const Resources& capacity = supplier.view->blueprint->node.capacity;
+  option.waste =
+      idle_share(option.millicores, capacity.millicores) + idle_share(option.memory_bytes, capacity.memory_bytes);
+  return option;
 }
 
 const Supplier::Match* match_for(const Supplier& supplier, const Demand& demand) {
-  const auto found = std::ranges::find(supplier.matches, &demand, &Supplier::Match::demand);
-  return found != supplier.matches.end() ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(supplier.matches, &demand, {}, &Supplier::Match::demand);
+  return found != supplier.matches.end() && found->demand == &demand ? &*found : nullptr;
 }
 
 }  // namespace
 
 bool Shopping::ran_out_of_work(const Demand& demand) const {
-  return demand.work > work_budget && progressed_.contains(&demand);
+  return demand.work > work_budget && trails_[index_of(demand)].progressed;
 }
 
 std::optional<Reason> Shopping::no_room(const Supplier& supplier, const Allowance& allowance) const {
@@ -57,6 +72,10 @@ bool Shopping::is_open(const Supplier::Match& match) const {
 }
 
 void Shopping::run(std::vector<Demand>& demands) {
+  demands_ = demands;
+  trails_.resize(demands.size());
+  const auto is_planned = [](const Host& host) { return host.kind == Host::Kind::Planned; };
+  first_planned_ = static_cast<std::size_t>(std::ranges::find_if(outlook_.hosts, is_planned) - outlook_.hosts.begin());
   std::set<std::optional<Time>> stages;
   for (const Supplier& supplier : suppliers_) {
     for (const Supplier::Match& match : supplier.matches) stages.insert(match.failed);
@@ -71,17 +90,33 @@ void Shopping::run(std::vector<Demand>& demands) {
     for (Demand& demand : tier) top_up(demand);
     for (const std::optional<Time>& stage : stages) {
       failed_by_ = stage;
-      for (Supplier& supplier : suppliers_) supplier.option.reset();
-      while (buy_once()) {
-        for (Demand& demand : tier) top_up(demand);
-      }
+      shop(tier);
+    }
+  }
+}
+
+void Shopping::shop(std::span<Demand> tier) {
+  for (Supplier& supplier : suppliers_) supplier.option = supplier.sketch = std::nullopt;
+  const auto count_waiting = [&] {
+    std::size_t pods = 0;
+    for (const Demand& demand : tier) pods += demand.waiting().size();
+    return pods;
+  };
+  std::size_t sketched = count_waiting();
+  while (Supplier* chosen = pick()) {
+    if (!buy_from(*chosen)) continue;
+    for (Demand& demand : tier) top_up(demand);
+    // A spread over zones takes many rounds, which differ little.
+    if (const std::size_t waiting = count_waiting(); waiting <= sketched / 4) {
+      sketched = waiting;
+      for (Supplier& supplier : suppliers_) supplier.sketch.reset();
     }
   }
 }
 
 ShareTotals Shopping::wish(std::vector<Demand>& demands) {
   ShareTotals& wished = wished_.emplace(allowance_.shares);
-  placed_ = [](Host&, const Shared<Pod>&) {};
+  placed_ = [](Host&, Pods) {};
   run(demands);
   wished.keep_highest(allowance_.shares);
   return wished;
@@ -89,71 +124,121 @@ ShareTotals Shopping::wish(std::vector<Demand>& demands) {
 
 // Uses what room the nodes bought so far have left. They may also have opened a zone for a spread.
 void Shopping::top_up(Demand& demand) {
-  if (demand.waiting().empty() || ran_out_of_work(demand)) return;
-  std::vector<Host*> hosts;
-  bool any_planned = false;
-  for (Host& host : outlook_.hosts) {
-    const bool planned = host.kind == Host::Kind::Planned;
-    any_planned = any_planned || planned;
-    if ((planned || depends_on_topology(*demand.shape)) && !check_locally(*demand.shape, *host.state))
-      hosts.push_back(&host);
-  }
-  if (!any_planned || hosts.empty()) return;
-  Fit fit(outlook_.cluster, demand.shape);
-  note_progress(demand, place_pods(outlook_.cluster, fit, demand.waiting(), hosts, placed_, demand.work));
+  if (demand.waiting().empty() || ran_out_of_work(demand) || first_planned_ == outlook_.hosts.size()) return;
+  while (hosts_.size() < outlook_.hosts.size()) hosts_.add(outlook_.hosts[hosts_.size()]);
+  Trail& trail = trails_[index_of(demand)];
+  const std::size_t from = std::max(trail.searched, depends_on_topology(*demand.shape) ? 0 : first_planned_);
+  trail.searched = hosts_.size();
+  if (trail.relenting.empty() && hosts_.next(from, demand.shape->requests) == hosts_.size()) return;
+  Packer packer(outlook_.cluster, demand.waiting(), placed_, demand.work);
+  for (Host* host : trail.relenting) packer.fill(*host);
+  packer.fill(hosts_, from);
+  packer.retry();
+  trail.relenting = std::move(packer.relenting);
+  note_progress(demand, packer.placed());
 }
 
 void Shopping::note_progress(Demand& demand, std::size_t pods) {
   if (pods == 0) return;
   demand.placed += pods;
-  progressed_.insert(&demand);
-  for (Supplier& supplier : suppliers_) {
-    const bool affected = std::ranges::any_of(supplier.matches, [&](const Supplier::Match& match) {
-      return match.demand == &demand || (is_open(match) && depends_on_topology(*match.demand->shape));
-    });
-    if (affected) supplier.option.reset();
-  }
+  Trail& trail = trails_[index_of(demand)];
+  trail.progressed = trail.changed = progressed_since_offers_ = true;
 }
 
-bool Shopping::buy_once() {
-  std::vector<const Option*> options;
+void Shopping::withdraw_stale_offers() {
+  if (!std::exchange(progressed_since_offers_, false)) return;
+  const auto is_affected = [&](const Supplier::Match& match) {
+    return trails_[index_of(*match.demand)].changed || (is_open(match) && depends_on_topology(*match.demand->shape));
+  };
   for (Supplier& supplier : suppliers_) {
-    if (no_room(supplier, allowance_)) continue;
-    if (!supplier.option) supplier.option = make_offer(supplier);
-    if (supplier.option->pods > 0) options.push_back(&*supplier.option);
+    if (supplier.option && std::ranges::any_of(supplier.matches, is_affected)) supplier.option.reset();
+    std::erase_if(supplier.matches, [](const Supplier::Match& match) { return match.demand->waiting().empty(); });
   }
-  if (options.empty()) return false;
-  const GroupId winner = choose(std::move(options), settings_.growth.expanders, random_).group;
-  Supplier& chosen = *std::ranges::find(suppliers_, winner, [](const Supplier& s) { return s.view->group->id; });
+  for (Trail& trail : trails_) trail.changed = false;
+}
 
+// The groups that may have something to offer. Adds to `cost` until that is past the budget.
+std::vector<Supplier*> Shopping::find_bidders(std::int64_t& cost) {
+  std::vector<Supplier*> bidders;
+  for (Supplier& supplier : suppliers_) {
+    if ((supplier.option && supplier.option->pods == 0) || no_room(supplier, allowance_)) continue;
+    bool any_open = false;
+    for (const Supplier::Match& match : supplier.matches) {
+      if (!is_open(match)) continue;
+      any_open = true;
+      if (supplier.option || cost > offer_budget) break;
+      cost += shape_cost + std::ssize(match.demand->waiting());
+    }
+    if (any_open) bidders.push_back(&supplier);
+  }
+  return bidders;
+}
+
+// Null once no group has anything to offer.
+Supplier* Shopping::pick() {
+  withdraw_stale_offers();
+  std::int64_t cost = 0;
+  const std::vector<Supplier*> bidders = find_bidders(cost);
+  if (bidders.size() == 1) return bidders.front();
+  // A wish is made of the offers themselves.
+  const bool sketches = cost > offer_budget && !wished_;
+  std::vector<const Option*> options;
+  for (Supplier* bidder : bidders) {
+    std::optional<Option>& bid = sketches ? bidder->sketch : bidder->option;
+    if (!bid) bid = sketches ? make_sketch(*bidder) : make_offer(*bidder);
+    if (sketches || bid->pods > 0) options.push_back(&*bid);
+  }
+  if (options.empty()) return nullptr;
+  const GroupId& winner = choose(std::move(options), settings_.growth.expanders, random_).group;
+  return *std::ranges::find(bidders, winner, [](const Supplier* s) -> const GroupId& { return s->view->group->id; });
+}
+
+// False if the group turns out to take no pod.
+bool Shopping::buy_from(Supplier& chosen) {
   Basket basket{outlook_.cluster, outlook_.hosts, allowance_, peers_of(chosen), placed_};
+  // A group that has won without an offer must not buy through its peers what it could not hold itself.
+  if (basket.sources.size() > 1 && !chosen.option) chosen.option = make_offer(chosen);
+  if (chosen.option && chosen.option->pods == 0) return false;
   for (const Supplier::Match& match : chosen.matches) {
     if (is_open(match)) note_progress(*match.demand, pack(basket, *match.demand));
   }
-  // An offer that has gone stale is not made again until something changes, so the rounds always end.
-  if (basket.opened.empty()) chosen.option = Option{};
-  return true;
+  if (basket.opened.size() > 0) return true;
+  // It is not asked again until something changes, so the rounds always end.
+  chosen.option = Option{};
+  return false;
 }
 
-Option Shopping::make_offer(Supplier& supplier) {
-  Option option{.group = supplier.view->group->id, .priority = supplier.priority, .price = price_of(*supplier.view)};
+Option Shopping::make_offer(const Supplier& supplier) {
+  Option option;
   Cluster cluster = outlook_.cluster;
   std::deque<Host> hosts;
   Allowance allowance = allowance_;
   Supplier trial{.view = supplier.view, .size = supplier.size, .added = supplier.added};
-  Resources requested;
-  Basket basket{
-      cluster, hosts, allowance, {&trial}, [&](Host&, const Shared<Pod>& pod) { requested += pod->shape->requests; }};
+  Basket basket{cluster, hosts, allowance, {&trial}, [](Host&, Pods) {}};
   for (const Supplier::Match& match : supplier.matches) {
-    if (is_open(match)) option.pods += static_cast<int>(pack(basket, *match.demand));
+    const auto pods = static_cast<int>(is_open(match) ? pack(basket, *match.demand) : 0);
+    option.pods += pods;
+    add_requests(option, match.demand->shape->requests, pods);
   }
   if (wished_) wished_->keep_highest(allowance.shares);
   option.nodes = static_cast<int>(basket.opened.size());
-  option.requested = std::move(requested);
-  const Resources& capacity = supplier.view->blueprint->node.capacity;
-  if (option.nodes > 0) {
-    option.waste = idle_share(option.requested.millicores, capacity.millicores, option.nodes) +
-                   idle_share(option.requested.memory_bytes, capacity.memory_bytes, option.nodes);
+  return complete(std::move(option), supplier);
+}
+
+Option Shopping::make_sketch(const Supplier& supplier) const {
+  const auto sketch_onto = [&](int most_nodes) {
+    Sketch sketch(supplier.empty, most_nodes);
+    for (const Supplier::Match& match : supplier.matches) {
+      if (is_open(match)) sketch.add(*match.demand);
+    }
+    return complete(sketch.option(), supplier);
+  };
+  Option option = sketch_onto(supplier.view->group->max_size - supplier.size);
+  Allowance allowance = allowance_;
+  Supplier trial{.view = supplier.view, .size = supplier.size, .added = supplier.added};
+  for (int nodes = 0; nodes < option.nodes; ++nodes, ++trial.added) {
+    if (no_room(trial, allowance)) return sketch_onto(nodes);
+    allowance.add(*supplier.view);
   }
   return option;
 }
@@ -174,27 +259,22 @@ std::vector<Supplier*> Shopping::peers_of(Supplier& chosen) {
 
 // Returns how many of the demand's waiting pods went onto the basket's nodes, old and new.
 std::size_t Shopping::pack(Basket& basket, Demand& demand) {
-  Fit fit(basket.cluster, demand.shape);
-  const Pods pods = demand.waiting();
-  std::vector<Host*> roomy = basket.opened;
-  std::size_t done = 0;
-  while (true) {
-    done += place_pods(basket.cluster, fit, pods.subspan(done), roomy, basket.placed, demand.work);
-    if (done == pods.size()) break;
-    std::erase_if(roomy, [&](const Host* host) {
-      const std::optional<Rule> rule = fit.check(*host->state);
-      return rule && !may_relent(*rule);
-    });
+  Packer packer(basket.cluster, demand.waiting(), basket.placed, demand.work);
+  packer.fill(basket.opened);
+  for (packer.retry(); !packer.finished(); packer.retry()) {
     // Room that already exists may have opened up too, and `top_up` must try that before more is bought.
-    if (done > 0 && depends_on_topology(*demand.shape) && basket.sources.size() > 1) break;
-    if (!open_node(basket, fit, demand)) break;
-    roomy.insert(roomy.begin(), basket.opened.back());
+    if (packer.placed() > 0 && depends_on_topology(*demand.shape) && basket.sources.size() > 1) break;
+    Host* host = open_node(basket, packer.fit, demand);
+    if (host == nullptr) break;
+    packer.fill(*host);
+    basket.opened.add(*host);
   }
-  return done;
+  return packer.placed();
 }
 
-bool Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
-  stable_sort_by(basket.sources, &Supplier::size);
+// Null unless a new node would take one of the demand's pods.
+Host* Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
+  if (basket.sources.size() > 1) stable_sort_by(basket.sources, &Supplier::size);
   for (Supplier* source : basket.sources) {
     if (no_room(*source, basket.allowance)) continue;
     const NodeTemplate& blueprint = *source->view->blueprint;
@@ -207,14 +287,13 @@ bool Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
       fit.drop_node(name);
       continue;
     }
-    basket.opened.push_back(&basket.hosts.emplace_back(
-        Host{.state = state, .kind = Host::Kind::Planned, .group = source->view->group->id, .registered = false}));
     basket.allowance.add(*source->view);
     ++source->size;
     ++source->added;
-    return true;
+    return &basket.hosts.emplace_back(
+        Host{.state = state, .kind = Host::Kind::Planned, .group = source->view->group->id, .registered = false});
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace nodetide

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "planning/expanders.hpp"
 #include "planning/fleet_shares.hpp"
 #include "planning/totals.hpp"
@@ -18,6 +16,9 @@ struct Supplier {
   };
 
   const GroupView* view = nullptr;
+  const GroupMemory* memory = nullptr;
+  // A new node of the group.
+  NodeState empty;
   // With what this pass has added.
   int size = 0;
   int added = 0;
@@ -26,6 +27,8 @@ struct Supplier {
   std::vector<Match> matches;
   // Reused until something that it depends on changes.
   std::optional<Option> option;
+  // Stands in for the option in a large round, and is reused for longer.
+  std::optional<Option> sketch;
 };
 
 // All that a new node counts against.
@@ -40,11 +43,15 @@ struct Allowance {
 };
 
 // Buys nodes for the pods that have no place, round by round: every group makes an offer, the expanders pick one, and
-// its pods are really placed on its nodes, so that the next round sees their effect on spread and affinity.
+// its pods are really placed on its nodes, so that the next round sees their effect on spread and affinity. Where
+// offers would take too long, the expanders pick among sketches, and the winner's pods are placed all the same.
 class Shopping {
  public:
   // Checks that one shape may use in a pass before it has to wait for the next, once it has made some progress.
   static constexpr std::int64_t work_budget = 5'000'000;
+
+  // The most that one round's offers may cost, in pods placed.
+  static constexpr std::int64_t offer_budget = 50'000;
 
   Shopping(Outlook& outlook, std::vector<Supplier>& suppliers, Allowance& allowance, const Settings& settings,
            Random& random, OnPlaced placed)
@@ -67,12 +74,30 @@ class Shopping {
   // One packing of pods onto new nodes: a trial on a copy, or the real one.
   struct Basket;
 
+  // What earlier rounds have found out about a demand.
+  struct Trail {
+    // Hosts before this position that are not among `relenting` take no more of its pods.
+    std::size_t searched = 0;
+    std::vector<Host*> relenting;
+    bool progressed = false;
+    // Since offers were last made.
+    bool changed = false;
+  };
+
+  [[nodiscard]] std::size_t index_of(const Demand& demand) const {
+    return static_cast<std::size_t>(&demand - demands_.data());
+  }
   [[nodiscard]] bool is_open(const Supplier::Match& match) const;
-  bool buy_once();
-  Option make_offer(Supplier& supplier);
+  void shop(std::span<Demand> tier);
+  void withdraw_stale_offers();
+  std::vector<Supplier*> find_bidders(std::int64_t& cost);
+  Supplier* pick();
+  bool buy_from(Supplier& chosen);
+  Option make_offer(const Supplier& supplier);
+  [[nodiscard]] Option make_sketch(const Supplier& supplier) const;
   std::vector<Supplier*> peers_of(Supplier& chosen);
   std::size_t pack(Basket& basket, Demand& demand);
-  bool open_node(Basket& basket, Fit& fit, Demand& demand);
+  Host* open_node(Basket& basket, Fit& fit, Demand& demand);
   void top_up(Demand& demand);
   void note_progress(Demand& demand, std::size_t pods);
 
@@ -86,7 +111,13 @@ class Shopping {
   // The round's pods are those of this priority, and its groups those that have not failed them since this time.
   std::int32_t priority_ = 0;
   std::optional<Time> failed_by_;
-  std::set<const Demand*> progressed_;
+  std::span<Demand> demands_;
+  // One for each demand.
+  std::vector<Trail> trails_;
+  // The outlook's hosts. Those from `first_planned_` on are this pass's own.
+  HostRow hosts_;
+  std::size_t first_planned_ = 0;
+  bool progressed_since_offers_ = false;
   std::optional<ShareTotals> wished_;
 };
 

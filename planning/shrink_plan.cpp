@@ -7,6 +7,7 @@
 
 #include "messages/sorting.hpp"
 #include "planning/removal_starts.hpp"
+#include "planning/stranded.hpp"
 #include "planning/totals.hpp"
 
 namespace nodetide {
@@ -15,8 +16,6 @@ namespace {
 constexpr Duration budget_patience = 5min;
 
 long percent(double share) { return std::lround(std::min(share, 1e6) * 100); }
-
-bool is_arriving(const Member& member) { return member.standing == Standing::Booting || member.promised; }
 
 class ShrinkPass {
  public:
@@ -36,10 +35,10 @@ class ShrinkPass {
     std::erase_if(memory_.resting, [&](const auto& entry) { return entry.second.until <= now_; });
     for (const Removal& removal : memory_.removals) {
       if (!removal.ended) removing_[removal.node] = &removal;
-      note_stranded(removal);
     }
-    std::erase_if(memory_.stranded,
-                  [&](const auto& entry) { return now_ >= entry.second.failed + 4 * entry.second.length; });
+    note_stranded(memory_.stranded, memory_.removals, snapshot_, settings_.shrink, now_);
+    for (const auto& [id, status] : snapshot_.statuses)
+      last_removal_ = std::max(last_removal_, status->memory.shrunk.value_or(Time{}));
     plan_.verdicts.reserve(snapshot_.cluster.nodes().size());
     for (const auto& [name, state] : snapshot_.cluster.nodes()) {
       if (state->node) screen(*state);
@@ -74,56 +73,13 @@ class ShrinkPass {
       const auto is_bringing = [&](const auto& entry) {
         const GroupView& view = *entry.second;
         return snapshot_.status(entry.first).memory.purchase(shape.digest) != nullptr &&
-               (view.staying < view.group->target || std::ranges::any_of(view.members, is_arriving));
+               (view.staying < view.group->target || std::ranges::any_of(view.members, &Member::is_arriving));
       };
       if (!shape.may_preempt && is_pending(*unbound.pod, settings_) &&
           std::ranges::any_of(snapshot_.groups, is_bringing))
         return unbound.pod.get();
     }
     return nullptr;
-  }
-
-  static bool has_bought_for(const GroupStatus& status, Digest shape, const Removal& removal) {
-    const Purchase* purchase = status.memory.purchase(shape);
-    return purchase != nullptr && purchase->last > removal.began;
-  }
-
-  [[nodiscard]] bool was_bought_for(Digest shape, const Removal& removal) const {
-    return std::ranges::any_of(snapshot_.statuses,
-                               [&](const auto& entry) { return has_bought_for(*entry.second, shape, removal); });
-  }
-
-  // The purchase may be for a pod that the moved ones preempted, or for one that waited for the group to have a place.
-  [[nodiscard]] bool has_led_to_another_purchase(Digest shape, const Removal& removal) const {
-    const auto moved =
-        std::ranges::find(removal.reservations, shape, [](const Reservation& r) { return r.pod->shape->digest; });
-    if (moved == removal.reservations.end()) return false;
-    const PodShape& own = *moved->pod->shape;
-    return std::ranges::any_of(snapshot_.unbound, [&](const auto& entry) {
-      const PodShape& other = *entry.second.pod->shape;
-      if (entry.second.seen < removal.began)
-        return has_bought_for(snapshot_.status(removal.group), other.digest, removal);
-      return own.may_preempt && other.priority < own.priority && was_bought_for(other.digest, removal);
-    });
-  }
-
-  // Otherwise the same pods could be evicted and bought for, round after round, under steady demand.
-  void note_stranded(const Removal& removal) {
-    for (const auto& [shape, population] : removal.population) {
-      if (!(was_bought_for(shape, removal) || has_led_to_another_purchase(shape, removal)) ||
-          population_of(shape, snapshot_) > population)
-        continue;
-      Backoff& backoff = memory_.stranded[shape];
-      if (backoff.failed >= removal.began) continue;
-      const ShrinkSettings& shrink = settings_.shrink;
-      const Duration round = std::max<Duration>(shrink.unneeded_time + shrink.delay_after_add, 5min);
-      backoff.length = std::min<Duration>(std::max(round, 2 * backoff.length), 24h);
-      backoff.failed = now_;
-      backoff.reason = {
-          Cause::RecentlyFailed,
-          fmt::format("draining node {} left pods pending, and a node had to be bought", removal.node.value),
-          now_ + backoff.length};
-    }
   }
 
   // How many more of its nodes the group could lose.
@@ -166,8 +122,7 @@ class ShrinkPass {
   // Pods that never come back must not keep the node marked for ever, but each removal may spend the budget anew.
   bool may_await_budget(const Candidate& candidate, const GroupPolicy& policy) {
     if (!candidate.was_idle) return false;
-    Time since = *candidate.was_idle + policy.unneeded_time;
-    for (const auto& [id, status] : snapshot_.statuses) since = std::max(since, status->memory.shrunk.value_or(since));
+    const Time since = std::max(*candidate.was_idle + policy.unneeded_time, last_removal_);
     if (now_ >= since + budget_patience) return !memory_.removals.empty();
     keep_earliest(plan_.deadline, since + budget_patience);
     return true;
@@ -303,6 +258,7 @@ class ShrinkPass {
   std::optional<Reason> hold_;
   NodeName own_node_;
   const Pod* patient_;
+  Time last_removal_;
   Totals totals_;
   std::map<NodeName, const Removal*> removing_;
   std::map<GroupId, int> spare_;

@@ -72,6 +72,7 @@ class Surveyor {
       tally(view, member.standing, state);
     }
     view.healthy = !too_many_broken(view.broken, view.counts, settings_.health);
+    view.draining = std::ranges::any_of(view.members, &Member::tainted);
     note_shortfall(view);
     note_surge(view);
     view.blueprint = derive_template(view, nodes, history_.teaching, snapshot_, settings_, now_);

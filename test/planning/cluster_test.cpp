@@ -195,5 +195,32 @@ TEST(Cluster, AnswersDoNotDependOnHistory) {
   }
 }
 
+TEST(Cluster, KeepsCountOfDomainsAsNodesChange) {
+  RandomCluster world(1);
+  // More than are kept at once.
+  std::vector<SpreadScope> scopes;
+  while (scopes.size() < 60) {
+    PodShape shape = *world.shape();
+    if (shape.spread.empty()) continue;
+    shape.tolerations = {
+        {.key = world.one_in(4) ? "a" : std::to_string(scopes.size()), .op = TolerationOperator::Exists}};
+    const Shared<PodShape> sealed = seal(shape);
+    scopes.emplace_back(sealed, sealed->spread.front());
+  }
+  for (std::size_t step = 0; step < 200; ++step) {
+    Node node = *world.node();
+    if (world.one_in(2)) node.name = world.some_node();
+    world.cluster.put_node(share(node));
+    if (world.one_in(3)) world.cluster.erase_node(world.some_node());
+    for (const SpreadScope& scope : std::span(scopes).first(step % 20 == 0 ? scopes.size() : 10)) {
+      std::set<std::string> domains;
+      for (const auto& [name, state] : world.cluster.nodes()) {
+        if (const std::string* domain = state->node ? scope.domain_of(*state->node) : nullptr) domains.insert(*domain);
+      }
+      ASSERT_EQ(world.cluster.count_domains(scope), std::ssize(domains)) << "step " << step;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace nodetide::test

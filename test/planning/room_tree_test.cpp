@@ -32,5 +32,16 @@ TEST(RoomTree, FindsWhatALinearSearchFinds) {
   }
 }
 
+TEST(RoomTree, GrowsAndKeepsWhatItHad) {
+  const NodeState empty{.node = a_node("n")};
+  const Resources one_pod{.pods = 1};
+  RoomTree tree;
+  for (const std::size_t place : {0U, 3U, 40U}) tree.set(place, &empty);
+  EXPECT_EQ(tree.next(0, one_pod), 0);
+  EXPECT_EQ(tree.next(1, one_pod), 3);
+  EXPECT_EQ(tree.next(4, one_pod), 40);
+  EXPECT_GT(tree.next(41, one_pod), 40);
+}
+
 }  // namespace
 }  // namespace nodetide::test

@@ -35,7 +35,7 @@ std::string_view remedy(Cause cause) {
       return "Give the pod a higher priority class, or lower --expendable-pods-priority-cutoff.";
     case Cause::TooNew:
       return "Shorten --new-pod-scale-up-delay, or the pod's cluster-autoscaler.kubernetes.io/pod-scale-up-delay "
-             "annotation.";
+             "annotation. The short wait during a rollout ends by itself.";
     case Cause::DaemonPod:
       return "Make room on its node, or give the DaemonSet a priority class that can preempt other pods.";
     case Cause::OtherScheduler:

@@ -17,6 +17,8 @@ static_assert(thinking_time < heartbeat_patience);
 void replay(const Capture& capture, const Limits& limits, EventSink& sink) {
   sink.publish(LimitsGranted{limits});
   for (const auto& [source, table] : capture.objects) {
+    // With these, the pods of a rolling Deployment would wait for longer than the core is given to think.
+    if (source == Source::ReplicaSets) continue;
     for (const auto& [name, object] : table) sink.publish(Observed{source, name, object});
   }
   for (std::size_t index = 0; index < source_count; ++index) {

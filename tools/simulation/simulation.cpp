@@ -67,7 +67,8 @@ void Simulation::start() {
                    .seed = Seed(random_.next()),
                    .journal = [this](const Delivery& delivery) { journal(delivery); },
                    .recorder = options_.recorder,
-                   .reload_every_step = options_.reload_every_step};
+                   .reload_every_step = options_.reload_every_step,
+                   .batching = options_.batching};
   if (options_.outpost) {
     instance_->outpost = options_.outpost(instance_->edge, instance_->bus, core);
     return;

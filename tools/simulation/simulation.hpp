@@ -17,6 +17,7 @@ struct SimulationOptions {
   // Draws the order of the actors, and lets the world overtake a busy core.
   bool shuffle = false;
   bool reload_every_step = false;
+  Batching batching;
   ObjectName group_config_map{"kube-system", "nodetide-groups"};
   // Every process is recorded, one after another. It must outlive the simulation.
   recording::Recorder* recorder = nullptr;

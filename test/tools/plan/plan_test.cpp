@@ -93,6 +93,18 @@ TEST_F(Planned, SetsApartGrowthThatIsDueAnyway) {
   expect_says(workload("Deployment", "replicas: 1", "3"), "pool would grow by 1, besides 1 due anyway: from 1 to 3.");
 }
 
+TEST_F(Planned, DoesNotWaitForARollout) {
+  add_pod("api", "n1");
+  add_pod("api", "");
+  Object& pending = capture_.objects[Source::Pods][{"default", "api-abc-"}];
+  Pod young = *std::get<Shared<Pod>>(pending);
+  young.created = capture_.time;
+  pending = share(young);
+  const ObjectName old{"default", "api-old"};
+  capture_.objects[Source::ReplicaSets][old] = share(Controller{.id = old, .replicas = 1});
+  expect_says(workload("Deployment", "replicas: 1", "3"), "besides 1 due anyway");
+}
+
 TEST_F(Planned, OnlyTheDifferenceToAPresentWorkloadCounts) {
   add_pod("web", "n1");
   expect_says(workload("Deployment", "", "3"), "1 pod already has a node\n\nNo group would grow");
