@@ -9,6 +9,26 @@ namespace {
 // Half of the second that a kill may lose; the rest is for writing.
 constexpr Duration gathering_time = 500ms;
 
+class LazyStore final : public Store {
+ public:
+  LazyStore(RecordOptions options, Time now) : options_(std::move(options)), began_(now) {}
+
+  void write(Entry entry) override {
+    if (!store_) store_ = make_file_store(options_, began_);
+    store_->write(std::move(entry));
+  }
+  void flush() override {
+    if (store_) store_->flush();
+  }
+  [[nodiscard]] bool is_due() const override { return store_ && store_->is_due(); }
+  [[nodiscard]] std::uint64_t bytes_written() const override { return store_ ? store_->bytes_written() : 0; }
+
+ private:
+  const RecordOptions options_;
+  const Time began_;
+  std::unique_ptr<Store> store_;
+};
+
 }  // namespace
 
 Recorder::Recorder(std::unique_ptr<Store> store, Pace pace, Stopped stopped, Duration patience)
@@ -95,13 +115,15 @@ void Recorder::stop(const std::string& why) {
   if (active_.exchange(false) && stopped_) stopped_(why);
 }
 
-std::unique_ptr<Recorder> start_recording(const RecordOptions& options, Opening opening, Recorder::Stopped stopped) {
+std::unique_ptr<Recorder> start_recording(const RecordOptions& options, Opening opening, Recorder::Stopped stopped,
+                                          FileOpens opens) {
   if (options.path.empty()) return nullptr;
   // A limit on the size of files must end the recording, not the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   std::unique_ptr<Store> store;
   try {
-    store = make_file_store(options, opening.time);
+    store = opens == FileOpens::Now ? make_file_store(options, opening.time)
+                                    : std::make_unique<LazyStore>(options, opening.time);
   } catch (const DiskFull& error) {
     stopped(error.what());
   } catch (const InputError& error) {

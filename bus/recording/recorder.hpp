@@ -77,8 +77,12 @@ class Recorder {
   std::thread thread_;
 };
 
+// `Later` is on the recorder's own thread, where any failure only stops the recording.
+enum class FileOpens : std::uint8_t { Now, Later };
+
 // A live recorder that has had its opening, or null if `options` name no file. A full disk gives one that has stopped.
-// Throws InputError if the file cannot be made for any other reason.
-std::unique_ptr<Recorder> start_recording(const RecordOptions& options, Opening opening, Recorder::Stopped stopped);
+// Throws InputError if the file is to open now, and cannot be made for any other reason.
+std::unique_ptr<Recorder> start_recording(const RecordOptions& options, Opening opening, Recorder::Stopped stopped,
+                                          FileOpens opens = FileOpens::Now);
 
 }  // namespace nodetide::recording

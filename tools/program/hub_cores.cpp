@@ -2,36 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <filesystem>
 
 #include "bus/recording/recorder.hpp"
 
 namespace nodetide {
-namespace {
-
-// Opens its file on the recorder's thread, since the thread that starts a core serves every cluster.
-class LazyStore final : public recording::Store {
- public:
-  LazyStore(recording::RecordOptions options, Time now) : options_(std::move(options)), began_(now) {}
-
-  void write(recording::Entry entry) override {
-    if (!store_) store_ = recording::make_file_store(options_, began_);
-    store_->write(std::move(entry));
-  }
-  void flush() override {
-    if (store_) store_->flush();
-  }
-  [[nodiscard]] bool is_due() const override { return store_ && store_->is_due(); }
-  [[nodiscard]] std::uint64_t bytes_written() const override { return store_ ? store_->bytes_written() : 0; }
-
- private:
-  const recording::RecordOptions options_;
-  const Time began_;
-  std::unique_ptr<recording::Store> store_;
-};
-
-}  // namespace
 
 struct HubCores::Running {
   Running(fleet::CoreOrder given, std::unique_ptr<recording::Recorder> opened, CoreThreads& threads)
@@ -72,8 +47,6 @@ HubCores::HubCores(server::HubServer& server, recording::RecordOptions record, c
       threads_(std::max(8U, std::thread::hardware_concurrency())),
       reaper_(clock),
       ended_(LocalBus::unbounded, reaper_.waker()) {
-  // A limit on the size of files must end a recording, not the process.
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   std::error_code error;
   if (!record_.path.empty()) std::filesystem::create_directories(record_.path, error);
   if (error) throw InputError(fmt::format("--record={}: {}; a hub needs a folder", record_.path, error.message()));
@@ -98,12 +71,11 @@ std::unique_ptr<recording::Recorder> HubCores::start_recording(const fleet::Core
     fleet::log_news(fleet::Tone::Trouble, cluster, "the recording has stopped; scaling goes on: " + why);
   };
   const fleet::Greeting& greeting = order.greeting;
-  const Time now = order.clock->now();
-  auto recorder = std::make_unique<recording::Recorder>(std::make_unique<LazyStore>(std::move(options), now),
-                                                        recording::Recorder::Pace::Live, stopped);
-  recorder->add(
-      recording::Opening{.time = now, .settings = greeting.settings, .limits = greeting.limits, .seed = greeting.seed});
-  return recorder;
+  // The thread that starts a core serves every cluster, and must not wait for a disk.
+  return recording::start_recording(
+      options,
+      {.time = order.clock->now(), .settings = greeting.settings, .limits = greeting.limits, .seed = greeting.seed},
+      stopped, recording::FileOpens::Later);
 }
 
 }  // namespace nodetide
