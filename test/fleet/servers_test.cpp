@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <future>
 
 #include "bus/nats/connection.hpp"
 #include "bus/recording/reader.hpp"
@@ -15,6 +16,17 @@ namespace nodetide::test {
 namespace {
 
 constexpr const char* serving = "serving it in epoch";
+
+bool reads_nothing(Store& store) {
+  try {
+    for (int read = 0; read < 20; ++read) {
+      if (store.read("key") || store.read("probe")) return false;
+    }
+    return true;
+  } catch (const StoreError&) {
+    return false;
+  }
+}
 
 // Real NATS servers and real hub processes, and an agent whose cluster is simulated in real time.
 class RealServers : public testing::Test {
@@ -205,6 +217,23 @@ TEST_F(RealServers, TheStoreComparesAndSetsAndAnswersComeInPieces) {
   EXPECT_EQ(stored.value, "a");
   EXPECT_TRUE(other.store().write("key", "b", stored.revision));
   EXPECT_FALSE(one.store().write("key", "c", stored.revision));
+}
+
+TEST_F(RealServers, HubsThatMakeTheBucketTogetherLeaveTheServerStanding) {
+  for (int round = 0; round < 8; ++round) {
+    const NatsServer server;
+    std::list<nats::Connection> connections;
+    for (int hub = 0; hub < 4; ++hub) connections.emplace_back(nats::Options{server.url()}, "test");
+    ASSERT_TRUE(eventually(
+        [&] { return std::ranges::all_of(connections, [](const auto& one) { return one.session() != nullptr; }); }));
+    std::vector<std::future<bool>> readers;
+    for (const nats::Connection& connection : connections) {
+      readers.push_back(std::async(std::launch::async, [bucket = nats::open_bucket(connection, 1)] {
+        return eventually([&] { return reads_nothing(*bucket); });
+      }));
+    }
+    for (std::future<bool>& reader : readers) ASSERT_TRUE(reader.get()) << server.log();
+  }
 }
 
 TEST(FleetFlags, AreRefusedWithTheFixAndWithoutTheSecret) {
