@@ -1,7 +1,6 @@
 // How fast a recording replays, and in how much memory. The argument is its length in minutes.
 
 #include <benchmark/benchmark.h>
-#include <malloc.h>
 
 #include "actors/checkpoint.hpp"
 #include "actors/runtime.hpp"
@@ -54,11 +53,6 @@ bool record_churn(const std::string& path, Duration length) {
   }
   recorder.close();
   return recorder.active();
-}
-
-double heap_mib() {
-  const struct mallinfo2 heap = mallinfo2();
-  return static_cast<double>(heap.uordblks + heap.hblkhd) / (1U << 20U);
 }
 
 void replay_speed(benchmark::State& state) {

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <ctime>
 #include <filesystem>
 #include <map>
 
 #include "messages/events.hpp"
 #include "messages/random.hpp"
+#include "test/benchmarks/gauges.hpp"
 #include "test/support/builders.hpp"
 
 namespace nodetide::bench {
@@ -106,9 +106,6 @@ class ChurningCluster {
   std::size_t chosen_ = 0;
   NodeName home_;
 };
-
-// Of all threads.
-inline double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 struct ScratchRecording {
   ScratchRecording() { std::filesystem::create_directories(folder); }
