@@ -81,6 +81,10 @@ class Shell {
 
   void receive(ShellActor::pointer self, const Mail& mail) {
     if (directory_->closed) return;
+    // Orders this step after the mail's posting in a way that ThreadSanitizer can see; CAF's own atomics it cannot.
+    {
+      const std::lock_guard posted(directory_->mutex);
+    }
     handle(self, mail);
     directory_->offer_checkpoint();
   }

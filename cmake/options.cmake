@@ -24,6 +24,14 @@ if(NODETIDE_SANITIZE)
   add_link_options(-fsanitize=${NODETIDE_SANITIZE})
 endif()
 
+if(NODETIDE_SANITIZE STREQUAL "thread")
+  # Built in, because tests start nodetide with an empty environment.
+  file(CONFIGURE OUTPUT thread_options.cpp CONTENT [[extern "C" const char* __tsan_default_options() {
+    return "halt_on_error=1 suppressions='@PROJECT_SOURCE_DIR@/test/thread-suppressions.txt'"; }]] @ONLY)
+  add_library(thread_options OBJECT ${PROJECT_BINARY_DIR}/thread_options.cpp)
+  link_libraries(thread_options)
+endif()
+
 if(CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
   # A batch includes its files by absolute path, which would reach __FILE__ and defeat the cache.

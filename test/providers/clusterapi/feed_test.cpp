@@ -47,7 +47,11 @@ class ScriptedFeed : public testing::Test {
     return {.body = sets ? "" : machine_events_, .linger = watch_length_};
   }
 
-  void start() { provider_->start(view_); }
+  void start() {
+    // Takes the server's lock, which orders the script's writes before its threads' reads.
+    EXPECT_TRUE(server_.received().empty());
+    provider_->start(view_);
+  }
   [[nodiscard]] bool reaches(SourceState state) const {
     return eventually([&] { return view_.now().source.state == state; });
   }
