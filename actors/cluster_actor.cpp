@@ -13,6 +13,9 @@ namespace {
 // Keeps an actor that crashes on every message from spinning.
 constexpr Duration restart_pause = 1s;
 
+// A backlog comes in without a break, so one as long as this shows that it is over.
+constexpr Duration backlog_lull = 250ms;
+
 // Without these, not even growth can be planned.
 bool is_essential(Source source) {
   return source == Source::Pods || source == Source::Nodes || source == Source::Groups;
@@ -30,6 +33,8 @@ void ClusterActor::recover(Time now) {
 void ClusterActor::handle(const Message& message, Step& step) {
   std::visit(Overloaded{[&](const EventBatch& batch) {
                           for (const Event& event : batch.events) take(event, step);
+                          if (step.now < backlog_until)
+                            backlog_until = std::min(step.now + backlog_lull, catching_up_until);
                         },
                         [&](const GroupReport& report) { take_report(report, step); },
                         [&](const SnapshotTaken&) {
@@ -97,8 +102,10 @@ void ClusterActor::take_source(const SourceChanged& change) {
 }
 
 void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
-  if (last_heartbeat && heartbeat.sent - *last_heartbeat > heartbeat_patience)
+  if (last_heartbeat && heartbeat.sent - *last_heartbeat > heartbeat_patience) {
     catching_up_until = step.now + heartbeat_period;
+    backlog_until = step.now + backlog_lull;
+  }
   const Time latest = std::max(last_heartbeat.value_or(Time{}), std::min(heartbeat.sent, step.now));
   last_heartbeat = latest;
   picture.snapshot.fresh_until = latest + heartbeat_patience;
@@ -189,8 +196,10 @@ bool ClusterActor::update_holds(Step& step) {
                                                    feed.detail.empty() ? "" : ": ", feed.detail)};
     if (is_essential(source)) growth = removal;
   }
-  if (!removal && (step.reached(snapshot.fresh_until) || !step.reached(catching_up_until))) {
-    growth = removal = Reason{Cause::StaleView, "the view of the cluster has not been updated for a while"};
+  const bool silent = step.reached(snapshot.fresh_until);
+  if (!removal && (silent || !step.reached(catching_up_until))) {
+    removal = Reason{Cause::StaleView, "the view of the cluster has not been updated for a while"};
+    if (silent || !step.reached(backlog_until)) growth = removal;
   }
   stale_since = removal ? std::optional(stale_since.value_or(step.now)) : std::nullopt;
   if (!removal && !snapshot.healthy) {
@@ -235,13 +244,14 @@ void ClusterActor::tell_groups(const std::vector<GroupId>& renewed, bool all, St
 void ClusterActor::offer_snapshots(Step& step) {
   if (!unheard.empty() && !step.reached(unheard_until)) return;
   unheard.clear();
-  // Other churn waits for the next heartbeat.
+  // Churn waits for the next heartbeat, unless it may bear on a removal or, for growth, on a pending pod.
   const Revisions& revisions = picture.snapshot.revisions;
-  const bool changed = revisions.has_news_since(offered) || (picture.is_tense() && revisions != offered);
+  const bool churned = revisions != offered;
+  const bool changed = revisions.has_news_since(offered) || (churned && picture.draining);
   offered = revisions;
   Shared<Snapshot> snapshot;
   for (Reader& reader : readers) {
-    reader.behind = reader.behind || changed;
+    reader.behind = reader.behind || changed || (churned && reader.role == Role::ScaleUp && !picture.pending.empty());
     if (reader.busy || !reader.behind) continue;
     if (!snapshot) snapshot = share(picture.snapshot);
     step.send({reader.role}, SnapshotOffer{snapshot});

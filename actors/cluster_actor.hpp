@@ -34,6 +34,8 @@ struct ClusterActor {
   std::optional<Time> last_heartbeat;
   // After a gap in the heartbeat, the watches get until then to catch up.
   Time catching_up_until;
+  // Growth waits only until then, which is as soon as their backlog has been read.
+  Time backlog_until;
   std::optional<Time> stale_since;
   std::optional<Time> resync_at;
   bool active = false;
@@ -45,8 +47,8 @@ struct ClusterActor {
   std::map<GroupId, Time> departed;
   std::vector<Reader> readers{{Role::ScaleUp}, {Role::ScaleDown}, {Role::Reporter}};
   Revisions offered;
-  NODETIDE_RECORD(ClusterActor, picture, feeds, saved, limits_known, last_heartbeat, catching_up_until, stale_since,
-                  resync_at, active, greetings, unheard, unheard_until, departed, readers, offered);
+  NODETIDE_RECORD(ClusterActor, picture, feeds, saved, limits_known, last_heartbeat, catching_up_until, backlog_until,
+                  stale_since, resync_at, active, greetings, unheard, unheard_until, departed, readers, offered);
 
  private:
   void take(const Event& event, Step& step);

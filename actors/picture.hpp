@@ -22,9 +22,6 @@ struct Picture {
   // Surveys the groups that events or time have changed. Returns those with a new view, and those that have gone.
   std::vector<GroupId> refresh(const Settings& settings, Time now);
 
-  // A pod is pending or a node is being removed, so every change may matter at once.
-  [[nodiscard]] bool is_tense() const { return draining || !pending.empty(); }
-
   Snapshot snapshot;
   // When `refresh` next has something to do by the passing of time alone.
   std::optional<Time> deadline;

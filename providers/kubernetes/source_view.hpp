@@ -30,6 +30,8 @@ class SourceView final : public WatchHandler {
   void deleted(std::string_view json) override;
   void list_ends() override;
   void state_changed(SourceState state, const std::string& detail) override;
+  // Pods are most of a start, and no leader leaves anything on them that the next must see.
+  [[nodiscard]] bool may_start_from_cache() const override { return source_ == Source::Pods; }
 
  private:
   struct Entry {

@@ -27,6 +27,8 @@ class WatchHandler {
   virtual void state_changed(SourceState state, const std::string& detail) = 0;
   // True if the handler tells the operator itself that the kind is forbidden, so that the watch need not log it.
   [[nodiscard]] virtual bool reports_refusal() const { return false; }
+  // True if the very first list may come from the API server's cache, and so lag as a watch may.
+  [[nodiscard]] virtual bool may_start_from_cache() const { return false; }
 };
 
 struct WatchTiming {

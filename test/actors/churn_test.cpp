@@ -42,6 +42,30 @@ TEST_F(Churn, RoomThatChurnTakesIsNoticedByTheNextSweep) {
   EXPECT_EQ(s.last_cause(Act::KeepNode, "a-7"), Cause::NoPlaceForPod);
 }
 
+TEST_F(Churn, AfterAPauseGrowthWaitsForTheBacklogAndRemovalsForLonger) {
+  s.process().pause(15s, false);
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(15s + 200ms);
+  EXPECT_EQ(s.size("a"), 50);
+  s.run_for(500ms);
+  EXPECT_EQ(s.size("a"), 51);
+  EXPECT_TRUE(s.decisions(Act::ResumeRemovals).empty());
+  s.run_for(2s);
+  EXPECT_EQ(s.decisions(Act::ResumeRemovals).size(), 1);
+}
+
+TEST_F(Churn, AfterAPauseGrowthWaitsWhileEventsKeepComing) {
+  s.process().pause(15s, false);
+  s.run_for(15s);
+  for (int pods = 1; pods <= 15; ++pods) {
+    s.deploy("web", pods, {.cpu = 3});
+    s.run_for(100ms);
+  }
+  EXPECT_EQ(s.size("a"), 50);
+  s.run_for(1s);
+  EXPECT_EQ(s.size("a"), 60);
+}
+
 TEST(GrowOnly, GrowsAndLeavesIdleNodesAndFailedMachinesAlone) {
   Scenario s;
   s.settings().grow_only = true;
