@@ -54,8 +54,12 @@ void PurchaseRules::take_command(const Command& command) {
       announce != nullptr && announce->decision.act == Act::Grow) {
     for (const PodRef& helped : announce->decision.pods) {
       const Shared<Pod>* pod = court_.view().pods.find(helped.id);
-      if (pod != nullptr)
-        memory_.purchases.try_emplace({announce->decision.group, (*pod)->shape->digest}, court_.world.now());
+      const View::Known* known = court_.view().groups.find(announce->decision.group);
+      if (pod == nullptr || known == nullptr) continue;
+      const Time now = court_.world.now();
+      Time& first = memory_.purchases.try_emplace({announce->decision.group, (*pod)->shape->digest}, now).first->second;
+      // The group has changed since, so this is a first try again.
+      if (first < known->defined) first = now;
     }
   }
   const auto* resize = std::get_if<Resize>(&command.action);
