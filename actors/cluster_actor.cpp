@@ -182,9 +182,8 @@ void ClusterActor::activate(Step& step) {
   unheard_until = step.now + heartbeat_period;
 }
 
-// Returns whether the hold on removals has changed.
-bool ClusterActor::update_holds(Step& step) {
-  Snapshot& snapshot = picture.snapshot;
+// Why the view is too stale to remove anything by, and why even to grow by.
+std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_staleness(Step& step) const {
   std::optional<Reason> removal;
   std::optional<Reason> growth;
   for (std::size_t index = 0; index < feeds.size() && !growth; ++index) {
@@ -196,11 +195,18 @@ bool ClusterActor::update_holds(Step& step) {
                                                    feed.detail.empty() ? "" : ": ", feed.detail)};
     if (is_essential(source)) growth = removal;
   }
-  const bool silent = step.reached(snapshot.fresh_until);
+  const bool silent = step.reached(picture.snapshot.fresh_until);
   if (!removal && (silent || !step.reached(catching_up_until))) {
     removal = Reason{Cause::StaleView, "the view of the cluster has not been updated for a while"};
     if (silent || !step.reached(backlog_until)) growth = removal;
   }
+  return {removal, growth};
+}
+
+// Returns whether the hold on removals has changed.
+bool ClusterActor::update_holds(Step& step) {
+  Snapshot& snapshot = picture.snapshot;
+  auto [removal, growth] = find_staleness(step);
   stale_since = removal ? std::optional(stale_since.value_or(step.now)) : std::nullopt;
   if (!removal && !snapshot.healthy) {
     removal = Reason{Cause::ClusterUnhealthy, fmt::format("{} of the cluster's {} nodes are unready",

@@ -58,6 +58,7 @@ struct ClusterActor {
   void take_restart(const Address& actor, Step& step);
   [[nodiscard]] bool loaded() const;
   void activate(Step& step);
+  std::pair<std::optional<Reason>, std::optional<Reason>> find_staleness(Step& step) const;
   bool update_holds(Step& step);
   void tell_groups(const std::vector<GroupId>& renewed, bool all, Step& step);
   void offer_snapshots(Step& step);

@@ -71,7 +71,7 @@ std::string_view Decoder::without_managed_fields(std::string_view json) {
   constexpr std::string_view opening = R"(,"managedFields":[)";
   const void* found = memmem(json.data(), json.size(), opening.data(), opening.size());
   if (found == nullptr) return json;
-  const std::string_view before(json.data(), static_cast<const char*>(found));
+  const std::string_view before(json.begin(), static_cast<const char*>(found));
   const std::string_view list = json.substr(before.size() + opening.size() - 1);
   const std::size_t size = BracketScanner().scan(list);
   if (size == std::string_view::npos) return json;
