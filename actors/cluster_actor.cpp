@@ -33,7 +33,7 @@ void ClusterActor::recover(Time now) {
 void ClusterActor::handle(const Message& message, Step& step) {
   std::visit(Overloaded{[&](const EventBatch& batch) {
                           for (const Event& event : batch.events) take(event, step);
-                          if (step.now < backlog_until)
+                          if (picture.snapshot.growth_hold || step.now < backlog_until)
                             backlog_until = std::min(step.now + backlog_lull, catching_up_until);
                         },
                         [&](const GroupReport& report) { take_report(report, step); },
@@ -196,9 +196,10 @@ std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_stale
     if (is_essential(source)) growth = removal;
   }
   const bool silent = step.reached(picture.snapshot.fresh_until);
-  if (!removal && (silent || !step.reached(catching_up_until))) {
-    removal = Reason{Cause::StaleView, "the view of the cluster has not been updated for a while"};
-    if (silent || !step.reached(backlog_until)) growth = removal;
+  if (!growth && (silent || !step.reached(catching_up_until))) {
+    const Reason lagging{Cause::StaleView, "the view of the cluster has not been updated for a while"};
+    removal = removal.value_or(lagging);
+    if (silent || !step.reached(backlog_until)) growth = lagging;
   }
   return {removal, growth};
 }

@@ -32,13 +32,12 @@ natsStatus copy_jwt(char** jwt, char**, void* key) {
 }
 
 // Such as a subject that this user may not use. It would come with every message, so few are logged.
-void log_complaint(natsConnection* connection, natsSubscription*, natsStatus status, void*) {
+void log_complaint(natsConnection*, natsSubscription*, natsStatus status, void*) {
   static std::atomic<Duration> quiet_until = Duration{};
   if (uptime() < quiet_until.load()) return;
   quiet_until = uptime() + 30s;
-  const char* text = "";
-  natsConnection_GetLastError(connection, &text);
-  log::warn("NATS complains", {{"error", *text != 0 ? text : natsStatus_GetText(status)}});
+  // The server's own words are in a buffer that the library overwrites from another thread.
+  log::warn("NATS complains; the server's log says more", {{"error", natsStatus_GetText(status)}});
 }
 
 UserKey read_key_file(std::string_view flag, const std::string& path) {

@@ -55,6 +55,9 @@ TEST_F(Churn, AfterAPauseGrowthWaitsForTheBacklogAndRemovalsForLonger) {
 }
 
 TEST_F(Churn, AfterAPauseGrowthWaitsWhileEventsKeepComing) {
+  // That removals are held for another reason must make no difference.
+  s.process().break_watch(Source::Budgets, 0s, 1h);
+  s.run_for(1s);
   s.process().pause(15s, false);
   s.run_for(15s);
   for (int pods = 1; pods <= 15; ++pods) {
