@@ -25,9 +25,13 @@ if(NODETIDE_SANITIZE)
 endif()
 
 if(NODETIDE_SANITIZE STREQUAL "thread")
-  # Built in, because tests start nodetide with an empty environment.
-  file(CONFIGURE OUTPUT thread_options.cpp CONTENT [[extern "C" const char* __tsan_default_options() {
-    return "halt_on_error=1 suppressions='@PROJECT_SOURCE_DIR@/test/thread-suppressions.txt'"; }]] @ONLY)
+  # Built in, because tests start nodetide with an empty environment, and in an image of its own.
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS test/thread-suppressions.txt)
+  file(READ test/thread-suppressions.txt suppressions)
+  file(CONFIGURE OUTPUT thread_options.cpp @ONLY CONTENT [[
+extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
+extern "C" const char* __tsan_default_suppressions() { return R"text(@suppressions@)text"; }
+]])
   add_library(thread_options OBJECT ${PROJECT_BINARY_DIR}/thread_options.cpp)
   link_libraries(thread_options)
 endif()
