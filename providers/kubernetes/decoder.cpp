@@ -69,7 +69,7 @@ ObjectName Decoder::identify(std::string_view json) {
 // They are about half of a pod's text, and their end is found sooner than they are parsed.
 std::string_view Decoder::without_managed_fields(std::string_view json) {
   constexpr std::string_view opening = R"(,"managedFields":[)";
-  const void* found = memmem(json.data(), json.size(), opening.data(), opening.size());
+  const void* found = json.empty() ? nullptr : memmem(json.data(), json.size(), opening.data(), opening.size());
   if (found == nullptr) return json;
   const std::string_view before(json.begin(), static_cast<const char*>(found));
   const std::string_view list = json.substr(before.size() + opening.size() - 1);
