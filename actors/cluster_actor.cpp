@@ -99,6 +99,13 @@ void ClusterActor::take_source(const SourceChanged& change) {
   feed.detail = change.detail;
   feed.listed = feed.listed || change.state == SourceState::Live ||
                 (change.state == SourceState::Unavailable && !is_essential(change.source));
+  feed.forbidden = change.forbidden && change.state != SourceState::Live;
+  if (std::exchange(feed.rejected_config, change.rejected_config) == change.rejected_config) return;
+  std::vector<std::string>& rejected = picture.snapshot.rejected_config;
+  rejected.clear();
+  for (const Feed& each : feeds) {
+    if (!each.rejected_config.empty()) rejected.push_back(each.rejected_config);
+  }
 }
 
 void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
@@ -110,7 +117,7 @@ void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
   last_heartbeat = latest;
   picture.snapshot.fresh_until = latest + heartbeat_patience;
   for (Reader& reader : readers) reader.behind = true;
-  step.command(Pulse{heartbeat.sent, loaded(), stale_since});
+  step.command(Pulse{heartbeat.sent, loaded(), stale_since, is_only_forbidden()});
 
   std::erase_if(departed, [&](const auto& entry) {
     const auto& [group, since] = entry;
@@ -148,6 +155,11 @@ void ClusterActor::take_restart(const Address& actor, Step& step) {
 
 bool ClusterActor::loaded() const {
   return limits_known && last_heartbeat && std::ranges::all_of(feeds, &Feed::listed);
+}
+
+bool ClusterActor::is_only_forbidden() const {
+  return std::ranges::any_of(feeds, &Feed::forbidden) &&
+         std::ranges::all_of(feeds, [](const Feed& feed) { return feed.forbidden || feed.state == SourceState::Live; });
 }
 
 // Reads what the last leader saved only now, because a standby's copy changes until the moment it takes over.

@@ -14,7 +14,9 @@ struct ClusterActor {
     bool listed = false;
     // After a crash, only a list that began since counts.
     bool awaits_relist = false;
-    NODETIDE_RECORD(Feed, state, detail, listed, awaits_relist);
+    bool forbidden = false;
+    std::string rejected_config;
+    NODETIDE_RECORD(Feed, state, detail, listed, awaits_relist, forbidden, rejected_config);
   };
   struct Reader {
     Role role = Role::Reporter;
@@ -57,6 +59,7 @@ struct ClusterActor {
   void take_report(const GroupReport& report, Step& step);
   void take_restart(const Address& actor, Step& step);
   [[nodiscard]] bool loaded() const;
+  [[nodiscard]] bool is_only_forbidden() const;
   void activate(Step& step);
   std::pair<std::optional<Reason>, std::optional<Reason>> find_staleness(Step& step) const;
   bool update_holds(Step& step);

@@ -60,7 +60,8 @@ Overview make_overview(const Snapshot& snapshot, const GrowthReport& growth, con
                     .counts = snapshot.counts,
                     .limits = snapshot.limits,
                     .pods = growth.verdicts ? growth.verdicts : share(std::vector<PodVerdict>()),
-                    .nodes = shrink.verdicts ? shrink.verdicts : share(std::vector<NodeVerdict>())};
+                    .nodes = shrink.verdicts ? shrink.verdicts : share(std::vector<NodeVerdict>()),
+                    .rejected_config = snapshot.rejected_config};
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
     overview.capacity += state->node->capacity;

@@ -27,12 +27,13 @@ struct Resize {
   NODETIDE_RECORD(Resize, group, from, to);
 };
 
-// A machine to remove. With no node named, it must never have had one.
+// A machine to remove. With no node named, it must have none, and unless it is `lost` must never have had one.
 struct Departure {
   MachineId machine;
   NodeName node;
   RemovalId removal;
-  NODETIDE_RECORD(Departure, machine, node, removal);
+  bool lost = false;
+  NODETIDE_RECORD(Departure, machine, node, removal, lost);
 };
 
 // Removes exactly these machines and sets the target, if it still is `from`.
@@ -135,7 +136,9 @@ struct Pulse {
   bool loaded = false;
   // Since when some part of the view has not been live.
   std::optional<Time> stale_since;
-  NODETIDE_RECORD(Pulse, sent, loaded, stale_since);
+  // All that keeps the view from being loaded or live is a refusal, which no restart can cure.
+  bool forbidden = false;
+  NODETIDE_RECORD(Pulse, sent, loaded, stale_since, forbidden);
 };
 
 struct ShareUse {
@@ -195,7 +198,9 @@ struct CommandResult {
   // For RemoveMachines: the machine that the refusal is about, if it is about one.
   MachineId machine;
   std::vector<EvictionResult> evictions;
-  NODETIDE_RECORD(CommandResult, command, outcome, reason, generation, machine, evictions);
+  // For RemoveMachines that is done: the target that the edge last read.
+  std::optional<int> target;
+  NODETIDE_RECORD(CommandResult, command, outcome, reason, generation, machine, evictions, target);
 };
 
 }  // namespace nodetide

@@ -14,7 +14,9 @@ class Digester {
  public:
   template <class T>
   void add(const T& value) {
-    if constexpr (Record<T>) {
+    if constexpr (requires { T::original_fields; }) {
+      add_stored(value);
+    } else if constexpr (Record<T>) {
       value.visit_fields([&](std::string_view, const auto&... fields) { (add(fields), ...); });
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
       add_text(value);
@@ -46,6 +48,28 @@ class Digester {
   [[nodiscard]] Digest result() const { return Digest(state_); }
 
  private:
+  // A record whose digest is stored says how many fields it had at first. A later field counts only when it is set, so
+  // that adding one changes no stored digest.
+  template <class T>
+  void add_stored(const T& value) {
+    static const T blank{};
+    value.visit_fields([&](std::string_view, const auto&... fields) {
+      blank.visit_fields([&](std::string_view, const auto&... defaults) {
+        std::size_t index = 0;
+        (add_field(index++, T::original_fields, fields, defaults), ...);
+      });
+    });
+  }
+
+  template <class T>
+  void add_field(std::size_t index, std::size_t original_fields, const T& field, const T& usual) {
+    if (index >= original_fields) {
+      if (field == usual) return;
+      add(index);
+    }
+    add(field);
+  }
+
   void add_text(std::string_view text);
   void mix(std::uint64_t word);
 

@@ -63,7 +63,11 @@ struct SourceChanged {
   Source source = Source::Pods;
   SourceState state = SourceState::Loading;
   std::string detail;
-  NODETIDE_RECORD(SourceChanged, source, state, detail);
+  // It is not live because the server refuses nodetide's credentials or role.
+  bool forbidden = false;
+  // What is wrong with the ConfigMap behind this source, whose last valid content is in force. Empty if nothing is.
+  std::string rejected_config;
+  NODETIDE_RECORD(SourceChanged, source, state, detail, forbidden, rejected_config);
 };
 
 inline constexpr Duration heartbeat_period = 2s;

@@ -35,4 +35,15 @@ bool Group::is_leaving(const Machine& machine) const {
   return machine.deleting || (machine.mark != Mark::None && alive() - target >= marked());
 }
 
+bool Group::would_unbalance(const Machine& machine, const std::vector<MachineId>& others) const {
+  if (rebalanced_zones.size() < 2) return false;
+  FlatMap<std::string, int> sizes;
+  for (const Machine& m : machines) {
+    if (!m.deleting && std::ranges::find(others, m.id) == others.end()) ++sizes[m.zone];
+  }
+  // Only a machine of a fullest zone can go without widening the gap.
+  const int own = sizes[machine.zone];
+  return std::ranges::any_of(sizes, [&](const auto& zone) { return zone.second > own; });
+}
+
 }  // namespace nodetide

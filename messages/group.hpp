@@ -15,6 +15,9 @@ namespace nodetide {
 // Who has singled a machine out to go first when its group shrinks.
 NODETIDE_ENUM(Mark, None, Ours, Foreign);
 
+// `Parked`: stopped on purpose, to be started again. `Repairing`: its provider is making it anew. Neither is removed.
+NODETIDE_ENUM(Upkeep, None, Parked, Repairing);
+
 struct Machine {
   MachineId id;
   // As `node_key` gives it; empty until the provider knows it.
@@ -28,9 +31,15 @@ struct Machine {
   bool outdated = false;
   Mark mark = Mark::None;
   std::optional<Time> created;
-  // The provider's message for a failure that will not mend, or empty.
+  // The provider's message for a failure that will not mend, or for a repair that keeps failing. Otherwise empty.
   std::string failure;
-  NODETIDE_RECORD(Machine, id, node_key, node, joined, deleting, outdated, mark, created, failure);
+  Upkeep upkeep = Upkeep::None;
+  // Only needed in a group with `rebalanced_zones`.
+  std::string zone;
+  // The provider accepted nodetide's deletion of it, and then dropped that for another operation.
+  bool deletion_preempted = false;
+  NODETIDE_RECORD(Machine, id, node_key, node, joined, deleting, outdated, mark, created, failure, upkeep, zone,
+                  deletion_preempted);
 };
 
 // The part of a provider id by which a node and its machine are matched.
@@ -52,6 +61,8 @@ struct DeclaredNode {
   Resources forced_resources;
   Labels forced_labels;
   std::vector<Taint> forced_taints;
+  // Its digest is stored, so new fields go at the end of the list.
+  static constexpr std::size_t original_fields = 10;
   NODETIDE_RECORD(DeclaredNode, resources, labels, default_labels, taints, startup_taints, attach_limits, revision,
                   forced_resources, forced_labels, forced_taints);
 };
@@ -109,6 +120,12 @@ struct Group {
   std::string shortage;
   // The likely cause if a change of size does not stick.
   std::string revert_hint;
+  // A machine that is being deleted fills a place in the target until it is gone, as in a MachineSet.
+  bool deleting_fills_target = false;
+  // If its cloud terminates machines to keep zones level: all the zones that it spreads over.
+  std::vector<std::string> rebalanced_zones;
+  // How the provider ids of its nodes begin, such as "aws://". Empty if that is not known.
+  std::string provider_id_scheme;
 
   [[nodiscard]] const Machine* find(const MachineId& machine) const;
   // Machines that are not being deleted.
@@ -117,8 +134,11 @@ struct Group {
   [[nodiscard]] int marked() const;
   // The target has been lowered past this marked machine, or it is being deleted: it goes with no further write.
   [[nodiscard]] bool is_leaving(const Machine& machine) const;
+  // Once the others have gone, taking this machine too would make the cloud rebalance its zones.
+  [[nodiscard]] bool would_unbalance(const Machine& machine, const std::vector<MachineId>& others) const;
   NODETIDE_RECORD(Group, id, labels, cluster, min_size, max_size, target, generation, machines, declared, options,
-                  prices, rolling, paused, cannot_grow, cannot_shrink, problem, shortage, revert_hint);
+                  prices, rolling, paused, cannot_grow, cannot_shrink, problem, shortage, revert_hint,
+                  deleting_fills_target, rebalanced_zones, provider_id_scheme);
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.

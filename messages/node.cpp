@@ -12,6 +12,13 @@ void set_timed_taint(std::vector<Taint>& taints, std::string_view key, TaintEffe
 
 }  // namespace
 
+std::optional<Reason> removal_ban(const Node& node) {
+  if (node.scale_down_disabled) return Reason{Cause::OptedOut, "it is annotated scale-down-disabled"};
+  if (node.do_not_disrupt) return Reason{Cause::OptedOut, "it is annotated karpenter.sh/do-not-disrupt"};
+  if (!node.doubt.empty()) return Reason{Cause::NotUnderstood, node.doubt};
+  return std::nullopt;
+}
+
 void apply_marks(Node& node, const NodeMarks& marks) {
   node.marks = marks;
   set_timed_taint(node.taints, candidate_taint_key, TaintEffect::PreferNoSchedule, marks.candidate_taint);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "messages/ids.hpp"
+#include "messages/reason.hpp"
 #include "messages/resources.hpp"
 #include "messages/taint.hpp"
 #include "messages/time.hpp"
@@ -59,10 +60,17 @@ struct Node {
   bool deleting = false;
   // Why this node could not be fully understood, or empty.
   std::string doubt;
+  // It is annotated karpenter.sh/do-not-disrupt=true.
+  bool do_not_disrupt = false;
+  // Its status.declaredFeatures, sorted. No value for a future node whose features are not known.
+  std::optional<std::vector<std::string>> declared_features = std::vector<std::string>();
 
   NODETIDE_RECORD(Node, name, uid, provider_id, labels, taints, capacity, allocatable, created, ready, first_ready,
-                  marks, scale_down_disabled, deletion_delayed, deleting, doubt);
+                  marks, scale_down_disabled, deletion_delayed, deleting, doubt, do_not_disrupt, declared_features);
 };
+
+// Why the node itself rules out its removal: by an annotation, or by not being understood.
+std::optional<Reason> removal_ban(const Node& node);
 
 // Sets the marks, and makes the node's taints agree with them.
 void apply_marks(Node& node, const NodeMarks& marks);

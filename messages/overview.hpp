@@ -55,9 +55,11 @@ struct NodeCounts {
   int overdue = 0;
   int failed = 0;
   int missing = 0;
+  // Stopped on purpose, with or without a node.
+  int parked = 0;
 
   [[nodiscard]] int registered() const { return ready + starting + unready + leaving; }
-  NODETIDE_RECORD(NodeCounts, ready, starting, unready, leaving, booting, overdue, failed, missing);
+  NODETIDE_RECORD(NodeCounts, ready, starting, unready, leaving, booting, overdue, failed, missing, parked);
 };
 
 struct GroupSummary {
@@ -109,8 +111,11 @@ struct Overview {
   // Never null. Nodes are in name order.
   Shared<std::vector<PodVerdict>> pods;
   Shared<std::vector<NodeVerdict>> nodes;
+  // A sentence for each ConfigMap whose latest edit was rejected.
+  std::vector<std::string> rejected_config;
   NODETIDE_RECORD(Overview, time, dry_run, healthy, growth_hold, removal_hold, counts, capacity, taints, limits,
-                  unschedulable_pods, unprocessed_pods, planned_growth, planned_shrink, groups, pods, nodes);
+                  unschedulable_pods, unprocessed_pods, planned_growth, planned_shrink, groups, pods, nodes,
+                  rejected_config);
 };
 
 }  // namespace nodetide

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "messages/ids.hpp"
+#include "messages/reason.hpp"
 #include "messages/resources.hpp"
 #include "messages/selector.hpp"
 #include "messages/shared.hpp"
@@ -67,7 +68,8 @@ struct Owner {
   NODETIDE_RECORD(Owner, kind, name);
 };
 
-NODETIDE_ENUM(SafeToEvict, Unset, Yes, No, OnCompletion);
+// `Unclear` is any other value of the annotation, and counts as `No`.
+NODETIDE_ENUM(SafeToEvict, Unset, Yes, No, OnCompletion, Unclear);
 
 // Everything that the pods of one workload have in common. Make one with `seal`.
 struct PodShape {
@@ -103,18 +105,25 @@ struct PodShape {
   // Why this pod cannot be modelled ("it has DRA claims"), or empty.
   std::string doubt;
 
+  // From karpenter.sh/do-not-disrupt: how long after its start the pod is protected. Zero means for as long as it runs.
+  std::optional<Duration> do_not_disrupt;
+  // What its node must list in status.declaredFeatures. Sorted.
+  std::vector<std::string> required_features;
   // Of all the above. Equal digests mean equal shapes.
   Digest digest;
 
+  // Its digest is stored, so new fields go at the end of the list.
+  static constexpr std::size_t original_fields = 25;
   NODETIDE_RECORD(PodShape, space, labels, owner, requests, host_ports, node_selector, node_affinity, tolerations,
                   affinity, anti_affinity, spread, claims, disks, priority, may_preempt, scheduler, daemon, mirror,
-                  safe_to_evict, evict_daemon, local_volume, grace, scale_up_delay, doubt, digest);
+                  safe_to_evict, evict_daemon, local_volume, grace, scale_up_delay, doubt, digest, do_not_disrupt,
+                  required_features);
 };
 
 // Fills in the digest and freezes the shape.
 Shared<PodShape> seal(PodShape shape);
 
-// `Unseen` has no verdict from a scheduler yet; `Gated` waits for scheduling gates or has another verdict.
+// `Unseen` is with its scheduler, which has not called it unschedulable. `Gated` waits for scheduling gates.
 NODETIDE_ENUM(Scheduling, Unseen, Gated, Unschedulable, Bound);
 
 // A pod that has not ended. Succeeded and Failed pods never reach the core.
@@ -132,13 +141,18 @@ struct Pod {
   // Past phase Pending.
   bool started = false;
   bool ready = false;
+  // Its status.startTime, but only if its shape is protected for a while after that.
+  std::optional<Time> start_time;
 
   [[nodiscard]] ObjectName id() const { return {shape->space, name}; }
-  NODETIDE_RECORD(Pod, name, uid, shape, scheduling, node, nominated, created, deleted, started, ready);
+  NODETIDE_RECORD(Pod, name, uid, shape, scheduling, node, nominated, created, deleted, started, ready, start_time);
 };
 
 // When a terminating pod counts as stuck, and so stops being waited for.
 std::optional<Time> overdue_at(const Pod& pod);
+
+// Why one of the pod's annotations forbids evicting it just now.
+std::optional<Reason> eviction_ban(const Pod& pod, Time now);
 
 // True for a pod that must stay or move before its node may go. The core and the edge's last look share this rule.
 bool holds_node(const Pod& pod, std::int32_t expendable_below, Time now);

@@ -12,13 +12,14 @@ namespace nodetide {
 NODETIDE_ENUM(Cause,
   None,
   // Why a group grows or a machine goes.
-  PendingPods, BelowMinimum, Empty, Underused, Unready, MachineFailed, NeverJoined, TargetUnfilled,
+  PendingPods, BelowMinimum, Empty, Underused, Unready, MachineFailed, NeverJoined, TargetUnfilled, NodeLost,
+  SpareMachine,
   // What a pending pod waits for, or why nothing is bought for it.
   AwaitingMachine, AwaitingScheduler, AwaitingTermination, Nominated, Expendable, TooNew, DaemonPod, OtherScheduler,
   NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode,
   // Why one group does not grow for it.
   DoesNotFit, GroupAtMaximum, ClusterLimit, FleetLimit, GroupBackedOff, GroupUnhealthy, GroupUnresponsive, NoTemplate,
-  PurchaseDidNotHelp,
+  PurchaseDidNotHelp, NeverScheduled,
   // Why a group backs off.
   ResizeFailed, IncreaseReverted, OutOfCapacity,
   // Why a group is left alone.
@@ -26,7 +27,8 @@ NODETIDE_ENUM(Cause,
   // Why a node stays.
   ScaleDownDisabled, NotInGroup, OptedOut, UnreadyRemovalDisabled, StillStarting, Utilized, NeededByPendingPod,
   GroupAtMinimum, ClusterMinimum, NoPlaceForPod, NotIdleLongEnough, NotUnreadyLongEnough, Cooldown, TooManyRemovals,
-  RecentlyFailed, OwnNode, BeingRemoved, StaleView, ClusterUnhealthy, NotUnderstood,
+  RecentlyFailed, OwnNode, BeingRemoved, StaleView, ClusterUnhealthy, NotUnderstood, Parked, ZoneBalance,
+  LastReadyReplica, UnmatchedNode, WrongMachineRemoved,
   // Pods that block a drain.
   ControllerMissing, TooFewReplicas, NotReplicated, SystemPod, NotSafeToEvict, AwaitingCompletion, LocalStorage,
   BudgetSpent, SeveralBudgets,
@@ -34,7 +36,7 @@ NODETIDE_ENUM(Cause,
   TaintFailed, TaintLifted, EvictionRefused, DrainTimedOut, DeleteFailed, ShrinkDidNotStick, Interrupted,
   // Why the edge refuses a command, or fails at it.
   WrongEpoch, DeadlinePassed, Unexpected, OutOfBounds, NodeOccupied, MachineLeaving, WriteUnsettled, CallFailed,
-  NotApplied, DryRun,
+  NotApplied, DryRun, NoAccess,
   // Trouble with nodetide itself or its input.
   ActorCrashed, BadConfiguration);
 // clang-format on

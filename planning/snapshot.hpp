@@ -70,6 +70,7 @@ struct Snapshot {
   // A newer snapshot is due before then. Without one, this is too old to remove anything by.
   Time fresh_until;
   Revisions revisions;
+  std::vector<std::string> rejected_config;
 
   [[nodiscard]] const GroupView* view(const GroupId& group) const;
   [[nodiscard]] const GroupStatus& status(const GroupId& group) const;
@@ -79,7 +80,7 @@ struct Snapshot {
 
   NODETIDE_RECORD(Snapshot, cluster, unbound, terminating, expendable, budgets, controllers, daemon_sets, groups,
                   statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, growth_hold,
-                  removal_hold, fresh_until, revisions);
+                  removal_hold, fresh_until, revisions, rejected_config);
 };
 
 // A scheduler has given up on the pod, or its scheduler is one that nodetide does not wait for.

@@ -26,6 +26,8 @@ struct GroupReading {
   std::string revision;
   // Its machines go by `delete_machines`, not by a mark and a lower target, and no write to it is conditional.
   bool deletes_directly = false;
+  // One deletion would preempt another, so all the machines of a removal go in one call.
+  bool deletes_together = false;
   // The cloud is making a machine that it does not list yet.
   bool launching = false;
 };
@@ -50,7 +52,7 @@ class Provider : public Feed {
   virtual void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) = 0;
 
   // Deletes exactly these machines, each together with one unit of the target. Only for `deletes_directly`.
-  // The executor names one at a time, each on a reading of its own.
+  // Unless `deletes_together`, the executor names one at a time, each on a reading of its own.
   virtual void delete_machines(const GroupReading& /*reading*/, const std::vector<MachineId>& /*machines*/,
                                const Permit& /*permit*/) {
     throw CallError(CallFailure::Rejected, "this provider removes machines by marking them");

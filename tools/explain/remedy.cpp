@@ -22,6 +22,26 @@ std::string_view remedy(Cause cause) {
       return "Read the machine's boot log. If it is merely slow, raise --max-node-provision-time.";
     case Cause::TargetUnfilled:
       return "Check the provider's quota, and that its controllers are running.";
+    case Cause::NodeLost:
+      return "Find out what deleted the Node or stopped its kubelet. A spot machine may have been reclaimed.";
+    case Cause::SpareMachine:
+      return "Nothing needs to change: the group had grown past a machine that was slow to be deleted.";
+    case Cause::NeverScheduled:
+      return "Read the pod's FailedScheduling event: its scheduler holds it back for a reason other than room, such "
+             "as a queue's quota.";
+    case Cause::Parked:
+      return "Start the machine or delete it yourself. nodetide leaves a machine alone that was stopped on purpose.";
+    case Cause::ZoneBalance:
+      return "Use one group for each zone, or suspend the Auto Scaling group's AZRebalance process.";
+    case Cause::LastReadyReplica:
+      return "It ends when the replica that is moving is ready. If that takes long, look at that pod's events.";
+    case Cause::UnmatchedNode:
+      return "Give that node the provider id of its machine, with the kubelet's --provider-id or a cloud controller.";
+    case Cause::WrongMachineRemoved:
+      return "Check that the group's provider deletes the Machine that is annotated delete-machine. Changing the "
+             "group's machine template lets it shrink again.";
+    case Cause::NoAccess:
+      return "Check nodetide's permissions and its connection to the provider. It keeps trying.";
     case Cause::AwaitingMachine:
       return "The pod can start once the machine is ready. If that takes longer than --max-node-provision-time, "
              "nodetide tries again, with another group if one fits.";
