@@ -137,6 +137,10 @@ struct FailureSigns {
     if (key == "failureReason") reason = field.text();
   }
 
+  void note(const Condition& found) {
+    if (is_terminal(found)) condition = fmt::format("its condition {} is false: {}", found.type, found.reason);
+  }
+
   void read_status(std::string_view key, JsonValue field) {
     read_fields(key, field);
     if (key == "phase") failed_phase = field.text() == "Failed";
@@ -145,19 +149,33 @@ struct FailureSigns {
         old.members([&](std::string_view old_key, JsonValue old_field) { read_fields(old_key, old_field); });
       });
     }
-    read_any_conditions(key, field, [&](const Condition& found) {
-      if (is_terminal(found)) condition = fmt::format("its condition {} is false: {}", found.type, found.reason);
-    });
   }
 
-  [[nodiscard]] std::string text(bool deleting) const {
+  [[nodiscard]] std::string text(bool in_hand) const {
     constexpr std::size_t longest = 500;
     if (!message.empty() || !reason.empty())
       return std::string((message.empty() ? reason : message).substr(0, longest));
-    // An orderly deletion passes through the same conditions.
-    if (!condition.empty() && !deleting) return condition;
+    // An orderly deletion or a repair passes through the same conditions.
+    if (!condition.empty() && !in_hand) return condition;
     return failed_phase ? "its phase is Failed" : "";
   }
+};
+
+// What shows that a controller is at work on a Machine, and may take its Node away for a while.
+struct RepairSigns {
+  bool updating = false;
+  bool remediation_requested = false;
+  bool unhealthy = false;
+
+  void note(const Condition& found) {
+    if (found.type == "Updating" && found.status == "True") updating = true;
+    if (found.type == "HealthCheckSucceeded" && found.status == "False") unhealthy = true;
+    if (found.type == "ExternallyRemediated")
+      remediation_requested = found.status == "False" && found.reason == "WaitingForRemediation";
+  }
+
+  // Nothing clears ExternallyRemediated; the request is withdrawn when the health check passes.
+  [[nodiscard]] bool at_work() const { return updating || (remediation_requested && unhealthy); }
 };
 
 bool is_key(std::string_view key, std::string_view api_group, std::string_view name) {
@@ -178,7 +196,7 @@ Scalable decode_scalable(Kind kind, std::string_view json, std::string_view api_
   std::vector<std::string> pool_domains;
   const auto annotation = [&](std::string_view key, JsonValue field) {
     // Others, such as kubectl's copy of the manifest, can be large.
-    if (key.starts_with(api_group) || key.find("cluster") < key.find('/')) {
+    if (key.starts_with(api_group) || key.find("cluster") < key.find('/') || key == obeys_mark_annotation) {
       object.annotations[std::string(key)] = field.text();
     }
   };
@@ -214,6 +232,7 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
   MachineObject object;
   Machine& machine = object.machine;
   FailureSigns failure;
+  RepairSigns repair;
   bool paused = false;
   const auto annotation = [&](std::string_view key, JsonValue field) {
     if (is_key(key, api_group, "delete-machine")) {
@@ -221,13 +240,21 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
       machine.mark = value == own_mark || value == renewed_mark ? Mark::Ours : Mark::Foreign;
     }
     if (is_key(key, api_group, "paused")) paused = true;
+    if (key == "in-place-updates.internal.cluster.x-k8s.io/update-in-progress") repair.updating = true;
   };
   const auto spec = [&](std::string_view key, JsonValue field) {
-    if (key == "providerID") machine.node_key = node_key(field.text());
+    if (key != "providerID") return;
+    const std::string_view provider_id = field.text();
+    machine.node_key = node_key(provider_id);
+    object.provider_id_scheme = scheme_of(provider_id);
   };
   const auto status = [&](std::string_view key, JsonValue field) {
     if (key == "nodeRef") machine.node = NodeName(std::string(field.text_at("name")));
     failure.read_status(key, field);
+    read_any_conditions(key, field, [&](const Condition& condition) {
+      failure.note(condition);
+      repair.note(condition);
+    });
   };
   Metadata metadata;
   const std::string fault = read_named(json, metadata, {.annotation = annotation, .spec = spec, .status = status});
@@ -241,7 +268,9 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
   machine.joined = !machine.node.empty();
   machine.deleting = metadata.deleted.has_value();
   if (metadata.created != Time()) machine.created = metadata.created;
-  machine.failure = failure.text(machine.deleting);
+  // One that never joined has nothing worth repairing, and waiting for it would hold up the fallback.
+  if (repair.at_work() && machine.joined && !machine.deleting) machine.upkeep = Upkeep::Repairing;
+  machine.failure = failure.text(machine.deleting || machine.upkeep == Upkeep::Repairing);
   return object;
 }
 

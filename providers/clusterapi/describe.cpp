@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -48,16 +49,33 @@ Holders holders_of(const Family& family) {
 }
 
 void add_machines(const Family& family, Holders& holders, Group& group) {
+  std::set<std::string> schemes;
+  for (const std::string& id : family.group->provider_ids) schemes.insert(scheme_of(id));
   for (const Shared<MachineObject>& object : family.machines) {
     const auto& owner = object->owner;
     const auto holder = owner ? holders.find(*owner) : holders.end();
     if (holder == holders.end() || !family.group->selector.matches(object->labels)) continue;
     group.machines.emplace_back(object->machine).outdated = holder->second.outdated;
+    if (!object->machine.node_key.empty()) schemes.insert(object->provider_id_scheme);
     if (object->machine.deleting) continue;
     holder->second.has_machines = true;
     if (!object->obstacle.empty())
       group.cannot_shrink = fmt::format("Machine {} {}", object->name.text(), object->obstacle);
   }
+  if (schemes.size() == 1) group.provider_id_scheme = *schemes.begin();
+}
+
+// A pool's infrastructure provider picks the instance that goes. Some, such as AWS's, never look at the mark.
+void require_obedient_pool(const Scalable& pool, Group& group) {
+  constexpr std::array<std::string_view, 3> obedient = {"AzureMachinePool", "DevMachinePool", "DockerMachinePool"};
+  const std::string& kind = pool.machine.infrastructure.kind;
+  if (pool.ref.kind != Kind::MachinePool || group.machines.empty()) return;
+  const std::string* promise = pool.annotations.find(obeys_mark_annotation);
+  if (std::ranges::find(obedient, kind) != obedient.end() || (promise != nullptr && trim(*promise) == "true")) return;
+  group.cannot_shrink = fmt::format(
+      "{} is not known to remove the Machine that is annotated delete-machine, so a busy node might go instead; if "
+      "it does remove that one, annotate the MachinePool {}=true",
+      kind.empty() ? "its infrastructure provider" : kind, obeys_mark_annotation);
 }
 
 // A pool with no Machines of its own lists only its instances, and its cloud picks the one that goes.
@@ -163,9 +181,12 @@ Description describe(const Family& family, const Options& options) {
   if (!object.cluster_name.empty()) group.cluster = object.ref.name.space + "/" + object.cluster_name;
   group.target = object.replicas.value_or(0);
   group.generation = object.generation;
+  // A MachineSet counts its deleting Machines. A pool counts instances, and each lasts until its Machine is drained.
+  group.deleting_fills_target = true;
 
   Holders holders = holders_of(family);
   add_machines(family, holders, group);
+  require_obedient_pool(object, group);
   add_pool_instances(object, group);
   if (!std::ranges::is_sorted(group.machines, {}, &Machine::id)) std::ranges::sort(group.machines, {}, &Machine::id);
 

@@ -15,6 +15,12 @@ std::optional<Ref> Ref::parse(const GroupId& id) {
   return Ref{kind, {std::string(parts[1]), std::string(parts[2])}};
 }
 
+std::string scheme_of(std::string_view provider_id) {
+  constexpr std::string_view separator = "://";
+  const std::size_t at = provider_id.find(separator);
+  return at == std::string_view::npos ? "" : std::string(provider_id.substr(0, at + separator.size()));
+}
+
 std::string key_of(std::string_view api_group, std::string_view name) { return fmt::format("{}/{}", api_group, name); }
 
 }  // namespace nodetide::clusterapi

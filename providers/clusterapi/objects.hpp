@@ -79,6 +79,8 @@ struct MachineObject {
   Labels labels;
   // Why its group must not shrink, as in "Machine NAME ...", or empty.
   std::string obstacle;
+  // As `scheme_of` gives it.
+  std::string provider_id_scheme;
   Machine machine;
   bool operator==(const MachineObject&) const = default;
 };
@@ -98,6 +100,12 @@ struct TemplateStatus {
 inline constexpr std::string_view own_mark = "nodetide";
 // The value alternates when the mark is written anew, since only a change raises the resource version.
 inline constexpr std::string_view renewed_mark = "nodetide-renewed";
+
+// With "true", says that a MachinePool's infrastructure provider removes the Machines that are marked.
+inline constexpr std::string_view obeys_mark_annotation = "nodetide.io/obeys-delete-machine";
+
+// How a provider id begins, such as "aws://". Empty if it has no scheme.
+std::string scheme_of(std::string_view provider_id);
 
 // "GROUP/name", the form of Cluster API's annotations and labels.
 std::string key_of(std::string_view api_group, std::string_view name);

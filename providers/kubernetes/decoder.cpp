@@ -100,7 +100,9 @@ void Decoder::decode_pod(std::string_view json, Decoded& decoded) {
   PodDraft draft;
   const std::string fault = reader_.read_padded(json, [&](JsonValue root) { draft.read(root); });
   decoded.name = name_in(draft.metadata());
-  if (!draft.ended()) decoded.object = share(draft.finish_pod(fault, shapes_));
+  if (draft.ended()) return;
+  decoded.object = share(draft.finish_pod(fault, shapes_));
+  decoded.warnings = std::move(draft.metadata().warnings);
 }
 
 void Decoder::decode_config(std::string_view json, Decoded& decoded) {
@@ -137,6 +139,7 @@ void Decoder::decode_with(std::string_view json, Decoded& decoded, const Read& r
     object.id = decoded.name;
   }
   decoded.object = share(std::move(object));
+  decoded.warnings = std::move(metadata.warnings);
 }
 
 void Decoder::decode_other(std::string_view json, Decoded& decoded) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "messages/events.hpp"
 #include "providers/kubernetes/json_reader.hpp"
@@ -28,6 +29,8 @@ struct Decoded {
   std::optional<Object> object;
   // Why the object cannot be used at all, or empty.
   std::string problem;
+  // As in Metadata.
+  std::vector<std::string> warnings;
 };
 
 // Decodes one source's objects. Its pods share their shapes. For one thread at a time.

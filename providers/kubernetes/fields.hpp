@@ -3,7 +3,9 @@
 // Readers for the parts that many Kubernetes kinds share.
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "messages/resources.hpp"
 #include "messages/selector.hpp"
@@ -11,6 +13,8 @@
 #include "providers/kubernetes/json_reader.hpp"
 
 namespace nodetide::kubernetes {
+
+inline constexpr std::string_view do_not_disrupt_annotation = "karpenter.sh/do-not-disrupt";
 
 struct OwnerReference {
   std::string_view api_version;
@@ -30,6 +34,8 @@ struct Metadata {
   Labels labels;
   // Empty unless an owner is marked as the controller.
   OwnerReference controller;
+  // For each annotation whose value may not do what its author meant: what it does, and the fix.
+  std::vector<std::string> warnings;
 
   [[nodiscard]] ObjectName id() const { return {std::string(space), std::string(name)}; }
 };

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "messages/text.hpp"
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/marks.hpp"
@@ -7,11 +9,17 @@
 namespace nodetide::kubernetes {
 namespace {
 
-void read_node_annotation(std::string_view key, JsonValue value, Node& node) {
+void read_node_annotation(std::string_view key, JsonValue value, Node& node, Metadata& metadata) {
   if (key == "cluster-autoscaler.kubernetes.io/scale-down-disabled") {
     // Whoever wrote "True" or "yes" wants to keep the node.
     const std::string_view text = trim(value.text());
     node.scale_down_disabled = !text.empty() && text != "false" && text != "False" && text != "FALSE";
+  } else if (key == do_not_disrupt_annotation) {
+    const std::string_view text = value.text();
+    node.do_not_disrupt = text == "true";
+    if (node.do_not_disrupt) return;
+    metadata.warnings.push_back(
+        fmt::format(R"(its annotation {} is "{:.40}", which protects nothing; write true, or remove it)", key, text));
   } else if (key.starts_with("delay-deletion.cluster-autoscaler.kubernetes.io/")) {
     node.deletion_delayed = true;
   } else if (key == idle_annotation) {
@@ -55,7 +63,10 @@ Node read_node(JsonValue root, Metadata& metadata) {
   Node node;
   NodeHealth health;
   std::optional<Resources> allocatable;
-  const auto annotation = [&](std::string_view key, JsonValue value) { read_node_annotation(key, value, node); };
+  std::vector<std::string> features;
+  const auto annotation = [&](std::string_view key, JsonValue value) {
+    read_node_annotation(key, value, node, metadata);
+  };
   const auto spec = [&](std::string_view key, JsonValue value) {
     if (key == "providerID") node.provider_id = value.text();
     if (key == "unschedulable") node.marks.cordoned = value.boolean();
@@ -64,6 +75,7 @@ Node read_node(JsonValue root, Metadata& metadata) {
   const auto status = [&](std::string_view key, JsonValue value) {
     if (key == "capacity") node.capacity = read_resources(value);
     if (key == "allocatable") allocatable = read_resources(value);
+    if (key == "declaredFeatures") features = value.texts();
     if (key == "conditions") read_conditions(value, [&](const Condition& condition) { health.note(condition); });
   };
   read_object(root, metadata, {.annotation = annotation, .spec = spec, .status = status});
@@ -76,6 +88,8 @@ Node read_node(JsonValue root, Metadata& metadata) {
   node.uid = Uid(std::string(metadata.uid));
   node.labels = std::move(metadata.labels);
   node.allocatable = allocatable.value_or(node.capacity);
+  std::ranges::sort(features);
+  node.declared_features = std::move(features);
   node.created = metadata.created;
   node.ready = health.ready && !health.troubled;
   if (health.ready) node.first_ready = health.since.value_or(node.created);

@@ -23,16 +23,24 @@ OwnerKind owner_kind(const OwnerReference& owner) {
   return built_in && parse_name(owner.kind, kind) ? kind : OwnerKind::Other;
 }
 
-void note_safe_to_evict(std::string_view text, PodShape& shape) {
-  if (text == "true") {
-    shape.safe_to_evict = SafeToEvict::Yes;
-  } else if (text == "false") {
-    shape.safe_to_evict = SafeToEvict::No;
-  } else if (text == "on-completion") {
-    shape.safe_to_evict = SafeToEvict::OnCompletion;
-  } else {
-    shape.doubt = fmt::format(R"(its safe-to-evict annotation is "{:.40}"; write true, false or on-completion)", text);
-  }
+SafeToEvict parse_safe_to_evict(std::string_view text) {
+  if (text == "true") return SafeToEvict::Yes;
+  if (text == "false") return SafeToEvict::No;
+  return text == "on-completion" ? SafeToEvict::OnCompletion : SafeToEvict::Unclear;
+}
+
+// As strict as Karpenter, so that the annotation means the same under both.
+std::optional<Duration> parse_do_not_disrupt(std::string_view text) {
+  if (text == "true") return 0s;
+  const std::optional<Duration> length = parse_duration(text);
+  return length && *length > 0s ? length : std::nullopt;
+}
+
+// Every DeviceClass answers to an extended resource of this form.
+bool requests_device_class(const Resources& requests) {
+  return std::ranges::any_of(requests.other, [](const auto& request) {
+    return request.first.starts_with("deviceclass.resource.kubernetes.io/");
+  });
 }
 
 }  // namespace
@@ -67,16 +75,32 @@ void PodDraft::read(JsonValue value) {
 void PodDraft::read_annotation(std::string_view key, JsonValue value) {
   constexpr std::string_view prefix = "cluster-autoscaler.kubernetes.io/";
   if (key == "kubernetes.io/config.mirror") shape_.mirror = true;
+  if (key == do_not_disrupt_annotation) note_do_not_disrupt(value.text());
   if (!key.starts_with(prefix)) return;
   key.remove_prefix(prefix.size());
   const std::string_view text = trim(value.text());
-  if (key == "safe-to-evict") note_safe_to_evict(text, shape_);
+  if (key == "safe-to-evict") note_safe_to_evict(text);
   if (key == "safe-to-evict-local-volumes") exempt_volumes_ = split_list(text);
   if (key == "enable-ds-eviction") shape_.evict_daemon = text == "true";
   if (key == "daemonset-pod") shape_.daemon = text == "true";
   if (key == "pod-scale-up-delay") {
     shape_.scale_up_delay = std::clamp<Duration>(parse_duration(text).value_or(0s), 0s, longest_grace_seconds * 1s);
   }
+}
+
+void PodDraft::note_safe_to_evict(std::string_view text) {
+  shape_.safe_to_evict = parse_safe_to_evict(text);
+  if (shape_.safe_to_evict != SafeToEvict::Unclear) return;
+  metadata_.warnings.push_back(fmt::format(
+      R"(its safe-to-evict annotation is "{:.40}", which counts as false; write true, false or on-completion)", text));
+}
+
+void PodDraft::note_do_not_disrupt(std::string_view text) {
+  shape_.do_not_disrupt = parse_do_not_disrupt(text);
+  if (shape_.do_not_disrupt) return;
+  metadata_.warnings.push_back(fmt::format(
+      R"(its annotation {} is "{:.40}", which protects nothing; write true or a duration such as 30m, or remove it)",
+      do_not_disrupt_annotation, text));
 }
 
 void PodDraft::read_spec(std::string_view key, JsonValue value) {
@@ -102,6 +126,8 @@ void PodDraft::read_spec(std::string_view key, JsonValue value) {
     shape_.grace = std::clamp<std::int64_t>(value.integer(), 0, longest_grace_seconds) * 1s;
   } else if (key == "hostNetwork") {
     host_network_ = value.boolean();
+  } else if (key == "hostUsers") {
+    host_users_ = value.boolean();
   } else if (key == "resources") {
     demand_.pod_level = read_resource_spec(value);
   } else if (key == "overhead") {
@@ -127,6 +153,8 @@ void PodDraft::read_container(JsonValue value, ContainerRole role) {
       field.elements([&](JsonValue port) { ports_.push_back(read_port(port)); });
     } else if (key == "restartPolicy" && role == ContainerRole::Init && field.text() == "Always") {
       container.role = ContainerRole::Sidecar;
+    } else if (key == "restartPolicyRules") {
+      field.elements([&](JsonValue rule) { restarts_all_ |= rule.text_at("action") == "RestartAllContainers"; });
     }
   });
   if (container.role == ContainerRole::Init) ports_.resize(earlier_ports);
@@ -187,6 +215,10 @@ void PodDraft::read_status(std::string_view key, JsonValue value) {
     value.elements(read_grant);
   } else if (key == "nominatedNodeName") {
     nominated_ = value.text();
+  } else if (key == "startTime") {
+    start_time_ = value.text();
+  } else if (key == "extendedResourceClaimStatus") {
+    has_dra_claims_ = true;
   } else if (key == "resize" && value.text() == "Infeasible") {
     demand_.resize_infeasible = true;
   } else {
@@ -197,15 +229,15 @@ void PodDraft::read_status(std::string_view key, JsonValue value) {
 void PodDraft::note_condition(const Condition& condition) {
   if (condition.type == "Ready") ready_ = condition.status == "True";
   if (condition.type == "PodResizePending" && condition.reason == "Infeasible") demand_.resize_infeasible = true;
-  if (condition.type != "PodScheduled") return;
-  const bool refused = condition.status == "False";
-  if (refused && condition.reason.empty()) return;
-  verdict_ = refused && condition.reason == "Unschedulable" ? Scheduling::Unschedulable : Scheduling::Gated;
+  if (condition.type == "PodScheduled")
+    unschedulable_ = condition.status == "False" && condition.reason == "Unschedulable";
 }
 
+// Any other reason may be out of date: SchedulerError, and SchedulingGated too, stay while the pod is being bound.
 Scheduling PodDraft::scheduling() const {
   if (names_node()) return Scheduling::Bound;
-  return gated_ ? Scheduling::Gated : verdict_;
+  if (gated_) return Scheduling::Gated;
+  return unschedulable_ ? Scheduling::Unschedulable : Scheduling::Unseen;
 }
 
 void PodDraft::finish_shape(bool from_template) {
@@ -226,7 +258,10 @@ void PodDraft::finish_shape(bool from_template) {
     shape_.local_volume = volume.empty() ? "unnamed" : volume;
     break;
   }
-  if (has_dra_claims_) shape_.doubt = dra_doubt;
+  // In the order of their names.
+  if (restarts_all_) shape_.required_features.emplace_back("RestartAllContainersOnContainerExits");
+  if (host_network_ && !host_users_) shape_.required_features.emplace_back("UserNamespacesHostNetworkSupport");
+  if (has_dra_claims_ || requests_device_class(shape_.requests)) shape_.doubt = dra_doubt;
 }
 
 Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
@@ -247,7 +282,8 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
           .created = metadata_.created,
           .deleted = metadata_.deleted,
           .started = !phase_.empty() && phase_ != "Pending",
-          .ready = ready_};
+          .ready = ready_,
+          .start_time = shape_.do_not_disrupt.value_or(0s) > 0s ? parse_time(start_time_) : std::nullopt};
 }
 
 PodShape PodDraft::finish_template(const std::string& space, const Owner& owner) {

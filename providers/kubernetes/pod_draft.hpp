@@ -49,6 +49,8 @@ class PodDraft {
   };
 
   void read_annotation(std::string_view key, JsonValue value);
+  void note_safe_to_evict(std::string_view text);
+  void note_do_not_disrupt(std::string_view text);
   void read_spec(std::string_view key, JsonValue value);
   void read_container(JsonValue value, ContainerRole role);
   static Port read_port(JsonValue value);
@@ -68,8 +70,11 @@ class PodDraft {
   std::string_view node_;
   std::string_view nominated_;
   std::string_view phase_;
-  Scheduling verdict_ = Scheduling::Unseen;
+  std::string_view start_time_;
+  bool unschedulable_ = false;
   bool host_network_ = false;
+  bool host_users_ = true;
+  bool restarts_all_ = false;
   bool gated_ = false;
   bool has_dra_claims_ = false;
   bool ready_ = false;

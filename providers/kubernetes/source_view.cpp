@@ -31,6 +31,13 @@ ObjectName entry_name(const std::string& key) {
   return {key.substr(0, slash), key.substr(slash + 1)};
 }
 
+// One notice speaks for all the pods of a workload.
+Digest notice_subject(const Observed& observed, const std::string& text) {
+  const auto* pod = std::get_if<Shared<Pod>>(&observed.object);
+  const bool owned = pod != nullptr && !(*pod)->shape->owner.name.empty();
+  return digest_of(observed.name.space, owned ? (*pod)->shape->owner.name : observed.name.name, text);
+}
+
 }  // namespace
 
 SourceView::SourceView(Source source, EventSink& sink, std::function<void()> relist)
@@ -63,7 +70,9 @@ void SourceView::changed(std::string_view json) {
     problems_.erase(key);
     // A mistake that is made again after a fix is news again.
     if (source_ == Source::Priorities) notified_.clear();
-    observe(key, {source_, std::move(decoded.name), *std::move(decoded.object)});
+    Observed observed{source_, std::move(decoded.name), *std::move(decoded.object)};
+    for (const std::string& warning : decoded.warnings) note_warning(observed, warning);
+    observe(key, std::move(observed));
   } else {
     forget(key);
   }
@@ -159,10 +168,15 @@ void SourceView::note_doubt(const Observed& observed) {
                                      name)});
     return;
   }
-  // One notice speaks for all the pods of a workload.
-  notify_once(digest_of(shape.space, shape.owner.name.empty() ? (*pod)->name : shape.owner.name, shape.doubt),
+  notify_once(notice_subject(observed, shape.doubt),
               {.object = observed.name,
                .text = fmt::format("Pod {} is not fully understood, so it will not be moved: {}", name, shape.doubt)});
+}
+
+void SourceView::note_warning(const Observed& observed, const std::string& warning) {
+  notify_once(notice_subject(observed, warning),
+              {.object = observed.name,
+               .text = fmt::format("{} {}: {}", collection_of(source_).kind, observed.name.text(), warning)});
 }
 
 void SourceView::notify_once(Digest subject, Notice notice) {

@@ -49,6 +49,7 @@ class SourceView final : public WatchHandler {
   void note_problem(const ObjectName& name, const std::string& problem);
   void note_invalid_priorities(const ObjectName& name, const std::string& problem);
   void note_doubt(const Observed& observed);
+  void note_warning(const Observed& observed, const std::string& warning);
   void notify_once(Digest subject, Notice notice);
   void send(Event event);
   void flush();

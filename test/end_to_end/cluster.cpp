@@ -77,6 +77,7 @@ Json ClusterTest::add_group(const GroupSpec& spec) {
     annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] = "4";
     annotations["capacity.cluster-autoscaler.kubernetes.io/memory"] = "16Gi";
   }
+  if (spec.kind == "MachinePool") annotations["nodetide.io/obeys-delete-machine"] = "true";
   Json object = {{"apiVersion", "cluster.x-k8s.io/v1beta1"},
                  {"kind", spec.kind},
                  {"metadata", {{"name", spec.name}, {"annotations", annotations}}},

@@ -44,14 +44,22 @@ std::optional<std::string> annotation_of(const Json& object, const char* key) {
 
 std::size_t wanted_by(const Json& object) { return object.at("spec").at("replicas").get<std::size_t>(); }
 
-// Those that `owner` controls and that are not being deleted, by name.
-std::vector<Json> living_children(const Json& objects, const Json& owner) {
+bool is_deleting(const Json& object) { return object.at("metadata").contains("deletionTimestamp"); }
+
+// Those that `owner` controls, by name.
+std::vector<Json> children_of(const Json& objects, const Json& owner) {
   std::vector<Json> children;
   for (const Json& object : objects) {
     const Json& metadata = object.at("metadata");
-    if (metadata.contains("deletionTimestamp") || !metadata.contains("ownerReferences")) continue;
+    if (!metadata.contains("ownerReferences")) continue;
     if (metadata.at("ownerReferences").at(0).at("uid") == owner.at("metadata").at("uid")) children.push_back(object);
   }
+  return children;
+}
+
+std::vector<Json> living_children(const Json& objects, const Json& owner) {
+  std::vector<Json> children = children_of(objects, owner);
+  std::erase_if(children, is_deleting);
   return children;
 }
 
@@ -116,7 +124,7 @@ StandIns::StandIns(ControlPlane& plane, std::string space)
       client_({.kubeconfig = plane.kubeconfig(User::Admin)}) {
   for (const std::string& path :
        {capi_path(space_, "machinedeployments"), capi_path(space_, "machinesets"), capi_path(space_, "machinepools"),
-        pods_, fmt::format("/apis/apps/v1/namespaces/{}/replicasets", space_)}) {
+        capi_path(space_, "machines"), pods_, fmt::format("/apis/apps/v1/namespaces/{}/replicasets", space_)}) {
     watches_.emplace_back(client_, path, kubernetes::Query{}, static_cast<WatchHandler&>(*this));
   }
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
@@ -173,7 +181,8 @@ void StandIns::roll_out(const Json& deployment) {
 
 void StandIns::keep_machines(const Json& owner) {
   const std::string path = capi_path(space_, "machines");
-  std::vector<Json> machines = living_children(plane_.items(path), owner);
+  // A Machine that a finalizer holds fills a replica until it is gone.
+  std::vector<Json> machines = children_of(plane_.items(path), owner);
   for (std::size_t count = machines.size(); count < wanted_by(owner); ++count) {
     const std::string name = next_name(owner);
     Json machine = child_of(owner, "Machine", name);
@@ -182,11 +191,12 @@ void StandIns::keep_machines(const Json& owner) {
     add_node(name);
     plane_.merge(fmt::format("{}/{}", path, name), {{"status", {{"nodeRef", {{"name", name}}}}}});
   }
-  // Marked machines go first, and then the oldest, whatever runs on it.
+  // Deleting machines go first, then marked ones, and then the oldest, whatever runs on it.
   stable_sort_by(machines, [](const Json& machine) {
-    return !annotation_of(machine, "cluster.x-k8s.io/delete-machine").has_value();
+    return std::pair(!is_deleting(machine), !annotation_of(machine, "cluster.x-k8s.io/delete-machine").has_value());
   });
   for (std::size_t at = 0; at + wanted_by(owner) < machines.size(); ++at) {
+    if (is_deleting(machines[at])) continue;
     plane_.remove("/api/v1/nodes/" + object_name(machines[at]));
     plane_.remove(path + "/" + object_name(machines[at]));
   }
@@ -220,7 +230,7 @@ void StandIns::keep_pods(const Json& replica_set) {
 
 void StandIns::run_pod(const Json& pod) {
   const std::string path = pods_ + "/" + object_name(pod);
-  if (pod.at("metadata").contains("deletionTimestamp")) {
+  if (is_deleting(pod)) {
     plane_.remove(path);
   } else if (pod.at("spec").contains("nodeName") && pod.at("status").at("phase") == "Pending") {
     const Json conditions = Json::array({{{"type", "Ready"}, {"status", "True"}}});

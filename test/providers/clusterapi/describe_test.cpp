@@ -105,6 +105,7 @@ TEST_F(Describe, AHealthyDeployment) {
                                           .created = parse_time("2026-01-02T03:04:05Z")},
                                          {.id = MachineId("team/web-b")}};
   EXPECT_TRUE(web.machines == expected);
+  EXPECT_TRUE(web.deleting_fills_target);
   EXPECT_TRUE(description().notices.empty());
 }
 
@@ -373,6 +374,7 @@ TEST_F(Describe, AMachineSetOwnsItsMachinesDirectly) {
 
 TEST_F(Describe, APoolShrinksOnlyWithAMachineForEachInstance) {
   kind_ = Kind::MachinePool;
+  annotations_["nodetide.io/obeys-delete-machine"] = "true";
   group(R"({"spec": {"providerIDList": ["x:///i-2", "x:///i-1"], "failureDomains": ["a"]}})");
   EXPECT_TRUE(mentions(result().cannot_shrink, "no MachinePool Machines"));
   EXPECT_EQ(result().machines.at(0).node_key, "i-1");
@@ -384,6 +386,56 @@ TEST_F(Describe, APoolShrinksOnlyWithAMachineForEachInstance) {
   EXPECT_EQ(result().machines.size(), 2U);
   annotate({{"cluster.x-k8s.io/replicas-managed-by", "external-autoscaler"}});
   EXPECT_TRUE(mentions(result().paused, "replicas-managed-by"));
+}
+
+TEST_F(Describe, APoolShrinksOnlyIfItsProviderObeysTheMark) {
+  kind_ = Kind::MachinePool;
+  const auto obstacle_with = [&](const std::string& kind) {
+    group(R"({"spec": {"template": {"spec": {"infrastructureRef": {"kind": ")" + kind + "\"}}}}}");
+    return result().cannot_shrink;
+  };
+  EXPECT_EQ(obstacle_with("AWSMachinePool"), "") << "a pool with no machine can lose no node";
+  machine("web-a", "{}", "web");
+  EXPECT_EQ(obstacle_with("AzureMachinePool") + obstacle_with("DockerMachinePool"), "");
+  EXPECT_TRUE(mentions(obstacle_with("AWSMachinePool"), "nodetide.io/obeys-delete-machine=true"));
+  annotations_["nodetide.io/obeys-delete-machine"] = "false";
+  EXPECT_TRUE(mentions(obstacle_with("BoxPool"), "BoxPool"));
+  annotations_["nodetide.io/obeys-delete-machine"] = "true";
+  EXPECT_EQ(obstacle_with("BoxPool"), "");
+}
+
+TEST_F(Describe, TheProviderIdSchemeIsTheOneThatItsMachinesShare) {
+  machine("web-a", "{}");
+  EXPECT_EQ(result().provider_id_scheme, "");
+  machine("web-b", R"({"spec": {"providerID": "aws:///zone/i-1"}})");
+  EXPECT_EQ(result().provider_id_scheme, "aws://");
+  machine("web-c", R"({"spec": {"providerID": "k3s://web-c"}})");
+  EXPECT_EQ(result().provider_id_scheme, "");
+}
+
+TEST_F(Describe, AMachineIsRepairingWhileAControllerIsAtWorkOnIt) {
+  const auto with = [&](const std::string& conditions, const std::string& node = "n") {
+    machine("web-a", R"({"status": {"nodeRef": {"name": ")" + node + R"("}, "conditions": [)" + conditions + "]}}");
+    return result().machines.at(0);
+  };
+  const std::string requested =
+      R"({"type": "ExternallyRemediated", "status": "False", "reason": "WaitingForRemediation"},)";
+  const std::string lost = R"({"type": "HealthCheckSucceeded", "status": "False", "reason": "NodeDeleted"})";
+  EXPECT_EQ(with(requested + lost).upkeep, Upkeep::Repairing);
+  EXPECT_EQ(with(requested + lost).failure, "");
+  EXPECT_EQ(with(requested + lost, "").upkeep, Upkeep::None) << "it never joined";
+  EXPECT_EQ(with(requested + R"({"type": "HealthCheckSucceeded", "status": "True"})").upkeep, Upkeep::None);
+  EXPECT_EQ(with(lost).upkeep, Upkeep::None);
+  EXPECT_EQ(
+      with(R"({"type": "ExternallyRemediated", "status": "False", "reason": "RemediationTemplateNotFound"},)" + lost)
+          .upkeep,
+      Upkeep::None);
+  EXPECT_EQ(with(R"({"type": "Updating", "status": "True"})").upkeep, Upkeep::Repairing);
+  EXPECT_EQ(with(R"({"type": "Updating", "status": "False"})").upkeep, Upkeep::None);
+  machine("web-a",
+          R"({"metadata": {"annotations": {"in-place-updates.internal.cluster.x-k8s.io/update-in-progress": ""}},
+                       "status": {"nodeRef": {"name": "n"}}})");
+  EXPECT_EQ(result().machines.at(0).upkeep, Upkeep::Repairing);
 }
 
 TEST_F(Describe, AChangeTouchesOnlyItsGroup) {

@@ -38,6 +38,10 @@ TEST(NodeDecoding, ReadsWhatANodeOffers) {
            "scale_down_disabled: true"},
           {"not opted out", node_annotated("cluster-autoscaler.kubernetes.io/scale-down-disabled", "false"),
            "scale_down_disabled: false"},
+          {"not to be disrupted", node_annotated("karpenter.sh/do-not-disrupt", "true"), "do_not_disrupt: true"},
+          {"only pods take a duration", node_annotated("karpenter.sh/do-not-disrupt", "1h"), "do_not_disrupt: false"},
+          {"features", "status: {declaredFeatures: [B, A]}", "declared_features: [A, B]"},
+          {"an older kubelet", "", "declared_features: []"},
           {"delayed", node_annotated("delay-deletion.cluster-autoscaler.kubernetes.io/logs", ""),
            "deletion_delayed: true"},
       });

@@ -150,6 +150,8 @@ TEST(PodDecoding, ReadsWhatBearsOnADrain) {
           {"safe", annotated("safe-to-evict", " true"), "safe_to_evict: 'Yes', doubt: ''"},
           {"not safe", annotated("safe-to-evict", "false "), "safe_to_evict: 'No'"},
           {"on completion", annotated("safe-to-evict", "on-completion"), "safe_to_evict: OnCompletion"},
+          {"unclear", annotated("safe-to-evict", "False"), "safe_to_evict: Unclear, doubt: ''"},
+          {"empty", annotated("safe-to-evict", ""), "safe_to_evict: Unclear, doubt: ''"},
           {"daemon eviction", annotated("enable-ds-eviction", "no"), "evict_daemon: false"},
           {"a delay", annotated("pod-scale-up-delay", " 90s"), "scale_up_delay: 1m30s"},
           {"a malformed delay", annotated("pod-scale-up-delay", "soon"), "scale_up_delay: 0s, doubt: ''"},
@@ -158,6 +160,36 @@ TEST(PodDecoding, ReadsWhatBearsOnADrain) {
           {"all exempt", annotated("safe-to-evict-local-volumes", " b , a,") + volumes, "local_volume: ''"},
           {"an absurd grace", "spec: {terminationGracePeriodSeconds: 9000000000000000000}", "grace: 87600h"},
       });
+}
+
+TEST(PodDecoding, ReadsDoNotDisruptAsKarpenterDoes) {
+  const auto started = [](const std::string& value) {
+    return "metadata: {annotations: {karpenter.sh/do-not-disrupt: '" + value +
+           "'}}, status: {startTime: '2026-01-02T03:04:05Z'}";
+  };
+  std::vector<test::DecodeCase> cases{
+      {"for good", started("true"), "do_not_disrupt: 0s, start_time: ~"},
+      {"for a while", started("1h30m"), "do_not_disrupt: 1h30m, start_time: '2026-01-02T03:04:05Z'"},
+      {"not started", "metadata: {annotations: {karpenter.sh/do-not-disrupt: 5m}}",
+       "do_not_disrupt: 5m, start_time: ~"}};
+  for (const std::string value : {"false", "True", " true", "", "0", "0s", "-5m", "30", "1d"}) {
+    cases.push_back({value, started(value), "do_not_disrupt: ~, start_time: ~, doubt: ''"});
+  }
+  expect_decoded(Source::Pods, cases);
+}
+
+TEST(PodDecoding, InfersTheFeaturesThatItsNodeMustDeclare) {
+  const std::string rules = "[{restartPolicyRules: [{action: RestartAllContainers}, {action: Restart}]}]";
+  expect_decoded(Source::Pods,
+                 {
+                     {"none", "spec: {hostUsers: false, containers: [{restartPolicyRules: [{action: Restart}]}]}",
+                      "required_features: []"},
+                     {"the host's network alone", "spec: {hostNetwork: true}", "required_features: []"},
+                     {"a container", "spec: {containers: " + rules + "}",
+                      "required_features: [RestartAllContainersOnContainerExits]"},
+                     {"both", "spec: {hostNetwork: true, hostUsers: false, initContainers: " + rules + "}",
+                      "required_features: [RestartAllContainersOnContainerExits, UserNamespacesHostNetworkSupport]"},
+                 });
 }
 
 TEST(PodDecoding, FollowsThePodsLife) {
@@ -173,8 +205,9 @@ TEST(PodDecoding, FollowsThePodsLife) {
            "uid: u, created: '2026-01-02T03:04:05Z', scheduling: Unseen, started: false, deleted: ~"},
           {"unschedulable", verdict("Unschedulable"), "scheduling: Unschedulable, nominated: n2, started: false"},
           {"no reason", verdict(""), "scheduling: Unseen"},
-          {"another verdict", verdict("SchedulerError"), "scheduling: Gated"},
-          {"gated", "spec: {schedulingGates: [{name: g}]}", "scheduling: Gated"},
+          {"another verdict", verdict("SchedulerError"), "scheduling: Unseen"},
+          {"its gates have been lifted", verdict("SchedulingGated"), "scheduling: Unseen"},
+          {"gated", "spec: {schedulingGates: [{name: g}]}, " + verdict("SchedulingGated"), "scheduling: Gated"},
           {"bound", "spec: {nodeName: n1}, " + verdict("Unschedulable"), "scheduling: Bound, node: n1, nominated: ''"},
           {"terminating",
            "metadata: {deletionTimestamp: '2026-01-02T03:04:05Z'}, "
@@ -187,8 +220,10 @@ TEST(PodDecoding, FollowsThePodsLife) {
 
 TEST(PodDecoding, DoubtsWhatItCannotModelAndKeepsTheRest) {
   std::vector<test::DecodeCase> cases{
-      {"an annotation", annotated("safe-to-evict", "never"),
-       R"(doubt: 'its safe-to-evict annotation is "never"; write true, false or on-completion')"}};
+      {"an extended resource that DRA supplies", "status: {extendedResourceClaimStatus: {resourceClaimName: c}}",
+       "doubt: it has DRA claims"},
+      {"a device class", "spec: {containers: [{resources: {limits: {deviceclass.resource.kubernetes.io/gpu: 1}}}]}",
+       "doubt: it has DRA claims"}};
   const std::vector<std::pair<std::string, std::string>> doubts{
       {"resourceClaims: [{name: gpu}]", "it has DRA claims"},
       {"resourceClaims: []", ""},

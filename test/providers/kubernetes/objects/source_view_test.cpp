@@ -151,6 +151,23 @@ TEST(SourceView, ReportsEachDoubtOnce) {
   EXPECT_EQ(nodes.change(called("a", "spec: {taints: 1, unschedulable: true}")), "+a");
 }
 
+TEST(SourceView, WarnsOfAMistypedAnnotationOncePerWorkload) {
+  const auto annotated = [](const std::string& name, const std::string& annotation) {
+    return "metadata: {name: " + name + ", ownerReferences: [{kind: Job, name: j, controller: true}], annotations: {" +
+           annotation + "}}";
+  };
+  const std::string unclear = "cluster-autoscaler.kubernetes.io/safe-to-evict: 'True'";
+  const std::string useless = "karpenter.sh/do-not-disrupt: 'yes'";
+  Viewer pods(Source::Pods);
+  EXPECT_EQ(pods.list({annotated("a", unclear), annotated("b", unclear), annotated("c", "")}), "notice +a +b +c Live");
+  EXPECT_TRUE(
+      pods.notice.text.starts_with(R"(Pod default/a: its safe-to-evict annotation is "True", which counts as)"));
+  EXPECT_EQ(pods.change(annotated("c", useless)), "notice");
+  EXPECT_NE(pods.notice.text.find("protects nothing"), std::string::npos);
+  EXPECT_EQ(pods.change(annotated("d", useless)), "+d");
+  EXPECT_EQ(Viewer(Source::Nodes).list({annotated("a", useless), annotated("a", useless)}), "notice +a Live");
+}
+
 TEST(SourceView, KeepsTheLastValidPriorities) {
   const std::string good = called("p", "data: {priorities: '1: [a]'}");
   const std::string bad = called("p", R"(data: {priorities: "1:\n- (a"})");
