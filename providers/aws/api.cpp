@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "messages/text.hpp"
 #include "providers/aws/describe.hpp"
+#include "providers/aws/rollouts.hpp"
 
 namespace nodetide::aws {
 namespace {
@@ -30,20 +32,13 @@ std::string fingerprint_of(const Tree& group) {
   return std::to_string(std::hash<std::string>()(text));
 }
 
-// Runs a call that a description can do without, and returns its failure. Only throttling is thrown, to be obeyed.
-std::optional<CallError> failure_in(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const cloud::ApiError& error) {
-    if (error.failure() == CallFailure::Throttled) throw;
-    // Without the server's own words, which may differ each time.
-    const std::string_view text = error.what();
-    return CallError(error.failure(), std::string(text.substr(0, text.find(':', text.find(':') + 1))));
-  } catch (const CallError& error) {
-    return CallError(error.failure(),
-                     error.failure() == CallFailure::Unreachable ? "AWS is out of reach" : error.what());
-  }
-  return std::nullopt;
+// Otherwise the instance is replaced. AWS refuses to go below the group's MinSize, and would answer uneven zones by
+// terminating some other instance, undrained.
+bool may_lower_capacity(const GroupReading& reading, const MachineId& id) {
+  const Group& group = reading.group;
+  const Machine* machine = group.find(id);
+  const std::int64_t min_size = parse_integer(reading.revision).value_or(0);
+  return group.target > min_size && (machine == nullptr || !group.would_unbalance(*machine, {}));
 }
 
 class AutoScaling final : public cloud::Api {
@@ -80,21 +75,15 @@ class AutoScaling final : public cloud::Api {
                         caller);
   }
 
-  void remove(const GroupReading& /*reading*/, const MachineId& machine, const Caller& caller) override {
+  void remove(const GroupReading& reading, const MachineId& machine, const Caller& caller) override {
+    rollouts_.disregard(reading.group.id, machine);
     client_.autoscaling("TerminateInstanceInAutoScalingGroup",
-                        {{"InstanceId", machine.value}, {"ShouldDecrementDesiredCapacity", "true"}}, caller);
+                        {{"InstanceId", machine.value},
+                         {"ShouldDecrementDesiredCapacity", may_lower_capacity(reading, machine) ? "true" : "false"}},
+                        caller);
   }
 
  private:
-  // The last answers about one group, which stand in for a call that fails.
-  struct Memory {
-    std::optional<std::string> refresh;
-    std::optional<Tree> node_group;
-    std::optional<CallError> shape_failure;
-    // While it rolls: the instances that it had when that was first seen. AWS does not say which it will replace.
-    std::optional<std::set<MachineId>> outgoing;
-  };
-
   // With neither names nor filters, a call would list every group of the account.
   [[nodiscard]] std::vector<http::Query> listing_queries() const {
     std::vector<http::Query> queries;
@@ -127,27 +116,28 @@ class AutoScaling final : public cloud::Api {
     const Caller caller = patient.within(cloud::optional_call_timeout);
     const Shape shape = shape_of(description, group, for_command, caller);
     if (description.group.alive() < description.group.target) add_activities(description, caller);
-    const Tree node_group = add_rollout(description, for_command, caller);
+    if (!replaces_unhealthy(group)) add_parked(description, group, caller);
+    const Tree node_group = rollouts_.add(description, group, for_command, caller);
     declare(description, group, shape, node_group, client_.region());
     return description;
   }
 
   Shape shape_of(Description& description, const Tree& group, bool for_command, const Caller& caller) {
     std::unique_lock lock(mutex_);
-    Memory& memory = memories_[description.group.id];
+    std::optional<CallError>& known = shape_failures_[description.group.id];
     // Only polls try again, so that no command waits for an endpoint that is out of reach.
-    if (!for_command || !memory.shape_failure) {
+    if (!for_command || !known) {
       lock.unlock();
       Shape shape;
       std::optional<CallError> failure = failure_in([&] { shape = shapes_.of(group, caller); });
       lock.lock();
-      memory.shape_failure = std::move(failure);
-      if (!memory.shape_failure) return shape;
+      known = std::move(failure);
+      if (!known) return shape;
     }
     description.notices.push_back(
         fmt::format("its instance type is not known ({}), so it grows from zero only if tags give its cpu and memory",
-                    memory.shape_failure->what()));
-    description.busy = description.busy || memory.shape_failure->failure() == CallFailure::Uncertain;
+                    known->what()));
+    description.busy = description.busy || known->failure() == CallFailure::Uncertain;
     return {};
   }
 
@@ -161,55 +151,25 @@ class AutoScaling final : public cloud::Api {
     if (failure_in([&] { activities_.attempt(name, read_them); })) description.launching = true;
   }
 
-  // Each answer is left empty if its call fails.
-  Memory ask_about_rollout(const Group& group, const Caller& caller) {
-    Memory answers;
-    failure_in([&] {
-      const bool asked = refreshes_.attempt(group.id.value, [&] {
-        const http::Query query{{"AutoScalingGroupName", group.id.value}};
-        answers.refresh =
-            refresh_under_way(client_.autoscaling("DescribeInstanceRefreshes", query, caller)["InstanceRefreshes"]);
-      });
-      if (!asked) answers.refresh = "";
-    });
-    const std::string* name = group.labels.find("eks:nodegroup-name");
-    failure_in([&] {
-      const auto ask = [&] { answers.node_group = client_.describe_node_group(group.cluster, *name, caller); };
-      if (name == nullptr || group.cluster.empty() || !node_groups_.attempt(group.id.value, ask))
-        answers.node_group = Tree{};
-    });
-    return answers;
-  }
-
-  // Returns EKS's account of the group.
-  Tree add_rollout(Description& description, bool for_command, const Caller& caller) {
-    Group& group = description.group;
-    Memory answers = ask_about_rollout(group, caller);
-    const bool answered = answers.refresh && answers.node_group;
-    const std::lock_guard lock(mutex_);
-    Memory& memory = memories_[group.id];
-    if (answers.refresh) memory.refresh = std::move(answers.refresh);
-    if (answers.node_group) memory.node_group = std::move(answers.node_group);
-    // A poll goes by the last answer, so that one failure does not start every idle timer anew.
-    if (!answered && (for_command || !memory.refresh || !memory.node_group)) {
-      group.cannot_shrink = "AWS does not say just now whether it is being rolled";
+  // Auto Scaling lists a stopped instance as in service. Only EC2 can tell.
+  void add_parked(Description& description, const Tree& group, const Caller& caller) {
+    const std::string& name = description.group.id.value;
+    const http::Query query{{"Filter.1.Name", "tag:aws:autoscaling:groupName"},
+                            {"Filter.1.Value.1", name},
+                            {"Filter.2.Name", "instance-state-name"},
+                            {"Filter.2.Value.1", "stopping"},
+                            {"Filter.2.Value.2", "stopped"}};
+    std::set<MachineId> stopped = unhealthy_instances(group);
+    const auto ask = [&] {
+      stopped = reserved_instances(client_.all(&Client::ec2, "DescribeInstances", query, "reservationSet", caller));
+    };
+    if (failure_in([&] { stopped_.attempt(name, ask); })) {
+      description.group.cannot_shrink = "EC2 does not say just now which of its instances are stopped";
+      description.busy = true;
     }
-    description.busy = description.busy || !answered;
-    Tree node_group = memory.node_group.value_or(Tree{});
-    group.rolling =
-        node_group["status"].text == "UPDATING" ? "EKS is updating its node group" : memory.refresh.value_or("");
-    if (node_group["status"].text == "DELETING") group.paused = "its EKS node group is being deleted";
-    if (group.rolling.empty()) {
-      memory.outgoing.reset();
-      return node_group;
+    for (Machine& machine : description.group.machines) {
+      if (!machine.deleting && stopped.contains(machine.id)) machine.upkeep = Upkeep::Parked;
     }
-    const bool first_sight = !memory.outgoing;
-    std::set<MachineId>& outgoing = memory.outgoing ? *memory.outgoing : memory.outgoing.emplace();
-    for (Machine& machine : group.machines) {
-      if (first_sight) outgoing.insert(machine.id);
-      machine.outdated = outgoing.contains(machine.id);
-    }
-    return node_group;
   }
 
   const Labels discovery_;
@@ -218,12 +178,12 @@ class AutoScaling final : public cloud::Api {
   Shapes shapes_{client_};
   cloud::OptionalCall activities_{"autoscaling:DescribeScalingActivities",
                                   "a lack of stock or quota is noticed only after --max-node-provision-time"};
-  cloud::OptionalCall refreshes_{"autoscaling:DescribeInstanceRefreshes",
-                                 "a group may shrink during an instance refresh"};
-  cloud::OptionalCall node_groups_{"eks:DescribeNodegroup",
-                                   "a managed node group's own labels, taints and updates are not seen"};
+  cloud::OptionalCall stopped_{"ec2:DescribeInstances",
+                               "an instance that was stopped on purpose is left alone only if "
+                               "Auto Scaling calls it unhealthy"};
+  Rollouts rollouts_{client_};
   std::mutex mutex_;
-  std::map<GroupId, Memory> memories_;
+  std::map<GroupId, std::optional<CallError>> shape_failures_;
 };
 
 }  // namespace

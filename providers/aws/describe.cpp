@@ -26,16 +26,32 @@ bool matches(const Labels& tags, const Labels& discovery) {
   });
 }
 
-void add_instances(Description& description, const Tree& instances) {
-  for (const Tree& instance : instances.children) {
+bool is_unhealthy(const Tree& instance) { return http::lower_case(instance["HealthStatus"].text) == "unhealthy"; }
+
+void add_instances(Description& description, const Tree& group) {
+  const bool replacing = replaces_unhealthy(group);
+  const bool rebalanced = !description.group.rebalanced_zones.empty();
+  for (const Tree& instance : group["Instances"].children) {
     const std::string& id = instance.need_text("InstanceId");
     const std::string& state = instance["LifecycleState"].text;
-    // These are no part of the desired capacity, and their nodes are not ours to remove.
+    // These are no part of the desired capacity or of the balance of zones, and not ours to remove.
     if (state.ends_with("Standby") || state.starts_with("Detach") || state.starts_with("Warmed")) continue;
     description.busy = description.busy || state.starts_with("Pending");
-    description.group.machines.push_back(
-        {.id = MachineId(id), .node_key = id, .deleting = state.starts_with("Terminat")});
+    const bool deleting = state.starts_with("Terminat");
+    const bool repairing = state.find("RootVolume") != std::string::npos || (replacing && is_unhealthy(instance));
+    description.group.machines.push_back({.id = MachineId(id),
+                                          .node_key = id,
+                                          .deleting = deleting,
+                                          .upkeep = repairing && !deleting ? Upkeep::Repairing : Upkeep::None,
+                                          .zone = rebalanced ? instance["AvailabilityZone"].text : ""});
   }
+}
+
+// Sorted, since their order is not promised and nothing must change with it.
+std::vector<std::string> zones_of(const Tree& group) {
+  std::vector<std::string> zones = texts_of(group["AvailabilityZones"]);
+  std::ranges::sort(zones);
+  return zones;
 }
 
 bool counts_instances(const Tree& group) {
@@ -110,8 +126,9 @@ std::string instance_in(const std::string& description) {
 
 bool is_launch(const Tree& activity) {
   const std::string& what = activity["Description"].text;
-  return !what.starts_with("Terminating") && !what.starts_with("Detaching") && !what.starts_with("Moving") &&
-         what.find("warm pool") == std::string::npos;
+  // Of what concerns a warm pool, only taking an instance out of it adds to the group.
+  if (what.find("warm pool") != std::string::npos) return what.starts_with("Launching a new EC2 instance from");
+  return !what.starts_with("Terminating") && !what.starts_with("Detaching") && !what.starts_with("Moving");
 }
 
 }  // namespace
@@ -147,24 +164,46 @@ Description describe_group(const Tree& group, const Labels& discovery) {
                 .min_size = group.need_count("MinSize"),
                 .max_size = group.need_count("MaxSize"),
                 .target = group.need_count("DesiredCapacity"),
-                .revert_hint = "a scaling policy, a scheduled action or a template may own its size"}};
+                .revert_hint = "a scaling policy, a scheduled action or a template may own its size",
+                .provider_id_scheme = "aws://"}};
   Group& described = description.group;
   description.least = described.min_size;
   description.most = described.max_size;
+  description.revision = std::to_string(described.min_size);
   for (const Tree& tag : group["Tags"].children) described.labels[tag["Key"].text] = tag["Value"].text;
   description.matches = matches(described.labels, discovery);
   if (const std::string* cluster = described.labels.find("eks:cluster-name")) described.cluster = *cluster;
-  add_instances(description, group["Instances"]);
+  if (group["AvailabilityZones"].children.size() > 1 && !is_suspended(group, "AZRebalance")) {
+    described.rebalanced_zones = zones_of(group);
+  }
+  add_instances(description, group);
   if (group["Status"].text.starts_with("Delete")) described.paused = "it is being deleted";
   if (is_suspended(group, "Launch")) described.cannot_grow = "its Launch process is suspended";
   if (!counts_instances(group)) {
     described.problem = "its desired capacity does not count instances; remove its weights and its capacity type";
   }
-  if (group["AvailabilityZones"].children.size() > 1 && !is_suspended(group, "AZRebalance")) {
-    description.notices.emplace_back(
-        "it spans zones, so AWS may terminate nodes undrained to balance them; suspend its AZRebalance process");
-  }
   return description;
+}
+
+bool replaces_unhealthy(const Tree& group) {
+  return !is_suspended(group, "HealthCheck") && !is_suspended(group, "ReplaceUnhealthy") &&
+         !is_suspended(group, "Terminate");
+}
+
+std::set<MachineId> unhealthy_instances(const Tree& group) {
+  std::set<MachineId> ids;
+  for (const Tree& instance : group["Instances"].children) {
+    if (is_unhealthy(instance)) ids.emplace(instance["InstanceId"].text);
+  }
+  return ids;
+}
+
+std::set<MachineId> reserved_instances(const std::vector<Tree>& reservations) {
+  std::set<MachineId> ids;
+  for (const Tree& reservation : reservations) {
+    for (const Tree& instance : reservation["instancesSet"].children) ids.emplace(instance.need_text("instanceId"));
+  }
+  return ids;
 }
 
 void declare(Description& description, const Tree& group, const Shape& shape, const Tree& node_group,
@@ -176,13 +215,12 @@ void declare(Description& description, const Tree& group, const Shape& shape, co
           .revision = shape.revision};
   set_label(node, "kubernetes.io/arch", shape.architectures);
   set_label(node, "node.kubernetes.io/instance-type", shape.types);
-  std::vector<std::string> zones = texts_of(group["AvailabilityZones"]);
-  // Their order is not promised, and a template must not change with it.
-  std::ranges::sort(zones);
+  const std::vector<std::string> zones = zones_of(group);
   set_label(node, "topology.kubernetes.io/zone", zones);
   set_label(node, "topology.ebs.csi.aws.com/zone", zones);
-  add_node_group(description, node_group);
   add_tags(description, node_group);
+  // A tag only describes new nodes, and may be stale. What EKS says is what they get.
+  add_node_group(description, node_group);
   if (node.resources.pods == 0 && node.resources.millicores > 0) node.resources.pods = cloud::usual_pod_limit;
   node.default_labels.erase_if([&](const Labels::Entry& guess) { return node.labels.contains(guess.first); });
 }
@@ -207,16 +245,6 @@ void read_activities(Description& description, const Tree& activities, Time now)
     description.launching = description.launching || (unlisted && recent);
   }
   if (failure && failure->at >= last_try - next_try) description.shortage = std::move(failure);
-}
-
-std::string refresh_under_way(const Tree& refreshes) {
-  for (const Tree& refresh : refreshes.children) {
-    // A status that is new to us may well be another kind of progress.
-    const std::string& status = refresh["Status"].text;
-    const bool over = status.ends_with("Successful") || status.ends_with("Failed") || status == "Cancelled";
-    if (!over) return "an instance refresh is under way";
-  }
-  return "";
 }
 
 }  // namespace nodetide::aws

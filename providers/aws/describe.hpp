@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "providers/aws/shapes.hpp"
 #include "providers/cloud/api.hpp"
 
@@ -10,8 +12,14 @@ namespace nodetide::aws {
 Labels parse_discovery(const std::vector<std::string>& specs);
 
 // From an item of DescribeAutoScalingGroups: all but the template, the rollout and the shortage. The group's labels are
-// its tags. Throws CallError.
+// its tags, and the revision is its MinSize. Throws CallError.
 cloud::Description describe_group(const cloud::Tree& group, const Labels& discovery);
+
+// Auto Scaling replaces the group's unhealthy instances, and so also its stopped ones.
+bool replaces_unhealthy(const cloud::Tree& group);
+std::set<MachineId> unhealthy_instances(const cloud::Tree& group);
+// From the items of DescribeInstances. Throws CallError.
+std::set<MachineId> reserved_instances(const std::vector<cloud::Tree>& reservations);
 
 // Adds the template and the options. `node_group` is EKS's account of it, which need not be present.
 void declare(cloud::Description& description, const cloud::Tree& group, const Shape& shape,
@@ -19,8 +27,5 @@ void declare(cloud::Description& description, const cloud::Tree& group, const Sh
 
 // Sets `shortage` and `launching` from the items of DescribeScalingActivities.
 void read_activities(cloud::Description& description, const cloud::Tree& activities, Time now);
-
-// Why the group is rolling, by the items of DescribeInstanceRefreshes; or empty.
-std::string refresh_under_way(const cloud::Tree& refreshes);
 
 }  // namespace nodetide::aws

@@ -28,7 +28,9 @@ Shape shape_of_type(const Tree& type) {
     const std::string maker = http::lower_case(gpu["manufacturer"].text);
     if (!maker.empty() && maker != "nvidia" && maker != "amd") continue;
     const std::string_view resource = maker == "amd" ? "amd.com/gpu" : "nvidia.com/gpu";
-    shape.resources.set(resource, shape.resources.get(resource) + gpu.need_count("count"));
+    // A part of a GPU has a count of zero, but is a whole device to the node.
+    const int devices = gpu.need_count(gpu["logicalGpuCount"].integer() > 0 ? "logicalGpuCount" : "count");
+    shape.resources.set(resource, shape.resources.get(resource) + devices);
   }
   return shape;
 }
@@ -109,11 +111,12 @@ Tree Shapes::launch_configuration(const std::string& name, const Caller& caller)
   });
 }
 
-Tree Shapes::launch_template(const Tree& specification, const Caller& caller) {
+Tree Shapes::launch_template(const Tree& specification, bool resolve_alias, const Caller& caller) {
   const std::string key = specification["LaunchTemplateId"].text.empty() ? "LaunchTemplateName" : "LaunchTemplateId";
   const std::string& version = specification["Version"].text;
-  const http::Query query{{key, specification.need_text(key)},
-                          {"LaunchTemplateVersion.1", version.empty() ? "$Default" : version}};
+  http::Query query{{key, specification.need_text(key)},
+                    {"LaunchTemplateVersion.1", version.empty() ? "$Default" : version}};
+  if (resolve_alias) query.emplace_back("ResolveAlias", "true");
   return launches_.get(http::format_query(query), [&] {
     const Tree found = only_item(
         client_.all(&Client::ec2, "DescribeLaunchTemplateVersions", query, "launchTemplateVersionSet", caller),
@@ -145,12 +148,15 @@ Shape Shapes::smallest_of(const std::vector<std::string>& types, const Caller& c
   });
 }
 
-Shape Shapes::smallest_meeting(const http::Query& requirements, const std::string& image, const Caller& caller) {
+Shape Shapes::smallest_meeting(const http::Query& requirements, const Tree& specification, const Caller& caller) {
+  std::string image = launch_template(specification, false, caller)["imageId"].text;
   const std::string key = image + " " + http::format_query(requirements);
   return requirements_.get(key, [&] {
     Shape stated = stated_minimums(requirements);
     std::vector<std::string> types;
     matching_.attempt(key, [&] {
+      // Only here, since resolving may need a permission that reading the template does not.
+      if (image.starts_with("resolve:ssm:")) image = launch_template(specification, true, caller)["imageId"].text;
       const Tree described = client_.ec2("DescribeImages", {{"ImageId.1", image}}, caller)["imagesSet"]["item"];
       if (!described.present) return;
       stated.architectures = {architecture_of({described["architecture"].text})};
@@ -187,12 +193,12 @@ Shape Shapes::of(const Tree& group, const Caller& caller) {
     shape.revision = specification["LaunchTemplateName"].text + " " + specification["Version"].text;
     return shape;
   }
-  const Tree launch = launch_template(specification, caller);
+  const Tree launch = launch_template(specification, false, caller);
   if (requirements.empty() && launch["instanceRequirements"].present) requirements = {launch["instanceRequirements"]};
   std::vector<Shape> shapes;
   shapes.reserve(requirements.size());
   for (const Tree& wanted : requirements) {
-    shapes.push_back(smallest_meeting(requirement_parameters(wanted), launch["imageId"].text, caller));
+    shapes.push_back(smallest_meeting(requirement_parameters(wanted), specification, caller));
   }
   Shape shape = shapes.empty() ? smallest_of({launch.need_text("instanceType")}, caller) : least_of(shapes);
   shape.revision = launch.text;

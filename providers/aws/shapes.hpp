@@ -26,16 +26,17 @@ class Shapes {
 
  private:
   cloud::Tree launch_configuration(const std::string& name, const cloud::Caller& caller);
-  cloud::Tree launch_template(const cloud::Tree& specification, const cloud::Caller& caller);
+  cloud::Tree launch_template(const cloud::Tree& specification, bool resolve_alias, const cloud::Caller& caller);
   Shape smallest_of(const std::vector<std::string>& types, const cloud::Caller& caller);
-  Shape smallest_meeting(const http::Query& requirements, const std::string& image, const cloud::Caller& caller);
+  Shape smallest_meeting(const http::Query& requirements, const cloud::Tree& specification,
+                         const cloud::Caller& caller);
 
   Client& client_;
   // $Latest and $Default move.
   cloud::Remembered<cloud::Tree> launches_{1min};
   cloud::Remembered<Shape> types_{24h};
   cloud::Remembered<Shape> requirements_{1h};
-  cloud::OptionalCall matching_{"ec2:DescribeImages or ec2:GetInstanceTypesFromInstanceRequirements",
+  cloud::OptionalCall matching_{"ec2:DescribeImages, ec2:GetInstanceTypesFromInstanceRequirements or ssm:GetParameters",
                                 "groups with instance requirements grow from zero by their stated minimums"};
 };
 

@@ -102,6 +102,21 @@ cloud::ApiError error_of(const http::Reply& reply, std::string_view action, cons
   return {failure, reply, std::move(code), text};
 }
 
+std::optional<CallError> failure_in(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const cloud::ApiError& error) {
+    if (error.failure() == CallFailure::Throttled) throw;
+    // Without the server's own words, which may differ each time.
+    const std::string_view text = error.what();
+    return CallError(error.failure(), std::string(text.substr(0, text.find(':', text.find(':') + 1))));
+  } catch (const CallError& error) {
+    return CallError(error.failure(),
+                     error.failure() == CallFailure::Unreachable ? "AWS is out of reach" : error.what());
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> texts_of(const Tree& list) {
   std::vector<std::string> texts;
   texts.reserve(list.children.size());

@@ -21,6 +21,9 @@ cloud::Tree query_result(const http::Reply& reply, const std::string& action);
 // if the keys or the signature were refused.
 cloud::ApiError error_of(const http::Reply& reply, std::string_view action, const std::string& secret = "");
 
+// Runs a call that a description can do without, and returns its failure. Only throttling is thrown, to be obeyed.
+std::optional<CallError> failure_in(const std::function<void()>& call);
+
 // The text of each child.
 std::vector<std::string> texts_of(const cloud::Tree& list);
 

@@ -10,7 +10,7 @@ bool Turnover::under_way(const Group& group, Duration now) {
   for (const Machine& machine : group.machines) {
     if (machine.outdated) (progress.disregarded.contains(machine.id) ? disregarded : outdated).insert(machine.id);
   }
-  if (outdated != progress.outdated) progress.until = now + (outdated.empty() ? aftermath : patience);
+  if (outdated != progress.outdated) progress.until = now + (outdated.empty() ? aftermath : longest_lull_);
   progress.outdated = std::move(outdated);
   progress.disregarded = std::move(disregarded);
   const bool active = now < progress.until;

@@ -17,6 +17,8 @@ class Turnover {
   // For the surge machines, which go after the last outdated one.
   static constexpr Duration aftermath = 10min;
 
+  explicit Turnover(Duration longest_lull = patience) : longest_lull_(longest_lull) {}
+
   // Call it with each description of the group. `now` never steps back.
   bool under_way(const Group& group, Duration now);
   // We delete this machine ourselves, so its going is no sign.
@@ -29,6 +31,7 @@ class Turnover {
     Duration until{};
   };
 
+  const Duration longest_lull_;
   std::mutex mutex_;
   std::map<GroupId, Progress> groups_;
 };

@@ -30,26 +30,63 @@ std::vector<std::string> numbered(const Form& form, std::string_view prefix, std
   }
 }
 
+bool in_service(const FakeInstance& instance) {
+  return !instance.state.starts_with("Terminating") && instance.state != "Standby";
+}
+
+// The emptiest first.
+std::vector<std::pair<int, std::string>> zone_sizes(const FakeGroup& group) {
+  std::vector<std::pair<int, std::string>> sizes;
+  sizes.reserve(group.zones.size());
+  for (const std::string& zone : group.zones) {
+    const auto is_here = [&](const auto& one) { return in_service(one.second) && one.second.zone == zone; };
+    sizes.emplace_back(static_cast<int>(std::ranges::count_if(group.instances, is_here)), zone);
+  }
+  std::ranges::sort(sizes);
+  return sizes;
+}
+
+void launch(State& state, FakeGroup& group) {
+  const FakeInstance instance{.zone = zone_sizes(group).front().second};
+  group.instances[fmt::format("i-{:04}", ++state.launched)] = instance;
+}
+
 void launch_missing(State& state, FakeGroup& group) {
   const auto alive = [&] {
-    return std::ssize(group.instances) -
-           std::ranges::count_if(group.instances, [](const auto& one) { return one.second == "Terminating"; });
+    return std::ranges::count_if(group.instances, [](const auto& one) { return in_service(one.second); });
   };
-  while (!group.sold_out && alive() < group.desired)
-    group.instances[fmt::format("i-{:04}", ++state.launched)] = "InService";
+  while (!group.sold_out && alive() < group.desired) launch(state, group);
+}
+
+// AZRebalance takes no notice of what runs on an instance.
+void rebalance(State& state, FakeGroup& group) {
+  const auto sizes = zone_sizes(group);
+  if (group.suspended.contains("AZRebalance") || group.sold_out || sizes.back().first - sizes.front().first < 2) return;
+  launch(state, group);
+  std::ranges::find_if(group.instances, [&](const auto& one) {
+    return in_service(one.second) && one.second.zone == sizes.back().second;
+  })->second.state = "Terminating";
 }
 
 std::string group_xml(const std::string& name, const FakeGroup& group) {
   std::string tags;
   for (const auto& [key, value] : group.tags) tags += element("member", element("Key", key) + element("Value", value));
   std::string instances;
-  for (const auto& [id, state] : group.instances) {
-    instances += element("member", element("InstanceId", id) + element("LifecycleState", state));
+  for (const auto& [id, one] : group.instances) {
+    instances += fmt::format(
+        "<member><InstanceId>{}</InstanceId><LifecycleState>{}</LifecycleState><AvailabilityZone>{}</AvailabilityZone>"
+        "<HealthStatus>{}</HealthStatus>{}</member>",
+        id, one.state, one.zone, one.healthy ? "Healthy" : "Unhealthy", one.origin);
   }
+  std::string zones;
+  for (const std::string& zone : group.zones) zones += element("member", zone);
+  std::string suspended;
+  for (const std::string& process : group.suspended) suspended += element("member", element("ProcessName", process));
   return element("member",
                  fmt::format("<AutoScalingGroupName>{}</AutoScalingGroupName><MinSize>{}</MinSize><MaxSize>{}</MaxSize>"
-                             "<DesiredCapacity>{}</DesiredCapacity><Tags>{}</Tags><Instances>{}</Instances>{}{}",
-                             name, group.min, group.max, group.desired, tags, instances, group.launches, group.more));
+                             "<DesiredCapacity>{}</DesiredCapacity><Tags>{}</Tags><Instances>{}</Instances>{}{}{}",
+                             name, group.min, group.max, group.desired, tags, instances, group.launches,
+                             element("AvailabilityZones", zones), element("SuspendedProcesses", suspended)));
 }
 
 bool is_asked_for(const Form& form, const std::string& name, const FakeGroup& group) {
@@ -79,11 +116,13 @@ Answer list_groups(const State& state, Form& form) {
   return result(form["Action"], element("AutoScalingGroups", items) + next);
 }
 
-// "m9g.4xlarge" has 16 cpu and is arm64. The family "g9" has an NVIDIA GPU, and "g9a" one from AMD.
+// "m9g.4xlarge" has 16 cpu and is arm64. The family "g9" has an NVIDIA GPU, "g9f" part of one, and "g9a" one from AMD.
 std::string type_xml(const std::string& name) {
   const std::string family = name.substr(0, name.find('.'));
   const int cpus = 4 * static_cast<int>(parse_integer(name.substr(family.size() + 1, 1)).value_or(1));
-  const std::string gpu = element("count", "1") + element("manufacturer", family == "g9" ? "NVIDIA" : "AMD");
+  const std::string gpu =
+      (family == "g9f" ? element("count", "0") + element("logicalGpuCount", "1") : element("count", "1")) +
+      element("manufacturer", family == "g9a" ? "AMD" : "NVIDIA");
   return element(
       "item", element("instanceType", name) + element("vCpuInfo", element("defaultVCpus", std::to_string(cpus))) +
                   element("memoryInfo", element("sizeInMiB", std::to_string(cpus * (family == "c9" ? 2048 : 4096)))) +
@@ -92,19 +131,23 @@ std::string type_xml(const std::string& name) {
                   (family.starts_with('g') ? element("gpuInfo", element("gpus", element("item", gpu))) : ""));
 }
 
-std::optional<Answer> describe_launches(Form& form) {
+std::optional<Answer> describe_launches(const State& state, Form& form) {
   const std::string action = form["Action"];
   if (action == "DescribeLaunchConfigurations") {
     const std::string type = element("InstanceType", form["LaunchConfigurationNames.member.1"]);
     return result(action, element("LaunchConfigurations", element("member", type)));
   }
   if (action == "DescribeLaunchTemplateVersions") {
-    const std::string data = element("instanceType", form["LaunchTemplateName"]) + element("imageId", "ami-1");
+    const bool resolved = state.image.starts_with("resolve:ssm:") && form["ResolveAlias"] == "true";
+    const std::string data =
+        element("instanceType", form["LaunchTemplateName"]) + element("imageId", resolved ? "ami-arm64" : state.image);
     return ec2_result(action, "launchTemplateVersionSet", element("item", element("launchTemplateData", data)));
   }
   if (action == "DescribeImages") {
+    const std::string& image = form["ImageId.1"];
+    if (!image.starts_with("ami-")) return aws_error(400, "InvalidAMIID.Malformed");
     return ec2_result(action, "imagesSet",
-                      element("item", element("architecture", "x86_64") + element("virtualizationType", "hvm")));
+                      element("item", element("architecture", image.substr(4)) + element("virtualizationType", "hvm")));
   }
   std::string items;
   if (action == "GetInstanceTypesFromInstanceRequirements") {
@@ -119,15 +162,45 @@ std::optional<Answer> describe_launches(Form& form) {
   return ec2_result(action, "instanceTypeSet", items);
 }
 
+// Serves only the filters for one group's stopped instances.
+Answer list_stopped(const State& state, Form& form) {
+  const auto group = state.groups.find(form["Filter.1.Value.1"]);
+  if (form["Filter.1.Name"] != "tag:aws:autoscaling:groupName" || form["Filter.2.Name"] != "instance-state-name" ||
+      std::ranges::count(numbered(form, "Filter.2.Value"), "stopped") == 0 || group == state.groups.end()) {
+    return aws_error(400, "InvalidParameterValue");
+  }
+  std::string items;
+  for (const auto& [id, instance] : group->second.instances) {
+    if (instance.stopped) items += element("item", element("instancesSet", element("item", element("instanceId", id))));
+  }
+  return ec2_result(form["Action"], "reservationSet", items);
+}
+
+void set_capacity(State& state, FakeGroup& group, int desired) {
+  group.desired = desired;
+  if (group.sold_out) {
+    group.activities.insert(0, group.warm_pool
+                                   ? activity("Failed", wall_time(), "Launching a new EC2 instance from warm pool.")
+                                   : activity("Failed", wall_time()));
+  }
+  if (group.warm_pool) {
+    group.activities.insert(
+        0, activity("InProgress", wall_time() + 5s, "Launching a new EC2 instance into warm pool: i-w"));
+  }
+  launch_missing(state, group);
+}
+
 Answer change(State& state, Form& form) {
   for (auto& [name, group] : state.groups) {
     if (name == form["AutoScalingGroupName"]) {
-      group.desired = std::stoi(form["DesiredCapacity"]);
-      if (group.sold_out) group.activities = activity("Failed", wall_time()) + group.activities;
-      launch_missing(state, group);
+      set_capacity(state, group, std::stoi(form["DesiredCapacity"]));
     } else if (group.instances.contains(form["InstanceId"])) {
-      group.instances[form["InstanceId"]] = "Terminating";
-      if (form["ShouldDecrementDesiredCapacity"] == "true") --group.desired;
+      const bool decrement = form["ShouldDecrementDesiredCapacity"] == "true";
+      if (decrement && group.desired <= group.min) return aws_error(400, "ValidationError", "below the minimum size");
+      group.instances[form["InstanceId"]].state = "Terminating";
+      if (decrement) --group.desired;
+      launch_missing(state, group);
+      rebalance(state, group);
     }
   }
   return std::exchange(state.lose_next_reply, false) ? Answer{.cut = true} : result(form["Action"], "");
@@ -151,8 +224,9 @@ Answer serve_signed(State& state, Form& form) {
   if (action == "AssumeRole") return issue_keys(state, action);
   if (action == "DescribeAutoScalingGroups") return list_groups(state, form);
   if (action == "SetDesiredCapacity" || action == "TerminateInstanceInAutoScalingGroup") return change(state, form);
+  if (action == "DescribeInstances") return list_stopped(state, form);
   if (action == "DescribeNodegroup") return {.body = R"({"nodegroup":)" + state.node_group + "}"};
-  if (std::optional<Answer> answer = describe_launches(form)) return *answer;
+  if (std::optional<Answer> answer = describe_launches(state, form)) return *answer;
   const auto group = state.groups.find(form["AutoScalingGroupName"]);
   if (group == state.groups.end()) return aws_error(400, "ValidationError");
   if (action == "DescribeScalingActivities") return result(action, element("Activities", group->second.activities));

@@ -12,19 +12,30 @@ namespace nodetide::test {
 // A request's form, in which "Action" is also set for calls that have none: the last part of their path.
 using Form = std::map<std::string, std::string>;
 
+struct FakeInstance {
+  std::string state = "InService";
+  std::string zone;
+  // XML: what it was launched from.
+  std::string origin;
+  bool stopped = false;
+  bool healthy = true;
+};
+
 struct FakeGroup {
   int min = 0;
   int max = 5;
   int desired = 0;
   Labels tags = {{"enabled", "true"}};
-  // Lifecycle states by id.
-  std::map<std::string, std::string> instances;
-  // XML: what it launches, and more fields.
+  std::map<std::string, FakeInstance> instances;
+  // XML: what it launches.
   std::string launches = "<LaunchTemplate><LaunchTemplateName>m9.xlarge</LaunchTemplateName></LaunchTemplate>";
-  std::string more = "<AvailabilityZones><member>us-west-2-lax-1a</member></AvailabilityZones>";
+  std::vector<std::string> zones = {"us-west-2-lax-1a"};
+  std::set<std::string> suspended;
   std::string activities;
   std::string refresh = "Successful";
   bool sold_out = false;
+  // Its instances come out of a warm pool, which it then fills again.
+  bool warm_pool = false;
 };
 
 // Auto Scaling, EC2, EKS, STS and both local credential services, on one loopback port. For as long as it lives, every
@@ -34,6 +45,8 @@ class FakeAws {
   struct State {
     std::map<std::string, FakeGroup> groups;
     std::string node_group;
+    // Of every launch template. An alias, "resolve:ssm:...", stands for an arm64 image.
+    std::string image = "ami-x86_64";
     std::set<std::string> valid_keys = {"GIVEN"};
     Duration key_lifetime = 1h;
     int issued = 0;

@@ -10,7 +10,9 @@ namespace nodetide::test {
 namespace {
 
 using testing::Contains;
+using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 
 class AwsRig final : public CloudRig {
  public:
@@ -88,6 +90,22 @@ class Aws : public testing::Test {
     }
     return Cause::None;
   }
+  void remove(const std::string& instance) {
+    read();
+    provider_->delete_machines(
+        provider_->read_group(GroupId("pool"), Freshness::Everything, {}).value_or(GroupReading{}),
+        {MachineId(instance)}, {});
+  }
+  std::vector<std::string> ids_where(const std::function<bool(const Machine&)>& condition) {
+    std::vector<std::string> ids;
+    for (const Machine& machine : read().machines) {
+      if (condition(machine)) ids.push_back(machine.id.value);
+    }
+    return ids;
+  }
+  std::vector<std::string> with_upkeep(Upkeep upkeep) {
+    return ids_where([&](const Machine& machine) { return machine.upkeep == upkeep; });
+  }
 
   FakeAws aws_;
   GroupView view_;
@@ -121,6 +139,7 @@ TEST_F(Aws, AsksEc2WhatEachKindOfGroupLaunches) {
       {element("LaunchConfigurationName", "m9g.2xlarge"), 8, 32, {}, "arm64"},
       {element("LaunchTemplate", element("LaunchTemplateName", "g9.xlarge")), 4, 16, {{"nvidia.com/gpu", 1}}},
       {element("LaunchConfigurationName", "g9a.xlarge"), 4, 16, {{"amd.com/gpu", 1}}},
+      {element("LaunchConfigurationName", "g9f.xlarge"), 4, 16, {{"nvidia.com/gpu", 1}}},
       {mixed(""), 4, 16},
       {mixed(of_type("g9.2xlarge") + of_type("c9.3xlarge")), 8, 24},
       {mixed(requiring("<member>m9.4xlarge</member><member>m9.2xlarge</member>")), 8, 32},
@@ -136,7 +155,18 @@ TEST_F(Aws, AsksEc2WhatEachKindOfGroupLaunches) {
   }
 }
 
-TEST_F(Aws, TagsWinOverTheNodeGroupAndBadOnesAreReported) {
+TEST_F(Aws, ResolvesAnImageAliasOnlyWhereTheImageDecidesTheArchitecture) {
+  aws_.edit([](FakeAws::State& state) { state.image = "resolve:ssm:/images/latest"; });
+  aws_.edit("pool", [](FakeGroup&) {});
+  EXPECT_EQ(read().declared.resources.millicores, 4000);
+  EXPECT_FALSE(form_of(aws_.calls("DescribeLaunchTemplateVersions").at(0)).contains("ResolveAlias"));
+  aws_.edit("pool", [](FakeGroup& group) { group.launches = mixed(requiring("<member>m9g.2xlarge</member>")); });
+  DeclaredNode node = read().declared;
+  EXPECT_EQ(node.labels["kubernetes.io/arch"], "arm64");
+  EXPECT_EQ(node.resources.millicores, 8000);
+}
+
+TEST_F(Aws, TheNodeGroupWinsOverTagsAndBadOnesAreReported) {
   const std::string prefix = "k8s.io/cluster-autoscaler/node-template/";
   aws_.edit([](FakeAws::State& state) {
     state.node_group = R"({"status":"UPDATING","amiType":"WINDOWS_CORE_2022_x86_64","labels":{"team":"eks","tier":"1"},
@@ -148,6 +178,7 @@ TEST_F(Aws, TagsWinOverTheNodeGroupAndBadOnesAreReported) {
                   {"eks:nodegroup-name", "a/b"},
                   {prefix + "label/team", "tag"},
                   {prefix + "taint/example.com/gpu", ":NoSchedule"},
+                  {prefix + "taint/bare", "stale:NoExecute"},
                   {prefix + "taint/broken", "true"},
                   {prefix + "resources/example.com/dongle", "2"},
                   {prefix + "resources/pods", "17"},
@@ -156,25 +187,157 @@ TEST_F(Aws, TagsWinOverTheNodeGroupAndBadOnesAreReported) {
   start();
   Group group = view_.now().groups["pool"];
   EXPECT_EQ(group.declared.labels["team"] + group.declared.labels["tier"] + group.declared.labels["kubernetes.io/os"],
-            "tag1windows");
-  EXPECT_EQ(group.declared.taints, (std::vector<Taint>{{"bare", "", TaintEffect::NoExecute}, {"example.com/gpu"}}));
+            "eks1windows");
+  EXPECT_EQ(group.declared.taints, (std::vector<Taint>{{"example.com/gpu"}, {"bare", "", TaintEffect::NoExecute}}));
   EXPECT_EQ(std::pair(group.declared.resources.get("example.com/dongle"), group.declared.resources.pods),
             std::pair(2L, 17L));
   EXPECT_EQ(group.options.unneeded_time, 90s);
   EXPECT_THAT(group.rolling, HasSubstr("EKS"));
-  EXPECT_THAT(view_.now().notices, testing::ElementsAre(HasSubstr("taint/broken")));
+  EXPECT_THAT(view_.now().notices, ElementsAre(HasSubstr("taint/broken")));
   EXPECT_EQ(aws_.calls("DescribeNodegroup").at(0).target, "/clusters/east/node-groups/a%2Fb");
 }
 
 TEST_F(Aws, CountsOnlyTheInstancesThatFillItsCapacity) {
   aws_.edit("pool", [](FakeGroup& group) {
-    group.instances = {{"i-a", "Pending:Wait"}, {"i-b", "Terminating:Wait"}, {"i-c", "Standby"}};
+    group.instances = {
+        {"i-a", {"Pending:Wait"}}, {"i-b", {"Terminating:Wait"}}, {"i-c", {"Standby"}}, {"i-d", {"Warmed:Stopped"}}};
   });
   EXPECT_EQ(read().machines, (std::vector<Machine>{{MachineId("i-a"), "i-a"},
                                                    {.id = MachineId("i-b"), .node_key = "i-b", .deleting = true}}));
   aws_.edit("pool",
             [](FakeGroup& group) { group.launches = mixed(element("member", element("WeightedCapacity", "2"))); });
   EXPECT_THAT(read().problem, HasSubstr("does not count instances"));
+}
+
+TEST_F(Aws, NamesItsProviderIdSchemeAndTheZonesThatItRebalances) {
+  aws_.edit("pool", [](FakeGroup&) {});
+  EXPECT_EQ(read().provider_id_scheme, "aws://");
+  EXPECT_THAT(read().rebalanced_zones, IsEmpty());
+  aws_.edit("pool", [](FakeGroup& group) { group = {.desired = 3, .zones = {"b", "a"}}; });
+  const Group uneven = read();
+  EXPECT_THAT(uneven.rebalanced_zones, ElementsAre("a", "b"));
+  EXPECT_THAT(ids_where([&](const Machine& machine) { return uneven.would_unbalance(machine, {}); }),
+              ElementsAre("i-0002"));
+  aws_.edit("pool", [](FakeGroup& group) { group.suspended = {"AZRebalance"}; });
+  EXPECT_THAT(read().rebalanced_zones, IsEmpty());
+}
+
+TEST_F(Aws, ATerminationNeverSetsOffZoneRebalancing) {
+  aws_.edit("pool", [](FakeGroup& group) { group = {.max = 9, .desired = 9, .zones = {"a", "b", "c"}}; });
+  // Both are in zone a, so the second is replaced.
+  for (const char* instance : {"i-0001", "i-0004"}) {
+    remove(instance);
+    EXPECT_EQ(read().target, 8);
+  }
+  EXPECT_THAT(ids_where(&Machine::deleting), ElementsAre("i-0001", "i-0004"));
+  aws_.edit("pool", [](FakeGroup& group) { group.suspended = {"AZRebalance"}; });
+  remove("i-0007");
+  EXPECT_EQ(read().target, 7);
+}
+
+TEST_F(Aws, AtItsMinimumSizeAnInstanceIsReplacedAndNotTakenToHaveVanished) {
+  aws_.edit("pool", [](FakeGroup& group) { group = {.min = 2, .desired = 2}; });
+  aws_.edit("pool", [](FakeGroup& group) { group.sold_out = true; });
+  remove("i-0001");
+  aws_.edit("pool", [](FakeGroup& group) { group.instances.erase("i-0001"); });
+  const Group after = read();
+  EXPECT_EQ(std::tuple(after.target, after.alive(), after.cannot_shrink), std::tuple(2, 1, ""));
+}
+
+TEST_F(Aws, BelowAMinimumThatIsOnlyOursTheCapacityFalls) {
+  aws_.edit("pool", [](FakeGroup& group) { group = {.min = 1, .desired = 2}; });
+  provider_ = FakeAws::connect({.named = {{2, 5, "pool"}}});
+  remove("i-0001");
+  EXPECT_EQ(read().target, 1);
+}
+
+TEST_F(Aws, AnInstanceThatAwsIsReplacingOrReimagingIsBeingRepaired) {
+  aws_.edit("pool", [](FakeGroup& group) {
+    group.instances = {{"i-a", {}}, {"i-b", {.healthy = false}}, {"i-c", {"ReplacingRootVolume:Wait"}}};
+  });
+  EXPECT_THAT(with_upkeep(Upkeep::Repairing), ElementsAre("i-b", "i-c"));
+  EXPECT_THAT(aws_.calls("DescribeInstances"), IsEmpty());
+}
+
+TEST_F(Aws, AStoppedInstanceThatAwsMayNotReplaceIsParked) {
+  for (const char* process : {"HealthCheck", "ReplaceUnhealthy", "Terminate"}) {
+    aws_.edit("pool", [&](FakeGroup& group) {
+      group.suspended = {process};
+      group.instances = {{"i-a", {}}, {"i-b", {.stopped = true}}, {"i-c", {.healthy = false}}};
+    });
+    EXPECT_THAT(with_upkeep(Upkeep::Parked), ElementsAre("i-b")) << process;
+    EXPECT_THAT(with_upkeep(Upkeep::Repairing), IsEmpty()) << process;
+  }
+  answer("DescribeInstances", {.status = 503});
+  EXPECT_THAT(read().cannot_shrink, HasSubstr("stopped"));
+  // Without EC2's word, any unhealthy instance may be a stopped one.
+  answer("DescribeInstances", aws_error(403, "UnauthorizedOperation"));
+  EXPECT_THAT(with_upkeep(Upkeep::Parked), ElementsAre("i-c"));
+  EXPECT_EQ(read().cannot_shrink, "");
+}
+
+std::string template_version(const std::string& version, const std::string& name = "m9.xlarge") {
+  return element("LaunchTemplate", element("LaunchTemplateName", name) + element("Version", version));
+}
+
+TEST_F(Aws, AnInstanceRefreshThatMayNotBeReadShowsInWhatInstancesWereLaunchedFrom) {
+  const auto configuration = [](const char* name) { return element("LaunchConfigurationName", name); };
+  const std::string arm_override =
+      element("member", element("InstanceType", "m9g.xlarge") +
+                            element("LaunchTemplateSpecification", element("LaunchTemplateName", "arm")));
+  struct Case {
+    std::string launches;
+    std::string old_origin;
+    std::string new_origin;
+  };
+  const std::vector<Case> cases{{template_version("2"), template_version("3"), template_version("2")},
+                                {template_version("$Latest"), template_version("9"), template_version("10")},
+                                {template_version("1"), template_version("1", "former"), template_version("1")},
+                                {template_version("1"), configuration("m9.xlarge"), template_version("1")},
+                                {configuration("m9.2xlarge"), configuration("m9.xlarge"), configuration("m9.2xlarge")},
+                                {mixed(arm_override), template_version("1", "former"), template_version("1", "arm")}};
+  for (const Case& one : cases) {
+    SCOPED_TRACE(one.launches + one.old_origin);
+    provider_.reset();
+    answer("", {});
+    aws_.edit("pool", [&](FakeGroup& group) {
+      group.launches = one.launches;
+      // The last was attached by hand.
+      group.instances = {{"i-a", {.origin = one.old_origin}}, {"i-b", {.origin = one.new_origin}}, {"i-c", {}}};
+    });
+    EXPECT_EQ(read().rolling, "");
+    EXPECT_THAT(ids_where(&Machine::outdated), IsEmpty());
+    answer("DescribeInstanceRefreshes", aws_error(403, "AccessDenied"));
+    EXPECT_THAT(read().rolling, HasSubstr("autoscaling:DescribeInstanceRefreshes"));
+    EXPECT_THAT(ids_where(&Machine::outdated), ElementsAre("i-a"));
+    provider_.reset();
+    aws_.edit("pool", [](FakeGroup& group) { group.instances.erase("i-a"); });
+    EXPECT_EQ(read().rolling, "");
+  }
+}
+
+TEST_F(Aws, ANewLaunchTemplateVersionAloneIsNoRollout) {
+  answer("DescribeInstanceRefreshes", aws_error(403, "AccessDenied"));
+  aws_.edit("pool", [](FakeGroup& group) {
+    group.launches = template_version("2");
+    group.instances = {{"i-a", {.origin = template_version("1")}}};
+  });
+  EXPECT_EQ(read().rolling, "");
+  aws_.edit("pool", [](FakeGroup& group) { group.instances["i-b"] = {"Pending", "", template_version("2")}; });
+  EXPECT_NE(read().rolling, "");
+}
+
+TEST_F(Aws, ALaunchOutOfAWarmPoolCountsAndOneIntoItDoesNot) {
+  aws_.edit("pool", [](FakeGroup& group) { group = {.sold_out = true, .warm_pool = true}; });
+  read();
+  EXPECT_EQ(resize(0, 1), Cause::None);
+  EXPECT_EQ(read().shortage, "there is no capacity");
+  EXPECT_EQ(resize(1, 0), Cause::None);
+  aws_.edit("pool", [&](FakeGroup& group) {
+    group.desired = 1;
+    group.activities = activity("InProgress", clock_.now(), "Launching a new EC2 instance from warm pool: i-w");
+  });
+  EXPECT_EQ(resize(1, 0), Cause::GroupChanging);
 }
 
 TEST_F(Aws, PagesThroughDiscoveryAndKeepsNamedGroupsWithinAwssBounds) {
@@ -255,7 +418,7 @@ TEST_F(Aws, AnInstanceThatComesWhileItsPlaceIsCancelledGetsItBack) {
   read();
   aws_.edit([](FakeAws::State& state) {
     state.intercept = [&state](Form& form) {
-      if (form["Action"] == "SetDesiredCapacity") state.groups["pool"].instances["i-late"] = "Pending";
+      if (form["Action"] == "SetDesiredCapacity") state.groups["pool"].instances["i-late"] = {"Pending"};
       return std::nullopt;
     };
   });
@@ -287,7 +450,7 @@ TEST_F(Aws, ATemplateThatCannotBeReadCostsOnlyItsOwnGroupItsShape) {
   start();
   EXPECT_EQ(view_.now().groups["pool"].alive(), 1);
   EXPECT_EQ(view_.now().groups["other"].declared.resources.millicores, 4000);
-  EXPECT_THAT(view_.now().notices, testing::ElementsAre(HasSubstr("UnauthorizedOperation")));
+  EXPECT_THAT(view_.now().notices, ElementsAre(HasSubstr("UnauthorizedOperation")));
 }
 
 }  // namespace
