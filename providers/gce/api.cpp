@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <set>
@@ -12,6 +13,7 @@
 #include "providers/cloud/tags.hpp"
 #include "providers/cloud/turnover.hpp"
 #include "providers/edge/refusal.hpp"
+#include "providers/gce/blue_green.hpp"
 #include "providers/gce/compute.hpp"
 #include "providers/gce/credentials.hpp"
 #include "providers/oauth/signer.hpp"
@@ -23,6 +25,8 @@ namespace {
 constexpr int most_created_at_once = 1000;
 // How long a request to create instances that got no answer is taken to be able to land.
 constexpr Duration order_lifetime = 5min;
+// How long a zone's listing serves to find a group's namesakes. An upgrade takes longer to drain its first node.
+constexpr Duration listing_lifetime = 30s;
 
 GroupName group_named(const std::string& url) {
   if (std::optional<GroupName> name = GroupName::parse(url)) return std::move(*name);
@@ -55,7 +59,7 @@ class GceApi final : public cloud::Api {
         regional_(options.regional),
         inside_cluster_(options.inside_cluster),
         need_metadata_(credentials.need_metadata),
-        compute_(config_.endpoint, std::move(credentials.source)) {
+        bearer_(std::move(credentials.source)) {
     for (const cloud::NamedGroup& named : options.named) {
       if (const std::optional<GroupName> name = GroupName::parse(named.name)) named_.insert(*name);
     }
@@ -88,7 +92,7 @@ class GceApi final : public cloud::Api {
     const std::optional<GroupName> name = GroupName::parse(id.value);
     const std::optional<Manager> manager = name ? compute_.manager(*name, caller) : std::nullopt;
     if (!manager) return std::nullopt;
-    return describe(*manager, caller);
+    return describe(*manager, true, caller);
   }
 
   void resize(const GroupReading& reading, int target, const cloud::Caller& caller) override {
@@ -121,6 +125,12 @@ class GceApi final : public cloud::Api {
     int from = 0;
     int count = 0;
     Duration sent{};
+  };
+
+  // All the groups of a zone, ours or not.
+  struct ZoneListing {
+    Shared<std::vector<Manager>> managers;
+    Duration expires{};
   };
 
   std::string ask_metadata(const std::string& path, const cloud::Caller& caller) {
@@ -164,12 +174,28 @@ class GceApi final : public cloud::Api {
                           [&] { return share(compute_.instance_template(manager.template_path, caller)); });
   }
 
+  Shared<std::vector<Manager>> list_managers(const Zone& zone, const cloud::Caller& caller) {
+    Shared<std::vector<Manager>> managers = share(compute_.managers(zone, caller));
+    const std::lock_guard lock(mutex_);
+    listings_[zone] = {managers, uptime() + listing_lifetime};
+    return managers;
+  }
+
+  Shared<std::vector<Manager>> recent_managers(const Zone& zone, const cloud::Caller& caller) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (const ZoneListing& listing = listings_[zone]; uptime() < listing.expires) return listing.managers;
+    }
+    return list_managers(zone, caller);
+  }
+
   void list_zone(const Zone& zone, bool searched, const ClusterName& own, const cloud::Caller& caller,
                  std::vector<cloud::Listed>& listed) {
-    const auto wanted = [&](const GroupName& name) {
-      return named_.contains(name) || (searched && discovery_.may_match(name.name));
-    };
-    const std::vector<Manager> managers = compute_.managers(zone, wanted, caller);
+    const Shared<std::vector<Manager>> all = list_managers(zone, caller);
+    std::vector<Manager> managers;
+    std::ranges::copy_if(*all, std::back_inserter(managers), [&](const Manager& manager) {
+      return named_.contains(manager.name) || (searched && discovery_.may_match(manager.name.name));
+    });
     std::set<ClusterName> clusters;
     if (own.name.empty() || own.location.empty()) clusters = clusters_of(managers, own, caller);
     const std::lock_guard lock(mutex_);
@@ -180,8 +206,9 @@ class GceApi final : public cloud::Api {
       if (known != before.end() && known->second == manager.template_path) {
         unmatched_[zone].insert(*known);
       } else {
-        listed.push_back({manager.name.id(), manager.fingerprint(),
-                          [this, manager](const cloud::Caller& own_caller) { return describe(manager, own_caller); }});
+        listed.push_back(
+            {manager.name.id(), fmt::format("{} {}", manager.fingerprint(), namesakes(manager, *all).size()),
+             [this, manager](const cloud::Caller& own_caller) { return describe(manager, false, own_caller); }});
       }
     }
   }
@@ -252,13 +279,40 @@ class GceApi final : public cloud::Api {
     unmatched_[name.zone][name.name] = from.path;
   }
 
-  cloud::Description describe(Manager manager, const cloud::Caller& caller) {
+  // Those of the namesakes that are of the same node pool.
+  std::vector<Manager> siblings(std::vector<Manager> alike, const InstanceTemplate& from, const cloud::Caller& caller) {
+    std::erase_if(alike, [&](const Manager& other) {
+      try {
+        const Shared<InstanceTemplate> its = template_of(other, caller.within(cloud::optional_call_timeout));
+        return its->node_pool() != from.node_pool() || differ(its->cluster, from.cluster);
+      } catch (const CallError& error) {
+        if (error.failure() == CallFailure::Throttled) throw;
+        // It may be one, and taking it for one deletes nothing.
+        return false;
+      }
+    });
+    return alike;
+  }
+
+  void add_gke_upgrade(const Manager& manager, const InstanceTemplate& from, bool for_command, Group& group,
+                       const cloud::Caller& caller) {
+    if (!manager.proactive && turnover_.under_way(group, uptime()) && group.rolling.empty()) {
+      group.rolling = "GKE is upgrading its instances to a new template";
+    }
+    const auto alike = [&] { return namesakes(manager, *recent_managers(manager.name.zone, caller)); };
+    const std::optional<BlueGreenUpgrade> told = for_command
+                                                     ? node_pools_.read(manager, from, caller)
+                                                     : node_pools_.recall(manager, from, alike().size(), caller);
+    (told ? *told : BlueGreenUpgrade::infer(manager, siblings(alike(), from, caller))).apply(manager.name, group);
+  }
+
+  cloud::Description describe(Manager manager, bool for_command, const cloud::Caller& caller) {
     const std::vector<Instance> instances = whole_list(manager, caller);
     const Shared<InstanceTemplate> from = template_of(manager, caller);
     const ClusterName own = own_cluster(caller);
     // Only nodes can then prove whose it is, which the core sees to.
     const bool unproved = own.name.empty() && !from->cluster.name.empty() && !named_.contains(manager.name);
-    cloud::Description description = describe_instances(manager, instances, unproved);
+    cloud::Description description = describe_instances(manager, *from, instances, unproved);
     Group& group = description.group;
     if (unproved) group.cluster = from->cluster.text();
     group.labels = from->labels;
@@ -273,9 +327,7 @@ class GceApi final : public cloud::Api {
     for (const auto& [key, value] : from->env.options) {
       cloud::take_option({"autoscaling_options in kube-env", key, value}, group.options, description.notices);
     }
-    if (from->is_gke() && !manager.proactive && turnover_.under_way(group, uptime()) && group.rolling.empty()) {
-      group.rolling = "GKE is upgrading its instances to a new template";
-    }
+    if (!from->node_pool().empty()) add_gke_upgrade(manager, *from, for_command, group, caller);
     return description;
   }
 
@@ -318,7 +370,9 @@ class GceApi final : public cloud::Api {
   const bool need_metadata_;
   const Metadata metadata_;
   std::set<GroupName> named_;
-  Compute compute_;
+  oauth::Bearer bearer_;
+  Compute compute_{config_.endpoint, bearer_};
+  NodePools node_pools_{config_.container_endpoint, bearer_};
   cloud::Remembered<std::string> facts_{24h * 3650};
   cloud::Remembered<std::string> attempts_{1min};
   cloud::Remembered<std::vector<Zone>> zones_{1h};
@@ -327,6 +381,7 @@ class GceApi final : public cloud::Api {
   cloud::Turnover turnover_;
 
   std::mutex mutex_;
+  std::map<Zone, ZoneListing> listings_;
   std::map<Zone, std::set<ClusterName>> clusters_;
   // The template with which each group was found not to be ours. It is not described again until that changes.
   std::map<Zone, std::map<std::string, std::string>> unmatched_;

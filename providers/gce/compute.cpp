@@ -13,7 +13,9 @@ namespace {
 
 constexpr Duration operation_patience = 20s;
 
-cloud::ApiError api_error(const http::Reply& reply, const std::string& path) {
+}  // namespace
+
+cloud::ApiError api_error(const http::Reply& reply, std::string_view service, const std::string& path) {
   const cloud::Tree body = cloud::parse_json_tree(reply.body).value_or(cloud::Tree{});
   const std::vector<cloud::Tree>& errors = body["error"]["errors"].children;
   const std::string reason = errors.empty() ? "" : errors.front()["reason"].text;
@@ -24,17 +26,15 @@ cloud::ApiError api_error(const http::Reply& reply, const std::string& path) {
     failure = CallFailure::Rejected;
   }
   return {failure, reply, reason,
-          fmt::format("Compute Engine answered {} for {}: {}", reply.status, last_segment(path),
+          fmt::format("{} answered {} for {}: {}", service, reply.status, last_segment(path),
                       body["error"]["message"].text)};
 }
-
-}  // namespace
 
 cloud::Tree Compute::call(const char* method, const std::string& path, const cloud::Caller& caller,
                           const http::Query& query, std::string body) {
   const std::string url = endpoint_ + "/" + path + (query.empty() ? "" : "?" + http::format_query(query));
   const http::Reply reply = bearer_.send(caller, {.method = method, .url = url, .body = std::move(body)});
-  if (!reply.ok()) throw api_error(reply, path);
+  if (!reply.ok()) throw api_error(reply, "Compute Engine", path);
   return cloud::json_reply(reply.body, last_segment(path));
 }
 
@@ -67,12 +67,11 @@ std::vector<Zone> Compute::zones(const std::string& project, const std::string& 
   return found;
 }
 
-std::vector<Manager> Compute::managers(const Zone& zone, const std::function<bool(const GroupName&)>& wanted,
-                                       const cloud::Caller& caller) {
+std::vector<Manager> Compute::managers(const Zone& zone, const cloud::Caller& caller) {
   std::vector<Manager> found;
   each_item("GET", zone.path() + "/instanceGroupManagers", "items", caller, [&](const cloud::Tree& item) {
     try {
-      if (wanted({zone, item["name"].text})) found.push_back(read_manager(item, zone));
+      found.push_back(read_manager(item, zone));
     } catch (const CallError&) {
       // One odd group must not hide the others. If it is known, it is read alone, and that fails aloud.
       return;

@@ -10,16 +10,16 @@
 
 namespace nodetide::gce {
 
+// For a reply other than 2xx from any of Google's APIs.
+cloud::ApiError api_error(const http::Reply& reply, std::string_view service, const std::string& path);
+
 // The calls of the Compute Engine API. Each throws CallError.
 class Compute {
  public:
-  Compute(std::string endpoint, oauth::TokenSource tokens)
-      : endpoint_(std::move(endpoint)), bearer_(std::move(tokens)) {}
+  Compute(std::string endpoint, oauth::Bearer& bearer) : endpoint_(std::move(endpoint)), bearer_(bearer) {}
 
   std::vector<Zone> zones(const std::string& project, const std::string& region, const cloud::Caller& caller);
-  // Those whose name is wanted.
-  std::vector<Manager> managers(const Zone& zone, const std::function<bool(const GroupName&)>& wanted,
-                                const cloud::Caller& caller);
+  std::vector<Manager> managers(const Zone& zone, const cloud::Caller& caller);
   std::optional<Manager> manager(const GroupName& group, const cloud::Caller& caller);
   std::vector<Instance> instances(const GroupName& group, const cloud::Caller& caller);
   InstanceTemplate instance_template(const std::string& path, const cloud::Caller& caller);
@@ -43,7 +43,7 @@ class Compute {
   cloud::Tree await(const Zone& zone, cloud::Tree operation, const cloud::Caller& caller);
 
   const std::string endpoint_;
-  oauth::Bearer bearer_;
+  oauth::Bearer& bearer_;
 };
 
 }  // namespace nodetide::gce

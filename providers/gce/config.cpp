@@ -68,6 +68,14 @@ Config parse_config(std::string_view text, const std::string& origin) {
     config.endpoint = oauth::secure_url(url, origin + ": api-endpoint");
     if (config.endpoint.ends_with("/projects")) config.endpoint.erase(config.endpoint.rfind('/'));
   }
+  if (const std::string url = values["container-api-endpoint"]; !url.empty()) {
+    config.container_endpoint = oauth::secure_url(url, origin + ": container-api-endpoint");
+    if (config.container_endpoint.ends_with("/v1"))
+      config.container_endpoint.erase(config.container_endpoint.rfind('/'));
+  } else if (config.endpoint != Config().endpoint) {
+    // Tokens that are meant for another endpoint must not go to the public one.
+    config.container_endpoint.clear();
+  }
   return config;
 }
 

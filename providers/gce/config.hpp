@@ -14,6 +14,8 @@ struct Config {
   std::string project;
   std::string zone;
   std::string endpoint = "https://compute.googleapis.com/compute/v1";
+  // GKE's. Empty if it is not to be called.
+  std::string container_endpoint = "https://container.googleapis.com";
   std::string token_url;
   std::string token_body;
 };

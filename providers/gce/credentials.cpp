@@ -13,7 +13,8 @@ namespace {
 using cloud::Caller;
 using cloud::Tree;
 
-constexpr const char* compute_scope = "https://www.googleapis.com/auth/compute";
+// GKE does not accept the narrower scope of Compute Engine.
+constexpr const char* platform_scope = "https://www.googleapis.com/auth/cloud-platform";
 
 oauth::Token exchange(const Caller& caller, http::Request request) {
   const std::string body = oauth::ask(caller, std::move(request), "Google's token service");
@@ -47,7 +48,7 @@ oauth::TokenSource service_account(const Tree& file) {
     // A little early, for a clock that runs ahead.
     const auto issued = std::chrono::floor<std::chrono::seconds>(caller.now() - 10s).time_since_epoch().count();
     const std::string claims = fmt::format(R"({{"iss":{},"scope":"{}","aud":{},"iat":{},"exp":{}}})", json_quote(email),
-                                           compute_scope, json_quote(url), issued, issued + 3600);
+                                           platform_scope, json_quote(url), issued, issued + 3600);
     return exchange(caller, oauth::form_post(url, {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"},
                                                    {"assertion", signer.sign(header, claims)}}));
   };
@@ -81,7 +82,7 @@ oauth::TokenSource external_account(const Tree& file) {
   }
   const http::Query form = {{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
                             {"audience", key_field(file, "audience")},
-                            {"scope", "https://www.googleapis.com/auth/cloud-platform"},
+                            {"scope", platform_scope},
                             {"requested_token_type", "urn:ietf:params:oauth:token-type:access_token"},
                             {"subject_token_type", key_field(file, "subject_token_type")}};
   oauth::TokenSource federated =
@@ -92,7 +93,7 @@ oauth::TokenSource external_account(const Tree& file) {
       };
   const std::string account = key_url(file, "service_account_impersonation_url", "");
   if (account.empty()) return federated;
-  return through(std::move(federated), account, fmt::format(R"({{"scope":["{}"]}})", compute_scope));
+  return through(std::move(federated), account, fmt::format(R"({{"scope":["{}"]}})", platform_scope));
 }
 
 }  // namespace

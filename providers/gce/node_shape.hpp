@@ -31,8 +31,14 @@ struct InstanceTemplate {
   std::int64_t boot_disk_gib = 0;
   int local_ssds = 0;
   int gpus = 0;
+  // Spot instances are among these.
+  bool preemptible = false;
 
-  [[nodiscard]] bool is_gke() const { return env.labels.contains("cloud.google.com/gke-nodepool"); }
+  // Empty unless it is GKE's.
+  [[nodiscard]] std::string node_pool() const {
+    const std::string* name = env.labels.find("cloud.google.com/gke-nodepool");
+    return name != nullptr ? *name : "";
+  }
 };
 
 struct MachineType {

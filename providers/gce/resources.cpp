@@ -38,9 +38,22 @@ bool is_on_standby(const Instance& instance) {
          (instance.action == "NONE" && among(instance.status, {"STOPPED", "SUSPENDED", "TERMINATED"}));
 }
 
-// An instance that is being repaired has had a node, and is no failed purchase.
-bool has_failed(const Instance& instance) {
-  return is_new(instance) && instance.status != "RUNNING" && !instance.errors.text.empty();
+Upkeep upkeep_of(const Instance& instance, const InstanceTemplate& from) {
+  if (is_new(instance) || is_going(instance)) return Upkeep::None;
+  if (among(instance.action, {"RECREATING", "RESTARTING", "RESUMING", "STARTING"}) || instance.status == "REPAIRING") {
+    return Upkeep::Repairing;
+  }
+  if (among(instance.action, {"STOPPING", "SUSPENDING"}) || instance.status.starts_with("SUSPEND"))
+    return Upkeep::Parked;
+  // Preemption stops an instance too, and nobody meant to keep that one.
+  const bool stopped = among(instance.status, {"PENDING_STOP", "STOPPING", "STOPPED", "TERMINATED"});
+  return stopped && !from.preemptible ? Upkeep::Parked : Upkeep::None;
+}
+
+// The group is trying to bring it up, for the first time or again, and its last attempt has failed.
+bool is_failing(const Instance& instance, Upkeep upkeep) {
+  return (is_new(instance) || upkeep == Upkeep::Repairing) && instance.status != "RUNNING" &&
+         !instance.errors.text.empty();
 }
 
 std::string why_updating(const Manager& manager, const std::vector<Instance>& instances) {
@@ -58,9 +71,11 @@ std::string Manager::fingerprint() const {
 
 Manager read_manager(const Tree& tree, const Zone& zone) {
   const Tree& status = tree["status"];
+  const std::string& base_name = tree.need_text("baseInstanceName");
   Manager manager{
       .name = {zone, tree.need_text("name")},
-      .base_name = tree.need_text("baseInstanceName"),
+      .base_name = base_name.substr(0, base_name.find("-#")),
+      .created = parse_time(tree["creationTimestamp"].text).value_or(Time{}),
       .target = tree.need_count("targetSize"),
       .template_path = template_path(tree["instanceTemplate"].text),
       .stable = status["isStable"].text == "true",
@@ -114,6 +129,8 @@ InstanceTemplate read_template(const Tree& tree, const std::string& path) {
   InstanceTemplate from{.path = path,
                         .machine_type = std::string(last_segment(properties.need_text("machineType"))),
                         .gpus = nvidia_cards(properties["guestAccelerators"], "acceleratorType", "acceleratorCount")};
+  const Tree& scheduling = properties["scheduling"];
+  from.preemptible = scheduling["preemptible"].text == "true" || scheduling["provisioningModel"].text == "SPOT";
   for (const Tree& label : properties["labels"].children) from.labels[label.name] = label.text;
   for (const Tree& disk : properties["disks"].children) {
     const Tree& made = disk["initializeParams"];
@@ -141,12 +158,13 @@ MachineType read_machine_type(const Tree& tree) {
   return type;
 }
 
-cloud::Description describe_instances(const Manager& manager, const std::vector<Instance>& instances,
-                                      bool may_be_foreign) {
+cloud::Description describe_instances(const Manager& manager, const InstanceTemplate& from,
+                                      const std::vector<Instance>& instances, bool may_be_foreign) {
   cloud::Description description{.revision = manager.base_name, .busy = !manager.stable};
   Group& group = description.group;
   group.id = manager.name.id();
   group.target = manager.target;
+  group.provider_id_scheme = "gce://";
   group.rolling = why_updating(manager, instances);
   if (manager.has_autoscaler) group.revert_hint = "Compute Engine's own autoscaler is attached to it; turn that off";
   for (const Instance& instance : instances) {
@@ -154,13 +172,16 @@ cloud::Description describe_instances(const Manager& manager, const std::vector<
     // An instance shows the version that it is to have from the moment that its update begins.
     const bool old = !instance.template_path.empty() &&
                      std::ranges::find(manager.versions, instance.template_path) == manager.versions.end();
+    const Upkeep upkeep = upkeep_of(instance, from);
+    const bool failing = is_failing(instance, upkeep);
     group.machines.push_back({.id = MachineId(instance.name),
                               .node_key = manager.name.zone.name + "/" + instance.name,
                               .joined = instance.action == "RECREATING" || (may_be_foreign && !is_new(instance)),
                               .deleting = is_going(instance),
                               .outdated = old || (!group.rolling.empty() && is_disrupted(instance)),
-                              .failure = has_failed(instance) ? instance.errors.text : ""});
-    if (has_failed(instance) && instance.errors.shortage) description.shortage = {.message = instance.errors.text};
+                              .failure = failing ? instance.errors.text : "",
+                              .upkeep = upkeep});
+    if (failing && instance.errors.shortage) description.shortage = {.message = instance.errors.text};
   }
   return description;
 }

@@ -15,7 +15,9 @@ namespace nodetide::gce {
 // An instanceGroupManager.
 struct Manager {
   GroupName name;
+  // How its instances' names begin, without any pattern for numbering them.
   std::string base_name;
+  Time created;
   int target = 0;
   // The template of new instances, and every template that an instance may rightly have.
   std::string template_path;
@@ -57,7 +59,7 @@ MachineType read_machine_type(const cloud::Tree& tree);
 
 // The target, the machines, any shortage, and an update that the group itself runs. With `may_be_foreign`, a running
 // instance counts as some cluster's node, so that it is never deleted for failing to join ours.
-cloud::Description describe_instances(const Manager& manager, const std::vector<Instance>& instances,
-                                      bool may_be_foreign);
+cloud::Description describe_instances(const Manager& manager, const InstanceTemplate& from,
+                                      const std::vector<Instance>& instances, bool may_be_foreign);
 
 }  // namespace nodetide::gce

@@ -50,6 +50,15 @@ struct Pool {
   std::vector<Box> boxes;
   // Rises with each change.
   int revision = 0;
+
+  // Compute Engine only. Each is the group's own name if empty.
+  std::string base_name;
+  std::string node_pool;
+  // A blue-green upgrade has made it, after the other groups of its node pool.
+  bool green = false;
+  bool preemptible = false;
+  // Its stopped instances are a standby pool, and so no part of its size.
+  bool standby = false;
 };
 
 // A long-running operation.
@@ -76,6 +85,8 @@ struct CloudState {
   int token_seconds = 3600;
   // What the metadata server says; empty for nothing.
   std::string own_cluster = "shop";
+  // Of the upgrade of each GKE node pool that has a green group. Empty if there is none.
+  std::string blue_green_phase;
 
   void add_box(Pool& pool, std::string id = {});
   // As when a person sets the size: the oldest machines go first.

@@ -2,7 +2,7 @@
 
 #include "test/loopback_clouds/replies.hpp"
 
-// Follows the Compute Engine v1 schema.
+// Follows the Compute Engine v1 and GKE v1 schemas.
 namespace nodetide::test {
 namespace {
 
@@ -22,6 +22,8 @@ std::string gce_template(const Pool& pool, int version) {
   return gce_link(fmt::format("regions/us-central1/instanceTemplates/{}-{}", pool.name, version));
 }
 
+const std::string& gke_pool_name(const Pool& pool) { return pool.node_pool.empty() ? pool.name : pool.node_pool; }
+
 const char* gce_action(const Box& box) {
   if (box.state == BoxState::OutOfStock) return "CREATING";
   if (box.state == BoxState::Repairing) return "RECREATING";
@@ -37,12 +39,13 @@ Json gce_manager(const Pool& pool) {
       {"id", "4611686018427387904"},
       {"name", pool.name},
       {"selfLink", gce_link("zones/" + gce_zone(pool) + "/instanceGroupManagers/" + pool.name)},
-      {"baseInstanceName", pool.name},
+      {"creationTimestamp", pool.green ? "2026-03-01T01:30:00.000-08:00" : "2025-11-02T09:00:00.000-08:00"},
+      {"baseInstanceName", pool.base_name.empty() ? pool.name : pool.base_name},
       {"instanceTemplate", gce_template(pool, pool.version)},
       {"versions", Json::array({{{"instanceTemplate", gce_template(pool, pool.version)},
                                  {"targetSize", {{"calculated", pool.size}}}}})},
       {"targetSize", pool.size},
-      {"targetStoppedSize", count(BoxState::Stopped)},
+      {"targetStoppedSize", pool.standby ? count(BoxState::Stopped) : 0},
       {"currentActions",
        {{"none", idle},
         {"creating", count(BoxState::OutOfStock)},
@@ -58,8 +61,10 @@ Json gce_instance(const Pool& pool, const Box& box) {
   Json instance = {{"instance", gce_link("zones/" + gce_zone(pool) + "/instances/" + box.id)},
                    {"currentAction", gce_action(box)},
                    {"version", {{"instanceTemplate", gce_template(pool, box.version)}}}};
-  if (box.state == BoxState::OutOfStock || box.state == BoxState::Repairing) {
+  if (box.state == BoxState::OutOfStock || (box.state == BoxState::Repairing && !pool.in_stock)) {
     instance["lastAttempt"]["errors"] = gce_errors("ZONE_RESOURCE_POOL_EXHAUSTED");
+  } else if (box.state == BoxState::Repairing) {
+    instance["instanceStatus"] = "STAGING";
   } else {
     instance["instanceStatus"] = box.state == BoxState::Stopped ? "TERMINATED" : "RUNNING";
   }
@@ -68,7 +73,7 @@ Json gce_instance(const Pool& pool, const Box& box) {
 
 Json gce_instance_template(const Pool& pool) {
   std::vector<std::string> labels;
-  if (pool.hosted) labels.push_back("cloud.google.com/gke-nodepool=" + pool.name);
+  if (pool.hosted) labels.push_back("cloud.google.com/gke-nodepool=" + gke_pool_name(pool));
   for (const auto& [key, value] : pool.labels) labels.push_back(fmt::format("{}={}", key, value));
   for (const auto& [name, amount] : pool.resources) {
     labels.push_back(fmt::format("clusterautoscaler-nodetemplate-resources.{}={}", name, amount));
@@ -84,6 +89,7 @@ Json gce_instance_template(const Pool& pool) {
           {"properties",
            {{"machineType", "z9-standard-4"},
             {"labels", {{"owner", pool.cluster}}},
+            {"scheduling", {{"provisioningModel", pool.preemptible ? "SPOT" : "STANDARD"}}},
             {"disks", Json::array({disk})},
             {"metadata", {{"items", items}}}}}};
 }
@@ -109,7 +115,9 @@ Answer gce_operation(const CloudState& state, std::size_t number) {
 std::string gce_create(CloudState& state, Pool& pool, const Json& instances) {
   if (!pool.in_quota) return "QUOTA_EXCEEDED";
   for (const Json& instance : instances) {
-    if (find_box(pool, instance.at("name").get<std::string>()) != nullptr) return "RESOURCE_ALREADY_EXISTS";
+    const auto name = instance.at("name").get<std::string>();
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) return "INVALID_USAGE";
+    if (find_box(pool, name) != nullptr) return "RESOURCE_ALREADY_EXISTS";
   }
   for (const Json& instance : instances) state.add_box(pool, instance.at("name").get<std::string>());
   pool.size += static_cast<int>(instances.size());
@@ -179,6 +187,24 @@ Answer gce_zonal(CloudState& state, const Received& request, const std::vector<s
   return request.method == "POST" ? gce_post(state, request, pool->second, path[4]) : gce_error(400, "badRequest");
 }
 
+// The path is CLUSTER/nodePools/NAME.
+Answer gke_node_pool(const CloudState& state, const std::vector<std::string>& path) {
+  Json body = {{"name", path[2]}, {"status", "RUNNING"}};
+  Json upgrade = {{"phase", state.blue_green_phase}};
+  for (const auto& [name, pool] : state.pools) {
+    if (!pool.hosted || pool.cluster != path[0] || gke_pool_name(pool) != path[2]) continue;
+    const std::string url = gce_link(fmt::format("zones/{}/instanceGroupManagers/{}", gce_zone(pool), name));
+    body["instanceGroupUrls"].push_back(url);
+    upgrade[pool.green ? "greenInstanceGroupUrls" : "blueInstanceGroupUrls"].push_back(url);
+  }
+  if (!body.contains("instanceGroupUrls")) return gce_error(404, "notFound");
+  if (!state.blue_green_phase.empty() && upgrade.contains("greenInstanceGroupUrls")) {
+    body["status"] = "RECONCILING";
+    body["updateInfo"]["blueGreenInfo"] = upgrade;
+  }
+  return json_answer(body);
+}
+
 Answer gce_metadata(CloudState& state, const Received& request) {
   if (request.header("Metadata-Flavor") != "Google") return {.status = 403};
   const std::string& path = request.path;
@@ -202,6 +228,9 @@ std::string gce_provider_id(const Pool& pool, const Box& box) { return "gce://ac
 Answer answer_as_gce(CloudState& state, const Received& request) {
   if (request.path.starts_with("/computeMetadata/v1/")) return gce_metadata(state, request);
   if (request.header("Authorization") != "Bearer " + state.token_text()) return gce_error(401, "authError");
+  const std::vector<std::string> gke =
+      segments_after(request.path, "/v1/projects/acme/locations/us-central1/clusters/");
+  if (gke.size() == 3 && gke[1] == "nodePools") return gke_node_pool(state, gke);
   const std::vector<std::string> path = segments_after(request.path, "/compute/v1/projects/acme/");
   if (path.size() >= 3 && path[0] == "zones") return gce_zonal(state, request, path);
   if (path == std::vector<std::string>{"regions", "us-central1"}) {

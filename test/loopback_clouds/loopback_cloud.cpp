@@ -47,11 +47,13 @@ LoopbackCloud::LoopbackCloud(Vendor vendor)
     state.link_url = server_.url();
     state.numbers_boxes = vendor == Vendor::azure;
   });
-  scratch_.write("config", vendor == Vendor::gce
-                               ? fmt::format("[global]\napi-endpoint = {}/compute/v1/\n", server_.url())
-                               : fmt::format(R"({{"resourceManagerEndpoint": "{}/", "resourceGroup": "MC_Shop",
+  scratch_.write(
+      "config",
+      vendor == Vendor::gce
+          ? fmt::format("[global]\napi-endpoint = {0}/compute/v1/\ncontainer-api-endpoint = {0}/\n", server_.url())
+          : fmt::format(R"({{"resourceManagerEndpoint": "{}/", "resourceGroup": "MC_Shop",
                                    "tenantId": "tenant", "aadClientId": "client", "aadClientSecret": "not-a-secret"}})",
-                                             server_.url()));
+                        server_.url()));
 }
 
 Answer LoopbackCloud::answer(const Received& request) {

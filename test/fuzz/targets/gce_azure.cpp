@@ -32,8 +32,8 @@ void gce_texts(std::string_view input) {
     const gce::Discovery discovery({all["discovery"].text});
     const gce::Manager manager = gce::read_manager(all["manager"], {"project", "zone"});
     require(manager.template_path.find("/../") == std::string::npos, "a template stays below the endpoint");
-    gce::describe_instances(manager, {gce::read_instance(all["instance"])}, false);
     const gce::InstanceTemplate from = gce::read_template(all["template"], manager.template_path);
+    gce::describe_instances(manager, from, {gce::read_instance(all["instance"])}, false);
     std::ignore = discovery.match(manager.name.name, from);
     const gce::MachineType type =
         gce::MachineType::custom(from.machine_type).value_or(gce::read_machine_type(all["type"]));

@@ -141,5 +141,16 @@ TEST(GceConfig, ReadsUpstreamsFile) {
               StartsWith("gce.conf: api-endpoint must be an https URL"));
 }
 
+TEST(GceConfig, UsesGkesPublicEndpointOnlyBesideComputeEngines) {
+  const auto endpoint = [](const std::string& line) {
+    return gce::parse_config("[global]\n" + line, "gce.conf").container_endpoint;
+  };
+  EXPECT_EQ(endpoint(""), "https://container.googleapis.com");
+  EXPECT_EQ(endpoint("api-endpoint = https://compute.example/compute/v1"), "");
+  EXPECT_EQ(endpoint("container-api-endpoint = https://gke.example/v1/"), "https://gke.example");
+  EXPECT_THAT(complaint_of([&] { endpoint("container-api-endpoint = http://gke.example"); }),
+              StartsWith("gce.conf: container-api-endpoint must be an https URL"));
+}
+
 }  // namespace
 }  // namespace nodetide::test

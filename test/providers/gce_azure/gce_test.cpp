@@ -104,16 +104,146 @@ TEST_F(Gce, GrowthWhoseOperationIsLostIsNotAddedTwice) {
 }
 
 TEST_F(Gce, NeitherARepairNorAStandbyInstanceIsAFailedPurchase) {
-  sky.add({.size = 2});
+  sky.add({.size = 2, .standby = true});
   sky.change("pool", [](Pool& pool) {
     pool.boxes[0].state = BoxState::Repairing;
     pool.boxes[1].state = BoxState::Stopped;
     pool.size = 1;
   });
   const cloud::Description description = read();
+  EXPECT_EQ(description.group.provider_id_scheme, "gce://");
   ASSERT_THAT(description.group.machines, SizeIs(1));
+  EXPECT_EQ(description.group.machines[0].upkeep, Upkeep::Repairing);
   EXPECT_EQ(description.group.machines[0].failure, "");
   EXPECT_FALSE(description.shortage.has_value());
+}
+
+TEST_F(Gce, ARecreationThatFailsForWantOfStockIsAShortage) {
+  sky.add({.size = 1, .preemptible = true});
+  sky.change("pool", [](Pool& pool) {
+    pool.boxes[0].state = BoxState::Repairing;
+    pool.in_stock = false;
+  });
+  const cloud::Description description = read();
+  EXPECT_EQ(description.group.machines.at(0).upkeep, Upkeep::Repairing);
+  EXPECT_THAT(description.group.machines.at(0).failure, HasSubstr("POOL_EXHAUSTED"));
+  EXPECT_THAT(description.shortage.value_or(cloud::Shortage{}).message, HasSubstr("POOL_EXHAUSTED"));
+}
+
+TEST_F(Gce, AStoppedInstanceIsParkedUnlessItMayHaveBeenPreempted) {
+  sky.add({.size = 1});
+  sky.add({.name = "spot", .size = 1, .preemptible = true});
+  for (const char* name : {"pool", "spot"})
+    sky.change(name, [](Pool& pool) { pool.boxes[0].state = BoxState::Stopped; });
+  EXPECT_EQ(read().group.machines.at(0).upkeep, Upkeep::Parked);
+  EXPECT_EQ(read("spot").group.machines.at(0).upkeep, Upkeep::None);
+}
+
+TEST_F(Gce, KnowsTheUpkeepOfEveryActionAndStatus) {
+  sky.add({.size = 1});
+  const std::vector<std::tuple<std::string, std::string, Upkeep>> cases{{"NONE", "RUNNING", Upkeep::None},
+                                                                        {"VERIFYING", "RUNNING", Upkeep::None},
+                                                                        {"CREATING", "STOPPING", Upkeep::None},
+                                                                        {"DELETING", "TERMINATED", Upkeep::None},
+                                                                        {"NONE", "STOPPING", Upkeep::Parked},
+                                                                        {"NONE", "SUSPENDED", Upkeep::Parked},
+                                                                        {"SUSPENDING", "RUNNING", Upkeep::Parked},
+                                                                        {"NONE", "REPAIRING", Upkeep::Repairing},
+                                                                        {"RECREATING", "TERMINATED", Upkeep::Repairing},
+                                                                        {"RESTARTING", "STOPPING", Upkeep::Repairing},
+                                                                        {"RESUMING", "SUSPENDED", Upkeep::Repairing},
+                                                                        {"STARTING", "TERMINATED", Upkeep::Repairing}};
+  for (const auto& [action, status, upkeep] : cases) {
+    override_answer(
+        "/listManagedInstances",
+        {.body = fmt::format(R"({{"managedInstances":[{{"name":"a","currentAction":"{}","instanceStatus":"{}"}}]}})",
+                             action, status)});
+    EXPECT_EQ(read().group.machines.at(0).upkeep, upkeep) << action << " " << status;
+  }
+}
+
+TEST_F(Gce, GrowsAGroupThatNumbersItsInstances) {
+  for (const char* base : {"vm-###", "vm-#[20]"}) {
+    sky.add({.base_name = base});
+    resize(1);
+    EXPECT_THAT(sky.pool("pool").boxes.at(0).id, testing::MatchesRegex("vm-[a-z0-9]{4}"));
+  }
+}
+
+class BlueGreen : public Gce {
+ protected:
+  // The green group's name sorts first. The last two only look like groups of the same pool.
+  static constexpr const char* blue = "gke-shop-web-f0f0f0f0-grp";
+  static constexpr const char* green = "gke-shop-web-0a0a0a0a-grp";
+  static constexpr const char* other_pool = "gke-shop-web-11111111-grp";
+  static constexpr const char* other_cluster = "gke-shop-web-22222222-grp";
+
+  BlueGreen() {
+    sky.add({.name = blue, .size = 2, .hosted = true, .node_pool = "web"});
+    sky.add({.name = other_pool, .size = 1, .hosted = true, .node_pool = "web-2"});
+    sky.add({.name = other_cluster, .cluster = "shop-2", .hosted = true, .node_pool = "web"});
+  }
+
+  void enter(const std::string& phase) {
+    sky.add({.name = green, .size = 2, .hosted = true, .node_pool = "web", .green = true});
+    sky.change([&](CloudState& state) { state.blue_green_phase = phase; });
+  }
+
+  static std::string role_of(const Group& group) {
+    const auto outdated = std::ranges::count(group.machines, true, &Machine::outdated);
+    if (group.rolling.empty() && group.cannot_grow.empty() && outdated == 0) return "free";
+    if (!group.rolling.empty() && group.cannot_grow.empty() && outdated == 0) return "may only grow";
+    if (!group.rolling.empty() && !group.cannot_grow.empty() && outdated == group.alive()) return "outgoing";
+    return "inconsistent";
+  }
+  std::vector<std::string> roles() {
+    return {role_of(read(blue).group), role_of(read(green).group), role_of(read(other_pool).group)};
+  }
+};
+
+TEST_F(BlueGreen, NeitherSetShrinksAndOnlyTheOneThatStaysGrows) {
+  EXPECT_EQ(role_of(read(blue).group), "free");
+  for (const char* phase : {"CREATING_GREEN_POOL", "DRAINING_BLUE_POOL", "NODE_POOL_SOAKING", "A_NEW_PHASE"}) {
+    enter(phase);
+    EXPECT_THAT(roles(), ElementsAre("outgoing", "may only grow", "free")) << phase;
+  }
+  enter("ROLLBACK_STARTED");
+  EXPECT_THAT(roles(), ElementsAre("may only grow", "outgoing", "free"));
+  // A large pool may have two groups in a zone for good.
+  enter("");
+  EXPECT_THAT(roles(), ElementsAre("free", "free", "free"));
+}
+
+TEST_F(BlueGreen, APollSeesTheUpgradeAsSoonAsTheGreenGroupIsListed) {
+  const GroupId id = sky.id_of(sky.pool(blue));
+  const auto fingerprint = [&] {
+    const std::vector<cloud::Listed> listed = api().list(caller);
+    return std::ranges::find(listed, id, &cloud::Listed::id)->fingerprint;
+  };
+  const std::string before = fingerprint();
+  EXPECT_EQ(role_of(managed().at(id)), "free");
+  enter("CREATING_GREEN_POOL");
+  EXPECT_NE(fingerprint(), before);
+  EXPECT_EQ(role_of(managed().at(id)), "outgoing");
+}
+
+TEST_F(BlueGreen, WithoutGkesWordTwoGroupsOfOnePoolInOneZoneAreAnUpgrade) {
+  enter("NODE_POOL_SOAKING");
+  for (const Answer& answer : {Answer{403, "{}"}, Answer{503, "{}"}, Answer{200, "{}"}, sky.throttled(60)}) {
+    made.reset();
+    override_answer("/nodePools/", answer);
+    EXPECT_THAT(roles(), ElementsAre("outgoing", "may only grow", "free")) << answer.status;
+  }
+  sky.change([](CloudState& state) { state.pools.erase(blue); });
+  EXPECT_EQ(role_of(managed().at(sky.id_of(sky.pool(green)))), "free");
+}
+
+TEST_F(BlueGreen, ShowsAlsoIfOnlyTheBlueGroupIsManaged) {
+  enter("NODE_POOL_SOAKING");
+  options.discovery = {};
+  options.named = {{0, 3, sky.id_of(sky.pool(blue)).value}};
+  override_answer("/nodePools/", {403, "{}"});
+  EXPECT_EQ(role_of(read(blue).group), "outgoing");
 }
 
 }  // namespace
