@@ -203,6 +203,12 @@ bool GroupActor::give_back(Step& step) {
     choose_failed(next, step.settings.health);
   }
   if (next.to == next.from || !next.give_back) return false;
+  // The edge would refuse for as long as another machine is marked, so that mark has to be cleared first.
+  const auto is_in_the_way = [&](const Member& member) {
+    return member.mark == Mark::Ours && member.standing != Standing::Leaving &&
+           !includes(next.departures, member.machine);
+  };
+  if (!next.departures.empty() && std::ranges::any_of(view->members, is_in_the_way)) return false;
   step.decide({.act = Act::GiveBack, .group = group.id, .from = next.from, .to = next.to, .reason = *next.give_back});
   next.command =
       next.departures.empty()

@@ -153,6 +153,54 @@ TEST(Found, AGroupThatIsMendedAfterARestartForgetsWhatItsOldNodesTaught) {
   EXPECT_EQ(s.size("a"), 1);
 }
 
+TEST(Found, AMarkLeftOnAWorkingMachineIsClearedBeforeFailedOnesAreGivenBack) {
+  Scenario s;
+  s.add_group("a", {.min = 1, .size = 1, .boot = Boot::Fails});
+  s.resize("a", 2);
+  s.run_for(10s);
+  s.restart(2min);
+  s.world().cloud.set_mark(GroupId("a"), MachineId("a-1"), Mark::Ours);
+  s.run_for(5min);
+  const Group group = s.world().cloud.read(GroupId("a")).group;
+  EXPECT_EQ(group.target, 1);
+  EXPECT_EQ(group.marked(), 0);
+  EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-1"});
+}
+
+TEST(Found, AFailedMachineThatARaisedMinimumKeepsLosesItsMark) {
+  Scenario s;
+  s.add_group("a", {.size = 1, .boot = Boot::Fails});
+  s.deploy_on("a-1", "db", a_shape("db").cpu(3));
+  s.resize("a", 3);
+  s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::Fails});
+  ASSERT_TRUE(s.run_until([&] { return s.world().cloud.read(GroupId("a")).group.marked() == 2; }));
+  s.change_group("a", [](GroupSpec& spec) { spec.min_size = 2; });
+  s.run_for(5min);
+  EXPECT_EQ(s.size("a"), 2);
+  EXPECT_EQ(s.world().cloud.read(GroupId("a")).group.marked(), 0);
+}
+
+TEST(Found, TheBackoffOfAPurchaseRunsFromItsFirstUselessNode) {
+  Scenario s;
+  s.settings().nodes.provision_time = s.settings().nodes.startup_time = 3min;
+  s.settings().health.initial_backoff = 90s;
+  s.add_group("a", {.taint = "undeclared:NoSchedule"});
+  s.change_group("a", [](GroupSpec& spec) {
+    spec.declared = DeclaredNode{.resources = spec.node.capacity, .labels = spec.node.labels};
+  });
+  s.deploy("web", 1);
+  s.run_for(40s);
+  s.resize("a", 2);
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::DistrustPurchase).empty(); }));
+  s.run_for(1min);
+  // A pod that does not tolerate the taint suggests that it came later, and that new nodes may be without it.
+  s.deploy_on("a-2", "bound", a_shape("bound"));
+  s.run_for(25s);
+  EXPECT_EQ(s.size("a"), 2);
+  s.run_for(10s);
+  EXPECT_EQ(s.size("a"), 3);
+}
+
 TEST(Found, MachinesOfAGroupWithNoNodeHereAreKeptUnlessNodetideBoughtThem) {
   Scenario s;
   s.add_group("foreign", {.boot = Boot::NeverJoins});

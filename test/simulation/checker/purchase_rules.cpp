@@ -49,19 +49,26 @@ void PurchaseRules::take_result(const CommandResult& result) {
   }
 }
 
-void PurchaseRules::take_command(const Command& command) {
-  if (const auto* announce = std::get_if<Announce>(&command.action);
-      announce != nullptr && announce->decision.act == Act::Grow) {
-    for (const PodRef& helped : announce->decision.pods) {
-      const Shared<Pod>* pod = court_.view().pods.find(helped.id);
-      const View::Known* known = court_.view().groups.find(announce->decision.group);
-      if (pod == nullptr || known == nullptr) continue;
-      const Time now = court_.world.now();
-      Time& first = memory_.purchases.try_emplace({announce->decision.group, (*pod)->shape->digest}, now).first->second;
-      // The group has changed since, so this is a first try again.
-      if (first < known->defined) first = now;
+void PurchaseRules::take_decision(const Decision& decision) {
+  const View::Known* known = court_.view().groups.find(decision.group);
+  if (known == nullptr || (decision.act != Act::Grow && decision.act != Act::DistrustPurchase)) return;
+  const Time now = court_.world.now();
+  for (const PodRef& helped : decision.pods) {
+    const Shared<Pod>* pod = court_.view().pods.find(helped.id);
+    if (pod == nullptr) continue;
+    const std::pair key(decision.group, (*pod)->shape->digest);
+    if (decision.act == Act::DistrustPurchase) {
+      memory_.distrusted[key] = now;
+      continue;
     }
+    Time& first = memory_.purchases.try_emplace(key, now).first->second;
+    // The group has changed since, so this is a first try again.
+    if (first < known->defined) first = now;
   }
+}
+
+void PurchaseRules::take_command(const Command& command) {
+  if (const auto* announce = std::get_if<Announce>(&command.action)) take_decision(announce->decision);
   const auto* resize = std::get_if<Resize>(&command.action);
   if (resize != nullptr && resize->to > resize->from) {
     check_increase(*resize);
@@ -153,6 +160,8 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
   const Duration provision = known.group->options.provision_time.value_or(court_.settings.nodes.provision_time);
   const Time last_bought =
       order != memory_.orders.end() ? order->second.issued + provision + write_lifetime : Time::max();
+  const auto verdict = memory_.distrusted.find({group, shape.digest});
+  const Time distrusted = verdict != memory_.distrusted.end() ? verdict->second : Time::min();
   return std::ranges::any_of(known.group->machines, [&](const Machine& machine) {
     if (machine.created > last_bought) return false;
     const Shared<Node>* found = view.nodes.find(machine.node);
@@ -163,8 +172,10 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
     if (!node.ready || node.marks.cordoned || node.marks.deletion_taint) return false;
     // Too few cores show at once. Allowance: anything else may still mend while the node is new.
     const bool too_small = node.allocatable.millicores < shape.requests.millicores;
+    const Time shown = too_small ? node.first_ready.value_or(node.created) : node.created + startup;
+    // One purchase has one backoff, which runs from the first of its nodes to fail.
     const Duration known_for =
-        court_.world.now() - (too_small ? node.first_ready.value_or(node.created) : node.created + startup);
+        court_.world.now() - (machine.created < distrusted ? std::min(shown, distrusted) : shown);
     return known_for > court_.slack() && known_for < court_.settings.health.initial_backoff - court_.slack() &&
            !(welcomes(node, shape) && has_room({.node = node}, shape));
   });

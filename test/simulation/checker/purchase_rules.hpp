@@ -28,6 +28,7 @@ class PurchaseRules {
 
   void take_events(const std::vector<Event>& events);
   void take_result(const CommandResult& result);
+  void take_decision(const Decision& decision);
   void take_command(const Command& command);
   void check_increase(const Resize& resize);
   [[nodiscard]] std::string limit_passed(const View& view, const Resize& resize) const;
@@ -39,6 +40,8 @@ class PurchaseRules {
     std::map<GroupId, Order> orders;
     // When each group was first grown for each shape.
     std::map<std::pair<GroupId, Digest>, Time> purchases;
+    // When such a purchase was last declared not to have helped.
+    std::map<std::pair<GroupId, Digest>, Time> distrusted;
     std::set<MachineId> failed;
     std::map<GroupId, Time> last_failure;
     // The heartbeat at which each group was last known to be in the middle of a change.
