@@ -1,5 +1,7 @@
 #include "providers/azure/catalogue.hpp"
 
+#include <algorithm>
+
 #include "providers/edge/log.hpp"
 
 namespace nodetide::azure {
@@ -25,12 +27,26 @@ std::optional<Shape> Catalogue::find(const std::string& list, const std::string&
   try {
     skus_.attempt(list, [&] { manager_.each(list, caller, take); });
   } catch (const CallError& error) {
-    if (error.failure() == CallFailure::Throttled) throw;
     log::warn("the machine sizes could not be listed", {{"error", error.what()}});
-    pause = 30s;
+    pause = cloud::retry_after(error).value_or(30s);
   }
   next_read_[list] = uptime() + pause;
   return known(size);
+}
+
+std::optional<Shape> Catalogue::least_of(const std::string& list, const std::vector<std::string>& sizes,
+                                         const cloud::Caller& caller) {
+  std::optional<Shape> least;
+  for (const std::string& size : sizes) {
+    const std::optional<Shape> shape = find(list, size, caller);
+    if (!shape) return std::nullopt;
+    const Shape other = least.value_or(*shape);
+    least = Shape{.cpus = std::min(shape->cpus, other.cpus),
+                  .memory_bytes = std::min(shape->memory_bytes, other.memory_bytes),
+                  .gpus = std::min(shape->gpus, other.gpus),
+                  .arm = shape->arm};
+  }
+  return least;
 }
 
 }  // namespace nodetide::azure

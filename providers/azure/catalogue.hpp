@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "providers/azure/resource_manager.hpp"
 #include "providers/cloud/optional_call.hpp"
@@ -15,11 +16,13 @@ class Catalogue {
  public:
   explicit Catalogue(ResourceManager& manager) : manager_(manager) {}
 
-  // `list` is the address of one location's SKUs. A size that is not known has them read again, now and then. Empty
-  // also while they cannot be read, since a group with nodes does without.
-  std::optional<Shape> find(const std::string& list, const std::string& size, const cloud::Caller& caller);
+  // What each of the sizes has at least. `list` is the address of one location's SKUs. A size that is not known has
+  // them read again, now and then. Empty also while they cannot be read, since a group with nodes does without.
+  std::optional<Shape> least_of(const std::string& list, const std::vector<std::string>& sizes,
+                                const cloud::Caller& caller);
 
  private:
+  std::optional<Shape> find(const std::string& list, const std::string& size, const cloud::Caller& caller);
   std::optional<Shape> known(const std::string& size);
 
   ResourceManager& manager_;

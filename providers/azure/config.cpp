@@ -14,14 +14,16 @@ namespace {
 
 struct Realm {
   std::string_view name;
+  std::string_view other_name;
   std::string_view endpoint;
   std::string_view authority;
 };
 
 constexpr auto realms = std::to_array<Realm>({
-    {"AzurePublicCloud", "https://management.azure.com", "https://login.microsoftonline.com"},
-    {"AzureUSGovernmentCloud", "https://management.usgovcloudapi.net", "https://login.microsoftonline.us"},
-    {"AzureChinaCloud", "https://management.chinacloudapi.cn", "https://login.chinacloudapi.cn"},
+    {"AzurePublicCloud", "AzureCloud", "https://management.azure.com", "https://login.microsoftonline.com"},
+    {"AzureUSGovernment", "AzureUSGovernmentCloud", "https://management.usgovcloudapi.net",
+     "https://login.microsoftonline.us"},
+    {"AzureChinaCloud", "", "https://management.chinacloudapi.cn", "https://login.chinacloudapi.cn"},
 });
 
 // One value: its key in the file, and the variables that override it, of which the last wins.
@@ -67,9 +69,10 @@ class Setting {
 
 void read_realm(const cloud::Tree& file, Config& config) {
   const Setting name(file, "cloud", {"ARM_CLOUD"});
-  const auto* realm = std::ranges::find_if(
-      realms, [&](const Realm& each) { return name.text().empty() || same(each.name, name.text()); });
-  if (realm == realms.end()) throw name.refuse("write AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud");
+  const auto* realm = std::ranges::find_if(realms, [&](const Realm& each) {
+    return name.text().empty() || same(each.name, name.text()) || same(each.other_name, name.text());
+  });
+  if (realm == realms.end()) throw name.refuse("write AzurePublicCloud, AzureUSGovernment or AzureChinaCloud");
   config.audience = std::string(realm->endpoint) + "/";
   config.endpoint = Setting(file, "resourceManagerEndpoint", {}).url(realm->endpoint);
   config.authority = oauth::secure_url(environment_variable("AZURE_AUTHORITY_HOST", std::string(realm->authority)),

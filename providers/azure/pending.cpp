@@ -1,36 +1,55 @@
 #include "providers/azure/pending.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "messages/commands.hpp"
+#include "messages/text.hpp"
+#include "providers/azure/config.hpp"
 
 namespace nodetide::azure {
 namespace {
 
 constexpr Duration longest_operation = 30min;
+// Most deletions end sooner, but one can hang for an hour.
+constexpr Duration longest_growth_hold = 3min;
+// A machine that has run on for so long after its deletion is like any other again.
+constexpr Duration deletion_memory = 10min;
 
 }  // namespace
 
-void Pending::add(const GroupId& group, Operation operation, const MachineId& machine) {
+void Pending::add(const GroupId& group, Operation operation, const std::vector<MachineId>& machines) {
   const std::lock_guard lock(mutex_);
   Writes& writes = groups_[group];
+  const Duration now = uptime();
   writes.failure.clear();
-  if (machine.empty()) writes.shortage.reset();
-  if (!operation.over) writes.running[++serial_] = {std::move(operation), machine, uptime()};
+  if (machines.empty()) writes.shortage.reset();
+  // Noted now, since their operations may be out of our sight.
+  for (auto& [id, deletion] : writes.deletions) {
+    deletion.preempted = deletion.preempted || deletion.going;
+  }
+  const std::uint64_t serial = ++serial_;
+  for (const MachineId& machine : machines) writes.deletions[machine] = {.write = serial, .seen = now};
+  const bool resizes =
+      machines.empty() || std::ranges::any_of(writes.running, [](const auto& entry) { return entry.second.resizes; });
+  if (!operation.over) writes.running[serial] = {std::move(operation), resizes, now};
 }
 
 // False once there is nothing more to learn of it.
 bool Pending::look(const GroupId& group, Write& write, const cloud::Caller& caller) {
-  bool followed = !write.operation.address.empty();
+  Operation& operation = write.operation;
+  bool followed = !operation.address.empty();
+  const auto ask = [&] { manager_.follow(operation, caller.within(cloud::optional_call_timeout)); };
   try {
-    followed = followed && status_.attempt(group.value, [&] {
-      manager_.follow(write.operation, caller.within(cloud::optional_call_timeout));
-    });
+    if (followed && uptime() >= operation.next_look && looks_.take(operation.address, uptime())) {
+      followed = status_.attempt(group.value, ask);
+    }
   } catch (const CallError& error) {
     // The machines can be read without it.
-    if (error.failure() == CallFailure::Throttled) throw;
+    operation.next_look = uptime() + cloud::retry_after(error).value_or(0s);
   }
-  return !write.operation.over && uptime() < write.sent + (followed ? longest_operation : write_lifetime);
+  return !operation.over && uptime() < write.sent + (followed ? longest_operation : write_lifetime);
 }
 
 void Pending::follow(const GroupId& group, const cloud::Caller& caller) {
@@ -44,42 +63,81 @@ void Pending::follow(const GroupId& group, const cloud::Caller& caller) {
     // Another reader may have seen its end meanwhile.
     if (writes.running.erase(serial) == 0) continue;
     if (goes_on) writes.running[serial] = write;
-    const std::optional<Fault>& fault = write.operation.fault;
-    if (!fault) continue;
-    if (fault->shortage) {
-      writes.shortage = {fault->text, caller.now()};
-    } else if (!write.machine.empty()) {
-      writes.failure = "deleting machine " + write.machine.value + " failed with " + fault->text;
-    } else if (fault->code != "OperationPreempted") {
-      writes.failure = "changing its size failed with " + fault->text;
-    }
+    if (const std::optional<Fault>& fault = write.operation.fault) writes.note_fault(serial, *fault, caller.now());
   }
 }
 
-void Pending::apply(cloud::Description& description) {
+void Pending::Writes::note_fault(std::uint64_t serial, const Fault& fault, Time now) {
+  const bool preempted = same(fault.code, "OperationPreempted");
+  std::vector<std::string> machines;
+  for (auto& [id, deletion] : deletions) {
+    if (deletion.write != serial) continue;
+    deletion.preempted = preempted;
+    machines.push_back(id.value);
+  }
+  if (preempted) return;
+  if (fault.shortage) {
+    shortage = {fault.text, now};
+  } else if (machines.empty()) {
+    failure = "changing its size failed with " + fault.text;
+  } else {
+    failure = fmt::format("deleting machine{} {} failed with {}", machines.size() > 1 ? "s" : "", join(machines, ", "),
+                          fault.text);
+  }
+}
+
+void Pending::Writes::show_deletions(Group& group) {
+  const Duration now = uptime();
+  for (Machine& machine : group.machines) {
+    const auto found = deletions.find(machine.id);
+    if (found == deletions.end()) continue;
+    Deletion& deletion = found->second;
+    machine.deleting = machine.deleting || running.contains(deletion.write);
+    machine.deletion_preempted = deletion.preempted && !machine.deleting;
+    deletion.going = machine.deleting;
+    if (machine.deleting || machine.upkeep == Upkeep::Parked) deletion.seen = now;
+    // A deletion begins by stopping the machine, which nobody means to start again.
+    machine.upkeep = Upkeep::None;
+  }
+  std::erase_if(deletions, [&](const auto& entry) { return now >= entry.second.seen + deletion_memory; });
+}
+
+void Pending::Writes::discount(Group& group, Time now) {
+  std::set<MachineId> going;
+  for (const auto& [id, deletion] : deletions) {
+    if (running.contains(deletion.write)) going.insert(id);
+  }
+  for (const Machine& machine : group.machines) {
+    if (machine.deleting) going.insert(machine.id);
+  }
+  std::erase_if(discounted, [&](const MachineId& id) { return !going.contains(id); });
+  const int surplus = std::max(0, group.target - group.alive());
+  if (surplus == 0) discounted = going;
+  const auto undecided = [&] { return static_cast<int>(going.size() - discounted.size()); };
+  // One machine can hang an operation whose other machines have gone, and taken their places along.
+  for (const MachineId& id : going) {
+    if (undecided() > surplus && group.find(id) == nullptr) discounted.insert(id);
+  }
+  const int counted = std::min(surplus, undecided());
+  group.target -= counted;
+  if (counted == 0) {
+    counted_since.reset();
+    return;
+  }
+  const Time since = counted_since.value_or(now);
+  counted_since = since;
+  // A resize would preempt the deletion, so that gets the time that it usually needs.
+  if (now < since + longest_growth_hold) group.cannot_grow = "Azure still counts a machine that is being deleted";
+}
+
+void Pending::apply(cloud::Description& description, Time now) {
   Group& group = description.group;
   const std::lock_guard lock(mutex_);
   Writes& writes = groups_[group.id];
-  std::set<MachineId> going;
-  for (const auto& [serial, write] : writes.running) {
-    if (write.machine.empty()) {
-      description.launching = true;
-    } else {
-      going.insert(write.machine);
-    }
-  }
-  for (Machine& machine : group.machines) {
-    machine.deleting = machine.deleting || going.contains(machine.id);
-    if (machine.deleting) going.insert(machine.id);
-  }
-  std::erase_if(writes.discounted, [&](const MachineId& id) { return !going.contains(id); });
-  const int surplus = std::max(0, group.target - group.alive());
-  if (surplus == 0) writes.discounted = going;
-  const int counted = std::min(surplus, static_cast<int>(going.size() - writes.discounted.size()));
-  group.target -= counted;
-  // Whether a new capacity would then bring the deleted machines back, or be lowered for them, is not defined.
-  if (counted > 0) group.cannot_grow = "Azure still counts a machine that is being deleted";
-  description.launching = description.launching && group.alive() < group.target;
+  writes.show_deletions(group);
+  writes.discount(group, now);
+  description.launching = group.alive() < group.target &&
+                          std::ranges::any_of(writes.running, [](const auto& entry) { return entry.second.resizes; });
   description.busy = description.busy || !writes.running.empty();
   if (!description.shortage) description.shortage = writes.shortage;
   if (!writes.failure.empty()) description.notices.push_back(writes.failure);

@@ -96,7 +96,6 @@ Operation ResourceManager::start(http::Request request, const cloud::Caller& cal
 }
 
 void ResourceManager::follow(Operation& operation, const cloud::Caller& caller) {
-  if (operation.over || operation.address.empty() || uptime() < operation.next_look) return;
   const http::Reply reply = send({.url = operation.address}, caller);
   operation.next_look = next_look(reply);
   if (operation.by_location && (reply.status == 400 || reply.status == 409)) {

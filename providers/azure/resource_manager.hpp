@@ -34,7 +34,7 @@ class ResourceManager {
 
   // `request.url` is an address. Also throws Refusal, for want of stock or quota.
   Operation start(http::Request request, const cloud::Caller& caller);
-  // Looks at it if that is due.
+  // Looks at one that has an address.
   void follow(Operation& operation, const cloud::Caller& caller);
 
  private:

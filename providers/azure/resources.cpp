@@ -49,7 +49,27 @@ std::optional<Fault> failure_of(const Tree& view) {
   return first_error(view["statuses"]).value_or(fault_of("ProvisioningState/failed", "it could not be provisioned"));
 }
 
+// Of a flexible machine's properties, or a scale set's profile.
+bool keeps_evicted(const Tree& properties) {
+  return same(properties["priority"].text, "Spot") && !same(properties["evictionPolicy"].text, "Delete");
+}
+
+// A machine that finds no room is deallocated and Failed, whether it is new or was to be started again. Only its age at
+// the failure tells which.
+bool failed_when_new(const Tree& properties, Time now) {
+  const std::optional<Time> created = parse_time(properties["timeCreated"].text);
+  Time failed = now;
+  for (const Tree& status : properties["instanceView"]["statuses"].children) {
+    if (same(status["level"].text, "Error")) failed = parse_time(status["time"].text).value_or(now);
+  }
+  return created && failed - 30min < *created;
+}
+
 }  // namespace
+
+bool is_at_rest(std::string_view state) {
+  return same(state, "Succeeded") || same(state, "Failed") || same(state, "Canceled");
+}
 
 const std::string* ScaleSet::tag(std::string_view key) const {
   const auto found = std::ranges::find_if(tags, [&](const Labels::Entry& entry) { return same(entry.first, key); });
@@ -72,12 +92,15 @@ ScaleSet read_scale_set(const Tree& tree) {
                .upgrades_itself = same(mode, "Automatic") || same(mode, "Rolling"),
                .windows = profile["osProfile"]["windowsConfiguration"].present || same(disk["osType"].text, "Windows"),
                .spot = same(profile["priority"].text, "Spot"),
+               .keeps_evicted = keeps_evicted(profile),
                .ephemeral_disk = same(disk["diffDiskSettings"]["option"].text, "Local"),
                .disk_type = disk["managedDisk"]["storageAccountType"].text,
                .disk_gib = parse_size(disk["diskSizeGB"].text).value_or(0)};
   std::erase(set.location, ' ');
   for (const Tree& zone : tree["zones"].children) set.zones.push_back(zone.text);
   std::ranges::sort(set.zones);
+  for (const Tree& size : properties["skuProfile"]["vmSizes"].children) set.mix.push_back(size.need_text("name"));
+  std::ranges::sort(set.mix);
   for (const Tree& tag : tree["tags"].children) set.tags[tag.name] = tag.text;
   return set;
 }
@@ -89,22 +112,36 @@ Fault read_fault(const Tree& error) {
   return fault_of(error["code"].text, error["message"].text);
 }
 
-Instance read_instance(const Tree& tree, bool flexible) {
+AgentPool read_agent_pool(const Tree& tree) {
+  const Tree& properties = tree.need("properties");
+  AgentPool pool{.state = properties.need_text("provisioningState"),
+                 .stopped = same(properties["powerState"]["code"].text, "Stopped"),
+                 .deallocates = same(properties["scaleDownMode"].text, "Deallocate"),
+                 .max_pods = parse_size(properties["maxPods"].text)};
+  for (const Tree& label : properties["nodeLabels"].children) pool.labels[label.name] = label.text;
+  for (const Tree& taint : properties["nodeTaints"].children) pool.taints.push_back(taint.text);
+  return pool;
+}
+
+Instance read_instance(const Tree& tree, const ScaleSet& set, Time now) {
   const Tree& properties = tree["properties"];
   const Tree& view = properties["instanceView"];
   const std::string& state = properties["provisioningState"].text;
-  const std::optional<Fault> fault = same(state, "Failed") ? failure_of(view) : std::nullopt;
+  const bool failed = same(state, "Failed");
   const std::string power = power_of(view);
-  // Somebody has stopped it, and it is not ours to clean up as a machine that never joined.
-  const bool stopped =
-      !fault && !same(state, "Creating") && (power.starts_with("stop") || power.starts_with("dealloc"));
-  return {.machine = {.id = MachineId(tree.need_text(flexible ? "name" : "instanceId")),
-                      .node_key = node_key("azure://" + tree.need_text("id")),
-                      .joined = stopped,
+  const bool deallocated = power.starts_with("dealloc");
+  // A flexible set may mix Spot machines with others.
+  const bool evicted = deallocated && (set.flexible ? keeps_evicted(properties) : set.keeps_evicted);
+  const bool parked = (deallocated || power.starts_with("stop")) && !evicted && !same(state, "Creating") &&
+                      !(failed && failed_when_new(properties, now));
+  const std::optional<Fault> fault = failed && !parked ? failure_of(view) : std::nullopt;
+  return {.machine = {.id = MachineId(tree.need_text(set.flexible ? "name" : "instanceId")),
+                      .node_key = node_key(std::string(provider_id_scheme) + tree.need_text("id")),
                       .deleting = same(state, "Deleting"),
                       .outdated = properties["latestModelApplied"].text == "false",
                       .created = parse_time(properties["timeCreated"].text),
-                      .failure = fault ? fault->text : ""},
+                      .failure = fault ? fault->text : "",
+                      .upkeep = parked ? Upkeep::Parked : Upkeep::None},
           .size = tree["sku"]["name"].text,
           .creating = same(state, "Creating"),
           .updating = same(state, "Updating"),

@@ -11,6 +11,8 @@
 // Azure's resources, reduced to what decisions need. Each `read_` throws CallError if something is missing.
 namespace nodetide::azure {
 
+inline constexpr std::string_view provider_id_scheme = "azure://";
+
 struct ScaleSet {
   std::string name;
   // Its resource id.
@@ -19,7 +21,9 @@ struct ScaleSet {
   std::string location;
   std::vector<std::string> zones;
   Labels tags;
+  // "Mix" for an instance mix, whose sizes follow.
   std::string size;
+  std::vector<std::string> mix;
   int capacity = 0;
   std::string state;
   bool flexible = false;
@@ -27,14 +31,30 @@ struct ScaleSet {
   bool upgrades_itself = false;
   bool windows = false;
   bool spot = false;
+  // Its machines are deallocated, not deleted, when Azure evicts them.
+  bool keeps_evicted = false;
   bool ephemeral_disk = false;
   std::string disk_type;
   int disk_gib = 0;
-  NODETIDE_RECORD(ScaleSet, name, id, etag, location, zones, tags, size, capacity, state, flexible, upgrades_itself,
-                  windows, spot, ephemeral_disk, disk_type, disk_gib);
+  NODETIDE_RECORD(ScaleSet, name, id, etag, location, zones, tags, size, mix, capacity, state, flexible,
+                  upgrades_itself, windows, spot, keeps_evicted, ephemeral_disk, disk_type, disk_gib);
 
   // By a name in any case. Null if there is none.
   [[nodiscard]] const std::string* tag(std::string_view key) const;
+  // Those that a new machine may have.
+  [[nodiscard]] std::vector<std::string> sizes() const { return mix.empty() ? std::vector{size} : mix; }
+};
+
+// What AKS says of a node pool.
+struct AgentPool {
+  std::string state;
+  bool stopped = false;
+  // AKS scales it down by parking machines, and up by starting them.
+  bool deallocates = false;
+  Labels labels;
+  // "key=value:Effect".
+  std::vector<std::string> taints;
+  std::optional<int> max_pods;
 };
 
 // An error of a call, an operation or a machine.
@@ -63,9 +83,14 @@ struct Shape {
   bool arm = false;
 };
 
+// For a provisioning state: no operation is running.
+bool is_at_rest(std::string_view state);
+
 ScaleSet read_scale_set(const cloud::Tree& tree);
 Fault read_fault(const cloud::Tree& error);
-Instance read_instance(const cloud::Tree& tree, bool flexible);
+AgentPool read_agent_pool(const cloud::Tree& tree);
+// `now` is on Azure's clock.
+Instance read_instance(const cloud::Tree& tree, const ScaleSet& set, Time now);
 // Empty unless the SKU is a machine size.
 std::optional<Shape> read_shape(const cloud::Tree& sku);
 

@@ -49,7 +49,9 @@ void add_shape(const ScaleSet& set, const Shape& shape, DeclaredNode& node) {
 
 void add_place(const ScaleSet& set, DeclaredNode& node) {
   node.labels["kubernetes.io/os"] = set.windows ? "windows" : "linux";
-  node.labels["node.kubernetes.io/instance-type"] = set.size;
+  if (const std::vector<std::string> sizes = set.sizes(); sizes.size() == 1) {
+    node.labels["node.kubernetes.io/instance-type"] = sizes.front();
+  }
   node.labels["topology.kubernetes.io/region"] = set.location;
   // Among several zones Azure chooses, so then it is a guess.
   Labels& labels = set.zones.size() == 1 ? node.labels : node.default_labels;
@@ -74,6 +76,21 @@ void add_predictions(const ScaleSet& set, DeclaredNode& node) {
   const std::string priority = "kubernetes.azure.com/scalesetpriority";
   node.default_labels[priority] = "spot";
   node.taints.push_back({priority, "spot", TaintEffect::NoSchedule});
+}
+
+void add_pool_settings(const AgentPool& pool, cloud::Description& description) {
+  DeclaredNode& node = description.group.declared;
+  if (pool.max_pods) node.resources.pods = *pool.max_pods;
+  for (const auto& [key, value] : pool.labels) {
+    cloud::take_label({"its AKS node pool's label " + excerpt(key), key, value}, node.labels, description.notices);
+  }
+  for (const std::string& text : pool.taints) {
+    const std::size_t end = std::min(text.find_first_of("=:"), text.size());
+    const std::string key = text.substr(0, end);
+    std::string value = text.substr(end);
+    if (value.starts_with('=')) value.erase(0, 1);
+    cloud::take_taint({"its AKS node pool's taint " + excerpt(key), key, value}, node.taints, description.notices);
+  }
 }
 
 void add_tag(const std::string& name, const std::string& value, cloud::Description& description) {
@@ -129,22 +146,23 @@ void read_bounds(const ScaleSet& set, const Discovery& discovery, cloud::Descrip
   if (!valid) group.problem = "it has no usable bounds; give it the tags min and max, as whole numbers in that order";
 }
 
-void read_template(const ScaleSet& set, const std::optional<Shape>& shape, bool predict_labels,
+void read_template(const ScaleSet& set, const std::optional<Shape>& shape, const AgentPool& pool, bool predict_labels,
                    cloud::Description& description) {
   DeclaredNode& node = description.group.declared;
-  node.revision = set.size;
+  node.revision = join(set.sizes(), ", ");
   node.resources = {.storage_bytes = std::int64_t{set.disk_gib} << 30, .pods = cloud::usual_pod_limit};
   node.default_labels["kubernetes.io/arch"] = "amd64";
   if (shape) add_shape(set, *shape, node);
   add_place(set, node);
   if (predict_labels) add_predictions(set, node);
+  add_pool_settings(pool, description);
   for (const auto& [name, value] : set.tags) add_tag(name, value, description);
   node.default_labels.erase_if([&](const Labels::Entry& guess) { return node.labels.contains(guess.first); });
   if (node.resources.millicores > 0 && node.resources.memory_bytes > 0) return;
   description.notices.push_back(
-      fmt::format("the size {0} is not known, so it cannot grow from zero; allow "
+      fmt::format("{0} is not known, so it cannot grow from zero; allow "
                   "Microsoft.Compute/skus/read, or add the tags {1}resources_cpu and {1}resources_memory",
-                  excerpt(set.size), template_prefix));
+                  (set.mix.empty() ? "the size " : "one of the sizes ") + excerpt(node.revision), template_prefix));
 }
 
 }  // namespace nodetide::azure

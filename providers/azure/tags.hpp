@@ -6,7 +6,7 @@
 #include "providers/azure/resources.hpp"
 #include "providers/cloud/api.hpp"
 
-// What a scale set's tags and model say about its group.
+// What a scale set's tags, model and AKS node pool say about its group.
 namespace nodetide::azure {
 
 // The name of its AKS node pool, or null.
@@ -17,7 +17,7 @@ bool has_tags(const ScaleSet& set, const Discovery& discovery);
 void read_bounds(const ScaleSet& set, const Discovery& discovery, cloud::Description& description);
 
 // Sets the declared node and the options, and adds a notice for each tag that is ignored.
-void read_template(const ScaleSet& set, const std::optional<Shape>& shape, bool predict_labels,
+void read_template(const ScaleSet& set, const std::optional<Shape>& shape, const AgentPool& pool, bool predict_labels,
                    cloud::Description& description);
 
 }  // namespace nodetide::azure

@@ -93,6 +93,8 @@ class Api {
   // Fresh, rollout state included, whether or not discovery matches it. Empty only if the cloud says that there is no
   // such group, which is believed once it has kept saying so.
   virtual std::optional<Description> read(const GroupId& id, const Caller& caller) = 0;
+  // The same for Freshness::Size, so the rollout state may come from a cache.
+  virtual std::optional<Description> read_size(const GroupId& id, const Caller& caller) { return read(id, caller); }
 
   // The writes are sent once. Throw Uncertain whenever one may still take effect, Conflict to have the group read and
   // checked again, and Refusal(Cause::OutOfCapacity, message, Outcome::Failed) if stock or quota rules it out.
@@ -100,6 +102,13 @@ class Api {
   virtual void resize(const GroupReading& reading, int target, const Caller& caller) = 0;
   // Deletes this machine together with one unit of the target.
   virtual void remove(const GroupReading& reading, const MachineId& machine, const Caller& caller) = 0;
+
+  // A cloud whose deletions preempt each other overrides both, and gets all the machines of a removal in one call.
+  [[nodiscard]] virtual bool removes_together() const { return false; }
+  virtual void remove_all(const GroupReading& reading, const std::vector<MachineId>& machines, const Caller& caller) {
+    if (machines.size() != 1) throw CallError(CallFailure::Rejected, "a call deletes one machine");
+    remove(reading, machines.front(), caller);
+  }
 };
 
 // Contacts nothing before `start` or the first call. Throws InputError for --nodes that cannot be used.

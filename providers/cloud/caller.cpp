@@ -29,6 +29,11 @@ ApiError::ApiError(CallFailure failure, const http::Reply& reply, std::string co
       code_(std::move(code)),
       retry_after_(reply.retry_after()) {}
 
+std::optional<Duration> retry_after(const std::exception& error) {
+  const auto* answer = dynamic_cast<const ApiError*>(&error);
+  return answer != nullptr ? answer->retry_after() : std::nullopt;
+}
+
 http::Reply Caller::send(http::Request request, const http::Route& route) const {
   request.stop = stop_;
   request.timeout = timeout_;

@@ -13,6 +13,8 @@ namespace nodetide::cloud {
 inline constexpr Duration call_timeout = 20s;
 // For a call that a group can do without.
 inline constexpr Duration optional_call_timeout = 5s;
+// A command waits this long for throttling to pass, and otherwise fails.
+inline constexpr Duration longest_command_wait = 10s;
 
 // A cloud's answer other than 2xx.
 class ApiError : public CallError {
@@ -29,6 +31,9 @@ class ApiError : public CallError {
   std::string code_;
   std::optional<Duration> retry_after_;
 };
+
+// How long the cloud has asked us to wait, if this is such an answer.
+std::optional<Duration> retry_after(const std::exception& error);
 
 // What all calls to one cloud share.
 struct Line {

@@ -35,8 +35,7 @@ void Hold::extend(const std::exception& error, Duration longest, Time now) {
   constexpr Duration shortest = 250ms;
   const bool in_a_row = now < until_ + 2 * length_ + 5s;
   length_ = std::clamp(in_a_row ? 2 * length_ : shortest, shortest, std::max(shortest, longest));
-  const auto* answer = dynamic_cast<const ApiError*>(&error);
-  const Duration asked = answer != nullptr ? answer->retry_after().value_or(0s) : 0s;
+  const Duration asked = retry_after(error).value_or(0s);
   until_ = std::max(until_, now + std::max(asked, random_between(length_, length_ + length_ / 4)));
 }
 

@@ -5,8 +5,6 @@
 namespace nodetide::cloud {
 namespace {
 
-// A command waits this long for throttling to pass, and otherwise fails.
-constexpr Duration longest_command_wait = 10s;
 constexpr int most_read_attempts = 3;
 
 class CloudProvider final : public Provider {
@@ -27,14 +25,14 @@ class CloudProvider final : public Provider {
     if (poller_) poller_->resync();
   }
 
-  std::optional<GroupReading> read_group(const GroupId& id, Freshness /*freshness*/, const Permit& permit) override {
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override {
     const Caller caller(inventory_.line, stop_.get_token(), permit);
     for (int attempt = 1;; ++attempt) {
       const Time began = await_turn(id, caller);
       const bool last = attempt >= most_read_attempts;
       std::optional<Description> reading;
       try {
-        reading = api_->read(id, caller);
+        reading = freshness == Freshness::Size ? api_->read_size(id, caller) : api_->read(id, caller);
       } catch (const CallError& error) {
         const std::lock_guard lock(inventory_.mutex);
         inventory_.take_failure(id, error);
@@ -66,12 +64,11 @@ class CloudProvider final : public Provider {
 
   void delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
                        const Permit& permit) override {
-    // A second one would go on a reading that the first has made old.
-    if (machines.size() != 1 || reading.group.find(machines.front()) == nullptr) {
-      throw CallError(CallFailure::Rejected, "a call deletes one machine, which its reading must show");
+    const auto is_shown = [&](const MachineId& machine) { return reading.group.find(machine) != nullptr; };
+    if (machines.empty() || !std::ranges::all_of(machines, is_shown)) {
+      throw CallError(CallFailure::Rejected, "a call deletes only machines that its reading shows");
     }
-    write(reading.group, machines.front(), permit,
-          [&](const Caller& caller) { api_->remove(reading, machines.front(), caller); });
+    write(reading.group, machines, permit, [&](const Caller& caller) { api_->remove_all(reading, machines, caller); });
   }
 
  private:
@@ -100,6 +97,7 @@ class CloudProvider final : public Provider {
                         .managed = judged.matches,
                         .revision = std::move(judged.revision),
                         .deletes_directly = true,
+                        .deletes_together = api_->removes_together(),
                         .launching = judged.launching};
   }
 
@@ -110,7 +108,7 @@ class CloudProvider final : public Provider {
     return false;
   }
 
-  void write(const Group& group, const MachineId& machine, const Permit& permit,
+  void write(const Group& group, const std::vector<MachineId>& machines, const Permit& permit,
              const std::function<void(const Caller&)>& call) {
     const auto tell = [&](const std::function<void(Inventory::Entry&)>& news) {
       const std::lock_guard lock(inventory_.mutex);
@@ -130,7 +128,7 @@ class CloudProvider final : public Provider {
       throw;
     }
     tell([&](Inventory::Entry& entry) {
-      entry.tracker.end_write(Tracker::Write{group.target, machine}, inventory_.now());
+      entry.tracker.end_write(Tracker::Write{group.target, machines}, inventory_.now());
     });
   }
 

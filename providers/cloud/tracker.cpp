@@ -35,9 +35,13 @@ bool Tracker::is_newest(Time began) const { return writing_ == 0 && began > std:
 
 bool Tracker::is_behind(const Group& group, Time now) const {
   if (!last_write_ || now >= write_ended_ + read_lag) return false;
-  if (last_write_->machine.empty()) return group.target == last_write_->from;
-  const auto machine = std::ranges::find(group.machines, last_write_->machine, &Machine::id);
-  return machine != group.machines.end() && !machine->deleting;
+  if (last_write_->machines.empty()) return group.target == last_write_->from;
+  return std::ranges::any_of(group.machines,
+                             [&](const Machine& machine) { return !machine.deleting && was_deleted(machine.id); });
+}
+
+bool Tracker::was_deleted(const MachineId& machine) const {
+  return last_write_ && std::ranges::find(last_write_->machines, machine) != last_write_->machines.end();
 }
 
 void Tracker::judge_shortage(Description& reading, Time began, Duration skew) {
@@ -60,8 +64,7 @@ void Tracker::keep_vanished(Description& reading, const Group& before, Time now)
   std::vector<Machine> kept;
   if (lacking_in(group) > lacking_in(before)) {
     for (const Machine& machine : before.machines) {
-      const bool expected = machine.deleting || !machine.failure.empty() ||  //
-                            (last_write_ && last_write_->machine == machine.id);
+      const bool expected = machine.deleting || !machine.failure.empty() || was_deleted(machine.id);
       if (expected || group.find(machine.id) != nullptr) continue;
       const Time since = vanished_.try_emplace(machine.id, now).first->second;
       if (now >= since + vanishing_patience) continue;

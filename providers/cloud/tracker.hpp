@@ -19,7 +19,7 @@ class Tracker {
   struct Write {
     int from = 0;
     // Empty for a resize.
-    MachineId machine;
+    std::vector<MachineId> machines;
   };
 
   void begin_write() { ++writing_; }
@@ -45,6 +45,7 @@ class Tracker {
   [[nodiscard]] bool in_flight(Time now) const;
 
  private:
+  [[nodiscard]] bool was_deleted(const MachineId& machine) const;
   void judge_shortage(Description& reading, Time began, Duration skew);
   void keep_vanished(Description& reading, const Group& before, Time now);
 

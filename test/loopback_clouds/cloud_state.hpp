@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,16 @@ struct Box {
   std::string id;
   BoxState state = BoxState::Running;
   int version = 0;
+  Time created = std::chrono::system_clock::now();
+};
+
+// What AKS says of a node pool, apart from its scale set.
+struct AksSettings {
+  Labels labels;
+  std::vector<std::string> taints;
+  int max_pods = 110;
+  bool stopped = false;
+  std::string scale_down_mode = "Delete";
 };
 
 // A managed instance group or a scale set. Its machines have 4 cpu and 16 GiB.
@@ -59,6 +70,12 @@ struct Pool {
   bool preemptible = false;
   // Its stopped instances are a standby pool, and so no part of its size.
   bool standby = false;
+
+  // Azure only. Spot machines have an eviction policy, "Deallocate" or "Delete".
+  std::string eviction_policy;
+  // The sizes of an instance mix.
+  std::vector<std::string> mix;
+  AksSettings aks;
 };
 
 // A long-running operation.
@@ -68,6 +85,15 @@ struct Job {
   std::function<std::string()> work;
   bool done = false;
   std::string error;
+  // Azure only: the scale set that it changes, and the machines that it deletes.
+  std::string pool;
+  std::vector<std::string> victims;
+};
+
+// One of Azure's token buckets.
+struct RateBucket {
+  int spent = 0;
+  Duration refilled{};
 };
 
 struct CloudState {
@@ -88,6 +114,11 @@ struct CloudState {
   // Of the upgrade of each GKE node pool that has a green group. Empty if there is none.
   std::string blue_green_phase;
 
+  // By policy and resource, such as "LowCostGet/pool".
+  std::map<std::string, RateBucket> buckets;
+  // Calls that found their bucket empty.
+  int throttled_calls = 0;
+
   void add_box(Pool& pool, std::string id = {});
   // As when a person sets the size: the oldest machines go first.
   void resize(Pool& pool, int size);
@@ -98,6 +129,8 @@ struct CloudState {
 
 Answer answer_as_gce(CloudState& state, const Received& request);
 Answer answer_as_azure(CloudState& state, const Received& request);
+// Charges the call to its rate bucket. Empty unless it is throttled.
+std::optional<Answer> throttle_as_azure(CloudState& state, const Received& request);
 std::string gce_zone(const Pool& pool);
 // As nodes spell them.
 std::string gce_provider_id(const Pool& pool, const Box& box);

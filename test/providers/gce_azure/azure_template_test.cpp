@@ -9,7 +9,7 @@ std::string template_tag(const std::string& rest) { return "k8s.io_cluster-autos
 cloud::Description azure_group(const azure::ScaleSet& set,
                                const std::optional<azure::Shape>& shape = azure::Shape{4, 1024, 1}) {
   cloud::Description description;
-  azure::read_template(set, shape, true, description);
+  azure::read_template(set, shape, {}, true, description);
   return description;
 }
 
@@ -72,15 +72,17 @@ TEST(AzureTemplate, KeepsFractionsOfMemoryAndConstrainedCores) {
 
 TEST(AzureMachine, HasFailedOnlyIfItCannotJoin) {
   const auto failure = [](const std::string& view) {
-    return azure::read_instance(
-               tree_of(
-                   R"({"id": "/a/1", "instanceId": "1", "properties": {"provisioningState": "Failed", "instanceView": )" +
-                   view + "}}"),
-               false)
-        .machine.failure;
+    const cloud::Tree machine =
+        tree_of(R"({"id": "/a/1", "instanceId": "1", "properties": {"provisioningState": "Failed",
+        "timeCreated": "2026-01-01T00:00:00.1234567+00:00", "instanceView": )" +
+                view + "}}");
+    return azure::read_instance(machine, {}, parse_time("2026-01-01T00:05:00Z").value_or(Time{})).machine.failure;
   };
   EXPECT_EQ(failure(R"({"statuses": [{"code": "PowerState/running"}]})"), "");
   EXPECT_THAT(failure(R"({"statuses": [{"code": "PowerState/stopped"}]})"), HasSubstr("could not be provisioned"));
+  EXPECT_EQ(failure(R"({"statuses": [{"code": "PowerState/stopped"},
+      {"code": "ProvisioningState/failed/AllocationFailed", "level": "Error", "time": "2026-01-02T00:00:00Z"}]})"),
+            "");
   EXPECT_THAT(failure(R"({"statuses": [{"code": "PowerState/running"}],
       "extensions": [{"name": "vmssCSE", "statuses": [{"level": "Error"}]}]})"),
               HasSubstr("vmssCSE"));
@@ -105,6 +107,16 @@ TEST(AzureDiscovery, NeedsEveryTagAndTakesBoundsFromTagsFirst) {
                                   std::pair("label:a=b,min=2,max=1", "at least min")}) {
     const std::vector<std::string> specs = {spec};
     EXPECT_THAT(complaint_of([&] { azure::Discovery::parse(specs); }), HasSubstr(fix)) << spec;
+  }
+}
+
+TEST(AzureConfig, KnowsACloudByEachOfItsNames) {
+  const ScopedVariable group("ARM_RESOURCE_GROUP", "group");
+  for (const auto& [name, endpoint] : {std::pair("AzureCloud", "https://management.azure.com"),
+                                       std::pair("AzureUSGovernment", "https://management.usgovcloudapi.net"),
+                                       std::pair("AzureUSGovernmentCloud", "https://management.usgovcloudapi.net")}) {
+    const ScopedVariable cloud("ARM_CLOUD", name);
+    EXPECT_EQ(azure::make_config(tree_of(R"({"useManagedIdentityExtension": true})")).endpoint, endpoint);
   }
 }
 

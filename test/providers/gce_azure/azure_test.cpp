@@ -3,6 +3,8 @@
 namespace nodetide::test {
 namespace {
 
+using testing::Field;
+
 class Azure : public testing::Test, public Bench {
  protected:
   Azure() : Bench(Vendor::azure) {}
@@ -28,10 +30,11 @@ TEST_F(Azure, AnAcceptedDeletionShowsUntilItsOperationFails) {
   api().remove(reading(), MachineId("1"), caller);
   sky.change("pool", [](Pool& pool) { pool.boxes[0].state = BoxState::Running; });
   EXPECT_EQ(read().group.alive(), 1);
-  override_answer("/operations/", {409, R"({"error": {"code": "OperationPreempted"}})"});
+  override_answer("/operations/", {409, R"({"error": {"code": "InternalExecutionError"}})"});
   const cloud::Description description = read();
   EXPECT_EQ(std::pair(description.group.alive(), description.group.target), std::pair(2, 2));
-  EXPECT_THAT(description.notices, ElementsAre(HasSubstr("deleting machine 1 failed with OperationPreempted")));
+  EXPECT_THAT(description.notices, ElementsAre(HasSubstr("deleting machine 1 failed with InternalExecutionError")));
+  EXPECT_FALSE(description.group.machines.at(0).deletion_preempted);
 }
 
 TEST_F(Azure, AFailedOperationIsAShortageEvenWithNoMachineToShowIt) {
@@ -93,6 +96,7 @@ TEST_F(Azure, EachExtraCallThatIsDeniedCostsOnlyItsOwnCheck) {
     const auto asked = [&](const char* text) { return request.path.find(text) != std::string::npos; };
     return std::ranges::any_of(extras, asked) ? Answer{403, R"({"error": {"code": "AuthorizationFailed"}})"} : serve();
   });
+  hold_jobs();
   resize(2);
   sky.change("pool", [](Pool& pool) { pool.size = 3; });
   EXPECT_EQ(read().group.declared.resources.millicores, 2000);
@@ -101,11 +105,88 @@ TEST_F(Azure, EachExtraCallThatIsDeniedCostsOnlyItsOwnCheck) {
     EXPECT_THAT(sky.requests(call), SizeIs(1)) << call;
 }
 
-TEST_F(Azure, NamesAGroupInAnyCaseAndKeepsStoppedMachines) {
+TEST_F(Azure, NamesAGroupInAnyCase) {
   sky.add({.size = 1, .cluster = "untagged"});
-  sky.change("pool", [](Pool& pool) { pool.boxes[0].state = BoxState::Stopped; });
   options.named = {{0, 3, "Pool"}};
-  EXPECT_TRUE(managed().at(GroupId("Pool")).machines.at(0).joined);
+  EXPECT_EQ(managed().at(GroupId("Pool")).provider_id_scheme, "azure://");
+}
+
+TEST_F(Azure, ADeallocatedMachineIsParkedEvenIfItFailsToStartAgain) {
+  sky.add({.size = 4});
+  sky.change("pool", [](Pool& pool) {
+    pool.boxes[0].state = BoxState::Stopped;
+    pool.boxes[1].state = BoxState::OutOfStock;
+    pool.boxes[1].created -= 24h;
+  });
+  const auto parked = testing::AllOf(Field(&Machine::upkeep, Upkeep::Parked), Field(&Machine::failure, ""));
+  const auto usual = Field(&Machine::upkeep, Upkeep::None);
+  EXPECT_THAT(read().group.machines, ElementsAre(parked, parked, usual, usual));
+  EXPECT_FALSE(read().shortage.has_value());
+  sky.change("pool", [](Pool& pool) { pool.boxes[2].state = BoxState::OutOfStock; });
+  EXPECT_THAT(read().group.machines, ElementsAre(parked, parked, usual, usual));
+  EXPECT_THAT(read().group.machines.at(2).failure, HasSubstr("ZonalAllocationFailed"));
+}
+
+TEST_F(Azure, AnEvictedSpotMachineIsNotParked) {
+  sky.add({.name = "uniform", .size = 1, .eviction_policy = "Deallocate"});
+  sky.add({.name = "flexible", .size = 1, .flexible = true, .eviction_policy = "Deallocate"});
+  sky.add({.name = "deleting", .size = 1, .eviction_policy = "Delete"});
+  for (const Pool& each : sky.pools()) {
+    sky.change(each.name, [](Pool& pool) { pool.boxes[0].state = BoxState::Stopped; });
+    EXPECT_EQ(read(each.name).group.machines.at(0).upkeep, each.name == "deleting" ? Upkeep::Parked : Upkeep::None);
+  }
+}
+
+TEST_F(Azure, AnEmptyAksPoolDeclaresItsOwnSettingsAndTagsWin) {
+  const std::string spot = "kubernetes.azure.com/scalesetpriority=spot:NoSchedule";
+  sky.add({.hosted = true,
+           .labels = {{"team", "tagged"}},
+           .eviction_policy = "Delete",
+           .aks = {.labels = {{"example.com/card", "big"}, {"team", "ml"}},
+                   .taints = {"gpu:NoSchedule", spot, "odd"},
+                   .max_pods = 30}});
+  const cloud::Description description = read();
+  const DeclaredNode& node = description.group.declared;
+  EXPECT_EQ(label_of(node.labels, "example.com/card"), "big");
+  EXPECT_EQ(label_of(node.labels, "team"), "tagged");
+  EXPECT_THAT(node.taints, testing::UnorderedElementsAre(testing::Property(&Taint::text, "gpu:NoSchedule"),
+                                                         testing::Property(&Taint::text, spot)));
+  EXPECT_EQ(node.resources.pods, 30);
+  EXPECT_THAT(description.notices, ElementsAre(HasSubstr("odd")));
+}
+
+TEST_F(Azure, AStoppedAksPoolIsPausedAndOneThatDeallocatesIsLeftAlone) {
+  sky.add({.hosted = true, .aks = {.stopped = true}});
+  EXPECT_THAT(read().group.paused, HasSubstr("stopped"));
+  sky.change("pool", [](Pool& pool) { pool.aks = {.scale_down_mode = "Deallocate"}; });
+  EXPECT_EQ(read().group.paused, "");
+  EXPECT_THAT(read().group.problem, HasSubstr("--scale-down-mode"));
+}
+
+TEST_F(Azure, AnInstanceMixPromisesTheLeastOfItsSizes) {
+  sky.add({.flexible = true, .mix = {"Standard_Z4s_v9", "Standard_Z2m_v9"}});
+  const DeclaredNode node = read().group.declared;
+  EXPECT_EQ(node.resources.millicores, 2000);
+  EXPECT_EQ(node.resources.memory_bytes, std::int64_t{16} << 30);
+  EXPECT_EQ(label_of(node.labels, "node.kubernetes.io/instance-type"), "(none)");
+  sky.change("pool", [](Pool& pool) { pool.mix.emplace_back("Standard_New"); });
+  EXPECT_THAT(read().notices, ElementsAre(HasSubstr("Standard_New")));
+}
+
+TEST_F(Azure, AnUnfilledFlexibleSetIsLoweredOnceItRestsAndTwoListingsAgree) {
+  sky.add({.size = 3, .flexible = true});
+  hold_jobs();
+  resize(5);
+  sky.change("pool", [](Pool& pool) { pool.boxes.pop_back(); });
+  EXPECT_THAT(failure_of([&] { resize(4); }), StartsWith("Rejected"));
+  finish_jobs();
+  sky.change("pool", [](Pool& pool) { pool.most_listed = 3; });
+  const GroupReading partial = reading();
+  sky.change("pool", [](Pool& pool) { pool.most_listed = 10; });
+  EXPECT_THAT(failure_of([&] { api().resize(partial, 3, caller); }), StartsWith("Rejected"));
+  resize(4);
+  EXPECT_EQ(sky.pool("pool").size, 4);
+  EXPECT_EQ(sky.pool("pool").boxes.front().id, "pool-1");
 }
 
 }  // namespace

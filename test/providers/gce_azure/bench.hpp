@@ -5,6 +5,7 @@
 #include <map>
 
 #include "messages/text.hpp"
+#include "providers/cloud/tree.hpp"
 #include "providers/edge/refusal.hpp"
 #include "test/loopback_clouds/loopback_cloud.hpp"
 
