@@ -46,10 +46,56 @@ std::string node_prefix(const GroupId& id) {
   return prefix;
 }
 
-Cloud::Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const History& history)
-    : agenda_(agenda), objects_(objects), cluster_(cluster), history_(history), chore_(agenda, 200ms, [this] {
+Cloud::Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const Budgets& budgets, const History& history)
+    : agenda_(agenda),
+      objects_(objects),
+      cluster_(cluster),
+      budgets_(budgets),
+      history_(history),
+      chore_(agenda, 200ms, [this] {
         for (const GroupId& id : std::exchange(touched_, {})) reconcile(pools_.at(id));
-      }) {}
+      }) {
+  objects.listen([this](const Change& change) {
+    const Node* before = change.was<Node>();
+    const Node* after = change.is<Node>();
+    if (before == nullptr || before->ready == (after != nullptr && after->ready)) return;
+    edit_machine_of(before->name, [this](Pool& pool, Instance& instance) { watch_health(pool, instance); });
+  });
+}
+
+int Cloud::Pool::filled() const {
+  return static_cast<int>(std::ranges::count_if(
+      instances, [&](const auto& entry) { return !entry.second.machine.deleting || deleting_fills_target(); }));
+}
+
+std::multimap<int, std::string> Cloud::Pool::zones_by_size() const {
+  std::multimap<int, std::string> zones;
+  for (const std::string& zone : spec.rebalanced_zones) {
+    const auto size = std::ranges::count_if(instances, [&](const auto& entry) {
+      return !entry.second.machine.deleting && entry.second.machine.zone == zone;
+    });
+    zones.emplace(static_cast<int>(size), zone);
+  }
+  return zones;
+}
+
+void Cloud::edit_machine_of(const NodeName& node, const std::function<void(Pool&, Instance&)>& edit) {
+  const auto pool = pools_.find(group_of(node));
+  if (pool == pools_.end()) return;
+  auto& instances = pool->second.instances;
+  // Only an adopted machine has another name than its node.
+  auto found = instances.find(MachineId(node.value));
+  if (found == instances.end())
+    found = std::ranges::find(instances, node, [](const auto& entry) { return entry.second.node; });
+  if (found != instances.end()) edit(pool->second, found->second);
+}
+
+void Cloud::set_upkeep(const NodeName& node, Upkeep upkeep) {
+  edit_machine_of(node, [&](Pool& pool, Instance& instance) {
+    instance.machine.upkeep = upkeep;
+    changed(pool);
+  });
+}
 
 void Cloud::add(GroupSpec spec, int size) {
   Pool& pool = pools_[spec.id];
@@ -86,6 +132,7 @@ void Cloud::adopt(GroupSpec spec, const Group& group) {
 void Cloud::change(const GroupId& id, const std::function<void(GroupSpec&)>& edit) {
   Pool& pool = pools_.at(id);
   edit(pool.spec);
+  for (auto& [machine, instance] : pool.instances) watch_health(pool, instance);
   changed(pool);
 }
 
@@ -156,7 +203,10 @@ GroupReading Cloud::read(const GroupId& id) const {
               .options = spec.options,
               .paused = spec.paused ? "it is annotated as paused" : "",
               .problem = spec.problem,
-              .revert_hint = spec.pinned ? "something else pins its replicas" : ""};
+              .revert_hint = spec.pinned ? "something else pins its replicas" : "",
+              .deleting_fills_target = pool.deleting_fills_target(),
+              .rebalanced_zones = spec.rebalanced_zones,
+              .provider_id_scheme = "simulated://"};
   group.declared.revision = std::to_string(pool.template_revision);
   group.machines.reserve(pool.instances.size());
   for (const auto& [machine, instance] : pool.instances) {
@@ -164,7 +214,7 @@ GroupReading Cloud::read(const GroupId& id) const {
     if (instance.machine.outdated) group.rolling = "its machines are being replaced";
   }
   if (spec.amend) spec.amend(group);
-  const bool lacking = group.alive() < group.target;
+  const bool lacking = pool.filled() < group.target;
   if (lacking && pool.sold_out && agenda_.now() >= *pool.sold_out + shortage_delay)
     group.shortage = "there is no stock";
   return {std::move(group), spec.discovered, std::to_string(pool.revision), spec.deletes_directly,
@@ -207,16 +257,18 @@ void Cloud::reconcile(Pool& pool) {
   }
   const bool rolling = std::ranges::any_of(alive, [](const Instance* one) { return one->machine.outdated; });
   const auto wanted = static_cast<std::size_t>(pool.target) + (rolling && pool.target > 0 ? 1 : 0);
-  note_stock(pool, alive.size() < wanted);
-  if (alive.size() == wanted || (alive.size() < wanted && !makes_machines(pool.spec))) {
+  const auto filled = static_cast<std::size_t>(pool.filled());
+  note_stock(pool, filled < wanted);
+  if (alive.size() <= wanted && (filled >= wanted || !makes_machines(pool.spec))) {
     if (rolling && alive.size() == wanted) continue_roll(pool);
+    if (alive.size() == wanted) rebalance(pool);
     return;
   }
-  for (std::size_t count = alive.size(); count < wanted; ++count) boot(pool, create(pool, agenda_.now()));
+  for (std::size_t count = filled; count < wanted; ++count) boot(pool, create(pool, agenda_.now()));
   // In a rollout the old machines go first, whatever their marks. A cloud does not know which have joined.
   stable_sort_by(alive, [&](const Instance* one) {
-    return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None,
-                      one->machine.joined && !pool.spec.deletes_directly);
+    return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None || pool.spec.ignores_marks,
+                      (one->machine.joined && !pool.spec.deletes_directly) || pool.spec.ignores_marks);
   });
   for (std::size_t index = 0; index + wanted < alive.size(); ++index) {
     history_.note(Scrapped{pool.spec.id, alive[index]->machine});
@@ -250,7 +302,10 @@ Cloud::Instance& Cloud::create(Pool& pool, Time created) {
     name = node_prefix(pool.spec.id) + std::to_string(++pool.made);
   }
   const MachineId id(name);
-  return pool.instances[id] = {.machine = {.id = id, .created = created}, .node = NodeName(name)};
+  const auto zones = pool.zones_by_size();
+  return pool.instances[id] = {
+             .machine = {.id = id, .created = created, .zone = zones.empty() ? "" : zones.begin()->second},
+             .node = NodeName(name)};
 }
 
 void Cloud::later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step) {
@@ -262,7 +317,8 @@ void Cloud::later(Duration delay, Pool& pool, const Instance& instance, std::fun
   });
 }
 
-void Cloud::boot(Pool& pool, const Instance& instance) {
+void Cloud::boot(Pool& pool, Instance& instance) {
+  watch_health(pool, instance);
   GroupSpec spec = pool.spec;
   if (pool.spec.vary) pool.spec.vary(spec);
   if (spec.boot == Boot::Fails) {
@@ -302,6 +358,7 @@ void Cloud::join(Pool& pool, Instance& instance, const NodeMake& make, const Sta
             .created = created};
   equip(node, make);
   node.labels[std::string(hostname_label)] = instance.node.value;
+  if (!instance.machine.zone.empty()) node.labels[std::string(zone_label)] = instance.machine.zone;
   hold_back(node, startup);
   instance.machine.node_key = instance.node.value;
   owners_[instance.node] = pool.spec.id;
@@ -315,23 +372,6 @@ void Cloud::turn_ready(Instance& instance, Time when) {
   objects_.edit_node(instance.node, [&](Node& node) {
     node.ready = true;
     node.first_ready = when;
-  });
-}
-
-void Cloud::destroy(Pool& pool, Instance& instance) {
-  instance.machine.deleting = true;
-  const NodeName name = instance.node;
-  objects_.edit_node(name, [](Node& node) { node.marks.cordoned = true; });
-  const NodeState* state = cluster_.find(name);
-  for (const Shared<Pod>& pod : state != nullptr ? state->pods : std::vector<Shared<Pod>>{}) {
-    if (!pod->shape->daemon) objects_.delete_pod(pod->id(), agenda_.now() + pod->shape->grace);
-  }
-  agenda_.after(pool.spec.delete_time, [this, &pool, name, id = instance.machine.id] {
-    history_.remark((objects_.node(name) ? "node " : "machine ") + name.value + " is gone");
-    objects_.erase(Source::Nodes, {"", name.value});
-    owners_.erase(name);
-    pool.instances.erase(id);
-    changed(pool);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "planning/cluster.hpp"
 #include "providers/simulated/agenda.hpp"
+#include "providers/simulated/budgets.hpp"
 #include "providers/simulated/group_spec.hpp"
 #include "providers/simulated/history.hpp"
 
@@ -17,7 +18,7 @@ std::string node_prefix(const GroupId& id);
 // A call that names a group which was never added throws std::out_of_range.
 class Cloud {
  public:
-  Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const History& history);
+  Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const Budgets& budgets, const History& history);
 
   // The group starts with `size` nodes, which have been ready for a day.
   void add(GroupSpec spec, int size);
@@ -35,6 +36,11 @@ class Cloud {
 
   // Deletes one machine and lowers the target, even if that has been done for it before.
   void remove(const GroupId& id, const MachineId& machine);
+  // Each does nothing for a node that no machine made. The first deletes the Node and leaves its machine.
+  void lose_node(const NodeName& node);
+  void set_upkeep(const NodeName& node, Upkeep upkeep);
+  // Drops a deletion that `remove` began, as Azure does for a later operation.
+  void preempt_deletion(const NodeName& node);
   // False if the machine is gone, or is going for another cause than `remove`.
   [[nodiscard]] bool may_remove(const GroupId& id, const MachineId& machine) const;
 
@@ -55,6 +61,9 @@ class Cloud {
     bool ready = false;
     bool removed = false;
     std::uint64_t marks_written = 0;
+    // Tells a step of the present deletion from one of a deletion that was dropped.
+    int deletions = 0;
+    std::optional<Time> unhealthy_since;
   };
   struct Pool {
     GroupSpec spec;
@@ -67,6 +76,12 @@ class Cloud {
     // Since when the present attempt has found no stock.
     std::optional<Time> sold_out;
     std::map<MachineId, Instance> instances;
+
+    [[nodiscard]] bool deleting_fills_target() const { return spec.deleting_fills_target && !spec.deletes_directly; }
+    // The places in the target that are taken.
+    [[nodiscard]] int filled() const;
+    // Those of `rebalanced_zones`, by their number of machines.
+    [[nodiscard]] std::multimap<int, std::string> zones_by_size() const;
   };
 
   void changed(Pool& pool);
@@ -75,16 +90,25 @@ class Cloud {
   void note_stock(Pool& pool, bool lacking);
   void continue_roll(Pool& pool);
   Instance& create(Pool& pool, Time created);
-  void boot(Pool& pool, const Instance& instance);
+  void boot(Pool& pool, Instance& instance);
   // Runs the step later, if the machine is still there and is not being deleted.
   void later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);
   void join(Pool& pool, Instance& instance, const NodeMake& make, const Startup& startup, Time created);
   void turn_ready(Instance& instance, Time when);
+  void edit_machine_of(const NodeName& node, const std::function<void(Pool&, Instance&)>& edit);
+
+  // cloud_deletion.cpp
+  void watch_health(Pool& pool, Instance& instance);
+  void rebalance(Pool& pool);
   void destroy(Pool& pool, Instance& instance);
+  void drain(Pool& pool, Instance& instance);
+  // Runs the step later, if the machine is still in the same deletion.
+  void while_deleting(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);
 
   Agenda& agenda_;
   Objects& objects_;
   const Cluster& cluster_;
+  const Budgets& budgets_;
   const History& history_;
   std::map<GroupId, Pool> pools_;
   std::map<NodeName, GroupId> owners_;

@@ -49,6 +49,14 @@ struct GroupSpec {
   // Like a cloud's own groups, it has no marks and no conditional write, and deletes a machine on request.
   bool deletes_directly = false;
 
+  // As in a MachineSet, a machine that is being deleted is not replaced until it is gone. Never in a cloud's group.
+  bool deleting_fills_target = true;
+  // When its size falls it takes the oldest machines, whatever their marks.
+  bool ignores_marks = false;
+  // A machine that has had no ready node for this long is deleted, and so replaced.
+  std::optional<Duration> health_check;
+  // Its cloud terminates machines to keep these zones level. New machines go to the emptiest.
+  std::vector<std::string> rebalanced_zones;
   Boot boot = Boot::Joins;
   Calls calls = Calls::Work;
   // Auto-discovery matches it.

@@ -60,7 +60,10 @@ void Kubelets::later(Duration delay, const Pod& pod, void (Kubelets::*step)(cons
 
 void Kubelets::start(const Pod& pod) {
   if (pod.deleted || pod.ready) return;
-  objects_.edit_pod(pod.id(), [](Pod& started) { started.started = started.ready = true; });
+  objects_.edit_pod(pod.id(), [&](Pod& started) {
+    started.started = started.ready = true;
+    if (!started.start_time && started.shape->do_not_disrupt > 0s) started.start_time = agenda_.now();
+  });
   if (const std::optional<Duration> run = lives_[pod.uid].times.run) later(*run, pod, &Kubelets::end);
 }
 

@@ -6,7 +6,7 @@ World::World(Seed seed)
     : scheduler(agenda, objects, seed),
       workloads(agenda, objects, scheduler.cluster()),
       budgets(agenda, objects, workloads),
-      cloud(agenda, objects, scheduler.cluster(), history) {
+      cloud(agenda, objects, scheduler.cluster(), budgets, history) {
   objects.listen([this](const Change& change) {
     const Node* node = change.is<Node>();
     if (node != nullptr && !node->marks.cordoned) upstream_cordons.erase(node->name);

@@ -59,7 +59,7 @@ Startup read_startup(const Field& startup) {
 
 void read_spec(const Field& group, GroupSpec& spec) {
   group.allow_keys({"name", "min", "max", "size", "node", "declared", "startup", "options", "bootTime", "deleteTime",
-                    "machines", "calls", "discovered", "paused", "pinned", "labels"});
+                    "machines", "calls", "discovered", "paused", "pinned", "labels", "healthCheck"});
   read_if_given(group["labels"], spec.labels, &Field::labels);
   read_if_given(group["min"], spec.min_size, any_size);
   read_if_given(group["max"], spec.max_size, any_size);
@@ -73,6 +73,9 @@ void read_spec(const Field& group, GroupSpec& spec) {
   read_if_given(group["options"], spec.options, rules::read_options);
   read_if_given(group["bootTime"], spec.boot_time, [](const Field& field) { return field.duration(1s); });
   read_if_given(group["deleteTime"], spec.delete_time, any_duration);
+  read_if_given(group["healthCheck"], spec.health_check, [](const Field& field) {
+    return field.text() == "false" ? std::nullopt : std::optional(field.duration(1s));
+  });
   read_if_given(group["machines"], spec.boot, [](const Field& field) {
     return static_cast<Boot>(field.choice({"join", "fail", "never-join", "never-ready", "none"}));
   });

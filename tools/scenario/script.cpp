@@ -40,15 +40,18 @@ std::vector<std::string> read_flags(const Field& list) {
 
 Step node_step(const Field& name, const std::string& verb) {
   const NodeName node(name.text());
-  const bool cordon = verb == "cordon" || verb == "uncordon";
-  return {cordon ? verb + " node " + node.value : fmt::format("node {} turns {}", node.value, verb),
+  const bool readiness = verb == "ready" || verb == "unready";
+  return {readiness ? fmt::format("node {} turns {}", node.value, verb) : fmt::format("{} node {}", verb, node.value),
           [=](World& world, Simulation&) {
             if (!world.objects.node(node)) {
               name.refuse("there is no node " + node.value +
                           " at that time; a group's nodes are named GROUP-1, GROUP-2 and so on");
             }
-            if (cordon) world.set_cordon(node, verb == "cordon");
-            if (!cordon) world.set_ready(node, verb == "ready");
+            if (verb.ends_with("cordon")) world.set_cordon(node, verb == "cordon");
+            if (readiness) world.set_ready(node, verb == "ready");
+            if (verb == "lose") world.cloud.lose_node(node);
+            const GroupId group = world.cloud.group_of(node);
+            if (verb == "replace" && !group.empty()) world.cloud.replace(group, MachineId(node.value));
           }};
 }
 
@@ -62,13 +65,13 @@ Step restart_step(const Field& downtime) {
 
 std::string verb_of(const Field& change) {
   change.allow_keys({"at", "apply", "delete", "scale", "replicas", "group", "roll", "cordon", "uncordon", "unready",
-                     "ready", "restart"});
+                     "ready", "lose", "replace", "restart"});
   std::vector<std::string> verbs = change.keys();
   std::erase(verbs, "at");
   if (change["scale"].present()) std::erase(verbs, "replicas");
   if (verbs.size() != 1 || verbs.front() == "replicas") {
     change.refuse(
-        "give one of apply, delete, scale, group, roll, cordon, uncordon, unready, ready or restart; "
+        "give one of apply, delete, scale, group, roll, cordon, uncordon, unready, ready, lose, replace or restart; "
         "several changes may have the same time");
   }
   return verbs.front();

@@ -39,6 +39,7 @@ void configure(GroupSpec& spec, const Group& group, const std::string& shortage)
   spec.options = group.options;
   spec.paused = !group.paused.empty();
   spec.problem = group.problem;
+  spec.deleting_fills_target = group.deleting_fills_target;
   spec.amend = [cluster = group.cluster, revision = group.declared.revision, paused = group.paused,
                 cannot_grow = group.cannot_grow, cannot_shrink = group.cannot_shrink, prices = group.prices,
                 &shortage](Group& read) {
