@@ -194,6 +194,7 @@ void Actuator::request_deletion(Step& step) {
 void Actuator::give_up(Reason why, Step& step) {
   failure = std::move(why);
   failure.until.reset();
+  if (evictions.has_evicted()) step.send(address_of(removal.group), ShrinkFailed{});
   step.decide({.act = Act::UndoRemoval, .group = removal.group, .node = removal.node, .reason = failure});
   enter(RemovalPhase::Undoing, step.now);
 }

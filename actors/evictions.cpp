@@ -37,6 +37,7 @@ void Evictions::begin(const Removal& removal, const Guidance& guidance, Step& st
   const bool by_default = removal.drains ? settings.evict_daemons_from_occupied : settings.evict_daemons_from_empty;
   for (const Shared<Pod>& pod : guidance.pods) {
     const PodShape& shape = *pod->shape;
+    found.push_back(pod->uid);
     if (shape.daemon && !shape.mirror && !pod->deleted && shape.evict_daemon.value_or(by_default))
       daemons.push_back(pod->uid);
   }
@@ -71,6 +72,10 @@ std::optional<Reason> Evictions::take(const CommandResult& result, const Removal
   const bool passing =
       result.outcome != Outcome::Refused || cause == Cause::DeadlinePassed || cause == Cause::NodeOccupied;
   return passing ? std::nullopt : std::optional(result.reason);
+}
+
+bool Evictions::has_evicted() const {
+  return !called_for.empty() || std::ranges::any_of(pods, [](const auto& entry) { return entry.second.announced; });
 }
 
 bool Evictions::is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const {
@@ -133,10 +138,23 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
   if (std::exchange(remaining, outstanding.size()) > outstanding.size()) progressed = step.now;
   if (outstanding.empty()) return {.done = !call};
 
+  // The taint does not keep such a pod away, so its replacement would come back too.
+  const auto newcomer = std::ranges::find_if(
+      outstanding, [&](const Pod* pod) { return !pod->deleted && std::ranges::count(found, pod->uid) == 0; });
+  if (newcomer != outstanding.end()) {
+    return {.failure =
+                Reason{Cause::NodeOccupied, "pod " + (*newcomer)->id().text() + " landed on it during the drain"}};
+  }
+
   const auto stage = [&](const Pod* pod) { return stage_of(*pod, step.settings); };
   const std::size_t current = stage(*std::ranges::min_element(outstanding, {}, stage));
   for (const Pod* pod : outstanding) {
     if (stage(pod) != current) continue;
+    if (!pod->deleted && std::ranges::count(guidance.held, pod->uid) > 0) {
+      // Waiting for another replica is no refusal.
+      progressed = step.now;
+      continue;
+    }
     if (std::optional<Reason> failure = follow(*pod, removal, command.evictions, step))
       return {.failure = std::move(failure)};
   }

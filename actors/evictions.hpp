@@ -27,7 +27,11 @@ struct Evictions {
   std::optional<Reason> take(const CommandResult& result, const Removal& removal, Step& step);
   Verdict advance(const Removal& removal, RemovalId id, const Guidance& guidance, Step& step);
 
+  [[nodiscard]] bool has_evicted() const;
+
   std::map<Uid, Progress> pods;
+  // The pods that were on the node when the drain began.
+  std::vector<Uid> found;
   // DaemonSet pods that are to be evicted once, whether or not that works. Their replacements are not.
   std::vector<Uid> daemons;
   bool awaits_daemons = false;
@@ -36,7 +40,7 @@ struct Evictions {
   // When a pod last left or was evicted. Refusals are retried until --max-pod-eviction-time after it.
   Time progressed;
   std::size_t remaining = 0;
-  NODETIDE_RECORD(Evictions, pods, daemons, awaits_daemons, call, called_for, progressed, remaining);
+  NODETIDE_RECORD(Evictions, pods, daemons, awaits_daemons, call, called_for, progressed, remaining, found);
 
  private:
   [[nodiscard]] bool is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const;

@@ -34,7 +34,7 @@ void GroupActor::handle(const Message& message, Step& step) {
                         [&](const FailedPurchase& failure) { take(failure, step); },
                         [&](const DeleteRequest& request) { take(request, step); },
                         [&](const CommandResult& result) { take(result, step); },
-                        [&](const ShrinkFailed&) { status.memory.shrink_failed = step.now; }, [](const auto&) {}},
+                        [&](const ShrinkFailed&) { note_failed_removal(step); }, [](const auto&) {}},
              message);
   if (started) {
     advance(step);
@@ -60,7 +60,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
     return;
   }
   const Group& group = *view->group;
-  if (!was_here && !shrink_bar(*view)) {
+  if (!was_here && !shrink_bar(*view, status.memory)) {
     step.decide({.act = Act::TakeUpGroup,
                  .group = group.id,
                  .from = group.target,
@@ -68,13 +68,15 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
                  .reason = {Cause::None,
                             fmt::format("size {}, bounds {} to {}", group.target, group.min_size, group.max_size)}});
   }
-  announce_bar(step);
   // What was learnt about the old definition says nothing about the new one.
   const Definition before = std::exchange(status.memory.definition, view->definition);
   if (!before.digest.empty() && before.digest != view->definition.digest) {
     status.memory.lessons.clear();
     status.memory.purchases.clear();
+    status.memory.wrong_machine.reset();
   }
+  watch_lowering(step);
+  announce_bar(step);
 }
 
 void GroupActor::resume(const GroupFacts& facts, Step& step) {
@@ -99,11 +101,12 @@ void GroupActor::resume(const GroupFacts& facts, Step& step) {
 }
 
 void GroupActor::announce_bar(Step& step) {
-  std::optional<Reason> bar = shrink_bar(*view);
+  std::optional<Reason> bar = shrink_bar(*view, status.memory);
   if (bar == announced_bar) return;
   const GroupId& id = view->group->id;
   if (bar) {
-    const bool grows = bar->cause == Cause::GroupRolling || bar->cause == Cause::GroupCannotShrink;
+    const bool grows = bar->cause == Cause::GroupRolling || bar->cause == Cause::GroupCannotShrink ||
+                       bar->cause == Cause::WrongMachineRemoved;
     step.decide({.act = grows ? Act::HoldRemovals : Act::LeaveGroup, .group = id, .reason = *bar});
   } else if (announced_bar) {
     step.decide({.act = Act::ResumeRemovals, .group = id, .reason = {announced_bar->cause, "it is back to normal"}});
@@ -115,6 +118,8 @@ void GroupActor::take(const CommandResult& result, Step& step) {
   if (!call || call->generation || result.command != call->command) return;
   if (result.outcome == Outcome::Done) {
     call->generation = result.generation;
+    // The machines may have gone by other hands, and the size not been lowered at all.
+    if (result.target) call->to = std::clamp(*result.target, call->to, call->from);
     if (call->growth) growth_done(*call, step);
     return;
   }
@@ -182,6 +187,9 @@ void GroupActor::forget_old(Step& step) {
   };
 
   if (memory.backoff && is_old(*memory.backoff)) memory.backoff.reset();
+  const Group& group = *view->group;
+  if (memory.spare && !call && (group.target != memory.spare->size || group.alive() == std::ssize(group.machines)))
+    memory.spare.reset();
   std::erase_if(memory.lessons, [&](const Lesson& lesson) { return is_old(lesson.backoff); });
   // By then every machine of the purchase has started or failed, and the planner has seen how.
   std::erase_if(memory.purchases, [&](const Purchase& purchase) {

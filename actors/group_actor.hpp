@@ -17,7 +17,7 @@ struct GroupActor {
     int to = 0;
     std::optional<Growth> growth;
     std::vector<Departure> departures;
-    // Why machines that never had a node are given back.
+    // Why machines that have no node, or places that have no machine, are given back.
     std::optional<Reason> give_back;
     // Set once the edge has answered Done.
     std::optional<std::int64_t> generation;
@@ -49,6 +49,17 @@ struct GroupActor {
     NODETIDE_RECORD(Decrease, size, node, watched_until);
   };
 
+  // Marked machines for which the size is being lowered, until it shows which machines that took.
+  struct Lowering {
+    Shared<GroupView> before;
+    std::vector<MachineId> chosen;
+    // The generation that shows the lower size.
+    std::int64_t generation = 0;
+    Time watched_until;
+
+    NODETIDE_RECORD(Lowering, before, chosen, generation, watched_until);
+  };
+
   void handle(const Message& message, Step& step);
   void recover(Time /*now*/) { crashed = true; }
 
@@ -67,6 +78,7 @@ struct GroupActor {
   std::optional<Call> call;
   std::optional<Increase> increase;
   std::optional<Decrease> decrease;
+  std::optional<Lowering> lowering;
   std::map<MachineId, Leaver> leavers;
   // Growth has waited in vain for a removed machine to start going.
   bool removal_stuck = false;
@@ -81,9 +93,11 @@ struct GroupActor {
   // Machines whose failure has been acted on.
   std::set<MachineId> blamed;
   bool blamed_shortfall = false;
+  // In a dry run: what was last advised about giving machines back.
+  std::optional<int> advised_size;
   NODETIDE_RECORD(GroupActor, started, crashed, view, removal_hold, status, reported, announced_bar, queued, queued_at,
                   call, increase, decrease, leavers, removal_stuck, possible_until, unsettled_until, next_growth,
-                  next_shrink, stumbles, blamed, blamed_shortfall);
+                  next_shrink, stumbles, blamed, blamed_shortfall, lowering, advised_size);
 
  private:
   // group_actor.cpp
@@ -103,11 +117,21 @@ struct GroupActor {
   void growth_done(const Call& done, Step& step);
   void growth_failed(const Call& failed, const CommandResult& result, Step& step);
   void watch_increase(Step& step);
-  void blame_failures(Step& step);
-  [[nodiscard]] Reason shortfall_reason(const std::string& allowed) const;
+  void note_spare(int size);
+  void pause_briefly(Reason why, Step& step);
   void back_off_for(Reason why, Step& step);
   [[nodiscard]] int asked_size(Time now) const;
   [[nodiscard]] bool removal_pending() const;
+
+  // group_give_back.cpp
+  void blame_failures(Step& step);
+  void blame_vacancies(Step& step);
+  void report_kept(const Member& member, Step& step) const;
+  [[nodiscard]] bool owns(const Member& member) const;
+  void choose_machines(Call& next, const HealthSettings& health) const;
+  [[nodiscard]] std::optional<Call> plan_give_back(const HealthSettings& health) const;
+  bool give_back(Step& step);
+  void advise_give_back(Step& step);
 
   // group_shrinking.cpp
   void take(const DeleteRequest& request, Step& step);
@@ -115,11 +139,12 @@ struct GroupActor {
   bool follow(Leaver& leaver, Step& step);
   bool answer(const Leaver& leaver, std::optional<Reason> failure, Step& step);
   bool note_failure(Leaver& leaver, const Reason& why, Step& step);
+  void note_failed_removal(const Step& step);
   void watch_decrease(Step& step);
   void shrink(Step& step);
   bool remove_leavers(Step& step);
-  bool give_back(Step& step);
-  void choose_failed(Call& next, const HealthSettings& health) const;
+  void send_removal(Call& next, Step& step);
+  void watch_lowering(Step& step);
   void release_stray_mark(Step& step);
   void shrink_done(const Call& done, Step& step);
   void shrink_failed(const Call& failed, const CommandResult& result, Step& step);

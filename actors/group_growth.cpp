@@ -59,7 +59,7 @@ Reason shortened(Reason reason) {
 int GroupActor::asked_size(Time now) const {
   const bool growing = call && call->growth && (call->generation || now < call->command.issued + answer_patience);
   if (!growing && !queued) return 0;
-  return (growing ? call->to : view->group->target) + (queued ? queued->to - queued->from : 0);
+  return (growing ? call->to : view->scale_up_base()) + (queued ? queued->to - queued->from : 0);
 }
 
 // Growing now would make the provider keep a machine that has been drained.
@@ -73,7 +73,7 @@ void GroupActor::take(const Proposal& proposal, Step& step) {
   if (!view || growth_hold(*view, status, step.now)) return;
   const Growth& growth = proposal.growth;
   // A plan made for another size is void; the planner sees the answer and plans again.
-  if (growth.from != std::max(view->group->target, asked_size(step.now)) || growth.to > view->group->max_size) return;
+  if (growth.from != std::max(view->scale_up_base(), asked_size(step.now)) || growth.to > view->group->max_size) return;
   remember_purchases(status.memory, growth.shapes, step.now);
   if (queued) {
     queued->to += growth.to - growth.from;
@@ -109,7 +109,7 @@ void GroupActor::grow(Step& step) {
   removal_stuck = removal_stuck && removal_pending();
   if (!queued) return;
   const Group& group = *view->group;
-  const int size = group.target + queued->to - queued->from;
+  const int size = view->scale_up_base() + queued->to - queued->from;
   // Somebody else's increase may already serve these pods, so the planner has to look again.
   if (growth_hold(*view, status, step.now) || (!call && group.target > queued->from)) {
     queued.reset();
@@ -135,10 +135,18 @@ void GroupActor::grow(Step& step) {
                .to = size,
                .reason = growth.reason,
                .reaction = growth.demanded ? std::optional(step.now - *growth.demanded) : std::nullopt});
+  note_spare(size);
   call = Call{.command = step.command(Resize{group.id, group.target, size}),
               .from = group.target,
               .to = size,
               .growth = std::move(growth)};
+}
+
+void GroupActor::note_spare(int size) {
+  std::optional<Spare>& spare = status.memory.spare;
+  const int wanted_before = view->group->target - (spare ? spare->places : 0);
+  const int places = std::min(view->lingering, size - wanted_before);
+  spare = places > 0 ? std::optional(Spare{size, places}) : std::nullopt;
 }
 
 void GroupActor::growth_done(const Call& done, Step& step) {
@@ -186,6 +194,10 @@ void GroupActor::growth_failed(const Call& failed, const CommandResult& result, 
     return;
   }
   Reason why = shortened({Cause::ResizeFailed, what + " failed: " + result.reason.detail});
+  if (result.reason.cause == Cause::NoAccess) {
+    pause_briefly(std::move(why), step);
+    return;
+  }
   if (stumbles > 1) {
     back_off_for(std::move(why), step);
     return;
@@ -194,6 +206,19 @@ void GroupActor::growth_failed(const Call& failed, const CommandResult& result, 
   brief.initial_backoff = std::min(brief.initial_backoff, first_stumble_pause);
   status.memory.backoff = back_off(status.memory.backoff, std::move(why), brief, step.now);
   step.decide({.act = Act::BackOff, .group = status.memory.group, .reason = status.memory.backoff->reason});
+}
+
+// A call that could not be made has done the group no harm, and trying again costs one more call.
+void GroupActor::pause_briefly(Reason why, Step& step) {
+  const Duration longest = std::max<Duration>(step.settings.health.initial_backoff, 1s);
+  const Duration pause = std::min<Duration>(first_stumble_pause * (1 << std::min(stumbles - 1, 20)), longest);
+  std::optional<Backoff>& backoff = status.memory.backoff;
+  // The length of an earlier backoff is kept, for the next real failure to double.
+  const Duration length = std::max(pause, backoff ? backoff->length : 0s);
+  const Time until = std::max(step.now + pause, backoff ? backoff->reason.until.value_or(Time{}) : Time{});
+  why.until = until;
+  backoff = Backoff{std::move(why), until - length, length};
+  step.decide({.act = Act::BackOff, .group = status.memory.group, .reason = backoff->reason});
 }
 
 void GroupActor::back_off_for(Reason why, Step& step) {
@@ -218,49 +243,6 @@ void GroupActor::watch_increase(Step& step) {
   const bool arriving = view->counts.booting + view->counts.starting > 0 || view->staying < group.target;
   if (!arriving && !increase->watched_until) increase->watched_until = step.now + revert_window;
   if (increase->watched_until && step.reached(*increase->watched_until)) increase.reset();
-}
-
-Reason GroupActor::shortfall_reason(const std::string& allowed) const {
-  const std::string machines = counted(view->unfillable, "machine");
-  if (view->group->shortage.empty()) {
-    return {Cause::TargetUnfilled, fmt::format("its provider did not create {} within {}", machines, allowed)};
-  }
-  return {Cause::OutOfCapacity, fmt::format("its provider cannot create {}: {}", machines, view->group->shortage)};
-}
-
-void GroupActor::blame_failures(Step& step) {
-  if (view->home == Home::Elsewhere) return;
-  const Group& group = *view->group;
-  const std::string allowed = format_duration(GroupPolicy(step.settings, group.options).provision_time);
-  std::optional<Reason> why;
-  std::set<MachineId> failed;
-  for (std::size_t index = 0; index < view->members.size() && view->counts.failed + view->counts.overdue > 0; ++index) {
-    const Member& member = view->members[index];
-    if (member.standing != Standing::Failed && member.standing != Standing::Overdue) continue;
-    failed.insert(member.machine);
-    if (why || blamed.contains(member.machine)) continue;
-    why = member.standing == Standing::Failed
-              ? Reason{Cause::MachineFailed,
-                       fmt::format("machine {} failed: {}", member.machine.value, group.machines[index].failure)}
-              : Reason{Cause::NeverJoined,
-                       fmt::format("machine {} did not join within {}", member.machine.value, allowed)};
-  }
-  // A machine stays blamed while it is listed, even if it is leaving for a while and then does not.
-  std::erase_if(blamed, [&](const MachineId& machine) { return group.find(machine) == nullptr; });
-  blamed.merge(failed);
-  if (!std::exchange(blamed_shortfall, view->unfillable > 0) && view->unfillable > 0 && !why) {
-    back_off_for(shortfall_reason(allowed), step);
-  }
-  if (!why) return;
-  const bool broken = why->cause == Cause::MachineFailed;
-  const HealthSettings& health = step.settings.health;
-  const bool forced = broken ? health.force_delete_failed : health.force_delete_unregistered;
-  if (group.target <= group.min_size && !forced) {
-    why->detail += fmt::format("; it is kept for the group's minimum size, unless --force-delete-{}-nodes is given",
-                               broken ? "failed" : "unregistered");
-  }
-  if (broken && !group.shortage.empty()) why->cause = Cause::OutOfCapacity;
-  back_off_for(std::move(*why), step);
 }
 
 }  // namespace nodetide

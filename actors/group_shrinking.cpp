@@ -14,6 +14,8 @@ constexpr Duration steadiness_patience = 3min;
 // How long a provider may take to act on a lower target before somebody is told.
 constexpr Duration departure_patience = 30s;
 
+// How long a provider may take to show which machine a lower target cost.
+constexpr Duration lowering_window = 1h;
 // How long after a removal a larger size is taken for its undoing.
 constexpr Duration decrease_window = 1min;
 
@@ -24,10 +26,6 @@ std::string with_hint(std::string text, const Group& group) {
 bool is_passing(Cause cause) {
   return cause == Cause::Unexpected || cause == Cause::GroupChanging || cause == Cause::WriteUnsettled ||
          cause == Cause::DeadlinePassed;
-}
-
-bool never_had_a_node(const Member& member) {
-  return member.standing == Standing::Failed || member.standing == Standing::Overdue;
 }
 
 bool includes(const std::vector<Departure>& departures, const MachineId& machine) {
@@ -61,9 +59,16 @@ bool GroupActor::note_failure(Leaver& leaver, const Reason& why, Step& step) {
   leaver.accepted.reset();
   next_shrink = std::max(next_shrink, step.now + shrink_retry_pause);
   if (++leaver.failures < most_shrink_attempts) return false;
-  if (status.memory.shrink_failed != step.now) ++status.memory.shrink_failures;
-  status.memory.shrink_failed = step.now;
+  note_failed_removal(step);
   return answer(leaver, why, step);
+}
+
+void GroupActor::note_failed_removal(const Step& step) {
+  GroupMemory& memory = status.memory;
+  const Duration rest = GroupPolicy(step.settings, view ? view->group->options : GroupOptions()).delay_after_failure;
+  // Removals that were under way together fail as one.
+  if (!memory.shrink_failed || step.now > *memory.shrink_failed + rest) ++memory.shrink_failures;
+  memory.shrink_failed = step.now;
 }
 
 void GroupActor::follow_leavers(Step& step) {
@@ -83,6 +88,7 @@ bool GroupActor::follow(Leaver& leaver, Step& step) {
 
   if (!leaver.accepted && group.is_leaving(*machine)) leaver.accepted = step.now;
   if (leaver.accepted && group.alive() <= group.target) {
+    if (status.memory.wrong_machine) return answer(leaver, status.memory.wrong_machine, step);
     return note_failure(
         leaver,
         {Cause::ShrinkDidNotStick,
@@ -101,7 +107,7 @@ bool GroupActor::follow(Leaver& leaver, Step& step) {
                                                           id.value)}});
     return false;
   }
-  if (std::optional<Reason> bar = shrink_bar(*view)) return answer(leaver, std::move(bar), step);
+  if (std::optional<Reason> bar = shrink_bar(*view, status.memory)) return answer(leaver, std::move(bar), step);
   if (removal_hold && removal_hold->cause != Cause::StaleView) return answer(leaver, removal_hold, step);
   if (!step.reached(leaver.requested + steadiness_patience)) return false;
   return answer(leaver,
@@ -114,7 +120,9 @@ bool GroupActor::follow(Leaver& leaver, Step& step) {
 void GroupActor::watch_decrease(Step& step) {
   if (!decrease || call || status.possible > 0) return;
   const Group& group = *view->group;
-  if (group.target > decrease->size) {
+  if (group.target > decrease->size && std::ranges::any_of(group.machines, &Machine::deletion_preempted)) {
+    decrease.reset();
+  } else if (group.target > decrease->size) {
     ++status.memory.shrink_failures;
     status.memory.shrink_failed = step.now;
     step.decide(
@@ -131,11 +139,60 @@ void GroupActor::watch_decrease(Step& step) {
   }
 }
 
+// Lowering the size again would cost one more busy machine each time.
+void GroupActor::watch_lowering(Step& step) {
+  if (!lowering) return;
+  const Group& group = *view->group;
+  const auto stays = [&](const MachineId& id) { return group.find(id) != nullptr && !group.find(id)->deleting; };
+  // After another change of size, or in a rollout, what goes is somebody else's doing.
+  if (group.generation > lowering->generation || !group.rolling.empty() || step.now >= lowering->watched_until ||
+      std::ranges::none_of(lowering->chosen, stays)) {
+    lowering.reset();
+    return;
+  }
+  if (group.generation < lowering->generation || group.alive() > group.target) return;
+  const Lowering done = std::move(*lowering);
+  lowering.reset();
+  const auto spared = std::ranges::find_if(
+      done.chosen, [&](const MachineId& id) { return stays(id) && group.find(id)->mark != Mark::None; });
+  if (spared == done.chosen.end() || group.target >= done.before->group->target) return;
+  const auto victim = std::ranges::find_if(done.before->members, [&](const Member& member) {
+    const Machine* machine = group.find(member.machine);
+    // In a MachineSet, an unhealthy Machine that a health check deletes at that moment takes the marked one's turn.
+    const bool excused = group.deleting_fills_target && member.standing != Standing::Running;
+    return member.standing != Standing::Leaving && !excused && !stays(member.machine) &&
+           (machine != nullptr ? machine->mark : member.mark) == Mark::None &&
+           std::ranges::count(done.chosen, member.machine) == 0;
+  });
+  if (victim == done.before->members.end()) return;
+  status.memory.wrong_machine =
+      Reason{Cause::WrongMachineRemoved,
+             fmt::format("when its size was lowered for machine {}, its provider deleted {} instead", spared->value,
+                         victim->machine.value)};
+}
+
+void GroupActor::send_removal(Call& next, Step& step) {
+  const Group& group = *view->group;
+  if (!lowering) lowering = Lowering{.before = view};
+  for (const Departure& departure : next.departures) {
+    if (std::ranges::count(lowering->chosen, departure.machine) == 0) lowering->chosen.push_back(departure.machine);
+  }
+  lowering->generation = group.generation + 1;
+  lowering->watched_until = step.now + lowering_window;
+  next.command = step.command(RemoveMachines{group.id, next.departures, next.from, next.to, next.to < group.min_size});
+  call = std::move(next);
+}
+
 void GroupActor::shrink(Step& step) {
-  const bool wanted = !leavers.empty() || view->counts.failed + view->counts.overdue + view->unfillable > 0 ||
-                      view->group->marked() > 0;
-  if (!wanted || step.settings.dry_run || step.settings.grow_only || !step.reached(next_shrink)) return;
-  const bool allowed = !removal_hold && !shrink_bar(*view) && !queued;
+  const NodeCounts& counts = view->counts;
+  const bool wanted = !leavers.empty() || status.memory.spare || advised_size || view->group->marked() > 0 ||
+                      counts.failed + counts.overdue + counts.missing + view->unfillable + view->abandoned > 0;
+  if (!wanted || step.settings.grow_only || !step.reached(next_shrink)) return;
+  const bool allowed = !removal_hold && !shrink_bar(*view, status.memory) && !queued;
+  if (step.settings.dry_run) {
+    if (allowed) advise_give_back(step);
+    return;
+  }
   // The edge removes no drained machine while another is marked, so that mark has to go first.
   if (!leavers.empty()) release_stray_mark(step);
   if (call || (allowed && (remove_leavers(step) || give_back(step)))) return;
@@ -158,63 +215,8 @@ bool GroupActor::remove_leavers(Step& step) {
   }
   if (departures.empty()) return false;
   const int size = group.target - static_cast<int>(departures.size());
-  call = Call{.command = step.command(RemoveMachines{group.id, departures, group.target, size}),
-              .from = group.target,
-              .to = size,
-              .departures = departures};
-  return true;
-}
-
-void GroupActor::choose_failed(Call& next, const HealthSettings& health) const {
-  // A cloud does not say whether a machine has joined, so an older one may be at work in another cluster.
-  const auto is_ours = [&](const Member& member) {
-    const auto earlier = [&](const Purchase& purchase) { return purchase.first <= member.since; };
-    const bool vouched =
-        !view->group->cluster.empty() || view->counts.registered() > 0 || member.standing == Standing::Failed;
-    return (view->home == Home::Here && vouched) || std::ranges::any_of(status.memory.purchases, earlier);
-  };
-  // Marked ones first, or an earlier attempt's mark would stand in the way.
-  std::vector<const Member*> failed;
-  for (const Member& member : view->members) {
-    if (never_had_a_node(member) && is_ours(member))
-      failed.insert(member.mark == Mark::None ? failed.end() : failed.begin(), &member);
-  }
-  for (const Member* member : failed) {
-    const bool broken = member->standing == Standing::Failed;
-    const bool forced = broken ? health.force_delete_failed : health.force_delete_unregistered;
-    if (next.to <= view->group->min_size && !forced) continue;
-    --next.to;
-    next.departures.push_back({.machine = member->machine});
-    next.give_back =
-        broken ? Reason{Cause::MachineFailed, "they failed"} : Reason{Cause::NeverJoined, "they never joined"};
-  }
-}
-
-bool GroupActor::give_back(Step& step) {
-  const Group& group = *view->group;
-  // With no node to prove whose group this is, only machines that nodetide asked for are its to give back.
-  if (view->home != Home::Here && status.memory.purchases.empty()) return false;
-  Call next{.from = group.target, .to = group.target};
-  if (view->unfillable > 0) {
-    next.to = std::max(view->staying, std::min(group.min_size, group.target));
-    next.give_back = group.shortage.empty() ? Reason{Cause::TargetUnfilled, "its provider never created them"}
-                                            : Reason{Cause::OutOfCapacity, "its provider cannot create them"};
-  } else if (view->staying == group.target) {
-    choose_failed(next, step.settings.health);
-  }
-  if (next.to == next.from || !next.give_back) return false;
-  // The edge would refuse for as long as another machine is marked, so that mark has to be cleared first.
-  const auto is_in_the_way = [&](const Member& member) {
-    return member.mark == Mark::Ours && member.standing != Standing::Leaving &&
-           !includes(next.departures, member.machine);
-  };
-  if (!next.departures.empty() && std::ranges::any_of(view->members, is_in_the_way)) return false;
-  step.decide({.act = Act::GiveBack, .group = group.id, .from = next.from, .to = next.to, .reason = *next.give_back});
-  next.command =
-      next.departures.empty()
-          ? step.command(Resize{group.id, next.from, next.to})
-          : step.command(RemoveMachines{group.id, next.departures, next.from, next.to, next.to < group.min_size});
-  call = std::move(next);
+  Call next{.from = group.target, .to = size, .departures = std::move(departures)};
+  send_removal(next, step);
   return true;
 }
 
@@ -231,9 +233,13 @@ void GroupActor::release_stray_mark(Step& step) {
 
 void GroupActor::shrink_done(const Call& done, Step& step) {
   if (increase) increase->size -= done.from - done.to;
+  if (std::optional<Spare>& spare = status.memory.spare) {
+    spare->size -= done.from - done.to;
+    if (done.give_back && done.give_back->cause == Cause::SpareMachine) spare.reset();
+  }
   // The machines' own changes may come later than the group's, and must not be asked for twice.
   if (done.give_back || done.departures.empty()) next_shrink = step.now + shrink_retry_pause;
-  if (done.give_back) {
+  if (done.give_back && done.to < done.from) {
     step.decide({.act = Act::GivenBack,
                  .group = status.memory.group,
                  .from = done.from,
@@ -262,7 +268,8 @@ void GroupActor::shrink_failed(const Call& failed, const CommandResult& result, 
   }
   // A check can also stop a command after it has deleted some of its machines.
   const bool refused =
-      result.outcome == Outcome::Refused || (reason.cause != Cause::CallFailed && reason.cause != Cause::NotApplied);
+      result.outcome == Outcome::Refused ||
+      (reason.cause != Cause::CallFailed && reason.cause != Cause::NoAccess && reason.cause != Cause::NotApplied);
   if (refused && result.machine.empty() && is_passing(reason.cause)) return;
 
   for (const Departure& departure : failed.departures) {

@@ -91,7 +91,7 @@ struct RemovalEnded {
   NODETIDE_RECORD(RemovalEnded, removal, failure);
 };
 
-// Actuator to group: a removal failed before it reached the provider.
+// Actuator to group: a removal could not begin, or is being undone after it has evicted pods.
 struct ShrinkFailed {
   NODETIDE_RECORD(ShrinkFailed);
 };

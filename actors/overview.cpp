@@ -11,7 +11,7 @@ namespace {
 GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, const Settings& settings, Time now) {
   const Group& group = *view.group;
   const GroupStatus& status = snapshot.status(group.id);
-  const int unlisted = unlisted_machines(view, std::max(group.target, status.asked)) - view.unfillable;
+  const int unlisted = expected_machines(view, std::max(group.target, status.asked));
   GroupSummary summary{.id = group.id,
                        .min_size = group.min_size,
                        .max_size = group.max_size,
@@ -21,7 +21,7 @@ GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, co
                        .healthy = view.healthy,
                        .cooldown = cooldown_for(view, false, snapshot, settings, now),
                        .growth_hold = growth_hold(view, status, now),
-                       .shrink_hold = shrink_bar(view),
+                       .shrink_hold = shrink_bar(view, status.memory),
                        .price = price_of(view)};
   if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) summary.backoff = backoff->reason;
   if (!summary.shrink_hold) summary.shrink_hold = summary.cooldown;

@@ -34,6 +34,7 @@ void add_counts(NodeCounts& sum, const NodeCounts& more) {
   sum.overdue += more.overdue;
   sum.failed += more.failed;
   sum.missing += more.missing;
+  sum.parked += more.parked;
 }
 
 }  // namespace
@@ -110,6 +111,7 @@ void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now
   if (pod->node.empty()) {
     if (pod->deleted || pod->scheduling == Scheduling::Gated) return;
     snapshot.unbound[id] = {pod, seen};
+    snapshot.replicas.add(pod);
     if (!is_pending(*pod, settings)) return;
     pending.insert(id);
     if (!same_state || renominated) ++snapshot.revisions.demand;
@@ -117,6 +119,7 @@ void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now
   }
   if (changed_nodes) changed_nodes->insert(pod->node);
   bound.insert(pod);
+  snapshot.replicas.add(pod);
   snapshot.cluster.add_pod(pod->node, pod);
   if (pod->deleted) snapshot.terminating[id] = pod;
   if (is_resident(*pod)) {
@@ -127,12 +130,14 @@ void Picture::put_pod(const Shared<Pod>& pod, const Settings& settings, Time now
 }
 
 void Picture::erase_pod(const ObjectName& id) {
+  if (const UnboundPod* unbound = snapshot.unbound.find(id)) snapshot.replicas.remove(*unbound->pod);
   snapshot.unbound.erase(id);
   if (pending.erase(id) > 0) ++snapshot.revisions.load;
   const auto found = bound.find(id);
   if (found == bound.end()) return;
   const Pod& pod = **found;
   snapshot.cluster.remove_pod(pod.node, pod);
+  snapshot.replicas.remove(pod);
   if (changed_nodes && snapshot.cluster.nodes().contains(pod.node)) {
     changed_nodes->insert(pod.node);
   } else if (changed_nodes) {
@@ -250,7 +255,7 @@ void Picture::settle_homes(std::vector<GroupId>& renewed) {
     // The only cluster on offer is taken for this one, until a machine bought for it turns up elsewhere.
     const std::optional<Time> grown = snapshot.status(id).memory.grown;
     const bool strayed = view->counts.missing > 0 && std::ranges::any_of(view->members, [&](const Member& member) {
-                           return member.standing == Standing::Missing &&
+                           return (member.standing == Standing::Missing || member.standing == Standing::Lost) &&
                                   (clusters.size() > 1 || (grown && member.since >= *grown - 1min));
                          });
     Home home = !homes.empty() || strayed ? Home::Elsewhere : Home::Unknown;
@@ -274,17 +279,19 @@ void Picture::count_nodes(const Settings& settings, Time now) {
     broken += view->broken;
     draining = draining || view->draining;
   }
+  // Nodes of no group, such as edge devices, may be unready for good, and say nothing about the groups' health.
+  NodeCounts judged = counts;
   for (const auto& [name, node] : snapshot.strays) {
     const Standing standing = stray_standing(*node, settings, now, deadline);
     count(counts, standing);
-    if (standing == Standing::Unready && !node->ready) ++broken;
+    if (standing != Standing::Unready) count(judged, standing);
   }
   if (counts != snapshot.counts) {
     ++snapshot.revisions.any;
     ++snapshot.revisions.structure;
   }
   snapshot.counts = counts;
-  snapshot.healthy = !too_many_broken(broken, counts, settings.health);
+  snapshot.healthy = !too_many_broken(broken, judged, settings.health);
 }
 
 void Picture::judge_occupancies(const Settings& settings, Time now) {

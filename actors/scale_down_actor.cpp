@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planning/stranded.hpp"
+
 namespace nodetide {
 namespace {
 
@@ -20,7 +22,9 @@ Duration sweep_interval(const Snapshot& snapshot) {
 }
 
 bool waits_for_a_change(const NodeVerdict& verdict) {
-  return verdict.idle_since && (!verdict.reason.until || verdict.reason.cause == Cause::AwaitingTermination);
+  const Cause cause = verdict.reason.cause;
+  return verdict.idle_since &&
+         (!verdict.reason.until || cause == Cause::AwaitingTermination || cause == Cause::LastReadyReplica);
 }
 
 bool is_under_way(const Removal& removal) { return !removal.ended; }
@@ -34,6 +38,12 @@ bool is_blameless(Cause cause) {
 bool is_failure(Cause cause) {
   return cause == Cause::TaintFailed || cause == Cause::TaintLifted || cause == Cause::EvictionRefused ||
          cause == Cause::DrainTimedOut || cause == Cause::DeleteFailed || cause == Cause::ShrinkDidNotStick;
+}
+
+// Its drain was over, and its provider had been told.
+bool was_to_be_deleted(const Member& member, const Snapshot& snapshot) {
+  const Group& group = *snapshot.view(snapshot.memberships.find(member.node)->group)->group;
+  return member.mark == Mark::Ours || group.find(member.machine)->deletion_preempted;
 }
 
 const NodeVerdict* verdict_for(const ShrinkReport& report, const NodeName& node) {
@@ -74,6 +84,7 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
   if (!ended.failure) return;
   const Cause cause = ended.failure->cause;
   if (!is_blameless(cause)) memory.idle_since.erase(node);
+  if (cause == Cause::NodeOccupied) note_returned(memory.stranded, *removal, step.settings.shrink, step.now);
   const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.shrink.recheck_timeout, 1s) : 0s;
   if (rest > 0s)
     memory.resting[node] = {Cause::RecentlyFailed, "its removal failed: " + ended.failure->detail, step.now + rest};
@@ -175,8 +186,9 @@ void ScaleDownActor::inherit_removals(Step& step) {
     if (undone.contains(name) || std::ranges::any_of(memory.removals, is_this)) continue;
 
     const RemovalIntent intent = found.intent.value_or(RemovalIntent{});
-    const bool finish = member != nullptr && member->mark == Mark::Ours && member->machine == intent.machine &&
-                        step.settings.shrink.enabled && !snapshot->removal_hold_at(step.now);
+    const bool finish = member != nullptr && member->machine == intent.machine &&
+                        was_to_be_deleted(*member, *snapshot) && step.settings.shrink.enabled &&
+                        !snapshot->removal_hold_at(step.now);
     start({.removal = {.node = name,
                        .uid = state->node->uid,
                        .group = found.intent ? intent.group : snapshot->memberships.find(name)->group,

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "messages/digest.hpp"
+
 namespace nodetide {
 namespace {
 
@@ -55,6 +57,11 @@ bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceS
          within(a.allocatable, b.allocatable, [&](std::string_view) { return settings.allocatable_ratio; }) &&
          within(free_room(left), free_room(right), [&](std::string_view) { return settings.free_ratio; }) &&
          telling_labels(a.labels, settings) == telling_labels(b.labels, settings);
+}
+
+Digest likeness(const NodeTemplate& blueprint, const BalanceSettings& settings) {
+  if (!settings.only_labels.empty()) return {};
+  return digest_of(blueprint.node.capacity.millicores, telling_labels(blueprint.node.labels, settings));
 }
 
 }  // namespace nodetide

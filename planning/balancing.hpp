@@ -7,4 +7,7 @@ namespace nodetide {
 // Whether new nodes of two groups are interchangeable, apart from where they are.
 bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceSettings& settings);
 
+// Equal for any two templates that are similar, so that most pairs need no comparing.
+Digest likeness(const NodeTemplate& blueprint, const BalanceSettings& settings);
+
 }  // namespace nodetide

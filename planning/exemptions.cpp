@@ -10,12 +10,11 @@ namespace {
 // The old pods of a rolling update still serve, and often leave their room before a machine could be of use.
 constexpr Duration rollout_patience = 10s;
 
-// A Deployment names each of its ReplicaSets after itself and the hash that labels their pods.
 bool has_other_revision(const PodShape& shape, const Snapshot& snapshot) {
-  const std::string* hash = shape.labels.find(std::string_view("pod-template-hash"));
+  const std::string_view deployment = deployment_of(shape);
+  if (deployment.empty()) return false;
   const std::string& own = shape.owner.name;
-  if (shape.owner.kind != OwnerKind::ReplicaSet || hash == nullptr || !own.ends_with("-" + *hash)) return false;
-  const std::string stem = own.substr(0, own.size() - hash->size());
+  const std::string stem = std::string(deployment) + "-";
   for (auto at = snapshot.controllers.lower_bound({OwnerKind::ReplicaSet, {shape.space, stem}});
        at != snapshot.controllers.end(); ++at) {
     const auto& [kind, id] = at->first;

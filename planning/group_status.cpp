@@ -72,10 +72,16 @@ std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& stat
   return std::nullopt;
 }
 
-std::optional<Reason> shrink_bar(const GroupView& view) {
+std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory) {
   if (auto reason = left_alone(view)) return reason;
   if (!view.group->rolling.empty()) return Reason{Cause::GroupRolling, view.group->rolling};
   if (!view.group->cannot_shrink.empty()) return Reason{Cause::GroupCannotShrink, view.group->cannot_shrink};
+  return memory.wrong_machine;
+}
+
+std::optional<Reason> upkeep_ban(const Machine& machine) {
+  if (machine.upkeep == Upkeep::Parked) return Reason{Cause::Parked, "its machine was stopped on purpose"};
+  if (machine.upkeep == Upkeep::Repairing) return Reason{Cause::GroupChanging, "its provider is repairing its machine"};
   return std::nullopt;
 }
 
@@ -108,6 +114,13 @@ std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& pol
 int unlisted_machines(const GroupView& view, int size) {
   const int hidden_by_surge = view.group->rolling.empty() ? 0 : view.owed + size - view.group->target;
   return std::max({0, size - view.staying, hidden_by_surge});
+}
+
+int expected_machines(const GroupView& view, int size) {
+  const int hidden_by_surge = view.group->rolling.empty() ? 0 : view.owed + size - view.group->target;
+  const int blocked = std::max(view.lingering + view.unfillable, view.abandoned);
+  // An increase counts in full until the view shows it, since a surplus that would absorb it may be leaving unseen.
+  return std::max({0, size - view.staying - blocked, hidden_by_surge - view.unfillable, size - view.scale_up_base()});
 }
 
 }  // namespace nodetide

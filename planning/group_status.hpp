@@ -37,6 +37,14 @@ struct Lesson {
   NODETIDE_RECORD(Lesson, shape, backoff);
 };
 
+// A scale-up to `size` went past machines that were being deleted, and `places` of it are only for those.
+struct Spare {
+  int size = 0;
+  int places = 0;
+
+  NODETIDE_RECORD(Spare, size, places);
+};
+
 // What must survive a restart. It is stored in the status ConfigMap, so fields may be added but not changed.
 struct GroupMemory {
   GroupId group;
@@ -49,11 +57,14 @@ struct GroupMemory {
   std::optional<Backoff> backoff;
   std::vector<Purchase> purchases;
   std::vector<Lesson> lessons;
+  std::optional<Spare> spare;
+  // A lower size took another machine than the chosen one. The group does not shrink until its definition changes.
+  std::optional<Reason> wrong_machine;
 
   [[nodiscard]] const Purchase* purchase(Digest shape) const;
   [[nodiscard]] const Lesson* lesson(Digest shape) const;
   NODETIDE_RECORD(GroupMemory, group, definition, grown, shrunk, shrink_failed, shrink_failures, backoff, purchases,
-                  lessons);
+                  lessons, spare, wrong_machine);
 };
 
 // What a group's actor knows and its provider's reports do not show.
@@ -89,7 +100,9 @@ struct GroupPolicy {
 // Why the group may not grow, whatever the pod.
 std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now);
 // Why none of its nodes is even considered for removal.
-std::optional<Reason> shrink_bar(const GroupView& view);
+std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory);
+// Why this machine is not removed, whatever its node does.
+std::optional<Reason> upkeep_ban(const Machine& machine);
 // Why no removal from it can start just now, though its idle timers run on.
 std::optional<Reason> unsteadiness(const GroupView& view, const GroupStatus& status);
 // The cooldown that ends last. A cordoned node is of no use to new pods, so growth does not hold it.
@@ -97,5 +110,7 @@ std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& pol
 
 // Machines that will come if the target is `size`, and that the provider does not list yet.
 int unlisted_machines(const GroupView& view, int size);
+// Of those, the ones that a pod may count on.
+int expected_machines(const GroupView& view, int size);
 
 }  // namespace nodetide

@@ -15,7 +15,9 @@ NODETIDE_ENUM(Standing,
   Booting,   // No node yet, and there is still time.
   Overdue,   // It never joined.
   Failed,    // The provider gave up on it before it joined.
-  Missing,   // It joined some cluster long ago, but its node is not in this one.
+  Missing,   // It has joined some cluster, or is being repaired, but has no node in this one.
+  Lost,      // It has been missing for the whole provision time.
+  Parked,    // It was stopped on purpose.
   Starting,  // Its node is new, and unready or behind a startup taint.
   Running,
   Unready,   // The same, but no longer new.
@@ -37,10 +39,19 @@ struct Member {
   bool proved = false;
   // For a new node that still lacks something: what it is expected to become.
   Shared<Node> promised;
+  // With no node: when it counts as overdue, or as lost.
+  std::optional<Time> due;
+  // When its node was last seen to go from this cluster.
+  std::optional<Time> node_gone;
+  // When it was first seen being deleted.
+  std::optional<Time> deleting_since;
+  // A node of no group that may be this machine's, although their provider ids do not match.
+  NodeName unmatched;
 
   // Pods may count on its room, but cannot have it yet.
   [[nodiscard]] bool is_arriving() const { return standing == Standing::Booting || promised; }
-  NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, proved, promised);
+  NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, proved, promised, due, node_gone,
+                  deleting_since, unmatched);
 };
 
 // What a new node of a group is expected to be, once it has started.
@@ -73,6 +84,10 @@ struct GroupView {
   int staying = 0;
   // Places in the target that have had no machine for the whole provision time.
   int unfillable = 0;
+  // Places in the target whose machines never joined and were deleted by others, and whose provision time is over.
+  int abandoned = 0;
+  // Machines that are slow to be deleted, and fill a place in the target meanwhile.
+  int lingering = 0;
   // During a rollout: machines that a recent increase has still to bring, which surge machines would otherwise hide.
   int owed = 0;
   // Unready nodes, apart from those that only a startup taint makes so. Health is judged by these.
@@ -85,8 +100,10 @@ struct GroupView {
   Shared<NodeTemplate> blueprint;
 
   [[nodiscard]] const Member* find(const MachineId& machine) const;
+  // The size above which a scale-up brings machines soon: the target, or more while deleted machines linger.
+  [[nodiscard]] int scale_up_base() const;
   NODETIDE_RECORD(GroupView, group, members, counts, staying, unfillable, owed, broken, draining, healthy, home,
-                  definition, blueprint);
+                  definition, blueprint, abandoned, lingering);
 };
 
 }  // namespace nodetide

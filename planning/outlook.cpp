@@ -75,7 +75,7 @@ Outlook::Outlook(const Snapshot& snapshot, const UnansweredByGroup& unanswered, 
 
 int Outlook::size_of(const GroupId& group) const {
   const auto proposed = unanswered_.find(group);
-  return std::max({snapshot_.view(group)->group->target, snapshot_.status(group).asked,
+  return std::max({snapshot_.view(group)->scale_up_base(), snapshot_.status(group).asked,
                    proposed != unanswered_.end() ? proposed->second.size : 0});
 }
 
@@ -156,9 +156,7 @@ void Outlook::add_machines_on_their_way() {
       if (member.standing == Standing::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
     }
     if (!view->group->paused.empty()) continue;
-    // An increase counts in full until the view shows it, since a surplus that would absorb it may be leaving unseen.
-    const int size = size_of(id);
-    const int unlisted = std::max(unlisted_machines(*view, size) - view->unfillable, size - view->group->target);
+    const int unlisted = expected_machines(*view, size_of(id));
     // More machines than there are pods to place would only cost time.
     for (int n = std::min(unlisted, static_cast<int>(snapshot_.unbound.size())); n > 0; --n)
       add_machine(*view, Host::Kind::Arriving);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "messages/sorting.hpp"
 #include "planning/outlook.hpp"
 
 namespace nodetide {
@@ -33,8 +34,27 @@ void charge_unbound_pods(Commitments& commitments, const Snapshot& snapshot, con
   });
 }
 
+// The pod's condition says nothing here: it keeps the reason of the last failure while the scheduler tries again.
+void note_bindings(Commitments& commitments, const Snapshot& snapshot, const Settings& settings) {
+  for (const auto& [id, unbound] : snapshot.unbound) {
+    const Pod& pod = *unbound.pod;
+    if (pod.shape->daemon || pod.shape->priority < settings.expendable_below) continue;
+    const auto keep = [&](const NodeName& node) {
+      const NodeState* state = node.empty() ? nullptr : snapshot.cluster.find(node);
+      if (state == nullptr || !state->node->ready) return;
+      commitments.binding.try_emplace(
+          node, Reason{Cause::NeededByPendingPod, "pod " + pod.id().text() + " is being bound to it"});
+    };
+    keep(pod.nominated);
+    for (const ClaimUse& use : pod.shape->claims) {
+      const Claim* claim = snapshot.cluster.storage().claim({id.space, use.name});
+      if (claim != nullptr && !claim->bound) keep(claim->selected_node);
+    }
+  }
+}
+
 // Keeps the room of evicted pods whose replacements have not been created yet.
-void charge_replacements(const Removal& removal, Relocation& relocation, const Snapshot& snapshot) {
+void charge_replacements(const Removal& removal, Commitments& commitments, const Snapshot& snapshot) {
   const NodeState* node = snapshot.cluster.find(removal.node);
   FlatMap<Digest, int> missing;
   for (const auto& [shape, before] : removal.population) missing[shape] = before - population_of(shape, snapshot);
@@ -43,7 +63,9 @@ void charge_replacements(const Removal& removal, Relocation& relocation, const S
         node != nullptr && std::ranges::any_of(node->pods, [&uid = pod->uid](const Shared<Pod>& p) {
           return p->uid == uid && !p->deleted;
         });
-    if (!still_there && missing[pod->shape->digest]-- > 0) relocation.settle(pod, place);
+    if (still_there || missing[pod->shape->digest]-- <= 0) continue;
+    commitments.relocation.settle(pod, place);
+    if (const Time* evicted = removal.released.find(pod->uid)) commitments.replicas.await_replacement(*pod, *evicted);
   }
 }
 
@@ -53,9 +75,9 @@ std::optional<Reason> objection_to(const Removal& removal, const NodeState* node
   const Member* member = view != nullptr ? view->find(removal.machine) : nullptr;
   if (member == nullptr || member->node != removal.node)
     return Reason{Cause::GroupGone, "it is no longer in a managed group"};
-  if (std::optional<Reason> bar = shrink_bar(*view)) return bar;
-  if (node->node->scale_down_disabled) return Reason{Cause::OptedOut, "it is annotated scale-down-disabled"};
-  if (!node->node->doubt.empty()) return Reason{Cause::NotUnderstood, node->node->doubt};
+  if (std::optional<Reason> bar = shrink_bar(*view, snapshot.status(removal.group).memory)) return bar;
+  if (std::optional<Reason> ban = removal_ban(*node->node)) return ban;
+  if (std::optional<Reason> ban = upkeep_ban(*view->group->find(removal.machine))) return ban;
   if (member->standing != Standing::Leaving && view->group->target <= view->group->min_size) {
     return Reason{Cause::GroupAtMinimum, "its group is at its minimum size"};
   }
@@ -77,8 +99,38 @@ void renew_reservations(Removal& removal, const std::vector<Reservation>& fresh,
   }
 }
 
-Guidance guide(Removal& removal, Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
-               Time now) {
+// A pod that a removal under way has yet to evict.
+struct Evictee {
+  Removal* removal = nullptr;
+  // In Commitments::guidance.
+  std::size_t guidance = 0;
+  Shared<Pod> pod;
+};
+
+// One planner decides this for all drains, so no two of them take a workload's last replicas in the same instant.
+void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, Time now) {
+  // A pod that was released before may have been evicted already, so it comes before one that was held.
+  stable_sort_by(evictees, [](const Evictee& evictee) {
+    const Time* released = evictee.removal->released.find(evictee.pod->uid);
+    return std::pair(is_serving(*evictee.pod), released != nullptr ? -released->time_since_epoch() : Duration::max());
+  });
+  for (const auto& [removal, index, pod] : evictees) {
+    std::optional<Reason> hold = commitments.replicas.hold(*pod);
+    if (!hold) {
+      commitments.replicas.release(*pod);
+      removal->released[pod->uid] = now;
+      continue;
+    }
+    Guidance& guidance = commitments.guidance[index].second;
+    guidance.held.push_back(pod->uid);
+    // Replicas that keep being replaced would hold it for ever.
+    if (now - removal->held_since.value_or(now) >= 3 * replica_patience) guidance.objection = hold;
+    commitments.waiting[removal->node] = std::move(*hold);
+  }
+}
+
+Guidance guide(Removal& removal, Commitments& commitments, std::vector<Evictee>& evictees, const Snapshot& snapshot,
+               const Settings& settings, Time now) {
   const NodeState* node = snapshot.cluster.find(removal.node);
   Guidance guidance{.removal = removal.id,
                     .valid_until = snapshot.fresh_until,
@@ -102,6 +154,11 @@ Guidance guide(Removal& removal, Commitments& commitments, const Snapshot& snaps
   const Relocation::Moves moves = commitments.relocation.vacate(removal.node, drain.moving, removal.reservations);
   guidance.objection = moves.failure;
   renew_reservations(removal, moves.reservations, snapshot);
+  if (const auto binding = commitments.binding.find(removal.node); binding != commitments.binding.end())
+    guidance.hesitation = binding->second;
+  if (!guidance.objection) {
+    for (const Shared<Pod>& pod : drain.moving) evictees.push_back({&removal, commitments.guidance.size(), pod});
+  }
 
   if (const auto shortage = BudgetLedger(snapshot).shortage(drain.moving)) guidance.hesitation = shortage->reason;
   commitments.budgets.spend(drain.moving);
@@ -128,12 +185,19 @@ Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snap
   for (const Removal& removal : removals) {
     if (!removal.ended) leaving.insert(removal.node);
   }
-  Commitments commitments{Relocation(snapshot, leaving, now), BudgetLedger(snapshot)};
+  Commitments commitments{Relocation(snapshot, leaving, now), BudgetLedger(snapshot), ReplicaGuard(snapshot, now)};
+  note_bindings(commitments, snapshot, settings);
   charge_unbound_pods(commitments, snapshot, settings, now);
-  for (const Removal& removal : removals) charge_replacements(removal, commitments.relocation, snapshot);
+  for (const Removal& removal : removals) charge_replacements(removal, commitments, snapshot);
+  std::vector<Evictee> evictees;
   for (Removal& removal : removals) {
     if (!removal.ended)
-      commitments.guidance.emplace_back(removal.node, guide(removal, commitments, snapshot, settings, now));
+      commitments.guidance.emplace_back(removal.node, guide(removal, commitments, evictees, snapshot, settings, now));
+  }
+  pace_evictions(std::move(evictees), commitments, now);
+  for (Removal& removal : removals) {
+    const bool held = !removal.ended && commitments.waiting.contains(removal.node);
+    removal.held_since = held ? std::optional(removal.held_since.value_or(now)) : std::nullopt;
   }
   return commitments;
 }

@@ -5,6 +5,7 @@
 
 #include "planning/drain_rules.hpp"
 #include "planning/relocation.hpp"
+#include "planning/replica_guard.hpp"
 
 namespace nodetide {
 
@@ -27,8 +28,12 @@ struct Removal {
   std::vector<Reservation> reservations;
   // How many pods of each moving shape there were. While there are fewer, replacements are still to come.
   FlatMap<Digest, int> population;
+  // The pods that its actuator has been allowed to evict, and when that was last so.
+  FlatMap<Uid, Time> released;
+  // Since when a workload's last ready replica has been holding it up.
+  std::optional<Time> held_since;
   NODETIDE_RECORD(Removal, id, node, uid, group, machine, reason, began, drains, was_cordoned, inherited, ended,
-                  reservations, population);
+                  reservations, population, released, held_since);
 };
 
 // What the newest snapshot means for one removal.
@@ -47,15 +52,23 @@ struct Guidance {
   std::optional<Reason> hesitation;
   // It must wait.
   std::optional<Reason> pause;
-  NODETIDE_RECORD(Guidance, removal, valid_until, tainted, ready, deletion_delayed, pods, objection, hesitation, pause);
+  // These pods may not be evicted yet.
+  std::vector<Uid> held;
+  NODETIDE_RECORD(Guidance, removal, valid_until, tainted, ready, deletion_delayed, pods, objection, hesitation, pause,
+                  held);
 };
 
 // What is already spoken for: the room of pods that await a node, and the room and budgets of removals under way.
 struct Commitments {
   Relocation relocation;
   BudgetLedger budgets;
+  ReplicaGuard replicas;
   // Nodes that are not started yet, or lack something, and that a pending pod waits for.
   std::map<NodeName, ObjectName> awaited;
+  // Nodes that a scheduler has picked for a pod that it has yet to bind.
+  std::map<NodeName, Reason> binding;
+  // Why a removal under way is waiting.
+  std::map<NodeName, Reason> waiting;
   // For each removal that has not ended.
   std::vector<std::pair<NodeName, Guidance>> guidance;
 };

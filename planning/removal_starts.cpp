@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "planning/removal_order.hpp"
+
 namespace nodetide {
 namespace {
 
@@ -16,7 +18,9 @@ class Starter {
         snapshot_(snapshot),
         settings_(settings),
         now_(now),
-        budgets_(commitments.budgets) {
+        budgets_(commitments.budgets),
+        replicas_(commitments.replicas),
+        under_way_(under_way) {
     for (const Removal& removal : under_way) {
       if (!removal.ended) note(removal, earlier_);
     }
@@ -81,11 +85,11 @@ class Starter {
   }
 
   std::optional<Reason> turn(const Candidate& candidate) {
+    // A dry run never finishes a removal, so taking turns would hide the rest of its advice.
+    if (settings_.dry_run) return std::nullopt;
     if (candidate.own && running_[GroupId()].removals > 0)
       return Reason{Cause::OwnNode, "nodetide runs on it, so it goes last"};
     if (const auto shortage = budgets_.shortage(candidate.drain.moving)) return shortage->reason;
-    // A dry run never finishes a removal, so these limits would hide the rest of its advice.
-    if (settings_.dry_run) return std::nullopt;
     const auto load = [&](const Parallelism& limit) {
       return running_[limit.cluster_wide ? GroupId() : candidate.view->group->id];
     };
@@ -98,7 +102,25 @@ class Starter {
       return Reason{Cause::TooManyRemovals,
                     fmt::format("it waits its turn: --max-drain-parallelism is {}", shrink.drains.limit)};
     }
-    return std::nullopt;
+    for (const Shared<Pod>& pod : candidate.drain.moving) {
+      if (std::optional<Reason> hold = replicas_.hold(*pod)) return hold;
+    }
+    return zone_wait(candidate);
+  }
+
+  // Removals in other zones may yet be undone, so only those in its own count.
+  [[nodiscard]] std::optional<Reason> zone_wait(const Candidate& candidate) const {
+    const Group& group = *candidate.view->group;
+    if (group.rebalanced_zones.empty() || candidate.member->standing == Standing::Unready) return std::nullopt;
+    const Machine& machine = *group.find(candidate.member->machine);
+    std::vector<MachineId> going;
+    for (const std::vector<Removal>* removals : {&under_way_, &starts_}) {
+      for (const Removal& removal : *removals) {
+        const Machine* other = removal.ended ? nullptr : group.find(removal.machine);
+        if (other != nullptr && other->zone == machine.zone) going.push_back(other->id);
+      }
+    }
+    return group.would_unbalance(machine, going) ? std::optional(zone_imbalance(machine.zone)) : std::nullopt;
   }
 
   // Unlike the search for unneeded nodes, this counts on no removal that has not begun.
@@ -122,6 +144,7 @@ class Starter {
     for (const Shared<Pod>& pod : candidate.drain.moving) {
       const Digest shape = pod->shape->digest;
       if (!removal.population.contains(shape)) removal.population[shape] = population_of(shape, snapshot_);
+      if (!replicas_.hold(*pod)) replicas_.release(*pod);
     }
     budgets_.spend(candidate.drain.moving);
     note(removal, running_);
@@ -135,6 +158,8 @@ class Starter {
   const Settings& settings_;
   Time now_;
   BudgetLedger budgets_;
+  ReplicaGuard replicas_;
+  const std::vector<Removal>& under_way_;
   std::optional<Relocation> relocation_;
   Loads earlier_;
   Loads running_;

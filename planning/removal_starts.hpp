@@ -14,6 +14,8 @@ struct Candidate {
   bool own = false;
   // Its cooldown outlasts a whole idle period, so it had better lend its room to nodes that can go sooner.
   bool resting_long = false;
+  // Lower for a group that the user would rather do without.
+  std::size_t preference = 0;
   std::optional<Time> was_idle;
   Drain drain;
   Reason why;

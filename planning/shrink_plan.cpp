@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "messages/sorting.hpp"
+#include "planning/removal_order.hpp"
 #include "planning/removal_starts.hpp"
 #include "planning/stranded.hpp"
 #include "planning/totals.hpp"
@@ -85,8 +85,8 @@ class ShrinkPass {
   // How many more of its nodes the group could lose.
   int& spare(const GroupView& view) {
     const Group& group = *view.group;
-    const int working =
-        std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue - view.counts.missing;
+    const int working = std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue -
+                        view.counts.missing - view.counts.parked;
     return spare_.try_emplace(group.id, working - group.min_size).first->second;
   }
 
@@ -98,7 +98,12 @@ class ShrinkPass {
     if (member != nullptr && !leaving) --spare(*view);
     if (removal == removing_.end()) return Reason{Cause::BeingRemoved, "it is on its way out"};
     if (const auto idle = memory_.idle_since.find(node.name); idle != memory_.idle_since.end()) idle_.insert(*idle);
-    return Reason{Cause::BeingRemoved, "it is being removed: " + removal->second->reason.detail};
+    Reason reason{Cause::BeingRemoved, "it is being removed: " + removal->second->reason.detail};
+    if (const auto wait = commitments_.waiting.find(node.name); wait != commitments_.waiting.end()) {
+      reason.detail += "; " + wait->second.detail;
+      reason.until = wait->second.until;
+    }
+    return reason;
   }
 
   [[nodiscard]] std::optional<Reason> standing_bar(const Node& node, const GroupView& view,
@@ -106,9 +111,11 @@ class ShrinkPass {
     if (!settings_.shrink.enabled) return Reason{Cause::ScaleDownDisabled, "--scale-down-enabled is false"};
     if (settings_.grow_only) return Reason{Cause::ScaleDownDisabled, "groups only grow until the agent reaches a hub"};
     if (hold_) return hold_;
-    if (std::optional<Reason> bar = shrink_bar(view)) return bar;
-    if (node.scale_down_disabled) return Reason{Cause::OptedOut, "it is annotated scale-down-disabled"};
-    if (!node.doubt.empty()) return Reason{Cause::NotUnderstood, node.doubt};
+    if (std::optional<Reason> bar = shrink_bar(view, snapshot_.status(view.group->id).memory)) return bar;
+    if (std::optional<Reason> ban = removal_ban(node)) return ban;
+    if (std::optional<Reason> ban = upkeep_ban(*view.group->find(member.machine))) return ban;
+    if (const auto bound = commitments_.binding.find(node.name); bound != commitments_.binding.end())
+      return bound->second;
     if (const auto pod = commitments_.awaited.find(node.name); pod != commitments_.awaited.end()) {
       return Reason{Cause::NeededByPendingPod, fmt::format("pending pod {} waits for it", pod->second.text())};
     }
@@ -192,14 +199,6 @@ class ShrinkPass {
     }
   }
 
-  // Useless nodes first; then those with running timers, so that the choice is stable; then the cheapest to empty.
-  static auto precedence(const Candidate& candidate) {
-    const bool useless = candidate.state->node->marks.cordoned || candidate.member->standing == Standing::Unready;
-    const bool marked = candidate.member->mark != Mark::None;
-    return std::tuple(candidate.own, candidate.resting_long, !marked, !useless, !candidate.drain.moving.empty(),
-                      candidate.was_idle.value_or(Time::max()), candidate.verdict->utilization.value_or(0));
-  }
-
   std::optional<Reason> try_without(const Candidate& candidate, Relocation& relocation) {
     const Node& node = *candidate.state->node;
     const Group& group = *candidate.view->group;
@@ -224,22 +223,34 @@ class ShrinkPass {
     return failure;
   }
 
-  void find_unneeded() {
-    if (candidates_.empty()) return;
-    stable_sort_by(candidates_, precedence);
-    Relocation relocation = commitments_.relocation;
+  // Pods had better move to the nodes that would go last.
+  [[nodiscard]] std::map<NodeName, int> destination_ranks(RemovalOrder order) const {
     std::map<NodeName, int> ranks;
     int rank = static_cast<int>(candidates_.size());
-    for (const Candidate& candidate : candidates_) ranks[candidate.verdict->node] = rank--;
-    relocation.rank_destinations(ranks);
+    while (const Candidate* candidate = order.next()) {
+      ranks[candidate->verdict->node] = rank--;
+      order.count_as_gone(*candidate);
+    }
+    return ranks;
+  }
+
+  void find_unneeded() {
+    if (candidates_.empty()) return;
+    RemovalOrder order(candidates_, removing_, snapshot_, settings_);
+    Relocation relocation = commitments_.relocation;
+    relocation.rank_destinations(destination_ranks(order));
 
     std::vector<Candidate> unneeded;
-    for (Candidate& candidate : candidates_) {
+    while (Candidate* next = order.next()) {
+      Candidate& candidate = *next;
       NodeVerdict& verdict = *candidate.verdict;
-      if (std::optional<Reason> kept = try_without(candidate, relocation)) {
+      std::optional<Reason> kept = order.zone_bar(candidate);
+      if (!kept) kept = try_without(candidate, relocation);
+      if (kept) {
         verdict.reason = std::move(*kept);
         continue;
       }
+      order.count_as_gone(candidate);
       --spare(*candidate.view);
       totals_.add(candidate.state->node.get(), -1);
       verdict.idle_since = idle_[verdict.node] = candidate.was_idle.value_or(now_);

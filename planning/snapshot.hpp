@@ -5,6 +5,7 @@
 
 #include "planning/cluster.hpp"
 #include "planning/group_status.hpp"
+#include "planning/replicas.hpp"
 
 namespace nodetide {
 
@@ -48,6 +49,7 @@ struct Snapshot {
   CowMap<ObjectName, Shared<Pod>> terminating;
   CowMap<ObjectName, Shared<Pod>> expendable;
 
+  Replicas replicas;
   CowMap<ObjectName, Shared<Budget>> budgets;
   CowMap<std::pair<OwnerKind, ObjectName>, Shared<Controller>> controllers;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
@@ -80,7 +82,7 @@ struct Snapshot {
 
   NODETIDE_RECORD(Snapshot, cluster, unbound, terminating, expendable, budgets, controllers, daemon_sets, groups,
                   statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, growth_hold,
-                  removal_hold, fresh_until, revisions, rejected_config);
+                  removal_hold, fresh_until, revisions, rejected_config, replicas);
 };
 
 // A scheduler has given up on the pod, or its scheduler is one that nodetide does not wait for.

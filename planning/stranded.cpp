@@ -30,13 +30,13 @@ bool has_led_to_another_purchase(Digest shape, const Removal& removal, const Sna
   });
 }
 
-void lengthen(Backoff& backoff, const Removal& removal, const ShrinkSettings& settings, Time now) {
+void lengthen(Backoff& backoff, const Removal& removal, std::string_view outcome, const ShrinkSettings& settings,
+              Time now) {
   if (backoff.failed >= removal.began) return;
   const Duration round = std::max<Duration>(settings.unneeded_time + settings.delay_after_add, 5min);
   backoff.length = std::min<Duration>(std::max(round, 2 * backoff.length), 24h);
   backoff.failed = now;
-  backoff.reason = {Cause::RecentlyFailed,
-                    fmt::format("draining node {} left pods pending, and a node had to be bought", removal.node.value),
+  backoff.reason = {Cause::RecentlyFailed, fmt::format("draining node {} {}", removal.node.value, outcome),
                     now + backoff.length};
 }
 
@@ -48,10 +48,22 @@ void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Remova
     for (const auto& [shape, population] : removal.population) {
       const bool bought =
           was_bought_for(shape, removal, snapshot) || has_led_to_another_purchase(shape, removal, snapshot);
-      if (bought && population_of(shape, snapshot) <= population) lengthen(stranded[shape], removal, settings, now);
+      if (bought && population_of(shape, snapshot) <= population)
+        lengthen(stranded[shape], removal, "left pods pending, and a node had to be bought", settings, now);
     }
   }
   std::erase_if(stranded, [&](const auto& entry) { return now >= entry.second.failed + 4 * entry.second.length; });
+}
+
+void note_returned(std::map<Digest, Backoff>& stranded, const Removal& removal, const ShrinkSettings& settings,
+                   Time now) {
+  const Taint deletion{.key = std::string(deletion_taint_key)};
+  for (const Reservation& reservation : removal.reservations) {
+    const PodShape& shape = *reservation.pod->shape;
+    if (admits(deletion, shape.tolerations))
+      lengthen(stranded[shape.digest], removal, "failed, because a pod that tolerates its taint came back", settings,
+               now);
+  }
 }
 
 }  // namespace nodetide

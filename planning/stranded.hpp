@@ -11,4 +11,8 @@ namespace nodetide {
 void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Removal>& removals, const Snapshot& snapshot,
                    const ShrinkSettings& settings, Time now);
 
+// A pod landed on the node in mid-drain. Backs off the drained shapes that the deletion taint does not keep away.
+void note_returned(std::map<Digest, Backoff>& stranded, const Removal& removal, const ShrinkSettings& settings,
+                   Time now);
+
 }  // namespace nodetide

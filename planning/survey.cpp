@@ -4,12 +4,13 @@
 
 #include "messages/digest.hpp"
 #include "planning/taint_kinds.hpp"
+#include "planning/vacancies.hpp"
 
 namespace nodetide {
 namespace {
 
-// How long a rolling group's controller may take to add the machines of an increase.
-constexpr Duration surge_patience = 1min;
+// How far the API server's clock may be behind the provider's, or this one.
+constexpr Duration clock_slack = 1min;
 
 // Until when a node counts as new.
 Time young_until(const Node& node, const GroupPolicy& policy) {
@@ -60,36 +61,36 @@ class Surveyor {
     view.members.reserve(group_.machines.size());
     std::vector<LiveNode> nodes;
     const bool marked_leave = group_.alive() - group_.target >= group_.marked();
+    if (previous_ == nullptr) history_.watched_since = now_;
+    inherited_ = inherit_deadlines(history_, previous_, now_);
     for (const Machine& machine : group_.machines) {
-      Member& member = view.members.emplace_back(Member{
-          .machine = machine.id, .since = first_seen(machine), .mark = machine.mark, .outdated = machine.outdated});
+      const Member* known = previous_ != nullptr ? previous_->find(machine.id) : nullptr;
+      Member& member = view.members.emplace_back(Member{.machine = machine.id,
+                                                        .since = first_seen(machine, known),
+                                                        .mark = machine.mark,
+                                                        .outdated = machine.outdated});
       const NodeState* state = node_of(machine, snapshot_.cluster, by_key);
       if (state != nullptr && !claim(state->node->name, machine.id)) state = nullptr;
-      const bool young = state != nullptr && judge_node(member, *state->node);
-      if (state == nullptr) judge_machine(member, machine);
+      const bool young = judge(member, machine, known, state);
       if (machine.deleting || (marked_leave && machine.mark != Mark::None)) member.standing = Standing::Leaving;
       if (state != nullptr) nodes.push_back({&member, state, young});
       tally(view, member.standing, state);
     }
     view.healthy = !too_many_broken(view.broken, view.counts, settings_.health);
     view.draining = std::ranges::any_of(view.members, &Member::tainted);
-    note_shortfall(view);
-    note_surge(view);
+    judge_vacancies(view, history_, previous_, policy_.provision_time, now_);
     view.blueprint = derive_template(view, nodes, history_.teaching, snapshot_, settings_, now_);
     if (history_.teaching.sample) {
       is_before(history_.teaching.sampled + settings_.nodes.template_lifetime + 1s);
       if (!history_.teaching.witnessed && nodes.empty()) is_before(history_.teaching.sampled + hearsay_lifetime);
     }
     for (const LiveNode& live : nodes) promise(view, live);
+    history_.provision_time = policy_.provision_time;
     return view;
   }
 
  private:
-  // True until `time`, when the group is surveyed again.
-  bool is_before(Time time) {
-    if (now_ < time) keep_earliest(history_.deadline, time);
-    return now_ < time;
-  }
+  bool is_before(Time time) { return history_.is_before(time, now_); }
 
   // A host that is reused can give two machines one node. The machine that had it first keeps it.
   bool claim(const NodeName& node, const MachineId& machine) {
@@ -111,10 +112,22 @@ class Surveyor {
   }
 
   // A machine that appears while the group is watched is timed on this process's clock, whatever its provider's says.
-  [[nodiscard]] Time first_seen(const Machine& machine) const {
+  [[nodiscard]] Time first_seen(const Machine& machine, const Member* known) const {
     if (previous_ == nullptr) return std::min(machine.created.value_or(now_), now_);
-    const Member* known = previous_->find(machine.id);
     return known != nullptr ? known->since : now_;
+  }
+
+  // Returns whether it has a node that is new.
+  bool judge(Member& member, const Machine& machine, const Member* known, const NodeState* state) {
+    if (machine.deleting) member.deleting_since = known != nullptr ? known->deleting_since.value_or(now_) : now_;
+    const bool young = state != nullptr && judge_node(member, *state->node);
+    if (machine.upkeep == Upkeep::Parked) {
+      member.standing = Standing::Parked;
+      return false;
+    }
+    if (state == nullptr) judge_machine(member, machine, known);
+    if (member.standing == Standing::Overdue || member.standing == Standing::Lost) find_unmatched(member, machine);
+    return young;
   }
 
   bool judge_node(Member& member, const Node& node) {
@@ -126,38 +139,48 @@ class Surveyor {
     return young;
   }
 
-  void judge_machine(Member& member, const Machine& machine) {
-    const Member* known = previous_ != nullptr ? previous_->find(machine.id) : nullptr;
-    const bool lost_its_node = known != nullptr && (!known->node.empty() || known->standing == Standing::Missing);
-    if (!lost_its_node && machine.failure.empty() && is_before(member.since + policy_.provision_time)) {
-      member.standing = Standing::Booting;
-    } else if (machine.joined || lost_its_node) {
-      member.standing = Standing::Missing;
-    } else {
+  void judge_machine(Member& member, const Machine& machine, const Member* known) {
+    if (known != nullptr) member.node_gone = known->node.empty() ? known->node_gone : now_;
+    const bool was_missing =
+        known != nullptr && (known->standing == Standing::Missing || known->standing == Standing::Lost);
+    // A machine that is started again, or whose repair has ended, gets the whole time once more.
+    const Time afresh = now_ + policy_.provision_time;
+    const bool restarted = known != nullptr && known->standing == Standing::Parked;
+    if (!member.node_gone && !was_missing) {
+      member.due = restarted ? afresh : first_due(member, known);
+      if (machine.failure.empty() && is_before(*member.due)) return;
       member.standing = machine.failure.empty() ? Standing::Overdue : Standing::Failed;
+      if (!machine.joined && machine.upkeep == Upkeep::None) return;
     }
+    member.standing = Standing::Missing;
+    member.due.reset();
+    if (machine.upkeep == Upkeep::Repairing) return;
+    const Time due = was_missing ? known->due.value_or(afresh) : afresh;
+    member.due = due;
+    if (!is_before(due)) member.standing = Standing::Lost;
   }
 
-  void note_shortfall(GroupView& view) {
-    const int missing = std::max(0, group_.target - view.staying);
-    if (missing == 0 || !group_.paused.empty()) {
-      history_.short_since.reset();
-    } else if (!history_.short_since || missing > history_.short_by) {
-      history_.short_since = now_;
-    }
-    history_.short_by = missing;
-    if (!history_.short_since) return;
-    if (!group_.shortage.empty() || !is_before(*history_.short_since + policy_.provision_time))
-      view.unfillable = missing;
+  [[nodiscard]] Time first_due(const Member& member, const Member* known) const {
+    const Time own = member.since + policy_.provision_time;
+    if (const auto inherited = inherited_.find(member.machine); inherited != inherited_.end()) return inherited->second;
+    // The group's provision time may have been changed since.
+    if (known == nullptr || !known->due || *known->due == member.since + history_.provision_time) return own;
+    return *known->due;
   }
 
-  void note_surge(GroupView& view) {
-    if (previous_ == nullptr || group_.rolling.empty()) return;
-    const int raised = group_.target - previous_->group->target;
-    if (raised > 0) history_.owed_until = now_ + surge_patience;
-    const auto is_new = [&](const Member& member) { return previous_->find(member.machine) == nullptr; };
-    const int owed = previous_->owed + raised - static_cast<int>(std::ranges::count_if(view.members, is_new));
-    if (owed > 0 && is_before(history_.owed_until)) view.owed = owed;
+  // A node whose provider id is empty, or is of another scheme, matches no machine and yet may be at work on this one.
+  void find_unmatched(Member& member, const Machine& machine) {
+    Time earliest = member.node_gone.value_or(member.since);
+    if (!member.node_gone && !machine.created && member.since <= history_.watched_since) earliest = Time{};
+    if (machine.joined && !member.node_gone) earliest = std::max(earliest, history_.watched_since);
+    for (const auto& [name, node] : snapshot_.strays) {
+      const bool foreign = node->provider_id.empty() || !node->provider_id.starts_with(group_.provider_id_scheme);
+      if (!foreign || node->created + clock_slack < earliest) continue;
+      member.unmatched = name;
+      // Another group may yet claim it, which this one does not hear of.
+      is_before(now_ + 1min);
+      return;
+    }
   }
 
   void promise(GroupView& view, const LiveNode& live) const {
@@ -181,6 +204,7 @@ class Surveyor {
   const Settings& settings_;
   GroupPolicy policy_;
   std::set<NodeName> claimed_;
+  std::map<MachineId, Time> inherited_;
   Time now_;
 };
 
@@ -210,7 +234,11 @@ void count(NodeCounts& counts, Standing standing) {
       ++counts.failed;
       break;
     case Standing::Missing:
+    case Standing::Lost:
       ++counts.missing;
+      break;
+    case Standing::Parked:
+      ++counts.parked;
       break;
     case Standing::Starting:
       ++counts.starting;

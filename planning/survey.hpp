@@ -21,10 +21,22 @@ struct GroupHistory {
   std::optional<Time> short_since;
   int short_by = 0;
   Time owed_until;
+  // For each place that a machine has left without ever joining: when that machine was due.
+  std::vector<Time> vacated;
+  // When the group was first surveyed.
+  Time watched_since;
+  // As of the last survey.
+  Duration provision_time{};
   // When the view changes by the passing of time alone.
   std::optional<Time> deadline;
+
+  // True until `time`, when the group is surveyed again.
+  bool is_before(Time time, Time now) {
+    if (now < time) keep_earliest(deadline, time);
+    return now < time;
+  }
   NODETIDE_RECORD(GroupHistory, group, definition, teaching, former, declared, short_since, short_by, owed_until,
-                  deadline);
+                  deadline, vacated, watched_since, provision_time);
 };
 
 using NodesByKey = std::map<std::string, std::set<NodeName>>;

@@ -81,8 +81,8 @@ struct Executor::State {
     return found->second.offered = true;
   }
 
-  std::int64_t remove_machines(const RemoveMachines& removal, Time since, const Permit& permit) {
-    const std::int64_t generation =
+  CommandResult remove_machines(const RemoveMachines& removal, Time since, const Permit& permit) {
+    const GroupGate::Shown shown =
         gate(removal.group).remove(removal, since, permit, [&](const auto& departure, const auto& machine) {
           try {
             const bool begun_here = offer(departure);
@@ -96,7 +96,7 @@ struct Executor::State {
         });
     const std::lock_guard lock(mutex);
     for (const Departure& departure : removal.departures) begun.erase(departure.node);
-    return generation;
+    return {.generation = shown.generation, .target = shown.target};
   }
 
   // True if the provider has never heard of this removal, and now never will.
@@ -147,19 +147,18 @@ struct Executor::State {
     if (settings.dry_run) throw Refusal(Cause::DryRun, "this is a dry run");
     const Time since = in_charge_since(command.epoch);
     CommandResult result;
-    std::visit(
-        Overloaded{[&](const Resize& resize) { result.generation = gate(resize.group).resize(resize, pass); },
-                   [&](const RemoveMachines& removal) { result.generation = remove_machines(removal, since, pass); },
-                   [&](const ReleaseMachine& release) {
-                     gate(release.group).release(release.machine, false, since, pass, [] {});
-                   },
-                   [&](const MarkIdle& mark) { nodes.mark_idle(mark, pass); },
-                   [&](const BeginRemoval& removal) { begin_removal(removal, pass); },
-                   [&](const UndoRemoval& undo) { undo_removal(undo, since, pass); },
-                   [&](const EvictPods& pods) { result.evictions = evict(pods, pass); },
-                   [&](const WriteStatus& status) { write_status(status, command.id, pass); },
-                   [&](const WriteEvent& event) { cluster.write_event(event, pass); }, [](const auto&) {}},
-        command.action);
+    std::visit(Overloaded{[&](const Resize& resize) { result.generation = gate(resize.group).resize(resize, pass); },
+                          [&](const RemoveMachines& removal) { result = remove_machines(removal, since, pass); },
+                          [&](const ReleaseMachine& release) {
+                            gate(release.group).release(release.machine, false, since, pass, [] {});
+                          },
+                          [&](const MarkIdle& mark) { nodes.mark_idle(mark, pass); },
+                          [&](const BeginRemoval& removal) { begin_removal(removal, pass); },
+                          [&](const UndoRemoval& undo) { undo_removal(undo, since, pass); },
+                          [&](const EvictPods& pods) { result.evictions = evict(pods, pass); },
+                          [&](const WriteStatus& status) { write_status(status, command.id, pass); },
+                          [&](const WriteEvent& event) { cluster.write_event(event, pass); }, [](const auto&) {}},
+               command.action);
     return result;
   }
 

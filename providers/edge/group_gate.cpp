@@ -84,8 +84,8 @@ void check_removal(const Group& group, const RemoveMachines& removal) {
   require_no_other_victim(group, removal);
 }
 
-// The first machine that has yet to go, of which there must be one. Each that has gone must have lowered the target.
-const Departure& next_departure(const Group& group, const RemoveMachines& removal) {
+// The machines that have yet to go. Each that has gone must have lowered the target.
+std::vector<const Departure*> remaining_departures(const Group& group, const RemoveMachines& removal) {
   require_may_shrink(group);
   std::set<MachineId> distinct;
   std::vector<const Departure*> left;
@@ -101,7 +101,7 @@ const Departure& next_departure(const Group& group, const RemoveMachines& remova
   if (!removal.forced) require_minimum(group, removal.to);
   // The cloud is about to pick a machine itself, and it may be this one.
   if (group.alive() > group.target) require_no_other_victim(group, removal);
-  return *left.at(0);
+  return left;
 }
 
 GroupReading require_managed(std::optional<GroupReading> reading) {
@@ -126,7 +126,12 @@ GroupReading require_managed(std::optional<GroupReading> reading) {
 }  // namespace
 
 GroupReading GroupGate::read_managed(Freshness freshness, const Permit& permit) {
-  return require_managed(provider_.read_group(id_, freshness, permit));
+  try {
+    return require_managed(provider_.read_group(id_, freshness, permit));
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Conflict) throw;
+    throw Refusal(Cause::NoAccess, error.what(), Outcome::Failed);
+  }
 }
 
 void GroupGate::require_shrinkable(const Permit& permit) {
@@ -145,6 +150,8 @@ GroupReading GroupGate::write_target(const GroupReading& reading, int target, co
     provider_.set_target(reading, target, permit);
   } catch (const CallError& error) {
     if (error.failure() == CallFailure::Uncertain) throw unknown(error.what());
+    if (error.failure() == CallFailure::Denied || error.failure() == CallFailure::Unreachable)
+      throw Refusal(Cause::NoAccess, error.what(), Outcome::Failed);
     throw;
   }
   // An accepted write is not an effect. From here on no error may read as "nothing changed".
@@ -236,26 +243,34 @@ void GroupGate::require_no_inherited_delete(Time in_charge_since) const {
   throw Refusal(Cause::WriteUnsettled, "the last leader may have asked to delete its machine").until(settled);
 }
 
-// Returns the reading that shows the machine going.
+// Deletes the next machine, or all where the provider needs that. Returns the reading that shows them going.
 GroupReading GroupGate::delete_next(const GroupReading& reading, const RemoveMachines& removal, Time in_charge_since,
                                     const Permit& permit, const LastLook& last_look) {
-  const Departure& departure = next_departure(reading.group, removal);
-  const MachineId& id = departure.machine;
+  std::vector<const Departure*> departures = remaining_departures(reading.group, removal);
+  if (!reading.deletes_together) departures.resize(1);
   open_.require_none(reading.group);
-  const bool begun_here = last_look(departure, *reading.group.find(id));
-  if (!begun_here && (!found_ || found_->contains(id))) require_no_inherited_delete(in_charge_since);
+  std::vector<MachineId> ids;
+  for (const Departure* departure : departures) {
+    const MachineId& id = ids.emplace_back(departure->machine);
+    const bool begun_here = last_look(*departure, *reading.group.find(id));
+    if (!begun_here && (!found_ || found_->contains(id))) require_no_inherited_delete(in_charge_since);
+  }
   permit.check();
+
+  const auto note_sent = [&] {
+    for (const MachineId& id : ids) open_.delete_sent(id, clock_.now());
+  };
   const auto unknown = [&](Cause cause, const std::string& why) {
-    open_.delete_sent(id, clock_.now());
-    return Refusal(cause, why, Outcome::Unknown).about(id);
+    note_sent();
+    return Refusal(cause, why, Outcome::Unknown).about(ids.size() == 1 ? ids.front() : MachineId());
   };
   try {
-    provider_.delete_machines(reading, {id}, permit);
+    provider_.delete_machines(reading, ids, permit);
   } catch (const CallError& error) {
     if (error.failure() == CallFailure::Uncertain) throw unknown(Cause::CallFailed, error.what());
     throw;
   }
-  open_.delete_sent(id, clock_.now());
+  note_sent();
   std::optional<GroupReading> after;
   try {
     after = provider_.read_group(id_, Freshness::Everything, Permit{.lane = permit.lane});
@@ -263,15 +278,16 @@ GroupReading GroupGate::delete_next(const GroupReading& reading, const RemoveMac
     throw unknown(Cause::CallFailed, std::string("the deletion could not be read back: ") + error.what());
   }
   if (!after) throw unknown(Cause::GroupGone, "the group no longer exists");
-  if (const Machine* machine = after->group.find(id); machine != nullptr && !machine->deleting) {
-    throw unknown(Cause::NotApplied, "the deletion of machine " + id.value + " was accepted, but has not begun");
+  for (const MachineId& id : ids) {
+    if (const Machine* machine = after->group.find(id); machine != nullptr && !machine->deleting)
+      throw unknown(Cause::NotApplied, "the deletion of machine " + id.value + " was accepted, but has not begun");
   }
   return std::move(*after);
 }
 
 // False if the group has to be read again.
 bool GroupGate::mark_and_lower(const GroupReading& reading, const RemoveMachines& removal, const Permit& permit,
-                               const LastLook& last_look, std::int64_t& generation) {
+                               const LastLook& last_look, Shown& shown) {
   const Group& group = reading.group;
   check_removal(group, removal);
   require_marks_settled();
@@ -295,14 +311,14 @@ bool GroupGate::mark_and_lower(const GroupReading& reading, const RemoveMachines
   }
   // The target is lowered only on a reading that shows every mark.
   if (!unmarked.empty() || !inherited.empty()) return false;
-  generation = write_target(reading, removal.to, permit).group.generation;
+  shown = {write_target(reading, removal.to, permit).group.generation, removal.to};
   return true;
 }
 
-std::int64_t GroupGate::remove(const RemoveMachines& removal, Time in_charge_since, const Permit& permit,
-                               const LastLook& last_look) {
+GroupGate::Shown GroupGate::remove(const RemoveMachines& removal, Time in_charge_since, const Permit& permit,
+                                   const LastLook& last_look) {
   const std::lock_guard lock(mutex_);
-  std::int64_t generation = 0;
+  Shown shown;
   // The reading that confirmed one machine's deletion is the fresh one for the next.
   std::optional<GroupReading> after;
   bool deleted_some = false;
@@ -310,17 +326,17 @@ std::int64_t GroupGate::remove(const RemoveMachines& removal, Time in_charge_sin
     const GroupReading reading =
         after ? require_managed(std::exchange(after, std::nullopt)) : read_managed(Freshness::Everything, permit);
     const Group& group = reading.group;
-    generation = group.generation;
+    shown = {group.generation, group.target};
     const auto is_gone = [&](const MachineId& id) { return group.find(id) == nullptr; };
     std::erase_if(marked_here_, is_gone);
     std::erase_if(renewed_, is_gone);
     if (already_done(group, removal)) return true;
-    if (!reading.deletes_directly) return mark_and_lower(reading, removal, permit, last_look, generation);
+    if (!reading.deletes_directly) return mark_and_lower(reading, removal, permit, last_look, shown);
     note(group);
-    GroupReading shown = delete_next(reading, removal, in_charge_since, permit, last_look);
+    GroupReading next = delete_next(reading, removal, in_charge_since, permit, last_look);
     deleted_some = true;
-    generation = shown.group.generation;
-    if (!already_done(shown.group, removal)) after = std::move(shown);
+    shown = {next.group.generation, next.group.target};
+    if (!already_done(next.group, removal)) after = std::move(next);
     return true;
   };
   try {
@@ -330,7 +346,7 @@ std::int64_t GroupGate::remove(const RemoveMachines& removal, Time in_charge_sin
     if (deleted_some) rethrow_as_partial();
     throw;
   }
-  return generation;
+  return shown;
 }
 
 void GroupGate::require_staying(const Group& group, const Machine& machine, Time in_charge_since) {

@@ -21,11 +21,16 @@ class GroupGate {
   GroupGate(GroupId id, Provider& provider, const Clock& clock)
       : id_(std::move(id)), provider_(provider), clock_(clock) {}
 
-  // Each throws Refusal or CallError. The first two return the generation that shows the change.
+  // The group as it was last read.
+  struct Shown {
+    std::int64_t generation = 0;
+    int target = 0;
+  };
+
+  // Each throws Refusal or CallError. The first returns the generation that shows the change.
   std::int64_t resize(const Resize& resize, const Permit& permit);
   // A predecessor's write from before `in_charge_since` may still be on its way.
-  std::int64_t remove(const RemoveMachines& removal, Time in_charge_since, const Permit& permit,
-                      const LastLook& last_look);
+  Shown remove(const RemoveMachines& removal, Time in_charge_since, const Permit& permit, const LastLook& last_look);
   // Clears the machine's mark if it is certain to stay, then runs `then` before any removal can start.
   void release(const MachineId& machine, bool begun_here, Time in_charge_since, const Permit& permit,
                const std::function<void()>& then);
@@ -37,7 +42,7 @@ class GroupGate {
   GroupReading read_managed(Freshness freshness, const Permit& permit);
   GroupReading write_target(const GroupReading& reading, int target, const Permit& permit);
   bool mark_and_lower(const GroupReading& reading, const RemoveMachines& removal, const Permit& permit,
-                      const LastLook& last_look, std::int64_t& generation);
+                      const LastLook& last_look, Shown& shown);
   void write_mark(const MachineId& machine, bool marked, const Permit& permit);
   [[nodiscard]] bool has_inherited_mark(const Machine& machine) const;
   void require_marks_settled() const;

@@ -14,8 +14,7 @@ void require_same_node(const Node& node, const Uid& uid) {
 }
 
 void require_removable(const Node& node) {
-  if (node.scale_down_disabled) throw Refusal(Cause::OptedOut, "it is annotated scale-down-disabled");
-  if (!node.doubt.empty()) throw Refusal(Cause::NotUnderstood, node.doubt);
+  if (const std::optional<Reason> ban = removal_ban(node)) throw Refusal(ban->cause, ban->detail);
 }
 
 Refusal occupied_by(const Pod& pod) { return {Cause::NodeOccupied, "pod " + pod.id().text() + " is on it"}; }
@@ -91,8 +90,8 @@ std::vector<EvictionResult> NodeGate::evict(const EvictPods& command, const Perm
   for (const Pod& pod : pods) {
     if (!holds_node(pod, expendable_below_, clock_.now()) || pod.deleted) continue;
     const bool known = std::ranges::find(command.known, pod.uid) != command.known.end();
-    const SafeToEvict safe = pod.shape->safe_to_evict;
-    if (!known || safe == SafeToEvict::No || safe == SafeToEvict::OnCompletion || !pod.shape->doubt.empty()) {
+    const bool awaited = pod.shape->safe_to_evict == SafeToEvict::OnCompletion;
+    if (!known || awaited || eviction_ban(pod, clock_.now()) || !pod.shape->doubt.empty()) {
       throw occupied_by(pod);
     }
   }
@@ -114,11 +113,21 @@ std::vector<EvictionResult> NodeGate::evict(const EvictPods& command, const Perm
   return results;
 }
 
+bool NodeGate::has_node(const Machine& machine, const Permit& permit) {
+  if (!machine.node_key.empty() && cluster_.has_node(machine.node_key, permit)) return true;
+  const std::optional<NodeReading> named =
+      machine.node.empty() ? std::nullopt : cluster_.read_node(machine.node, permit);
+  // Only another provider id proves that the name has passed to another machine's node.
+  return named && (machine.node_key.empty() || named->node.provider_id.empty());
+}
+
 void NodeGate::last_look(const Departure& departure, const Machine& machine, const Permit& permit) {
+  if (machine.upkeep != Upkeep::None) {
+    throw Refusal(Cause::Parked, "machine " + machine.id.value + " is stopped on purpose, or is being repaired");
+  }
   if (departure.node.empty()) {
-    if (machine.joined || (!machine.node_key.empty() && cluster_.has_node(machine.node_key, permit))) {
-      throw Refusal(Cause::NodeOccupied, "machine " + machine.id.value + " has joined after all");
-    }
+    if ((machine.joined && !departure.lost) || has_node(machine, permit))
+      throw Refusal(Cause::NodeOccupied, "machine " + machine.id.value + " has a node after all");
     return;
   }
   const Node node = require_tainted(departure.node, departure.removal, permit);

@@ -22,10 +22,11 @@ class NodeGate {
   // The node, if it is still tainted for this removal and nothing on it forbids one.
   Node require_tainted(const NodeName& name, RemovalId removal, const Permit& permit);
   std::vector<EvictionResult> evict(const EvictPods& command, const Permit& permit);
-  // Invariant 1: the machine's node is tainted and holds nothing, or it never had one.
+  // Invariant 1: the machine's node is tainted and holds nothing, or it has none.
   void last_look(const Departure& departure, const Machine& machine, const Permit& permit);
 
  private:
+  bool has_node(const Machine& machine, const Permit& permit);
   template <class Edit>
   void edit(const NodeName& name, const Permit& permit, const Edit& change);
 

@@ -193,7 +193,8 @@ void WriteRules::check_unconditional_landing(const simulated::Execution& executi
   if (write.machine.empty() && write.to == group.target) return;
   authors_[{group.id, group.generation + 1}] = execution.epoch;
   if (!write.machine.empty()) {
-    if (!deleted_.insert(write.machine).second)
+    const Machine* machine = group.find(write.machine);
+    if (!deleted_.insert(write.machine).second && (machine == nullptr || !machine->deletion_preempted))
       court_.violate(8, "machine " + write.machine.value + " was deleted twice");
     check_still_tainted(write.machine);
     return;
@@ -237,9 +238,9 @@ std::string WriteRules::fault_of(const Departure& departure, const Group& group,
   const Machine* machine = group.find(departure.machine);
   if (machine == nullptr) return "the group has no such machine";
   if (departure.node.empty()) {
-    const bool never_joined =
-        !machine->joined && (machine->node_key.empty() || reads.absent_keys.contains(machine->node_key));
-    return never_joined ? "" : "no fresh read shows that it never had a node";
+    if (machine->joined && !departure.lost) return "it has had a node";
+    const bool absent = machine->node_key.empty() || reads.absent_keys.contains(machine->node_key);
+    return absent ? "" : "no fresh read shows that it has no node";
   }
   if (machine->node_key != departure.node.value) return "it is not the machine of node " + departure.node.value;
   const auto seen = reads.pods.find(departure.node);
@@ -302,6 +303,8 @@ void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
     return group.find(id) != nullptr && group.find(id)->mark == Mark::None;
   };
   if (std::ranges::any_of(borrowed_marks_[group.id], withdrawn)) return;
+  // Allowance: that a provider ignores marks shows only when it has taken the wrong machine. It may do so once.
+  if (court_.world.cloud.spec(group.id).ignores_marks && betrayed_.insert(group.id).second) return;
   check_still_tainted(machine.id);
 }
 

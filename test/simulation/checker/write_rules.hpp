@@ -65,6 +65,7 @@ class WriteRules {
   // The process whose write made each generation of such a group.
   std::map<std::pair<GroupId, std::int64_t>, Epoch> authors_;
   std::set<MachineId> deleted_;
+  std::set<GroupId> betrayed_;
   // The chosen machines of each group's last lowering that somebody else had marked.
   std::map<GroupId, std::set<MachineId>> borrowed_marks_;
   std::set<NodeName> foreign_cordons_;
