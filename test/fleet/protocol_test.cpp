@@ -213,10 +213,10 @@ TEST(Fleet, ASecondAgentWithTheSameNameIsRefused) {
 TEST(Fleet, TwoVersionsThatCannotTalkBothSaySo) {
   InFleet s;
   Stranger newer(s, "other");
-  newer.line.publish(fleet::hello_subject(newer.cluster), "nodetide/2\nanything");
+  newer.line.publish(fleet::hello_subject(newer.cluster), "nodetide/1\nanything");
   s.run_for(1s);
-  EXPECT_THAT(newer.heard, HasSubstr("it speaks version 2"));
-  EXPECT_THAT(s.said, HasSubstr("on other: the agent cannot be understood: it speaks version 2"));
+  EXPECT_THAT(newer.heard, HasSubstr("it speaks version 1"));
+  EXPECT_THAT(s.said, HasSubstr("on other: the agent cannot be understood: it speaks version 1"));
 
   for (std::size_t hub = 0; hub < storm::Fleet::hub_count; ++hub) s.hubs.kill_hub(hub, 1h);
   s.run_for(7s);

@@ -1,11 +1,14 @@
 #include "tools/fleet/wire.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "bus/nats/options.hpp"
+#include "providers/edge/clock.hpp"
 #include "providers/simulated/world.hpp"
 #include "providers/text/file.hpp"
 #include "test/support/builders.hpp"
+#include "tools/fleet/leases.hpp"
 
 namespace nodetide::fleet {
 namespace {
@@ -14,12 +17,17 @@ using simulated::dawn;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string version_1(const std::string& name) {
-  return read_file(NODETIDE_SOURCE_DIR "/test/fleet/version-1/" + name);
-}
-
 // The samples are what released agents and hubs send. Add to them, and never change them.
-TEST(Wire, ReadsAndWritesEveryMessageOfVersion1) {
+class WireSample : public testing::TestWithParam<int> {
+ protected:
+  static std::string sample(const std::string& name) {
+    return read_file(NODETIDE_SOURCE_DIR "/test/fleet/version-" + std::to_string(GetParam()) + "/" + name);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Version, WireSample, testing::Range(1, wire_version + 1), testing::PrintToStringParamName());
+
+TEST_P(WireSample, EveryMessageIsReadAndWritten) {
   const std::vector<Header> meant{Hello{AgentId(7), 2},
                                   Offer{{AgentId(7), 2}, HubId("hub-a"), SessionId(9)},
                                   Rebuff{AgentId(7), "no"},
@@ -28,19 +36,19 @@ TEST(Wire, ReadsAndWritesEveryMessageOfVersion1) {
                                   Question{HubId("hub-a"), 4},
                                   Answer{4, 10, 20},
                                   LeaseTable{{{HubId("hub-a"), 5, {ClusterName("eu.prod")}}}}};
-  const std::string text = version_1("messages.txt");
+  const std::string text = sample("messages.txt");
   const std::vector<std::string_view> samples = split_list(text, '\n');
   ASSERT_EQ(samples.size(), std::variant_size_v<Header>);
   for (std::size_t at = 0; at < samples.size(); ++at) {
-    const std::string message = "nodetide/1\n" + std::string(samples[at]) + "\nbody\n";
-    EXPECT_TRUE(unpack(message).header == meant[at]) << message;
-    EXPECT_EQ(unpack(message).body, "body\n");
-    EXPECT_EQ(pack(meant[at], "body\n"), message);
+    const std::string message = fmt::format("nodetide/{}\n{}\nbody\n", GetParam(), samples[at]);
+    EXPECT_TRUE(unpack(message, GetParam()).header == meant[at]) << message;
+    EXPECT_EQ(unpack(message, GetParam()).body, "body\n");
+    EXPECT_EQ(pack(meant[at], "body\n", GetParam()), message);
   }
 }
 
-TEST(Wire, ReadsAndWritesEveryLineOfVersion1) {
-  const std::string text = version_1("lines.txt");
+TEST_P(WireSample, EveryLineIsReadAndWritten) {
+  const std::string text = sample("lines.txt");
   const std::vector<Line> lines = LineReader(1U << 20U).read(text);
   std::set<std::size_t> events;
   std::set<std::size_t> objects;
@@ -66,9 +74,47 @@ TEST(Wire, ReadsAndWritesEveryLineOfVersion1) {
 }
 
 TEST(Wire, PassesOverFieldsOfLaterReleases) {
-  const Header header = unpack("nodetide/1\n{\"Hello\":{\"mood\":[1],\"agent\":7}}\n").header;
+  const Header header = unpack("nodetide/2\n{\"Hello\":{\"mood\":[1],\"agent\":7}}\n").header;
   EXPECT_EQ(std::get<Hello>(header).agent, AgentId(7));
-  EXPECT_THROW(unpack("nodetide/2\n{\"Hello\":{}}\n"), VersionError);
+}
+
+TEST(Wire, SpeaksOneVersion) {
+  EXPECT_TRUE(pack(Hello{}).starts_with("nodetide/2\n"));
+  EXPECT_THROW(unpack("nodetide/1\n{\"Hello\":{}}\n"), VersionError);
+  EXPECT_THROW(unpack("nodetide/3\n{\"Hello\":{}}\n"), VersionError);
+}
+
+TEST(Wire, HasNoCauseThatAnAgentOfThisVersionCannotRead) {
+  const std::string text =
+      read_file(fmt::format("{}/test/fleet/version-{}/causes.txt", NODETIDE_SOURCE_DIR, wire_version));
+  EXPECT_THAT(split_list(enumerator_names(Cause{})), testing::UnorderedElementsAreArray(split_list(text, '\n')))
+      << "once a version is released, a new cause needs a new version";
+}
+
+// As 0.1.0 left it.
+class ReleasedLeases final : public Store {
+ public:
+  std::optional<Stored> read(const std::string&) override { return stored; }
+  bool write(const std::string&, const std::string& value, std::uint64_t revision) override {
+    stored = {value, revision + 1};
+    return true;
+  }
+
+  Stored stored{"nodetide/1\n{\"LeaseTable\":{\"hubs\":[{\"hub\":\"old\",\"beat\":5,\"clusters\":[\"eu\"]}]}}\n", 1};
+};
+
+TEST(Wire, HubsOfTwoReleasesRespectEachOthersLeases) {
+  ReleasedLeases store;
+  const LiveClock clock;
+  Leases leases(HubId("new"), store, clock);
+  leases.want({ClusterName("eu"), ClusterName("us")});
+  leases.renew();
+  EXPECT_EQ(leases.standing()->held, std::set{ClusterName("us")});
+  EXPECT_EQ(
+      store.stored.value,
+      "nodetide/1\n"
+      R"({"LeaseTable":{"hubs":[{"hub":"old","beat":5,"clusters":["eu"]},{"hub":"new","beat":1,"clusters":["us"]}]}})"
+      "\n");
 }
 
 TEST(Wire, PodsShareOneShapeHoweverTheLinesAreCut) {

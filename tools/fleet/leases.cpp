@@ -11,7 +11,7 @@ constexpr Duration first_refusal = 1500ms;
 LeaseTable table_in(const std::optional<Stored>& stored) {
   if (!stored) return {};
   try {
-    const Packet packet = unpack(stored->value);
+    const Packet packet = unpack(stored->value, leases_version);
     const auto* table = std::get_if<LeaseTable>(&packet.header);
     return table != nullptr ? *table : LeaseTable{};
   } catch (const VersionError&) {
@@ -42,7 +42,7 @@ LeaseTable Leases::rewrite(const Change& change) {
     const std::optional<Stored> stored = store_.read(leases_key);
     LeaseTable table = table_in(stored);
     change(table);
-    if (store_.write(leases_key, pack(table), stored ? stored->revision : 0)) return table;
+    if (store_.write(leases_key, pack(table, {}, leases_version), stored ? stored->revision : 0)) return table;
   }
   throw StoreError("other hubs keep changing the leases");
 }

@@ -41,9 +41,9 @@ std::optional<Line> line_from(Decoder& decoder, std::string_view kind, const Jso
 
 }  // namespace
 
-std::string pack(const Header& header, std::string_view body) {
+std::string pack(const Header& header, std::string_view body, int version) {
   Encoder encoder;
-  encoder.lines = fmt::format("{}{}\n", wire_prefix, wire_version);
+  encoder.lines = fmt::format("{}{}\n", wire_prefix, version);
   std::visit(
       [&]<class Held>(const Held& held) {
         encoder.line(Held::record_name, Encoder::Style::Plain, [&] { encoder.put(held); });
@@ -53,14 +53,14 @@ std::string pack(const Header& header, std::string_view body) {
   return std::move(encoder.lines);
 }
 
-Packet unpack(std::string_view message) {
+Packet unpack(std::string_view message, int version) {
   const std::string_view opening = first_line(message);
-  const std::optional<std::int64_t> version =
+  const std::optional<std::int64_t> spoken =
       opening.starts_with(wire_prefix) ? parse_integer(opening.substr(wire_prefix.size())) : std::nullopt;
-  if (!version) throw InputError("it is not a message of nodetide's");
-  if (*version != wire_version) {
+  if (!spoken) throw InputError("it is not a message of nodetide's");
+  if (*spoken != version) {
     throw VersionError(fmt::format("it speaks version {} of the fleet's protocol, and this release version {}; {}",
-                                   *version, wire_version, "upgrade hubs first, then agents"));
+                                   *spoken, version, "upgrade hubs first, then agents"));
   }
   // Making a parser costs more than reading a header.
   static thread_local recording::JsonParser parser;

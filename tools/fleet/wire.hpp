@@ -12,10 +12,14 @@
 #include "tools/fleet/names.hpp"
 
 // All that passes through NATS or is kept there. A message is "nodetide/VERSION", a line of JSON, and perhaps a body.
-// Within a version, fields may be added; none may be renamed or change its default.
+// Within a version, a field may be added if it is safe to ignore. None may be renamed or change its default, and no
+// enum may gain a value.
 namespace nodetide::fleet {
 
-inline constexpr int wire_version = 1;
+inline constexpr int wire_version = 2;
+// The stored leases have a version of their own. Hubs of all releases share the one table, so no cluster is leased
+// twice.
+inline constexpr int leases_version = 1;
 
 // Another for each start of an agent.
 using AgentId = Id<std::uint64_t, struct AgentIdTag>;
@@ -112,9 +116,9 @@ inline std::size_t largest_body(const Transport& transport) {
   return std::max(transport.largest_message(), 2 * header_room_bytes) - header_room_bytes;
 }
 
-std::string pack(const Header& header, std::string_view body = {});
+std::string pack(const Header& header, std::string_view body = {}, int version = wire_version);
 // Throws InputError.
-Packet unpack(std::string_view message);
+Packet unpack(std::string_view message, int version = wire_version);
 
 // An agent's first line.
 struct Greeting {
