@@ -23,11 +23,11 @@ int main(int count, char** values) {
            "List the groups of a running nodetide", nodetide::ask_status},
           {"agent",
            "--nats-url=URL --cluster-name=NAME [--cluster-labels=KEY=VALUE,...] [--local-fallback-after=1m] "
-           "[--nats-{ca,cert,key,nkey,creds}=FILE] [--simulate=FILE] [flags]",
+           "[--nats-{ca,cert,key,nkey,creds}=FILE] [--nats-allow-insecure] [--simulate=FILE] [flags]",
            "Scale a cluster whose decisions are made on a hub", nodetide::run_agent},
           {"hub",
            "--nats-url=URL [--address=HOST:PORT] [--fleet-limits=FILE] [--record=FOLDER] [--nats-replicas=N] "
-           "[--nats-{ca,cert,key,nkey,creds}=FILE]",
+           "[--nats-{ca,cert,key,nkey,creds}=FILE] [--nats-allow-insecure]",
            "Make the decisions for the agents of many clusters", nodetide::run_hub},
           {"simulate", "FILE [--report=FILE.html] [flags]", "Play a scenario against a simulated cluster and cloud",
            nodetide::simulate},

@@ -38,6 +38,10 @@ class Bucket final : public Store {
   }
 
  private:
+  // From nats-server 2.11 on, the answer while another write to the key is being replicated. libnats 3.4 has no name
+  // for it.
+  static constexpr int write_in_flight = 10164;
+
   struct Answer {
     natsStatus status = NATS_OK;
     bool conflict = false;
@@ -52,7 +56,7 @@ class Bucket final : public Store {
     jsErrCode code{};
     const natsStatus status = js_Publish(nullptr, session.jetstream(), subject_of(key).c_str(), value.data(),
                                          static_cast<int>(value.size()), &options, &code);
-    return {status, code == JSStreamWrongLastSequenceErr};
+    return {status, code == JSStreamWrongLastSequenceErr || static_cast<int>(code) == write_in_flight};
   }
 
   // nats-server 2.9 crashes on a read of a stream that another hub is just making. Only a finished stream answers a

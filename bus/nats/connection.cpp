@@ -107,12 +107,10 @@ class Connection::State {
   }
 
   std::shared_ptr<const Session> open() {
-    Servers all = servers_;
-    all.addresses.insert(all.addresses.end(), neighbours_.begin(), neighbours_.end());
     std::string failure;
     try {
-      auto session = std::make_shared<Session>(options_, all, name_, threads_ == Threads::Shared);
-      failure = session->connect();
+      auto session = std::make_shared<Session>(options_, servers_, name_, threads_ == Threads::Shared);
+      failure = session->connect(neighbours_);
       if (failure.empty()) {
         quiet_until_ = {};
         return session;
@@ -122,8 +120,7 @@ class Connection::State {
     }
     if (uptime() < quiet_until_) return nullptr;
     quiet_until_ = uptime() + 30s;
-    log::warn("cannot connect to NATS; trying on",
-              {{"servers", join(servers_.addresses, ",")}, {"as", name_}, {"error", failure}});
+    log::warn("cannot connect to NATS; trying on", {{"as", name_}, {"error", failure}});
     return nullptr;
   }
 

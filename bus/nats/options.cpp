@@ -1,8 +1,10 @@
 #include "bus/nats/options.hpp"
 
+#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <fmt/core.h>
 #include <openssl/evp.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -105,7 +107,7 @@ std::string public_key_of(std::string_view seed) {
 
 Servers read_servers(std::string_view urls) {
   const std::vector<std::string_view> pieces = split_list(urls);
-  if (pieces.empty()) throw InputError("--nats-url is needed, as in --nats-url=nats://HOST:4222");
+  if (pieces.empty()) throw InputError("--nats-url is needed, as in --nats-url=tls://HOST:4222");
   Servers servers;
   for (const std::string_view piece : pieces) {
     const bool bare = piece.find("://") == std::string_view::npos;
@@ -114,6 +116,36 @@ Servers read_servers(std::string_view urls) {
     add_server(servers, (bare ? "nats://" : "") + std::string(piece));
   }
   return servers;
+}
+
+std::string host_of(std::string_view address) {
+  address.remove_prefix(address.find("//") + 2);
+  address = address.substr(0, address.rfind(':'));
+  return std::string(address.starts_with('[') ? address.substr(1, address.size() - 2) : address);
+}
+
+bool names_loopback(const std::string& host) {
+  in6_addr address{};
+  if (inet_pton(AF_INET6, host.c_str(), &address) != 1 &&
+      inet_pton(AF_INET6, ("::ffff:" + host).c_str(), &address) != 1) {
+    return strcasecmp(host.c_str(), "localhost") == 0;
+  }
+  return IN6_IS_ADDR_LOOPBACK(&address) || (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+bool asks_for_tls(const Options& options, const Servers& servers) {
+  return servers.tls || !options.ca.empty() || !options.certificate.empty();
+}
+
+std::string lack_beyond_loopback(const Options& options, const Servers& servers) {
+  std::vector<std::string> needs;
+  if (!asks_for_tls(options, servers)) needs.emplace_back("TLS (write tls:// in --nats-url)");
+  if (servers.user.empty() && options.nkey.empty() && options.creds.empty() && options.certificate.empty()) {
+    needs.emplace_back("a login (--nats-creds, --nats-nkey, --nats-cert, or one in the URL)");
+  }
+  if (needs.empty() || options.allow_insecure) return "";
+  return fmt::format("is beyond loopback and so needs {}; to do without, pass --nats-allow-insecure",
+                     join(needs, " and "));
 }
 
 UserKey read_user_key(std::string_view text) {

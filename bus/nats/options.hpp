@@ -15,6 +15,7 @@ struct Options {
   std::string key;
   std::string nkey;
   std::string creds;
+  bool allow_insecure = false;
 };
 
 struct Servers {
@@ -28,6 +29,15 @@ struct Servers {
 
 // Reads a comma-separated list of URLs. Throws InputError, which quotes nothing of them.
 Servers read_servers(std::string_view urls);
+
+// Of "nats://HOST:PORT". An IPv6 address loses its brackets.
+std::string host_of(std::string_view address);
+// "localhost" or a loopback address. No name is looked up.
+bool names_loopback(const std::string& host);
+
+bool asks_for_tls(const Options& options, const Servers& servers);
+// Why these options will not do for a server beyond loopback, and the fix, as "is beyond ...". Empty if they will.
+std::string lack_beyond_loopback(const Options& options, const Servers& servers);
 
 // What a seed file or a .creds file holds.
 struct UserKey {

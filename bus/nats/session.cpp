@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 #include <span>
 
 #include "messages/text.hpp"
@@ -63,15 +64,11 @@ std::string last_failure(natsStatus status) {
   return words.empty() ? natsStatus_GetText(status) : std::string(words);
 }
 
-Session::Session(const Options& options, const Servers& servers, const std::string& name, bool shared_thread) {
+Session::Session(const Options& options, const Servers& servers, std::string name, bool shared_thread)
+    : name_(std::move(name)), named_servers_(servers.addresses), dialler_(options, servers) {
   natsOptions* made = nullptr;
   require_ok(natsOptions_Create(&made), "NATS");
   options_.reset(made);
-  std::vector<const char*> addresses;
-  addresses.reserve(servers.addresses.size());
-  for (const std::string& address : servers.addresses) addresses.push_back(address.c_str());
-  require_ok(natsOptions_SetServers(made, addresses.data(), static_cast<int>(addresses.size())), "--nats-url");
-  natsOptions_SetName(made, name.c_str());
   // The library would keep messages through an outage and send them late, and gives up on a refused login for good.
   natsOptions_SetAllowReconnect(made, false);
   natsOptions_SetTimeout(made, call_timeout_ms);
@@ -81,20 +78,7 @@ Session::Session(const Options& options, const Servers& servers, const std::stri
   natsOptions_SetSendAsap(made, true);
   natsOptions_UseGlobalMessageDelivery(made, shared_thread);
   natsOptions_SetErrorHandler(made, log_complaint, nullptr);
-  secure(options, servers);
   log_in(options, servers);
-}
-
-void Session::secure(const Options& options, const Servers& servers) {
-  if (options.certificate.empty() != options.key.empty()) throw InputError("give both --nats-cert and --nats-key");
-  if (!servers.tls && options.ca.empty() && options.certificate.empty()) return;
-  require_ok(natsOptions_SetSecure(options_.get(), true), "--nats-url");
-  if (!options.ca.empty()) {
-    require_ok(natsOptions_LoadCATrustedCertificates(options_.get(), options.ca.c_str()), "--nats-ca=" + options.ca);
-  }
-  if (options.certificate.empty()) return;
-  require_ok(natsOptions_LoadCertificatesChain(options_.get(), options.certificate.c_str(), options.key.c_str()),
-             "--nats-cert and --nats-key");
 }
 
 void Session::log_in(const Options& options, const Servers& servers) {
@@ -115,24 +99,44 @@ void Session::log_in(const Options& options, const Servers& servers) {
              "--nats-creds");
 }
 
-std::string Session::connect() {
+std::string Session::connect(std::vector<std::string> neighbours) {
+  std::vector<std::string> addresses = std::move(neighbours);
+  std::erase_if(addresses, [&](const std::string& one) { return std::ranges::count(named_servers_, one) > 0; });
+  addresses.insert(addresses.end(), named_servers_.begin(), named_servers_.end());
+  std::ranges::shuffle(addresses, std::random_device());
+  std::vector<std::string> failures;
+  for (const std::string& address : addresses) {
+    try {
+      connect_to(address);
+      return "";
+    } catch (const SocketError& error) {
+      failures.push_back(fmt::format("{}: {}", address, error.what()));
+    }
+  }
+  return join(failures, "; ");
+}
+
+void Session::connect_to(const std::string& address) {
+  connection_.reset();
+  Dialled server = dialler_.dial(address);
+  address_ = address;
+  first_neighbours_ = server.info.neighbours;
+  Relay& relay = relay_.emplace(std::move(server));
   natsConnection* connection = nullptr;
-  natsStatus status = natsConnection_Connect(&connection, options_.get());
+  natsStatus status = natsOptions_SetURL(options_.get(), relay.url().c_str());
+  if (status == NATS_OK) status = natsOptions_SetName(options_.get(), (name_ + relay.ticket()).c_str());
+  if (status == NATS_OK) status = natsConnection_Connect(&connection, options_.get());
   connection_.reset(connection);
-  if (status != NATS_OK) return last_failure(status);
+  // Only the relay knows why, such as that the server refused the client's certificate.
+  if (status == NATS_CONNECTION_CLOSED || status == NATS_IO_ERROR) throw SocketError(relay.finish());
+  if (status != NATS_OK) throw SocketError(last_failure(status));
   jsOptions options;
   jsOptions_Init(&options);
   options.Wait = call_timeout_ms;
   jsCtx* context = nullptr;
   status = natsConnection_JetStream(&context, connection, &options);
   jetstream_.reset(context);
-  return status == NATS_OK ? "" : last_failure(status);
-}
-
-std::string Session::address() const {
-  std::array<char, 512> text{};
-  natsConnection_GetConnectedUrl(handle(), text.data(), text.size());
-  return text.data();
+  if (status != NATS_OK) throw SocketError(last_failure(status));
 }
 
 std::vector<std::string> Session::neighbours() const {
@@ -145,7 +149,8 @@ std::vector<std::string> Session::neighbours() const {
     std::free(address);
   }
   std::free(static_cast<void*>(list));
-  return addresses;
+  // The library hears only of changes, each of which lists all the servers.
+  return addresses.empty() ? first_neighbours_ : addresses;
 }
 
 }  // namespace nodetide::nats

@@ -3,8 +3,11 @@
 #include <openssl/evp.h>
 
 #include <array>
+#include <atomic>
 #include <bitset>
+#include <future>
 
+#include "bus/nats/connection.hpp"
 #include "bus/nats/session.hpp"
 #include "providers/edge/clock.hpp"
 #include "providers/http/base64.hpp"
@@ -15,6 +18,8 @@
 
 namespace nodetide::test {
 namespace {
+
+using testing::HasSubstr;
 
 std::string in_base64url(const std::string& bytes) {
   std::string text = http::encode_base64(bytes);
@@ -88,9 +93,10 @@ class NatsLogin : public testing::Test {
                        file(server.key), more);
   }
 
-  static bool connects(const nats::Options& options) {
-    return nats::Session(options, nats::read_servers(options.url), "test", false).connect().empty();
+  static std::string failure_of(const nats::Options& options) {
+    return nats::Session(options, nats::read_servers(options.url), "test", false).connect();
   }
+  static bool connects(const nats::Options& options) { return failure_of(options).empty(); }
 
   Workshop folder_;
   int files_ = 0;
@@ -106,6 +112,131 @@ TEST_F(NatsLogin, TlsChecksTheServer) {
   EXPECT_FALSE(connects({.url = NatsServer(tls_block("DNS:other.test")).url(), .ca = ca_}));
   const NatsServer plain("");
   EXPECT_FALSE(connects({.url = fmt::format("tls://127.0.0.1:{}", plain.port())}));
+}
+
+TEST_F(NatsLogin, AHandshakeThatStallsIsGivenUp) {
+  const nats::Socket listener = nats::Socket::listen();
+  const nats::Options options{.url = fmt::format("tls://127.0.0.1:{}", listener.port()), .ca = ca_};
+  std::future<std::string> failure = std::async(std::launch::async, failure_of, options);
+  nats::Socket silent = listener.accept(uptime() + 60s);
+  silent.write("INFO {\"tls_required\":true}\r\n", uptime() + 60s);
+  ASSERT_EQ(failure.wait_for(30s), std::future_status::ready);
+  EXPECT_THAT(failure.get(), HasSubstr("the TLS handshake failed: no answer in time"));
+}
+
+TEST_F(NatsLogin, ANeighbourMayShowTheNameInTheUrl) {
+  std::list<NatsServer> servers = start_nats_cluster(tls_block("DNS:localhost"));
+  const nats::Connection connection({.url = fmt::format("tls://localhost:{}", servers.front().port()), .ca = ca_},
+                                    "test");
+  ASSERT_TRUE(eventually([&] { return connection.session() && connection.session()->neighbours().size() >= 2; }));
+  servers.front().kill();
+  EXPECT_TRUE(eventually(
+      [&] {
+        const auto session = connection.session();
+        return session && session->address().starts_with("nats://127.0.0.1:") && !session->closed();
+      },
+      30s));
+  // A server that the URL names must show that very name.
+  EXPECT_FALSE(connects({.url = servers.back().url(), .ca = ca_}));
+}
+
+// Under the thread sanitizer, this fails if two threads touch one TLS connection.
+TEST_F(NatsLogin, TlsCarriesBothDirectionsAtOnce) {
+  const NatsServer server(tls_block("IP:127.0.0.1"));
+  nats::Connection connection({.url = server.url(), .ca = ca_}, "test");
+  const auto message = [](int number) {
+    return std::string(1 + (number * 997), static_cast<char>('a' + (number % 26)));
+  };
+  std::atomic<int> intact = 0;
+  const auto subscription = connection.subscribe("echo", [&](std::string_view, std::string_view text) {
+    if (text == message(intact)) ++intact;
+  });
+  ASSERT_TRUE(eventually([&] { return connection.session() != nullptr; }));
+  for (int number = 0; number < 200; ++number) connection.publish("echo", message(number));
+  EXPECT_TRUE(eventually([&] { return intact == 200; })) << intact;
+}
+
+TEST_F(NatsLogin, TheLastMessageBeforeClosingArrives) {
+  const NatsServer server(tls_block("IP:127.0.0.1"));
+  const nats::Options options{.url = server.url(), .ca = ca_};
+  nats::Connection listener(options, "listener");
+  std::atomic<int> heard = 0;
+  const auto subscription = listener.subscribe("goodbye", [&](std::string_view, std::string_view) { ++heard; });
+  ASSERT_TRUE(eventually([&] { return listener.session() != nullptr; }));
+  natsConnection_Flush(listener.session()->handle());
+  for (int round = 0; round < 10; ++round) {
+    nats::Session leaver(options, nats::read_servers(options.url), "leaver", false);
+    ASSERT_EQ(leaver.connect(), "");
+    natsConnection_PublishString(leaver.handle(), "goodbye", "x");
+  }
+  EXPECT_TRUE(eventually([&] { return heard == 10; }, 30s)) << heard;
+}
+
+TEST_F(NatsLogin, TheRelayServesNobodyElse) {
+  const NatsServer server("trace: true");
+  const nats::Options options{.url = server.url()};
+  nats::Relay relay(nats::Dialler(options, nats::read_servers(options.url)).dial(options.url));
+  natsConnection* other = nullptr;
+  EXPECT_NE(natsConnection_ConnectTo(&other, relay.url().c_str()), NATS_OK);
+  natsConnection_Destroy(other);
+  EXPECT_THAT(relay.finish(), HasSubstr("another process"));
+  EXPECT_THAT(server.log(), testing::Not(HasSubstr("CONNECT")));
+  ASSERT_TRUE(connects(options));
+  EXPECT_THAT(server.log(), HasSubstr(R"("name":"test")"));
+}
+
+// These two judge addresses without dialling or looking up any.
+TEST_F(NatsLogin, BeyondLoopbackTheFlagsMustGiveTlsAndALogin) {
+  const auto verdict = [](const nats::Options& options) -> std::string {
+    try {
+      nats::check_options(options);
+      return "accepted";
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  for (const char* url :
+       {"127.0.0.1", "127.8.9.1:1,LocalHost", "[::1]", "tls://me:secret@n.invalid", "tls://token@n.invalid"}) {
+    EXPECT_EQ(verdict({.url = url}), "accepted") << url;
+  }
+  for (const char* url :
+       {"n.invalid", "127.0.0.1,192.0.2.1", "127.0.0.1.invalid", "localhost.invalid", "[2001:db8::1]"}) {
+    EXPECT_THAT(verdict({.url = url}), testing::ContainsRegex("needs TLS .* and a login .*--nats-allow-insecure"))
+        << url;
+    EXPECT_EQ(verdict({.url = url, .allow_insecure = true}), "accepted") << url;
+  }
+  EXPECT_THAT(verdict({.url = "nats://me:secret@n.invalid"}),
+              testing::AllOf(HasSubstr("needs TLS"), testing::Not(HasSubstr("secret"))));
+  EXPECT_THAT(verdict({.url = "tls://n.invalid"}), HasSubstr("needs a login"));
+  EXPECT_EQ(verdict({.url = "n.invalid", .ca = ca_, .nkey = file(NKey('U', 1).seed)}), "accepted");
+  const Identity client = issue(authority_, "agent");
+  EXPECT_EQ(verdict({.url = "n.invalid", .certificate = file(client.certificate), .key = file(client.key)}),
+            "accepted");
+}
+
+TEST_F(NatsLogin, BeyondLoopbackEveryServerMustAskForTlsAndALogin) {
+  const auto verdict = [](const nats::Options& options, const std::string& says) -> std::string {
+    const nats::Dialler dialler(options, nats::read_servers(options.url));
+    const nats::Endpoint far{.loopback = false};
+    try {
+      dialler.admit(far);
+      dialler.admit(far, nats::read_server_info("INFO {" + says + "}\r\n"));
+      return "accepted";
+    } catch (const nats::SocketError& error) {
+      return error.what();
+    }
+  };
+  const std::string tls = R"("tls_required":true)";
+  const std::string login = R"("auth_required":true)";
+  // As for a neighbour of a server on loopback.
+  EXPECT_THAT(verdict({.url = "me:secret@127.0.0.1"}, login), HasSubstr("needs TLS"));
+  EXPECT_EQ(verdict({.url = "127.0.0.1", .allow_insecure = true}, ""), "accepted");
+  const nats::Options secure{.url = "tls://me:secret@127.0.0.1"};
+  EXPECT_EQ(verdict(secure, tls + "," + login), "accepted");
+  EXPECT_EQ(verdict(secure, tls + R"(,"tls_verify":true)"), "accepted");
+  EXPECT_THAT(verdict(secure, tls), HasSubstr("admits clients without a login"));
+  EXPECT_THAT(verdict({.url = secure.url, .allow_insecure = true}, login), HasSubstr("offers no TLS"));
+  EXPECT_THAT(verdict(secure, "nonsense"), HasSubstr("no NATS server"));
 }
 
 TEST_F(NatsLogin, MutualTls) {

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "bus/nats/connection.hpp"
+#include "bus/nats/session.hpp"
 #include "bus/recording/reader.hpp"
 #include "providers/edge/clock.hpp"
 #include "test/fleet/rig/rig.hpp"
@@ -219,6 +220,22 @@ TEST_F(RealServers, TheStoreComparesAndSetsAndAnswersComeInPieces) {
   EXPECT_FALSE(one.store().write("key", "c", stored.revision));
 }
 
+TEST_F(RealServers, AWriteThatMeetsAnotherInFlightIsAConflict) {
+  // This server has no JetStream. A client answers in its place, as a cluster of version 2.11 does.
+  const NatsServer server("");
+  const nats::Connection connection({server.url()}, "test");
+  ASSERT_TRUE(eventually([&] { return connection.session() != nullptr; }));
+  const auto refuse = [](natsConnection* line, natsSubscription*, natsMsg* write, void*) {
+    natsConnection_PublishString(line, natsMsg_GetReply(write),
+                                 R"({"error":{"code":400,"err_code":10164,"description":"wrong last sequence"}})");
+    natsMsg_Destroy(write);
+  };
+  natsSubscription* made = nullptr;
+  natsConnection_Subscribe(&made, connection.session()->handle(), "$KV.nodetide.*", refuse, nullptr);
+  const nats::Owned<natsSubscription> subscription(made, natsSubscription_Destroy);
+  EXPECT_FALSE(nats::open_bucket(connection, 1)->write("key", "a", 7));
+}
+
 TEST_F(RealServers, HubsThatMakeTheBucketTogetherLeaveTheServerStanding) {
   for (int round = 0; round < 8; ++round) {
     const NatsServer server;
@@ -242,6 +259,8 @@ TEST(FleetFlags, AreRefusedWithTheFixAndWithoutTheSecret) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
       {{"hub"}, "--nats-url is needed"},
       {{"hub", "nats://me:secret@127.0.0.1:1"}, "write --nats-url=URL"},
+      {{"hub", "--validate", "--nats-url=nats://me:secret@n.invalid"}, "pass --nats-allow-insecure"},
+      {{"hub", "--validate", "--nats-url=n.invalid", "--nats-allow-insecure", "--nats-replicas=9"}, "give 1 to 5"},
       {{"hub", url, "--dry-run"}, "give it to that cluster's agent"},
       {{"hub", url, "--nats-replicas=9"}, "give 1 to 5"},
       {{"hub", url, "--nats-cert=a"}, "both --nats-cert and --nats-key"},

@@ -8,10 +8,13 @@ namespace nodetide {
 
 std::vector<ExtraFlag> with_nats_flags(nats::Options& nats, const std::vector<ExtraFlag>& others) {
   nats.url = environment_variable("NATS_URL");
-  std::vector<ExtraFlag> all{
-      {.name = "nats-url", .text = &nats.url},          {.name = "nats-ca", .text = &nats.ca},
-      {.name = "nats-cert", .text = &nats.certificate}, {.name = "nats-key", .text = &nats.key},
-      {.name = "nats-nkey", .text = &nats.nkey},        {.name = "nats-creds", .text = &nats.creds}};
+  std::vector<ExtraFlag> all{{.name = "nats-url", .text = &nats.url},
+                             {.name = "nats-ca", .text = &nats.ca},
+                             {.name = "nats-cert", .text = &nats.certificate},
+                             {.name = "nats-key", .text = &nats.key},
+                             {.name = "nats-nkey", .text = &nats.nkey},
+                             {.name = "nats-creds", .text = &nats.creds},
+                             {.name = "nats-allow-insecure", .on = &nats.allow_insecure}};
   all.insert(all.end(), others.begin(), others.end());
   return all;
 }

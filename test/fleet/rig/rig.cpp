@@ -30,16 +30,16 @@ void NatsServer::start() {
   if (!settled || process.exit_code()) throw std::runtime_error("nats-server did not start:\n" + log());
 }
 
-std::list<NatsServer> start_nats_cluster() {
+std::list<NatsServer> start_nats_cluster(const std::string& configuration) {
   const std::array<int, 3> ports{free_port(), free_port(), free_port()};
   std::string routes;
   for (const int port : ports) routes += fmt::format("\"nats://127.0.0.1:{}\"\n", port);
   std::list<NatsServer> servers;
   for (const int port : ports) {
     servers.emplace_back(
-        NatsServer::with_jetstream +
-        fmt::format("server_name: n{0}\ncluster {{\nname: three\nlisten: \"127.0.0.1:{0}\"\nroutes: [\n{1}]\n}}", port,
-                    routes));
+        configuration +
+        fmt::format("\nserver_name: n{0}\ncluster {{\nname: three\nlisten: \"127.0.0.1:{0}\"\nroutes: [\n{1}]\n}}",
+                    port, routes));
   }
   return servers;
 }

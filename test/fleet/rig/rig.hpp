@@ -34,8 +34,8 @@ class NatsServer {
   std::optional<Process> process_;
 };
 
-// Three servers that form a cluster.
-std::list<NatsServer> start_nats_cluster();
+// Three servers that form a cluster, each with this configuration.
+std::list<NatsServer> start_nats_cluster(const std::string& configuration = NatsServer::with_jetstream);
 
 std::string nodetide_program();
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "bus/nats/dialler.hpp"
+
+namespace nodetide::nats {
+
+// Carries bytes between libnats, which connects to it on loopback, and a server that is already dialled.
+//
+// libnats 3.4 reads and writes a TLS connection from two threads without a lock, waits for a handshake without limit,
+// and cannot be handed a socket. So it is never allowed to see TLS; here one thread does all of that.
+class Relay {
+ public:
+  // Throws SocketError.
+  explicit Relay(Dialled server);
+
+  [[nodiscard]] const std::string& url() const { return url_; }
+  // Any local process can reach the port. The relay serves only a client whose name holds this, and takes it out.
+  [[nodiscard]] const std::string& ticket() const { return ticket_; }
+
+  // Waits for the end, and returns OpenSSL's or the system's last words about either side.
+  std::string finish();
+
+ private:
+  void serve(Dialled server, const std::stop_token& stop);
+
+  // Open until libnats has come, so that nobody else can take its port and be sent the login.
+  std::optional<Socket> listener_;
+  std::string url_;
+  std::string ticket_;
+  std::string failure_;
+  std::jthread thread_;
+};
+
+}  // namespace nodetide::nats
