@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "providers/clusterapi/provider.hpp"
 #include "providers/rules/read.hpp"
 #include "providers/text/yaml.hpp"
@@ -8,6 +10,7 @@
 namespace nodetide::test {
 namespace {
 
+using testing::HasSubstr;
 using Names = std::vector<std::string>;
 
 class Chart : public testing::Test {
@@ -16,8 +19,9 @@ class Chart : public testing::Test {
 
   void render(std::string_view values) {
     write_text(workshop_.path("values.yaml"), values);
-    const std::string text =
-        workshop_.output_of({"helm", "template", "nodetide", chart_, "--namespace=scaling", "--values=values.yaml"});
+    Names command{"helm", "template", "nodetide", chart_, "--namespace=scaling", "--values=values.yaml"};
+    command.insert(command.end(), helm_flags_.begin(), helm_flags_.end());
+    const std::string text = workshop_.output_of(command);
     objects_ = Json::object();
     for (const YamlDocument& document : parse_yaml(text, "helm's output")) {
       const Json& object = document.value;
@@ -76,6 +80,7 @@ class Chart : public testing::Test {
   }
 
   std::string chart_ = NODETIDE_SOURCE_DIR "/deploy/helm/nodetide";
+  Names helm_flags_;
   Workshop workshop_;
   Json objects_;
 };
@@ -100,12 +105,13 @@ TEST_F(Chart, EachModeGetsItsFlagsAndOnlyTheRolesThatItUses) {
     std::string management;
     bool authoritative = false;
     Names roles;
+    std::string lease_namespace = "scaling";
   };
   const std::string workload = "/etc/kubernetes/value";
   const std::string management = "/etc/kubernetes/mgmt-kubeconfig";
   const std::vector<Mode> modes{{"incluster-incluster", "", "", false, {"management", "workload", "state"}},
                                 {"incluster-kubeconfig", "", management, false, {"workload", "state"}},
-                                {"kubeconfig-incluster", workload, "", true, {"management"}},
+                                {"kubeconfig-incluster", workload, "", true, {"management"}, "kube-system"},
                                 {"kubeconfig-kubeconfig", workload, management, false, {}},
                                 {"single-kubeconfig", workload, "", false, {}}};
   for (const Mode& mode : modes) {
@@ -117,6 +123,7 @@ TEST_F(Chart, EachModeGetsItsFlagsAndOnlyTheRolesThatItUses) {
     EXPECT_EQ(parsed.provider.cloud_config, mode.management);
     EXPECT_EQ(parsed.provider.cloud_config_authoritative, mode.authoritative);
     EXPECT_EQ(roles(), mode.roles);
+    EXPECT_EQ(parsed.lease.lease.space, mode.lease_namespace);
     EXPECT_EQ(pod().at("volumes").at(0).at("secret").at("secretName"), "east-kubeconfig");
     EXPECT_EQ(container().at("volumeMounts").at(0).at("mountPath"), "/etc/kubernetes");
   }
@@ -197,13 +204,14 @@ recording: {enabled: true, volume: {persistentVolumeClaim: {claimName: tapes}}}
 TEST_F(Chart, AnAgentKeepsTheUsualFlagsAndRoles) {
   render(R"(
 mode: agent
-nats: {url: "nats://nats:4222", nkeySecret: seed}
+cloudProvider: clusterapi
+nats: {url: "nats://nats:4222", nkeySecret: seed, allowInsecure: true}
 agent: {clusterLabels: {tier: 1, region: eu}, localFallbackAfter: 0}
 autoDiscovery: {clusterName: east}
 )");
   EXPECT_EQ(args(), (Names{"agent", "--nats-url=nats://nats:4222", "--nats-nkey=/etc/nodetide/nats-nkey/nkey",
-                           "--cluster-name=east", "--cluster-labels=region=eu,tier=1", "--local-fallback-after=0",
-                           "--cloud-provider=clusterapi", "--namespace=scaling",
+                           "--nats-allow-insecure", "--cluster-name=east", "--cluster-labels=region=eu,tier=1",
+                           "--local-fallback-after=0", "--cloud-provider=clusterapi", "--namespace=scaling",
                            "--node-group-auto-discovery=clusterapi:clusterName=east"}));
   EXPECT_EQ(secret_for("--nats-nkey"), "seed");
   EXPECT_EQ(roles(), (Names{"management", "workload", "state"}));
@@ -224,14 +232,20 @@ recording: {enabled: true}
   EXPECT_EQ(variable("AWS_REGION"), "eu-west-1");
   EXPECT_EQ(at("/ServiceAccount/nodetide/metadata/annotations/eks.amazonaws.com~1role-arn"), "role");
   EXPECT_EQ(roles(), (Names{"workload", "state"}));
-  EXPECT_TRUE(volume_for("--record").contains("emptyDir"));
+  EXPECT_EQ(volume_for("--record")["emptyDir"]["sizeLimit"], "2Gi");
 
   render("{cloudProvider: gce, cloudConfigSecret: conf, autoscalingGroupsnamePrefix: [{name: gke-a, maxSize: 9}]}");
   EXPECT_EQ(options().provider.discovery, Names{"mig:namePrefix=gke-a,min=0,max=9"});
   EXPECT_EQ(secret_for("--cloud-config"), "conf");
 
+  render("{cloudProvider: gce, clusterAPIKubeconfigSecret: far, extraArgs: {kubeconfig: /etc/kubernetes/value}}");
+  EXPECT_EQ(secret_for("--kubeconfig"), "far");
+
   render(R"({cloudProvider: azure, autoDiscovery: {clusterName: east}, azureSubscriptionID: sub, awsRegion: unused,
-             azureUseWorkloadIdentityExtension: true})");
+             azureUseWorkloadIdentityExtension: true, azureUseManagedIdentityExtension: true,
+             azureEnableForceDelete: true, azureEnableVMSSEtag: true})");
+  EXPECT_EQ(variable("AZURE_ENABLE_FORCE_DELETE"), "true");
+  EXPECT_TRUE(variable("ARM_USE_MANAGED_IDENTITY_EXTENSION").is_null());
   EXPECT_EQ(options().provider.discovery, Names{"label:cluster-autoscaler-enabled=true,cluster-autoscaler-name=east"});
   EXPECT_EQ(variable("ARM_SUBSCRIPTION_ID"), "sub");
   EXPECT_EQ(variable("ARM_USE_WORKLOAD_IDENTITY_EXTENSION"), "true");
@@ -251,17 +265,175 @@ TEST_F(Chart, MonitoringFindsThisRelease) {
   EXPECT_FALSE(dashboard.at("panels").empty());
 }
 
+TEST_F(Chart, UpstreamsDefaultProviderIsAws) {
+  render(R"(
+awsRegion: us-west-2
+autoDiscovery: {clusterName: prod}
+rbac: {serviceAccount: {name: scaler, annotations: {eks.amazonaws.com/role-arn: role}}}
+)");
+  EXPECT_EQ(options().provider.name, "aws");
+  EXPECT_EQ(options().provider.discovery,
+            Names{"asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/prod"});
+  EXPECT_EQ(variable("AWS_REGION"), "us-west-2");
+  EXPECT_EQ(roles(), (Names{"workload", "state"}));
+}
+
+TEST_F(Chart, NeverGuessesBetweenTwoProviders) {
+  for (const char* values :
+       {"autoDiscovery: {clusterName: east}", "autoscalingGroups: [{name: a, maxSize: 1}]",
+        "{awsRegion: us-west-2, autoDiscovery: {namespace: fleet}}", "extraEnv: {AWS_REGION: us-west-2}"}) {
+    EXPECT_THAT(refusal(values), HasSubstr("set cloudProvider to aws if")) << values;
+  }
+}
+
+TEST_F(Chart, TheLeaseGoesWhereItIsTold) {
+  const std::string both = "{clusterAPIKubeconfigSecret: east, clusterAPIConfigMapsNamespace: state, ";
+  render(both + "clusterAPIMode: kubeconfig-incluster}");
+  EXPECT_EQ(options().lease.lease.space, "state");
+  EXPECT_THAT(refusal(both + "clusterAPIMode: single-kubeconfig}"), HasSubstr("set extraArgs.namespace"));
+  render(both + "clusterAPIMode: single-kubeconfig, extraArgs: {namespace: state}}");
+  EXPECT_EQ(options().lease.lease.space, "state");
+}
+
+TEST_F(Chart, NoDefaultChangesTheProviderOrLeaseOfARunningInstall) {
+  NODETIDE_REQUIRE_CONTROL_PLANE();
+  ControlPlane plane;
+  plane.create("/api/v1/namespaces", {{"metadata", {{"name", "scaling"}}}});
+  // With the flags that 0.1.0 gave it.
+  const std::string remote = "clusterAPIKubeconfigSecret: east, clusterAPIMode: kubeconfig-incluster";
+  render("{" + remote + ", clusterAPIConfigMapsNamespace: scaling}");
+  plane.create("/apis/apps/v1/namespaces/scaling/deployments", at("/Deployment/nodetide"));
+
+  helm_flags_ = {"--dry-run=server", "--take-ownership", "--kubeconfig=" + plane.kubeconfig(User::Admin)};
+  EXPECT_THAT(refusal("{" + remote + "}"), HasSubstr("set clusterAPIConfigMapsNamespace to scaling"));
+  EXPECT_THAT(refusal("awsRegion: us-west-2"), HasSubstr("runs with the provider clusterapi"));
+  EXPECT_EQ(refusal("{" + remote + ", clusterAPIConfigMapsNamespace: scaling}"), "accepted");
+  EXPECT_EQ(refusal("{awsRegion: us-west-2, cloudProvider: aws}"), "accepted");
+}
+
+TEST_F(Chart, UpstreamsValuesReachTheirFields) {
+  render(R"yaml(
+global: {region: eu-west-1}
+awsRegion: "{{ .Values.global.region }}"
+autoDiscovery: {clusterName: "{{ .Release.Name }}-east", roles: [worker]}
+kubeTargetVersionOverride: 1.30.0
+podLabels: {tier: 1}
+deployment: {annotations: {owner: ops}, selector: {tier: 1}}
+revisionHistoryLimit: 0
+updateStrategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0}}
+dnsConfig: {searches: [example.test]}
+initContainers: [{name: wait, image: wait}]
+extraEnvSecrets: {TOKEN: {key: token}}
+extraVolumeSecrets: {files: {mountPath: /files}}
+extraObjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-more"}}]
+podDisruptionBudget: {minAvailable: 50%, annotations: {owner: ops}, selector: {tier: 1}}
+rbac:
+  annotations: {of: "{{ .Release.Name }}"}
+  serviceAccount: {automountServiceAccountToken: false, annotations: {of: "{{ .Release.Namespace }}"}}
+service: {type: LoadBalancer, portName: metrics, labels: {a: b}, selector: {tier: 1}, clusterIP: 192.0.2.1,
+          externalIPs: [192.0.2.2], loadBalancerIP: 192.0.2.3, loadBalancerSourceRanges: [192.0.2.0/24]}
+serviceMonitor: {enabled: true, path: /m, annotations: {owner: ops}, relabelings: {},
+                 metricRelabelings: [{replacement: "{{ .Release.Name }}"}]}
+prometheusRule: {enabled: true, namespace: "", interval: 1m}
+vpa: {enabled: true, updateMode: "Off", recommender: mine, containerPolicy: {maxAllowed: {memory: 1Gi}}}
+)yaml");
+  EXPECT_EQ(variable("AWS_REGION"), "eu-west-1");
+  EXPECT_TRUE(options().provider.discovery.at(0).ends_with("/nodetide-east"));
+  EXPECT_EQ(variable("TOKEN")["secretKeyRef"]["name"], "nodetide");
+  const std::vector<std::pair<std::string, std::string>> fields{
+      {"/Deployment/nodetide/metadata/annotations/owner", R"("ops")"},
+      {"/Deployment/nodetide/spec/selector/matchLabels", R"({"tier":"1"})"},
+      {"/Deployment/nodetide/spec/revisionHistoryLimit", "0"},
+      {"/Deployment/nodetide/spec/strategy/rollingUpdate/maxSurge", "0"},
+      {"/Deployment/nodetide/spec/template/metadata/labels/tier", R"("1")"},
+      {"/Deployment/nodetide/spec/template/spec/dnsConfig/searches/0", R"("example.test")"},
+      {"/Deployment/nodetide/spec/template/spec/initContainers/0/name", R"("wait")"},
+      {"/Deployment/nodetide/spec/template/spec/volumes/0/secret/secretName", R"("nodetide")"},
+      {"/ConfigMap/nodetide-more/apiVersion", R"("v1")"},
+      {"/PodDisruptionBudget/nodetide/metadata/annotations/owner", R"("ops")"},
+      {"/PodDisruptionBudget/nodetide/spec", R"({"minAvailable":"50%","selector":{"matchLabels":{"tier":"1"}}})"},
+      {"/ClusterRoleBinding/nodetide-workload/metadata/annotations/of", R"("nodetide")"},
+      {"/ServiceAccount/nodetide/metadata/annotations/of", R"("scaling")"},
+      {"/ServiceAccount/nodetide/automountServiceAccountToken", "false"},
+      {"/Service/nodetide/metadata/labels/a", R"("b")"},
+      {"/Service/nodetide/spec",
+       R"({"type":"LoadBalancer","clusterIP":"192.0.2.1","externalIPs":["192.0.2.2"],"loadBalancerIP":"192.0.2.3",
+           "loadBalancerSourceRanges":["192.0.2.0/24"],"selector":{"tier":"1"},
+           "ports":[{"name":"metrics","port":8085,"targetPort":"http"}]})"},
+      {"/ServiceMonitor/nodetide/metadata/namespace", R"("monitoring")"},
+      {"/ServiceMonitor/nodetide/metadata/labels/release", R"("prometheus-operator")"},
+      {"/ServiceMonitor/nodetide/metadata/annotations/owner", R"("ops")"},
+      {"/ServiceMonitor/nodetide/spec/endpoints/0",
+       R"({"port":"metrics","path":"/m","interval":"10s","metricRelabelings":[{"replacement":"nodetide"}]})"},
+      {"/PrometheusRule/nodetide/metadata/namespace", R"("scaling")"},
+      {"/PrometheusRule/nodetide/spec/groups/0/interval", R"("1m")"},
+      {"/VerticalPodAutoscaler/nodetide/spec",
+       R"({"targetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"nodetide"},
+           "updatePolicy":{"updateMode":"Off"},"recommenders":[{"name":"mine"}],
+           "resourcePolicy":{"containerPolicies":[{"containerName":"nodetide","maxAllowed":{"memory":"1Gi"}}]}})"}};
+  for (const auto& [pointer, expected] : fields) EXPECT_EQ(at(pointer), parse_json(expected)) << pointer;
+}
+
+TEST_F(Chart, AnEmptyLabelStillNarrowsDiscovery) {
+  render("autoDiscovery: {labels: [{scaled: ''}]}");
+  EXPECT_EQ(options().provider.discovery, Names{"clusterapi:scaled="});
+}
+
+TEST_F(Chart, AlertsKeepPrometheusBracesWhetherEscapedOrNot) {
+  for (const char* text : {"nodetide {{ $labels.pod }}", "{{ .Release.Name }} {{`{{ $labels.pod }}`}}",
+                           R"(nodetide {{ "{{" }} $labels.pod }})"}) {
+    std::string values = "prometheusRule: {enabled: true, rules: [{alert: Mine, annotations: {summary: '";
+    render(values.append(text).append("'}}]}"));
+    EXPECT_EQ(at("/PrometheusRule/nodetide/spec/groups/0/rules").back().at("annotations").at("summary"),
+              "nodetide {{ $labels.pod }}");
+  }
+}
+
+TEST_F(Chart, RecordingsHaveMoreRoomThanTheyMayTake) {
+  const auto limit_with = [&](const std::string& values) {
+    render(values);
+    return Json(volume_for("--record")["emptyDir"]["sizeLimit"]);
+  };
+  EXPECT_EQ(limit_with("{recording: {enabled: true}, extraArgs: {record-total-size: 2.5Gi}}"), "5Gi");
+  EXPECT_EQ(limit_with("{recording: {enabled: true}, mode: hub, nats: {url: localhost}}"), "20Gi");
+  EXPECT_EQ(limit_with("recording: {enabled: true, sizeLimit: 3Gi}"), "3Gi");
+}
+
+TEST_F(Chart, RefusesMisspeltKeysAndWrongTypes) {
+  for (const auto& [values, key] : {std::pair{"awsRegoin: a", "awsRegoin"},
+                                    {"autoDiscovery: {clustername: a}", "clustername"},
+                                    {"rbac: {serviceAccount: {anotations: {}}}", "anotations"},
+                                    {"autoscalingGroups: [{name: a, minsize: 3, maxSize: 5}]", "minsize"},
+                                    {"autoscalingGroupsnamePrefix: [{name: a}]", "maxSize"},
+                                    {"autoscalingGroups: [{name: a, maxSize: ten}]", "maxSize"},
+                                    {"nats: {allowInsecure: 'false'}", "allowInsecure"}}) {
+    EXPECT_THAT(refusal(values), testing::AllOf(HasSubstr("schema"), HasSubstr(key)));
+  }
+}
+
 TEST_F(Chart, RefusesValuesThatCannotWork) {
-  for (const auto& [values, fix] : {std::pair{"clusterAPIMode: both", "use one of incluster-incluster"},
-                                    {"cloudProvider: magnum", "use one of clusterapi, aws"},
-                                    {"{cloudProvider: aws, awsAccessKeyID: key}", "name it in envFromSecret"},
-                                    {"mode: hub", "set one of nats.url and nats.urlSecret"},
-                                    {"{mode: hub, nats: {url: 'nats://a:b@nats'}}", "set nats.urlSecret instead"},
-                                    {"{mode: agent, nats: {url: nats}}", "set agent.clusterName"},
-                                    {"hub: {limits: [{name: a}]}", "set mode to hub"},
-                                    {"clusterAPIMode: single-kubeconfig", "set clusterAPIKubeconfigSecret"},
-                                    {"extraArgs: {leader-elect: false}", "set replicaCount to 1"},
-                                    {"rbac: {clusterScoped: false}", "set autoDiscovery.namespace"}}) {
+  for (const auto& [values, fix] :
+       {std::pair{"clusterAPIMode: both", "use one of incluster-incluster"},
+        {"cloudProvider: magnum", "use one of clusterapi, aws"},
+        {"{cloudProvider: aws, awsAccessKeyID: key}", "name it in envFromSecret"},
+        {"mode: hub", "set one of nats.url and nats.urlSecret"},
+        {"{mode: hub, nats: {url: 'nats://a:b@nats'}}", "set nats.urlSecret instead"},
+        {"{mode: agent, nats: {url: nats}}", "set agent.clusterName"},
+        {"{mode: hub, nats: {url: 'localhost,nats://nats', credsSecret: a}}", "write tls:// in it"},
+        {"{mode: hub, nats: {url: 'tls://nats'}}", "set nats.credsSecret"},
+        {"image: {repository: registry.k8s.io/autoscaling/cluster-autoscaler}", "where you pushed nodetide's"},
+        {"{cloudProvider: gce, rbac: {clusterScoped: false}}", "needs a ClusterRole"},
+        {"rbac: {pspEnabled: true}", "rbac.pspEnabled asks"},
+        {"rbac: {create: false}", "set rbac.serviceAccount.create"},
+        {"kubeTargetVersionOverride: 1.20.0", "kubeTargetVersionOverride asks"},
+        {"podLabels: {app.kubernetes.io/name: other}", "use nameOverride"},
+        {"extraArgs: {cloud-provider: aws}", "set cloudProvider"},
+        {"podDisruptionBudget: {minAvailable: 1, maxUnavailable: 2}", "set only one"},
+        {"{replicaCount: 1, extraArgs: {leader-elect: false}, updateStrategy: {type: RollingUpdate}}", "to Recreate"},
+        {"hub: {limits: [{name: a}]}", "set mode to hub"},
+        {"clusterAPIMode: single-kubeconfig", "set clusterAPIKubeconfigSecret"},
+        {"extraArgs: {leader-elect: false}", "set replicaCount to 1"},
+        {"rbac: {clusterScoped: false}", "set autoDiscovery.namespace"}}) {
     const std::string message = refusal(values);
     EXPECT_NE(message.find(fix), std::string::npos) << message;
   }

@@ -1,4 +1,5 @@
-# A value that the Cluster Autoscaler's chart also has keeps its name and meaning.
+# A value that the Cluster Autoscaler's chart also has keeps its name and meaning, or is refused with the fix.
+# docs/install.md lists the defaults that differ. values.schema.json refuses unknown keys.
 
 image:
   # Where you pushed the output of tools/image or of deploy/Containerfile.
@@ -23,6 +24,8 @@ nats:
   # The server's authority under `ca.crt`, and a client certificate under `tls.crt` and `tls.key`.
   caSecret: ""
   tlsSecret: ""
+  # Beyond loopback, NATS needs TLS and a login unless this is true.
+  allowInsecure: false
 
 agent:
   # Its name in the fleet. Empty for autoDiscovery.clusterName.
@@ -45,9 +48,12 @@ recording:
   enabled: false
   # Any volume source, such as {persistentVolumeClaim: {claimName: recordings}}. Empty for an emptyDir.
   volume: {}
+  # Of that emptyDir; a pod that passes it is evicted. Empty for twice --record-total-size, or on a hub, which writes
+  # that much for each cluster, twenty times.
+  sizeLimit: ""
 
-# clusterapi, aws, gce or azure.
-cloudProvider: clusterapi
+# clusterapi, aws, gce or azure. If it is empty, the other values must leave no doubt; see docs/install.md.
+cloudProvider: ""
 # For those clouds, a Secret whose key `cloud-config` is the provider's configuration file, or the path of one that
 # you mount yourself.
 cloudConfigSecret: ""
@@ -67,6 +73,7 @@ azureUseManagedIdentityExtension: false
 azureUserAssignedIdentityID: ""
 # Also labels the pods for Azure's workload identity.
 azureUseWorkloadIdentityExtension: false
+azureEnableForceDelete: false
 
 # How the workload cluster, and then the management cluster, is reached: incluster-incluster, incluster-kubeconfig,
 # kubeconfig-incluster, kubeconfig-kubeconfig, or single-kubeconfig for one file that serves both.
@@ -75,7 +82,8 @@ clusterAPIMode: incluster-incluster
 clusterAPIKubeconfigSecret: ""
 clusterAPIWorkloadKubeconfigPath: /etc/kubernetes/value
 clusterAPICloudConfigPath: /etc/kubernetes/mgmt-kubeconfig
-# The workload cluster's namespace for the Lease and the ConfigMaps. Empty for the release's.
+# For kubeconfig-incluster, the workload cluster's namespace for the Lease and the ConfigMaps; empty for kube-system.
+# Every other mode uses the release's namespace.
 clusterAPIConfigMapsNamespace: ""
 
 # Which groups to manage. On Cluster API, with all empty, every annotated group of every cluster.
@@ -116,16 +124,30 @@ rbac:
   # [{apiGroup: infrastructure.cluster.x-k8s.io, resources: [dockermachinetemplates]}].
   infrastructureTemplates: []
   additionalRules: []
+  # For the roles and their bindings.
+  annotations: {}
   serviceAccount:
-    create: true
+    # True unless given. With rbac.create false, it must be given.
+    # create: true
+    automountServiceAccountToken: true
     name: ""
     # Such as eks.amazonaws.com/role-arn, iam.gke.io/gcp-service-account or azure.workload.identity/client-id.
     annotations: {}
 
 # One leads; the other keeps a warm view. Hubs share the clusters.
 replicaCount: 2
+revisionHistoryLimit: 10
+# Empty for a rolling update, or Recreate without leader election.
+updateStrategy: {}
+deployment:
+  annotations: {}
+  # Each `selector` of labels replaces the chart's own.
+  selector: {}
 podDisruptionBudget:
+  # Or minAvailable.
   maxUnavailable: 1
+  annotations: {}
+  selector: {}
 priorityClassName: system-cluster-critical
 resources:
   requests:
@@ -149,6 +171,8 @@ affinity: {}
 topologySpreadConstraints: []
 hostNetwork: false
 dnsPolicy: ClusterFirst
+dnsConfig: {}
+initContainers: []
 
 nameOverride: ""
 fullnameOverride: ""
@@ -167,23 +191,47 @@ extraVolumes: []
 extraVolumeMounts: []
 # VOLUME: {name: SECRET, mountPath: PATH}
 extraVolumeSecrets: {}
+# Whole manifests, which may hold templates.
+extraObjects: []
 
 service:
   create: true
+  type: ClusterIP
   servicePort: 8085
+  portName: http
   annotations: {}
+  labels: {}
+  selector: {}
+  clusterIP: ""
+  externalIPs: []
+  loadBalancerIP: ""
+  loadBalancerSourceRanges: []
 
-# These two need the Prometheus Operator.
+# Needs the Vertical Pod Autoscaler.
+vpa:
+  enabled: false
+  updateMode: Auto
+  recommender: default
+  containerPolicy: {}
+
+# These two need the Prometheus Operator. Without a namespace, each stays where it is, and a new one goes to
+# `monitoring`. "" is the release's namespace.
 serviceMonitor:
   enabled: false
-  # Empty for the release's.
-  namespace: ""
+  # namespace: monitoring
   interval: 10s
+  path: /metrics
   # Labels by which Prometheus selects it.
-  selector: {}
+  selector:
+    release: prometheus-operator
+  annotations: {}
+  # Lists, as in the ServiceMonitor's endpoint.
+  # relabelings: []
+  # metricRelabelings: []
 prometheusRule:
   enabled: false
-  namespace: ""
+  # namespace: monitoring
+  interval: ""
   additionalLabels: {}
   # Added to the chart's own alerts.
   rules: []

@@ -4,7 +4,14 @@
 {{- if not (has $mode $modes) }}
 {{- fail (printf "clusterAPIMode is %v; use one of %s" $mode (join ", " $modes)) }}
 {{- end }}
-- {{ print "--namespace=" (.Values.clusterAPIConfigMapsNamespace | default .Release.Namespace) | quote }}
+{{- $namespace := .Release.Namespace }}
+{{- $wanted := .Values.clusterAPIConfigMapsNamespace }}
+{{- if eq $mode "kubeconfig-incluster" }}
+{{- $namespace = $wanted | default "kube-system" }}
+{{- else if and $wanted (ne $wanted $namespace) (not (include "nodetide.givenNamespace" .)) }}
+{{- fail (printf "clusterAPIConfigMapsNamespace applies only to clusterAPIMode kubeconfig-incluster; remove it to keep the Lease in %s, as upstream's chart does, or set extraArgs.namespace to keep it in %s, as nodetide 0.1.0's did" $namespace $wanted) }}
+{{- end }}
+- {{ print "--namespace=" $namespace | quote }}
 {{- if not (hasPrefix "incluster" $mode) }}
 - {{ print "--kubeconfig=" .Values.clusterAPIWorkloadKubeconfigPath | quote }}
 {{- end }}
@@ -14,11 +21,15 @@
 - {{ print "--cloud-config=" .Values.clusterAPICloudConfigPath | quote }}
 {{- end }}
 {{- $terms := list }}
-{{- range concat (list (pick .Values.autoDiscovery "clusterName" "namespace")) (.Values.autoDiscovery.labels | default list) }}
-{{- range $key, $value := . }}
-{{- if not (has $value (list "" nil)) }}
-{{- $terms = append $terms (printf "%s=%s" $key (include "nodetide.scalar" $value)) }}
+{{- with .Values.autoDiscovery.clusterName }}
+{{- $terms = append $terms (print "clusterName=" (tpl (include "nodetide.scalar" .) $)) }}
 {{- end }}
+{{- with .Values.autoDiscovery.namespace }}
+{{- $terms = append $terms (print "namespace=" (include "nodetide.scalar" .)) }}
+{{- end }}
+{{- range .Values.autoDiscovery.labels }}
+{{- range $key, $value := . }}
+{{- $terms = append $terms (printf "%s=%s" $key (include "nodetide.scalar" $value)) }}
 {{- end }}
 {{- end }}
 {{- with $terms }}
@@ -27,7 +38,7 @@
 {{- end }}
 
 {{- define "nodetide.cloudArgs" }}
-{{- $cloud := .Values.cloudProvider }}
+{{- $cloud := include "nodetide.provider" . }}
 {{- range list "awsAccessKeyID" "awsSecretAccessKey" "azureClientSecret" "secretKeyRefNameOverride" }}
 {{- if get $.Values . }}
 {{- fail (printf "%s is not read; put the credentials in a Secret, and name it in envFromSecret or extraEnvSecrets" .) }}
@@ -37,16 +48,14 @@
 {{- with ternary "/etc/nodetide/cloud/cloud-config" .Values.cloudConfigPath (not (empty .Values.cloudConfigSecret)) }}
 - {{ print "--cloud-config=" . | quote }}
 {{- end }}
-{{- range .Values.autoscalingGroups }}
-- {{ printf "--nodes=%d:%d:%s" (int .minSize) (required "each of autoscalingGroups needs maxSize" .maxSize | int) .name | quote }}
-{{- end }}
-{{- $cluster := .Values.autoDiscovery.clusterName }}
+{{- $cluster := tpl (include "nodetide.scalar" (.Values.autoDiscovery.clusterName | default "")) . }}
 {{- if eq $cloud "gce" }}
 {{- range .Values.autoscalingGroupsnamePrefix }}
-- {{ printf "--node-group-auto-discovery=mig:namePrefix=%s,min=%d,max=%d" .name (int .minSize) (int .maxSize) | quote }}
+- {{ printf "--node-group-auto-discovery=mig:namePrefix=%s,min=%d,max=%d" (tpl .name $) (int .minSize) (int .maxSize) | quote }}
 {{- end }}
 {{- else if and $cluster (eq $cloud "aws") }}
-- {{ print "--node-group-auto-discovery=asg:tag=" (tpl (join "," .Values.autoDiscovery.tags) .) | quote }}
+{{- /* Twice, because the cluster's name in the tags may be a template itself. */}}
+- {{ print "--node-group-auto-discovery=asg:tag=" (tpl (tpl (join "," .Values.autoDiscovery.tags) .) .) | quote }}
 {{- else if $cluster }}
 - {{ print "--node-group-auto-discovery=label:cluster-autoscaler-enabled=true,cluster-autoscaler-name=" $cluster | quote }}
 {{- end }}
@@ -74,11 +83,14 @@
 - --nats-cert=/etc/nodetide/nats-tls/tls.crt
 - --nats-key=/etc/nodetide/nats-tls/tls.key
 {{- end }}
+{{- if $nats.allowInsecure }}
+- --nats-allow-insecure
+{{- end }}
 {{- end }}
 
 {{- define "nodetide.agentArgs" }}
 {{- $agent := .Values.agent }}
-{{- $name := $agent.clusterName | default .Values.autoDiscovery.clusterName }}
+{{- $name := $agent.clusterName | default (tpl (include "nodetide.scalar" (.Values.autoDiscovery.clusterName | default "")) .) }}
 - {{ print "--cluster-name=" (required "an agent needs a name; set agent.clusterName" $name) | quote }}
 {{- $labels := list }}
 {{- range $key, $value := $agent.clusterLabels }}
@@ -95,13 +107,23 @@
 {{- end }}
 {{- end }}
 
+{{- define "nodetide.userArgs" }}
+{{- range $key, $value := .Values.extraArgs }}
+{{- $flag := print "--" (splitList "_" $key | first) }}
+- {{ ternary $flag (print $flag "=" (include "nodetide.scalar" $value)) (kindIs "invalid" $value) | quote }}
+{{- end }}
+{{- range .Values.customArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
 {{/* The program's arguments, as a YAML list. */}}
 {{- define "nodetide.args" -}}
 {{- $mode := .Values.mode }}
-{{- $provider := .Values.cloudProvider }}
+{{- $provider := include "nodetide.provider" . }}
 {{- if not (has $mode (list "single" "agent" "hub")) }}
 {{- fail (printf "mode is %v; use one of single, agent, hub" $mode) }}
-{{- else if not (has $provider (list "clusterapi" "aws" "gce" "azure")) }}
+{{- else if not (has $provider (list "" "clusterapi" "aws" "gce" "azure")) }}
 {{- fail (printf "cloudProvider is %v; use one of clusterapi, aws, gce, azure" $provider) }}
 {{- else if and (ne $mode "hub") (or .Values.hub.limits .Values.hub.limitsConfigMap) }}
 {{- fail "only a hub keeps fleet limits; set mode to hub" }}
@@ -118,6 +140,9 @@
 {{- else }}
 - --cloud-provider={{ $provider }}
 {{- include (ternary "nodetide.clusterAPIArgs" "nodetide.cloudArgs" (eq $provider "clusterapi")) . }}
+{{- range .Values.autoscalingGroups }}
+- {{ printf "--nodes=%d:%d:%s" (int .minSize) (int .maxSize) .name | quote }}
+{{- end }}
 {{- end }}
 {{- if .Values.recording.enabled }}
 - --record=/var/lib/nodetide{{ ternary "" "/recording" (eq $mode "hub") }}
@@ -125,11 +150,5 @@
 {{- if .Values.explain.tokenSecret }}
 - --explain-token-file=/etc/nodetide/explain/token
 {{- end }}
-{{- range $key, $value := .Values.extraArgs }}
-{{- $flag := print "--" (splitList "_" $key | first) }}
-- {{ ternary $flag (print $flag "=" (include "nodetide.scalar" $value)) (kindIs "invalid" $value) | quote }}
-{{- end }}
-{{- range .Values.customArgs }}
-- {{ quote . }}
-{{- end }}
+{{- include "nodetide.userArgs" . }}
 {{- end }}

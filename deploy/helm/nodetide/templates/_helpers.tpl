@@ -20,17 +20,50 @@ metadata:
   {{- if not .clusterWide }}
   namespace: {{ .namespace | default .root.Release.Namespace | quote }}
   {{- end }}
-  {{- $own := include "nodetide.selector" .root | fromYaml }}
-  {{- $_ := set $own "app.kubernetes.io/managed-by" .root.Release.Service }}
-  labels: {{ merge $own (.labels | default dict) (.root.Values.additionalLabels | default dict) | toJson }}
+  {{- $labels := merge (dict) (.labels | default dict) (.root.Values.additionalLabels | default dict) (dict "app.kubernetes.io/managed-by" .root.Release.Service) }}
+  labels: {{ include "nodetide.strings" (merge (include "nodetide.selector" .root | fromYaml) $labels) }}
   {{- with .annotations }}
-  annotations: {{ toJson . }}
+  annotations: {{ include "nodetide.strings" . }}
   {{- end }}
 {{- end }}
 
+{{/* A map of labels or annotations, in which Kubernetes takes only strings. */}}
+{{- define "nodetide.strings" -}}
+{{- $strings := dict }}
+{{- range $key, $value := . }}
+{{- if not (kindIs "invalid" $value) }}
+{{- $_ := set $strings $key (include "nodetide.scalar" $value) }}
+{{- end }}
+{{- end }}
+{{- toJson $strings }}
+{{- end }}
+
+{{/* (list CONTEXT MAP): the map as JSON, with the templates in its keys and values filled in. */}}
+{{- define "nodetide.filledIn" -}}
+{{- $filled := dict }}
+{{- range $key, $value := include "nodetide.strings" (last .) | fromJson }}
+{{- $_ := set $filled (tpl $key (first $)) (tpl $value (first $)) }}
+{{- end }}
+{{- toJson $filled }}
+{{- end }}
+
+{{/* (list CONTEXT LABELS): the labels that select the pods, which are the chart's own unless some are given. */}}
+{{- define "nodetide.matchLabels" -}}
+{{ include "nodetide.strings" (last . | default (include "nodetide.selector" (first .) | fromYaml)) }}
+{{- end }}
+
+{{/* "true", or nothing. Without rbac.create, upstream's chart makes no service account, and nodetide 0.1.0's did. */}}
+{{- define "nodetide.makesServiceAccount" -}}
+{{- $create := .Values.rbac.serviceAccount.create }}
+{{- if kindIs "bool" $create }}{{ ternary "true" "" $create }}
+{{- else if .Values.rbac.create }}true
+{{- else }}
+{{- fail "rbac.create is false; set rbac.serviceAccount.create to false to use an existing account, as upstream's chart does, or to true to have one made, as nodetide 0.1.0's did" }}
+{{- end }}
+{{- end }}
+
 {{- define "nodetide.serviceAccount" -}}
-{{- $account := .Values.rbac.serviceAccount -}}
-{{ $account.name | default (ternary (include "nodetide.fullname" .) "default" $account.create) }}
+{{ .Values.rbac.serviceAccount.name | default (ternary "default" (include "nodetide.fullname" .) (empty (include "nodetide.makesServiceAccount" .))) }}
 {{- end }}
 
 {{/* Helm reads numbers as floats, and would print a million as 1e+06. */}}
@@ -41,14 +74,6 @@ metadata:
 {{/* A value may be YAML, or a string that holds YAML. */}}
 {{- define "nodetide.document" -}}
 {{ if kindIs "string" . }}{{ . }}{{ else }}{{ toYaml . }}{{ end }}
-{{- end }}
-
-{{/* How the workload and the management cluster are reached. A cloud has only the first, and a hub neither. */}}
-{{- define "nodetide.reach" -}}
-{{- if eq .Values.mode "hub" }}none
-{{- else if eq .Values.cloudProvider "clusterapi" }}{{ .Values.clusterAPIMode }}
-{{- else }}incluster-cloud
-{{- end }}
 {{- end }}
 
 {{/* (list CONTEXT FLAG DEFAULT): the value that a flag ends up with, so that roles and ports follow it. */}}
@@ -63,4 +88,28 @@ metadata:
 
 {{- define "nodetide.stateNamespace" -}}
 {{ include "nodetide.flag" (list . "namespace" "") }}
+{{- end }}
+
+{{/* Not empty if extraArgs or customArgs sets --namespace. */}}
+{{- define "nodetide.givenNamespace" -}}
+{{ regexFind "\"--namespace[=\"]" (include "nodetide.userArgs" .) }}
+{{- end }}
+
+{{/* The limit of the recordings' emptyDir: a multiple of --record-total-size, in the same unit. */}}
+{{- define "nodetide.recordingLimit" -}}
+{{- $total := include "nodetide.flag" (list . "record-total-size" "1Gi") }}
+{{- $number := regexFind "^[0-9.]+" $total }}
+{{- $limit := mulf $number (ternary 20 2 (eq .Values.mode "hub")) | ceil | int64 }}
+{{- include "nodetide.scalar" (.Values.recording.sizeLimit | default (print $limit (trimPrefix $number $total))) }}
+{{- end }}
+
+{{/* (list CONTEXT KIND VALUES): the namespace of an object of the Prometheus Operator's. */}}
+{{- define "nodetide.monitoringNamespace" -}}
+{{- $root := first . }}
+{{- $api := "monitoring.coreos.com/v1" }}
+{{- if hasKey (last .) "namespace" }}{{ (last .).namespace | default $root.Release.Namespace }}
+{{- else if not ($root.Capabilities.APIVersions.Has (printf "%s/%s" $api (index . 1))) }}monitoring
+{{- else if lookup $api (index . 1) $root.Release.Namespace (include "nodetide.fullname" $root) }}{{ $root.Release.Namespace }}
+{{- else }}monitoring
+{{- end }}
 {{- end }}

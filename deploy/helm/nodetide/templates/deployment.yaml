@@ -1,23 +1,25 @@
 {{- $values := .Values }}
+{{- $fullname := include "nodetide.fullname" . }}
 {{- $mounts := $values.extraVolumeMounts | default list }}
 {{- $volumes := $values.extraVolumes | default list }}
 {{- $secrets := deepCopy ($values.extraVolumeSecrets | default dict) }}
 {{- $args := include "nodetide.args" . | fromYamlArray }}
 {{- $hub := eq $values.mode "hub" }}
-{{- $cloud := ternary "" $values.cloudProvider $hub }}
+{{- $cloud := include "nodetide.provider" . }}
 {{- if ne $cloud "clusterapi" }}
 {{- with and $cloud $values.cloudConfigSecret }}
 {{- $_ := set $secrets "cloud-config" (dict "name" . "mountPath" "/etc/nodetide/cloud") }}
 {{- end }}
-{{- else if $values.clusterAPIKubeconfigSecret }}
+{{- end }}
+{{- if and $cloud $values.clusterAPIKubeconfigSecret }}
 {{- $_ := set $secrets "kubeconfigs" (dict "name" $values.clusterAPIKubeconfigSecret "mountPath" (dir $values.clusterAPIWorkloadKubeconfigPath)) }}
-{{- else if and (ne $values.clusterAPIMode "incluster-incluster") (not $mounts) (not $secrets) }}
+{{- else if and (eq $cloud "clusterapi") (ne $values.clusterAPIMode "incluster-incluster") (not $mounts) (not $secrets) }}
 {{- fail (printf "clusterAPIMode %s needs a kubeconfig; set clusterAPIKubeconfigSecret" $values.clusterAPIMode) }}
 {{- end }}
 {{- with $values.explain.tokenSecret }}
 {{- $_ := set $secrets "explain-token" (dict "name" . "mountPath" "/etc/nodetide/explain") }}
 {{- end }}
-{{- $env := dict }}
+{{- $env := include "nodetide.providerEnv" . | fromYaml }}
 {{- $envSecrets := deepCopy ($values.extraEnvSecrets | default dict) }}
 {{- if ne $values.mode "single" }}
 {{- range $kind := list "creds" "nkey" "ca" "tls" }}
@@ -27,11 +29,6 @@
 {{- end }}
 {{- with $values.nats.urlSecret }}
 {{- $_ := set $envSecrets "NATS_URL" (dict "name" . "key" "url") }}
-{{- end }}
-{{- end }}
-{{- range $value, $name := dict "awsRegion" "AWS_REGION" "azureSubscriptionID" "ARM_SUBSCRIPTION_ID" "azureResourceGroup" "ARM_RESOURCE_GROUP" "azureTenantID" "ARM_TENANT_ID" "azureClientID" "ARM_CLIENT_ID" "azureVMType" "ARM_VM_TYPE" "azureUseManagedIdentityExtension" "ARM_USE_MANAGED_IDENTITY_EXTENSION" "azureUserAssignedIdentityID" "ARM_USER_ASSIGNED_IDENTITY_ID" "azureUseWorkloadIdentityExtension" "ARM_USE_WORKLOAD_IDENTITY_EXTENSION" }}
-{{- with and $cloud (hasPrefix $cloud $value) (get $values $value) }}
-{{- $_ := set $env $name . }}
 {{- end }}
 {{- end }}
 {{- $podLabels := deepCopy ($values.podLabels | default dict) }}
@@ -49,33 +46,42 @@
 {{- $security := deepCopy ($values.securityContext | default dict) }}
 {{- if $values.recording.enabled }}
 {{- $mounts = append $mounts (dict "name" "recording" "mountPath" "/var/lib/nodetide" "subPathExpr" "$(POD_NAME)") }}
-{{- $volumes = append $volumes (merge (dict "name" "recording") ($values.recording.volume | default (dict "emptyDir" dict))) }}
+{{- $volumes = append $volumes (merge (dict "name" "recording") ($values.recording.volume | default (dict "emptyDir" (dict "sizeLimit" (include "nodetide.recordingLimit" .))))) }}
 {{- with $security.runAsGroup }}
 {{- $security = merge $security (dict "fsGroup" .) }}
 {{- end }}
 {{- end }}
 {{- range $name, $secret := $secrets }}
 {{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}
-{{- $volumes = append $volumes (dict "name" $name "secret" (merge (dict "secretName" ($secret.name | default $name)) (pick $secret "items"))) }}
+{{- $volumes = append $volumes (dict "name" $name "secret" (merge (dict "secretName" ($secret.name | default $fullname)) (pick $secret "items"))) }}
 {{- end }}
 {{- $elects := or $hub (not (has (include "nodetide.flag" (list . "leader-elect" "true") | lower) (list "false" "f" "0"))) }}
 {{- if and (not $elects) (gt (int $values.replicaCount) 1) }}
 {{- fail "without leader election, two replicas would both act; set replicaCount to 1" }}
 {{- end }}
+{{- $strategy := $values.updateStrategy | default (dict "type" (ternary "RollingUpdate" "Recreate" $elects)) }}
+{{- if and (not $elects) (ne (toString $strategy.type) "Recreate") (not (has (toString ($strategy.rollingUpdate).maxSurge) (list "0" "0%"))) }}
+{{- fail "without leader election, the old and the new pod of a rolling update would both act; set updateStrategy.type to Recreate" }}
+{{- end }}
+{{- include "nodetide.checkUpstreamValues" . }}
+{{- include "nodetide.checkNats" . }}
+{{- include "nodetide.checkUpgrade" . }}
 {{- $selector := include "nodetide.selector" . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
-{{ include "nodetide.metadata" (dict "root" .) }}
+{{ include "nodetide.metadata" (dict "root" . "annotations" ($values.deployment).annotations) }}
 spec:
   replicas: {{ $values.replicaCount }}
-  strategy:
-    type: {{ ternary "RollingUpdate" "Recreate" $elects }}
+  {{- if not (kindIs "invalid" $values.revisionHistoryLimit) }}
+  revisionHistoryLimit: {{ int $values.revisionHistoryLimit }}
+  {{- end }}
+  strategy: {{ toJson $strategy }}
   selector:
-    matchLabels: {{ toJson $selector }}
+    matchLabels: {{ include "nodetide.matchLabels" (list . ($values.deployment).selector) }}
   template:
     metadata:
-      labels: {{ merge (deepCopy $selector) $podLabels ($values.additionalLabels | default dict) | toJson }}
-      annotations: {{ toJson $values.podAnnotations }}
+      labels: {{ include "nodetide.strings" (merge (deepCopy $selector) $podLabels ($values.additionalLabels | default dict)) }}
+      annotations: {{ include "nodetide.strings" $values.podAnnotations }}
     spec:
       serviceAccountName: {{ include "nodetide.serviceAccount" . | quote }}
       {{- if $hub }}
@@ -84,7 +90,7 @@ spec:
       {{- with $security }}
       securityContext: {{ toJson . }}
       {{- end }}
-      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" }}
+      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" "initContainers" }}
       {{- with get $values $field }}
       {{ $field }}: {{ toJson . }}
       {{- end }}
@@ -129,7 +135,7 @@ spec:
             {{- range $name, $source := $sources }}
             - name: {{ quote $name }}
               valueFrom:
-                {{ $kind }}: {{ pick $source "name" "key" | toJson }}
+                {{ $kind }}: {{ dict "name" ($source.name | default $fullname) "key" $source.key | toJson }}
             {{- end }}
             {{- end }}
           {{- if or $values.envFromSecret $values.envFromConfigMap }}
@@ -154,14 +160,3 @@ spec:
           resources: {{ toJson $values.resources }}
           securityContext: {{ toJson $values.containerSecurityContext }}
           volumeMounts: {{ toJson $mounts }}
-{{- with $values.podDisruptionBudget }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-{{ include "nodetide.metadata" (dict "root" $) }}
-spec:
-  selector:
-    matchLabels: {{ toJson $selector }}
-  {{- /* A budget may have only one of the two, and the default is merged into whatever the user gives. */}}
-  {{- pick . (ternary "minAvailable" "maxUnavailable" (hasKey . "minAvailable")) | toYaml | nindent 2 }}
-{{- end }}

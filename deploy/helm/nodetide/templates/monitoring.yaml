@@ -1,12 +1,19 @@
-{{- if .Values.service.create }}
+{{- $service := .Values.service }}
+{{- $portName := $service.portName | default "http" }}
+{{- if $service.create }}
 apiVersion: v1
 kind: Service
-{{ include "nodetide.metadata" (dict "root" . "annotations" .Values.service.annotations) }}
+{{ include "nodetide.metadata" (dict "root" . "labels" $service.labels "annotations" $service.annotations) }}
 spec:
-  selector: {{- include "nodetide.selector" . | nindent 4 }}
+  {{- range $field := list "type" "clusterIP" "externalIPs" "loadBalancerIP" "loadBalancerSourceRanges" }}
+  {{- with get $service $field }}
+  {{ $field }}: {{ toJson . }}
+  {{- end }}
+  {{- end }}
+  selector: {{ include "nodetide.matchLabels" (list . $service.selector) }}
   ports:
-    - name: http
-      port: {{ .Values.service.servicePort }}
+    - name: {{ quote $portName }}
+      port: {{ $service.servicePort }}
       targetPort: http
 {{- else if .Values.serviceMonitor.enabled }}
 {{- fail "serviceMonitor.enabled needs service.create" }}
@@ -17,30 +24,45 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-{{ include "nodetide.metadata" (dict "root" $ "namespace" .namespace "labels" .selector) }}
+{{ include "nodetide.metadata" (dict "root" $ "namespace" (include "nodetide.monitoringNamespace" (list $ "ServiceMonitor" .)) "labels" .selector "annotations" .annotations) }}
 spec:
   namespaceSelector:
     matchNames: [{{ quote $.Release.Namespace }}]
   selector:
     matchLabels: {{- include "nodetide.selector" $ | nindent 6 }}
   endpoints:
-    - port: http
-      path: /metrics
-      interval: {{ quote .interval }}
+    - port: {{ quote $portName }}
+      path: {{ .path | default "/metrics" | quote }}
+      {{- with .interval }}
+      interval: {{ quote . }}
+      {{- end }}
+      {{- range $field, $rules := pick . "relabelings" "metricRelabelings" }}
+      {{- with $rules }}
+      {{ $field }}: {{- tpl (toYaml .) $ | nindent 8 }}
+      {{- end }}
+      {{- end }}
 {{- end }}
 {{- end }}
 
 {{- with .Values.prometheusRule }}
 {{- if .enabled }}
 {{- $scope := printf "job=%q,namespace=%q" (include "nodetide.fullname" $) $.Release.Namespace }}
+{{- $rules := .rules | default list }}
+{{- /* Prometheus has the same braces as Helm. Rules are a template only if they use Helm's objects or escape braces. */}}
+{{- if regexMatch "[{][{][^}]*([{][{]|[.](Values|Release|Chart|Capabilities)\\b|include )" (toJson $rules) }}
+{{- $rules = tpl (toYaml $rules) $ | fromYamlArray }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-{{ include "nodetide.metadata" (dict "root" $ "namespace" .namespace "labels" .additionalLabels) }}
+{{ include "nodetide.metadata" (dict "root" $ "namespace" (include "nodetide.monitoringNamespace" (list $ "PrometheusRule" .)) "labels" .additionalLabels) }}
 spec:
   groups:
     - name: nodetide
-      rules: {{- concat ($.Files.Get "alerts.yaml" | replace "SCOPE" $scope | fromYamlArray) (.rules | default list) | toYaml | nindent 8 }}
+      {{- with .interval }}
+      interval: {{ quote . }}
+      {{- end }}
+      rules: {{- concat ($.Files.Get "alerts.yaml" | replace "SCOPE" $scope | fromYamlArray) $rules | toYaml | nindent 8 }}
 {{- end }}
 {{- end }}
 

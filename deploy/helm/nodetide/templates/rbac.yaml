@@ -2,7 +2,8 @@
 {{- define "nodetide.grant" }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
 {{- $name := printf "%s-%s" (include "nodetide.fullname" .root) .suffix }}
-{{- $metadata := include "nodetide.metadata" (dict "root" .root "name" $name "namespace" .namespace "clusterWide" (empty .namespace)) }}
+{{- $annotations := include "nodetide.filledIn" (list .root .root.Values.rbac.annotations) | fromJson }}
+{{- $metadata := include "nodetide.metadata" (dict "root" .root "name" $name "namespace" .namespace "clusterWide" (empty .namespace) "annotations" $annotations) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -89,10 +90,12 @@ subjects:
 {{- end }}
 
 {{- $rbac := .Values.rbac }}
-{{- if $rbac.serviceAccount.create }}
+{{- if include "nodetide.makesServiceAccount" . }}
+{{- $annotations := include "nodetide.filledIn" (list . $rbac.serviceAccount.annotations) | fromJson }}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "nodetide.metadata" (dict "root" . "name" (include "nodetide.serviceAccount" .) "annotations" $rbac.serviceAccount.annotations) }}
+{{ include "nodetide.metadata" (dict "root" . "name" (include "nodetide.serviceAccount" .) "annotations" $annotations) }}
+automountServiceAccountToken: {{ ne (toString $rbac.serviceAccount.automountServiceAccountToken) "false" }}
 {{- end }}
 
 {{- /* A cluster that is reached by kubeconfig needs nothing from the service account. */}}
