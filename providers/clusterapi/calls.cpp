@@ -82,11 +82,21 @@ void Calls::set_replicas(const Ref& group, const std::string& resource_version, 
   // A zero must be spelled out: left out of a patch it changes nothing, and left out of an object it is defaulted.
   const Json change = {{"metadata", {{"resourceVersion", resource_version}}}, {"spec", {{"replicas", replicas}}}};
   if (group.kind != Kind::MachineSet) {
-    client_.call({.method = "PATCH",
-                  .path = path + "/scale",
-                  .body = dump_json(change),
-                  .content_type = "application/merge-patch+json"},
-                 permit_);
+    Json scale = {{"apiVersion", "autoscaling/v1"},
+                  {"kind", "Scale"},
+                  {"metadata", {{"namespace", group.name.space}, {"name", group.name.name}}}};
+    scale.merge_patch(change);
+    try {
+      client_.call({.method = "PATCH",
+                    .path = path + "/scale",
+                    .body = dump_json(change),
+                    .content_type = "application/merge-patch+json"},
+                   permit_);
+    } catch (const CallError& error) {
+      // Upstream's older roles allow only `update`.
+      if (error.failure() != CallFailure::Denied) throw;
+      client_.call({.method = "PUT", .path = path + "/scale", .body = dump_json(scale)}, permit_);
+    }
     return;
   }
   // Upstream's role allows neither `scale` nor `patch` on a MachineSet.

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "providers/clusterapi/decode.hpp"
-#include "providers/kubernetes/watch.hpp"
 
 namespace nodetide::clusterapi {
 namespace {
@@ -34,8 +33,10 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
     }
     seen_.emplace();
     list_ends();
-    state_changed(SourceState::Live, "");
+    state_changed({SourceState::Live});
   }
+
+  [[nodiscard]] const std::string& space() const { return collection_.space; }
 
   // These two need the cache's mutex.
   [[nodiscard]] const Health& health() const { return health_; }
@@ -76,14 +77,20 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
     seen_.reset();
   }
 
-  void state_changed(SourceState state, const std::string& detail) override {
+  void state_changed(const Health& health) override {
     update([&](Inventory&) {
-      health_ = {state, state == SourceState::Live ? "" : fmt::format("{}: {}", kind_name(), detail)};
+      health_ = health;
+      if (health.state != SourceState::Live) health_.detail = fmt::format("{}: {}", kind_name(), health.detail);
     });
     mirror_.wake_.notify_all();
   }
 
   [[nodiscard]] bool reports_refusal() const override { return std::holds_alternative<TemplateKind>(collection_.kind); }
+
+  // Upstream's older roles lack this kind. Pools that have been seen must not seem deleted, though.
+  [[nodiscard]] std::string_view loss_if_forbidden() const override {
+    return kind_name() == name_of(Kind::MachinePool) && !saw_any_ ? "no MachinePool is scaled" : "";
+  }
 
  private:
   [[nodiscard]] std::string_view kind_name() const {
@@ -92,6 +99,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
   }
 
   void saw(const ObjectName& name) {
+    saw_any_ = true;
     if (seen_) seen_->insert(name);
   }
 
@@ -117,6 +125,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
   // Only the watch's thread uses these while it runs.
   std::string api_group_;
   std::optional<std::set<ObjectName>> seen_;
+  bool saw_any_ = false;
   // Under the cache's mutex.
   Health health_;
 
@@ -134,39 +143,57 @@ Mirror::Mirror(kubernetes::Client& client, Cache& cache, std::vector<Collection>
 Mirror::~Mirror() = default;
 
 Health Mirror::health() const {
-  if (!api_) return {discovery_error_.empty() ? SourceState::Loading : SourceState::Unavailable, discovery_error_};
+  if (!api_) return discovery_;
   const auto rank = [](SourceState state) {
     if (state == SourceState::Unavailable) return 3;
     if (state == SourceState::Loading) return 2;
     return state == SourceState::Stale ? 1 : 0;
   };
+  const ClosedNamespaces closed = closed_namespaces();
   Health worst{SourceState::Live};
+  bool only_forbidden = true;
   for (const auto& follower : followers_) {
-    if (rank(follower->health().state) > rank(worst.state)) worst = follower->health();
+    const Health& health = follower->health();
+    if (health.state == SourceState::Live || closed.contains(follower->space())) continue;
+    if (rank(health.state) > rank(worst.state)) worst = health;
+    only_forbidden = only_forbidden && health.forbidden;
   }
+  worst.forbidden = worst.forbidden && only_forbidden;
   return worst;
+}
+
+ClosedNamespaces Mirror::closed_namespaces() const {
+  ClosedNamespaces closed;
+  for (const auto& follower : followers_) {
+    const Health& health = follower->health();
+    if (health.forbidden && health.state == SourceState::Unavailable)
+      closed.try_emplace(follower->space(), health.detail);
+  }
+  const auto is_closed = [&](const auto& follower) { return closed.contains(follower->space()); };
+  return std::ranges::all_of(followers_, is_closed) ? ClosedNamespaces() : closed;
 }
 
 void Mirror::run(const std::stop_token& stop) {
   Duration retry = first_discovery_retry;
   while (!stop.stop_requested()) {
-    std::string error;
+    Health outcome;
     try {
       follow(discover_(stop));
       retry = first_discovery_retry;
     } catch (const std::exception& failure) {
-      error = failure.what();
+      const auto* call = dynamic_cast<const CallError*>(&failure);
+      outcome = {SourceState::Unavailable, failure.what(), call != nullptr && call->failure() == CallFailure::Denied};
       retry = std::min(retry * 2, longest_discovery_retry);
     }
     std::unique_lock lock(cache_.mutex);
-    if (std::exchange(discovery_error_, error) != error) {
+    if (std::exchange(discovery_, outcome) != outcome) {
       ++cache_.changes;
       cache_.changed.notify_all();
     }
-    wake_.wait_for(lock, stop, error.empty() ? shortest_rediscovery_pause : retry, [] { return false; });
+    const bool found = outcome.state != SourceState::Unavailable;
+    wake_.wait_for(lock, stop, found ? shortest_rediscovery_pause : retry, [] { return false; });
     // A version that is no longer served shows first as a broken watch.
-    if (error.empty())
-      wake_.wait_for(lock, stop, rediscovery_period, [&] { return health().state == SourceState::Stale; });
+    if (found) wake_.wait_for(lock, stop, rediscovery_period, [&] { return health().state == SourceState::Stale; });
   }
 }
 

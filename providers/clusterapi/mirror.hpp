@@ -12,6 +12,7 @@
 
 #include "providers/clusterapi/api.hpp"
 #include "providers/clusterapi/inventory.hpp"
+#include "providers/kubernetes/watch.hpp"
 
 namespace nodetide::clusterapi {
 
@@ -31,11 +32,9 @@ struct Collection {
   auto operator<=>(const Collection&) const = default;
 };
 
-struct Health {
-  SourceState state = SourceState::Loading;
-  std::string detail;
-  bool operator==(const Health&) const = default;
-};
+using Health = kubernetes::WatchHealth;
+// By namespace, why it cannot be read.
+using ClosedNamespaces = std::map<std::string, std::string>;
 
 // Keeps collections of one API group in the cache. On a thread of its own it finds the version that the server
 // offers, watches that, and follows when an upgrade changes it.
@@ -46,8 +45,10 @@ class Mirror {
   Mirror(kubernetes::Client& client, Cache& cache, std::vector<Collection> collections, Discover discover);
   ~Mirror();
 
-  // These two need the cache's mutex.
+  // These three need the cache's mutex. The health is that of the namespaces that are not closed.
   [[nodiscard]] Health health() const;
+  // Those in which a kind is forbidden, as long as another is left.
+  [[nodiscard]] ClosedNamespaces closed_namespaces() const;
   [[nodiscard]] const std::optional<Api>& api() const { return api_; }
 
  private:
@@ -62,7 +63,7 @@ class Mirror {
 
   // Under the cache's mutex.
   std::optional<Api> api_;
-  std::string discovery_error_;
+  Health discovery_;
   std::condition_variable_any wake_;
 
   std::vector<std::unique_ptr<Follower>> followers_;

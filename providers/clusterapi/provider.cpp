@@ -70,7 +70,8 @@ class ClusterApiProvider final : public Provider {
   // Adds the template, and the members if they are wanted and their watches are live. True if it added those.
   bool complete_from_cache(Family& family, bool members) {
     const std::lock_guard lock(cache_.mutex);
-    if (members && mirror_->health().state == SourceState::Live) {
+    if (members && mirror_->health().state == SourceState::Live &&
+        !mirror_->closed_namespaces().contains(family.group->ref.name.space)) {
       family = cache_.inventory.family_of(family.group);
       return true;
     }

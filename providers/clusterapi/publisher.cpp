@@ -85,6 +85,7 @@ void Publisher::collect_due_groups(Instant now, bool health_changed, Batch& batc
   if (batch.repeat) {
     for (const auto& [ref, published] : published_) due.insert(ref);
   }
+  note_closed_namespaces(due);
   for (const Ref& ref : due) collect_group(ref, now, batch);
   if (!touched.through_members.empty()) wake_by(next_member_pass_);
   report_unreadable_templates(now, batch);
@@ -95,6 +96,12 @@ void Publisher::collect_due_groups(Instant now, bool health_changed, Batch& batc
     next_member_pass_ =
         now + std::min(shortest_member_pause + machines * member_pause_per_machine, longest_member_pause);
   }
+}
+
+void Publisher::note_closed_namespaces(std::set<Ref>& due) {
+  const ClosedNamespaces before = std::exchange(closed_, groups_.closed_namespaces());
+  if (before == closed_) return;
+  for (const auto& [ref, published] : published_) due.insert(ref);
 }
 
 void Publisher::collect_group(const Ref& ref, Instant now, Batch& batch) {
@@ -108,7 +115,8 @@ void Publisher::collect_group(const Ref& ref, Instant now, Batch& batch) {
     batch.gone.push_back(ref);
   }
   if (!managed) return;
-  if (waits_for_template(*group, now) && !known) {
+  // In a closed namespace, a new group might show only some of its machines.
+  if ((waits_for_template(*group, now) || closed_.contains(ref.name.space)) && !known) {
     waiting_.insert(ref);
   } else {
     batch.families.push_back(cache_.inventory.family_of(std::move(group)));
@@ -168,7 +176,7 @@ void Publisher::publish(Batch batch) {
   // Doubt goes ahead of the groups, and `Live` follows those that it vouches for.
   const auto publish_health = [&](bool live) {
     if (!batch.health || (batch.health->state == SourceState::Live) != live) return;
-    sink_.publish(SourceChanged{Source::Groups, batch.health->state, batch.health->detail});
+    sink_.publish(SourceChanged{Source::Groups, batch.health->state, batch.health->detail, batch.health->forbidden});
   };
   if (batch.repeat) sink_.publish(SourceChanged{Source::Groups, SourceState::Loading});
   publish_health(false);
@@ -181,6 +189,8 @@ void Publisher::publish(Batch batch) {
 void Publisher::publish_group(const Family& family, bool repeat) {
   const Ref& ref = family.group->ref;
   Description description = describe(family, options_);
+  if (const auto closed = closed_.find(ref.name.space); closed != closed_.end())
+    description.group.paused = "its namespace cannot be read: " + closed->second;
   Published& published = published_[ref];
   published.uid = family.group->uid;
   for (const std::string& text : description.notices) {

@@ -45,6 +45,7 @@ class Publisher {
   void run(const std::stop_token& stop);
   Batch collect(Instant now);
   void collect_due_groups(Instant now, bool health_changed, Batch& batch);
+  void note_closed_namespaces(std::set<Ref>& due);
   void collect_group(const Ref& ref, Instant now, Batch& batch);
   bool waits_for_template(const Scalable& group, Instant now);
   void report_unreadable_templates(Instant now, Batch& batch);
@@ -66,6 +67,7 @@ class Publisher {
   std::map<Ref, Published> published_;
   std::set<Ref> waiting_;
   Health health_;
+  ClosedNamespaces closed_;
   bool loaded_ = false;
   bool was_live_ = false;
   bool holding_back_live_ = false;

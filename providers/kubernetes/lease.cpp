@@ -21,6 +21,16 @@ std::string unique_lease_identity() {
   return fmt::format("{}_{:08x}{:08x}", host_name(), entropy(), entropy());
 }
 
+LeaseTrouble trouble_from(const std::exception& error, const std::string& space) {
+  const auto* call = dynamic_cast<const CallError*>(&error);
+  const CallFailure failure = call != nullptr ? call->failure() : CallFailure::Uncertain;
+  if (failure == CallFailure::Denied)
+    return {fmt::format("{}; allow get, create and update on leases in {}", error.what(), space), true};
+  if (failure == CallFailure::NotFound)
+    return {fmt::format("{}; create the namespace {} if it is missing, or change --namespace", error.what(), space)};
+  return {error.what()};
+}
+
 }  // namespace
 
 // A Lease as the server sent it. Writes keep the fields that they do not set.
@@ -47,6 +57,7 @@ struct Election::State {
   const LeaseOptions options;
   const std::function<void(Epoch)> won;
   const std::function<void(const std::string&)> lost;
+  const std::function<void(const std::optional<LeaseTrouble>&)> tried;
   const std::string identity = unique_lease_identity();
   const std::string collection =
       "/apis/coordination.k8s.io/v1/namespaces/" + path_segment(options.lease.space) + "/leases";
@@ -59,6 +70,7 @@ struct Election::State {
   Duration taken_until{};
   bool wrote = false;
   std::string problem;
+  Duration warned_at{};
   std::jthread thread;
 
   LeaseRecord call(Request request) {
@@ -144,15 +156,23 @@ struct Election::State {
   bool attempt(const std::stop_token& stop, const std::function<void()>& step) {
     try {
       step();
-      problem.clear();
-      return true;
     } catch (const std::exception& error) {
-      if (problem.empty() && !stop.stop_requested()) {
-        log::warn("a call for the Lease failed", {{"lease", options.lease.text()}, {"error", error.what()}});
-      }
-      problem = error.what();
+      if (!stop.stop_requested()) note_trouble(trouble_from(error, options.lease.space));
       return false;
     }
+    problem.clear();
+    tried(std::nullopt);
+    return true;
+  }
+
+  // Repeats the warning, since a process that cannot get the Lease logs nothing else.
+  void note_trouble(const LeaseTrouble& trouble) {
+    if (problem.empty() || uptime() - warned_at >= 1min) {
+      warned_at = uptime();
+      log::warn("a call for the Lease failed", {{"lease", options.lease.text()}, {"error", trouble.detail}});
+    }
+    problem = trouble.detail;
+    tried(trouble);
   }
 
   bool compete(const std::stop_token& stop) {
@@ -201,8 +221,9 @@ struct Election::State {
 };
 
 Election::Election(Client& client, LeaseOptions options, std::function<void(Epoch)> won,
-                   std::function<void(const std::string& why)> lost)
-    : state_(new State{client, std::move(options), std::move(won), std::move(lost)}) {
+                   std::function<void(const std::string& why)> lost,
+                   std::function<void(const std::optional<LeaseTrouble>&)> tried)
+    : state_(new State{client, std::move(options), std::move(won), std::move(lost), std::move(tried)}) {
   state_->thread = std::jthread([state = state_.get()](const std::stop_token& stop) { state->run(stop); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "messages/ids.hpp"
@@ -17,12 +18,21 @@ struct LeaseOptions {
   Duration retry_period = 2s;
 };
 
+// Why the Lease cannot be read or written, and the fix if that is known.
+struct LeaseTrouble {
+  std::string detail;
+  // The server refuses the credentials or the role.
+  bool forbidden = false;
+};
+
 // Competes for upstream's Lease on a thread of its own, under an identity that no other process has.
 class Election {
  public:
-  // Each callback runs at most once, on that thread. A lost Lease is never sought again.
+  // `won` and `lost` run at most once, on that thread. A lost Lease is never sought again. `tried` runs after each
+  // try for the Lease or renewal of it; finding another holder is no trouble.
   Election(Client& client, LeaseOptions options, std::function<void(Epoch)> won,
-           std::function<void(const std::string& why)> lost);
+           std::function<void(const std::string& why)> lost,
+           std::function<void(const std::optional<LeaseTrouble>&)> tried);
   ~Election();
 
   // Empty unless the last renewal was sent less than the renew deadline ago, so a paused process knows at once.

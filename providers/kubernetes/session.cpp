@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "providers/edge/clock.hpp"
 #include "providers/edge/log.hpp"
@@ -69,6 +70,20 @@ http::Reply Session::exchange(const Request& request, const Permit& permit, http
     if (!wait || retries >= most_retries || *wait >= left() - (request.timeout / 5)) return reply;
     if (!pause_for(std::max<Duration>(*wait, 50ms), wire.stop)) return reply;
   }
+}
+
+std::stop_token Session::history() {
+  const std::lock_guard lock(history_mutex_);
+  return history_.get_token();
+}
+
+void Session::note_rewind(const std::stop_token& history) {
+  std::unique_lock lock(history_mutex_);
+  if (history != history_.get_token()) return;
+  const std::stop_source ended = std::exchange(history_, {});
+  lock.unlock();
+  log::warn("the API server's resource version has gone back, as after an etcd restore; listing everything again");
+  ended.request_stop();
 }
 
 http::Reply Session::send(const Profile& profile, const Request& request, http::Request& wire) {

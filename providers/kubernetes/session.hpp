@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <stop_token>
 
 #include "providers/http/client.hpp"
@@ -23,6 +24,11 @@ class Session {
   void cancel() { cancelled_.request_stop(); }
   [[nodiscard]] std::stop_token cancelled() const { return cancelled_.get_token(); }
 
+  // Stops when the server is next found to have gone back to an earlier state.
+  [[nodiscard]] std::stop_token history();
+  // Says that it has. Only the first to say so of one `history` has an effect.
+  void note_rewind(const std::stop_token& history);
+
  private:
   http::Reply send(const Profile& profile, const Request& request, http::Request& wire);
 
@@ -31,6 +37,8 @@ class Session {
   Throttle throttle_;
   http::Client http_;
   std::stop_source cancelled_;
+  std::mutex history_mutex_;
+  std::stop_source history_;
   // When an outage was last logged, by `uptime`; zero while there is none.
   std::atomic<Duration> outage_logged_ = Duration::zero();
 };

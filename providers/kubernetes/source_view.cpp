@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "messages/digest.hpp"
+#include "providers/kubernetes/priorities.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -59,6 +60,7 @@ void SourceView::list_begins() {
   const bool republish = republish_.exchange(false);
   for (auto& [key, entry] : entries_) entry = {republish ? Digest() : entry.digest, false};
   for (auto& [key, problem] : problems_) problem.listed = false;
+  rejection_.listed = false;
 }
 
 void SourceView::changed(std::string_view json) {
@@ -68,6 +70,7 @@ void SourceView::changed(std::string_view json) {
     note_problem(decoded.name, decoded.problem);
   } else if (decoded.object) {
     problems_.erase(key);
+    rejection_ = {};
     // A mistake that is made again after a fix is news again.
     if (source_ == Source::Priorities) notified_.clear();
     Observed observed{source_, std::move(decoded.name), *std::move(decoded.object)};
@@ -96,17 +99,26 @@ void SourceView::list_ends() {
   }
   std::ranges::sort(missing);
   std::erase_if(problems_, [](const auto& problem) { return !problem.second.listed; });
+  if (!rejection_.listed) rejection_ = {};
   for (const std::string& key : missing) forget(key);
   listing_ = false;
   flush();
   publish_state(false);
 }
 
-void SourceView::state_changed(SourceState state, const std::string& detail) {
+void SourceView::state_changed(const WatchHealth& health) {
   flush();
-  watch_state_ = {source_, state, detail};
+  watch_state_ = {source_, health.state, health.detail, health.forbidden};
   publish_state(true);
 }
+
+// Upstream's role has long lacked this kind.
+std::string_view SourceView::loss_if_forbidden() const {
+  return source_ == Source::VolumeAttachments ? "attached volumes are counted from pods alone" : "";
+}
+
+// Not the saved state: a new leader must not take a copy that lags for the last one's.
+std::string_view SourceView::sole_object() const { return source_ == Source::Priorities ? priority_config_name : ""; }
 
 void SourceView::observe(const std::string& key, Observed observed) {
   const Digest digest = object_digest(observed.object);
@@ -118,6 +130,7 @@ void SourceView::observe(const std::string& key, Observed observed) {
 
 void SourceView::forget(const std::string& key) {
   problems_.erase(key);
+  rejection_ = {};
   if (entries_.erase(key) == 0) return;
   good_priorities_.reset();
   send(Gone{source_, entry_name(key)});
@@ -141,11 +154,10 @@ void SourceView::note_problem(const ObjectName& name, const std::string& problem
 
 void SourceView::note_invalid_priorities(const ObjectName& name, const std::string& problem) {
   const std::string_view outcome = good_priorities_ ? "the last valid version stays in force" : "no priorities apply";
-  notify_once(digest_of(problem),
-              {.kind = "ConfigMap",
-               .object = name,
-               .event_reason = "PriorityConfigMapInvalid",
-               .text = fmt::format("ConfigMap {} is invalid, so {}: {}", name.text(), outcome, problem)});
+  rejection_ = {fmt::format("ConfigMap {} is invalid, so {}: {}", name.text(), outcome, problem)};
+  notify_once(
+      digest_of(problem),
+      {.kind = "ConfigMap", .object = name, .event_reason = "PriorityConfigMapInvalid", .text = rejection_.text});
   if (good_priorities_) observe(entry_key(name), *good_priorities_);
 }
 
@@ -203,6 +215,8 @@ void SourceView::publish_state(bool even_if_unchanged) {
     if (listing_ || republish_) return;
     if (!problems_.empty()) state = {source_, SourceState::Unavailable, problems_.begin()->second.text};
   }
+  // A second `Loading` would pass for the start of a resync.
+  if (state.state != SourceState::Loading) state.rejected_config = rejection_.text;
   if (!even_if_unchanged && state == published_state_) return;
   published_state_ = state;
   sink_.publish(std::move(state));

@@ -29,7 +29,9 @@ class SourceView final : public WatchHandler {
   void changed(std::string_view json) override;
   void deleted(std::string_view json) override;
   void list_ends() override;
-  void state_changed(SourceState state, const std::string& detail) override;
+  void state_changed(const WatchHealth& health) override;
+  [[nodiscard]] std::string_view loss_if_forbidden() const override;
+  [[nodiscard]] std::string_view sole_object() const override;
   // Pods are most of a start, and no leader leaves anything on them that the next must see.
   [[nodiscard]] bool may_start_from_cache() const override { return source_ == Source::Pods; }
 
@@ -64,6 +66,8 @@ class SourceView final : public WatchHandler {
   std::map<std::string, Problem> problems_;
   std::unordered_set<std::uint64_t> notified_;
   std::optional<Observed> good_priorities_;
+  // Its text is empty unless the latest priorities are invalid.
+  Problem rejection_;
   // Objects of the first list, which go to the core in runs so that it is not woken for each.
   std::vector<Event> held_;
   SourceChanged watch_state_;

@@ -10,6 +10,14 @@
 
 namespace nodetide::kubernetes {
 
+struct WatchHealth {
+  SourceState state = SourceState::Loading;
+  std::string detail;
+  // It is not live because the server refuses the credentials or the role.
+  bool forbidden = false;
+  bool operator==(const WatchHealth&) const = default;
+};
+
 // Called on the watch's own thread. Every object's JSON is followed in memory by `json_padding` readable bytes.
 class WatchHandler {
  public:
@@ -24,9 +32,13 @@ class WatchHandler {
   virtual void list_ends() = 0;
   // `Live` once listed and watching, and `Stale` from the first sign of trouble (`Loading` if it never was live).
   // `Unavailable` while it is forbidden, or lacks an object that was too large or made the handler throw.
-  virtual void state_changed(SourceState state, const std::string& detail) = 0;
+  virtual void state_changed(const WatchHealth& health) = 0;
   // True if the handler tells the operator itself that the kind is forbidden, so that the watch need not log it.
   [[nodiscard]] virtual bool reports_refusal() const { return false; }
+  // For a kind that lists as empty while it is forbidden: what is lost by that. Empty for one that is needed.
+  [[nodiscard]] virtual std::string_view loss_if_forbidden() const { return {}; }
+  // If the selectors match one name, that name. The object is then polled under a role that allows only `get`.
+  [[nodiscard]] virtual std::string_view sole_object() const { return {}; }
   // True if the very first list may come from the API server's cache, and so lag as a watch may.
   [[nodiscard]] virtual bool may_start_from_cache() const { return false; }
 };
@@ -38,9 +50,10 @@ struct WatchTiming {
   Duration grace = 5s;
   Duration first_backoff = 100ms;
   Duration longest_backoff = 3s;
-  // How often to look again at a kind that is forbidden or not served.
+  // How often to look again at a kind that is not served, or is forbidden and can be done without.
   Duration recheck = 30s;
-  // A kind that was served must answer 404 for this long to count as gone; a restarting server may not know it yet.
+  Duration poll = 10s;
+  // A kind that was served must be refused for this long to count as gone; a restarting server may not know it yet.
   Duration vanishing = 10s;
   // How often to list again while an object is missing from the view.
   Duration repair = 5min;

@@ -64,13 +64,13 @@ void RuledProvider::config_changed(const std::optional<std::string>& text) {
   publish_state();
 }
 
-void RuledProvider::config_state_changed(SourceState state, const std::string& detail) {
+void RuledProvider::config_state_changed(SourceState state, const std::string& detail, bool forbidden) {
   {
     const std::lock_guard lock(force_mutex_);
     force_.current = state == SourceState::Live;
   }
   const std::lock_guard lock(mutex_);
-  config_state_ = {Source::Groups, state, detail};
+  config_state_ = {Source::Groups, state, detail, forbidden};
   publish_state();
 }
 
@@ -182,7 +182,8 @@ SourceChanged RuledProvider::state() const {
   const std::string& cause = config_state_.detail;
   return {Source::Groups, state,
           fmt::format("ConfigMap {} {}", config_map_.text(),
-                      cause.empty() ? "has not been read yet" : "cannot be watched: " + cause)};
+                      cause.empty() ? "has not been read yet" : "cannot be watched: " + cause),
+          config_state_.forbidden};
 }
 
 void RuledProvider::publish_state() {

@@ -25,7 +25,7 @@ class RuledProvider : public Provider, private EventSink {
 
   // For whoever watches the ConfigMap, after `start`. The text is that of the key `groups`; none means no ConfigMap.
   void config_changed(const std::optional<std::string>& text);
-  void config_state_changed(SourceState state, const std::string& detail);
+  void config_state_changed(SourceState state, const std::string& detail, bool forbidden = false);
 
   // Reports a fault that still stands once more, because only a leader writes Events. Does not block.
   void remind();

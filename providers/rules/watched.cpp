@@ -43,7 +43,10 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
     if (!found_) config_changed(std::nullopt);
   }
   void deleted(std::string_view /*json*/) override { config_changed(std::nullopt); }
-  void state_changed(SourceState state, const std::string& detail) override { config_state_changed(state, detail); }
+  void state_changed(const kubernetes::WatchHealth& health) override {
+    config_state_changed(health.state, health.detail, health.forbidden);
+  }
+  [[nodiscard]] std::string_view sole_object() const override { return name_.name; }
 
   void changed(std::string_view json) override {
     // Set first: a ConfigMap that cannot be read must not pass for one that was deleted.

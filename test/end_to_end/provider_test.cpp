@@ -147,6 +147,39 @@ TEST_F(RealProvider, GroupsThatCannotBeListedAreUnavailable) {
   add_group({});
   ASSERT_TRUE(start({}, User::WorkloadOnly, SourceState::Unavailable));
   EXPECT_TRUE(view_.now().groups.empty());
+  EXPECT_TRUE(eventually([&] { return view_.now().source.forbidden; }));
+}
+
+TEST_F(RealProvider, AnOlderRoleWithNeitherPoolsNorPatchIsEnough) {
+  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/" + space_;
+  plane().create(rbac + "/roles", parse_json(R"({"metadata": {"name": "old"}, "rules": [{
+    "apiGroups": ["cluster.x-k8s.io"], "verbs": ["get", "list", "update", "watch"],
+    "resources": ["machinedeployments", "machinedeployments/scale", "machines", "machinesets"]}]})"));
+  plane().create(rbac + "/rolebindings", parse_json(R"({"metadata": {"name": "old"},
+    "roleRef": {"kind": "Role", "name": "old"}, "subjects": [{"kind": "Group", "name": "workload"}]})"));
+  add_group({.size = 2});
+  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + space_}}, User::WorkloadOnly));
+  const GroupReading reading = read(id());
+  provider_->set_target(reading, 0, permit_);
+  EXPECT_EQ(replicas(), 0);
+  EXPECT_EQ(failure_of([&] { provider_->set_target(reading, 1, permit_); }), CallFailure::Conflict);
+}
+
+TEST_F(RealProvider, ADeletingMachineFillsAReplicaUntilItIsGone) {
+  stand_ins_.emplace(plane(), space_);
+  add_group({.size = 1});
+  ASSERT_TRUE(start());
+  ASSERT_TRUE(sees_machines(1));
+  const std::string path =
+      capi_path(space_, "machines/" + object_name(plane().items(capi_path(space_, "machines")).at(0)));
+  plane().merge(path, {{"metadata", {{"finalizers", Json::array({"example.com/drain"})}}}});
+  plane().remove(path);
+  plane().merge(group_path_, {{"spec", {{"replicas", 2}}}});
+  ASSERT_TRUE(sees_machines(2));
+  EXPECT_EQ(read(id()).group.alive(), 1);
+  EXPECT_TRUE(read(id()).group.deleting_fills_target);
+  plane().merge(path, {{"metadata", {{"finalizers", nullptr}}}});
+  EXPECT_TRUE(eventually([&] { return read(id()).group.alive() == 2; }));
 }
 
 TEST_F(RealProvider, AFreshReadFollowsEveryPage) {

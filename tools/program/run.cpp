@@ -145,7 +145,8 @@ class EdgeProcess {
       ending.fail();
       log::error("lost the Lease; exiting", {{"why", why}});
     };
-    election_ = std::make_unique<kubernetes::Election>(workload_, options_.lease, won, lost);
+    const auto tried = [this](const auto& trouble) { server_.note_lease(trouble); };
+    election_ = std::make_unique<kubernetes::Election>(workload_, options_.lease, won, lost, tried);
   }
 
   void cancel_calls() {

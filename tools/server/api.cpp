@@ -272,9 +272,17 @@ Response serve_api(const Board& board, const Request& request, Time now) {
       {"decisions", &Routes::decisions}};
   const auto route = routes.find(std::string_view(request.path).substr(api_prefix.size()));
   if (route == routes.end()) return api_error(request, 404, "unknown_route", "There is no such route.");
+  if (const auto& trouble = board.vitals.lease_trouble; trouble && !board.vitals.leading_since) {
+    return api_error(request, 503, "no_lease",
+                     "This replica cannot read or write the Lease, so it makes no decisions: " + trouble->detail);
+  }
   if (!board.vitals.leading_since) {
     return api_error(request, 503, "standby",
                      "This replica is a standby and makes no decisions. Ask the one that holds the Lease.");
+  }
+  if (!board.overview && board.vitals.forbidden) {
+    return api_error(request, 503, "no_access",
+                     "nodetide is not allowed to load the cluster. Its log names the missing permission.");
   }
   if (!board.overview) {
     return api_error(request, 503, "loading",

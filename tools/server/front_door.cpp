@@ -10,6 +10,7 @@ namespace {
 
 Response route(const Request& request, Access& access, const Rooms& rooms) {
   if (request.path == "/health-check") return rooms.health();
+  if (request.path == "/ready-check") return rooms.readiness ? rooms.readiness() : rooms.health();
   if (request.path == "/metrics") {
     return {.type = "text/plain; version=0.0.4; charset=utf-8",
             .body = prometheus::TextSerializer().Serialize(rooms.metrics())};

@@ -10,6 +10,8 @@ namespace nodetide::server {
 // What stands behind the routes of a single process, an agent or a hub.
 struct Rooms {
   std::function<Response()> health;
+  // If empty, `health` answers for it.
+  std::function<Response()> readiness;
   std::function<Families()> metrics;
   std::function<Response(const Request&)> api;
 };

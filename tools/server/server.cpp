@@ -18,6 +18,7 @@ class Server::State {
             options.server.address,
             front_door(options.server.explain_token_file,
                        {.health = [this] { return health(); },
+                        .readiness = [this] { return readiness(); },
                         .metrics = [this] { return metrics(); },
                         .api = [this](const Request& request) { return serve_api(board(), request, clock_.now()); }})) {
   }
@@ -35,6 +36,11 @@ class Server::State {
   void lead() {
     const std::scoped_lock lock(mutex_);
     board_.vitals.leading_since = clock_.now();
+  }
+
+  void note_lease(const std::optional<kubernetes::LeaseTrouble>& trouble) {
+    const std::scoped_lock lock(mutex_);
+    board_.vitals.take(trouble, clock_.now());
   }
 
   void measure(std::function<EdgeCounts()> edge, std::function<std::int64_t()> mailboxes) {
@@ -56,10 +62,18 @@ class Server::State {
     return board_;
   }
 
+  static Response verdict(const std::optional<std::string>& fault) {
+    return fault ? Response{.status = 500, .body = "Error: " + *fault} : Response{.body = "OK"};
+  }
+
   Response health() {
     const std::scoped_lock lock(mutex_);
-    const std::optional<std::string> ailment = board_.vitals.ailment(options_.server, clock_.now());
-    return ailment ? Response{.status = 500, .body = "Error: " + *ailment} : Response{.body = "OK"};
+    return verdict(board_.vitals.ailment(options_.server, clock_.now()));
+  }
+
+  Response readiness() {
+    const std::scoped_lock lock(mutex_);
+    return verdict(board_.vitals.hindrance(options_.server, clock_.now()));
   }
 
   Families metrics() {
@@ -106,6 +120,8 @@ EdgeObserver Server::observer() {
 }
 
 void Server::lead() { state_->lead(); }
+
+void Server::note_lease(const std::optional<kubernetes::LeaseTrouble>& trouble) { state_->note_lease(trouble); }
 
 void Server::measure(std::function<EdgeCounts()> edge, std::function<std::int64_t()> mailboxes) {
   state_->measure(std::move(edge), std::move(mailboxes));

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "providers/edge/call.hpp"
 #include "providers/edge/live_edge.hpp"
@@ -21,6 +22,8 @@ class Server {
   [[nodiscard]] EdgeObserver observer();
   // This process may act from now on.
   void lead();
+  // How the latest call for the Lease went.
+  void note_lease(const std::optional<kubernetes::LeaseTrouble>& trouble);
   // Where to read the queues for each scrape. Empty functions detach them; no call is under way on return.
   void measure(std::function<EdgeCounts()> edge, std::function<std::int64_t()> mailboxes);
   void measure_recording(std::function<RecordingState()> recording);

@@ -39,12 +39,14 @@ class ScriptedFeed : public testing::Test {
                                         {"kind": "Machine", "name": "machines/status"},
                                         {"kind": "MachineSet", "name": "machinesets"}]})"};
     }
-    const bool sets = request.path == root + "/machinesets";
-    if (!sets && request.path != root + "/machines") return {.status = 404};
+    if (closed_ && request.path.starts_with(root + "/namespaces/n/machines")) return {.status = 403};
+    if (!request.path.starts_with(root + "/")) return {.status = 404};
+    const bool bystander = request.path.starts_with(root + "/namespaces/other/");
+    const bool sets = request.path.ends_with("/machinesets") && !bystander;
     if (request.parameter("watch").empty()) {
       return {.body = R"({"metadata": {"resourceVersion": "1"}, "items": [)" + (sets ? sets_ : "") + "]}"};
     }
-    return {.body = sets ? "" : machine_events_, .linger = watch_length_};
+    return {.body = sets ? "" : machine_events_, .linger = bystander ? for_ever : watch_length_};
   }
 
   void start() {
@@ -62,6 +64,7 @@ class ScriptedFeed : public testing::Test {
 
   std::atomic<bool> installed_ = true;
   std::atomic<bool> upgraded_ = false;
+  std::atomic<bool> closed_ = false;
   std::string sets_ = scripted_set("plain", true, false);
   std::string machine_events_;
   Duration watch_length_ = for_ever;
@@ -104,6 +107,23 @@ TEST_F(ScriptedFeed, FollowsAnUpgradeAndLosesNoGroup) {
   ASSERT_TRUE(eventually([&] { return was_asked_for("/v1beta2/machinesets"); }));
   ASSERT_TRUE(reaches(SourceState::Live));
   EXPECT_EQ(view_.now().groups.size(), 1U);
+  EXPECT_EQ(view_.now().departures, 0);
+}
+
+TEST_F(ScriptedFeed, AForbiddenNamespacePausesOnlyItsOwnGroups) {
+  provider_ =
+      clusterapi::make_provider(client_, {.auto_discovery = {"clusterapi:namespace=n", "clusterapi:namespace=other"}});
+  watch_length_ = 700ms;
+  closed_ = true;
+  start();
+  ASSERT_TRUE(reaches(SourceState::Live));
+  EXPECT_TRUE(view_.now().groups.empty());
+  const auto paused = [&] { return view_.now().groups.at("MachineSet/n/plain").paused; };
+  closed_ = false;
+  ASSERT_TRUE(eventually([&] { return !view_.now().groups.empty() && paused().empty(); }));
+  closed_ = true;
+  EXPECT_TRUE(eventually([&] { return paused().find("allow list and watch on machine") != std::string::npos; }));
+  EXPECT_TRUE(reaches(SourceState::Live));
   EXPECT_EQ(view_.now().departures, 0);
 }
 

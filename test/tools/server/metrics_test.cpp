@@ -148,6 +148,37 @@ TEST(HealthCheck, AStandbyIsWellAndStartingCountsFromTheElection) {
   EXPECT_THAT(served.get("/health-check").body, HasSubstr("--max-startup-time"));
 }
 
+TEST(HealthCheck, ARefusalFailsReadinessAndNeverLiveness) {
+  Served served;
+  served.server().lead();
+  const Time began = served.now();
+  for (const bool loaded : {false, true}) {
+    served.pass(24h);
+    served.tell(Pulse{.sent = served.now(), .loaded = loaded, .stale_since = began, .forbidden = true});
+    EXPECT_EQ(served.get("/health-check").body, "OK");
+    EXPECT_THAT(served.get("/ready-check").body, HasSubstr("missing permission"));
+    EXPECT_THAT(served.get("/api/v1/status").body, HasSubstr("no_access"));
+    served.tell(Pulse{.sent = served.now(), .loaded = true, .forbidden = true});
+    EXPECT_EQ(served.get("/ready-check").body, "OK") << "what is refused does not bear on the view";
+  }
+}
+
+TEST(HealthCheck, ALeaseThatCannotBeHadDoesNotLookHealthy) {
+  Served served;
+  const auto fail_for = [&](Duration duration, bool forbidden) {
+    served.server().note_lease(kubernetes::LeaseTrouble{"the reason", forbidden});
+    served.pass(duration);
+    EXPECT_EQ(served.get("/ready-check").status, 500);
+    EXPECT_THAT(served.get("/api/v1/status").body, HasSubstr("the reason"));
+    return served.get("/health-check").body;
+  };
+  EXPECT_EQ(fail_for(24h, true), "OK");
+  EXPECT_EQ(fail_for(15min, false), "OK");
+  EXPECT_THAT(fail_for(1s, false), HasSubstr("Lease"));
+  served.server().note_lease(std::nullopt);
+  EXPECT_EQ(served.get("/ready-check").body + served.get("/health-check").body, "OKOK");
+}
+
 TEST(HealthCheck, FailsOnSilenceOrALastingStaleViewAndRecovers) {
   Served served({"--max-inactivity=1m", "--max-failing-time=2m"});
   served.publish(crowded_overview(1));

@@ -17,7 +17,11 @@ class Lease : public testing::Test {
         : client(options_for(server)),
           election(
               client, {.duration = 3s, .renew_deadline = 2s, .retry_period = 200ms},
-              [this](Epoch epoch) { won = epoch.value; }, [this](const std::string&) { lost = true; }) {}
+              [this](Epoch epoch) { won = epoch.value; }, [this](const std::string&) { lost = true; },
+              [this](const std::optional<kubernetes::LeaseTrouble>& trouble) {
+                forbidden = trouble && trouble->forbidden;
+                troubled = trouble.has_value();
+              }) {}
 
     [[nodiscard]] bool wins() const {
       return eventually([&] { return won != 0; });
@@ -25,18 +29,22 @@ class Lease : public testing::Test {
 
     std::atomic<std::uint64_t> won = 0;
     std::atomic<bool> lost = false;
+    std::atomic<bool> troubled = false;
+    std::atomic<bool> forbidden = false;
     kubernetes::Client client;
     kubernetes::Election election;
   };
 
   Answer serve(const Received& request) {
     if (hanging_) return {.delay = for_ever};
+    if (const int status = refusal_; status != 0) return {.status = status};
     Answer answer = store_.serve(request);
     if (request.method != "GET" && answers_lost_.exchange(false)) answer.status = 504;
     return answer;
   }
 
   LeaseStore store_;
+  std::atomic<int> refusal_ = 0;
   std::atomic<bool> hanging_ = false;
   std::atomic<bool> answers_lost_ = false;
   Server server_{[this](const Received& request) { return serve(request); }};
@@ -96,6 +104,30 @@ TEST_F(Lease, ALeaderThatCannotRenewStopsForGood) {
   hanging_ = false;
   EXPECT_TRUE(eventually([&] { return candidate.lost.load(); }));
   EXPECT_TRUE(candidate.election.epoch().empty());
+}
+
+TEST_F(Lease, TellsAMissingNamespaceFromARefusalAndRecovers) {
+  refusal_ = 404;
+  const Candidate candidate(server_);
+  ASSERT_TRUE(eventually([&] { return candidate.troubled.load(); }));
+  EXPECT_FALSE(candidate.forbidden);
+  refusal_ = 403;
+  EXPECT_TRUE(eventually([&] { return candidate.forbidden.load(); }));
+  refusal_ = 0;
+  ASSERT_TRUE(candidate.wins());
+  EXPECT_FALSE(candidate.troubled);
+}
+
+TEST_F(Lease, ARestoreToBeforeItExistedCostsNeitherTheLeadNorTheNextElection) {
+  store_.hand_to("");
+  Candidate first(server_);
+  ASSERT_TRUE(first.wins());
+  store_.erase();
+  ASSERT_TRUE(eventually([&] { return !store_.spec().is_null(); }));
+  EXPECT_EQ(first.election.epoch(), Epoch(43));
+  first.election.release();
+  store_.erase();
+  EXPECT_TRUE(Candidate(server_).wins());
 }
 
 TEST_F(Lease, ALeaderThatWasReplacedLeavesItAlone) {

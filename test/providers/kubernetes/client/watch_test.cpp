@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <mutex>
 
 #include "messages/random.hpp"
 #include "messages/text.hpp"
 #include "providers/edge/survive.hpp"
+#include "providers/kubernetes/watch_term.hpp"
 #include "test/loopback/fixtures.hpp"
 
 namespace nodetide::test {
@@ -16,14 +18,21 @@ namespace {
 using kubernetes::raw_member;
 using kubernetes::raw_string_member;
 
-// Writes down what it is told: "[ +a +b ] Live -a".
+// Writes down what it is told: "[ +a +b ] Live -a". A state that is due to a refusal ends in "!".
 class Transcript : public kubernetes::WatchHandler {
  public:
   void list_begins() override { add("["); }
   void changed(std::string_view json) override { add("+" + name_in(json)); }
   void deleted(std::string_view json) override { add("-" + name_in(json)); }
   void list_ends() override { add("]"); }
-  void state_changed(SourceState state, const std::string& /*detail*/) override { add(std::string(name_of(state))); }
+  void state_changed(const kubernetes::WatchHealth& health) override {
+    add(fmt::format("{}{}", name_of(health.state), health.forbidden ? "!" : ""));
+  }
+  [[nodiscard]] std::string_view loss_if_forbidden() const override { return loss; }
+  [[nodiscard]] std::string_view sole_object() const override { return sole; }
+
+  std::string loss;
+  std::string sole;
 
   // Waits until it is as long as `expected`.
   std::string awaiting(std::string_view expected) {
@@ -70,15 +79,20 @@ std::string watch_event(const std::string& type, const std::string& object) {
 Answer watch_error(int code) { return {.body = watch_event("ERROR", fmt::format(R"({{"code":{}}})", code))}; }
 
 constexpr kubernetes::WatchTiming quick_timing{
-    .first_backoff = 2ms, .longest_backoff = 10ms, .recheck = 20ms, .vanishing = 1h};
+    .first_backoff = 2ms, .longest_backoff = 10ms, .recheck = 20ms, .poll = 20ms, .vanishing = 1h};
 
-// "list", "list+TOKEN", "whole-list", "watch@VERSION" or "catch-up@VERSION" for each request.
+// Every watch is asked to last 2 s.
+constexpr kubernetes::WatchTiming brief_timing{.term = 2s, .first_backoff = 2ms, .longest_backoff = 10ms};
+
+// "list", "list+TOKEN", "whole-list", "probe", "get", "watch@VERSION" or "catch-up@VERSION" for each request.
 std::string requests_to(const Server& server) {
   std::vector<std::string> words;
   for (const Received& request : server.received()) {
     if (request.parameter("watch") == "true") {
       words.push_back((request.parameter("timeoutSeconds") == "1" ? "catch-up@" : "watch@") +
                       request.parameter("resourceVersion"));
+    } else if (request.parameter("limit") == "1" || request.path != "/things") {
+      words.emplace_back(request.query.empty() ? "get" : "probe");
     } else {
       const std::string token = request.parameter("continue");
       words.push_back((request.parameter("limit").empty() ? "whole-list" : "list") +
@@ -95,6 +109,8 @@ struct WatchStory {
   std::string transcript;
   std::string requests;
   kubernetes::WatchTiming timing = quick_timing;
+  std::string loss_if_forbidden;
+  std::string sole_object;
 };
 
 void expect_story(WatchStory story) {
@@ -103,6 +119,8 @@ void expect_story(WatchStory story) {
   const Server server(in_turn(story.answers));
   kubernetes::Client client(options_for(server));
   Transcript transcript;
+  transcript.loss = story.loss_if_forbidden;
+  transcript.sole = story.sole_object;
   const kubernetes::Watch watch(client, "/things", {}, transcript, story.timing);
   EXPECT_TRUE(server.await(story.answers.size()));
   EXPECT_EQ(transcript.awaiting(story.transcript), story.transcript);
@@ -114,34 +132,35 @@ TEST(Watch, RecoversFromEachFailure) {
   const Answer b = list_of(watched_object("b"), 9);
   const Answer paged = list_of(watched_object("a"), 5, "t");
   const std::string added = watch_event("ADDED", watched_object("c", 6));
-  const Answer quiet{.linger = 700ms};
+  const Answer caught_up{.linger = 1s};
   const Answer busy{
       .body = added + watch_event("DELETED", watched_object("a", 7)) + watch_event("BOOKMARK", watched_object("", 8)),
-      .chunk_bytes = 7};
+      .chunk_bytes = 7,
+      .linger = 2s};
   kubernetes::WatchTiming impatient = quick_timing;
   impatient.vanishing = 0s;
   const std::vector<WatchStory> stories{
       {"pages, one of them empty", {paged, list_of("", 5, "u"), b}, "[ +a +b ] Live", "list list+t list+u watch@9"},
-      {"clean ends", {a, busy, quiet}, "[ +a ] Live +c -a", "list watch@5 watch@8 watch@8"},
+      {"clean ends", {a, busy, b}, "[ +a ] Live +c -a", "list watch@5 probe watch@8", brief_timing},
+      {"a failed probe", {a, busy, {.status = 500}}, "[ +a ] Live +c -a", "list watch@5 probe watch@8", brief_timing},
       {"410 as an event", {a, watch_error(410), b}, "[ +a ] Live Stale [ +b ] Live", "list watch@5 list watch@9"},
-      {"410 as a status",
-       {a, quiet, {.status = 410}, b},
-       "[ +a ] Live Stale [ +b ] Live",
-       "list watch@5 watch@5 list watch@9"},
+      {"410 as a status", {a, {.status = 410}, b}, "[ +a ] Loading [ +b ] Live", "list watch@5 list watch@9"},
       {"version too large", {a, watch_error(504), b}, "[ +a ] Live Stale [ +b ] Live", "list watch@5 list watch@9"},
       {"throttled",
-       {a, quiet, {.status = 429, .headers = {{"Retry-After", "1"}}}, quiet},
-       "[ +a ] Live Stale Live",
-       "list watch@5 watch@5 catch-up@5 watch@5"},
-      {"ended at once", {a, {}, quiet}, "[ +a ] Live Stale Live", "list watch@5 catch-up@5 watch@5"},
+       {a, {.status = 429, .headers = {{"Retry-After", "1"}}}, caught_up},
+       "[ +a ] Loading Live",
+       "list watch@5 catch-up@5 watch@5"},
+      {"ended early", {a, {}, b}, "[ +a ] Live Stale [ +b ] Live", "list watch@5 list watch@9"},
       {"cut within an event",
-       {a, {.body = added + added.substr(0, 20), .cut = true}, quiet},
-       "[ +a ] Live +c Stale Live",
-       "list watch@5 catch-up@6 watch@6"},
+       {a, {.body = added + added.substr(0, 20), .cut = true}, b},
+       "[ +a ] Live +c Stale [ +b ] Live",
+       "list watch@5 list watch@9"},
+      {"a proxy with no server", {a, {.status = 503}, b}, "[ +a ] Loading [ +b ] Live", "list watch@5 list watch@9"},
       {"too old after trouble",
-       {a, {.cut = true}, watch_error(410), b},
+       {a, watch_error(429), watch_error(410), b},
        "[ +a ] Live Stale [ +b ] Live",
        "list watch@5 catch-up@5 list watch@9"},
+      {"unauthorized", {{.status = 401}, b}, "Loading! [ +b ] Live", "list list watch@9"},
       {"pages expire",
        {paged, {.status = 410}, paged, {.status = 410}, b},
        "[ +a Loading [ +a [ +b ] Live",
@@ -151,7 +170,7 @@ TEST(Watch, RecoversFromEachFailure) {
        "[ +a Loading [ +b ] Live",
        "list list watch@9"},
       {"not a list", {{.body = "<html>"}, {.body = "{}"}, b}, "[ Loading [ [ +b ] Live", "list list list watch@9"},
-      {"forbidden", {{.status = 403}, {.status = 403}, b}, "Unavailable [ +b ] Live", "list list list watch@9"},
+      {"forbidden", {{.status = 403}, {.status = 403}, b}, "Unavailable! [ +b ] Live", "list list list watch@9"},
       {"not served yet", {{.status = 404}, {.status = 404}, b}, "[ ] Live [ +b ]", "list list list watch@9"},
       {"a passing 404",
        {a, {.status = 404}, {.status = 404}, b},
@@ -171,19 +190,114 @@ TEST(Watch, RecoversFromEachFailure) {
 
 TEST(Watch, AnUnusableObjectCastsDoubtButStopsNothing) {
   const std::int64_t faults = survived_faults();
-  kubernetes::WatchTiming timing = quick_timing;
+  kubernetes::WatchTiming timing = brief_timing;
   timing.repair = 0s;
   for (const std::string& bad :
        {watched_object("big", 6, kubernetes::largest_object_bytes), watched_object("poison"), std::string("null")}) {
     expect_story({bad.substr(0, 40),
                   {list_of(bad + "," + watched_object("a"), 5),
-                   {.body = watch_event("MODIFIED", bad) + watch_event("ADDED", watched_object("c", 7))},
+                   {.body = watch_event("MODIFIED", bad) + watch_event("ADDED", watched_object("c", 7)), .linger = 2s},
+                   list_of("", 9),
                    list_of(watched_object("b"), 9)},
                   "[ +a ] Unavailable +c [ +b ] Live",
-                  "list watch@5 list watch@9",
+                  "list watch@5 probe list watch@9",
                   timing});
   }
   EXPECT_EQ(survived_faults() - faults, 2);
+}
+
+TEST(Watch, MakesDoUnderANarrowRole) {
+  const Answer a = list_of(watched_object("a"), 5);
+  const Answer no{.status = 403};
+  kubernetes::WatchTiming impatient = quick_timing;
+  impatient.vanishing = 0s;
+  const std::vector<WatchStory> stories{
+      {"from the start", {no, no, a}, "[ ] Live [ +a ]", "list list list watch@5", quick_timing, "little"},
+      {"for a moment",
+       {a, no, no, a},
+       "[ +a ] Unavailable! [ +a ] Live",
+       "list watch@5 list list watch@5",
+       quick_timing,
+       "little"},
+      {"for long",
+       {a, no, no, a},
+       "[ +a ] Unavailable! [ ] Live [ +a ]",
+       "list watch@5 list list watch@5",
+       impatient,
+       "little"},
+      {"only get",
+       {no, {.body = watched_object("a")}, no, {.status = 404}, no, no, a},
+       "[ +a ] Live [ ] Unavailable! [ +a ] Live",
+       "list get list get list get list watch@5",
+       quick_timing,
+       "",
+       "a"}};
+  for (const WatchStory& story : stories) expect_story(story);
+}
+
+TEST(Watch, NeverSlowsDownWhileANeededKindIsForbidden) {
+  std::vector<Answer> answers(40, {.status = 403});
+  answers.push_back(list_of("", 5));
+  answers.push_back({.linger = for_ever});
+  const Server server(in_turn(answers));
+  kubernetes::Client client(options_for(server));
+  Transcript transcript;
+  const kubernetes::Watch watch(client, "/things", {}, transcript,
+                                {.first_backoff = 2ms, .longest_backoff = 2ms, .recheck = 1h});
+  EXPECT_EQ(transcript.awaiting("Unavailable! [ ] Live"), "Unavailable! [ ] Live");
+}
+
+TEST(Watch, AllListAgainWhenOneFindsThatTheServerHasGoneBack) {
+  std::atomic<bool> restored = false;
+  const Server server([&](const Received& request) {
+    if (!request.parameter("watch").empty()) return Answer{.linger = request.path == "/brief" ? 2s : for_ever};
+    if (!restored) return list_of(watched_object("new"), 500);
+    // The second kind's version has passed the old one by the time that it is listed.
+    return list_of(watched_object("old"), request.path == "/brief" ? 20 : 600);
+  });
+  kubernetes::Client client(options_for(server));
+  Transcript first;
+  Transcript second;
+  const kubernetes::Watch lasting(client, "/lasting", {}, second);
+  ASSERT_EQ(second.awaiting("[ +new ] Live"), "[ +new ] Live");
+  const kubernetes::Watch brief(client, "/brief", {}, first, brief_timing);
+  ASSERT_EQ(first.awaiting("[ +new ] Live"), "[ +new ] Live");
+  restored = true;
+  const std::string expected = "[ +new ] Live Stale [ +old ] Live";
+  EXPECT_EQ(first.awaiting(expected), expected);
+  EXPECT_EQ(second.awaiting(expected), expected);
+}
+
+TEST(Watch, StaysLiveBehindAnIdleLimitAndLearnsToEndBeforeIt) {
+  const Server server([](const Received& request) {
+    if (request.parameter("watch").empty()) return list_of("", 5);
+    const std::chrono::seconds term(std::stoi(request.parameter("timeoutSeconds")));
+    return Answer{.linger = std::min(term, 3s), .cut = term >= 3s};
+  });
+  kubernetes::Client client(options_for(server));
+  Transcript transcript;
+  const kubernetes::Watch watch(client, "/things", {}, transcript);
+  ASSERT_TRUE(eventually(
+      [&] { return requests_to(server).ends_with("@5 catch-up@5") || requests_to(server).ends_with("@5 watch@5"); },
+      60s));
+  const std::string heard = transcript.awaiting("[ ] Live [ ] [ ]");
+  EXPECT_EQ(heard.find("Stale"), std::string::npos) << heard;
+}
+
+TEST(WatchTerm, ShortensOnlyAfterTwoLikeDropsInARow) {
+  kubernetes::WatchTerm term(60s);
+  term.note_dropped(20s, 20s);
+  term.note_completed();
+  term.note_dropped(20s, 20s);
+  term.note_dropped(10ms, 10ms);
+  term.note_dropped(10ms, 10ms);
+  term.note_dropped(55s, 50s);
+  EXPECT_GE(term.next(), 60s);
+  term.note_dropped(70s, 50s);
+  EXPECT_TRUE(term.next() >= 25s && term.next() < 40s) << "a limit on silence";
+  term.note_dropped(15s, 1s);
+  term.note_dropped(15s, 4s);
+  EXPECT_TRUE(term.next() >= 7s && term.next() < 12s) << "a limit on age";
 }
 
 TEST(Watch, AKindThatKeepsFailingStopsHoldingUpTheStart) {
@@ -226,7 +340,7 @@ TEST(Watch, NoticesASilentConnection) {
   kubernetes::Client client(options_for(server));
   Transcript transcript;
   const kubernetes::Watch watch(client, "/things", {}, transcript, {.term = 2s, .grace = 500ms});
-  EXPECT_EQ(transcript.awaiting("[ ] Live Stale"), "[ ] Live Stale");
+  EXPECT_TRUE(transcript.awaiting("[ ] Live Stale").starts_with("[ ] Live Stale"));
   EXPECT_TRUE(server.await(3));
 }
 
@@ -241,9 +355,8 @@ TEST(Watch, WaitsForAServerThatIsDownAndSurvivesItsRestart) {
   server.emplace(in_turn({list_of("", 5), {.linger = for_ever}}), std::nullopt, port);
   EXPECT_EQ(transcript.awaiting("Loading [ ] Live"), "Loading [ ] Live");
   server.reset();
-  server.emplace(in_turn({{.body = watch_event("ADDED", watched_object("c", 6))}, {.linger = for_ever}}), std::nullopt,
-                 port);
-  EXPECT_EQ(transcript.awaiting("Loading [ ] Live Stale +c Live"), "Loading [ ] Live Stale +c Live");
+  server.emplace(in_turn({list_of(watched_object("c"), 6), {.linger = for_ever}}), std::nullopt, port);
+  EXPECT_EQ(transcript.awaiting("Loading [ ] Live Stale [ +c ] Live"), "Loading [ ] Live Stale [ +c ] Live");
 }
 
 TEST(Watch, ListsAgainOnRequestWithItsSelectors) {

@@ -58,6 +58,25 @@ TEST(ClusterFeed, ListsWatchesAndResyncsEverySource) {
   EXPECT_EQ(log.of(Source::Groups), "");
 }
 
+TEST(ClusterFeed, IsLiveUnderARoleThatListsNeitherAttachmentsNorConfigMaps) {
+  std::atomic<int> pod_watches = 0;
+  const test::Server server([&](const Received& request) {
+    if (request.path.ends_with("/volumeattachments") || request.path.ends_with("/configmaps"))
+      return Answer{.status = 403};
+    if (request.path.ends_with("-priority-expander"))
+      return answer_with("metadata: {name: p}, data: {priorities: '1: [a]'}");
+    return serve_cluster(request, pod_watches);
+  });
+  Client client(test::options_for(server));
+  test::EventLog log;
+  const auto feed =
+      make_cluster_feed(client, {.growth = {.expanders = {Expander::Priority}}, .report = {.write_status = false}});
+  feed->start(log);
+  ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
+  EXPECT_EQ(log.of(Source::VolumeAttachments), "Live");
+  EXPECT_EQ(log.of(Source::Priorities), "+p Live");
+}
+
 TEST(ClusterFeed, WatchesOnlyItsOwnConfigMaps) {
   std::atomic<int> pod_watches = 0;
   const test::Server server([&](const Received& request) { return serve_cluster(request, pod_watches); });

@@ -16,7 +16,10 @@ class Viewer final : public EventSink {
   void publish(Event event) override {
     if (const auto* observed = std::get_if<Observed>(&event)) lines_.push_back("+" + observed->name.name);
     if (const auto* gone = std::get_if<Gone>(&event)) lines_.push_back("-" + gone->name.text());
-    if (const auto* change = std::get_if<SourceChanged>(&event)) lines_.emplace_back(name_of(change->state));
+    if (const auto* change = std::get_if<SourceChanged>(&event)) {
+      lines_.emplace_back(name_of(change->state));
+      last_change = *change;
+    }
     if (const auto* sent = std::get_if<Notice>(&event)) {
       lines_.emplace_back("notice");
       notice = *sent;
@@ -33,12 +36,13 @@ class Viewer final : public EventSink {
     return report(SourceState::Live);
   }
   std::string report(SourceState state) {
-    view.state_changed(state, "");
+    view.state_changed({state});
     return take();
   }
 
   SourceView view;
   Notice notice;
+  SourceChanged last_change;
 
  private:
   Viewer& send(void (SourceView::*handle)(std::string_view), const std::string& manifest) {
@@ -173,8 +177,11 @@ TEST(SourceView, KeepsTheLastValidPriorities) {
   const std::string bad = called("p", R"(data: {priorities: "1:\n- (a"})");
   Viewer viewer(Source::Priorities);
   EXPECT_EQ(viewer.list({called("p")}), "notice Live");
-  EXPECT_EQ(viewer.change(good), "+p");
-  EXPECT_EQ(viewer.change(bad), "notice");
+  EXPECT_NE(viewer.last_change.rejected_config.find("no priorities apply"), std::string::npos);
+  EXPECT_EQ(viewer.change(good), "+p Live");
+  EXPECT_EQ(viewer.last_change.rejected_config, "");
+  EXPECT_EQ(viewer.change(bad), "notice Live");
+  EXPECT_EQ(viewer.last_change.rejected_config, viewer.notice.text);
   EXPECT_EQ(viewer.notice.kind, "ConfigMap");
   EXPECT_EQ(viewer.notice.object.text(), "s/p");
   EXPECT_EQ(viewer.notice.event_reason, "PriorityConfigMapInvalid");
@@ -182,10 +189,22 @@ TEST(SourceView, KeepsTheLastValidPriorities) {
   EXPECT_EQ(viewer.list({bad}), "Live");
   viewer.view.publish_all_again();
   EXPECT_EQ(viewer.list({bad}), "Loading +p Live Live");
-  EXPECT_EQ(viewer.change(good), "");
-  EXPECT_EQ(viewer.change(bad), "notice");
-  EXPECT_EQ(viewer.remove(bad), "-s/p");
-  EXPECT_EQ(viewer.change(bad), "");
+  EXPECT_EQ(viewer.last_change.rejected_config, viewer.notice.text);
+  EXPECT_EQ(viewer.change(good), "Live");
+  EXPECT_EQ(viewer.change(bad), "notice Live");
+  EXPECT_EQ(viewer.remove(bad), "-s/p Live");
+  EXPECT_EQ(viewer.last_change.rejected_config, "");
+  EXPECT_EQ(viewer.change(bad), "Live");
+  EXPECT_EQ(viewer.list({}), "Live Live");
+  EXPECT_EQ(viewer.last_change.rejected_config, "");
+}
+
+TEST(SourceView, PassesOnARefusal) {
+  Viewer viewer(Source::Budgets);
+  viewer.view.state_changed({SourceState::Unavailable, "no", true});
+  EXPECT_TRUE(viewer.last_change.forbidden);
+  EXPECT_EQ(viewer.list({}), "Unavailable Live");
+  EXPECT_FALSE(viewer.last_change.forbidden);
 }
 
 }  // namespace

@@ -1,0 +1,29 @@
+#include "providers/kubernetes/watch_term.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "providers/edge/clock.hpp"
+
+namespace nodetide::kubernetes {
+
+std::chrono::seconds WatchTerm::next() const {
+  const Duration least = limit_ ? *limit_ / 2 : Duration(usual_);
+  return std::max(1s, std::chrono::floor<std::chrono::seconds>(random_between(least, least * 3 / 2)));
+}
+
+// One drop may be a server's restart. Two in a row that are alike show a limit.
+void WatchTerm::note_dropped(Duration age, Duration silence) {
+  const auto alike = [](Duration one, Duration other) {
+    return std::min(one, other) >= shortest_connection_limit &&
+           std::chrono::abs(one - other) <= std::max<Duration>(500ms, one / 10);
+  };
+  const Drop last = std::exchange(last_drop_, {age, silence});
+  if (alike(silence, last.silence)) {
+    limit_ = silence;
+  } else if (alike(age, last.age)) {
+    limit_ = age;
+  }
+}
+
+}  // namespace nodetide::kubernetes

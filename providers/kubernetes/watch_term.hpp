@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "messages/time.hpp"
+
+namespace nodetide::kubernetes {
+
+// No load balancer limits a connection's silence or age to less than this.
+inline constexpr Duration shortest_connection_limit = 2s;
+
+// Chooses how long each watch request lasts, so that it ends before a load balancer would drop it.
+class WatchTerm {
+ public:
+  explicit WatchTerm(std::chrono::seconds usual) : usual_(usual) {}
+
+  [[nodiscard]] std::chrono::seconds next() const;
+  void note_completed() { last_drop_ = {}; }
+  // A watch ended early, at this age and after this long a silence.
+  void note_dropped(Duration age, Duration silence);
+
+ private:
+  struct Drop {
+    Duration age{};
+    Duration silence{};
+  };
+
+  std::chrono::seconds usual_;
+  Drop last_drop_;
+  std::optional<Duration> limit_;
+};
+
+}  // namespace nodetide::kubernetes
