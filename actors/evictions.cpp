@@ -148,13 +148,12 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
 
   const auto stage = [&](const Pod* pod) { return stage_of(*pod, step.settings); };
   const std::size_t current = stage(*std::ranges::min_element(outstanding, {}, stage));
+  std::erase_if(outstanding, [&](const Pod* pod) {
+    return stage(pod) != current || (!pod->deleted && std::ranges::count(guidance.held, pod->uid) > 0);
+  });
+  // Waiting for another replica is no refusal.
+  if (outstanding.empty()) progressed = step.now;
   for (const Pod* pod : outstanding) {
-    if (stage(pod) != current) continue;
-    if (!pod->deleted && std::ranges::count(guidance.held, pod->uid) > 0) {
-      // Waiting for another replica is no refusal.
-      progressed = step.now;
-      continue;
-    }
     if (std::optional<Reason> failure = follow(*pod, removal, command.evictions, step))
       return {.failure = std::move(failure)};
   }

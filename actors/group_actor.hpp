@@ -53,11 +53,12 @@ struct GroupActor {
   struct Lowering {
     Shared<GroupView> before;
     std::vector<MachineId> chosen;
-    // The generation that shows the lower size.
-    std::int64_t generation = 0;
+    int size = 0;
+    // The generation in which the view first showed that size.
+    std::optional<std::int64_t> shown;
     Time watched_until;
 
-    NODETIDE_RECORD(Lowering, before, chosen, generation, watched_until);
+    NODETIDE_RECORD(Lowering, before, chosen, size, shown, watched_until);
   };
 
   void handle(const Message& message, Step& step);
@@ -88,6 +89,8 @@ struct GroupActor {
   // Nothing is sent before these times.
   Time next_growth;
   Time next_shrink;
+  // Until then, no machine that never joined is given back if its cloud would only replace it.
+  Time next_replacement;
   // Unsuccessful increases in a row.
   int stumbles = 0;
   // Machines whose failure has been acted on.
@@ -97,7 +100,7 @@ struct GroupActor {
   std::optional<int> advised_size;
   NODETIDE_RECORD(GroupActor, started, crashed, view, removal_hold, status, reported, announced_bar, queued, queued_at,
                   call, increase, decrease, leavers, removal_stuck, possible_until, unsettled_until, next_growth,
-                  next_shrink, stumbles, blamed, blamed_shortfall, lowering, advised_size);
+                  next_shrink, stumbles, blamed, blamed_shortfall, lowering, advised_size, next_replacement);
 
  private:
   // group_actor.cpp
@@ -128,8 +131,8 @@ struct GroupActor {
   void blame_vacancies(Step& step);
   void report_kept(const Member& member, Step& step) const;
   [[nodiscard]] bool owns(const Member& member) const;
-  void choose_machines(Call& next, const HealthSettings& health) const;
-  [[nodiscard]] std::optional<Call> plan_give_back(const HealthSettings& health) const;
+  void choose_machines(Call& next, Step& step) const;
+  [[nodiscard]] std::optional<Call> plan_give_back(Step& step) const;
   bool give_back(Step& step);
   void advise_give_back(Step& step);
 

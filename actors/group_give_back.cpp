@@ -4,6 +4,7 @@
 
 #include "actors/group_actor.hpp"
 #include "messages/text.hpp"
+#include "messages/zone_sizes.hpp"
 
 // Machines that have no node and places that have no machine: blaming the group for them, and giving them back.
 namespace nodetide {
@@ -125,22 +126,40 @@ bool GroupActor::owns(const Member& member) const {
          });
 }
 
-void GroupActor::choose_machines(Call& next, const HealthSettings& health) const {
+void GroupActor::choose_machines(Call& next, Step& step) const {
+  const Group& group = *view->group;
   // Marked ones first, or an earlier attempt's mark would stand in the way.
-  std::vector<const Member*> chosen;
+  std::vector<const Member*> left;
   for (const Member& member : view->members) {
     if (is_written_off(member) && member.unmatched.empty() && owns(member))
-      chosen.insert(member.mark == Mark::None ? chosen.end() : chosen.begin(), &member);
+      left.insert(member.mark == Mark::None ? left.end() : left.begin(), &member);
   }
-  for (const Member* member : chosen) {
-    if (next.to <= view->group->min_size && !is_forced(*member, health)) continue;
+  const auto choose = [&](const Member* member) {
+    if (next.to <= group.min_size && !is_forced(*member, step.settings.health)) return false;
     --next.to;
     next.departures.push_back({.machine = member->machine, .lost = member->standing == Standing::Lost});
     next.give_back = give_back_reason(member->standing);
+    return true;
+  };
+  ZoneSizes zones(group);
+  const auto choose_if_level = [&](const Member* member) {
+    const Machine& machine = *group.find(member->machine);
+    if (!zones.is_fullest(machine.zone) || !choose(member)) return false;
+    zones.remove(machine.zone);
+    return true;
+  };
+  while (std::erase_if(left, choose_if_level) > 0) continue;
+  // The cloud replaces the others. Where machines never join, doing that each time would keep the group backed off.
+  if (left.empty() || !next.departures.empty()) return;
+  const auto lost = std::ranges::find(left, Standing::Lost, &Member::standing);
+  if (lost != left.end()) {
+    choose(*lost);
+  } else if (step.reached(next_replacement)) {
+    next.replaces = choose(left.front());
   }
 }
 
-std::optional<GroupActor::Call> GroupActor::plan_give_back(const HealthSettings& health) const {
+std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
   const Group& group = *view->group;
   // With no node to prove whose group this is, only machines that nodetide asked for are its to give back.
   if (view->home != Home::Here && status.memory.purchases.empty()) return std::nullopt;
@@ -160,12 +179,12 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(const HealthSettings&
     cancel(std::min(spare->places, view->lingering),
            {Cause::SpareMachine, "it had grown past machines that are slow to be deleted"});
   }
-  if (view->staying == group.target) choose_machines(next, health);
+  if (view->staying == group.target) choose_machines(next, step);
   return next.to < next.from ? std::optional(std::move(next)) : std::nullopt;
 }
 
 bool GroupActor::give_back(Step& step) {
-  std::optional<Call> next = plan_give_back(step.settings.health);
+  std::optional<Call> next = plan_give_back(step);
   if (!next) return false;
   // The edge would refuse for as long as another machine is marked, so that mark has to be cleared first.
   const auto is_in_the_way = [&](const Member& member) {
@@ -189,7 +208,7 @@ bool GroupActor::give_back(Step& step) {
 }
 
 void GroupActor::advise_give_back(Step& step) {
-  const std::optional<Call> next = plan_give_back(step.settings.health);
+  const std::optional<Call> next = plan_give_back(step);
   const std::optional<int> size = next ? std::optional(next->to) : std::nullopt;
   if (std::exchange(advised_size, size) == size || !next) return;
   step.decide({.act = Act::GiveBack,

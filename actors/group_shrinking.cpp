@@ -144,18 +144,22 @@ void GroupActor::watch_lowering(Step& step) {
   if (!lowering) return;
   const Group& group = *view->group;
   const auto stays = [&](const MachineId& id) { return group.find(id) != nullptr && !group.find(id)->deleting; };
+  if (group.target == lowering->size && !lowering->shown) lowering->shown = group.generation;
+  // A MachinePool's generation also rises with each instance that comes or goes.
+  const bool resized = lowering->shown && (group.target != lowering->size ||
+                                           (group.deleting_fills_target && group.generation != lowering->shown));
   // After another change of size, or in a rollout, what goes is somebody else's doing.
-  if (group.generation > lowering->generation || !group.rolling.empty() || step.now >= lowering->watched_until ||
+  if (resized || !group.rolling.empty() || step.now >= lowering->watched_until ||
       std::ranges::none_of(lowering->chosen, stays)) {
     lowering.reset();
     return;
   }
-  if (group.generation < lowering->generation || group.alive() > group.target) return;
+  if (!lowering->shown || group.alive() > group.target) return;
   const Lowering done = std::move(*lowering);
   lowering.reset();
   const auto spared = std::ranges::find_if(
       done.chosen, [&](const MachineId& id) { return stays(id) && group.find(id)->mark != Mark::None; });
-  if (spared == done.chosen.end() || group.target >= done.before->group->target) return;
+  if (spared == done.chosen.end()) return;
   const auto victim = std::ranges::find_if(done.before->members, [&](const Member& member) {
     const Machine* machine = group.find(member.machine);
     // In a MachineSet, an unhealthy Machine that a health check deletes at that moment takes the marked one's turn.
@@ -173,11 +177,12 @@ void GroupActor::watch_lowering(Step& step) {
 
 void GroupActor::send_removal(Call& next, Step& step) {
   const Group& group = *view->group;
-  if (!lowering) lowering = Lowering{.before = view};
+  if (!lowering || !lowering->shown) lowering = Lowering{.before = view};
   for (const Departure& departure : next.departures) {
     if (std::ranges::count(lowering->chosen, departure.machine) == 0) lowering->chosen.push_back(departure.machine);
   }
-  lowering->generation = group.generation + 1;
+  lowering->size = next.to;
+  lowering->shown.reset();
   lowering->watched_until = step.now + lowering_window;
   next.command = step.command(RemoveMachines{group.id, next.departures, next.from, next.to, next.to < group.min_size});
   call = std::move(next);
@@ -233,6 +238,7 @@ void GroupActor::release_stray_mark(Step& step) {
 
 void GroupActor::shrink_done(const Call& done, Step& step) {
   if (increase) increase->size -= done.from - done.to;
+  if (done.replaces) next_replacement = step.now + step.settings.health.backoff_reset;
   if (std::optional<Spare>& spare = status.memory.spare) {
     spare->size -= done.from - done.to;
     if (done.give_back && done.give_back->cause == Cause::SpareMachine) spare.reset();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "messages/zone_sizes.hpp"
+
 namespace nodetide {
 
 std::string node_key(std::string_view provider_id) {
@@ -36,14 +38,11 @@ bool Group::is_leaving(const Machine& machine) const {
 }
 
 bool Group::would_unbalance(const Machine& machine, const std::vector<MachineId>& others) const {
-  if (rebalanced_zones.size() < 2) return false;
-  FlatMap<std::string, int> sizes;
-  for (const Machine& m : machines) {
-    if (!m.deleting && std::ranges::find(others, m.id) == others.end()) ++sizes[m.zone];
+  ZoneSizes zones(*this);
+  for (const MachineId& id : others) {
+    if (const Machine* other = find(id); other != nullptr && !other->deleting) zones.remove(other->zone);
   }
-  // Only a machine of a fullest zone can go without widening the gap.
-  const int own = sizes[machine.zone];
-  return std::ranges::any_of(sizes, [&](const auto& zone) { return zone.second > own; });
+  return !zones.is_fullest(machine.zone);
 }
 
 }  // namespace nodetide

@@ -1,6 +1,7 @@
 #include "planning/removal.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "messages/sorting.hpp"
 #include "planning/outlook.hpp"
@@ -107,12 +108,23 @@ struct Evictee {
   Shared<Pod> pod;
 };
 
+// Evictions that a removal sent before it was called off may still land.
+void count_released(const Removal& removal, ReplicaGuard& replicas, const Snapshot& snapshot) {
+  const NodeState* node = snapshot.cluster.find(removal.node);
+  if (node == nullptr) return;
+  for (const Shared<Pod>& pod : node->pods) {
+    if (!pod->deleted && removal.released.contains(pod->uid)) replicas.release(*pod);
+  }
+}
+
 // One planner decides this for all drains, so no two of them take a workload's last replicas in the same instant.
-void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, Time now) {
-  // A pod that was released before may have been evicted already, so it comes before one that was held.
-  stable_sort_by(evictees, [](const Evictee& evictee) {
+void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, const Settings& settings, Time now) {
+  // This process is evicted last. A pod that was released may have been evicted already, so it comes before one that
+  // was held.
+  stable_sort_by(evictees, [&](const Evictee& evictee) {
     const Time* released = evictee.removal->released.find(evictee.pod->uid);
-    return std::pair(is_serving(*evictee.pod), released != nullptr ? -released->time_since_epoch() : Duration::max());
+    return std::tuple(is_serving(*evictee.pod), evictee.pod->id() == settings.own_pod,
+                      released != nullptr ? -released->time_since_epoch() : Duration::max());
   });
   for (const auto& [removal, index, pod] : evictees) {
     std::optional<Reason> hold = commitments.replicas.hold(*pod);
@@ -193,8 +205,10 @@ Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snap
   for (Removal& removal : removals) {
     if (!removal.ended)
       commitments.guidance.emplace_back(removal.node, guide(removal, commitments, evictees, snapshot, settings, now));
+    if (removal.ended || commitments.guidance.back().second.objection)
+      count_released(removal, commitments.replicas, snapshot);
   }
-  pace_evictions(std::move(evictees), commitments, now);
+  pace_evictions(std::move(evictees), commitments, settings, now);
   for (Removal& removal : removals) {
     const bool held = !removal.ended && commitments.waiting.contains(removal.node);
     removal.held_since = held ? std::optional(removal.held_since.value_or(now)) : std::nullopt;

@@ -170,9 +170,10 @@ class Surveyor {
 
   // A node whose provider id is empty, or is of another scheme, matches no machine and yet may be at work on this one.
   void find_unmatched(Member& member, const Machine& machine) {
-    Time earliest = member.node_gone.value_or(member.since);
-    if (!member.node_gone && !machine.created && member.since <= history_.watched_since) earliest = Time{};
-    if (machine.joined && !member.node_gone) earliest = std::max(earliest, history_.watched_since);
+    // A machine may be listed long after it was made, so when it was first seen proves nothing.
+    const Time undated = member.since > history_.watched_since ? history_.watched_since : Time{};
+    Time earliest = member.node_gone.value_or(std::min(machine.created.value_or(undated), member.since));
+    if (machine.joined) earliest = std::max(earliest, history_.watched_since);
     for (const auto& [name, node] : snapshot_.strays) {
       const bool foreign = node->provider_id.empty() || !node->provider_id.starts_with(group_.provider_id_scheme);
       if (!foreign || node->created + clock_slack < earliest) continue;

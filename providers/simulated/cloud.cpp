@@ -171,6 +171,11 @@ void Cloud::replace(const GroupId& id, const MachineId& machine) {
 void Cloud::remove(const GroupId& id, const MachineId& machine) {
   Pool& pool = pools_.at(id);
   Instance& instance = pool.instances.at(machine);
+  // The AWS provider has a machine with no working node replaced, where a lower size would unbalance the zones.
+  if (!instance.ready && !pool.spec.rebalanced_zones.empty() && read(id).group.would_unbalance(instance.machine, {})) {
+    replace(id, machine);
+    return;
+  }
   if (!std::exchange(instance.removed, true)) destroy(pool, instance);
   pool.target = std::max(0, pool.target - 1);
   ++pool.generation;

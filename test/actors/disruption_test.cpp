@@ -74,6 +74,29 @@ TEST(LastReadyReplica, OutlastsARestart) {
   EXPECT_GE(gap_between_evictions(s), 5min);
 }
 
+TEST(LastReadyReplica, NodetideItselfIsTheOneThatWaits) {
+  Scenario s;
+  s.settings().own_pod = {"default", "web-1"};
+  s.add_group("pool", {.size = 1});
+  deploy_slow(s, "web", 2, 10s);
+  s.run_for(5s);
+  s.add_group("home", {.min = 1, .size = 1});
+  s.run_for(12min);
+  EXPECT_EQ(s.size("pool"), 0);
+}
+
+TEST(LastReadyReplica, ItsWaitDoesNotProlongARefusedEviction) {
+  Scenario s;
+  s.add_group("pool", {.size = 1});
+  deploy_slow(s, "web", 2, 10s);
+  s.run_for(5s);
+  s.add_group("home", {.min = 1, .size = 1});
+  for (int refusal = 0; refusal < 1000; ++refusal)
+    s.next_call<simulated::EvictionWrite>({.kind = Fate::Kind::Fails, .failure = CallFailure::Rejected});
+  s.run_for(13min);
+  EXPECT_EQ(s.last_cause(Act::UndoRemoval), Cause::EvictionRefused);
+}
+
 TEST(DoNotDisrupt, ProtectsAPodADaemonSetPodAndANode) {
   const auto forever = [](PodShape& shape) { shape.do_not_disrupt = 0s; };
   Scenario s;

@@ -16,6 +16,13 @@ void delete_machine(Scenario& s, const std::string& name) {
   s.world().cloud.replace(s.world().cloud.group_of(NodeName(name)), MachineId(name));
 }
 
+void add_unmatched_node(Scenario& s, const std::string& provider_id) {
+  Node node = a_node("joined").value();
+  node.provider_id = provider_id;
+  node.created = s.world().now();
+  s.world().objects.put_node(std::move(node));
+}
+
 TEST(DeletingMachine, ADrainUnderABudgetGetsANodeForItsPods) {
   Scenario s;
   s.add_group("pool", {.size = 1});
@@ -129,12 +136,7 @@ TEST(UnmatchedNode, NoMachineIsDeletedThatItMayBelongTo) {
     s.add_group("pool", {.size = 1, .boot = Boot::NeverJoins, .direct = true});
     s.deploy("web", 2, {.cpu = 3});
     s.run_for(2min);
-    s.world().objects.put_node(a_node("joined")
-                                   .with([&](Node& node) {
-                                     node.provider_id = provider_id;
-                                     node.created = s.world().now();
-                                   })
-                                   .value());
+    add_unmatched_node(s, provider_id);
     s.run_for(40min);
     EXPECT_EQ(machines_of(s, "pool"), 2);
     EXPECT_EQ(s.last_cause(Act::BackOff), Cause::UnmatchedNode);
@@ -143,6 +145,21 @@ TEST(UnmatchedNode, NoMachineIsDeletedThatItMayBelongTo) {
     s.run_for(2min);
     EXPECT_EQ(machines_of(s, "pool"), 1);
   }
+}
+
+TEST(UnmatchedNode, CountsEvenIfItsMachineWasListedLate) {
+  Scenario s;
+  s.add_group("pool", {.size = 1, .boot = Boot::NeverJoins, .direct = true});
+  s.change_group("pool", [](GroupSpec& spec) { spec.amend = [](Group& group) { group.machines.resize(1); }; });
+  s.run_for(1min);
+  s.resize("pool", 2);
+  s.run_for(1min);
+  add_unmatched_node(s, "k3s://joined");
+  s.run_for(5min);
+  s.change_group("pool", [](GroupSpec& spec) { spec.amend = {}; });
+  s.run_for(20min);
+  EXPECT_EQ(machines_of(s, "pool"), 2);
+  EXPECT_EQ(s.last_cause(Act::BackOff), Cause::UnmatchedNode);
 }
 
 TEST(HealthCheck, ReplacingWhatNeverJoinsEndsInFallbackAndALowerSize) {
@@ -172,6 +189,37 @@ TEST(WrongMachine, AGroupThatTookAnotherIsNeverShrunkAgain) {
   s.restart();
   s.run_for(3h);
   EXPECT_EQ(s.nodes("pool"), (std::vector<std::string>{"pool-2", "pool-3", "pool-4"}));
+}
+
+TEST(WrongMachine, IsFoundOutInAPoolWhoseGenerationRisesWithItsInstances) {
+  Scenario s;
+  s.add_group("pool", {.size = 4});
+  s.change_group("pool", [](GroupSpec& spec) {
+    spec.ignores_marks = true;
+    spec.deleting_fills_target = false;
+    spec.amend = [](Group& group) { group.generation += group.alive() < 4 ? 1 : 0; };
+  });
+  for (const std::string n : {"1", "2", "3"}) s.deploy_on("pool-" + n, "app" + n, a_shape("app" + n).cpu(2.1));
+  s.run_for(15min);
+  EXPECT_EQ(s.last_cause(Act::HoldRemovals, "pool"), Cause::WrongMachineRemoved);
+  EXPECT_EQ(s.size("pool"), 3);
+}
+
+TEST(ZoneRebalancing, AZoneWhoseMachinesNeverJoinIsNotRetriedWithoutEnd) {
+  Scenario s;
+  s.settings().shrink.enabled = false;
+  s.add_group("pool", {.boot_time = 1s, .direct = true});
+  s.change_group("pool", [](GroupSpec& spec) { spec.rebalanced_zones = {"a", "b", "c"}; });
+  for (const int size : {2, 3, 4}) {
+    s.change_group("pool", [&](GroupSpec& spec) { spec.boot = size == 3 ? Boot::NeverJoins : Boot::Joins; });
+    s.resize("pool", size);
+    s.run_for(1min);
+  }
+  s.change_group("pool", [](GroupSpec& spec) { spec.boot = Boot::NeverJoins; });
+  s.run_for(2h);
+  EXPECT_EQ(s.decisions(Act::GiveBack).size(), 1U);
+  EXPECT_EQ(s.decisions(Act::BackOff).size(), 2U);
+  EXPECT_EQ(s.nodes("pool"), (std::vector<std::string>{"pool-1", "pool-2", "pool-4"}));
 }
 
 TEST(PreemptedDeletion, IsSentAgainWithoutFreeingTheNode) {

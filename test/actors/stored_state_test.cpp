@@ -4,6 +4,7 @@
 
 #include "actors/saved_memory.hpp"
 #include "actors/status_text.hpp"
+#include "messages/digest.hpp"
 #include "providers/text/yaml.hpp"
 
 namespace nodetide {
@@ -42,6 +43,17 @@ TEST(SavedMemory, Version1OpensWhole) {
 TEST(SavedMemory, RefusesANewerVersionAndDamage) {
   EXPECT_THROW(load_memory(R"({"version":2,"data":{}})"), InputError);
   EXPECT_THROW(load_memory(memory_version_1.substr(0, 80)), InputError);
+}
+
+// Saved purchases and definitions name these, so they count after an upgrade only if the digests stay as released.
+TEST(SavedMemory, DigestsOfVersion1StillMatch) {
+  PodShape shape{.space = "shop", .labels = {{"app", "web"}}, .requests = {.millicores = 500, .pods = 1}};
+  const DeclaredNode declared{.resources = {.millicores = 4000}, .labels = {{"team", "a"}}, .revision = "7"};
+  EXPECT_EQ(seal(shape)->digest, Digest(10252905325882981829U));
+  EXPECT_EQ(digest_of(declared), Digest(12589255182856971156U));
+  const Digest plain = seal(shape)->digest;
+  shape.do_not_disrupt = 0s;
+  EXPECT_NE(seal(shape)->digest, plain);
 }
 
 TEST(SavedMemory, KeysAreValidAndDistinct) {
