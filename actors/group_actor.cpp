@@ -144,9 +144,10 @@ void GroupActor::follow_call(Step& step) {
     }
   }
   if (!call || !call->generation) return;
-  // A group that was deleted and made again counts its generations from the start.
+  // A group that was made anew, or restored from a backup, may never show that generation.
+  const Duration patience = removal_hold && removal_hold->cause == Cause::StaleView ? 30min : 2min;
   const bool caught_up =
-      !view || view->group->generation >= *call->generation || step.reached(call->command.issued + 30min);
+      !view || view->group->generation >= *call->generation || step.reached(call->command.issued + patience);
   if (!caught_up) return;
   const Call done = std::move(*call);
   call.reset();

@@ -21,7 +21,9 @@ struct GroupActor {
     std::optional<Reason> give_back;
     // Set once the edge has answered Done.
     std::optional<std::int64_t> generation;
-    NODETIDE_RECORD(Call, command, from, to, growth, departures, give_back, generation);
+    // Its cloud will replace one of the machines, to keep its zones level.
+    bool replaces = false;
+    NODETIDE_RECORD(Call, command, from, to, growth, departures, give_back, generation, replaces);
   };
   // A drained node whose machine is to go.
   struct Leaver {
@@ -54,8 +56,8 @@ struct GroupActor {
     Shared<GroupView> before;
     std::vector<MachineId> chosen;
     int size = 0;
-    // The generation in which the view first showed that size.
-    std::optional<std::int64_t> shown;
+    // The view has shown that size. Generations would not do: a MachinePool's rises with each instance that goes.
+    bool shown = false;
     Time watched_until;
 
     NODETIDE_RECORD(Lowering, before, chosen, size, shown, watched_until);

@@ -144,10 +144,8 @@ void GroupActor::watch_lowering(Step& step) {
   if (!lowering) return;
   const Group& group = *view->group;
   const auto stays = [&](const MachineId& id) { return group.find(id) != nullptr && !group.find(id)->deleting; };
-  if (group.target == lowering->size && !lowering->shown) lowering->shown = group.generation;
-  // A MachinePool's generation also rises with each instance that comes or goes.
-  const bool resized = lowering->shown && (group.target != lowering->size ||
-                                           (group.deleting_fills_target && group.generation != lowering->shown));
+  lowering->shown = lowering->shown || group.target == lowering->size;
+  const bool resized = lowering->shown && group.target != lowering->size;
   // After another change of size, or in a rollout, what goes is somebody else's doing.
   if (resized || !group.rolling.empty() || step.now >= lowering->watched_until ||
       std::ranges::none_of(lowering->chosen, stays)) {
@@ -162,7 +160,7 @@ void GroupActor::watch_lowering(Step& step) {
   if (spared == done.chosen.end()) return;
   const auto victim = std::ranges::find_if(done.before->members, [&](const Member& member) {
     const Machine* machine = group.find(member.machine);
-    // In a MachineSet, an unhealthy Machine that a health check deletes at that moment takes the marked one's turn.
+    // In Cluster API, an unhealthy Machine that a health check deletes at that moment takes the marked one's turn.
     const bool excused = group.deleting_fills_target && member.standing != Standing::Running;
     return member.standing != Standing::Leaving && !excused && !stays(member.machine) &&
            (machine != nullptr ? machine->mark : member.mark) == Mark::None &&
@@ -182,7 +180,7 @@ void GroupActor::send_removal(Call& next, Step& step) {
     if (std::ranges::count(lowering->chosen, departure.machine) == 0) lowering->chosen.push_back(departure.machine);
   }
   lowering->size = next.to;
-  lowering->shown.reset();
+  lowering->shown = false;
   lowering->watched_until = step.now + lowering_window;
   next.command = step.command(RemoveMachines{group.id, next.departures, next.from, next.to, next.to < group.min_size});
   call = std::move(next);

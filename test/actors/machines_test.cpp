@@ -196,7 +196,6 @@ TEST(WrongMachine, IsFoundOutInAPoolWhoseGenerationRisesWithItsInstances) {
   s.add_group("pool", {.size = 4});
   s.change_group("pool", [](GroupSpec& spec) {
     spec.ignores_marks = true;
-    spec.deleting_fills_target = false;
     spec.amend = [](Group& group) { group.generation += group.alive() < 4 ? 1 : 0; };
   });
   for (const std::string n : {"1", "2", "3"}) s.deploy_on("pool-" + n, "app" + n, a_shape("app" + n).cpu(2.1));

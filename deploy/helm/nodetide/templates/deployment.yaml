@@ -150,10 +150,10 @@ spec:
           ports:
             - name: http
               containerPort: {{ include "nodetide.flag" (list . "address" ":8085") | splitList ":" | last }}
-          {{- range list "livenessProbe" "readinessProbe" }}
-          {{ . }}:
+          {{- range $probe, $path := dict "livenessProbe" "/health-check" "readinessProbe" "/ready-check" }}
+          {{ $probe }}:
             httpGet:
-              path: /health-check
+              path: {{ $path }}
               port: http
             timeoutSeconds: 5
           {{- end }}
