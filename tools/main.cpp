@@ -31,7 +31,7 @@ int main(int count, char** values) {
            "Make the decisions for the agents of many clusters", nodetide::run_hub},
           {"simulate", "FILE [--report=FILE.html] [flags]", "Play a scenario against a simulated cluster and cloud",
            nodetide::simulate},
-          {"replay", "FILE [--verify] [--until=TIME] [--explain=KIND/NAME] [--report=FILE.html] [flags]",
+          {"replay", "FILE... [--verify] [--until=TIME] [--explain=KIND/NAME] [--report=FILE.html] [flags]",
            "Run the core on a recording; or give --what-if, --dump or --anonymize=OUT", nodetide::replay},
           {"import", "FILE... --output=OUT [--group-label=KEY] [--nodes=MIN:MAX:NAME] [flags]",
            "Turn kubectl's output into a recording for replay --what-if", nodetide::import_files},

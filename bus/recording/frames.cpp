@@ -14,6 +14,7 @@ namespace nodetide::recording {
 namespace {
 
 constexpr std::string_view frame_magic = "\x28\xb5\x2f\xfd";
+constexpr const char* no_frame = "no Zstandard frame begins here";
 constexpr unsigned checksum_flag = 4;
 constexpr std::size_t chunk_bytes = std::size_t{128} << 10U;
 constexpr int largest_window_log = 24;
@@ -80,10 +81,13 @@ bool FrameReader::read_more() {
 
 // After a loss of power, a file system may leave zeros where the last frames were to go.
 bool FrameReader::only_zeros_remain() {
-  while (packed_.find_first_not_of('\0', start_) == std::string::npos) {
-    if (!read_more()) return true;
-  }
-  return false;
+  if (start_ == packed_.size()) return true;
+  if (packed_[start_] != '\0' || offset_ == 0) return false;
+  do {
+    if (packed_.find_first_not_of('\0', start_) != std::string::npos) throw InputError(no_frame);
+    start_ = taken_ = packed_.size();
+  } while (read_more());
+  return true;
 }
 
 // A damaged length can make a frame swallow those after it, and so look like the last.
@@ -108,7 +112,7 @@ std::string_view FrameReader::next() {
     return {};
   }
   const std::string_view head = std::string_view(packed_).substr(start_, frame_magic.size() + 1);
-  if (!frame_magic.starts_with(head.substr(0, frame_magic.size()))) throw InputError("no Zstandard frame begins here");
+  if (!frame_magic.starts_with(head.substr(0, frame_magic.size()))) throw InputError(no_frame);
   if (head.size() > frame_magic.size() && (static_cast<unsigned char>(head.back()) & checksum_flag) == 0)
     throw InputError("a frame has no checksum");
 

@@ -34,14 +34,18 @@ bool is_recording(const std::string& path) {
 
 }  // namespace
 
+std::string rotated_name(const std::string& path, Time time) {
+  std::string stamp = format_time(time);
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
+  return fmt::format("{}.{}", path, stamp);
+}
+
 void put_aside(const std::string& path, Time now) {
   std::error_code error;
   const fs::file_status status = fs::symlink_status(path, error);
   if (!fs::exists(status)) return;
   if (!fs::is_regular_file(status)) throw InputError(path + " is not a plain file; name a file to record to");
-  std::string stamp = format_time(now);
-  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
-  const std::string plain = fmt::format("{}.{}", path, stamp);
+  const std::string plain = rotated_name(path, now);
   const std::vector<std::string> earlier = rotated_files(path);
   // It must sort after the others of this second, even if the first of them have been deleted.
   const auto is_passed = [&](const std::string& name) {

@@ -9,6 +9,9 @@
 // The files that were once FILE are called FILE.20250131T031200Z, by when they were put aside, with a count if need be.
 namespace nodetide::recording {
 
+// Without the count.
+std::string rotated_name(const std::string& path, Time time);
+
 // Does nothing if there is no such file, and never replaces one. Throws InputError.
 void put_aside(const std::string& path, Time now);
 

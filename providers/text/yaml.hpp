@@ -9,7 +9,7 @@
 
 namespace nodetide {
 
-inline constexpr std::size_t largest_yaml_bytes = std::size_t{4} << 20U;
+inline constexpr std::size_t largest_yaml_bytes = std::size_t{16} << 20U;
 inline constexpr std::size_t deepest_yaml_nesting = 64;
 // Values that aliases may add to one input. Long strings count as several.
 inline constexpr std::size_t most_yaml_alias_values = 200'000;

@@ -71,7 +71,7 @@ void replay_speed(benchmark::State& state) {
   };
   while (state.KeepRunning()) {
     const double before = cpu_seconds();
-    recording::Reader reader(scratch.path, load_core);
+    recording::Series reader({.files = {scratch.path}}, load_core);
     const replaying::Played played = play(reader, playback);
     state.counters["times_real_time"] = static_cast<double>(length / 1s) / (cpu_seconds() - before);
     state.counters["steps"] = static_cast<double>(played.steps);

@@ -153,6 +153,18 @@ TEST_F(File, RefusesWhatIsNoSoundRecording) {
   }
 }
 
+TEST_F(File, RefusesZerosAtOnceAndPassesOverThemOnlyAtTheEnd) {
+  auto zeros = std::make_unique<std::istringstream>(std::string(4U << 20U, '\0'));
+  std::istringstream& input = *zeros;
+  recording::Reader reader(std::move(zeros), "FILE");
+  EXPECT_THROW(reader.next(), InputError);
+  EXPECT_GT(input.rdbuf()->in_avail(), 3 << 20) << "most of it is never read";
+
+  const std::string padded = one_frame(bare_opening) + std::string(1U << 20U, '\0');
+  EXPECT_EQ(read_bytes(padded).error, "");
+  EXPECT_NE(read_bytes(padded + "x").error.find("no Zstandard frame"), std::string::npos);
+}
+
 TEST_F(File, SkipsFieldsThatALaterReleaseAdded) {
   const Reading reading = read_bytes(
       one_frame(std::string(bare_opening) + R"({"Delivered":{"new":[{}],"messages":2,"sequence":4}})" + "\n"));

@@ -41,7 +41,7 @@ std::string event(std::string_view type, const std::string& object) {
 }
 
 Imported imported_from(const std::vector<std::string>& files, const ImportOptions& options = {}) {
-  Intake intake(options.cluster_api.api_group);
+  Intake intake(options.cluster_api.api_group, options.group_config_map.name);
   for (const std::string& text : files) {
     std::istringstream bytes(text);
     intake.read({bytes, "in"});
@@ -64,10 +64,10 @@ Group last_group(const Imported& imported) {
   return last;
 }
 
-report::Report what_if_of(const Imported& imported) {
+report::Report what_if_of(const Imported& imported, const Settings& settings = {}) {
   const test::Scratch scratch;
   write_recording(imported, {}, scratch.path() + "/out");
-  return what_if::answer({.path = scratch.path() + "/out"});
+  return what_if::answer({.parts = {.files = {scratch.path() + "/out"}}, .settings = settings});
 }
 
 TEST(Import, MergesWatchesByTheObjectsOwnTimes) {
@@ -158,6 +158,40 @@ TEST(Import, TakesGroupsFromClusterApiOrFromLabels) {
       last_group(imported_from({node_json("n", 0s, "team")}, {.group_label = "team", .bounds = {{2, 7, "pool"}}}));
   EXPECT_EQ(std::tie(named.id.value, named.min_size, named.max_size), std::tuple("pool", 2, 7));
   EXPECT_THROW(imported_from({node_json("n", 0s)}, {.bounds = {{2, 7, "typo"}}}), InputError);
+}
+
+std::string config_json(std::string_view groups, std::string_view space = "kube-system", Duration at = -1h) {
+  return fmt::format(R"({{"apiVersion": "v1", "kind": "ConfigMap", "data": {{"groups": "{{version: 1, {}}}"}},
+  "metadata": {{"name": "nodetide-groups", "namespace": "{}", "creationTimestamp": "{}"}}}})",
+                     groups, space, format_time(noon + at));
+}
+
+TEST(Import, KeepsPricesRulesAndPriorities) {
+  const std::string priorities = R"({"apiVersion": "v1", "kind": "ConfigMap", "data": {"priorities": "{10: [pool]}"},
+    "metadata": {"name": "cluster-autoscaler-priority-expander", "namespace": "kube-system"}})";
+  const Imported imported = imported_from(
+      {node_json("n", 0s), priorities,
+       config_json("rules: [{match: {name: pool}, min: 1, max: 4, price: 0.5},\\n {match: {name: typo}, max: 1}]")});
+  EXPECT_EQ(last_group(imported).max_size, 4);
+  EXPECT_TRUE(imported.warnings.back().ends_with("no group matches the rule at line 2"));
+  const report::Report report = what_if_of(imported, {.growth = {.expanders = {Expander::Priority, Expander::Price}}});
+  EXPECT_NEAR(report.real.costs.total(), 0.5, 0.001);
+  EXPECT_NEAR(report.what_if.value_or(report::Account{}).costs.total(), 0.5, 0.001) << "the minimum keeps the node";
+}
+
+TEST(Import, FollowsEditsOfTheGroupConfigMapInItsOwnNamespace) {
+  const auto most = [](int size) { return fmt::format("rules: [{{match: {{name: pool}}, max: {}}}]", size); };
+  const std::string node = node_json("n", -1h);
+  const Imported edited = imported_from({node, event("ADDED", config_json(most(3))) +
+                                                   event("MODIFIED", config_json(most(5), "kube-system", 0s)) +
+                                                   event("MODIFIED", config_json("rule: []", "kube-system", 1h))});
+  EXPECT_EQ(last_group(edited).max_size, 5);
+  EXPECT_NE(edited.warnings.back().find("is passed over"), std::string::npos);
+
+  EXPECT_EQ(last_group(imported_from({node, config_json(most(3)), config_json(most(7), "lab")})).max_size, 3);
+  EXPECT_EQ(last_group(imported_from({node, config_json(most(7), "lab")})).max_size, 7);
+  EXPECT_THROW(imported_from({node, config_json(most(3), "shop"), config_json(most(7), "lab")}), InputError);
+  EXPECT_THROW(imported_from({node, config_json("rule: []")}), InputError);
 }
 
 TEST(Import, KeepsSecretsOutAndNamesWhatItSkips) {

@@ -19,6 +19,7 @@ using Gist = std::tuple<Time, Act, std::string, std::string, Cause, int, std::si
 struct Replayed {
   replaying::Played played;
   std::string timeline;
+  std::string warnings;
   std::vector<Decision> decisions;
 
   [[nodiscard]] std::vector<Gist> gist() const {
@@ -31,15 +32,20 @@ struct Replayed {
   [[nodiscard]] bool has(Act act) const { return std::ranges::count(decisions, act, &Decision::act) > 0; }
 };
 
-Replayed replay_of(const std::string& path, replaying::Playback playback = {.verify = true}) {
+Replayed replay_of(const recording::Parts& parts, replaying::Playback playback = {.verify = true}) {
   Replayed result;
   playback.on_line = [&](const std::string& line) { result.timeline += line + "\n"; };
   playback.on_command = [&](const Command& command) {
     if (const auto* announce = std::get_if<Announce>(&command.action)) result.decisions.push_back(announce->decision);
   };
-  recording::Reader reader(path, load_core);
+  recording::Series reader(parts, load_core);
   result.played = play(reader, playback);
+  result.warnings = join(reader.warnings(), "\n");
   return result;
+}
+
+Replayed replay_of(const std::string& path, replaying::Playback playback = {.verify = true}) {
+  return replay_of(recording::Parts{.files = {path}}, std::move(playback));
 }
 
 std::function<void(recording::Opening&)> with_flag(const std::string& flag) {
@@ -149,6 +155,51 @@ TEST_F(Replay, RotatedFilesEachOpenAloneAndLoseNothing) {
   EXPECT_TRUE(decisions == announced_);
 }
 
+TEST_F(Replay, ARotatedRecordingPlaysAsIfItWereOneFile) {
+  record({});
+  const Replayed whole = replay_of(path_);
+  const Replayed changed = replay_of(path_, {.adjust = with_flag("--scale-down-unneeded-time=1h")});
+  std::filesystem::remove(path_);
+  record({.file_age = 7s});
+  std::vector<std::string> shuffled = all_files();
+  std::ranges::reverse(shuffled);
+  for (const recording::Parts& parts : {recording::find_parts({path_}), recording::find_parts(shuffled)}) {
+    EXPECT_EQ(parts.files, all_files());
+    const Replayed joined = replay_of(parts);
+    EXPECT_EQ(joined.played.difference, "");
+    EXPECT_EQ(joined.timeline, whole.timeline);
+    EXPECT_EQ(joined.warnings, whole.warnings);
+  }
+  const recording::Parts parts = recording::find_parts({path_});
+  EXPECT_EQ(replay_of(parts, {.adjust = with_flag("--scale-down-unneeded-time=1h")}).timeline, changed.timeline);
+  replaying::anonymize(parts, path_ + ".anonymous");
+  EXPECT_TRUE(replay_of(path_ + ".anonymous").gist() == whole.gist());
+}
+
+TEST_F(Replay, WarnsOfMissingFilesAndRefusesTimeThatRunsBackwards) {
+  record({.file_age = 40s});
+  const std::vector<std::string> files = all_files();
+  scratch_.write("joined", read_file(files.at(2)) + read_file(files.at(0)));
+  EXPECT_THROW(replay_of(scratch_.path() + "/joined"), InputError);
+  EXPECT_THROW(replay_of(recording::find_parts({files.at(0), files.at(0)})), InputError);
+  EXPECT_NE(replay_of(files.at(1)).warnings.find("are gone or left out"), std::string::npos);
+
+  std::filesystem::remove(files.at(1));
+  const Replayed replayed = replay_of(recording::find_parts({path_}));
+  EXPECT_EQ(replayed.played.difference, "");
+  EXPECT_NE(replayed.warnings.find("because a file is missing"), std::string::npos) << replayed.warnings;
+  EXPECT_TRUE(replayed.decisions.front() == announced_.front());
+}
+
+TEST_F(Replay, LeavesOutAnEarlierSimulationWithTheSameName) {
+  record({.file_age = 60s}, Seed(2));
+  announced_.clear();
+  record({.file_age = 60s});
+  const Replayed replayed = replay_of(recording::find_parts({path_}));
+  EXPECT_TRUE(replayed.decisions == announced_);
+  EXPECT_NE(replayed.warnings.find("of another run"), std::string::npos);
+}
+
 TEST_F(Replay, RebuildsTheCoreFromACheckpointWithOtherActorState) {
   record({.file_age = 100s});
   const Shared<Overview> exact = replay_of(path_, {.until = simulated::dawn + 115s}).played.overview;
@@ -166,7 +217,7 @@ TEST_F(Replay, RebuildsTheCoreFromACheckpointWithOtherActorState) {
   EXPECT_EQ(rebuilt.played.overview->unschedulable_pods, exact->unschedulable_pods);
   EXPECT_TRUE(rebuilt.played.overview->groups.at(0).backoff == exact->groups.at(0).backoff);
   EXPECT_THROW(replay_of(other), InputError);
-  EXPECT_THROW(replaying::anonymize(other, other + ".anonymous"), InputError);
+  EXPECT_THROW(replaying::anonymize({.files = {other}}, other + ".anonymous"), InputError);
   EXPECT_FALSE(std::filesystem::exists(other + ".anonymous"));
 }
 
@@ -185,7 +236,7 @@ TEST_F(Replay, AnAnonymizedCopyVerifiesDecidesTheSameAndHoldsNoOldName) {
   record({.file_age = 17s}, Seed(3));
   for (const std::string& file : all_files()) {
     const std::string copy = file + ".anonymous";
-    EXPECT_EQ(replaying::anonymize(file, copy), "");
+    EXPECT_EQ(replaying::anonymize({.files = {file}}, copy).empty(), file == all_files().front());
     const Replayed replayed = replay_of(copy);
     EXPECT_EQ(replayed.played.difference, "") << file;
     EXPECT_TRUE(replayed.gist() == replay_of(file).gist()) << file;
@@ -197,7 +248,7 @@ TEST_F(Replay, AnAnonymizedCopyVerifiesDecidesTheSameAndHoldsNoOldName) {
     }
   }
   const std::string before = read_file(path_);
-  EXPECT_THROW(replaying::anonymize(path_, path_), InputError);
+  EXPECT_THROW(replaying::anonymize({.files = {path_}}, path_), InputError);
   EXPECT_EQ(read_file(path_), before);
 }
 
@@ -277,7 +328,7 @@ TEST_F(FormatVersion1, OpensWholeAndReplays) {
     const Shared<Overview> overview = replay_of(sample, {}).played.overview;
     ASSERT_TRUE(overview);
     EXPECT_EQ(overview->groups.size(), 2U);
-    const report::Report answer = what_if::answer({.path = sample});
+    const report::Report answer = what_if::answer({.parts = {.files = {sample}}});
     EXPECT_GE(answer.real.sum().first, 2);
     EXPECT_EQ(answer.what_if.value_or(report::Account{}).sum().first, answer.real.sum().first);
   }

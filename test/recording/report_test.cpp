@@ -99,6 +99,11 @@ TEST(Page, KeepsClusterTextAsText) {
   EXPECT_NE(page.find("grow &#34;&#62;&#60;script"), std::string::npos);
 }
 
+TEST(Page, SpellsOutCharactersThatReorderText) {
+  const std::string page = render({.title = "a\u202e-\u202c", .real = {.start = dawn, .end = dawn + 1h}});
+  EXPECT_NE(page.find("a\\u202e-\\u202c"), std::string::npos);
+}
+
 TEST(Page, StaysSmallForAWeekOfManyGroups) {
   Report report{.real = {.start = dawn, .end = dawn + (7 * 24h)}};
   for (int index = 0; index < 400; ++index) {

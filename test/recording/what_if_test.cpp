@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
+#include "messages/text.hpp"
 #include "providers/text/file.hpp"
 #include "test/loopback/fixtures.hpp"
 #include "tools/report/figures.hpp"
@@ -24,11 +27,12 @@ class Recorded {
   }
 
   [[nodiscard]] std::string path() const { return scratch_.path() + "/run.rec"; }
+  [[nodiscard]] recording::Parts parts() const { return recording::find_parts({path()}); }
 
   // The recorded account, and that of the what-if.
   [[nodiscard]] std::pair<report::Account, report::Account> ask(const Flags& flags = {}) const {
     const Options options = parse_flags_over(script_.flags, flags);
-    report::Report report = answer({path(), options.settings, options.limits, Seed(1)});
+    report::Report report = answer({parts(), options.settings, options.limits, Seed(1)});
     return {std::move(report.real), report.what_if.value_or(report::Account{})};
   }
 
@@ -76,7 +80,7 @@ TEST(WhatIf, UnchangedFlagsReproduceTheExamples) {
 
 TEST(WhatIf, ReadsTheRecordedRunAsTheSimulationCountedIt) {
   const Recorded recorded(example("to-and-from-zero"));
-  const report::Account real = recount(recorded.path()).real;
+  const report::Account real = recount(recorded.parts()).real;
   const simulated::GroupTotals& counted = recorded.totals.groups.at(GroupId("workers"));
   EXPECT_NEAR(real.sum().node_hours, counted.node_hours, 0.01);
   EXPECT_EQ(real.sum().added, counted.added);
@@ -165,10 +169,36 @@ changes: [{{at: 20m, apply: {}}}, {{at: 30m, restart: 1m}}])",
 
 TEST(WhatIf, StartsFromACheckpoint) {
   const Recorded recorded(example("to-and-from-zero"), {"--record-file-age=35m"});
-  const report::Account real = recount(recorded.path()).real;
+  std::filesystem::remove(recorded.parts().files.front());
+  const report::Account real = recount(recorded.parts()).real;
   EXPECT_GE(real.start, simulated::dawn + 35min);
   EXPECT_GE(real.sum().first, 1);
   expect_reproduced(recorded);
+}
+
+TEST(WhatIf, TakesARotatedRecordingAsAWhole) {
+  const Recorded recorded(example("to-and-from-zero"), {"--record-file-age=10m"});
+  const report::Report report = recount(recorded.parts());
+  EXPECT_GT(recorded.parts().files.size(), 4U);
+  EXPECT_TRUE(report.notes.empty());
+  EXPECT_NEAR(report.real.sum().node_hours, recorded.totals.groups.at(GroupId("workers")).node_hours, 0.01);
+  EXPECT_EQ(report.real.totals.pods_bound, recorded.totals.pods_bound);
+  expect_reproduced(recorded);
+}
+
+TEST(WhatIf, TellsOfAGapAndChargesNoNodeThatWentDuringIt) {
+  const Recorded recorded(one_group("size: 2", R"(flags: [--scale-down-enabled=false]
+manifests: [{kind: ConfigMap, metadata: {name: nodetide-groups}, data: {groups: "{version: 1, rules: [{match: {name: a}, price: 1}]}"}}]
+changes: [{at: 5m, restart: 10m}, {at: 6m, group: {name: a, discovered: false}}])"));
+  const report::Report report = recount(recorded.parts());
+  EXPECT_NE(join(report.notes, " ").find("because nodetide was not recording"), std::string::npos);
+  EXPECT_NEAR(report.real.costs.total(), 0.5, 0.01);
+}
+
+TEST(WhatIf, RefusesAnExpanderThatTheRecordingCannotFeed) {
+  const Recorded recorded(one_group("size: 0", "flags: []"));
+  for (const char* flag : {"--expander=price", "--expander=priority"})
+    EXPECT_THROW(std::ignore = recorded.ask({flag}), InputError) << flag;
 }
 
 }  // namespace

@@ -192,6 +192,7 @@ Options parse_into(Options options, const std::vector<std::string>& base, const 
     auto given = line.values.find(flag.name);
     if (given == line.values.end()) continue;
     apply_flag(flag, given->second);
+    options.given.emplace_back(flag.name);
     if (flag.tier != flags::Tier::Core) options.inert.emplace_back(flag.name);
   }
   check_combinations(options, line);

@@ -76,6 +76,8 @@ struct Options {
   std::vector<std::string> words;
   // What the user should hear although the flags are usable. `start_logging` logs them.
   std::vector<std::string> warnings;
+  // The flags given, without dashes.
+  std::vector<std::string> given;
   // The flags given that have no effect, without dashes.
   std::vector<std::string> inert;
 };

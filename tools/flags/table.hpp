@@ -11,6 +11,8 @@ namespace nodetide::flags {
 struct Section {
   std::string_view title;
   std::vector<Flag> flags;
+  // Its flags are settings or limits by which the core scales.
+  bool steers_scaling = false;
 };
 
 // Every flag, bound to the fields of `options`, which must outlive the table. Flags are applied in this order, so an

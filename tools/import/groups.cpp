@@ -88,7 +88,7 @@ class LabelledGroups {
         fmt::format("Groups, from the label {}: {}.", join_names({labels_.begin(), labels_.end()}), join_names(names)));
     imported.notes.push_back(fmt::format(
         "Assumed: a node registers {} after it is asked for (--boot-time), and a group has 0 to {} nodes unless "
-        "--nodes=MIN:MAX:NAME says otherwise.",
+        "--nodes=MIN:MAX:NAME or the group ConfigMap says otherwise.",
         format_duration(options_.boot_time), assumed_max_size));
   }
 

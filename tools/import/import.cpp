@@ -11,6 +11,7 @@
 #include "messages/printable.hpp"
 #include "messages/sorting.hpp"
 #include "messages/text.hpp"
+#include "tools/import/config_maps.hpp"
 #include "tools/import/groups.hpp"
 
 namespace nodetide::importer {
@@ -140,6 +141,7 @@ Imported assemble(Harvest harvest, const ImportOptions& options) {
     give_provider_id(sighting);
   }
   stable_sort_by(harvest.sightings, &Sighting::time);
+  choose_config_maps(harvest.sightings, options);
 
   describe_input(harvest, imported);
   add_objects(harvest, imported);
@@ -148,6 +150,7 @@ Imported assemble(Harvest harvest, const ImportOptions& options) {
   } else if (!options.bounds.empty()) {
     imported.warnings.emplace_back("--nodes has no effect with Cluster API, where annotations give the bounds");
   }
+  apply_group_config(harvest.sightings, imported);
   for (std::size_t index = 0; index < source_count; ++index) {
     imported.events.push_back({imported.start, SourceChanged{static_cast<Source>(index), SourceState::Live}});
   }

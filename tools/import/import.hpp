@@ -15,6 +15,8 @@ struct ImportOptions {
   Duration boot_time = 1min;
   // The shortest time that the recording covers. By default an hour if nothing changes, and else that of the input.
   std::optional<Duration> duration;
+  // Its namespace also tells which priority ConfigMap counts.
+  ObjectName group_config_map{Options{}.space, Options{}.group_config_map};
 };
 
 // A recording in the making.

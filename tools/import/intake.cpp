@@ -146,9 +146,12 @@ void Intake::take_object(std::string_view json, std::string_view type) {
   file_.listing = file_.listing && (type.empty() || type == "ADDED");
   file_.clock = std::max(file_.clock, stamps.latest);
   const bool listed = type.empty() || file_.listing;
-  const Sighting sighting{.time = listed ? stamps.latest : file_.clock, .listed = listed, .deleted = type == "DELETED"};
+  Sighting sighting{.time = listed ? stamps.latest : file_.clock, .listed = listed, .deleted = type == "DELETED"};
+  // A dump shows no earlier version of a ConfigMap, so this one stands for the whole recording.
+  if (type.empty() && kind == "ConfigMap") sighting.time = {};
 
-  const bool used = take_kubernetes(json, kind, group, sighting) || take_cluster_api(json, kind, group, sighting);
+  const bool used = take_group_config(json, kind, group, sighting) || take_kubernetes(json, kind, group, sighting) ||
+                    take_cluster_api(json, kind, group, sighting);
   ++(used ? harvest_.used : harvest_.skipped)[printable(kind.substr(0, 63))];
   if (!used) return;
   if (file_.bad_stamp.empty()) file_.bad_stamp = stamps.fault;
@@ -181,6 +184,24 @@ bool Intake::take_kubernetes(std::string_view json, std::string_view kind, std::
   // Nothing dates a controller's deletion. Too early, it would make its pods look orphaned; left out, it does no harm.
   if (decoded.object && std::holds_alternative<Shared<Controller>>(*decoded.object)) return true;
   if ((sighting.deleted || !decoded.object) && known_.erase(key) > 0) add(Gone{*source, decoded.name});
+  return true;
+}
+
+bool Intake::take_group_config(std::string_view json, std::string_view kind, std::string_view group,
+                               Sighting sighting) {
+  if (kind != "ConfigMap" || !group.empty()) return false;
+  GroupConfig config{decoders_.try_emplace(Source::Priorities, Source::Priorities).first->second.identify(json)};
+  if (config.name.name != group_config_name_) return false;
+  std::string text;
+  const std::string fault = reader_.read_padded(
+      json, [&](JsonValue root) { root.member("data", [&](JsonValue data) { text = data.text_at("groups"); }); });
+  if (!fault.empty()) {
+    throw InputError(
+        fmt::format("ConfigMap {}: {}; correct or remove this object", printable(config.name.text()), fault));
+  }
+  if (!sighting.deleted) config.text = std::move(text);
+  sighting.subject = std::move(config);
+  harvest_.sightings.push_back(std::move(sighting));
   return true;
 }
 

@@ -27,7 +27,8 @@ struct Harvest {
 // Reduces and dates the objects of one file after another.
 class Intake {
  public:
-  explicit Intake(std::string cluster_api_group) : cluster_api_group_(std::move(cluster_api_group)) {}
+  Intake(std::string cluster_api_group, std::string group_config_name)
+      : cluster_api_group_(std::move(cluster_api_group)), group_config_name_(std::move(group_config_name)) {}
 
   // Throws InputError.
   void read(const Input& input);
@@ -50,9 +51,11 @@ class Intake {
   void take_object(std::string_view json, std::string_view type);
   // Each returns false for a kind that is not its own.
   bool take_kubernetes(std::string_view json, std::string_view kind, std::string_view group, const Sighting& sighting);
+  bool take_group_config(std::string_view json, std::string_view kind, std::string_view group, Sighting sighting);
   bool take_cluster_api(std::string_view json, std::string_view kind, std::string_view group, Sighting sighting);
 
   std::string cluster_api_group_;
+  std::string group_config_name_;
   Harvest harvest_;
   File file_;
   kubernetes::JsonReader reader_;

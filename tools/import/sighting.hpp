@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <variant>
 
 #include "messages/events.hpp"
@@ -12,6 +14,13 @@ struct InfrastructureTemplate {
   clusterapi::TemplateStatus status;
 };
 
+// The group ConfigMap of one namespace.
+struct GroupConfig {
+  ObjectName name;
+  // Its key `groups`. None once it has been deleted.
+  std::optional<std::string> text;
+};
+
 // What the input says of one object at one time.
 struct Sighting {
   Time time;
@@ -20,7 +29,7 @@ struct Sighting {
   // A Cluster API object has been deleted. For other kinds there is `Gone`.
   bool deleted = false;
   std::variant<Observed, Gone, Shared<clusterapi::Scalable>, Shared<clusterapi::MachineObject>,
-               Shared<InfrastructureTemplate>>
+               Shared<InfrastructureTemplate>, GroupConfig>
       subject;
 };
 

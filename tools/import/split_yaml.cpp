@@ -23,7 +23,7 @@ class YamlSplitter {
       piece.remove_prefix(size);
       if (line_.ends_with('\n')) take_line();
       if (part_.size() + line_.size() > largest_yaml_bytes) {
-        refuse_at(name_, lines_ + 1, "no object has ended for 4 MiB; use kubectl get -o json for this one");
+        refuse_at(name_, lines_ + 1, "no object has ended for 16 MiB; if this one was cut short, remove it");
       }
     }
   }

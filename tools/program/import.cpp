@@ -43,11 +43,12 @@ int import_files(const std::vector<std::string>& arguments) {
   }
   start_logging(options);
   wishes.cluster_api = clusterapi::read_options(options.provider.discovery);
+  wishes.group_config_map = {options.space, options.group_config_map};
   wishes.bounds = options.provider.nodes;
   if (!boot_time.empty()) wishes.boot_time = import_duration("boot-time", boot_time, 10min);
   if (!duration.empty()) wishes.duration = import_duration("duration", duration, 24h * 31);
 
-  importer::Intake intake(wishes.cluster_api.api_group);
+  importer::Intake intake(wishes.cluster_api.api_group, wishes.group_config_map.name);
   for (const std::string& name : options.words) {
     std::ifstream file(name == "-" ? "/dev/stdin" : name, std::ios::binary);
     if (!file) throw InputError(fmt::format("cannot read {}: {}", name, std::generic_category().message(errno)));

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "actors/checkpoint.hpp"
 #include "messages/text.hpp"
 #include "tools/explain/explain.hpp"
-#include "tools/flags/options.hpp"
+#include "tools/program/replay_request.hpp"
 #include "tools/replay/anonymize.hpp"
 #include "tools/replay/playback.hpp"
 #include "tools/replay/progress.hpp"
@@ -16,77 +17,26 @@
 namespace nodetide {
 namespace {
 
-// What the command line asks for.
-class ReplayRequest {
- public:
-  explicit ReplayRequest(const std::vector<std::string>& arguments) : arguments_(arguments) {
-    const Options given = parse_flags(arguments, own_flags());
-    if (given.words.size() != 1) throw InputError("replay takes one recording: nodetide replay FILE [flags]");
-    if (!given.record.path.empty()) throw InputError("replay makes no recording; remove --record");
-    if ((dump || !anonymize.empty()) && (dump == !anonymize.empty() || verify || !until.empty() || !explain.empty()))
-      throw InputError("--dump and --anonymize each take the whole file and nothing else; give one of them alone");
-    const bool partial = dump || !anonymize.empty() || !until.empty() || !explain.empty();
-    if (((what_if || !report.empty()) && partial) || (what_if && verify)) {
-      throw InputError(
-          "--what-if and --report take the whole run; leave out --dump, --anonymize, --until and --explain, and with "
-          "--what-if also --verify");
-    }
-    file = given.words.front();
-    start_logging(given);
-  }
-
-  // The recorded settings, limits and seed, with the given flags on top.
-  Options options_over(const recording::Opening& opening) {
-    Options options = parse_flags_on(opening.settings, opening.limits, arguments_, own_flags());
-    if (!options.seed) options.seed = opening.seed;
-    return options;
-  }
-
-  // A sentence for a report.
-  [[nodiscard]] std::string flags_in_words() const {
-    std::vector<std::string> given;
-    for (const std::string& argument : arguments_) {
-      if (argument != file && argument != report && !argument.starts_with("--report") && argument != "--what-if")
-        given.push_back(argument);
-    }
-    return given.empty() ? "With the recorded flags." : "With " + join(given, " ") + ".";
-  }
-
-  std::string file;
-  bool verify = false;
-  bool dump = false;
-  std::string until;
-  std::string explain;
-  std::string anonymize;
-  bool what_if = false;
-  std::string report;
-
- private:
-  std::vector<ExtraFlag> own_flags() {
-    return {{.name = "verify", .on = &verify},         {.name = "dump", .on = &dump},
-            {.name = "until", .text = &until},         {.name = "explain", .text = &explain},
-            {.name = "anonymize", .text = &anonymize}, {.name = "what-if", .on = &what_if},
-            {.name = "report", .text = &report}};
-  }
-
-  const std::vector<std::string>& arguments_;
-};
-
 void print_warning(const std::string& warning) {
   std::fflush(stdout);
   if (!warning.empty()) fmt::print(stderr, "nodetide: warning: {}\n", warning);
 }
 
+void print_warnings(const std::vector<std::string>& warnings) { std::ranges::for_each(warnings, print_warning); }
+
 int dump_recording(const ReplayRequest& request) {
-  recording::Reader reader(request.file);
-  reader.on_line([](std::string_view line) { fmt::print("{}\n", line); });
-  while (reader.next()) {
+  for (const std::string& file : request.parts.files) {
+    recording::Reader reader(file);
+    reader.on_line([](std::string_view line) { fmt::print("{}\n", line); });
+    while (reader.next()) {
+    }
+    print_warning(reader.warning());
   }
-  print_warning(reader.warning());
+  print_warnings(request.parts.warnings);
   return 0;
 }
 
-// A time, or a duration from the beginning of the file.
+// A time, or a duration from the beginning of the recording.
 Time read_until(const ReplayRequest& request, Time beginning) {
   std::optional<Time> time = parse_time(trim(request.until));
   if (const auto duration = parse_duration(trim(request.until)))
@@ -96,8 +46,8 @@ Time read_until(const ReplayRequest& request, Time beginning) {
                                  request.until, format_time(beginning)));
   }
   if (*time < beginning) {
-    throw InputError(fmt::format("--until={}: {} begins later, at {}; look in an earlier file", request.until,
-                                 request.file, format_time(beginning, 3)));
+    throw InputError(
+        fmt::format("--until={}: the recording begins later, at {}", request.until, format_time(beginning, 3)));
   }
   return *time;
 }
@@ -123,6 +73,8 @@ int print_explanation(const Shared<Overview>& overview, const explain::Subject& 
 }
 
 void charge(report::CostMeter& meter, const recording::Entry& entry, Time until) {
+  const auto* opening = std::get_if<recording::Opening>(&entry);
+  if (opening != nullptr && opening->time <= until) meter.forget_all(opening->time);
   std::visit(
       [&](const auto& held) {
         if constexpr (requires { held.events; }) {
@@ -141,7 +93,7 @@ void conclude(const replaying::Played& played, const report::Costs& costs) {
 int play_recording(ReplayRequest& request, std::function<void(const Command&)> on_command = {}) {
   std::optional<explain::Subject> subject;
   if (!request.explain.empty()) subject = explain::parse_subject(request.explain);
-  recording::Reader reader(request.file, load_core);
+  recording::Series reader(request.parts, load_core);
   replaying::Progress progress(reader);
   replaying::Playback playback{.verify = request.verify, .on_command = std::move(on_command)};
   playback.adjust = [&](recording::Opening& opening) {
@@ -164,7 +116,7 @@ int play_recording(ReplayRequest& request, std::function<void(const Command&)> o
 
   const replaying::Played played = play(reader, playback);
   progress.clear();
-  print_warning(reader.warning());
+  print_warnings(reader.warnings());
   if (request.verify && !report_verdict(played)) return 1;
   const Time end = played.reached_until ? playback.until.value_or(played.end) : played.end;
   if (playback.until && end < *playback.until)
@@ -181,8 +133,8 @@ int play_recording(ReplayRequest& request, std::function<void(const Command&)> o
 // The page shows the decisions of the timeline, which other flags make differ from the recorded ones.
 int play_into_report(ReplayRequest& request) {
   report::ReportFile file(request.report);
-  report::Report page = what_if::recount(request.file);
-  page.title = "Replay of " + request.file;
+  report::Report page = what_if::recount(request.parts);
+  page.title = "Replay of " + request.parts.name();
   page.notes.push_back(request.flags_in_words());
   page.real.forget_decisions();
   const int status = play_recording(request, [&](const Command& command) {
@@ -195,18 +147,18 @@ int play_into_report(ReplayRequest& request) {
 int ask_what_if(ReplayRequest& request) {
   std::optional<report::ReportFile> file;
   if (!request.report.empty()) file.emplace(request.report);
-  const recording::Entry first = recording::Reader(request.file).next().value_or(recording::Opening{});
+  const recording::Entry first = recording::Reader(request.parts.files.front()).next().value_or(recording::Opening{});
   const Options options = request.options_over(std::get<recording::Opening>(first));
   std::optional<replaying::Progress> progress;
-  const auto show_progress = [&](const recording::Reader& reader, Time time) {
+  const auto show_progress = [&](const recording::Series& reader, Time time) {
     if (!progress) progress.emplace(reader);
     progress->update(recording::Delivered{.time = time});
   };
   report::Report page =
-      what_if::answer({request.file, options.settings, options.limits, options.seed.value_or(Seed(1)), show_progress});
+      what_if::answer({request.parts, options.settings, options.limits, options.seed.value_or(Seed(1)), show_progress});
   progress.reset();
   fmt::print("{}", what_if::format_answer(page));
-  page.title = "What if: " + request.file;
+  page.title = "What if: " + request.parts.name();
   page.notes.push_back(request.flags_in_words());
   if (file) file->write(page);
   return 0;
@@ -218,7 +170,7 @@ int replay(const std::vector<std::string>& arguments) {
   ReplayRequest request(arguments);
   if (request.dump) return dump_recording(request);
   if (!request.anonymize.empty()) {
-    print_warning(replaying::anonymize(request.file, request.anonymize));
+    print_warnings(replaying::anonymize(request.parts, request.anonymize));
     fmt::print("Wrote {}. Nodes and node groups keep their names, and they and volumes their labels.\n",
                request.anonymize);
     return 0;

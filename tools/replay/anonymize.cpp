@@ -95,9 +95,10 @@ class Retelling {
   std::map<CommandId, CommandId> ids_;
 };
 
-std::string write_renamed(const std::string& path, recording::Writer& writer) {
+std::vector<std::string> write_renamed(const recording::Parts& parts, recording::Writer& writer) {
+  const std::string& path = parts.name();
   Renamer renamer;
-  recording::Reader first(path, load_core);
+  recording::Series first(parts, load_core);
   // The file may be growing, and only the names seen in this pass have aliases.
   std::int64_t entries = 0;
   for (Progress progress(first); std::optional<recording::Entry> entry = first.next(); ++entries) {
@@ -107,7 +108,7 @@ std::string write_renamed(const std::string& path, recording::Writer& writer) {
   renamer.settle();
 
   Retelling retelling(path);
-  recording::Reader second(path, load_core);
+  recording::Series second(parts, load_core);
   for (Progress progress(second); entries > 0; --entries) {
     std::optional<recording::Entry> entry = second.next();
     if (!entry) throw InputError(path + " changed while it was being read; anonymize a copy");
@@ -118,15 +119,15 @@ std::string write_renamed(const std::string& path, recording::Writer& writer) {
     writer.write(std::move(*entry));
   }
   writer.write(recording::Closing{retelling.latest});
-  return first.warning();
+  return first.warnings();
 }
 
 }  // namespace
 
-std::string anonymize(const std::string& path, const std::string& copy_path) {
+std::vector<std::string> anonymize(const recording::Parts& parts, const std::string& copy_path) {
   recording::Writer writer(copy_path);
   try {
-    return write_renamed(path, writer);
+    return write_renamed(parts, writer);
   } catch (...) {
     std::error_code unused;
     std::filesystem::remove(copy_path, unused);

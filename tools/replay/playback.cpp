@@ -153,7 +153,7 @@ class Session {
 
 }  // namespace
 
-Played play(recording::Reader& reader, const Playback& playback) {
+Played play(recording::Series& reader, const Playback& playback) {
   Session session(playback);
   while (std::optional<recording::Entry> entry = reader.next()) {
     if (playback.on_entry) playback.on_entry(*entry);

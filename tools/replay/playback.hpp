@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "bus/recording/reader.hpp"
+#include "bus/recording/series.hpp"
 
 namespace nodetide::replaying {
 
@@ -37,6 +37,6 @@ struct Played {
 };
 
 // The reader needs `load_core`. Throws InputError.
-Played play(recording::Reader& reader, const Playback& playback);
+Played play(recording::Series& reader, const Playback& playback);
 
 }  // namespace nodetide::replaying

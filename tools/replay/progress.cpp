@@ -7,7 +7,7 @@
 
 namespace nodetide::replaying {
 
-Progress::Progress(const recording::Reader& reader) : reader_(reader), wanted_(::isatty(STDERR_FILENO) == 1) {}
+Progress::Progress(const recording::Series& reader) : reader_(reader), wanted_(::isatty(STDERR_FILENO) == 1) {}
 
 void Progress::update(const recording::Entry& entry) {
   const auto* delivered = std::get_if<recording::Delivered>(&entry);

@@ -2,14 +2,14 @@
 
 #include <chrono>
 
-#include "bus/recording/reader.hpp"
+#include "bus/recording/series.hpp"
 
 namespace nodetide::replaying {
 
 // One line on standard error that says how much has been read, if that is a terminal.
 class Progress {
  public:
-  explicit Progress(const recording::Reader& reader);
+  explicit Progress(const recording::Series& reader);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }
@@ -20,7 +20,7 @@ class Progress {
   void clear();
 
  private:
-  const recording::Reader& reader_;
+  const recording::Series& reader_;
   const bool wanted_;
   bool shown_ = false;
   std::chrono::steady_clock::time_point next_;

@@ -46,6 +46,14 @@ void CostMeter::note(const Event& event, Time time) {
   }
 }
 
+void CostMeter::forget_all(Time time) {
+  charge_until(time);
+  nodes_.clear();
+  names_by_key_.clear();
+  groups_.clear();
+  rates_.clear();
+}
+
 void CostMeter::note_node(const NodeName& name, const Node* node) {
   const Billed fresh = node != nullptr ? Billed{node_key(node->provider_id), machine_type_in(node->labels)} : Billed{};
   if (const auto old = nodes_.find(name); old != nodes_.end()) {

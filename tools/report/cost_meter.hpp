@@ -22,6 +22,8 @@ struct Costs {
 class CostMeter {
  public:
   void note(const Event& event, Time time);
+  // A new process lists all that there is, and says nothing of what went before it started.
+  void forget_all(Time time);
   Costs finish(Time end);
 
  private:

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "messages/printable.hpp"
 #include "messages/text.hpp"
 #include "tools/report/charts.hpp"
 #include "tools/report/figures.hpp"
@@ -76,7 +77,7 @@ std::string as_html(std::string_view text) {
       html += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
     }
   }
-  return size < text.size() ? html + "&hellip;" : html;
+  return printable(html) + (size < text.size() ? "&hellip;" : "");
 }
 
 std::string scrolling(const std::string& html) { return "<div class=\"scroll\">" + html + "</div>\n"; }

@@ -4,7 +4,7 @@
 
 namespace nodetide::what_if {
 
-Playback::Playback(const std::string& path) : reader_(path), next_(reader_.next()) {
+Playback::Playback(const recording::Parts& parts) : reader_(parts), next_(reader_.next()) {
   if (const auto* opening = next_ ? std::get_if<recording::Opening>(&*next_) : nullptr) opening_ = *opening;
   advance();
   // A later release may know a source that the recording never mentions, so the first overview ends the wait too.
@@ -13,7 +13,7 @@ Playback::Playback(const std::string& path) : reader_(path), next_(reader_.next(
   while (next_ && !unlisted_.empty() && !acting) advance();
   on_command = nullptr;
   if (unlisted_.contains(Source::Pods) || unlisted_.contains(Source::Nodes)) {
-    throw InputError(path + " ends before the cluster's pods and nodes were listed; record for longer");
+    throw InputError(parts.name() + " ends before the cluster's pods and nodes were listed; record for longer");
   }
 }
 
@@ -21,7 +21,7 @@ std::optional<Time> Playback::next_time() const {
   if (!next_) return std::nullopt;
   return std::visit(
       [&](const auto& entry) {
-        // The clock of a restarted process may be behind.
+        // Threads and restarted processes may be a little behind.
         if constexpr (requires { entry.time; }) {
           return std::max(now_, entry.time);
         } else {
@@ -34,11 +34,7 @@ std::optional<Time> Playback::next_time() const {
 void Playback::advance() {
   if (!next_) return;
   now_ = next_time().value_or(now_);
-  std::visit(Overloaded{[&](const recording::Opening&) {
-                          for (std::size_t index = 0; index < source_count; ++index) {
-                            expect_list(static_cast<Source>(index));
-                          }
-                        },
+  std::visit(Overloaded{[&](const recording::Opening& opening) { take_opening(opening); },
                         [&](const recording::Checkpoint& checkpoint) {
                           for (const Event& event : checkpoint.events) take(event);
                         },
@@ -55,6 +51,14 @@ void Playback::advance() {
 
 void Playback::run_to_end() {
   while (next_) advance();
+}
+
+void Playback::take_opening(const recording::Opening& opening) {
+  for (std::size_t index = 0; index < source_count; ++index) expect_list(static_cast<Source>(index));
+  Settings settings = opening.settings;
+  settings.own_pod = opening_.settings.own_pod;
+  settings.own_node = opening_.settings.own_node;
+  if (settings != opening_.settings || opening.limits != opening_.limits) keep_earliest(reconfigured_, now_);
 }
 
 void Playback::take(const Event& event) {
@@ -76,7 +80,7 @@ void Playback::take_source(const SourceChanged& change) {
   }
   const auto list = unlisted_.extract(change.source);
   if (list.empty() || change.state != SourceState::Live) return;
-  for (const ObjectName& name : list.mapped()) objects_.erase(change.source, name);
+  for (const ObjectName& name : list.mapped()) take(Gone{change.source, name});
 }
 
 void Playback::expect_list(Source source) {

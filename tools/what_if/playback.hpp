@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "bus/recording/reader.hpp"
+#include "bus/recording/series.hpp"
 #include "providers/simulated/objects.hpp"
 
 namespace nodetide::what_if {
@@ -13,14 +13,16 @@ namespace nodetide::what_if {
 class Playback {
  public:
   // Reads on until every source has been listed: that is the first state.
-  explicit Playback(const std::string& path);
+  explicit Playback(const recording::Parts& parts);
   Playback(const Playback&) = delete;
   Playback& operator=(const Playback&) = delete;
 
   [[nodiscard]] const recording::Opening& opening() const { return opening_; }
+  // When a process first started with other flags than those of the opening, if one has so far.
+  [[nodiscard]] std::optional<Time> reconfigured() const { return reconfigured_; }
   [[nodiscard]] Time now() const { return now_; }
   simulated::Objects& objects() { return objects_; }
-  [[nodiscard]] const recording::Reader& reader() const { return reader_; }
+  [[nodiscard]] const recording::Series& reader() const { return reader_; }
 
   // When the next entry happens. Empty at the end.
   [[nodiscard]] std::optional<Time> next_time() const;
@@ -31,13 +33,15 @@ class Playback {
   std::function<void(const Event&)> on_event;
 
  private:
+  void take_opening(const recording::Opening& opening);
   void take(const Event& event);
   void take_source(const SourceChanged& change);
   void expect_list(Source source);
 
-  recording::Reader reader_;
+  recording::Series reader_;
   std::optional<recording::Entry> next_;
   recording::Opening opening_;
+  std::optional<Time> reconfigured_;
   Time now_;
   simulated::Objects objects_;
   // For each source that is being listed, the objects that the list has not shown yet.

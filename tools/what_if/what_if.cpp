@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "messages/text.hpp"
 #include "tools/report/figures.hpp"
@@ -14,24 +13,34 @@
 namespace nodetide::what_if {
 namespace {
 
-// What a first reading of the whole file finds.
+// What a first reading of the whole recording finds.
 struct Foresight {
   DemandOutlook demand;
   SupplyOutlook supply;
   Time end;
   std::vector<std::string> notes;
+  bool has_priorities = false;
 };
 
-Foresight foresee(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_fifo(path, ignored)) throw InputError(path + " is a pipe, but is read twice; save it first");
-  Playback playback(path);
+Foresight foresee(const recording::Parts& parts) {
+  Playback playback(parts);
   DemandSurvey demand(playback);
   SupplySurvey supply(playback);
+  const auto has_tiers = [](const auto& priorities) {
+    return static_cast<bool>(priorities) && !priorities->tiers.empty();
+  };
+  bool has_priorities = std::ranges::any_of(playback.objects().list<Priorities>(Source::Priorities), has_tiers);
+  playback.objects().listen(
+      [&](const simulated::Change& change) { has_priorities = has_priorities || has_tiers(change.is<Priorities>()); });
   playback.run_to_end();
-  Foresight foresight{demand.finish(), supply.finish(), playback.now()};
-  if (std::string warning = playback.reader().warning(); !warning.empty())
-    foresight.notes.push_back(std::move(warning));
+  Foresight foresight{demand.finish(), supply.finish(), playback.now(), {}, has_priorities};
+  for (const std::string& warning : playback.reader().warnings())
+    foresight.notes.push_back(fmt::format("Warning: {}.", warning));
+  if (const std::optional<Time> time = playback.reconfigured()) {
+    foresight.notes.push_back(
+        fmt::format("At {} nodetide started again with other flags. The recorded flags are those of the beginning.",
+                    format_time(*time)));
+  }
   if (playback.opening().settings.dry_run) {
     foresight.notes.emplace_back(
         "This is a dry run: the recorded figures are the work of whatever scaled the cluster.");
@@ -39,11 +48,34 @@ Foresight foresee(const std::string& path) {
   return foresight;
 }
 
+// A question that the recording cannot answer must not get the figures of another.
+void require_answerable(const Question& question, const Foresight& foresight, const Playback& playback) {
+  const std::string& name = question.parts.name();
+  const auto uses = [](const Settings& settings, Expander expander) {
+    return std::ranges::count(settings.growth.expanders, expander) > 0;
+  };
+  if (foresight.end <= playback.now()) {
+    throw InputError(name +
+                     " covers no time; name the live file with its rotated files beside it, or record for longer");
+  }
+  if (!foresight.supply.priced && uses(question.settings, Expander::Price)) {
+    throw InputError(name +
+                     " has no prices for --expander=price; give them in the group ConfigMap, and record again "
+                     "or import that ConfigMap with the cluster");
+  }
+  if (!foresight.has_priorities && uses(question.settings, Expander::Priority) &&
+      !uses(playback.opening().settings, Expander::Priority)) {
+    throw InputError(name +
+                     " has no priorities for --expander=priority; record with that flag, or import the "
+                     "ConfigMap cluster-autoscaler-priority-expander with the cluster");
+  }
+}
+
 // The second reading, which draws up the account of the recorded run.
 class RecordedRun {
  public:
-  RecordedRun(const std::string& path, const Foresight& foresight)
-      : playback_(path),
+  RecordedRun(const recording::Parts& parts, const Foresight& foresight)
+      : playback_(parts),
         chronicle_({playback_.objects(), [this] { return playback_.now(); },
                     [&foresight](const Node& node) { return foresight.supply.group_of(node); }},
                    foresight.end),
@@ -127,19 +159,16 @@ void follow_surroundings(simulated::World& world, const simulated::Change& chang
 
 }  // namespace
 
-report::Report recount(const std::string& path) {
-  const Foresight foresight = foresee(path);
-  return {.notes = foresight.notes, .real = RecordedRun(path, foresight).play([](Time) {})};
+report::Report recount(const recording::Parts& parts) {
+  const Foresight foresight = foresee(parts);
+  return {.notes = foresight.notes, .real = RecordedRun(parts, foresight).play([](Time) {})};
 }
 
 report::Report answer(const Question& question) {
-  const Foresight foresight = foresee(question.path);
-  if (!foresight.supply.priced && std::ranges::count(question.settings.growth.expanders, Expander::Price) > 0) {
-    throw InputError(question.path +
-                     " has no prices for --expander=price; give them in the group ConfigMap, and record again");
-  }
-  RecordedRun recorded(question.path, foresight);
+  const Foresight foresight = foresee(question.parts);
+  RecordedRun recorded(question.parts, foresight);
   Playback& playback = recorded.playback();
+  require_answerable(question, foresight, playback);
 
   simulated::World world(question.seed);
   world.agenda = simulated::Agenda(playback.now());

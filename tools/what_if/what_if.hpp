@@ -3,25 +3,25 @@
 #include <functional>
 #include <string>
 
-#include "bus/recording/reader.hpp"
+#include "bus/recording/series.hpp"
 #include "tools/report/page.hpp"
 
 namespace nodetide::what_if {
 
 struct Question {
-  std::string path;
+  recording::Parts parts;
   // Those of the simulated run. A dry run's settings are made to act.
   Settings settings;
   Limits limits;
   Seed seed;
   // Told now and then how far the simulation has come, if set.
-  std::function<void(const recording::Reader&, Time)> progress;
+  std::function<void(const recording::Series&, Time)> progress;
 };
 
-// Both read the file twice, and throw InputError. The reports have notes, but no title.
+// Both read the files twice, and throw InputError. The reports have notes, but no title.
 
 // What really happened, with the recorded decisions.
-report::Report recount(const std::string& path);
+report::Report recount(const recording::Parts& parts);
 // The same, and beside it what the simulated cluster and cloud make of the recorded demand.
 report::Report answer(const Question& question);
 

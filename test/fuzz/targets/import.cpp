@@ -9,7 +9,7 @@ namespace nodetide::fuzz {
 void kubectl_output(std::string_view input) {
   const importer::ImportOptions options;
   std::istringstream bytes{std::string(input)};
-  importer::Intake intake(options.cluster_api.api_group);
+  importer::Intake intake(options.cluster_api.api_group, options.group_config_map.name);
   intake.read({bytes, "input"});
   const importer::Imported imported = assemble(intake.finish(), options);
   Time previous = imported.start;

@@ -105,7 +105,7 @@ TEST(Yaml, RefusesBadInputWithItsLineAndCause) {
       {repeated("- ", 65) + "x", "nested more than 64"},
       {repeated("[", 1'000'000), "nested more than 64"},
       {"a: &x " + deep + "\nb: " + repeated("[", 40) + "*x" + repeated("]", 40), "line 2: nested more than 64"},
-      {std::string(largest_yaml_bytes + 1, ' '), "in.yaml is larger than the limit of 4 MiB"},
+      {std::string(largest_yaml_bytes + 1, ' '), "in.yaml is larger than the limit of 16 MiB"},
   };
   for (const auto& entry : cases) {
     const std::string refusal = refusal_of([&] { parse_yaml(entry.first, "in.yaml"); });

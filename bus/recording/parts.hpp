@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace nodetide::recording {
+
+// The files of one recording.
+struct Parts {
+  // Oldest first, and never none.
+  std::vector<std::string> files;
+  // What the user should hear of files that were left out.
+  std::vector<std::string> warnings;
+
+  // For messages: the newest file's.
+  [[nodiscard]] const std::string& name() const { return files.back(); }
+};
+
+// One name stands for that file and the rotated ones that lead up to it. Several stand for themselves, in any order.
+// Throws InputError.
+Parts find_parts(const std::vector<std::string>& names);
+
+}  // namespace nodetide::recording
