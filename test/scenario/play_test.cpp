@@ -169,6 +169,38 @@ TEST(ScenarioFile, EachMistakeIsNamedWithItsLineAndFix) {
   }
 }
 
+TEST(ScenarioFile, SkipsKindsThatMakeNoPodsAndSaysSo) {
+  const Script script = read_script(smallest + R"(---
+{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: x}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleList, items: [{kind: Role}, {kind: Role}]}
+---
+{apiVersion: monitoring.coreos.com/v1, kind: Alertmanager, spec: {replicas: 3, containers: [{name: proxy}]}}
+---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: x}}
+)",
+                                    "s.yaml");
+  ASSERT_EQ(script.notes.size(), 2U);
+  EXPECT_EQ(script.notes[0], "Skipped, as they describe no pods: Role (2), ServiceMonitor (1).");
+  EXPECT_NE(script.notes[1].find("change pods: Alertmanager (1), HorizontalPodAutoscaler (1)."), std::string::npos);
+}
+
+TEST(ScenarioFile, NamesEveryKindWhosePodsWouldBeLost) {
+  const std::string refusal = refusal_of(smallest + R"(---
+{apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: {template: {spec: {containers: [{name: c}]}}}}
+---
+{apiVersion: serving.knative.dev/v1, kind: Service, spec: {template: {spec: {containers: [{name: c}]}}}}
+---
+{apiVersion: v1, kind: Pdo, spec: {containers: [{name: c}]}}
+)");
+  EXPECT_NE(refusal.find("line 6: kind: a Pdo or Rollout or Service cannot be simulated"), std::string::npos)
+      << refusal;
+}
+
+TEST(ScenarioFile, MayBeLargerThanFourMebibytes) {
+  EXPECT_NO_THROW(read_script(smallest + "# " + std::string(5U << 20U, 'x') + "\n", "s.yaml"));
+}
+
 TEST(ScenarioFile, ReadsAFileAsWindowsSavesIt) {
   std::string text = "\xEF\xBB\xBF";
   for (const char letter : with_web + "changes:  # later\n  - {at: ' 5m ', scale: Deployment/web, replicas: '3'}\n") {

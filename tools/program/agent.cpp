@@ -94,6 +94,7 @@ int run_agent(const std::vector<std::string>& arguments) {
     script = simulated::read_script(read_file(own.scenario), own.scenario);
     own.labels.clear();
     options = parse_flags_over(script.flags, arguments, extra);
+    options.warnings.insert(options.warnings.end(), script.notes.begin(), script.notes.end());
   } else {
     require_provider(options);
   }

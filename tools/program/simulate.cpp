@@ -22,6 +22,7 @@ int simulate(const std::vector<std::string>& arguments) {
   simulated::Script script = simulated::read_script(read_file(files.front()), files.front());
   const Options options = parse_flags_over(script.flags, arguments, extra);
   start_logging(options);
+  for (const std::string& note : script.notes) fmt::print(stderr, "nodetide: note: {}\n", note);
 
   simulated::World world(simulated::seed_of(options));
   std::optional<report::ReportFile> report_file;
@@ -38,7 +39,9 @@ int simulate(const std::vector<std::string>& arguments) {
   const report::Account account = chronicle->finish();
   fmt::print("{}After {}:\n{}", summary_only ? "" : "\n", format_duration(script.duration),
              simulated::format_totals(totals, account.costs.groups.empty() ? "" : account.costs.text()));
-  if (report_file) report_file->write({.title = "Simulation of " + files.front(), .elapsed = true, .real = account});
+  if (report_file)
+    report_file->write(
+        {.title = "Simulation of " + files.front(), .notes = script.notes, .elapsed = true, .real = account});
   return 0;
 }
 

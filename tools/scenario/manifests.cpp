@@ -24,10 +24,6 @@ namespace {
 
 constexpr int most_pods_given = 200'000;
 constexpr std::string_view annotation_prefix = "simulate.nodetide.io/";
-// They often share a file with a workload, and change nothing about where pods run.
-constexpr auto inert_kinds =
-    std::to_array<std::string_view>({"ClusterRole", "ClusterRoleBinding", "ConfigMap", "Ingress", "NetworkPolicy",
-                                     "PriorityClass", "Role", "RoleBinding", "Secret", "Service", "ServiceAccount"});
 
 bool same_letters(std::string_view one, std::string_view other) {
   return std::ranges::equal(one, other,
@@ -35,7 +31,9 @@ bool same_letters(std::string_view one, std::string_view other) {
 }
 
 void flatten(const Field& manifest, std::vector<Field>& objects) {
-  if (manifest["kind"].text() != "List") {
+  const std::string kind = manifest["kind"].text();
+  const bool list = kind == "List" || (kind.ends_with("List") && manifest["items"].is_list());
+  if (!list) {
     objects.push_back(manifest);
     return;
   }
@@ -158,16 +156,17 @@ void ManifestReader::learn_priority_class(const Field& manifest) {
 
 std::optional<Step> ManifestReader::read_object(const Field& manifest) {
   const Kind* kind = kind_named(manifest["kind"].text());
-  const std::string kind_name = kind != nullptr ? std::string(kind->name) : manifest["kind"].text();
+  if (kind == nullptr) {
+    if (manifest["kind"].text() != "PriorityClass") other_kinds_.add(manifest);
+    return std::nullopt;
+  }
   const std::string name = manifest["metadata"]["name"].text();
   if (name.empty()) manifest["metadata"]["name"].refuse("the name is empty; give one");
-  if (kind_name == "ConfigMap" && manifest["data"]["groups"].present()) return read_group_config(manifest, name);
-  if (kind_name == "ConfigMap" && name == Options{}.group_config_map) return read_group_config(manifest, name);
-  const bool priorities = kind_name == "ConfigMap" && name == kubernetes::priority_config_name;
-  if (!priorities && std::ranges::find(inert_kinds, kind_name) != inert_kinds.end()) return std::nullopt;
-  if (kind == nullptr) {
-    manifest["kind"].refuse("a " + kind_name +
-                            " cannot be simulated; remove it, and put what it would do under changes");
+  if (kind->name == "ConfigMap" && name != kubernetes::priority_config_name) {
+    if (name == Options{}.group_config_map || manifest["data"]["groups"].present())
+      return read_group_config(manifest, name);
+    other_kinds_.add(manifest);
+    return std::nullopt;
   }
   const ObjectName id{kind->namespaced ? manifest["metadata"]["namespace"].text_or("default") : "", name};
   applied_.emplace(kind->name, id);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "providers/text/field.hpp"
+#include "tools/scenario/other_kinds.hpp"
 #include "tools/scenario/script.hpp"
 
 namespace nodetide::simulated {
@@ -17,6 +18,7 @@ class ManifestReader {
   Step scale(const Field& reference, const Field& replicas);
   // The key `groups` of each ConfigMap applied so far, by its name.
   [[nodiscard]] const Labels& group_rules() const { return group_rules_; }
+  [[nodiscard]] const OtherKinds& other_kinds() const { return other_kinds_; }
 
  private:
   struct Kind;
@@ -41,6 +43,7 @@ class ManifestReader {
   std::map<ObjectName, std::string_view> workload_kinds_;
   std::map<ObjectName, int> replicas_;
   Labels group_rules_;
+  OtherKinds other_kinds_;
   int pods_ = 0;
 };
 

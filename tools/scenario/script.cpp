@@ -118,6 +118,7 @@ Script read_script(std::string_view text, const std::string& origin) {
     if (at > script.duration) change["at"].refuse("this is after the end of the run; raise duration");
     for (Step& step : read_change(change, groups, manifests)) script.changes.emplace_back(at, std::move(step));
   }
+  script.notes = manifests.other_kinds().conclude();
   return script;
 }
 

@@ -25,6 +25,8 @@ struct Script {
   std::vector<Step> setup;
   // In order of time.
   std::vector<std::pair<Duration, Step>> changes;
+  // Sentences on the manifests that were skipped.
+  std::vector<std::string> notes;
 };
 
 inline constexpr int newest_script_version = 1;
