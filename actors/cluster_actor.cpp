@@ -101,6 +101,8 @@ void ClusterActor::take_source(const SourceChanged& change) {
                 (change.state == SourceState::Unavailable && !is_essential(change.source));
   feed.forbidden = change.forbidden && change.state != SourceState::Live;
   if (std::exchange(feed.rejected_config, change.rejected_config) == change.rejected_config) return;
+  ++picture.snapshot.revisions.any;
+  ++picture.snapshot.revisions.structure;
   std::vector<std::string>& rejected = picture.snapshot.rejected_config;
   rejected.clear();
   for (const Feed& each : feeds) {

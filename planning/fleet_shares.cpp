@@ -69,14 +69,16 @@ std::span<const ShareTotals::Draw> ShareTotals::draws_of(const GroupId& group) c
 }
 
 void ShareTotals::add(const GroupId& group) {
-  for (const Draw& draw : draws_of(group)) used_[draw.share] += draw.amount;
+  for (const Draw& draw : draws_of(group))
+    used_[draw.share] = std::min(used_[draw.share] + draw.amount, Resources::largest_amount);
 }
 
 std::optional<Reason> ShareTotals::exceeded_by(const GroupId& group) const {
   for (const Draw& draw : draws_of(group)) {
     const FleetShare& share = (*shares_)[draw.share];
-    if (used_[draw.share] + draw.amount <= (lifted_ ? share.fleet_most : share.granted)) continue;
+    if (used_[draw.share] + draw.amount <= share.granted) continue;
     if (share.name.empty()) return Reason{Cause::FleetLimit, "no hub has said yet which fleet limits apply"};
+    if (lifted_) continue;
     const auto amount = [&](std::int64_t value) { return format_amount(share.resource, value); };
     return Reason{Cause::FleetLimit,
                   fmt::format("one more node would pass this cluster's share of fleet limit {} ({} {} in all); it is "

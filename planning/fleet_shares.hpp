@@ -16,7 +16,7 @@ class ShareTotals {
   void add(const GroupId& group);
   // The limit that it would pass.
   [[nodiscard]] std::optional<Reason> exceeded_by(const GroupId& group) const;
-  // From now on each share reaches as far as the whole fleet's limit.
+  // From now on no known limit is a bar, so that a plan shows all that is wanted.
   void lift() { lifted_ = true; }
   // Raises each sum to the other's.
   void keep_highest(const ShareTotals& other);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "messages/text.hpp"
+
 namespace nodetide::rules {
 namespace {
 
@@ -105,6 +107,20 @@ Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map)
   if (group.prices.own) group.prices.by_machine_type = {};
   pause_group(pause, config_map, group);
   return group;
+}
+
+std::string describe_change(const Group& before, const Group& after) {
+  std::vector<std::string> parts;
+  if (before.min_size != after.min_size) parts.push_back(fmt::format("min {} to {}", before.min_size, after.min_size));
+  if (before.max_size != after.max_size) parts.push_back(fmt::format("max {} to {}", before.max_size, after.max_size));
+  if (before.cannot_grow != after.cannot_grow)
+    parts.emplace_back(after.cannot_grow.empty() ? "growth resumed" : "growth paused");
+  if (before.cannot_shrink != after.cannot_shrink)
+    parts.emplace_back(after.cannot_shrink.empty() ? "shrinking resumed" : "shrinking paused");
+  if (before.declared != after.declared) parts.emplace_back("node template changed");
+  if (before.options != after.options) parts.emplace_back("options changed");
+  if (before.prices != after.prices) parts.emplace_back("prices changed");
+  return join(parts, ", ");
 }
 
 }  // namespace nodetide::rules

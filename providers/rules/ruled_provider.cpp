@@ -89,7 +89,7 @@ void RuledProvider::publish(Event event) {
                         [&](const SourceChanged& change) { inner_state_ = change; }, [](const auto&) {}},
              event);
   if (resync_wanted_.exchange(false)) {
-    sink_->publish(published_state_ = {Source::Groups, SourceState::Loading});
+    sink_->publish(published_state_ = {.source = Source::Groups, .rejected_config = rejection()});
     for (const auto& [name, entry] : groups_) {
       if (entry.published) sink_->publish(Observed{Source::Groups, name, entry.published});
     }
@@ -157,7 +157,14 @@ void RuledProvider::judge_config() {
     force_.complaint = complaint;
   }
   if (complaint && complaint != before.complaint) sink_->publish(*complaint);
-  for (auto& [name, entry] : groups_) publish_group(name, entry);
+  std::vector<std::string> changes;
+  for (auto& [name, entry] : groups_) {
+    const Shared<Group> old = entry.published ? entry.published : entry.given;
+    publish_group(name, entry);
+    const std::string change = describe_change(*old, *entry.published);
+    if (!change.empty()) changes.push_back(fmt::format("{}: {}", name.name, change));
+  }
+  if (!complaint && (text_ || before.rules || before.complaint)) accepted(changes);
 }
 
 void RuledProvider::publish_group(const ObjectName& name, Entry& entry) {
@@ -186,8 +193,16 @@ SourceChanged RuledProvider::state() const {
           config_state_.forbidden};
 }
 
+std::string RuledProvider::rejection() const {
+  const InForce force = in_force();
+  return force.complaint ? force.complaint->text : "";
+}
+
 void RuledProvider::publish_state() {
-  const SourceChanged now = state();
+  SourceChanged now = state();
+  // Another `Loading` would begin a list that lacks the groups that have been published.
+  const bool listing = now.state == SourceState::Loading && published_state_.state == SourceState::Loading;
+  now.rejected_config = listing ? published_state_.rejected_config : rejection();
   if (std::exchange(published_state_, now) != now) sink_->publish(now);
   if (now.state == SourceState::Live && !std::exchange(checked_for_unused_, true)) report_unused_rules();
 }

@@ -30,6 +30,10 @@ class RuledProvider : public Provider, private EventSink {
   // Reports a fault that still stands once more, because only a leader writes Events. Does not block.
   void remind();
 
+ protected:
+  // A version has come into force. It gets a line for each group that this has changed.
+  virtual void accepted(const std::vector<std::string>& /*changes*/) {}
+
  private:
   // All that a lane needs. It has a lock of its own, which is never held while the bus makes a publisher wait.
   struct InForce {
@@ -51,6 +55,7 @@ class RuledProvider : public Provider, private EventSink {
   [[nodiscard]] Group ruled(Group group, const InForce& force) const;
   [[nodiscard]] Notice invalid(const std::string& text) const;
   [[nodiscard]] SourceChanged state() const;
+  [[nodiscard]] std::string rejection() const;
   void judge_config();
   void publish_group(const ObjectName& name, Entry& entry);
   void publish_state();

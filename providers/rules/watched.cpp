@@ -38,6 +38,12 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
   }
 
  private:
+  void accepted(const std::vector<std::string>& changes) override {
+    log::info("a new version of the group ConfigMap is in force",
+              {{"configMap", name_.text()}, {"groupsChanged", std::to_string(changes.size())}});
+    for (const std::string& change : changes) log::info("the group ConfigMap changes " + change);
+  }
+
   void list_begins() override { found_ = false; }
   void list_ends() override {
     if (!found_) config_changed(std::nullopt);

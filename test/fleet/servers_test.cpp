@@ -168,6 +168,28 @@ TEST_F(RealServers, AnAgentCutOffInMidDrainUndoesIt) {
   EXPECT_THAT(timeline_, testing::HasSubstr("cut off from every hub"));
 }
 
+TEST_F(RealServers, ADeadClusterStaysInStatusOnEveryHubAndWithoutNats) {
+  NatsServer server;
+  const Workshop folder;
+  const auto misses_it = [&](const Nodetide& hub) {
+    return eventually([&] {
+      Process status(nodetide_program(), {"status", "--server=" + hub.address()}, folder.path("answer"));
+      return eventually([&] { return status.exit_code().has_value(); }) &&
+             status.output().find("not in the totals: eu.prod (for ") != std::string::npos;
+    });
+  };
+  Nodetide& first = start_hub(server);
+  start_agent(server);
+  ASSERT_TRUE(grows_to(3));
+  cluster_.reset();
+  EXPECT_TRUE(misses_it(first));
+  first.process().signal(SIGKILL);
+  const Nodetide& second = start_hub(server);
+  EXPECT_TRUE(misses_it(second));
+  server.kill();
+  EXPECT_TRUE(misses_it(second));
+}
+
 TEST_F(RealServers, AHubRecordsAndSpeaksForAnotherAndHandsOverWhenStopped) {
   const NatsServer server;
   const Workshop folder;

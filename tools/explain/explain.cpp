@@ -109,7 +109,7 @@ std::string describe_members(const GroupSummary& group) {
   const std::vector<std::pair<int, std::string_view>> kinds{
       {group.arriving, "on the way in"}, {counts.unready, "unready"}, {counts.leaving, "leaving"},
       {counts.overdue, "overdue"},       {counts.failed, "failed"},   {counts.missing, "whose node has vanished"},
-      {group.unneeded, "unneeded"}};
+      {counts.parked, "parked"},         {group.unneeded, "unneeded"}};
   std::string text = fmt::format("Its machines: {} ready", counts.ready);
   for (const auto& [count, kind] : kinds) {
     if (count > 0) text += fmt::format(", {} {}", count, kind);
@@ -209,6 +209,7 @@ Explanation answer(const Overview& overview, const Subject& subject, Time now) {
   Explanation explanation = look_up(overview, subject, now);
   if (overview.dry_run && explanation.found)
     explanation.facts.emplace_back("This is a dry run: nodetide only says what it would do.");
+  for (const std::string& rejection : overview.rejected_config) explanation.facts.push_back(rejection + ".");
   return explanation;
 }
 

@@ -27,8 +27,6 @@ bool passes_by_itself(Cause cause) {
     case Cause::Cooldown:
     case Cause::TooManyRemovals:
     case Cause::OwnNode:
-    case Cause::BeingRemoved:
-    case Cause::StaleView:
     case Cause::ActorCrashed:
       return true;
     default:
@@ -81,6 +79,9 @@ std::string span(Duration duration) {
 }
 
 std::string lapse(const Reason& reason, Time now) {
+  // A dropped connection mends itself, but a missing permission does not, and the reason does not tell which it is.
+  if (!reason.until && reason.cause == Cause::StaleView) return "This lasts until nodetide can see the cluster again.";
+  if (!reason.until && reason.cause == Cause::BeingRemoved) return "This is under way.";
   if (!reason.until)
     return passes_by_itself(reason.cause) ? "This should pass by itself, at no set time." : "This has no time limit.";
   if (*reason.until <= now) return "This is due to be looked at again now.";

@@ -36,7 +36,7 @@ std::string_view remedy(Cause cause) {
     case Cause::LastReadyReplica:
       return "It ends when the replica that is moving is ready. If that takes long, look at that pod's events.";
     case Cause::UnmatchedNode:
-      return "Give that node the provider id of its machine, with the kubelet's --provider-id or a cloud controller.";
+      return "Give that node the provider id of its machine, with the kubelet's providerID or a cloud controller.";
     case Cause::WrongMachineRemoved:
       return "Check that the group's provider deletes the Machine that is annotated delete-machine. Changing the "
              "group's machine template lets it shrink again.";
@@ -119,7 +119,7 @@ std::string_view remedy(Cause cause) {
     case Cause::ScaleDownDisabled:
       return "Set --scale-down-enabled=true.";
     case Cause::OptedOut:
-      return "Remove the node's cluster-autoscaler.kubernetes.io/scale-down-disabled annotation.";
+      return "Remove the annotation that is named from the node.";
     case Cause::UnreadyRemovalDisabled:
       return "Repair or delete the node, or set --scale-down-unready-enabled=true.";
     case Cause::StillStarting:
@@ -152,7 +152,9 @@ std::string_view remedy(Cause cause) {
       return "To keep it, annotate it cluster-autoscaler.kubernetes.io/scale-down-disabled=true before its machine is "
              "deleted.";
     case Cause::StaleView:
-      return "Restore nodetide's access to the API server; its log names the failing watch.";
+      return "If the server refuses nodetide, give its role the permission that is named. Otherwise check its "
+             "connection; "
+             "the log names the failing watch.";
     case Cause::NotUnderstood:
       return "Do without the feature that is named, or size that group by hand. nodetide does not act on a guess.";
     case Cause::ControllerMissing:
@@ -165,7 +167,7 @@ std::string_view remedy(Cause cause) {
     case Cause::SystemPod:
       return "Give the pod a disruption budget, or set --skip-nodes-with-system-pods=false.";
     case Cause::NotSafeToEvict:
-      return "Remove the pod's cluster-autoscaler.kubernetes.io/safe-to-evict annotation, or move the pod yourself.";
+      return "Remove the annotation that is named from the pod, or move the pod yourself.";
     case Cause::AwaitingCompletion:
       return "It ends when the pod does. Without its safe-to-evict annotation it could be evicted sooner.";
     case Cause::LocalStorage:

@@ -52,16 +52,20 @@ std::string render(const Explanation& explanation) {
 }
 
 std::string status_table(const Overview& overview, Time now) {
+  const int parked = overview.counts.parked;
   std::string text =
-      fmt::format("{} of {} ready, {}{}.\n", overview.counts.ready, counted(overview.counts.registered(), "node"),
+      fmt::format("{} of {} ready, {}{}{}.\n", overview.counts.ready, counted(overview.counts.registered(), "node"),
+                  parked > 0 ? counted(parked, "parked machine") + ", " : "",
                   counted(overview.unschedulable_pods, "pending pod"), overview.dry_run ? "; this is a dry run" : "");
+  for (const std::string& rejection : overview.rejected_config) text += fmt::format("{}.\n", printable(rejection));
   if (overview.growth_hold) text += fmt::format("No group grows: {}.\n", printable(overview.growth_hold->detail));
   if (overview.removal_hold) text += fmt::format("No node is removed: {}.\n", printable(overview.removal_hold->detail));
   if (overview.groups.empty()) return text + fmt::format("No group is managed. {}\n", remedy(Cause::GroupGone));
 
   const ShortNames names(overview);
-  std::vector<Row> rows{
-      {"GROUP", "SIZE", "MIN", "MAX", "READY", "ARRIVING", "UNNEEDED", "LEAVING", "GROWTH-HELD", "REMOVAL-HELD"}};
+  std::vector<Row> rows{{"GROUP", "SIZE", "MIN", "MAX", "READY", "ARRIVING", "UNNEEDED", "LEAVING"}};
+  if (parked > 0) rows.front().emplace_back("PARKED");
+  rows.front().insert(rows.front().end(), {"GROWTH-HELD", "REMOVAL-HELD"});
   for (const GroupSummary& group : overview.groups) {
     Row& row = rows.emplace_back();
     row.push_back(printable(names.of(group.id)));
@@ -69,6 +73,7 @@ std::string status_table(const Overview& overview, Time now) {
     for (const int number :
          {group.min_size, group.max_size, group.counts.ready, group.arriving, group.unneeded, group.removing})
       row.push_back(std::to_string(number));
+    if (parked > 0) row.push_back(std::to_string(group.counts.parked));
     row.push_back(bar_cell(growth_bars(overview, group), now));
     row.push_back(bar_cell(shrink_bars(overview, group), now));
   }

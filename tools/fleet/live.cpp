@@ -91,6 +91,7 @@ LiveHub::LiveHub(const nats::Options& nats, int replicas, const Clock& clock)
       store_(nats::open_bucket(between_hubs_, replicas)),
       peers_(id_, between_hubs_),
       leases_(id_, *store_, clock),
+      register_(*store_, clock),
       turns_(clock),
       renewals_(clock),
       hub_(id_, random_seed(), leases_,
@@ -127,6 +128,11 @@ Time LiveHub::renew() {
   }
   next_complaint_ = now + store_patience;
   turns_.waker()();
+  try {
+    register_.update(leases_.standing()->table);
+  } catch (const StoreError& error) {
+    log::debug("the list of clusters cannot be shared just now", {{"why", error.what()}});
+  }
   return now + renewal_period;
 }
 

@@ -7,6 +7,7 @@
 #include "tools/fleet/agent.hpp"
 #include "tools/fleet/hub.hpp"
 #include "tools/fleet/peers.hpp"
+#include "tools/fleet/register.hpp"
 
 // Agents and hubs on real threads, joined by NATS.
 namespace nodetide::fleet {
@@ -67,6 +68,7 @@ class LiveHub {
   Store& store() { return *store_; }
   Peers& peers() { return peers_; }
   [[nodiscard]] Shared<Standing> standing() const { return leases_.standing(); }
+  [[nodiscard]] Register::LastHeld known_clusters() const { return register_.clusters(); }
   void grant(const ClusterName& cluster, std::string text) { hub_.grant(cluster, std::move(text)); }
 
  private:
@@ -81,6 +83,7 @@ class LiveHub {
   std::unique_ptr<Store> store_;
   Peers peers_;
   Leases leases_;
+  Register register_;
   CoreStarter start_core_;
   ReportTaker take_report_;
   Pump turns_;

@@ -35,11 +35,17 @@ void refuse_flags_of_agents(const Options& options) {
       "agent");
 }
 
-std::vector<server::Seat> seats_in(const fleet::LeaseTable& table) {
+std::vector<server::Seat> seats_of(const fleet::LiveHub& hub, Time now) {
+  const Shared<fleet::Standing> standing = hub.standing();
+  fleet::Register::LastHeld away = hub.known_clusters();
   std::vector<server::Seat> seats;
-  for (const fleet::HubEntry& entry : table.hubs) {
-    for (const fleet::ClusterName& cluster : entry.clusters) seats.push_back({cluster.value, entry.hub.value});
+  for (const fleet::HubEntry& entry : standing->table.hubs) {
+    for (const fleet::ClusterName& cluster : entry.clusters) {
+      seats.push_back({cluster.value, entry.hub.value});
+      away.erase(cluster);
+    }
   }
+  for (const auto& [cluster, last_held] : away) seats.push_back({cluster.value, "", now - last_held});
   return seats;
 }
 
@@ -54,7 +60,7 @@ class HubProcess {
                 }),
         server_(options, clock_,
                 {.name = hub_.id().value,
-                 .seats = [this] { return seats_in(hub_.standing()->table); },
+                 .seats = [this] { return seats_of(hub_, clock_.now()); },
                  .ask = [this](const std::string& hub,
                                const std::string& request) { return hub_.peers().ask(fleet::HubId(hub), request, 1s); },
                  .limits = [this] { return broker_.use(); }}),

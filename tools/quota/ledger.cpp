@@ -240,7 +240,7 @@ std::string Ledger::hold_on(const Limit& limit, Time now) const {
 }
 
 FleetUse Ledger::use(Time now) const {
-  FleetUse fleet{.clusters = roster()};
+  FleetUse fleet{.clusters = roster(), .retired = policy.retired};
   for (const Limit& limit : policy.limits) {
     LimitUse& sum = fleet.limits.emplace_back(
         LimitUse{.name = limit.name, .resource = limit.resource, .most = limit.most, .hold = hold_on(limit, now)});

@@ -40,7 +40,9 @@ struct FleetUse {
   // What is wrong with this hub's limits file, and with the store; each may be empty.
   std::string file_problem;
   std::string store_problem;
-  NODETIDE_RECORD(FleetUse, limits, clusters, file_problem, store_problem);
+  // Clusters that the limits file lists as gone for good.
+  std::vector<std::string> retired;
+  NODETIDE_RECORD(FleetUse, limits, clusters, file_problem, store_problem, retired);
 };
 
 }  // namespace nodetide::quota

@@ -106,7 +106,7 @@ class Routes {
   [[nodiscard]] Response cluster() const { return json_response(summary()); }
 
   [[nodiscard]] Response status() const {
-    if (wants_text(request_)) return {.body = explain::status_table(overview_, now_) + staleness_warning()};
+    if (wants_text(request_)) return {.body = staleness_warning() + explain::status_table(overview_, now_)};
     Json body = summary();
     body["groups"] = Json::array();
     for (const GroupSummary& group : overview_.groups) body["groups"].push_back(json_group(group));
@@ -116,7 +116,8 @@ class Routes {
   [[nodiscard]] Response explanation() const {
     const explain::Subject subject = explain::parse_subject(request_.parameter("subject"));
     explain::Explanation answer = explain::answer(overview_, subject, now_);
-    if (const std::string warning = staleness_warning(); !warning.empty()) answer.facts.emplace_back(trim(warning));
+    if (const std::string warning = staleness_warning(); !warning.empty())
+      answer.facts.emplace(answer.facts.begin(), trim(warning));
     const int code = answer.found ? 200 : 404;
     if (wants_text(request_)) return {.status = code, .body = explain::render(answer)};
     return json_response(json_explanation(answer), code);
@@ -228,6 +229,7 @@ class Routes {
             {"arriving", arriving},
             {"unneeded", unneeded},
             {"pending_pods", overview_.unschedulable_pods},
+            {"rejected_config", overview_.rejected_config},
             {"growth_hold", json_reason(overview_.growth_hold)},
             {"removal_hold", json_reason(overview_.removal_hold)}};
   }

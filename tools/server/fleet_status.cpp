@@ -25,10 +25,30 @@ std::string amount_of(const quota::LimitUse& limit, std::int64_t amount) {
 
 std::string state_word(ClusterState state) { return http::lower_case(name_of(state)); }
 
-std::vector<std::string> fleet_notices(const quota::FleetUse& use) {
+std::vector<std::string> cluster_notices(const std::vector<ClusterRow>& clusters) {
   std::vector<std::string> notices;
+  const auto tell = [&](std::string_view what, const auto& applies) {
+    std::vector<std::string> names;
+    for (const ClusterRow& row : clusters) {
+      if (!applies(row)) continue;
+      const std::string age = explain::span(std::chrono::seconds(row.stale_seconds));
+      names.push_back(row.stale_seconds > 0 ? fmt::format("{} (for {})", row.cluster, age) : row.cluster);
+    }
+    if (!names.empty()) notices.push_back(fmt::format("{}: {:.500}.", what, join(names, ", ")));
+  };
+  tell("Out of touch, and not in the totals",
+       [](const ClusterRow& row) { return row.state >= ClusterState::Unreachable; });
+  tell("Out of date", [](const ClusterRow& row) { return row.state == ClusterState::Stale; });
+  tell("An edit of a ConfigMap was rejected in", [](const ClusterRow& row) { return row.rejected_configs > 0; });
+  return notices;
+}
+
+std::vector<std::string> fleet_notices(const std::vector<ClusterRow>& clusters, const quota::FleetUse& use) {
+  std::vector<std::string> notices = cluster_notices(clusters);
   if (!use.file_problem.empty()) notices.push_back(fmt::format("Fleet limits file: {}.", use.file_problem));
-  if (!use.store_problem.empty()) notices.push_back(fmt::format("No share can change: {}.", use.store_problem));
+  if (!use.store_problem.empty())
+    notices.push_back(
+        fmt::format("No share can change, and the figures of limits may be out of date: {}.", use.store_problem));
   for (const quota::LimitUse& limit : use.limits) {
     if (!limit.hold.empty()) notices.push_back(fmt::format("No share of {} grows: {}.", limit.name, limit.hold));
     std::vector<std::string> silent;
@@ -49,6 +69,7 @@ ClusterRow sum_of(const std::vector<ClusterRow>& clusters) {
     sum.nodes += row.nodes;
     sum.ready += row.ready;
     sum.pending_pods += row.pending_pods;
+    sum.parked += row.parked;
   }
   return sum;
 }
@@ -65,14 +86,17 @@ std::string fleet_text(const std::vector<ClusterRow>& clusters, const quota::Fle
   std::string text = fmt::format("{} on {}: {} of {} ready, {}.\n", counted(std::ssize(clusters), "cluster"),
                                  counted(hubs_of(clusters), "hub"), sum.ready, counted(sum.nodes, "node"),
                                  counted(sum.pending_pods, "pending pod"));
-  for (const std::string& notice : fleet_notices(use)) text += printable(notice) + "\n";
+  for (const std::string& notice : fleet_notices(clusters, use)) text += printable(notice) + "\n";
 
-  Table rows{{"CLUSTER", "STATE", "GROUPS", "NODES", "READY", "ARRIVING", "UNNEEDED", "PENDING", "HUB"}};
+  Table rows{{"CLUSTER", "STATE", "GROUPS", "NODES", "READY", "ARRIVING", "UNNEEDED", "PENDING"}};
+  if (sum.parked > 0) rows.front().emplace_back("PARKED");
+  rows.front().emplace_back("HUB");
   for (const ClusterRow& row : clusters) {
     const bool known = row.state == ClusterState::Live || row.state == ClusterState::Stale;
     rows.push_back({printable(row.cluster), state_word(row.state)});
     for (const int number : {row.groups, row.nodes, row.ready, row.arriving, row.unneeded, row.pending_pods})
       rows.back().push_back(known ? std::to_string(number) : "-");
+    if (sum.parked > 0) rows.back().push_back(known ? std::to_string(row.parked) : "-");
     rows.back().push_back(row.hub.empty() ? "-" : printable(row.hub));
   }
   if (!clusters.empty()) text += "\n" + explain::columns(rows);
@@ -110,7 +134,7 @@ Response fleet_status(const Request& request, const std::vector<ClusterRow>& clu
             {"nodes", sum.nodes},
             {"ready", sum.ready},
             {"pending_pods", sum.pending_pods},
-            {"notices", fleet_notices(use)},
+            {"notices", fleet_notices(clusters, use)},
             {"clusters", Json::array()},
             {"limits", Json::array()}};
   for (const ClusterRow& row : clusters) body["clusters"].emplace_back(encode(row))["state"] = state_word(row.state);
@@ -127,7 +151,10 @@ std::string shares_table(const quota::FleetUse& use, const std::string& cluster)
                     amount_of(limit, part->held), amount_of(limit, part->wanted), amount_of(limit, limit.used),
                     amount_of(limit, limit.most)});
   }
-  return rows.size() > 1 ? "\n" + explain::columns(rows) : "";
+  if (rows.size() == 1) return "";
+  const std::string table = "\n" + explain::columns(rows);
+  if (use.store_problem.empty()) return table;
+  return fmt::format("{}These figures may be out of date: {}.\n", table, printable(use.store_problem));
 }
 
 }  // namespace nodetide::server

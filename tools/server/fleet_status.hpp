@@ -20,7 +20,12 @@ struct ClusterRow {
   int arriving = 0;
   int unneeded = 0;
   int pending_pods = 0;
-  NODETIDE_RECORD(ClusterRow, cluster, hub, state, groups, nodes, ready, arriving, unneeded, pending_pods);
+  int parked = 0;
+  int rejected_configs = 0;
+  // For how long it has been stale or away, if that is known.
+  std::int64_t stale_seconds = 0;
+  NODETIDE_RECORD(ClusterRow, cluster, hub, state, groups, nodes, ready, arriving, unneeded, pending_pods, parked,
+                  rejected_configs, stale_seconds);
 };
 
 // The route `status` for the whole fleet. Throws InputError.

@@ -89,7 +89,8 @@ void add_sizes(Sheet& sheet, const Overview& overview) {
       .is(counts.unready, {{"state", "unready"}})
       .is(counts.starting, {{"state", "notStarted"}})
       .is(counts.booting, {{"state", "unregistered"}})
-      .is(counts.overdue, {{"state", "longUnregistered"}});
+      .is(counts.overdue, {{"state", "longUnregistered"}})
+      .is(counts.parked, {{"state", "parked"}});
   sheet.gauge("node_groups_count", "Managed node groups.")
       .is(overview.groups.size(), {{"node_group_type", "autoscaled"}})
       .is(0, {{"node_group_type", "autoprovisioned"}});
@@ -178,6 +179,9 @@ void add_cluster_gauges(Families& families, const Overview* overview, const Limi
   add_sizes(sheet, shown);
   add_removals(sheet, shown);
   if (per_group) add_groups(sheet, shown.groups);
+  Sheet(families, "nodetide_")
+      .gauge("rejected_configmaps", "ConfigMaps whose latest edit is invalid, and so not in force.")
+      .is(shown.rejected_config.size());
 }
 
 void add_core_gauges(Families& families, const Vitals& vitals, bool dry_run, Time now) {

@@ -30,7 +30,10 @@ ClusterRow row_of(const Overview& overview, Duration staleness) {
                  .groups = static_cast<int>(overview.groups.size()),
                  .nodes = overview.counts.registered(),
                  .ready = overview.counts.ready,
-                 .pending_pods = overview.unschedulable_pods};
+                 .pending_pods = overview.unschedulable_pods,
+                 .parked = overview.counts.parked,
+                 .rejected_configs = static_cast<int>(overview.rejected_config.size()),
+                 .stale_seconds = staleness / 1s};
   for (const GroupSummary& group : overview.groups) {
     row.arriving += group.arriving;
     row.unneeded += group.unneeded;

@@ -96,6 +96,15 @@ class HubServer::State {
     return std::nullopt;
   }
 
+  // Without the clusters that are gone for good.
+  [[nodiscard]] std::vector<Seat> seats_in_use() const {
+    std::vector<Seat> seats = links_.seats();
+    const std::vector<std::string> retired = links_.limits().retired;
+    std::erase_if(seats,
+                  [&](const Seat& seat) { return seat.hub.empty() && std::ranges::count(retired, seat.cluster) > 0; });
+    return seats;
+  }
+
   // All at once, so that dead hubs cost one wait together.
   [[nodiscard]] Answers ask_all(const std::vector<Seat>& seats, const PeerQuestion& question) const {
     Answers answers{{links_.name, answer(question)}};
@@ -110,13 +119,16 @@ class HubServer::State {
 
   [[nodiscard]] Response status(const Request& request) const {
     const quota::FleetUse use = links_.limits();
-    const std::vector<Seat> seats = links_.seats();
+    const std::vector<Seat> seats = seats_in_use();
     const Answers answers = ask_all(seats, {});
     std::map<std::string, ClusterRow> known;
     for (const std::string& cluster : use.clusters) known[cluster] = {.cluster = cluster};
     for (const Seat& seat : seats) {
       const bool unreachable = !seat.hub.empty() && !answers.at(seat.hub);
-      known[seat.cluster] = {seat.cluster, seat.hub, unreachable ? ClusterState::Unreachable : ClusterState::Away};
+      known[seat.cluster] = {.cluster = seat.cluster,
+                             .hub = seat.hub,
+                             .state = unreachable ? ClusterState::Unreachable : ClusterState::Away,
+                             .stale_seconds = seat.away / 1s};
     }
     for (const auto& [hub, reply] : answers) {
       for (const ClusterRow& row : reply.value_or(PeerAnswer{}).rows) {
@@ -141,7 +153,7 @@ class HubServer::State {
 
   [[nodiscard]] Response pass_on(const Request& request) const {
     const std::string cluster = request.parameter("cluster");
-    const std::vector<Seat> seats = links_.seats();
+    const std::vector<Seat> seats = seats_in_use();
     const auto seat = std::ranges::find(seats, cluster, &Seat::cluster);
     if (seat == seats.end() && std::ranges::count(links_.limits().clusters, cluster) == 0) {
       return api_error(request, 404, "unknown_cluster",
@@ -169,8 +181,9 @@ class HubServer::State {
     const std::string subject = request.parameter("subject");
     explain::parse_subject(subject);
     std::set<std::string> found;
-    bool complete = true;
-    for (const auto& [hub, reply] : ask_all(links_.seats(), {.subject = subject})) {
+    const std::vector<Seat> seats = seats_in_use();
+    bool complete = std::ranges::none_of(seats, [](const Seat& seat) { return seat.hub.empty(); });
+    for (const auto& [hub, reply] : ask_all(seats, {.subject = subject})) {
       complete = complete && reply.has_value();
       if (reply) found.insert(reply->knowing.begin(), reply->knowing.end());
     }

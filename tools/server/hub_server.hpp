@@ -19,6 +19,8 @@ namespace nodetide::server {
 struct Seat {
   std::string cluster;
   std::string hub;
+  // For how long no hub has held it.
+  Duration away{};
 };
 
 // How the server learns of the rest of the fleet. They are called while a request waits, from any thread.

@@ -11,6 +11,12 @@
   labels: {severity: warning}
   annotations:
     summary: "{{ $labels.pod }} has lost sight of the cluster and removes no nodes. Its log names the failing watch."
+- alert: NodetideConfigMapRejected
+  expr: max by (job, cluster) (nodetide_rejected_configmaps{SCOPE}) > 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The latest edit of the group or priority ConfigMap is invalid and not in force. nodetide status names the mistake.
 - alert: NodetideClusterUnhealthy
   expr: max by (job, cluster) (cluster_autoscaler_cluster_safe_to_autoscale{SCOPE}) == 0
   for: 15m

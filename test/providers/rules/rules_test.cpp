@@ -113,6 +113,12 @@ TEST(Rules, AFaultNamesItsLineKeyAndFix) {
   }
 }
 
+struct AuditedProvider : RuledProvider {
+  using RuledProvider::RuledProvider;
+  void accepted(const Lines& changes) override { edits.push_back(changes); }
+  std::vector<Lines> edits;
+};
+
 // Both ends of the decorator: the provider under it, and the bus.
 class Ruled : public testing::Test, private Provider, private EventSink {
  protected:
@@ -132,7 +138,7 @@ class Ruled : public testing::Test, private Provider, private EventSink {
   Lines heard() { return std::exchange(heard_, {}); }
 
   EventSink* inner_sink_ = nullptr;
-  RuledProvider provider_;
+  AuditedProvider provider_;
   Group published_;
   std::string notice_;
 
@@ -146,7 +152,10 @@ class Ruled : public testing::Test, private Provider, private EventSink {
   void set_mark(const GroupId&, const MachineId&, bool, const Permit&) override {}
 
   void publish(Event event) override {
-    if (const auto* change = std::get_if<SourceChanged>(&event)) heard_.emplace_back(name_of(change->state));
+    if (const auto* change = std::get_if<SourceChanged>(&event)) {
+      heard_.emplace_back(name_of(change->state));
+      if (!change->rejected_config.empty()) heard_.back() += ", rejected";
+    }
     if (const auto* observed = std::get_if<Observed>(&event)) {
       published_ = *std::get<Shared<Group>>(observed->object);
       heard_.push_back("max " + std::to_string(published_.max_size));
@@ -191,13 +200,30 @@ TEST_F(Ruled, ABadEditKeepsTheLastGoodVersion) {
   heard();
   provider_.config_changed(for_all("max: many"));
   provider_.config_changed(for_all("max: many"));
-  EXPECT_EQ(heard(), Lines{"GroupConfigMapInvalid"});
+  EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "Live, rejected"}));
   EXPECT_EQ(fresh().max_size, 7);
   EXPECT_NE(fresh().cannot_grow, "");
   provider_.remind();
   provider_.config_changed(std::nullopt);
   provider_.remind();
-  EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "max 3"}));
+  EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "max 3", "Live"}));
+}
+
+TEST_F(Ruled, ARejectionOutlastsTheProvidersNewsAndAResync) {
+  go_live("rules: [");
+  EXPECT_EQ(heard(), (Lines{"Loading", "GroupConfigMapInvalid", "max 3", "Live, rejected"}));
+  inner_sink_->publish(SourceChanged{Source::Groups, SourceState::Stale});
+  provider_.resync();
+  EXPECT_EQ(heard(), (Lines{"Stale, rejected", "Loading, rejected", "max 3", "Live, rejected"}));
+}
+
+TEST_F(Ruled, TellsWhatEachAcceptedEditChanges) {
+  go_live(std::nullopt);
+  for (const char* keys : {"max: 0, pause: growing", "pause: shrink", "price: 1"})
+    provider_.config_changed(for_all(keys));
+  const std::string group = pool().id.value;
+  EXPECT_EQ(provider_.edits, (std::vector<Lines>{{group + ": max 3 to 0, growth paused"},
+                                                 {group + ": max 0 to 3, growth resumed, prices changed"}}));
 }
 
 TEST_F(Ruled, BadFromTheStartItGrowsButDoesNotShrink) {

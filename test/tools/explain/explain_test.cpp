@@ -108,6 +108,29 @@ TEST(Explain, EveryRemedyIsASentenceWhoseFlagsExist) {
   }
 }
 
+TEST(Explain, DoesNotPromiseThatAStaleViewPasses) {
+  Overview overview = sample();
+  overview.removal_hold = Reason{Cause::StaleView, "the view of Budgets is not current: 403 Forbidden"};
+  EXPECT_THAT(said("group/gpu", overview),
+              testing::AllOf(HasSubstr("permission"), testing::Not(HasSubstr("by itself"))));
+}
+
+TEST(Explain, SpellsOutInvisibleCharactersAndNoOthers) {
+  EXPECT_THAT(
+      said("node/\u202e-\u202c\u200b\u2066\u2069\u00ad\ufeff\U000e0041 \u00e9\u05d0\u65e5\U0001f600."),
+      HasSubstr("\\u202e-\\u202c\\u200b\\u2066\\u2069\\u00ad\\ufeff\\udb40\\udc41 \u00e9\u05d0\u65e5\U0001f600."));
+}
+
+TEST(Status, ShowsParkedMachinesAndARejectedConfigMap) {
+  Overview overview = sample();
+  overview.counts.parked = overview.groups.front().counts.parked = 2;
+  overview.rejected_config = {"ConfigMap a/b is invalid"};
+  EXPECT_THAT(status_table(overview, noon),
+              testing::AllOf(HasSubstr("2 parked machines, 3 pending pods.\nConfigMap a/b is invalid.\n"),
+                             HasSubstr("LEAVING  PARKED"), HasSubstr("0        2       BackedOff")));
+  EXPECT_THAT(said("group/gpu", overview), testing::AllOf(HasSubstr(", 2 parked."), HasSubstr("a/b is invalid.")));
+}
+
 TEST(Status, IsATableOfGroups) {
   EXPECT_EQ(status_table(sample(), noon), R"(3 of 3 nodes ready, 3 pending pods.
 

@@ -96,6 +96,15 @@ TEST_F(Shares, AreWantedForEveryGroupThatCouldHelpAndForAMinimum) {
   EXPECT_TRUE(s.decisions(Act::Grow).empty());
 }
 
+TEST_F(Shares, AreStillWantedByAClusterThatHasUsedUpTheWholeLimit) {
+  grant("all", "nodes", 2);
+  s.limits().shares.back().fleet_most = 2;
+  s.add_group("pool");
+  s.deploy("web", 5, {.cpu = 3});
+  s.run_for(2min);
+  EXPECT_EQ(claimed(), (Uses{{"all", 2, 3}}));
+}
+
 TEST_F(Shares, ADryRunClaimsOnlyWhatExists) {
   grant("all", "nodes", 3);
   s.settings().dry_run = true;

@@ -44,6 +44,33 @@ TEST(Api, PagesAndFiltersALargeCluster) {
   EXPECT_EQ(api(served, "secrets")["error"], "unknown_route");
 }
 
+TEST(Api, ShowsARejectedConfigMapUntilItIsMended) {
+  const auto edit = [](const std::string& at, const std::string& pause) {
+    return "  - {at: " + at + ", apply: {kind: ConfigMap, metadata: {name: nodetide-groups}, data: {groups: " +
+           "'{version: 1, rules: [{match: {name: a}, pause: " + pause + "}]}'}}}\n";
+  };
+  const std::string broken =
+      "version: 1\nduration: 3m\ngroups: [{name: a, node: {resources: {cpu: 1, memory: 1Gi}}}]\n"
+      "changes:\n" +
+      edit("1m", "shrink");
+  Served served;
+  served.play(broken);
+  EXPECT_THAT(api(served, "cluster")["rejected_config"].dump(), HasSubstr("rules[0].pause"));
+  EXPECT_THAT(served.get("/api/v1/status?format=text").body, HasSubstr("the last valid version stays in force"));
+  EXPECT_THAT(served.get("/metrics").body, HasSubstr("\nnodetide_rejected_configmaps 1\n"));
+  Served later;
+  later.play(broken + edit("2m", "none"));
+  EXPECT_THAT(later.get("/metrics").body, HasSubstr("\nnodetide_rejected_configmaps 0\n"));
+}
+
+TEST(Api, SaysFirstThatItsViewIsOld) {
+  Served served;
+  served.publish(crowded_overview(1));
+  served.pass(22s);
+  EXPECT_THAT(served.get("/api/v1/status?format=text").body, StartsWith("This may be out of date"));
+  EXPECT_THAT(api(served, "explain?subject=node/node-0000")["facts"][0].dump(), HasSubstr("stale for 22s"));
+}
+
 TEST(Api, KeepsABoundedPast) {
   server::Board board;
   Overview overview = crowded_overview(0);

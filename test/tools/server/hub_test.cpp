@@ -11,7 +11,7 @@
 namespace nodetide::test {
 namespace {
 
-// Hub `one` holds east and `two` holds west. Lab's hub does not answer, and attic has none.
+// Hub `one` holds east and `two` holds west. Lab's hub does not answer, and attic, shed and the retired ruin have none.
 class Hubs : public testing::Test, private Clock {
  protected:
   Hubs() {
@@ -41,7 +41,11 @@ class Hubs : public testing::Test, private Clock {
   }
 
   server::HubLinks links(const std::string& name) {
-    return {name, [] { return std::vector<server::Seat>{{"east", "one"}, {"west", "two"}, {"lab", "dead"}}; },
+    return {name,
+            [] {
+              return std::vector<server::Seat>{
+                  {"east", "one"}, {"west", "two"}, {"lab", "dead"}, {"shed", "", 5min}, {"ruin", "", 1h}};
+            },
             [this](const std::string& hub, const std::string& request) {
               return hub == "two" ? std::optional(two_.answer(request)) : std::nullopt;
             },
@@ -50,7 +54,8 @@ class Hubs : public testing::Test, private Clock {
                   {"attic", 0, 0, 8000, true}, {"east", 12'000, 0, 16'000}, {"west", 20'000, 8000, 20'000}};
               return quota::FleetUse{.limits = {{"eu-cores", "cpu", 48'000, 32'000, 8000, 44'000, "", parts}},
                                      .clusters = {"attic", "east", "west"},
-                                     .file_problem = "line 3: <b>bad</b>"};
+                                     .file_problem = "line 3: <b>bad</b>",
+                                     .retired = {"ruin"}};
             }};
   }
 
@@ -63,7 +68,8 @@ class Hubs : public testing::Test, private Clock {
 };
 
 TEST_F(Hubs, StatusCoversTheFleetAndItsLimits) {
-  EXPECT_EQ(said("status?"), R"(200:4 clusters on 3 hubs: 8 of 8 nodes ready, 16 pending pods.
+  EXPECT_EQ(said("status?"), R"(200:5 clusters on 3 hubs: 8 of 8 nodes ready, 16 pending pods.
+Out of touch, and not in the totals: attic, lab, shed (for 5m).
 Fleet limits file: line 3: <b>bad</b>.
 Silent clusters keep their shares of eu-cores: attic (8).
 
@@ -71,14 +77,24 @@ CLUSTER  STATE        GROUPS  NODES  READY  ARRIVING  UNNEEDED  PENDING  HUB
 attic    away         -       -      -      -         -         -        -
 east     live         1       3      3      0         0         6        one
 lab      unreachable  -       -      -      -         -         -        dead
+shed     away         -       -      -      -         -         -        -
 west     live         1       5      5      0         0         10       two
 
 LIMIT     RESOURCE  USED  HELD  MAX  WANTED
 eu-cores  cpu       32    44    48   8
 )");
   const Json status = parse_json(get("/api/v1/status").body);
-  EXPECT_EQ(status["clusters"][3]["state"], "live");
+  EXPECT_EQ(status["clusters"][4]["state"], "live");
   EXPECT_EQ(status["limits"][0]["clusters"][2]["wanted"], 8000);
+}
+
+TEST_F(Hubs, StatusNamesClustersThatAreStaleOrMisconfiguredOnAnyHub) {
+  Overview overview = crowded_overview(5);
+  overview.rejected_config = {"ConfigMap a/b is invalid"};
+  show(*west_, overview);
+  tell(*east_, Pulse{.sent = now() - 1h, .loaded = true, .stale_since = now() - 1h - 22s});
+  EXPECT_THAT(said("status?"),
+              testing::HasSubstr("Out of date: east (for 22s).\nAn edit of a ConfigMap was rejected in: west.\n"));
 }
 
 TEST_F(Hubs, AQuestionReachesWhicheverHubHoldsTheCluster) {
@@ -96,6 +112,7 @@ TEST_F(Hubs, AQuestionReachesWhicheverHubHoldsTheCluster) {
            {"nodes?", "400:This is a hub"},
            {"status?cluster=lab", "503:Hub dead holds cluster lab"},
            {"status?cluster=attic", "503:No hub is in touch"},
+           {"status?cluster=shed", "503:No hub is in touch"},
            {"status?cluster=%1b", "404:No hub knows a cluster \\"}})
     EXPECT_THAT(said(route), testing::HasSubstr(answer)) << route;
   EXPECT_EQ(parse_json(get("/api/v1/nodes?cluster=west").body)["total"], 5);
@@ -133,6 +150,8 @@ TEST_F(Hubs, ThePageShowsTheFleetAndLeadsToEachCluster) {
   browser.open(url());
   ASSERT_TRUE(browser.shows("#limits", "32 of 48"));
   EXPECT_TRUE(browser.shows("#clusters", "unreachable"));
+  EXPECT_TRUE(browser.shows("#clusters", "away for 5m"));
+  EXPECT_TRUE(browser.shows("#state.warn", "3 of 5 not live"));
   EXPECT_TRUE(browser.shows("#notices", "<b>bad</b>"));
   if (const std::string path = environment_variable("NODETIDE_SCREENSHOT"); !path.empty())
     write_text(path, browser.screenshot());

@@ -62,6 +62,34 @@ TEST_F(Page, StaysSmallAndLiveWithFiveThousandNodes) {
   EXPECT_TRUE(browser.shows("#state", "offline"));
 }
 
+TEST_F(Page, NeverPassesOldDataForLive) {
+  Served served;
+  Overview overview = crowded_overview(3);
+  overview.counts.parked = 2;
+  overview.rejected_config = {"ConfigMap a/\u202e-\u202c is invalid"};
+  served.publish(overview);
+  Browser browser;
+  browser.open(served.url());
+  ASSERT_TRUE(browser.shows("#state.good", "live"));
+  EXPECT_TRUE(browser.shows("#notices", "a/\\u202e-\\u202c is invalid"));
+  EXPECT_TRUE(browser.shows("#totals", "parked"));
+  served.pass(22s);
+  EXPECT_TRUE(browser.shows("#state.bad", "stale for 22s"));
+  served.pulse();
+  browser.click("#nodes .link");
+  ASSERT_TRUE(browser.shows("#why", "budget shop/db"));
+
+  // First requests fail, and then they hang.
+  browser.evaluate("window.fetch = () => Promise.reject(new TypeError())");
+  EXPECT_TRUE(browser.shows("#state.bad", "offline"));
+  EXPECT_TRUE(browser.shows("#why", "old: nodetide has given no newer answer"));
+  browser.open(served.url());
+  ASSERT_TRUE(browser.shows("#state.good", "live"));
+  browser.evaluate("window.fetch = () => new Promise(() => {})");
+  EXPECT_TRUE(browser.shows("#state.bad", "no answer"));
+  EXPECT_TRUE(browser.shows("#notices", "s old."));
+}
+
 TEST_F(Page, AsksForTheTokenAndShowsHostileNamesAsText) {
   const std::string hostile = R"("'><img src=x onerror=document.title=1><b id=injected>&amp;#?%41)";
   const Scratch folder;

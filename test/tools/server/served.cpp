@@ -25,9 +25,10 @@ void Served::publish(Overview overview) {
   tell(Publish{share(std::move(overview))});
 }
 
-void Served::play_busy_hour() {
-  const std::string path = NODETIDE_SOURCE_DIR "/test/tools/server/busy-hour.yaml";
-  const simulated::Script script = simulated::read_script(read_file(path), path);
+void Served::play_busy_hour() { play(read_file(NODETIDE_SOURCE_DIR "/test/tools/server/busy-hour.yaml")); }
+
+void Served::play(const std::string& scenario) {
+  const simulated::Script script = simulated::read_script(scenario, "scenario");
   simulated::World world(Seed(1));
   world.history.listen([&](const simulated::Happening& happening) {
     now_ = world.now();

@@ -20,7 +20,8 @@ class Served : private Clock {
   void pulse() { tell(Pulse{.sent = now(), .loaded = true}); }
   // Leads, and shows this overview as of now.
   void publish(Overview overview);
-  // Leads, and takes all that the real core says during busy-hour.yaml.
+  // Leads, and takes all that the real core says during a scenario, or during busy-hour.yaml.
+  void play(const std::string& scenario);
   void play_busy_hour();
 
   server::Server& server() { return server_; }

@@ -4,9 +4,10 @@
 /**
  * @typedef {{cause: string, detail: string, until: string | null}} Reason
  * @typedef {{time: string, size: number, ready: number}} Sample
- * @typedef {{ready: number, unready: number}} Machines
+ * @typedef {{ready: number, unready: number, parked: number}} Machines
  * @typedef {{now: string, dry_run: boolean, stale_seconds: number, machines: Machines, arriving: number,
- *   unneeded: number, pending_pods: number, growth_hold: Reason | null, removal_hold: Reason | null}} Cluster
+ *   unneeded: number, pending_pods: number, rejected_config: string[], growth_hold: Reason | null,
+ *   removal_hold: Reason | null}} Cluster
  * @typedef {{id: string, name: string, size: number, min: number, max: number, advised: number | null,
  *   machines: Machines, arriving: number, unneeded: number, removing: number, growth_holds: Reason[],
  *   removal_holds: Reason[], history: Sample[]}} Group
@@ -15,7 +16,7 @@
  * @typedef {{time: string, text: string}} Decision
  * @typedef {{headline: string, facts: string[], points: {text: string, lapse: string, remedy: string}[]}} Answer
  * @typedef {{cluster: string, hub: string, state: string, groups: number, nodes: number, ready: number,
- *   arriving: number, unneeded: number, pending_pods: number}} Member
+ *   arriving: number, unneeded: number, pending_pods: number, parked: number, stale_seconds: number}} Member
  * @typedef {{name: string, resource: string, max: number, used: number, held: number, wanted: number,
  *   text: Record<string, string>, clusters: {cluster: string, used: number}[]}} Limit
  * @typedef {{hubs: number, ready: number, pending_pods: number, notices: string[], clusters: Member[],
@@ -24,9 +25,12 @@
  */
 
 const refreshMs = 2000;
+// Answers that are older than this no longer pass for live ones.
+const freshMs = 5000;
 const historyMs = 3600 * 1000;
 const alarming = /BackedOff|Unhealthy|Unresponsive|Misconfigured|Failed|^NoGroupHelps|^NoNodeCanHelp|NotUnderstood/;
 const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum)$/;
+const unseen = /[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029\ufff9-\ufffb]/gu;
 const progressing = /^(Awaiting(Machine|Scheduler)|BeingRemoved|Nominated)$/;
 
 // On a hub, the cluster that is shown. With none, the page shows the fleet.
@@ -38,6 +42,9 @@ let now = 0;
 let subject = "";
 let round = 0;
 let timer = 0;
+// On the browser's clock: when the answers on the page were asked for. And whether the last request was refused.
+let shownAt = 0;
+let refused = false;
 
 /** @param {string} selector */
 const find = (selector) => /** @type {HTMLInputElement} */ (document.querySelector(selector));
@@ -45,11 +52,16 @@ const dialog = /** @type {HTMLDialogElement} */ (document.querySelector("dialog"
 /** @param {number} value */
 const number = (value) => value.toLocaleString("en");
 
+/** Spells out the characters that would hide or reorder text. @param {string} text */
+const visible = (text) =>
+  text.replace(unseen, (found) =>
+    found.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join(""));
+
 /** @param {string} name @param {string} style @param {Content[]} children */
 function element(name, style, ...children) {
   const made = document.createElement(name);
   if (style) made.className = style;
-  made.append(...children);
+  made.append(...children.map((child) => (typeof child === "string" ? visible(child) : child)));
   return made;
 }
 
@@ -85,12 +97,13 @@ function tag({ cause, detail, until }) {
   const words = cause.replace(/^Group/, "").replace(/(?!^)[A-Z]/g, " $&").toLowerCase();
   const tone = alarming.test(cause) ? "bad" : progressing.test(cause) ? "good" : ordinary.test(cause) ? "" : "warn";
   const made = element("span", `tag ${tone}`, until ? `${words} · ${span(Date.parse(until) - now)} left` : words);
-  made.title = detail;
+  made.title = visible(detail);
   return made;
 }
 
 /** @param {number} count @param {string} what */
-const tally = (count, what) => (count > 0 ? [element("span", "tag good", `${number(count)} ${what}`)] : []);
+const tally = (count, what, tone = "good") =>
+  count > 0 ? [element("span", `tag ${tone}`, `${number(count)} ${what}`)] : [];
 
 /** @param {Sample[]} history */
 function chart(history) {
@@ -118,7 +131,7 @@ function groupCells(group) {
   return [
     [link("group", group.id, group.name)],
     [element("b", "", number(group.size)), element("span", "faint", advice)],
-    [number(group.machines.ready)],
+    [`${number(group.machines.ready)} `, ...tally(group.machines.parked, "parked", "")],
     [`${number(group.min)} – ${number(group.max)}`],
     [chart(group.history)],
     [...tally(group.arriving, "arriving"), ...group.growth_holds.map(tag)],
@@ -163,9 +176,9 @@ function memberCells(row) {
   const figures = [number(row.groups), `${number(row.ready)} of ${number(row.nodes)}`, number(row.pending_pods)];
   return [
     [clusterLink(row.cluster)],
-    [element("span", `tag ${tone}`, row.state)],
+    [element("span", `tag ${tone}`, row.state + (row.stale_seconds > 0 ? ` for ${span(row.stale_seconds * 1000)}` : ""))],
     ...figures.map((figure) => [known ? figure : ""]),
-    [...tally(row.arriving, "arriving"), ...tally(row.unneeded, "unneeded")],
+    [...tally(row.arriving, "arriving"), ...tally(row.unneeded, "unneeded"), ...tally(row.parked, "parked", "")],
     [element("span", "faint", row.hub)],
   ];
 }
@@ -276,7 +289,9 @@ function showFleet({ hubs, ready, pending_pods, notices, clusters, limits }) {
   /** @param {string[]} texts */
   const finds = (...texts) => texts.some((text) => text.toLowerCase().includes(search));
   const members = clusters.filter((row) => finds(row.cluster, row.state, row.hub));
-  showState("fleet", "good", notices);
+  const troubled = clusters.filter((row) => row.state !== "live").length;
+  const state = troubled > 0 ? `fleet: ${number(troubled)} of ${number(clusters.length)} not live` : "fleet";
+  showState(state, troubled > 0 || notices.length > 0 ? "warn" : "good", notices);
   showTotals({ clusters: clusters.length, hubs, "nodes ready": ready, "pods pending": pending_pods });
   showRows("limits", limits.filter((limit) => finds(limit.name, limit.resource)).map(limitCells), "");
   showRows("clusters", members.map(memberCells), `${number(members.length)} of ${number(clusters.length)}`);
@@ -285,14 +300,17 @@ function showFleet({ hubs, ready, pending_pods, notices, clusters, limits }) {
 /** @param {Cluster} cluster */
 function showCluster(cluster) {
   now = Date.parse(cluster.now);
-  const notices = [];
-  if (cluster.stale_seconds > 0) notices.push(`The view has been stale for ${span(cluster.stale_seconds * 1000)}.`);
+  const stale = cluster.stale_seconds > 0 ? `stale for ${span(cluster.stale_seconds * 1000)}` : "";
+  const notices = cluster.rejected_config.map((rejection) => `${rejection}.`);
+  if (stale) notices.unshift(`This may be out of date: the view has been ${stale}.`);
   if (cluster.growth_hold) notices.push(`No group grows: ${cluster.growth_hold.detail}.`);
   if (cluster.removal_hold) notices.push(`No node is removed: ${cluster.removal_hold.detail}.`);
-  showState(cluster.dry_run ? "dry run: advice only" : "live", cluster.dry_run ? "warn" : "good", notices);
+  if (stale) showState(cluster.dry_run ? `dry run: ${stale}` : stale, "bad", notices);
+  else showState(cluster.dry_run ? "dry run: advice only" : "live", cluster.dry_run ? "warn" : "good", notices);
   showTotals({
     "nodes ready": cluster.machines.ready,
     unready: cluster.machines.unready,
+    ...(cluster.machines.parked > 0 && { parked: cluster.machines.parked }),
     arriving: cluster.arriving,
     unneeded: cluster.unneeded,
     "pods pending": cluster.pending_pods,
@@ -310,17 +328,33 @@ function showAnswer({ headline, facts, points }) {
   if (!dialog.open) dialog.showModal();
 }
 
+/** Says how old the page and an open explanation are, once their answers are overdue. @param {string} state */
+function showAge(state) {
+  const age = span(Date.now() - shownAt);
+  find("main").classList.add("outdated");
+  find("#age").textContent = `This is ${age} old: nodetide has given no newer answer.`;
+  find("#age").hidden = false;
+  if (!refused) showState(state, "bad", [`nodetide does not answer. What is shown is ${age} old. Trying again…`]);
+}
+
 /** @param {unknown} error */
 function showFailure(error) {
-  dialog.close();
+  refused = error instanceof Refusal;
   if (error instanceof Refusal) {
     showState(error.code.replace("_", " "), "warn", [error.message]);
     find("main").hidden = true;
     find("#login").hidden = error.code !== "token_needed";
-  } else {
+    if (error.code === "token_needed" || error.code === "forbidden") dialog.close();
+  } else if (!shownAt) {
     showState("offline", "bad", ["nodetide does not answer. Trying again…"]);
-    find("main").classList.add("outdated");
   }
+  if (shownAt) showAge("offline");
+}
+
+/** A server that hangs makes no request fail for a long time. */
+function watchAge() {
+  if (!shownAt || Date.now() - shownAt < freshMs) return;
+  showAge(find("#state").textContent === "offline" ? "offline" : "no answer");
 }
 
 /** Also drops the answers that are still on their way.
@@ -349,14 +383,19 @@ async function loadView() {
 async function refresh() {
   clearTimeout(timer);
   const mine = ++round;
+  const askedAt = Date.now();
   try {
     const show = await loadView();
     if (mine !== round) return;
     show();
+    shownAt = askedAt;
+    refused = false;
+    find("#age").hidden = true;
     find("main").classList.toggle("fleet", onHub);
     find("main").classList.remove("outdated");
     find("main").hidden = false;
     find("#login").hidden = true;
+    watchAge();
   } catch (error) {
     if (mine !== round) return;
     if (!onHub && error instanceof Refusal && error.code === "cluster_needed") {
@@ -396,5 +435,10 @@ find("#where").hidden = !chosen;
 find("#where b").textContent = chosen;
 find("#close").addEventListener("click", () => dialog.close());
 dialog.addEventListener("close", () => (subject = ""));
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) return;
+  watchAge();
+  refresh();
+});
+setInterval(watchAge, 1000);
 refresh();
