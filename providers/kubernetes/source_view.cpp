@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "messages/digest.hpp"
+#include "providers/edge/log.hpp"
 #include "providers/kubernetes/priorities.hpp"
 
 namespace nodetide::kubernetes {
@@ -123,7 +124,10 @@ std::string_view SourceView::sole_object() const { return source_ == Source::Pri
 void SourceView::observe(const std::string& key, Observed observed) {
   const Digest digest = object_digest(observed.object);
   if (std::exchange(entries_[key], {digest}).digest == digest) return;
-  if (source_ == Source::Priorities) good_priorities_ = observed;
+  if (source_ == Source::Priorities) {
+    good_priorities_ = observed;
+    log::info("a new version of the priority ConfigMap is in force", {{"configMap", observed.name.text()}});
+  }
   note_doubt(observed);
   send(std::move(observed));
 }
