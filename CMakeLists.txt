@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(nodetide VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An event-driven node autoscaler for Kubernetes")
+project(nodetide VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "An event-driven node autoscaler for Kubernetes")
 
 include(cmake/options.cmake)
 include(cmake/dependencies.cmake)

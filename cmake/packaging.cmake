@@ -3,6 +3,7 @@ include(GNUInstallDirs)
 install(TARGETS nodetide)
 install(DIRECTORY deploy/examples deploy/helm deploy/nats DESTINATION ${CMAKE_INSTALL_DATADIR}/nodetide)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 set(CPACK_GENERATOR DEB)

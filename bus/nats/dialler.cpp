@@ -52,10 +52,11 @@ Dialler::Dialler(Options options, Servers servers) : options_(std::move(options)
 Dialled Dialler::dial(const std::string& address) const {
   std::vector<std::string> hosts{host_of(address)};
   if (std::ranges::find(servers_.addresses, address) == servers_.addresses.end()) {
-    // Servers advertise their IP addresses, while their certificates hold the name that clients are given.
+    // A server names its neighbours before TLS, where anybody on the path could add a host of their own.
+    hosts.clear();
     for (const std::string& named : servers_.addresses) hosts.push_back(host_of(named));
   }
-  std::vector<Endpoint> endpoints = resolve(hosts.front(), address.substr(address.rfind(':') + 1));
+  std::vector<Endpoint> endpoints = resolve(host_of(address), address.substr(address.rfind(':') + 1));
   std::ranges::shuffle(endpoints, std::random_device());
   std::vector<std::string> failures;
   for (const Endpoint& endpoint : endpoints) {

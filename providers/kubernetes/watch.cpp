@@ -144,12 +144,20 @@ class Follower {
       incomplete_ = false;
       handler_.list_begins();
     };
-    if (dropped_at_ && uptime() - *dropped_at_ > timing_.grace)
-      fail("listing again after a watch was dropped", true, true);
+    // The view is still called live after a dropped watch, but only for as long as the grace.
+    const auto check_grace = [&] {
+      if (dropped_at_ && uptime() - *dropped_at_ > timing_.grace)
+        fail("listing again after a watch was dropped", true, true);
+    };
+    check_grace();
+    if (dropped_at_) request.timeout = timing_.grace;
     stream(request, {.answer_timeout = dropped_at_ ? std::optional(timing_.grace) : std::nullopt,
-                     .silence_timeout = timing_.term + timing_.grace,
+                     .silence_timeout = dropped_at_ ? timing_.grace : timing_.term + timing_.grace,
                      .on_open = open,
-                     .on_body = [&](std::string_view piece) { splitter.feed(piece); }});
+                     .on_body = [&](std::string_view piece) {
+                       check_grace();
+                       splitter.feed(piece);
+                     }});
     return std::string(splitter.finish());
   }
 

@@ -12,8 +12,16 @@ std::chrono::seconds WatchTerm::next() const {
   return std::max(1s, std::chrono::floor<std::chrono::seconds>(random_between(least, least * 3 / 2)));
 }
 
-// One drop may be a server's restart. Two in a row that are alike show a limit.
+// Two restarts of a server can look like a limit, so a limit is tested again now and then.
+void WatchTerm::note_completed() {
+  constexpr int most_trusted = 500;
+  if (++completed_ >= most_trusted) *this = WatchTerm(usual_);
+}
+
+// One drop may be a server's restart. If the next is alike, they show a limit. A busy watch may well end on time
+// between.
 void WatchTerm::note_dropped(Duration age, Duration silence) {
+  completed_ = 0;
   const auto alike = [](Duration one, Duration other) {
     return std::min(one, other) >= shortest_connection_limit &&
            std::chrono::abs(one - other) <= std::max<Duration>(500ms, one / 10);

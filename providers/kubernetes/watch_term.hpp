@@ -16,7 +16,7 @@ class WatchTerm {
   explicit WatchTerm(std::chrono::seconds usual) : usual_(usual) {}
 
   [[nodiscard]] std::chrono::seconds next() const;
-  void note_completed() { last_drop_ = {}; }
+  void note_completed();
   // A watch ended early, at this age and after this long a silence.
   void note_dropped(Duration age, Duration silence);
 
@@ -29,6 +29,8 @@ class WatchTerm {
   std::chrono::seconds usual_;
   Drop last_drop_;
   std::optional<Duration> limit_;
+  // Watches that have ended on time since the last drop.
+  int completed_ = 0;
 };
 
 }  // namespace nodetide::kubernetes

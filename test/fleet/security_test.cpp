@@ -140,6 +140,15 @@ TEST_F(NatsLogin, ANeighbourMayShowTheNameInTheUrl) {
   EXPECT_FALSE(connects({.url = servers.back().url(), .ca = ca_}));
 }
 
+TEST_F(NatsLogin, ANeighbourIsNotTrustedForItsOwnName) {
+  const NatsServer server(tls_block("DNS:localhost"));
+  const std::string neighbour = fmt::format("nats://localhost:{}", server.port());
+  const nats::Options options{.url = "tls://127.0.0.1:1", .ca = ca_};
+  const nats::Dialler dialler(options, nats::read_servers(options.url));
+  EXPECT_THAT([&] { return dialler.dial(neighbour).info.offers_tls; },
+              testing::ThrowsMessage<nats::SocketError>(testing::HasSubstr("certificate is not for 127.0.0.1")));
+}
+
 // Under the thread sanitizer, this fails if two threads touch one TLS connection.
 TEST_F(NatsLogin, TlsCarriesBothDirectionsAtOnce) {
   const NatsServer server(tls_block("IP:127.0.0.1"));

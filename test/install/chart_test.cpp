@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "providers/clusterapi/provider.hpp"
@@ -116,7 +117,9 @@ TEST_F(Chart, EachModeGetsItsFlagsAndOnlyTheRolesThatItUses) {
                                 {"single-kubeconfig", workload, "", false, {}}};
   for (const Mode& mode : modes) {
     SCOPED_TRACE(mode.name);
-    render("{clusterAPIKubeconfigSecret: east-kubeconfig, clusterAPIMode: " + mode.name + "}");
+    render(fmt::format(
+        "{{clusterAPIKubeconfigSecret: east-kubeconfig, clusterAPIMode: {}, clusterAPIConfigMapsNamespace: {}}}",
+        mode.name, mode.lease_namespace));
     const Options parsed = options();
     require_provider(parsed);
     EXPECT_EQ(parsed.client.kubeconfig, mode.workload);
@@ -290,12 +293,14 @@ TEST_F(Chart, TheLeaseGoesWhereItIsTold) {
   const std::string both = "{clusterAPIKubeconfigSecret: east, clusterAPIConfigMapsNamespace: state, ";
   render(both + "clusterAPIMode: kubeconfig-incluster}");
   EXPECT_EQ(options().lease.lease.space, "state");
+  EXPECT_THAT(refusal("{clusterAPIKubeconfigSecret: east, clusterAPIMode: kubeconfig-incluster}"),
+              HasSubstr("to kube-system if you come from upstream's chart, or to scaling"));
   EXPECT_THAT(refusal(both + "clusterAPIMode: single-kubeconfig}"), HasSubstr("set extraArgs.namespace"));
   render(both + "clusterAPIMode: single-kubeconfig, extraArgs: {namespace: state}}");
   EXPECT_EQ(options().lease.lease.space, "state");
 }
 
-TEST_F(Chart, NoDefaultChangesTheProviderOrLeaseOfARunningInstall) {
+TEST_F(Chart, NoDefaultChangesTheProviderOfARunningInstall) {
   NODETIDE_REQUIRE_CONTROL_PLANE();
   ControlPlane plane;
   plane.create("/api/v1/namespaces", {{"metadata", {{"name", "scaling"}}}});
@@ -305,7 +310,6 @@ TEST_F(Chart, NoDefaultChangesTheProviderOrLeaseOfARunningInstall) {
   plane.create("/apis/apps/v1/namespaces/scaling/deployments", at("/Deployment/nodetide"));
 
   helm_flags_ = {"--dry-run=server", "--take-ownership", "--kubeconfig=" + plane.kubeconfig(User::Admin)};
-  EXPECT_THAT(refusal("{" + remote + "}"), HasSubstr("set clusterAPIConfigMapsNamespace to scaling"));
   EXPECT_THAT(refusal("awsRegion: us-west-2"), HasSubstr("runs with the provider clusterapi"));
   EXPECT_EQ(refusal("{" + remote + ", clusterAPIConfigMapsNamespace: scaling}"), "accepted");
   EXPECT_EQ(refusal("{awsRegion: us-west-2, cloudProvider: aws}"), "accepted");
@@ -324,7 +328,7 @@ updateStrategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0}}
 dnsConfig: {searches: [example.test]}
 initContainers: [{name: wait, image: wait}]
 extraEnvSecrets: {TOKEN: {key: token}}
-extraVolumeSecrets: {files: {mountPath: /files}}
+extraVolumeSecrets: {files: {name: keys, mountPath: /files}}
 extraObjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-more"}}]
 podDisruptionBudget: {minAvailable: 50%, annotations: {owner: ops}, selector: {tier: 1}}
 rbac:
@@ -332,7 +336,7 @@ rbac:
   serviceAccount: {automountServiceAccountToken: false, annotations: {of: "{{ .Release.Namespace }}"}}
 service: {type: LoadBalancer, portName: metrics, labels: {a: b}, selector: {tier: 1}, clusterIP: 192.0.2.1,
           externalIPs: [192.0.2.2], loadBalancerIP: 192.0.2.3, loadBalancerSourceRanges: [192.0.2.0/24]}
-serviceMonitor: {enabled: true, path: /m, annotations: {owner: ops}, relabelings: {},
+serviceMonitor: {enabled: true, namespace: monitoring, path: /m, annotations: {owner: ops}, relabelings: {},
                  metricRelabelings: [{replacement: "{{ .Release.Name }}"}]}
 prometheusRule: {enabled: true, namespace: "", interval: 1m}
 vpa: {enabled: true, updateMode: "Off", recommender: mine, containerPolicy: {maxAllowed: {memory: 1Gi}}}
@@ -348,7 +352,7 @@ vpa: {enabled: true, updateMode: "Off", recommender: mine, containerPolicy: {max
       {"/Deployment/nodetide/spec/template/metadata/labels/tier", R"("1")"},
       {"/Deployment/nodetide/spec/template/spec/dnsConfig/searches/0", R"("example.test")"},
       {"/Deployment/nodetide/spec/template/spec/initContainers/0/name", R"("wait")"},
-      {"/Deployment/nodetide/spec/template/spec/volumes/0/secret/secretName", R"("nodetide")"},
+      {"/Deployment/nodetide/spec/template/spec/volumes/0/secret/secretName", R"("keys")"},
       {"/ConfigMap/nodetide-more/apiVersion", R"("v1")"},
       {"/PodDisruptionBudget/nodetide/metadata/annotations/owner", R"("ops")"},
       {"/PodDisruptionBudget/nodetide/spec", R"({"minAvailable":"50%","selector":{"matchLabels":{"tier":"1"}}})"},

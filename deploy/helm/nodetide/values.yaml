@@ -82,7 +82,7 @@ clusterAPIMode: incluster-incluster
 clusterAPIKubeconfigSecret: ""
 clusterAPIWorkloadKubeconfigPath: /etc/kubernetes/value
 clusterAPICloudConfigPath: /etc/kubernetes/mgmt-kubeconfig
-# For kubeconfig-incluster, the workload cluster's namespace for the Lease and the ConfigMaps; empty for kube-system.
+# For kubeconfig-incluster, the workload cluster's namespace for the Lease and the ConfigMaps. Upstream's is kube-system.
 # Every other mode uses the release's namespace.
 clusterAPIConfigMapsNamespace: ""
 
@@ -214,11 +214,10 @@ vpa:
   recommender: default
   containerPolicy: {}
 
-# These two need the Prometheus Operator. Without a namespace, each stays where it is, and a new one goes to
-# `monitoring`. "" is the release's namespace.
+# These two need the Prometheus Operator. An empty namespace is the release's.
 serviceMonitor:
   enabled: false
-  # namespace: monitoring
+  namespace: ""
   interval: 10s
   path: /metrics
   # Labels by which Prometheus selects it.
@@ -230,7 +229,7 @@ serviceMonitor:
   # metricRelabelings: []
 prometheusRule:
   enabled: false
-  # namespace: monitoring
+  namespace: ""
   interval: ""
   additionalLabels: {}
   # Added to the chart's own alerts.

@@ -7,6 +7,9 @@
 {{- $namespace := .Release.Namespace }}
 {{- $wanted := .Values.clusterAPIConfigMapsNamespace }}
 {{- if eq $mode "kubeconfig-incluster" }}
+{{- if not (or $wanted (eq $namespace "kube-system") (include "nodetide.givenNamespace" .)) }}
+{{- fail (printf "in clusterAPIMode kubeconfig-incluster the Lease's namespace must be given, or two autoscalers could both lead; set clusterAPIConfigMapsNamespace to kube-system if you come from upstream's chart, or to %s if from nodetide 0.1.0's" $namespace) }}
+{{- end }}
 {{- $namespace = $wanted | default "kube-system" }}
 {{- else if and $wanted (ne $wanted $namespace) (not (include "nodetide.givenNamespace" .)) }}
 {{- fail (printf "clusterAPIConfigMapsNamespace applies only to clusterAPIMode kubeconfig-incluster; remove it to keep the Lease in %s, as upstream's chart does, or set extraArgs.namespace to keep it in %s, as nodetide 0.1.0's did" $namespace $wanted) }}

@@ -46,10 +46,7 @@
 {{- end }}
 {{- end }}
 
-{{/*
-A default must not give a running install another provider or Lease: old and new pods would both lead, and the ConfigMaps
-would be left behind. Only `helm install` and `helm upgrade` can see what runs.
-*/}}
+{{/* A default must not give a running install another provider. Only `helm install` and `helm upgrade` can see what runs. */}}
 {{- define "nodetide.checkUpgrade" }}
 {{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "nodetide.fullname" .) }}
 {{- $before := dict }}
@@ -63,10 +60,5 @@ would be left behind. Only `helm install` and `helm upgrade` can see what runs.
 {{- $was := get $before "--cloud-provider" }}
 {{- if and $was $provider (not .Values.cloudProvider) (ne $was $provider) }}
 {{- fail (printf "this release runs with the provider %s, and these values would make it %s; set cloudProvider to the one that you mean" $was $provider) }}
-{{- end }}
-{{- $was = get $before "--namespace" }}
-{{- $defaulted := and (eq (include "nodetide.reach" .) "kubeconfig-incluster") (not .Values.clusterAPIConfigMapsNamespace) (not (include "nodetide.givenNamespace" .)) }}
-{{- if and $was $defaulted (ne $was "kube-system") }}
-{{- fail (printf "this release keeps its Lease in the namespace %s, and the default is kube-system; set clusterAPIConfigMapsNamespace to %s" $was $was) }}
 {{- end }}
 {{- end }}

@@ -102,14 +102,3 @@ metadata:
 {{- $limit := mulf $number (ternary 20 2 (eq .Values.mode "hub")) | ceil | int64 }}
 {{- include "nodetide.scalar" (.Values.recording.sizeLimit | default (print $limit (trimPrefix $number $total))) }}
 {{- end }}
-
-{{/* (list CONTEXT KIND VALUES): the namespace of an object of the Prometheus Operator's. */}}
-{{- define "nodetide.monitoringNamespace" -}}
-{{- $root := first . }}
-{{- $api := "monitoring.coreos.com/v1" }}
-{{- if hasKey (last .) "namespace" }}{{ (last .).namespace | default $root.Release.Namespace }}
-{{- else if not ($root.Capabilities.APIVersions.Has (printf "%s/%s" $api (index . 1))) }}monitoring
-{{- else if lookup $api (index . 1) $root.Release.Namespace (include "nodetide.fullname" $root) }}{{ $root.Release.Namespace }}
-{{- else }}monitoring
-{{- end }}
-{{- end }}

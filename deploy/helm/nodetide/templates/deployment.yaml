@@ -53,7 +53,7 @@
 {{- end }}
 {{- range $name, $secret := $secrets }}
 {{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}
-{{- $volumes = append $volumes (dict "name" $name "secret" (merge (dict "secretName" ($secret.name | default $fullname)) (pick $secret "items"))) }}
+{{- $volumes = append $volumes (dict "name" $name "secret" (merge (dict "secretName" (required (printf "extraVolumeSecrets.%s.name is not set; set it to %s if you come from upstream's chart, or to %s if from nodetide 0.1.0's" $name $fullname $name) $secret.name)) (pick $secret "items"))) }}
 {{- end }}
 {{- $elects := or $hub (not (has (include "nodetide.flag" (list . "leader-elect" "true") | lower) (list "false" "f" "0"))) }}
 {{- if and (not $elects) (gt (int $values.replicaCount) 1) }}

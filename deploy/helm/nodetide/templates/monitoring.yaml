@@ -24,7 +24,7 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-{{ include "nodetide.metadata" (dict "root" $ "namespace" (include "nodetide.monitoringNamespace" (list $ "ServiceMonitor" .)) "labels" .selector "annotations" .annotations) }}
+{{ include "nodetide.metadata" (dict "root" $ "namespace" (.namespace | default $.Release.Namespace) "labels" .selector "annotations" .annotations) }}
 spec:
   namespaceSelector:
     matchNames: [{{ quote $.Release.Namespace }}]
@@ -55,7 +55,7 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-{{ include "nodetide.metadata" (dict "root" $ "namespace" (include "nodetide.monitoringNamespace" (list $ "PrometheusRule" .)) "labels" .additionalLabels) }}
+{{ include "nodetide.metadata" (dict "root" $ "namespace" (.namespace | default $.Release.Namespace) "labels" .additionalLabels) }}
 spec:
   groups:
     - name: nodetide

@@ -284,20 +284,30 @@ TEST(Watch, StaysLiveBehindAnIdleLimitAndLearnsToEndBeforeIt) {
   EXPECT_EQ(heard.find("Stale"), std::string::npos) << heard;
 }
 
-TEST(WatchTerm, ShortensOnlyAfterTwoLikeDropsInARow) {
+TEST(WatchTerm, ShortensOnlyAfterTwoLikeDropsAndNotForEver) {
   kubernetes::WatchTerm term(60s);
-  term.note_dropped(20s, 20s);
-  term.note_completed();
   term.note_dropped(20s, 20s);
   term.note_dropped(10ms, 10ms);
   term.note_dropped(10ms, 10ms);
   term.note_dropped(55s, 50s);
   EXPECT_GE(term.next(), 60s);
+  term.note_completed();
   term.note_dropped(70s, 50s);
   EXPECT_TRUE(term.next() >= 25s && term.next() < 40s) << "a limit on silence";
   term.note_dropped(15s, 1s);
   term.note_dropped(15s, 4s);
   EXPECT_TRUE(term.next() >= 7s && term.next() < 12s) << "a limit on age";
+  for (int watch = 0; watch < 500; ++watch) term.note_completed();
+  EXPECT_GE(term.next(), 60s);
+}
+
+TEST(Watch, TurnsStaleIfTheListAfterADropIsPutOff) {
+  const Server server(
+      in_turn({list_of("", 5), {.linger = 3s, .cut = true}, {.status = 429, .headers = {{"Retry-After", "30"}}}}));
+  kubernetes::Client client(options_for(server));
+  Transcript transcript;
+  const kubernetes::Watch watch(client, "/things", {}, transcript);
+  EXPECT_EQ(transcript.awaiting("[ ] Live Stale"), "[ ] Live Stale");
 }
 
 TEST(Watch, AKindThatKeepsFailingStopsHoldingUpTheStart) {
