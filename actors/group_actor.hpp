@@ -118,6 +118,7 @@ struct GroupActor {
   // group_growth.cpp
   void take(const Proposal& proposal, Step& step);
   void take(const FailedPurchase& failure, Step& step);
+  void learn(Lesson lesson, Step& step);
   void grow(Step& step);
   void growth_done(const Call& done, Step& step);
   void growth_failed(const Call& failed, const CommandResult& result, Step& step);

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t most_purchases = 64;
 constexpr std::size_t most_lessons = 64;
 constexpr std::size_t longest_detail = 500;
+// That a group's nodes lack some local storage seldom changes, and costs a node to find out.
+constexpr Duration storage_lesson_lifetime = 24h;
 // A single failed call is more often a passing fault than a broken group.
 constexpr Duration first_stumble_pause = 5s;
 // How long after its machines have started an increase can still be called reverted.
@@ -84,20 +86,35 @@ void GroupActor::take(const Proposal& proposal, Step& step) {
   queued_at = step.now;
 }
 
-void GroupActor::take(const FailedPurchase& failure, Step& step) {
+void GroupActor::learn(Lesson lesson, Step& step) {
   GroupMemory& memory = status.memory;
-  if (!view || !close_purchase(memory, failure, *view)) return;
-  const Lesson* earlier = memory.lesson(failure.shape);
-  const Backoff backoff = back_off(earlier != nullptr ? std::optional(earlier->backoff) : std::nullopt,
-                                   shortened(failure.reason), step.settings.health, step.now);
-  std::erase_if(memory.lessons, [&](const Lesson& lesson) { return lesson.shape == failure.shape; });
+  std::erase_if(memory.lessons, [&](const Lesson& known) { return known.shape == lesson.shape; });
   if (memory.lessons.size() == most_lessons) {
     // The forgotten shape would be bought for again at once.
     if (memory.lessons.front().backoff.active(step.now) && !(memory.backoff && memory.backoff->active(step.now)))
-      back_off_for(failure.reason, step);
+      back_off_for(lesson.backoff.reason, step);
     memory.lessons.erase(memory.lessons.begin());
   }
-  memory.lessons.push_back({failure.shape, backoff});
+  memory.lessons.push_back(std::move(lesson));
+}
+
+void GroupActor::take(const FailedPurchase& failure, Step& step) {
+  GroupMemory& memory = status.memory;
+  if (failure.withdrawn) {
+    std::erase_if(memory.lessons, [&](const Lesson& lesson) { return lesson.shape == failure.shape; });
+    return;
+  }
+  const bool unused = failure.reason.cause == Cause::NeverScheduled;
+  if (!view || (!unused && !close_purchase(memory, failure, *view))) return;
+  const auto pause = [&](Duration length) {
+    return back_off(std::nullopt, shortened(failure.reason), {.initial_backoff = length}, step.now);
+  };
+  const Lesson* earlier = memory.lesson(failure.shape);
+  const std::optional<Backoff> last = earlier != nullptr ? std::optional(earlier->backoff) : std::nullopt;
+  const Backoff backoff =
+      unused ? pause(failure.pause) : back_off(last, shortened(failure.reason), step.settings.health, step.now);
+  learn({failure.shape, backoff, failure.running}, step);
+  if (!failure.storage.empty()) learn({failure.storage, pause(storage_lesson_lifetime)}, step);
   step.decide({.act = Act::DistrustPurchase,
                .group = failure.group,
                .node = failure.node,

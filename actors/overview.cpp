@@ -28,6 +28,7 @@ GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, co
   if (view.blueprint) {
     Resources offers = view.blueprint->node.allocatable;
     for (const Shared<Pod>& pod : view.blueprint->pods) offers -= pod->shape->requests;
+    if (view.blueprint->disk_unknown) offers.storage_bytes = 0;
     summary.offers = std::move(offers);
     summary.taught_by = view.blueprint->taught_by;
     if (const std::string* type = view.blueprint->node.labels.find(settings.nodes.gpu_label)) summary.gpu_type = *type;

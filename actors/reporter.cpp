@@ -25,7 +25,7 @@ constexpr std::size_t largest_status_bytes = 1'000'000;
 
 bool is_refusal(Cause cause) {
   return cause == Cause::NoGroupHelps || cause == Cause::NoNodeCanHelp || cause == Cause::NotUnderstood ||
-         cause == Cause::NoReadyNode;
+         cause == Cause::NoReadyNode || cause == Cause::NeverScheduled;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "actors/scale_up_actor.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace nodetide {
 namespace {
@@ -82,6 +83,8 @@ void ScaleUpActor::plan(Step& step) {
   for (const auto& [group, proposal] : sent) unanswered[group] = {proposal.size, proposal.shapes};
 
   GrowthPlan result = plan_growth(*snapshot, unanswered, step.settings, step.self.random, step.now);
+  std::ranges::move(scheduler_watch.review(result.verdicts, *snapshot, step.settings, step.now, result.deadline),
+                    std::back_inserter(result.failures));
   GrowthReport report{.verdicts = share(std::move(result.verdicts))};
   for (FailedPurchase& failure : result.failures) {
     const Address group = address_of(failure.group);

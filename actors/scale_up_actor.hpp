@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/step.hpp"
+#include "planning/never_scheduled.hpp"
 
 namespace nodetide {
 
@@ -33,8 +34,9 @@ struct ScaleUpActor {
   GrowthReport reported;
   ClaimShares claimed;
   Time claimed_at;
+  SchedulerWatch scheduler_watch;
   NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported, claimed,
-                  claimed_at);
+                  claimed_at, scheduler_watch);
 
  private:
   void take(Shared<Snapshot> fresh, Step& step);

@@ -52,10 +52,14 @@ bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceS
       return first != nullptr && second != nullptr && *first == *second;
     });
   }
-  return within(a.capacity, b.capacity,
-                [&](std::string_view name) { return name == "memory" ? settings.memory_ratio : 0.0; }) &&
-         within(a.allocatable, b.allocatable, [&](std::string_view) { return settings.allocatable_ratio; }) &&
-         within(free_room(left), free_room(right), [&](std::string_view) { return settings.free_ratio; }) &&
+  const auto close = [&](Resources one, Resources other, const auto& ratio) {
+    if (left.disk_unknown || right.disk_unknown) one.storage_bytes = other.storage_bytes = 0;
+    return within(one, other, ratio);
+  };
+  return close(a.capacity, b.capacity,
+               [&](std::string_view name) { return name == "memory" ? settings.memory_ratio : 0.0; }) &&
+         close(a.allocatable, b.allocatable, [&](std::string_view) { return settings.allocatable_ratio; }) &&
+         close(free_room(left), free_room(right), [&](std::string_view) { return settings.free_ratio; }) &&
          telling_labels(a.labels, settings) == telling_labels(b.labels, settings);
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "planning/snapshot.hpp"
+#include "planning/never_scheduled.hpp"
 
 namespace nodetide {
 
@@ -10,7 +10,7 @@ namespace nodetide {
 class Exemptions {
  public:
   Exemptions(const Snapshot& snapshot, const Settings& settings, Time now)
-      : snapshot_(snapshot), settings_(settings), now_(now) {}
+      : snapshot_(snapshot), settings_(settings), now_(now), never_scheduled_(snapshot, now) {}
 
   std::optional<Reason> of(const UnboundPod& unbound);
 
@@ -26,6 +26,7 @@ class Exemptions {
   const Snapshot& snapshot_;
   const Settings& settings_;
   Time now_;
+  NeverScheduled never_scheduled_;
   std::map<Digest, Ruling> rulings_;
 };
 

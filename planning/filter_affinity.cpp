@@ -102,10 +102,12 @@ void AffinityFilter::count_pods(const Node& node, const PodShape& other, int cha
   }
 }
 
+bool AffinityFilter::is_first() const {
+  return attracts_itself_ && std::ranges::all_of(wanted_, [](const Domains& each) { return each.pods.empty(); });
+}
+
 const AffinityTerm* AffinityFilter::unmet_affinity(const Node& node) const {
-  // Otherwise the first pod of a workload that wants its own company could never start.
-  const bool first =
-      attracts_itself_ && std::ranges::all_of(wanted_, [](const Domains& each) { return each.pods.empty(); });
+  const bool first = is_first();
   for (std::size_t index = 0; index < wanted_.size(); ++index) {
     const bool met = first ? node.labels.contains(wanted_[index].key) : wanted_[index].occupied(node);
     if (!met) return &shape_->affinity[index];

@@ -18,6 +18,10 @@ class AffinityFilter {
 
   void count_pods(const Node& node, const PodShape& other, int change);
 
+  [[nodiscard]] bool attracted_to(const PodShape& other) const;
+  // It wants its own company and has none yet, so it may go anywhere. Otherwise no such workload could ever start.
+  [[nodiscard]] bool is_first() const;
+
  private:
   // Pods per value of one node label. It holds no zero.
   struct Domains {
@@ -29,7 +33,6 @@ class AffinityFilter {
   };
 
   [[nodiscard]] bool selects(const AffinityTerm& term, const PodShape& owner, const PodShape& other) const;
-  [[nodiscard]] bool attracted_to(const PodShape& other) const;
   Domains& barred_by(const std::string& key);
   void count_wanted();
   void count_avoided();

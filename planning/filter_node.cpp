@@ -58,6 +58,14 @@ bool lacks_resources(const Resources& wanted, const Resources& used, const Resou
          });
 }
 
+const std::string* missing_feature(const PodShape& shape, const Node& node) {
+  if (!node.declared_features) return nullptr;
+  for (const std::string& feature : shape.required_features) {
+    if (!std::ranges::binary_search(*node.declared_features, feature)) return &feature;
+  }
+  return nullptr;
+}
+
 std::string describe_shortage(std::string_view name, std::int64_t wanted, std::int64_t used, std::int64_t offered) {
   if (name == "pods") return fmt::format("the node holds {} and allows {}", counted(used, "pod"), offered);
   std::string text = fmt::format("needs {} {}, the node offers {}", format_amount(name, wanted), name,
@@ -109,6 +117,19 @@ bool matches_node_affinity(const PodShape& shape, const Node& node) {
          (!shape.node_affinity || shape.node_affinity->matches(node.name, node.labels));
 }
 
+void restrict_to(PodShape& shape, const NodeSelector& selector) {
+  if (shape.node_affinity == selector) return;
+  NodeSelector both;
+  for (const NodeSelectorTerm& own : shape.node_affinity.value_or(NodeSelector{{NodeSelectorTerm{}}}).terms) {
+    for (const NodeSelectorTerm& other : selector.terms) {
+      NodeSelectorTerm& term = both.terms.emplace_back(own);
+      term.labels.insert(term.labels.end(), other.labels.begin(), other.labels.end());
+      term.fields.insert(term.fields.end(), other.fields.begin(), other.fields.end());
+    }
+  }
+  shape.node_affinity = std::move(both);
+}
+
 const Taint* untolerated_taint(const PodShape& shape, const Node& node) {
   for (const Taint& taint : node.taints) {
     if (!admits(taint, shape.tolerations)) return &taint;
@@ -122,6 +143,10 @@ Rejection explain_locally(Rule rule, const PodShape& shape, const NodeState& nod
     return {rule, "node(s) had untolerated taint(s)", "does not tolerate the taint " + taint->text()};
   }
   if (rule == Rule::NodeAffinity) return explain_node_affinity(shape, *node.node);
+  if (const std::string* feature = rule == Rule::Features ? missing_feature(shape, *node.node) : nullptr) {
+    return {rule, "node(s) didn't match Pod's required features",
+            fmt::format("needs the feature {}, which the node does not declare", *feature)};
+  }
   if (const auto taken = taken_port(shape, node)) {
     return {rule, "node(s) didn't have free ports for the requested pod ports",
             fmt::format("needs host port {}/{}, which {} uses", taken->port->port, taken->port->protocol,
@@ -140,6 +165,7 @@ std::optional<Rule> check_locally(const PodShape& shape, const NodeState& node) 
   if (!filters::matches_node_affinity(shape, *node.node)) return Rule::NodeAffinity;
   if (filters::taken_port(shape, node)) return Rule::HostPort;
   if (filters::lacks_resources(shape.requests, node.requested, node.node->allocatable)) return Rule::Resources;
+  if (filters::missing_feature(shape, *node.node) != nullptr) return Rule::Features;
   return std::nullopt;
 }
 

@@ -13,6 +13,8 @@ inline std::int64_t room_left(std::int64_t used, std::int64_t offered) {
 std::int64_t room_for(const Resources& requests, const NodeState& node);
 
 bool matches_node_affinity(const PodShape& shape, const Node& node);
+// Narrows the shape to the nodes that the selector matches too.
+void restrict_to(PodShape& shape, const NodeSelector& selector);
 // Null if the shape tolerates all that would keep it off.
 const Taint* untolerated_taint(const PodShape& shape, const Node& node);
 // For a rule that `check_locally` returned.

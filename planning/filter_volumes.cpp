@@ -8,6 +8,7 @@
 
 #include "messages/text.hpp"
 #include "planning/filter_text.hpp"
+#include "planning/local_storage.hpp"
 
 namespace nodetide::filters {
 namespace {
@@ -86,13 +87,12 @@ VolumeFilter::VolumeFilter(const StorageIndex& storage, const std::vector<PodCla
 void VolumeFilter::add_waiting(const StorageIndex& storage, const PodClaim& use) {
   const Claim& claim = use.claim;
   const auto rank = [](const Waiting& each) { return each.claim->selected_node.empty() ? each.claim->bytes : -1; };
-  Waiting added{&claim, use.storage_class, candidate_volumes(storage, claim)};
+  Waiting added{&claim, use.storage_class, candidate_volumes(storage, claim), is_local(storage, claim)};
   const auto at = std::ranges::upper_bound(waiting_, rank(added), {}, rank);
   Waiting& waiting = *waiting_.insert(at, std::move(added));
   const CsiDriver* driver = storage.driver(use.storage_class->provisioner);
   if (driver == nullptr || !driver->tracks_capacity) return;
-  std::erase_if(waiting.room.emplace(storage.capacities(claim.storage_class)),
-                [&](const StorageCapacity* capacity) { return capacity->largest_bytes < claim.bytes; });
+  waiting.reports = storage.capacities(claim.storage_class);
 }
 
 void VolumeFilter::add_zone_labels(const Volume& volume) {
@@ -124,12 +124,16 @@ std::optional<VolumeFilter::Lack> VolumeFilter::provisioning_lack(const Waiting&
   const auto allows = [&](const LabelSelector& term) {
     return !term.requirements.empty() && term.matches(node.labels);
   };
-  if (!can_provision(*waiting.storage_class) || (!allowed.empty() && std::ranges::none_of(allowed, allows))) {
-    return Lack::NoVolume;
-  }
-  const auto serves = [&](const StorageCapacity* each) { return each->nodes && each->nodes->matches(node.labels); };
-  if (waiting.room && std::ranges::none_of(*waiting.room, serves)) return Lack::NoSpace;
-  return std::nullopt;
+  const auto expected = [&] { return waiting.local && is_expected_on(node, *waiting.claim); };
+  if (!can_provision(*waiting.storage_class)) return expected() ? std::nullopt : std::optional(Lack::NoVolume);
+  if (!allowed.empty() && std::ranges::none_of(allowed, allows)) return Lack::NoVolume;
+  if (!waiting.reports) return std::nullopt;
+  const auto covers = [&](const StorageCapacity* each) { return each->nodes && each->nodes->matches(node.labels); };
+  const auto serves = [&](const StorageCapacity* each) {
+    return each->largest_bytes >= waiting.claim->bytes && covers(each);
+  };
+  if (std::ranges::any_of(*waiting.reports, serves)) return std::nullopt;
+  return expected() && std::ranges::none_of(*waiting.reports, covers) ? std::nullopt : std::optional(Lack::NoSpace);
 }
 
 std::optional<VolumeFilter::Unserved> VolumeFilter::unserved_claim(const Node& node) const {

@@ -23,8 +23,10 @@ class VolumeFilter {
     const StorageClass* storage_class = nullptr;
     // The volumes that could serve it on some node, smallest first.
     std::vector<const Volume*> candidates;
-    // Absent unless the driver publishes its capacity; else the entries that are large enough.
-    std::optional<std::vector<const StorageCapacity*>> room;
+    // A future node may bring its storage.
+    bool local = false;
+    // Absent unless the driver publishes its capacity.
+    std::optional<std::vector<const StorageCapacity*>> reports;
   };
   struct ZoneLabel {
     const Volume* volume = nullptr;

@@ -9,9 +9,9 @@
 
 namespace nodetide {
 
-// The scheduler's filters, in the order in which it applies them.
-NODETIDE_ENUM(Rule, Unschedulable, Taint, NodeAffinity, HostPort, Resources, DiskConflict, AttachLimit, VolumeBinding,
-              VolumeZone, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
+// The scheduler's filters, in the order in which it applies them, except that all which need only the node come first.
+NODETIDE_ENUM(Rule, Unschedulable, Taint, NodeAffinity, HostPort, Resources, Features, DiskConflict, AttachLimit,
+              VolumeBinding, VolumeZone, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
 
 struct Rejection {
   Rule rule = Rule::Resources;
@@ -23,7 +23,7 @@ struct Rejection {
   std::vector<std::string> further;
 };
 
-// The rules that depend on one node alone: cordon, taints, node affinity, host ports and resources. Cheap.
+// The rules that depend on one node alone: cordon, taints, node affinity, host ports, resources and features. Cheap.
 std::optional<Rule> check_locally(const PodShape& shape, const NodeState& node);
 // Whether a DaemonSet's controller would put its pod there: selector, node affinity and taints only.
 bool daemon_runs_on(const PodShape& shape, const Node& node);

@@ -30,11 +30,20 @@ struct Purchase {
   NODETIDE_RECORD(Purchase, shape, first, last);
 };
 
-// A purchase for this shape did not help.
+// How many pods of a shape had a node.
+struct RunningPods {
+  Digest shape;
+  int pods = 0;
+  NODETIDE_RECORD(RunningPods, shape, pods);
+};
+
+// A purchase did not help the pods of this shape, queue or local claim.
 struct Lesson {
   Digest shape;
   Backoff backoff;
-  NODETIDE_RECORD(Lesson, shape, backoff);
+  // If their scheduler was to blame. One more such pod on a node ends the lesson.
+  RunningPods running;
+  NODETIDE_RECORD(Lesson, shape, backoff, running);
 };
 
 // A scale-up to `size` went past machines that were being deleted, and `places` of it are only for those.

@@ -39,6 +39,12 @@ struct Member {
   bool proved = false;
   // For a new node that still lacks something: what it is expected to become.
   Shared<Node> promised;
+  // Its node is new.
+  bool young = false;
+  // A new node that is ready, for the next survey to compare it with.
+  Shared<Node> working;
+  // It has served and then lost something, so it is not starting, however new it is.
+  bool relapsed = false;
   // With no node: when it counts as overdue, or as lost.
   std::optional<Time> due;
   // When its node was last seen to go from this cluster.
@@ -51,7 +57,7 @@ struct Member {
   // Pods may count on its room, but cannot have it yet.
   [[nodiscard]] bool is_arriving() const { return standing == Standing::Booting || promised; }
   NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, proved, promised, due, node_gone,
-                  deleting_since, unmatched);
+                  deleting_since, unmatched, young, working, relapsed);
 };
 
 // What a new node of a group is expected to be, once it has started.
@@ -61,7 +67,9 @@ struct NodeTemplate {
   FlatMap<std::string, int> attach_limits;
   // Empty if it comes from the provider alone.
   NodeName taught_by;
-  NODETIDE_RECORD(NodeTemplate, node, pods, attach_limits, taught_by);
+  // Nobody has stated its ephemeral storage, so any amount is taken to fit until a node shows it.
+  bool disk_unknown = false;
+  NODETIDE_RECORD(NodeTemplate, node, pods, attach_limits, taught_by, disk_unknown);
 };
 
 // Identifies what a group's machines are made from, and since when.

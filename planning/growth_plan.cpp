@@ -6,11 +6,13 @@
 #include <set>
 
 #include "messages/text.hpp"
+#include "planning/domain_openings.hpp"
 #include "planning/exemptions.hpp"
 #include "planning/filter_node.hpp"
 #include "planning/node_template.hpp"
 #include "planning/pod_verdicts.hpp"
 #include "planning/shopping.hpp"
+#include "planning/teams.hpp"
 
 namespace nodetide {
 namespace {
@@ -18,6 +20,17 @@ namespace {
 constexpr std::size_t most_pods_named = 100;
 // In one step. Each takes memory, and an absurd minimum must not exhaust it.
 constexpr int most_added_for_minimum = 10'000;
+
+// For one plan. The last forms no teams, so it needs no other.
+constexpr int most_passes = 5;
+
+// What earlier passes of the same plan have found out.
+struct Hindsight {
+  // Groups whose first new node opens a domain of some spread.
+  std::set<GroupId> openers;
+  Teams::Caps team_caps;
+  bool forms_teams = true;
+};
 
 // What a pass has bought from one group, and for what.
 struct Purchases {
@@ -35,30 +48,42 @@ class GrowthPass {
         now_(now),
         outlook_(snapshot, unanswered, settings, now),
         allowance_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
+        shares_before_(allowance_.shares),
         shopping_(outlook_, suppliers_, allowance_, settings, random,
                   [this](Host& host, Pods pods) { note_place(host, pods); }) {}
 
-  GrowthPlan run() {
+  void shop(const Hindsight& hindsight) {
     hold_ = snapshot_.growth_hold;
     if (!hold_ && !settings_.growth.from_zero && snapshot_.counts.ready == 0) {
       hold_ = Reason{Cause::NoReadyNode, "the cluster has no ready node, and --scale-up-from-zero is false"};
     }
     collect_demand();
     count_arriving();
-    const ShareTotals before = allowance_.shares;
     if (!hold_) find_suppliers();
+    if (hindsight.forms_teams) form_teams(hindsight.team_caps);
     if (settings_.growth.enforce_min_size) enforce_minimums();
     outlook_.absorb(demands_, [this](Host& host, Pods pods) { note_place(host, pods); });
     if (!hold_) review_purchases();
     for (Supplier& supplier : suppliers_) find_matches(supplier);
     rank_suppliers();
+    open_domains(hindsight.openers);
     shopping_.run(demands_);
+  }
+
+  // True if the pass has to be made again.
+  bool look_back(Hindsight& hindsight) {
+    const bool disbanded = Teams::disband_unplaced(demands_, hindsight.team_caps);
+    return openings_.find_openers(outlook_.cluster, outlook_.hosts, hindsight.openers) || disbanded;
+  }
+
+  GrowthPlan finish() {
+    drop_unused_openers();
     for (const Demand& demand : demands_) explain_rest(demand);
     for (const Supplier& supplier : suppliers_) propose(supplier);
     keep_earliest(plan_.deadline, outlook_.deadline);
     plan_.verdicts = verdicts_.take();
     // A dry run buys nothing, so it must keep nothing from other clusters.
-    plan_.shares = settings_.dry_run ? before.uses(before) : claim_shares();
+    plan_.shares = settings_.dry_run ? shares_before_.uses(shares_before_) : claim_shares();
     return std::move(plan_);
   }
 
@@ -106,8 +131,38 @@ class GrowthPass {
       }
       suppliers_.push_back({.view = view.get(),
                             .memory = &snapshot_.status(id).memory,
-                            .empty = instantiate(*view->blueprint, NodeName("~new")),
+                            .empty = instantiate(*outlook_.blueprint(*view), NodeName("~new")),
                             .size = outlook_.size_of(id)});
+    }
+  }
+
+  void form_teams(const Teams::Caps& caps) {
+    std::vector<TeamSite> sites;
+    for (const Supplier& supplier : suppliers_) {
+      const Group& group = *supplier.view->group;
+      const std::int64_t nodes =
+          std::int64_t{std::max(0, group.max_size - supplier.size)} + outlook_.arriving(group.id);
+      if (nodes > 0) sites.push_back({&supplier.empty, nodes});
+    }
+    teams_.form(demands_, sites, outlook_.cluster, caps);
+  }
+
+  void open_domains(const std::set<GroupId>& openers) {
+    for (Supplier& supplier : suppliers_) {
+      if (!openers.contains(supplier.view->group->id) || supplier.added > 0 || shopping_.no_room(supplier, allowance_))
+        continue;
+      openers_.emplace_back(&supplier, &outlook_.add_machine(*supplier.view, Host::Kind::Planned));
+      allowance_.add(*supplier.view);
+      ++supplier.size;
+      ++supplier.added;
+    }
+  }
+
+  void drop_unused_openers() {
+    for (const auto& [supplier, host] : openers_) {
+      if (host->state->pods.size() > supplier->empty.pods.size()) continue;
+      --supplier->size;
+      --supplier->added;
     }
   }
 
@@ -131,7 +186,7 @@ class GrowthPass {
       if (failure.group == group && failure.shape == shape) return failure.reason;
     }
     const Lesson* lesson = memory.lesson(shape);
-    if (lesson == nullptr) return std::nullopt;
+    if (lesson == nullptr || lesson->backoff.reason.cause == Cause::NeverScheduled) return std::nullopt;
     if (lesson->backoff.active(now_)) return lesson->backoff.reason;
     if (!is_on_trial(group, shape)) return std::nullopt;
     return Reason{Cause::PurchaseDidNotHelp, lesson->backoff.reason.detail + "; another try is under way"};
@@ -161,7 +216,7 @@ class GrowthPass {
     for (const Demand& demand : demands_) {
       if (demand.waiting().empty()) continue;
       for (const auto& [view, memory] : buyers) {
-        const Purchase* purchase = memory->purchase(demand.shape->digest);
+        const Purchase* purchase = memory->purchase(demand.real_shape()->digest);
         if (purchase == nullptr) continue;
         if (auto failure = review_purchase(outlook_, *view, *purchase, demand))
           plan_.failures.push_back(std::move(*failure));
@@ -171,14 +226,23 @@ class GrowthPass {
 
   void find_matches(Supplier& supplier) {
     const GroupMemory& memory = *supplier.memory;
+    const bool probe_failed = std::ranges::any_of(plan_.failures, [&](const FailedPurchase& failure) {
+      return failure.group == supplier.view->group->id && !failure.storage.empty();
+    });
     for (Demand& demand : demands_) {
       if (demand.waiting().empty() || check_locally(*demand.shape, supplier.empty)) continue;
-      if (const std::optional<Reason> reason = distrust(supplier.view->group->id, memory, demand.shape->digest)) {
+      const Digest shape = demand.real_shape()->digest;
+      if (const std::optional<Reason> reason = distrust(supplier.view->group->id, memory, shape)) {
         keep_earliest(plan_.deadline, reason->until);
         continue;
       }
-      Supplier::Match match{.demand = &demand};
-      if (const Lesson* lesson = memory.lesson(demand.shape->digest)) match.failed = lesson->backoff.failed;
+      Supplier::Match match{.demand = &demand, .needs_probe = outlook_.needs_probe(*supplier.view, *demand.shape)};
+      // The group has yet to hear that its last probe has failed.
+      if (match.needs_probe && probe_failed) {
+        demand.awaits_probe = supplier.view->group->id;
+        continue;
+      }
+      if (const Lesson* lesson = memory.lesson(shape)) match.failed = lesson->backoff.failed;
       if (memory.backoff && memory.backoff->failed >= std::min(demand.seen, demand.waiting().front()->created)) {
         match.failed = std::max<std::optional<Time>>(match.failed, memory.backoff->failed);
       }
@@ -197,6 +261,12 @@ class GrowthPass {
   }
 
   void note_place(const Host& host, Pods pods) {
+    if (host.kind == Host::Kind::Planned)
+      openings_.note_place(outlook_.cluster, pods.front()->shape, *host.state->node);
+    teams_.for_each_part(pods, [&](Pods part) { note_real_place(host, part); });
+  }
+
+  void note_real_place(const Host& host, Pods pods) {
     verdicts_.add_placed(pods, host, snapshot_);
     if (host.kind != Host::Kind::Planned) return;
     Purchases& purchases = purchases_[host.group];
@@ -218,7 +288,7 @@ class GrowthPass {
     if (const auto rule = supplier != nullptr ? check_locally(*demand.shape, supplier->empty) : std::nullopt) {
       return filters::explain_locally(*rule, *demand.shape, supplier->empty);
     }
-    return view.blueprint ? try_template(outlook_.cluster, *view.blueprint, demand.shape) : std::nullopt;
+    return view.blueprint ? try_template(outlook_.cluster, *outlook_.blueprint(view), demand.shape) : std::nullopt;
   }
 
   GroupRefusal refusal_of(const GroupView& view, const Demand& demand) {
@@ -232,11 +302,20 @@ class GrowthPass {
       return {id, {Cause::DoesNotFit, std::move(rejection->detail)}, std::move(rejection->summary)};
     }
     std::optional<Reason> bar = supplier != nullptr ? shopping_.no_room(*supplier, allowance_) : group_hold(view);
+    if (!bar && demand.awaits_probation) {
+      bar =
+          Reason{Cause::AwaitingMachine, "the spread allows more there only once a group that failed delivers a node"};
+    }
     return refusal(id, std::move(bar).value_or(Reason{Cause::WorkBudgetSpent, "it is planned next"}));
   }
 
   void explain_rest(const Demand& demand) {
     if (demand.waiting().empty()) return;
+    if (!demand.awaits_probe.empty()) {
+      teams_.for_each_part(demand.waiting(),
+                           [&](Pods part) { verdicts_.add_awaiting_probe(part, demand.awaits_probe); });
+      return;
+    }
     if (hold_) {
       verdicts_.add_refused(demand.waiting(), *hold_, {});
       return;
@@ -290,10 +369,15 @@ class GrowthPass {
   Time now_;
   Outlook outlook_;
   Allowance allowance_;
+  ShareTotals shares_before_;
   std::optional<Reason> hold_;
   std::vector<Demand> demands_;
   std::vector<Supplier> suppliers_;
   Shopping shopping_;
+  Teams teams_;
+  DomainOpenings openings_;
+  // Each with the node that it was made to buy.
+  std::vector<std::pair<Supplier*, const Host*>> openers_;
   std::map<GroupId, Purchases> purchases_;
   PodVerdicts verdicts_;
   GrowthPlan plan_;
@@ -305,10 +389,17 @@ GrowthPlan plan_growth(const Snapshot& snapshot, const UnansweredByGroup& unansw
                        Random& random, Time now) {
   const bool any_pending =
       std::ranges::any_of(snapshot.unbound, [&](const auto& entry) { return is_pending(*entry.second.pod, settings); });
-  if (any_pending || settings.growth.enforce_min_size)
-    return GrowthPass(snapshot, unanswered, settings, random, now).run();
-  const ShareTotals used(snapshot, unanswered);
-  return {.shares = used.uses(used)};
+  if (!any_pending && !settings.growth.enforce_min_size) {
+    const ShareTotals used(snapshot, unanswered);
+    return {.shares = used.uses(used)};
+  }
+  Hindsight hindsight;
+  for (int passes = 1;; ++passes) {
+    hindsight.forms_teams = passes < most_passes;
+    GrowthPass pass(snapshot, unanswered, settings, random, now);
+    pass.shop(hindsight);
+    if (passes == most_passes || !pass.look_back(hindsight)) return pass.finish();
+  }
 }
 
 }  // namespace nodetide

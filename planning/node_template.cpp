@@ -4,11 +4,14 @@
 #include <array>
 
 #include "messages/priority.hpp"
-#include "planning/fit.hpp"
+#include "planning/filter_node.hpp"
 #include "planning/taint_kinds.hpp"
+#include "planning/typical_node.hpp"
 
 namespace nodetide {
 namespace {
+
+constexpr std::string_view disk_resource = "ephemeral-storage";
 
 bool has_taint(const std::vector<Taint>& taints, const Taint& taint) {
   return std::ranges::find(taints, taint) != taints.end();
@@ -39,14 +42,44 @@ void add_missing(Node& node, const Node& more) {
   add_missing(node.allocatable, more.allocatable);
 }
 
+void raise_devices(Node& node, const Resources& least) {
+  for (const auto& [name, amount] : least.other) {
+    if (!is_device(name) || node.allocatable.get(name) >= amount) continue;
+    node.capacity.set(name, amount);
+    node.allocatable.set(name, amount);
+  }
+}
+
+// The template's node, with the labels that a node of this name would have.
+Node named_copy(const NodeTemplate& blueprint, const NodeName& name) {
+  Node node = blueprint.node;
+  node.name = name;
+  for (const auto& [key, value] : blueprint.node.labels) {
+    if (value == own_name_value) node.labels[key] = name.value;
+  }
+  return node;
+}
+
+// A label on some nodes only was put there by hand, unless one node among several is all that lacks it.
+void keep_common_labels(Labels& labels, const std::vector<LiveNode>& teachers) {
+  const auto settled = std::ranges::count(teachers, false, &LiveNode::young);
+  labels.erase_if([&](const auto& label) {
+    const auto lacks_it = [&](const LiveNode& live) {
+      return !live.young && !live.state->node->labels.contains(label.first);
+    };
+    return std::ranges::count_if(teachers, lacks_it) > (settled > 2 ? 1 : 0);
+  });
+}
+
 Node undeclared_part(const Node& node, const std::vector<std::string>& declared_keys) {
   Node part{.labels = node.labels,
-            .capacity = {.other = node.capacity.other},
-            .allocatable = {.other = node.allocatable.other}};
+            .capacity = {.storage_bytes = node.capacity.storage_bytes, .other = node.capacity.other},
+            .allocatable = {.storage_bytes = node.allocatable.storage_bytes, .other = node.allocatable.other}};
   for (const std::string& key : declared_keys) {
     part.labels.erase(key);
     part.capacity.other.erase(key);
     part.allocatable.other.erase(key);
+    if (key == disk_resource) part.capacity.storage_bytes = part.allocatable.storage_bytes = 0;
   }
   return part;
 }
@@ -66,11 +99,9 @@ class Learner {
     std::ranges::copy_if(nodes, std::back_inserter(teachers), [&](const LiveNode& live) { return can_teach(live); });
     bool complete = false;
     if (!teachers.empty()) {
-      const LiveNode& best = *std::ranges::max_element(teachers, {}, [&](const LiveNode& live) {
-        return std::tuple(!live.young, has_daemons(live, now_), live.member->since);
-      });
-      learn(teachers, best, teaching);
-      complete = has_daemons(best, now_);
+      const std::vector<LiveNode> voters = best_of(teachers);
+      learn(teachers, voters, teaching);
+      complete = has_daemons(voters.front(), now_);
     } else {
       age(teaching, nodes);
     }
@@ -81,6 +112,10 @@ class Learner {
     if (!blueprint) return {};
     apply_declaration(*blueprint);
     if (!teaching.sample) add_missing(blueprint->node, teaching.inherited);
+    // An old node may have lost a device for good. Only a new one can prove the declaration wrong.
+    if (!teaching.witnessed && declared_.forced_resources.other.empty())
+      raise_devices(blueprint->node, declared_.resources);
+    blueprint->disk_unknown = blueprint->taught_by.empty() && blueprint->node.allocatable.storage_bytes == 0;
 
     add_daemons(*blueprint, complete && !settings_.nodes.force_daemons);
     return share(std::move(*blueprint));
@@ -95,8 +130,18 @@ class Learner {
     // After a restart, only the older nodes themselves can say what their kubelets add.
     const auto older = std::ranges::find_if(nodes, [](const LiveNode& live) { return !live.member->outdated; });
     if (teaching.sample || teaching.declared_anew || older == nodes.end()) return;
-    teaching.inherited = undeclared_part(*older->state->node, teaching.retracted);
-    teaching.inherited.labels.erase(hostname_label);
+    teaching.inherited = undeclared_part(copy_of({*older}).node, teaching.retracted);
+  }
+
+  // The best first. New nodes have no vote beside settled ones.
+  [[nodiscard]] std::vector<LiveNode> best_of(const std::vector<LiveNode>& teachers) const {
+    const auto rank = [&](const LiveNode& live) {
+      return std::tuple(!live.young, has_daemons(live, now_), live.member->since, teachers.back().member - live.member);
+    };
+    std::vector<LiveNode> voters(std::min(teachers.size(), most_voters));
+    std::ranges::partial_sort_copy(teachers, voters, std::greater(), rank, rank);
+    std::erase_if(voters, [young = voters.front().young](const LiveNode& live) { return live.young != young; });
+    return voters;
   }
 
   [[nodiscard]] bool can_teach(const LiveNode& live) const {
@@ -112,15 +157,14 @@ class Learner {
     return taints;
   }
 
-  [[nodiscard]] NodeTemplate copy_of(const NodeState& state) const {
+  [[nodiscard]] NodeTemplate copy_of(const std::vector<LiveNode>& voters) const {
+    const NodeState& state = *voters.front().state;
     const Node& node = *state.node;
-    NodeTemplate sample{.node = {.labels = node.labels,
-                                 .taints = ordinary(node.taints),
-                                 .capacity = node.capacity,
-                                 .allocatable = node.allocatable,
-                                 .ready = true},
-                        .taught_by = node.name};
-    sample.node.labels.erase(hostname_label);
+    std::vector<const Node*> nodes;
+    nodes.reserve(voters.size());
+    for (const LiveNode& live : voters) nodes.push_back(live.state->node.get());
+    NodeTemplate sample{.node = typical_node(nodes, declared_), .taught_by = node.name};
+    sample.node.taints = ordinary(node.taints);
     for (const Shared<Pod>& pod : state.pods) {
       if (is_resident(*pod) && !pod->deleted) sample.pods.push_back(pod);
     }
@@ -129,8 +173,13 @@ class Learner {
     return sample;
   }
 
-  void learn(const std::vector<LiveNode>& teachers, const LiveNode& best, Teaching& teaching) const {
-    NodeTemplate sample = copy_of(*best.state);
+  void learn(const std::vector<LiveNode>& teachers, const std::vector<LiveNode>& voters, Teaching& teaching) const {
+    const LiveNode& best = voters.front();
+    NodeTemplate sample = copy_of(voters);
+    keep_common_labels(sample.node.labels, teachers);
+    // A lone node that loses a device says nothing new about its group.
+    if (voters.size() == 1 && teaching.sample && teaching.sample->taught_by == sample.taught_by)
+      raise_devices(sample.node, teaching.sample->node.allocatable);
     std::vector<Taint> constant = teaching.constant_taints.value_or(sample.node.taints);
     for (const LiveNode& live : teachers) {
       const Node& node = *live.state->node;
@@ -138,9 +187,6 @@ class Learner {
         return !has_taint(node.taints, taint) ||
                (!has_taint(declared_.taints, taint) && added_later(taint, *live.state));
       });
-      // A label on some nodes only was put there by hand.
-      if (!live.young)
-        sample.node.labels.erase_if([&](const auto& label) { return !node.labels.contains(label.first); });
     }
     sample.node.taints = constant;
     if (best.young) {
@@ -157,7 +203,8 @@ class Learner {
 
   [[nodiscard]] std::optional<NodeTemplate> from_declaration() const {
     if (declared_.resources.millicores == 0 || declared_.resources.memory_bytes == 0) return std::nullopt;
-    NodeTemplate blueprint{.node = {.taints = ordinary(declared_.taints), .ready = true}};
+    NodeTemplate blueprint{
+        .node = {.taints = ordinary(declared_.taints), .ready = true, .declared_features = std::nullopt}};
     if (declared_.resources.pods == 0) blueprint.node.capacity.pods = blueprint.node.allocatable.pods = 110;
     return blueprint;
   }
@@ -169,7 +216,7 @@ class Learner {
     const LiveNode& best = *std::ranges::max_element(nodes, {}, [&](const LiveNode& live) {
       return std::tuple(!cordoned_by_others(*live.state->node), live.state->node->ready, live.member->since);
     });
-    NodeTemplate blueprint = copy_of(*best.state);
+    NodeTemplate blueprint = copy_of({best});
     blueprint.node.marks.cordoned = cordoned_by_others(*best.state->node) && !settings_.growth.from_unschedulable;
     return blueprint;
   }
@@ -212,6 +259,12 @@ class Learner {
 
   void add_daemons(NodeTemplate& blueprint, bool critical_only) const {
     NodeState state = instantiate(blueprint, NodeName("template"));
+    const auto is_peculiar = [&](const Shared<Pod>& pod) {
+      const Shared<DaemonSet>* owner = snapshot_.daemon_sets.find({pod->shape->space, pod->shape->owner.name});
+      return pod->shape->daemon && owner != nullptr &&
+             ((*owner)->pinned || !filters::matches_node_affinity(*(*owner)->shape, *state.node));
+    };
+    if (std::erase_if(blueprint.pods, is_peculiar) > 0) state = instantiate(blueprint, NodeName("template"));
     for (const auto& [id, daemon_set] : snapshot_.daemon_sets) {
       const PodShape& shape = *daemon_set->shape;
       if (daemon_set->pinned || (critical_only && (shape.priority < node_critical_priority || !shape.may_preempt)))
@@ -249,6 +302,7 @@ Teaching redefine(const Teaching& teaching, const DeclaredNode& before, const De
     for (const auto& [key, value] : *labels) retract(key);
   }
   for (const auto& [name, amount] : before.resources.other) retract(name);
+  if (before.resources.storage_bytes > 0) retract(disk_resource);
   left.inherited = undeclared_part(teaching.sample ? teaching.sample->node : teaching.inherited, left.retracted);
   return left;
 }
@@ -266,7 +320,7 @@ Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, 
     return blueprint != nullptr && !has_taint(blueprint->node.taints, taint) && !added_later(taint, state);
   });
   if (blueprint != nullptr) {
-    Node expected = blueprint->node;
+    Node expected = named_copy(*blueprint, node.name);
     // Guesses and their twins are no promise; a started node that lacks them never gets them.
     if (started) {
       expected.labels.erase_if([&](const auto& label) {
@@ -276,6 +330,27 @@ Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, 
     add_missing(node, expected);
   }
   return node == *state.node ? Shared<Node>() : share(std::move(node));
+}
+
+bool has_lost_something(const NodeState& state, const Node* working) {
+  const Node& node = *state.node;
+  const auto is_new = [&](const Taint& taint) {
+    // A cordon or a removal may be undone, and is judged apart.
+    if (admits(taint, {}) || taint.key == deletion_taint_key || taint.key == "node.kubernetes.io/unschedulable")
+      return false;
+    return working != nullptr ? !has_taint(working->taints, taint) : added_later(taint, state);
+  };
+  const auto lacks_any = [&](const Resources& resources) {
+    return std::ranges::any_of(resources.other, [&](const auto& had) { return node.allocatable.get(had.first) == 0; });
+  };
+  const auto could_not_land = [&](const Shared<Pod>& pod) {
+    return !is_resident(*pod) &&
+           (!filters::matches_node_affinity(*pod->shape, node) || lacks_any(pod->shape->requests));
+  };
+  if (std::ranges::any_of(node.taints, is_new)) return true;
+  if (working == nullptr) return std::ranges::any_of(state.pods, could_not_land);
+  return !node.ready || lacks_any(working->allocatable) ||
+         std::ranges::any_of(working->labels, [&](const auto& label) { return !node.labels.contains(label.first); });
 }
 
 bool has_sibling(const std::vector<Shared<Pod>>& pods, const PodShape& shape) {
@@ -290,9 +365,9 @@ Shared<Pod> pod_for_node(const Pod& pod, const NodeName& node) {
 }
 
 NodeState instantiate(const NodeTemplate& blueprint, const NodeName& name) {
-  Node node = blueprint.node;
-  node.name = name;
+  Node node = named_copy(blueprint, name);
   node.labels[std::string(hostname_label)] = name.value;
+  if (blueprint.disk_unknown) node.allocatable.storage_bytes = Resources::largest_amount;
   NodeState state{.node = share(std::move(node))};
   for (const Shared<Pod>& pod : blueprint.pods) {
     state.pods.push_back(pod_for_node(*pod, name));

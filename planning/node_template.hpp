@@ -15,7 +15,7 @@ struct Teaching {
   std::optional<std::vector<Taint>> constant_taints;
   // A new node has been seen with those taints, so they are not one person's work on the only node.
   bool witnessed = false;
-  // The labels and extended resources of an earlier definition's nodes that no declaration spoke of.
+  // The labels, disk and extended resources of an earlier definition's nodes that no declaration spoke of.
   Node inherited;
   // What earlier definitions declared, and older nodes therefore prove nothing about.
   std::vector<std::string> retracted;
@@ -48,6 +48,10 @@ Shared<NodeTemplate> derive_template(const GroupView& view, const std::vector<Li
 // What a young node is expected to become, or null if it lacks nothing.
 Shared<Node> as_promised(const NodeState& state, const NodeTemplate* blueprint, const DeclaredNode& declared,
                          const Settings& settings);
+
+// Whether the node has a new taint, is unready, or lacks a label or resource: compared with what it was when `working`,
+// or if that is null, with what its pods needed in order to land.
+bool has_lost_something(const NodeState& state, const Node* working);
 
 // A copy of the template under its own name, with its DaemonSet pods.
 NodeState instantiate(const NodeTemplate& blueprint, const NodeName& name);

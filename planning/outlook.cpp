@@ -4,6 +4,7 @@
 
 #include "messages/sorting.hpp"
 #include "planning/node_template.hpp"
+#include "planning/probation.hpp"
 
 namespace nodetide {
 namespace {
@@ -26,25 +27,33 @@ std::int64_t most_per_node(const PodShape& shape) {
 
 }  // namespace
 
+Demand demand_for(const Shared<PodShape>& shape, Time seen) {
+  return {.shape = shape, .seen = seen, .most_per_node = most_per_node(*shape)};
+}
+
+void sort_for_packing(std::vector<Demand>& demands) {
+  stable_sort_by(demands, [](const Demand& demand) { return packing_rank(*demand.shape); });
+}
+
 void Gathering::add(const UnboundPod& unbound) {
   const Pod& pod = *unbound.pod;
   if (demands_.empty() || demands_[latest_].shape->digest != pod.shape->digest) {
     const auto [entry, added] = positions_.try_emplace(pod.shape->digest, demands_.size());
     latest_ = entry->second;
     if (added) {
-      demands_.push_back({.shape = pod.shape, .seen = unbound.seen, .most_per_node = most_per_node(*pod.shape)});
+      demands_.push_back(demand_for(pod.shape, unbound.seen));
       by_age_.emplace_back();
     }
   }
   demands_[latest_].seen = std::min(demands_[latest_].seen, unbound.seen);
-  by_age_[latest_][pod.created].push_back(unbound.pod);
+  by_age_[latest_][{unbound.seen, pod.created}].push_back(unbound.pod);
 }
 
 std::vector<Demand> Gathering::take() {
   for (std::size_t index = 0; index < demands_.size(); ++index) {
-    for (auto& [created, pods] : by_age_[index]) std::ranges::move(pods, std::back_inserter(demands_[index].pods));
+    for (auto& [age, pods] : by_age_[index]) std::ranges::move(pods, std::back_inserter(demands_[index].pods));
   }
-  stable_sort_by(demands_, [](const Demand& demand) { return packing_rank(*demand.shape); });
+  sort_for_packing(demands_);
   return std::move(demands_);
 }
 
@@ -67,10 +76,63 @@ std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& sna
 }
 
 Outlook::Outlook(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings, Time now)
-    : cluster(snapshot.cluster), snapshot_(snapshot), unanswered_(unanswered), settings_(settings), now_(now) {
+    : cluster(snapshot.cluster),
+      snapshot_(snapshot),
+      unanswered_(unanswered),
+      settings_(settings),
+      now_(now),
+      local_storage_(snapshot, settings, now) {
+  make_assumptions();
   drop_passing_pods();
   add_hosts();
   add_machines_on_their_way();
+  for (const Host& host : hosts) {
+    if (host.kind == Host::Kind::Arriving) ++arriving_[host.group];
+  }
+}
+
+void Outlook::make_assumptions() {
+  const bool any_spreads = std::ranges::any_of(
+      snapshot_.unbound, [](const auto& entry) { return !entry.second.pod->shape->spread.empty(); });
+  for (const auto& [id, view] : snapshot_.groups) {
+    if (!view->blueprint) continue;
+    const Labels storage = local_storage_.expect(*view);
+    const bool probation = any_spreads && is_on_probation(*view, snapshot_.status(id).memory);
+    if (storage.empty() && !probation) continue;
+    Labels& labels = (assumptions_[id] = {*view->blueprint, storage, probation}).blueprint.node.labels;
+    for (const auto& [key, value] : storage) labels[key] = value;
+    if (probation) labels[std::string(probation_label)] = "";
+    has_probation_ = has_probation_ || probation;
+  }
+}
+
+// True if the node is still expected to bring storage.
+bool Outlook::assume_of_new_node(const Member& member, const Assumptions& assumed) {
+  if (!member.young || member.relapsed || member.tainted || member.standing == Standing::Leaving) return false;
+  const NodeState& state = *cluster.find(member.node);
+  const Labels storage = local_storage_.still_expected(assumed.storage, state);
+  Node node = *state.node;
+  for (const auto& [key, value] : storage) node.labels[key] = value;
+  if (assumed.probation && member.promised) node.labels[std::string(probation_label)] = "";
+  cluster.put_node(share(std::move(node)));
+  return !storage.empty();
+}
+
+const NodeTemplate* Outlook::blueprint(const GroupView& view) const {
+  const auto assumed = assumptions_.find(view.group->id);
+  return assumed != assumptions_.end() ? &assumed->second.blueprint : view.blueprint.get();
+}
+
+int Outlook::arriving(const GroupId& group) const {
+  const auto found = arriving_.find(group);
+  return found != arriving_.end() ? found->second : 0;
+}
+
+bool Outlook::needs_probe(const GroupView& view, const PodShape& shape) const {
+  if (view.blueprint->disk_unknown && shape.requests.storage_bytes > 0) return true;
+  return assumptions_.contains(view.group->id) &&
+         std::ranges::any_of(local_claims(snapshot_.cluster.storage(), shape),
+                             [&](const LocalClaim& claim) { return local_storage_.is_guess(view.group->id, claim); });
 }
 
 int Outlook::size_of(const GroupId& group) const {
@@ -125,11 +187,12 @@ void Outlook::add_hosts() {
   std::map<NodeName, Membership> arriving;
   std::vector<NodeName> leaving;
   for (const auto& [id, view] : snapshot_.groups) {
+    const auto assumed = assumptions_.find(id);
     for (const Member& member : view->members) {
       if (member.standing == Standing::Leaving) leaving.push_back(member.node);
-      if (!member.promised) continue;
-      keep_promise(member, *view);
-      arriving[member.node] = {id, member.machine};
+      if (member.promised) keep_promise(member, *view);
+      const bool brings_storage = assumed != assumptions_.end() && assume_of_new_node(member, assumed->second);
+      if (member.promised || brings_storage) arriving[member.node] = {id, member.machine};
     }
   }
   std::ranges::sort(leaving);
@@ -169,7 +232,7 @@ NodeName Outlook::next_name(const GroupId& group) {
 
 Host& Outlook::add_machine(const GroupView& view, Host::Kind kind) {
   const NodeName name = next_name(view.group->id);
-  const NodeState state = instantiate(*view.blueprint, name);
+  const NodeState state = instantiate(*blueprint(view), name);
   cluster.put_node(state.node);
   for (const Shared<Pod>& pod : state.pods) cluster.add_pod(name, pod);
   if (const auto& limits = view.blueprint->attach_limits; !limits.empty()) {
@@ -208,7 +271,7 @@ void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
   for (Demand& demand : demands) {
     std::vector<HostRow*> rows{&present};
     for (auto& [group, row] : arriving) {
-      if (was_bought_for(group, demand.shape->digest)) rows.push_back(&row);
+      if (was_bought_for(group, demand.real_shape()->digest)) rows.push_back(&row);
     }
     place(demand, rows);
   }

@@ -5,12 +5,13 @@
 #include <optional>
 #include <vector>
 
+#include "planning/local_storage.hpp"
 #include "planning/packing.hpp"
 #include "planning/snapshot.hpp"
 
 namespace nodetide {
 
-// Unbound pods of one shape, oldest first.
+// Unbound pods of one shape, in the order in which they came.
 struct Demand {
   Shared<PodShape> shape;
   std::vector<Shared<Pod>> pods;
@@ -22,9 +23,21 @@ struct Demand {
   std::int64_t work = 0;
   // How many of them one node may take, whatever its size.
   std::int64_t most_per_node = 0;
+  // If these pods stand in for teams: the real shape of each team's first pod.
+  Shared<PodShape> leader;
+  // The group whose first node must show its storage before more is bought for these pods.
+  GroupId awaits_probe;
+  // A node was not bought because only a group on probation would have made room for it in the spread.
+  bool awaits_probation = false;
 
   [[nodiscard]] Pods waiting() const { return Pods(pods).subspan(placed); }
+  // The shape that purchases and lessons are recorded for.
+  [[nodiscard]] const Shared<PodShape>& real_shape() const { return leader ? leader : shape; }
 };
+
+// With no pods yet.
+Demand demand_for(const Shared<PodShape>& shape, Time seen);
+void sort_for_packing(std::vector<Demand>& demands);
 
 // Groups pods by shape.
 class Gathering {
@@ -35,8 +48,9 @@ class Gathering {
 
  private:
   std::vector<Demand> demands_;
-  // One for each demand. Creation times are whole seconds, so a burst has few.
-  std::vector<std::map<Time, std::vector<Shared<Pod>>>> by_age_;
+  // One for each demand, by when the pods were seen and created. A pod that has a machine on its way so keeps it, and
+  // the next purchase is for a later one.
+  std::vector<std::map<std::pair<Time, Time>, std::vector<Shared<Pod>>>> by_age_;
   std::map<Digest, std::size_t> positions_;
   std::size_t latest_ = 0;
 };
@@ -58,6 +72,14 @@ class Outlook {
   [[nodiscard]] int size_of(const GroupId& group) const;
   // True if the pod has been charged to the node that the scheduler nominated.
   [[nodiscard]] bool is_nominated(const Pod& pod) const;
+  // The group's template, with the labels that say what this plan assumes of it. Null if it has none.
+  [[nodiscard]] const NodeTemplate* blueprint(const GroupView& view) const;
+  // The group's hosts that were not present when the outlook was made.
+  [[nodiscard]] int arriving(const GroupId& group) const;
+  // Only a node of the group can show whether it has the storage for such a pod.
+  [[nodiscard]] bool needs_probe(const GroupView& view, const PodShape& shape) const;
+  // Some group is on probation, and some pod spreads.
+  [[nodiscard]] bool has_probation() const { return has_probation_; }
   // Adds a machine that the provider does not list yet.
   Host& add_machine(const GroupView& view, Host::Kind kind);
   // A name that no real node can have.
@@ -73,6 +95,14 @@ class Outlook {
   std::optional<Time> deadline;
 
  private:
+  struct Assumptions {
+    NodeTemplate blueprint;
+    Labels storage;
+    bool probation = false;
+  };
+
+  void make_assumptions();
+  bool assume_of_new_node(const Member& member, const Assumptions& assumed);
   void drop_passing_pods();
   void charge_nominated_pods();
   void keep_promise(const Member& member, const GroupView& view);
@@ -84,6 +114,11 @@ class Outlook {
   const UnansweredByGroup& unanswered_;
   const Settings& settings_;
   Time now_;
+  LocalStorage local_storage_;
+  // For the groups of which anything is assumed.
+  std::map<GroupId, Assumptions> assumptions_;
+  bool has_probation_ = false;
+  std::map<GroupId, int> arriving_;
   std::vector<Uid> nominated_;
   int names_ = 0;
 };

@@ -58,6 +58,14 @@ void PodVerdicts::add_placed(Pods pods, const Host& host, const Snapshot& snapsh
   }
 }
 
+void PodVerdicts::add_awaiting_probe(Pods pods, const GroupId& group) {
+  PodVerdict& verdict = join(*pods.front(), Cause::AwaitingMachine, "~probe");
+  for (const Shared<Pod>& pod : pods.subspan(1)) verdict.pods.push_back({pod->id(), pod->uid});
+  verdict.group = group;
+  verdict.reason = {Cause::AwaitingMachine,
+                    fmt::format("it waits for one new node of {} to show how much storage it has", group.value)};
+}
+
 void PodVerdicts::add_refused(Pods pods, Reason reason, std::vector<GroupRefusal> refusals) {
   PodVerdict verdict{
       .shape = pods.front()->shape->digest, .reason = std::move(reason), .refusals = std::move(refusals)};
@@ -73,6 +81,7 @@ GroupRefusal refusal(const GroupId& group, Reason reason) {
   if (reason.cause == Cause::ClusterLimit) summary = "max cluster limit reached";
   // Without the numbers, which change with every grant and would each time count as a new refusal.
   if (reason.cause == Cause::FleetLimit) summary = fleet_summary(reason);
+  if (reason.cause == Cause::AwaitingMachine) summary = "waiting for a failing zone";
   if (reason.cause == Cause::GroupPaused) summary = "paused";
   if (reason.cause == Cause::GroupMisconfigured) summary = "misconfigured";
   if (reason.cause == Cause::NoTemplate) summary = "without a node template";

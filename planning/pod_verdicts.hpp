@@ -14,6 +14,7 @@ class PodVerdicts {
   void add_nominated(const Pod& pod);
   void add_exempt(const Pod& pod, Reason reason);
   void add_placed(Pods pods, const Host& host, const Snapshot& snapshot);
+  void add_awaiting_probe(Pods pods, const GroupId& group);
   void add_refused(Pods pods, Reason reason, std::vector<GroupRefusal> refusals);
   std::vector<PodVerdict> take() { return std::move(verdicts_); }
 

@@ -9,13 +9,18 @@
 namespace nodetide {
 namespace {
 
-std::optional<std::string> fault_of(Outlook& outlook, const GroupView& view, const Member& member,
-                                    const Demand& demand) {
+struct PurchaseFault {
+  std::string text;
+  bool lacks_storage = false;
+};
+
+std::optional<PurchaseFault> fault_of(Outlook& outlook, const GroupView& view, const Member& member,
+                                      const Shared<PodShape>& shape) {
   const NodeState& state = *outlook.cluster.find(member.node);
-  const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == demand.shape->digest; };
+  const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == shape->digest; };
   const bool unready = member.standing == Standing::Unready;
   if (std::ranges::any_of(state.pods, is_like) || (unready && member.proved)) return std::nullopt;
-  if (unready) return state.node->ready ? "kept a startup taint" : "did not become ready";
+  if (unready) return PurchaseFault{state.node->ready ? "kept a startup taint" : "did not become ready"};
 
   NodeState emptied{.node = state.node};
   for (const Shared<Pod>& pod : state.pods) {
@@ -24,15 +29,20 @@ std::optional<std::string> fault_of(Outlook& outlook, const GroupView& view, con
     emptied.requested += pod->shape->requests;
   }
   const bool unused = emptied.pods.size() == state.pods.size();
-  if (!unused && !check_locally(*demand.shape, emptied)) return std::nullopt;
+  if (!unused && !check_locally(*shape, emptied)) return std::nullopt;
 
-  const std::optional<Rejection> rejection = Fit(outlook.cluster, demand.shape).explain(emptied);
+  const std::optional<Rejection> rejection = Fit(outlook.cluster, shape).explain(emptied);
   if (!rejection || (member.proved && rejection->rule == Rule::Taint)) return std::nullopt;
   // A pod may rightly have to wait for other zones or pods, unless the template claims that it need not.
   const bool topological = rejection->rule >= Rule::Spread;
-  if (topological && (!view.blueprint || try_template(outlook.cluster, *view.blueprint, demand.shape)))
+  if (topological && (!view.blueprint || try_template(outlook.cluster, *outlook.blueprint(view), shape)))
     return std::nullopt;
-  return "does not take it: " + rejection->detail;
+  return PurchaseFault{"does not take it: " + rejection->detail, rejection->rule == Rule::VolumeBinding};
+}
+
+Digest largest_local_claim(const Cluster& cluster, const PodShape& shape) {
+  const std::vector<LocalClaim> claims = local_claims(cluster.storage(), shape);
+  return claims.empty() ? Digest() : std::ranges::max_element(claims, {}, &LocalClaim::bytes)->digest();
 }
 
 }  // namespace
@@ -41,9 +51,9 @@ std::optional<FailedPurchase> review_purchase(Outlook& outlook, const GroupView&
                                               const Demand& demand) {
   for (const Member& member : view.members) {
     if (member.node.empty() || member.since < purchase.first || member.standing == Standing::Leaving) continue;
-    // A cordon or a removal says nothing about what was bought.
-    if (member.tainted || outlook.cluster.find(member.node)->node->marks.cordoned) continue;
-    const std::optional<std::string> fault = fault_of(outlook, view, member, demand);
+    // A cordon, a removal or a later loss says nothing about what was bought.
+    if (member.relapsed || member.tainted || outlook.cluster.find(member.node)->node->marks.cordoned) continue;
+    const std::optional<PurchaseFault> fault = fault_of(outlook, view, member, demand.real_shape());
     if (!fault) continue;
     const Pod& pod = *demand.waiting().front();
     return FailedPurchase{view.group->id,
@@ -51,7 +61,8 @@ std::optional<FailedPurchase> review_purchase(Outlook& outlook, const GroupView&
                           member.node,
                           {pod.id(), pod.uid},
                           {Cause::PurchaseDidNotHelp, fmt::format("node {} was bought for pod {} but {}",
-                                                                  member.node.value, pod.id().text(), *fault)}};
+                                                                  member.node.value, pod.id().text(), fault->text)},
+                          fault->lacks_storage ? largest_local_claim(outlook.cluster, *demand.real_shape()) : Digest()};
   }
   return std::nullopt;
 }

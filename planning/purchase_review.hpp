@@ -11,7 +11,14 @@ struct FailedPurchase {
   NodeName node;
   PodRef pod;
   Reason reason;
-  NODETIDE_RECORD(FailedPurchase, group, shape, node, pod, reason);
+  // The local claim that the node could not serve, if that was the trouble.
+  Digest storage;
+  // These are for nodes that the scheduler leaves unused.
+  RunningPods running;
+  Duration pause{};
+  // It has taken such a pod after all.
+  bool withdrawn = false;
+  NODETIDE_RECORD(FailedPurchase, group, shape, node, pod, reason, storage, running, pause, withdrawn);
 };
 
 // Looks at the nodes that a group has delivered for pods that still have no place in the outlook. A node that other

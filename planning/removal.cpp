@@ -4,22 +4,47 @@
 #include <tuple>
 
 #include "messages/sorting.hpp"
+#include "planning/never_scheduled.hpp"
 #include "planning/outlook.hpp"
+#include "planning/probation.hpp"
 
 namespace nodetide {
 namespace {
+
+// The scheduler has chosen its node, and waits for a volume.
+bool awaits_provisioning(const PodShape& shape, const Cluster& cluster) {
+  return std::ranges::any_of(shape.claims, [&](const ClaimUse& use) {
+    const Claim* claim = cluster.storage().claim({shape.space, use.name});
+    return claim != nullptr && !claim->bound && !claim->selected_node.empty();
+  });
+}
 
 // Unbound pods take their room whatever a removal has planned, so they are served first.
 void charge_unbound_pods(Commitments& commitments, const Snapshot& snapshot, const Settings& settings, Time now) {
   if (snapshot.unbound.empty()) return;
   const UnansweredByGroup none;
   Outlook outlook(snapshot, none, settings, now);
+  // Machines that will probably fail again must not keep nodes in other zones.
+  std::erase_if(outlook.hosts, [](const Host& host) {
+    return !host.registered && host.state->node->labels.contains(probation_label);
+  });
+  const NeverScheduled never_scheduled(snapshot, now);
+  const Duration patience = scheduler_patience(GroupPolicy(settings, {}));
+  const auto may_be_scheduled = [&](const UnboundPod& unbound) {
+    const PodShape& shape = *unbound.pod->shape;
+    if (awaits_provisioning(shape, snapshot.cluster)) return true;
+    if (is_pending(*unbound.pod, settings)) return never_scheduled.reason_for(shape) == nullptr;
+    // No scheduler has said anything about it, and its own may not exist.
+    if (now >= unbound.seen + patience) return false;
+    keep_earliest(commitments.deadline, unbound.seen + patience);
+    return true;
+  };
   Gathering gathering;
   for (const auto& [id, unbound] : snapshot.unbound) {
     const Pod& pod = *unbound.pod;
     if (outlook.is_nominated(pod)) {
       commitments.relocation.charge(pod.nominated, unbound.pod);
-    } else if (!pod.shape->daemon && pod.shape->priority >= settings.expendable_below) {
+    } else if (!pod.shape->daemon && pod.shape->priority >= settings.expendable_below && may_be_scheduled(unbound)) {
       gathering.add(unbound);
     }
   }

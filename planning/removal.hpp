@@ -71,6 +71,8 @@ struct Commitments {
   std::map<NodeName, Reason> waiting;
   // For each removal that has not ended.
   std::vector<std::pair<NodeName, Guidance>> guidance;
+  // When an unbound pod stops keeping its room.
+  std::optional<Time> deadline;
 };
 
 // Checks every removal against the snapshot, and renews its reservations.

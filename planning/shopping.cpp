@@ -8,6 +8,7 @@
 #include "messages/sorting.hpp"
 #include "planning/balancing.hpp"
 #include "planning/node_template.hpp"
+#include "planning/probation.hpp"
 #include "planning/sketch.hpp"
 
 namespace nodetide {
@@ -46,6 +47,14 @@ const Supplier::Match* match_for(const Supplier& supplier, const Demand& demand)
   return found != supplier.matches.end() && found->demand == &demand ? &*found : nullptr;
 }
 
+// Whether the expanders that judge the group itself, and not its packing, see no difference.
+bool rank_alike(const Supplier& one, const Supplier& other, const std::vector<Expander>& expanders) {
+  return std::ranges::none_of(expanders, [&](Expander expander) {
+    return (expander == Expander::Priority && one.priority != other.priority) ||
+           (expander == Expander::Price && price_of(*one.view) != price_of(*other.view));
+  });
+}
+
 }  // namespace
 
 bool Shopping::ran_out_of_work(const Demand& demand) const {
@@ -68,7 +77,7 @@ std::optional<Reason> Shopping::no_room(const Supplier& supplier, const Allowanc
 bool Shopping::is_open(const Supplier::Match& match) const {
   const Demand& demand = *match.demand;
   return demand.shape->priority == priority_ && match.failed <= failed_by_ && !demand.waiting().empty() &&
-         !ran_out_of_work(demand);
+         demand.awaits_probe.empty() && !ran_out_of_work(demand);
 }
 
 void Shopping::run(std::vector<Demand>& demands) {
@@ -247,7 +256,8 @@ std::vector<Supplier*> Shopping::peers_of(Supplier& chosen) {
   std::vector<Supplier*> peers{&chosen};
   if (!settings_.balance.enabled) return peers;
   for (Supplier& other : suppliers_) {
-    if (&other == &chosen || !similar(*chosen.view->blueprint, *other.view->blueprint, settings_.balance)) continue;
+    if (&other == &chosen || !rank_alike(chosen, other, settings_.growth.expanders)) continue;
+    if (!similar(*chosen.view->blueprint, *other.view->blueprint, settings_.balance)) continue;
     const bool takes_the_same = std::ranges::all_of(chosen.matches, [&](const Supplier::Match& match) {
       const Supplier::Match* twin = match_for(other, *match.demand);
       return !is_open(match) || (twin != nullptr && is_open(*twin));
@@ -272,19 +282,34 @@ std::size_t Shopping::pack(Basket& basket, Demand& demand) {
   return packer.placed();
 }
 
+// True if the group has a node on its way that will show what these pods need to know. They then buy nothing more.
+bool Shopping::await_probe(const Supplier& source, Demand& demand) {
+  const GroupId& group = source.view->group->id;
+  const Supplier::Match* match = match_for(source, demand);
+  if (match == nullptr || !match->needs_probe || source.added + outlook_.arriving(group) == 0) return false;
+  demand.awaits_probe = group;
+  trails_[index_of(demand)].changed = progressed_since_offers_ = true;
+  return true;
+}
+
 // Null unless a new node would take one of the demand's pods.
 Host* Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
   if (basket.sources.size() > 1) stable_sort_by(basket.sources, &Supplier::size);
   for (Supplier* source : basket.sources) {
     if (no_room(*source, basket.allowance)) continue;
-    const NodeTemplate& blueprint = *source->view->blueprint;
+    const NodeTemplate& blueprint = *outlook_.blueprint(*source->view);
     const NodeName name = outlook_.next_name(source->view->group->id);
     fit.add_node(instantiate(blueprint, name), blueprint.attach_limits);
     const NodeState* state = basket.cluster.find(name);
     // Making a node costs about as much as this many checks.
     demand.work += 50;
-    if (fit.check(*state)) {
+    const bool fits = !fit.check(*state);
+    const bool premature =
+        fits && outlook_.has_probation() && relies_on_probation(basket.cluster, *demand.shape, *state->node);
+    demand.awaits_probation = demand.awaits_probation || premature;
+    if (!fits || premature || await_probe(*source, demand)) {
       fit.drop_node(name);
+      if (!demand.awaits_probe.empty()) return nullptr;
       continue;
     }
     basket.allowance.add(*source->view);

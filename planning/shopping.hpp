@@ -13,6 +13,8 @@ struct Supplier {
     Demand* demand = nullptr;
     // When the group last failed these pods. Groups that never have are asked first, then the longest ago.
     std::optional<Time> failed;
+    // Only a node of the group can show whether it has their storage, so they get one at a time.
+    bool needs_probe = false;
   };
 
   const GroupView* view = nullptr;
@@ -97,6 +99,7 @@ class Shopping {
   [[nodiscard]] Option make_sketch(const Supplier& supplier) const;
   std::vector<Supplier*> peers_of(Supplier& chosen);
   std::size_t pack(Basket& basket, Demand& demand);
+  bool await_probe(const Supplier& source, Demand& demand);
   Host* open_node(Basket& basket, Fit& fit, Demand& demand);
   void top_up(Demand& demand);
   void note_progress(Demand& demand, std::size_t pods);

@@ -43,6 +43,7 @@ class ShrinkPass {
     for (const auto& [name, state] : snapshot_.cluster.nodes()) {
       if (state->node) screen(*state);
     }
+    keep_earliest(plan_.deadline, commitments_.deadline);
     find_unneeded();
     plan_.starts = choose_starts(candidates_, commitments_, memory_.removals, snapshot_, settings_, now_);
 

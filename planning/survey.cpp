@@ -43,6 +43,10 @@ void tally(GroupView& view, Standing standing, const NodeState* state) {
   if (state != nullptr && standing == Standing::Unready && !state->node->ready) ++view.broken;
 }
 
+bool is_used(const NodeState& state) {
+  return std::ranges::any_of(state.pods, [](const Shared<Pod>& pod) { return !is_resident(*pod); });
+}
+
 class Surveyor {
  public:
   Surveyor(GroupHistory& history, const Snapshot& snapshot, const Settings& settings, Time now)
@@ -135,8 +139,23 @@ class Surveyor {
     if (young && node.first_ready) is_before(*node.first_ready + daemons_landed);
     member.node = node.name;
     member.tainted = node.marks.deletion_taint || node.marks.intent;
-    member.standing = node_standing(node, young, settings_.nodes, group_.declared);
+    member.young = young;
+    note_relapse(member, node);
+    member.standing = node_standing(node, young && !member.relapsed, settings_.nodes, group_.declared);
     return young;
+  }
+
+  void note_relapse(Member& member, const Node& node) const {
+    const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
+    member.relapsed = known != nullptr && known->relapsed;
+    if (!member.young || member.relapsed) return;
+    const NodeState& state = *snapshot_.cluster.find(node.name);
+    const bool served = known != nullptr && known->working &&
+                        (known->proved || (known->standing == Standing::Running && !known->promised) || is_used(state));
+    // Pods can be seen to land before their node is seen to change, so they are asked only about the time unwatched.
+    member.relapsed = (served && has_lost_something(state, known->working.get())) ||
+                      (node.created <= history_.watched_since && has_lost_something(state, nullptr));
+    if (node.ready && !member.relapsed) member.working = state.node;
   }
 
   void judge_machine(Member& member, const Machine& machine, const Member* known) {
@@ -188,9 +207,9 @@ class Surveyor {
     Member& member = view.members[static_cast<std::size_t>(live.member - view.members.data())];
     const Node& node = *live.state->node;
     const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
-    member.proved = (known != nullptr && known->proved) ||
-                    std::ranges::any_of(live.state->pods, [](const Shared<Pod>& pod) { return !is_resident(*pod); });
-    if (!live.young || member.standing == Standing::Leaving || member.tainted || node.marks.cordoned) return;
+    member.proved = (known != nullptr && known->proved) || is_used(*live.state);
+    if (!live.young || member.relapsed) return;
+    if (member.standing == Standing::Leaving || member.tainted || node.marks.cordoned) return;
     // After a restart the former template is unknown, and only the provider can say which machines were made from it.
     const bool current = !member.outdated && (member.since >= view.definition.since || !history_.former);
     const NodeTemplate* blueprint = (current ? view.blueprint : history_.former).get();

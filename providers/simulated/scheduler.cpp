@@ -39,6 +39,12 @@ Scheduler::Scheduler(Agenda& agenda, Objects& objects, Seed seed)
   objects.listen([this](const Change& change) { observe(change); });
 }
 
+void Scheduler::withhold(const std::string& scheduler, std::optional<Scheduling> state) {
+  withheld_.erase(scheduler);
+  if (state) withheld_[scheduler] = *state;
+  chore_.request();
+}
+
 void Scheduler::observe(const Change& change) {
   if (change.source == Source::Groups || change.source == Source::Budgets || change.source == Source::SavedState)
     return;
@@ -77,6 +83,12 @@ std::vector<Shared<Pod>> Scheduler::take_queue() {
   std::vector<Shared<Pod>> queue;
   queue.reserve(waiting_.size());
   for (const auto& [name, pod] : waiting_) queue.push_back(pod);
+  std::erase_if(queue, [&](const Shared<Pod>& pod) {
+    const auto withheld = withheld_.find(pod->shape->scheduler);
+    if (withheld == withheld_.end()) return false;
+    objects_.edit_pod(pod->id(), [&](Pod& held) { held.scheduling = withheld->second; });
+    return true;
+  });
   // A nominated pod goes before its equals, so that they cannot take the room made for it.
   stable_sort_by(queue, [](const Shared<Pod>& pod) {
     return std::tuple(-std::int64_t{pod->shape->priority}, pod->nominated.empty(), pod->created);

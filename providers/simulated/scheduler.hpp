@@ -18,6 +18,8 @@ class Scheduler {
 
   // The nodes, with the pods that are bound to them.
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
+  // Pods that name this scheduler stay in this state, as under a queue's quota. No state lets them go again.
+  void withhold(const std::string& scheduler, std::optional<Scheduling> state);
 
  private:
   struct Preemption {
@@ -38,6 +40,7 @@ class Scheduler {
   Random random_;
   Cluster cluster_;
   std::map<ObjectName, Shared<Pod>> waiting_;
+  std::map<std::string, Scheduling> withheld_;
   // How many bound pods have each priority, so that most pods skip the search for victims.
   std::map<std::int32_t, int> priorities_;
   // Where the next search for a node starts.

@@ -117,7 +117,8 @@ bool is_modelled(const PodShape& shape) {
     return is_plain(t.selector) && t.spaces.empty() && !t.space_selector;
   };
   return !shape.node_affinity && shape.affinity.empty() && shape.claims.empty() && shape.disks.empty() &&
-         shape.doubt.empty() && std::ranges::all_of(shape.anti_affinity, plain_term) && shape.spread.size() <= 1 &&
+         shape.doubt.empty() && shape.required_features.empty() &&
+         std::ranges::all_of(shape.anti_affinity, plain_term) && shape.spread.size() <= 1 &&
          std::ranges::all_of(shape.spread, [](const SpreadConstraint& rule) { return is_plain(rule.selector); });
 }
 

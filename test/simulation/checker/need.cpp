@@ -42,6 +42,11 @@ class Supply {
     return court_.world.now() + court_.slack() < since + allowed;
   }
 
+  // Whatever a node loses after it has started does not come back by waiting.
+  [[nodiscard]] bool is_starting(const Node& node, const simulated::GroupSpec& spec) const {
+    return !node.first_ready || (node.ready && court_.world.now() < *node.first_ready + spec.startup.time);
+  }
+
   // Pods that buy no node may still have room promised to them by the scheduler.
   void add_nominees(Site& site) const {
     for (const auto& [name, pod] : view_.pods) {
@@ -65,7 +70,8 @@ class Supply {
           std::ranges::find(sites_, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites_.end()) {
         if (!machine.joined && is_within(machine.created.value_or(Time{}), provision)) ++coming;
-      } else if (is_within(site->node.created, startup) && will_match(site->node, machine, known)) {
+      } else if (is_within(site->node.created, startup) && is_starting(site->node, spec) &&
+                 will_match(site->node, machine, known)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
       }
@@ -110,6 +116,8 @@ bool could_hold(const Group& group, const simulated::GroupSpec& spec, const PodS
     Site site{.node = {.labels = labels, .allocatable = resources}};
     // A taint that is declared keeps the pod off. One that is not may not be known yet.
     site.node.taints = group.declared.taints;
+    // Nor may the size of a disk that is not declared.
+    if (group.declared.resources.storage_bytes == 0) site.node.allocatable.storage_bytes = Resources::largest_amount;
     return welcomes(site.node, shape) && has_room(site, shape);
   };
   return holds(group.declared.resources, group.declared.labels) || holds(spec.node.capacity, spec.node.labels);
