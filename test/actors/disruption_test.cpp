@@ -126,7 +126,7 @@ TEST(UndoneRemoval, APodThatToleratesEveryTaintIsNotEvictedAgainAndAgain) {
   Scenario s;
   s.add_group("pool", {.min = 1, .size = 2});
   s.deploy_on("pool-1", "web", a_shape("web").cpu(3));
-  s.deploy_on("pool-2", "operator", a_shape("operator").cpu(0.1).tolerates());
+  s.deploy_on("pool-2", "operator", a_shape("operator").cpu(0.1).selects("group", "pool").tolerates());
   s.run_for(12min);
   EXPECT_EQ(s.decisions(Act::EvictPod).size(), 1U);
   EXPECT_EQ(s.last_cause(Act::UndoRemoval), Cause::NodeOccupied);
