@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "messages/sorting.hpp"
+#include "providers/simulated/volumes.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -116,6 +117,7 @@ void Scheduler::pass() {
         stuck.insert(pod->shape->digest);
       }
     }
+    if (node) bind_claims(objects_, plan.storage(), *pod->shape, *plan.find(*node)->node);
     const NodeName nominee = nominated.value_or(NodeName{});
     if (!node && pod->scheduling == Scheduling::Unschedulable && pod->nominated == nominee) continue;
     objects_.edit_pod(pod->id(), [&](Pod& judged) {

@@ -11,7 +11,8 @@
 namespace nodetide::simulated {
 
 // Binds pods in order of priority, to the emptiest node that has no PreferNoSchedule taint if there is one. A pod that
-// fits nowhere preempts pods of lower priority, or is marked unschedulable.
+// fits nowhere preempts pods of lower priority, or is marked unschedulable. Claims that wait for a pod are bound with
+// it.
 class Scheduler {
  public:
   Scheduler(Agenda& agenda, Objects& objects, Seed seed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "providers/simulated/volumes.hpp"
 #include "test/simulation/scenario/scenario.hpp"
 
 // Each test first lets the honest run pass the scenario's own checker. A second checker is shown a forged history, or
@@ -46,6 +47,15 @@ void forge_objects(Happening& happening, const Edit& edit) {
   });
 }
 
+template <class Edit>
+void forge_shapes(Happening& happening, const Edit& edit) {
+  forge_objects<Pod>(happening, [&](Pod& pod) {
+    PodShape forged = *pod.shape;
+    edit(forged);
+    pod.shape = seal(std::move(forged));
+  });
+}
+
 class CheckerCatches : public testing::Test {
  protected:
   CheckerCatches() {
@@ -69,6 +79,47 @@ class CheckerCatches : public testing::Test {
     s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
     s.run_for(40s);
     ASSERT_EQ(s.nodes("a"), std::vector<std::string>{"a-2"});
+  }
+
+  void add_gpu_group(int size) {
+    s.world().cloud.add({.id = GroupId("gpu"),
+                         .node = {.capacity = a_node("gpu").resource(gpu_resource, 2).value().capacity,
+                                  .labels = {{believed.nodes.gpu_label, "t4"}}},
+                         .startup = {.time = 1min, .missing_resources = {std::string(gpu_resource)}}},
+                        size);
+  }
+  void add_volume(const std::string& claim, const std::string& zone) {
+    simulated::provision(s.world().objects, {.id = {"default", claim}}, &zone);
+  }
+  // These three tell the second checker of what the process has not done.
+  void feign_growth(const std::string& group, int more) {
+    const int size = s.size(group);
+    checker.witness(simulated::Issued{share(Command{.action = Resize{GroupId(group), size, size + more}})});
+  }
+  Eviction feign_order(const std::string& name) {
+    const Shared<Pod> pod = s.world().objects.pod({"default", name});
+    const Eviction eviction{{pod->id(), pod->uid}};
+    checker.witness(simulated::Issued{share(
+        Command{.id = {.issued = s.world().now()}, .action = EvictPods{.node = pod->node, .evictions = {eviction}}})});
+    return eviction;
+  }
+  void feign_eviction(const std::string& name) {
+    const Eviction eviction = feign_order(name);
+    checker.witness(simulated::Landed{.call = simulated::EvictionWrite{eviction}});
+    s.world().objects.delete_pod(eviction.pod.id, s.world().now());
+  }
+  // Two ready replicas on a node that takes no more pods.
+  void serve(const std::string& first, const std::string& second) {
+    s.add_group("a", {.min = 1, .max = 1, .size = 1});
+    if (first == second) {
+      s.deploy(first, 2);
+    } else {
+      for (const std::string& name : {first, second})
+        s.deploy(name, 1, a_shape(name).label("pod-template-hash", name.substr(name.find('-') + 1)));
+    }
+    s.run_for(10s);
+    s.cordon("a-1");
+    s.run_for(10s);
   }
 
   [[nodiscard]] testing::AssertionResult caught(int invariant, std::string_view words) const {
@@ -122,6 +173,45 @@ TEST_F(CheckerCatches, Invariant2WithNoPlace) {
   EXPECT_TRUE(caught(2, "no place to go"));
 }
 
+TEST_F(CheckerCatches, Invariant2WithASpreadBrokenWhileAnotherPodIsPending) {
+  forge = [](Happening& happening) {
+    forge_shapes(happening, [](PodShape& shape) {
+      if (shape.owner.name == "huge") return;
+      shape.labels["app"] = "web";
+      shape.spread = {{app_is("web"), std::string(hostname_label)}};
+    });
+  };
+  s.deploy("huge", 1, {.cpu = 64});
+  drain();
+  EXPECT_TRUE(caught(2, "no place to go"));
+}
+
+TEST_F(CheckerCatches, Invariant2WithNoNodeThatThePodsAffinityAllows) {
+  forge = [](Happening& happening) {
+    forge_shapes(happening, [](PodShape& shape) {
+      const Requirement not_there{std::string(hostname_label), Operator::NotIn, {"a-2"}};
+      shape.node_affinity = NodeSelector{{NodeSelectorTerm{.labels = {not_there}}}};
+    });
+  };
+  drain();
+  EXPECT_TRUE(caught(2, "no place to go"));
+}
+
+TEST_F(CheckerCatches, Invariant2WithoutTheCompanyThatThePodSeeks) {
+  forge = [](Happening& happening) {
+    forge_shapes(happening, [](PodShape& shape) { shape.affinity = a_shape("any").near("cache").build()->affinity; });
+  };
+  drain();
+  EXPECT_TRUE(caught(2, "no place to go"));
+}
+
+TEST_F(CheckerCatches, Invariant2WithAVolumeLeftInAnotherZone) {
+  add_volume("data", "z1");
+  forge = [](Happening& happening) { forge_shapes(happening, [](PodShape& shape) { shape.claims = {{"data"}}; }); };
+  drain();
+  EXPECT_TRUE(caught(2, "no place to go"));
+}
+
 TEST_F(CheckerCatches, Invariant2WithAPlacePromisedTwice) {
   s.settings().shrink.drains.limit = 2;
   s.add_group("a", {.size = 2});
@@ -153,6 +243,48 @@ TEST_F(CheckerCatches, Invariant3PastALimitByMachinesOnTheirWay) {
   EXPECT_TRUE(caught(3, "makes 4 nodes"));
 }
 
+TEST_F(CheckerCatches, Invariant3PastTheLimitOfMemory) {
+  believed_limits.memory_bytes.max = 35 * gibibyte;
+  grow();
+  EXPECT_TRUE(caught(3, "makes 36 GiB of memory"));
+}
+
+TEST_F(CheckerCatches, Invariant3PastTheLimitOfGpusByOnesThatHaveYetToAppear) {
+  believed_limits.gpus["t4"].max = 3;
+  add_gpu_group(0);
+  s.deploy("train", 1, {.gpus = 2});
+  s.run_for(90s);
+  EXPECT_TRUE(checker.violations().empty());
+  s.scale("train", 2);
+  s.run_for(5s);
+  EXPECT_TRUE(caught(3, "makes 4 t4 GPUs"));
+}
+
+TEST_F(CheckerCatches, Invariant3BelowTheMinimumOfMemory) {
+  believed_limits.memory_bytes.min = 21 * gibibyte;
+  drain();
+  EXPECT_TRUE(caught(3, "leaves 20 GiB of memory"));
+}
+
+TEST_F(CheckerCatches, Invariant3BelowTheMinimumOfGpus) {
+  believed_limits.gpus["t4"] = {1, 8};
+  add_gpu_group(1);
+  s.run_for(40s);
+  EXPECT_TRUE(caught(3, "leaves 0 t4 GPUs"));
+}
+
+TEST_F(CheckerCatches, Invariant4OnlyWithAPodWhoseVolumeAGroupCanReach) {
+  s.settings().growth.allowed_schedulers = {"another"};
+  s.add_group("near", {.zone = "z1"});
+  add_volume("data", "z2");
+  s.deploy("db", 1, a_shape("db").claim("data"));
+  s.run_for(2min);
+  EXPECT_FALSE(checker.check_progress());
+  s.add_group("far", {.zone = "z2"});
+  s.run_for(2min);
+  EXPECT_TRUE(caught(4, "pod default/db-1 is left pending"));
+}
+
 TEST_F(CheckerCatches, Invariant4WithAPodThatIsIgnored) {
   s.settings().growth.allowed_schedulers = {"another"};
   believed.health.max_backoff = believed.nodes.provision_time = believed.nodes.startup_time = 1min;
@@ -173,7 +305,42 @@ TEST_F(CheckerCatches, Invariant5WithANodeTooMany) {
 
 TEST_F(CheckerCatches, Invariant5WithAPurchaseForPodsThatArrivingNodesHold) {
   grow();
-  checker.witness(simulated::Issued{share(Command{.action = Resize{GroupId("a"), 2, 3}})});
+  feign_growth("a", 1);
+  EXPECT_TRUE(caught(5, "need at most 0 more"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithANodeForEachOfSeveralSmallPods) {
+  s.add_group("a", {.max = 0});
+  s.deploy("web", 3, {.cpu = 0.5});
+  s.deploy("db", 1, {.cpu = 2});
+  s.run_for(10s);
+  feign_growth("a", 1);
+  EXPECT_TRUE(checker.violations().empty());
+  feign_growth("a", 2);
+  EXPECT_TRUE(caught(5, "need at most 1 more"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithAPurchaseForSpreadPodsThatArrivingNodesHold) {
+  for (const std::string zone : {"z1", "z2"}) s.add_group(zone, {.zone = zone});
+  for (const std::string zone : {"z1", "z2"}) s.resize(zone, 1);
+  s.deploy("by-zone", 2, a_shape("by-zone").cpu(1).spread(zone_label));
+  s.run_for(10s);
+  feign_growth("z1", 1);
+  EXPECT_TRUE(caught(5, "z1 was grown from 1 to 2, but the pending pods need at most 0 more"));
+  s.scale("by-zone", 0);
+  s.deploy("by-host", 2, a_shape("by-host").cpu(1).spread(hostname_label));
+  s.run_for(10s);
+  feign_growth("z2", 1);
+  EXPECT_TRUE(caught(5, "z2 was grown from 1 to 2, but the pending pods need at most 0 more"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithAPurchaseInAZoneThatNoPodCanUse) {
+  s.add_group("a", {.zone = "z1"});
+  add_volume("data", "z2");
+  s.deploy("db", 1, a_shape("db").claim("data"));
+  s.deploy("app", 1, a_shape("app").near("cache", zone_label));
+  s.run_for(10s);
+  feign_growth("a", 1);
   EXPECT_TRUE(caught(5, "need at most 0 more"));
 }
 
@@ -198,6 +365,18 @@ TEST_F(CheckerCatches, Invariant6WithAnIdleNodeKept) {
   s.settings().shrink.enabled = false;
   s.add_group("a", {.size = 1});
   s.run_for(2min);
+  EXPECT_TRUE(caught(6, "node a-1 is not needed"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithANodeKeptThatItsBudgetLetsGo) {
+  s.settings().shrink.enabled = false;
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-1", "small", a_shape("small").cpu(1));
+  s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
+  s.add_budget("small", 0);
+  s.run_for(2min);
+  EXPECT_FALSE(caught(6, "node a-1 is not needed"));
+  s.add_budget("small", 1);
   EXPECT_TRUE(caught(6, "node a-1 is not needed"));
 }
 
@@ -284,6 +463,30 @@ TEST_F(CheckerCatches, Invariant10WithARefusalThatNobodyCanAskAbout) {
   s.deploy("huge", 1, {.cpu = 64});
   s.run_for(2min);
   EXPECT_TRUE(caught(10, "why pod default/huge-1 is pending"));
+}
+
+TEST_F(CheckerCatches, Invariant11WithBothReplicasEvictedInOneInstant) {
+  serve("web", "web");
+  feign_order("web-1");
+  EXPECT_FALSE(caught(11, ""));
+  feign_order("web-2");
+  EXPECT_TRUE(caught(11, "pod default/web-2 was evicted as the last ready replica"));
+}
+
+TEST_F(CheckerCatches, Invariant11WithAReplicaOfAnotherRevisionStillMoving) {
+  serve("web-old", "web-new");
+  feign_eviction("web-old-1");
+  s.run_for(9min);
+  feign_eviction("web-new-1");
+  EXPECT_TRUE(caught(11, "while pod default/web-old-1 was moving"));
+}
+
+TEST_F(CheckerCatches, NoInvariant11OnceTheWaitHasEnded) {
+  serve("web", "web");
+  feign_eviction("web-1");
+  s.run_for(10min);
+  feign_eviction("web-2");
+  EXPECT_FALSE(caught(11, ""));
 }
 
 }  // namespace

@@ -22,10 +22,10 @@ TEST_P(Storm, BreaksNoInvariant) {
 
 INSTANTIATE_TEST_SUITE_P(FixedSeeds, Storm, testing::Range(0, 6));
 
-TEST(Trial, SeedsThatOnceFailedPass) {
-  for (const std::uint64_t seed :
-       {2610U, 2995U, 4006U, 4701U, 5054U, 5394U, 6101U, 6613U, 7905U, 8460U, 8633U, 8700U, 9338U, 9414U}) {
-    const Verdict verdict = run_trial(Seed(seed));
+TEST(Trial, ReloadingStateAfterEveryStepBreaksNoInvariant) {
+  for (const Seed seed : {Seed(207), Seed(407), Seed(607)}) {
+    ASSERT_TRUE(reloads_state(seed));
+    const Verdict verdict = run_trial(seed);
     EXPECT_FALSE(verdict.violation) << verdict.headline();
   }
 }

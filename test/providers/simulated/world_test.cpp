@@ -60,6 +60,29 @@ TEST_F(SimulatedWorld, APodWaitsUntilANewNodeHasShedItsStartupTaint) {
   EXPECT_DOUBLE_EQ(tally.totals().groups.at(a).node_hours, 1);
 }
 
+TEST_F(SimulatedWorld, AClaimThatWaitsForItsPodThenTiesItToThatZone) {
+  const auto add_zone = [&](const std::string& zone) {
+    world.cloud.add(
+        {.id = GroupId(zone),
+         .node = {.capacity = test::a_node("").value().capacity, .labels = {{std::string(zone_label), zone}}}},
+        1);
+  };
+  world.objects.put(Source::StorageClasses, {"", "disk"}, share(StorageClass{{"", "disk"}, "disk.example.com", true}));
+  world.objects.put(Source::Claims, {"default", "data"},
+                    share(Claim{.id = {"default", "data"}, .storage_class = "disk"}));
+  add_zone("near");
+  deploy("db", 1, a_shape("db").claim("data"));
+  wait(5s);
+  EXPECT_TRUE(world.objects.find<Claim>(Source::Claims, {"default", "data"})->bound);
+  add_zone("far");
+  world.cloud.set_target(GroupId("near"), 0);
+  wait(1min);
+  EXPECT_EQ(pod("db-2")->scheduling, Scheduling::Unschedulable);
+  world.cloud.set_target(GroupId("near"), 1);
+  wait(2min);
+  EXPECT_EQ(pod("db-2")->node, NodeName("near-2"));
+}
+
 TEST_F(SimulatedWorld, MarkedMachinesGoFirstThenThoseWithoutANode) {
   add_group("a", 2);
   world.cloud.set_target(a, 3);

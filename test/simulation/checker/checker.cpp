@@ -23,6 +23,7 @@ void Checker::witness(const simulated::Happening& happening) {
              happening);
   writes_.witness(happening);
   removals_.witness(happening);
+  replicas_.witness(happening);
   purchases_.witness(happening);
   words_.witness(happening);
 }

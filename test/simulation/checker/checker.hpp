@@ -2,12 +2,13 @@
 
 #include "test/simulation/checker/purchase_rules.hpp"
 #include "test/simulation/checker/removal_rules.hpp"
+#include "test/simulation/checker/replica_rules.hpp"
 #include "test/simulation/checker/word_rules.hpp"
 #include "test/simulation/checker/write_rules.hpp"
 
 namespace nodetide::checking {
 
-// Tests the ten invariants against a run's history. It shares no decision code with the planners or the executor.
+// Tests the invariants against a run's history. It shares no decision code with the planners or the executor.
 // Decisions are judged by what nodetide could have known; each comment that starts with "Allowance" says how.
 class Checker {
  public:
@@ -29,6 +30,7 @@ class Checker {
   Court court_;
   WriteRules writes_{court_};
   RemovalRules removals_{court_};
+  ReplicaRules replicas_{court_};
   PurchaseRules purchases_{court_};
   WordRules words_{court_};
   std::map<Uid, Time> helpable_since_;

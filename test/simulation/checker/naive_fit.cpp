@@ -3,26 +3,38 @@
 #include <algorithm>
 #include <map>
 
+#include "messages/text.hpp"
+
 namespace nodetide::checking {
 namespace {
 
-bool selects(const std::optional<LabelSelector>& selector, const Labels& labels) {
-  return selector && std::ranges::all_of(selector->requirements, [&](const Requirement& wanted) {
-           const std::string* value = labels.find(wanted.key);
-           return value != nullptr && std::ranges::find(wanted.values, *value) != wanted.values.end();
-         });
+bool meets(const Requirement& wanted, const std::string* value) {
+  const bool listed = value != nullptr && std::ranges::find(wanted.values, *value) != wanted.values.end();
+  if (wanted.op == Operator::In || wanted.op == Operator::NotIn) return listed == (wanted.op == Operator::In);
+  if (value == nullptr) return wanted.op == Operator::DoesNotExist;
+  if (wanted.op == Operator::Exists) return true;
+  const std::optional<std::int64_t> number = parse_integer(*value);
+  const std::optional<std::int64_t> bound = wanted.values.size() == 1 ? parse_integer(wanted.values[0]) : std::nullopt;
+  if (!number || !bound) return false;
+  return (wanted.op == Operator::Gt && *number > *bound) || (wanted.op == Operator::Lt && *number < *bound);
 }
 
-bool is_plain(const std::optional<LabelSelector>& selector) {
-  return !selector ||
-         std::ranges::all_of(selector->requirements, [](const Requirement& r) { return r.op == Operator::In; });
+bool meets_all(const std::vector<Requirement>& requirements, const Labels& labels) {
+  return std::ranges::all_of(requirements, [&](const Requirement& r) { return meets(r, labels.find(r.key)); });
 }
 
-bool matches_selector(const Node& node, const PodShape& shape) {
-  return std::ranges::all_of(shape.node_selector, [&](const auto& wanted) {
-    const std::string* value = node.labels.find(wanted.first);
-    return value != nullptr && *value == wanted.second;
+bool admits(const std::optional<NodeSelector>& selector, const Node& node) {
+  return !selector || std::ranges::any_of(selector->terms, [&](const NodeSelectorTerm& term) {
+    return term.labels.size() + term.fields.size() > 0 && meets_all(term.labels, node.labels) &&
+           std::ranges::all_of(term.fields, [&](const Requirement& r) { return meets(r, &node.name.value); });
   });
+}
+
+bool is_chosen_by(const Node& node, const PodShape& shape) {
+  return admits(shape.node_affinity, node) && std::ranges::all_of(shape.node_selector, [&](const auto& wanted) {
+           const std::string* value = node.labels.find(wanted.first);
+           return value != nullptr && *value == wanted.second;
+         });
 }
 
 bool tolerates_all(const Node& node, const PodShape& shape) {
@@ -35,103 +47,75 @@ bool tolerates_all(const Node& node, const PodShape& shape) {
   });
 }
 
+// What decides where a claim can be used. Both are null for a claim that is not understood.
+struct Backing {
+  const Volume* volume = nullptr;
+  const StorageClass* provisioner = nullptr;
+};
+
+Backing backing_of(const Storage& storage, const PodShape& shape, const ClaimUse& use) {
+  const Shared<Claim>* found = storage.claims.find({shape.space, use.name});
+  if (found == nullptr || use.ephemeral) return {};
+  const Claim& claim = **found;
+  if (claim.unusable || std::ranges::count(claim.access_modes, "ReadWriteOncePod") > 0) return {};
+  if (claim.bound) {
+    const Shared<Volume>* volume = storage.volumes.find(claim.volume);
+    return {.volume = volume != nullptr && (*volume)->labels.empty() ? volume->get() : nullptr};
+  }
+  const Shared<StorageClass>* known = storage.classes.find(claim.storage_class);
+  if (known == nullptr || !claim.volume.empty() || !claim.selected_node.empty()) return {};
+  const bool provisions = (*known)->waits_for_consumer && !(*known)->provisioner.ends_with("no-provisioner");
+  return {.provisioner = provisions ? known->get() : nullptr};
+}
+
+bool is_in_own_namespace(const AffinityTerm& term) { return term.spaces.empty() && !term.space_selector; }
+
+}  // namespace
+
+bool selects(const std::optional<LabelSelector>& selector, const Labels& labels) {
+  return selector && meets_all(selector->requirements, labels);
+}
+
 bool same_domain(const Node& one, const Node& other, const std::string& key) {
   const std::string* mine = one.labels.find(key);
   const std::string* theirs = other.labels.find(key);
   return mine != nullptr && theirs != nullptr && *mine == *theirs;
 }
 
-bool keeps_apart(const Sites& sites, const Site& site, const PodShape& shape) {
-  return std::ranges::none_of(sites, [&](const Site& other) {
-    return std::ranges::any_of(other.guests, [&](const Guest& guest) {
-      return std::ranges::any_of(separators(shape, *guest.shape),
-                                 [&](const std::string& key) { return same_domain(site.node, other.node, key); });
-    });
-  });
-}
-
-bool keeps_skew(const Sites& sites, const Site& site, const PodShape& shape, const SpreadConstraint& rule) {
-  const std::string* here = site.node.labels.find(rule.topology_key);
-  if (here == nullptr) return false;
-  std::map<std::string, std::int64_t> counts{{*here, 0}};
-  for (const Site& other : sites) {
-    const std::string* domain = other.node.labels.find(rule.topology_key);
-    if (domain == nullptr || (rule.honor_affinity && !matches_selector(other.node, shape))) continue;
-    if (rule.honor_taints && !tolerates_all(other.node, shape)) continue;
-    counts[*domain] += std::ranges::count_if(other.guests, [&](const Guest& guest) {
-      return !guest.terminating && guest.shape->space == shape.space && selects(rule.selector, guest.shape->labels);
-    });
-  }
-  const auto fewest = std::ranges::min_element(counts, {}, [](const auto& entry) { return entry.second; });
-  const std::int64_t floor = std::ssize(counts) < rule.min_domains ? 0 : fewest->second;
-  return counts[*here] + (selects(rule.selector, shape.labels) ? 1 : 0) - floor <= rule.max_skew;
-}
-
-class PlacementSearch {
- public:
-  PlacementSearch(Sites sites, const std::vector<Shared<PodShape>>& pods, Spread spread)
-      : sites_(std::move(sites)), spread_(spread) {
-    for (const Shared<PodShape>& shape : pods) {
-      ++left_.try_emplace(shape->digest, shape, 0).first->second.second;
-      order_matters_ = order_matters_ || (spread == Spread::Honoured && !shape->spread.empty());
-    }
-  }
-
-  bool succeeds() {
-    bool done = true;
-    for (auto& [digest, entry] : left_) {
-      if (entry.second == 0) continue;
-      done = false;
-      if (succeeds_with(entry.first, entry.second)) return true;
-      if (!order_matters_) return false;
-    }
-    return done;
-  }
-
- private:
-  bool succeeds_with(const Shared<PodShape>& shape, int& left) {
-    for (Site& site : sites_) {
-      // With the steps used up, nothing has been proven.
-      if (--steps_ < 0) return true;
-      if (!fits(sites_, site, *shape, spread_)) continue;
-      site.guests.push_back({shape});
-      --left;
-      if (succeeds()) return true;
-      ++left;
-      site.guests.pop_back();
-    }
-    return false;
-  }
-
-  Sites sites_;
-  Spread spread_;
-  std::map<Digest, std::pair<Shared<PodShape>, int>> left_;
-  bool order_matters_ = false;
-  int steps_ = 20'000;
-};
-
-}  // namespace
-
-bool is_modelled(const PodShape& shape) {
-  const auto plain_term = [](const AffinityTerm& t) {
-    return is_plain(t.selector) && t.spaces.empty() && !t.space_selector;
+bool is_modelled(const Storage& storage, const PodShape& shape) {
+  const auto is_understood = [&](const ClaimUse& use) {
+    const Backing backing = backing_of(storage, shape, use);
+    return !storage.limited && (backing.volume != nullptr || backing.provisioner != nullptr);
   };
-  return !shape.node_affinity && shape.affinity.empty() && shape.claims.empty() && shape.disks.empty() &&
-         shape.doubt.empty() && shape.required_features.empty() &&
-         std::ranges::all_of(shape.anti_affinity, plain_term) && shape.spread.size() <= 1 &&
-         std::ranges::all_of(shape.spread, [](const SpreadConstraint& rule) { return is_plain(rule.selector); });
+  return shape.doubt.empty() && shape.disks.empty() && shape.required_features.empty() && shape.spread.size() <= 1 &&
+         std::ranges::all_of(shape.claims, is_understood) && std::ranges::all_of(shape.affinity, is_in_own_namespace) &&
+         std::ranges::all_of(shape.anti_affinity, is_in_own_namespace);
 }
 
 bool welcomes(const Node& node, const PodShape& shape) {
-  return matches_selector(node, shape) && tolerates_all(node, shape);
+  return is_chosen_by(node, shape) && tolerates_all(node, shape);
+}
+
+bool reaches_volumes(const Storage& storage, const Node& node, const PodShape& shape) {
+  return std::ranges::all_of(shape.claims, [&](const ClaimUse& use) {
+    const auto [volume, provisioner] = backing_of(storage, shape, use);
+    if (volume != nullptr) return admits(volume->node_affinity, node);
+    return provisioner == nullptr || provisioner->allowed_topologies.empty() ||
+           std::ranges::any_of(provisioner->allowed_topologies,
+                               [&](const LabelSelector& term) { return meets_all(term.requirements, node.labels); });
+  });
+}
+
+std::int64_t unused(const Site& site, std::string_view resource) {
+  std::int64_t left = site.node.allocatable.get(resource);
+  for (const Guest& guest : site.guests) left -= guest.yields ? 0 : guest.shape->requests.get(resource);
+  return left;
 }
 
 bool has_room(const Site& site, const PodShape& shape) {
   bool enough = true;
-  shape.requests.for_each([&](std::string_view resource, std::int64_t amount) {
-    for (const Guest& guest : site.guests) amount += guest.shape->requests.get(resource);
-    enough = enough && amount <= site.node.allocatable.get(resource);
-  });
+  shape.requests.for_each(
+      [&](std::string_view resource, std::int64_t amount) { enough = enough && amount <= unused(site, resource); });
   return enough;
 }
 
@@ -142,22 +126,69 @@ std::vector<std::string> separators(const PodShape& one, const PodShape& other) 
   if (one.space != other.space) return keys;
   for (const auto& [shy, shunned] : {std::pair(&one, &other), std::pair(&other, &one)}) {
     for (const AffinityTerm& term : shy->anti_affinity) {
-      if (is_plain(term.selector) && selects(term.selector, shunned->labels)) keys.push_back(term.topology_key);
+      if (is_in_own_namespace(term) && selects(term.selector, shunned->labels)) keys.push_back(term.topology_key);
     }
   }
   return keys;
 }
 
-bool fits(const Sites& sites, const Site& site, const PodShape& shape, Spread spread) {
-  if (!site.open || !welcomes(site.node, shape) || !has_room(site, shape) || !keeps_apart(sites, site, shape))
-    return false;
-  return spread == Spread::Ignored || !is_modelled(shape) ||
-         std::ranges::all_of(shape.spread,
-                             [&](const SpreadConstraint& rule) { return keeps_skew(sites, site, shape, rule); });
+bool keeps_apart(const Layout& layout, const Site& site, const PodShape& shape) {
+  return std::ranges::none_of(layout.sites, [&](const Site& other) {
+    return std::ranges::any_of(other.guests, [&](const Guest& guest) {
+      return !guest.yields && std::ranges::any_of(separators(shape, *guest.shape), [&](const std::string& key) {
+        return same_domain(site.node, other.node, key);
+      });
+    });
+  });
 }
 
-bool may_all_fit(Sites sites, const std::vector<Shared<PodShape>>& pods, Spread spread) {
-  return PlacementSearch(std::move(sites), pods, spread).succeeds();
+bool seeks(const PodShape& seeker, const PodShape& other) {
+  return !seeker.affinity.empty() && seeker.space == other.space &&
+         std::ranges::all_of(seeker.affinity, [&](const AffinityTerm& t) { return selects(t.selector, other.labels); });
+}
+
+bool finds_company(const Layout& layout, const Site& site, const PodShape& shape) {
+  const auto is_sought = [&](const Guest& guest) { return seeks(shape, *guest.shape); };
+  const auto is_staying = [&](const Guest& guest) { return !guest.yields && is_sought(guest); };
+  return std::ranges::all_of(shape.affinity, [&](const AffinityTerm& term) {
+    // The first of the pods that seek each other may go anywhere.
+    bool first = seeks(shape, shape) && site.node.labels.contains(term.topology_key);
+    for (const Site& other : layout.sites) {
+      if (!other.node.labels.contains(term.topology_key) || std::ranges::none_of(other.guests, is_sought)) continue;
+      if (same_domain(site.node, other.node, term.topology_key)) return true;
+      first = first && std::ranges::none_of(other.guests, is_staying);
+    }
+    return first;
+  });
+}
+
+bool counts_in(const SpreadConstraint& rule, const PodShape& shape, const PodShape& other) {
+  return other.space == shape.space && rule.selector && !rule.selector->requirements.empty() &&
+         selects(rule.selector, other.labels);
+}
+
+std::int64_t skew_left(const Layout& layout, const Site& site, const PodShape& shape, const SpreadConstraint& rule) {
+  const std::string* here = site.node.labels.find(rule.topology_key);
+  if (here == nullptr) return 0;
+  std::map<std::string_view, std::int64_t> counts{{*here, 0}};
+  for (const Site& other : layout.sites) {
+    const std::string* domain = other.node.labels.find(rule.topology_key);
+    if (domain == nullptr || (rule.honor_affinity && !is_chosen_by(other.node, shape))) continue;
+    if (rule.honor_taints && !tolerates_all(other.node, shape)) continue;
+    counts[*domain] += std::ranges::count_if(
+        other.guests, [&](const Guest& guest) { return !guest.terminating && counts_in(rule, shape, *guest.shape); });
+  }
+  const auto fewest = std::ranges::min_element(counts, {}, [](const auto& entry) { return entry.second; });
+  const std::int64_t floor = std::ssize(counts) < rule.min_domains ? 0 : fewest->second;
+  return floor + rule.max_skew - counts[*here] + (selects(rule.selector, shape.labels) ? 0 : 1);
+}
+
+bool fits(const Layout& layout, const Site& site, const PodShape& shape) {
+  if (!site.open || !welcomes(site.node, shape) || !has_room(site, shape)) return false;
+  if (!reaches_volumes(layout.storage, site.node, shape) || !keeps_apart(layout, site, shape)) return false;
+  const auto is_kept = [&](const SpreadConstraint& rule) { return skew_left(layout, site, shape, rule) > 0; };
+  return !is_modelled(layout.storage, shape) ||
+         (finds_company(layout, site, shape) && std::ranges::all_of(shape.spread, is_kept));
 }
 
 }  // namespace nodetide::checking

@@ -1,126 +1,182 @@
 #include "test/simulation/checker/need.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "test/simulation/checker/supply.hpp"
+
+// However pods are packed, the last node to be bought has a first pod, here called the opener, which fitted nowhere
+// else. So the other pending pods must suffice to crowd it off every present, arriving and earlier new node.
 namespace nodetide::checking {
 namespace {
 
-using Shapes = std::map<Digest, Shared<PodShape>>;
+using Shapes = std::vector<Shared<PodShape>>;
 
-// A new node will come to be what its group makes now, and nobody has taken it out of use.
-bool will_match(const Node& node, const Machine& machine, const View::Known& known) {
-  return !machine.outdated && machine.created >= known.defined && !node.marks.cordoned && !node.marks.deletion_taint &&
-         !node.marks.intent;
+// Shares that add up to this have filled a node. It is just below 1, for the sake of rounding.
+constexpr double full = 1 - 1e-12;
+
+bool is_by_host(const std::string& key) { return key == hostname_label; }
+
+std::string zone_of(const Node& node) {
+  const std::string* zone = node.labels.find(zone_label);
+  return zone != nullptr ? *zone : "";
 }
 
-// The nodes that the core must count on. Allowance: whatever it may reasonably have given up on is left out.
-class Supply {
- public:
-  Supply(const Court& court, const View& view) : court_(court), view_(view) {}
+// How many of these shares, which are in falling order, fill a node. One more than there are, if all do not.
+std::size_t count_to_fill(const std::vector<double>& shares) {
+  double sum = 0;
+  for (std::size_t count = 1; count <= shares.size(); ++count) {
+    sum += shares[count - 1];
+    if (sum >= full) return count;
+  }
+  return shares.size() + 1;
+}
 
-  Sites gather(const std::map<GroupId, int>& targets) {
-    sites_ = view_.sites([&](const Pod& pod) { return !frees_its_room(pod); });
-    for (Site& site : sites_) {
-      view_.add_daemons(site);
-      add_nominees(site);
-      const Machine* machine = view_.owner_of(site.node.name).second;
-      if (machine != nullptr && (machine->deleting || machine->mark != Mark::None)) site.open = false;
+class Opener {
+ public:
+  Opener(const Layout& layout, const Settings& settings, Shapes pending, const Shared<PodShape>& shape)
+      : layout_(layout), settings_(settings), shape_(*shape), by_host_(*shape), others_(std::move(pending)) {
+    others_.erase(std::ranges::find(others_, shape->digest, &PodShape::digest));
+    const auto is_wider = [](const auto& rule) { return !is_by_host(rule.topology_key); };
+    std::erase_if(by_host_.spread, is_wider);
+    std::erase_if(by_host_.affinity, is_wider);
+    std::erase_if(by_host_.anti_affinity, is_wider);
+  }
+
+  // Neither pods that it avoids nor the lack of pods that it seeks keep it off such a new node.
+  [[nodiscard]] bool may_open(const Site& fresh) const {
+    Layout lasting = layout_;
+    for (Site& site : lasting.sites) {
+      for (Guest& guest : site.guests) guest.yields = !is_lasting(guest);
     }
-    for (const auto& [id, known] : view_.groups) {
-      const auto target = targets.find(id);
-      add_arriving(known, target != targets.end() ? target->second : known.group->target);
-    }
-    return std::move(sites_);
+    lasting.sites.push_back(fresh);
+    const auto is_sought = [&](const Shared<PodShape>& other) { return seeks(shape_, *other); };
+    return !is_modelled(layout_.storage, shape_) ||
+           (keeps_apart(lasting, fresh, shape_) &&
+            (std::ranges::any_of(others_, is_sought) || finds_company(lasting, fresh, shape_)));
+  }
+
+  [[nodiscard]] int most_nodes(const Site& fresh) const {
+    const std::size_t spent = pods_to_fill_supply(fresh);
+    if (spent > others_.size()) return 0;
+    std::vector<double> shares = shares_on(fresh);
+    shares.resize(others_.size() - spent);
+    // Allowance: a node that is bought for a declaration which is untrue, or for pods that must share a node, may be
+    // planned to hold no other pod.
+    if (!has_room(fresh, shape_) || !by_host_.affinity.empty() || !is_judged())
+      return static_cast<int>(shares.size()) + 1;
+    const auto by_size = static_cast<std::size_t>(std::accumulate(shares.begin(), shares.end(), 0.0) / full);
+    return static_cast<int>(std::min(by_size, shares.size() / count_to_fill(shares))) + 1;
   }
 
  private:
-  [[nodiscard]] bool frees_its_room(const Pod& pod) const {
-    const Time now = court_.process_now();
-    return pod.deleted && !pod.shape->daemon && now < *pod.deleted && *pod.deleted < now + 1min;
+  [[nodiscard]] bool is_expendable(const Guest& guest) const {
+    return guest.shape->priority < settings_.expendable_below;
   }
-  [[nodiscard]] bool is_within(Time since, Duration allowed) const {
-    return court_.world.now() + court_.slack() < since + allowed;
+  [[nodiscard]] bool is_lasting(const Guest& guest) const { return !guest.terminating && !is_expendable(guest); }
+
+  // Allowance: room is not judged for a constraint that the checker lacks, or a topology other than hosts and zones.
+  [[nodiscard]] bool is_judged() const {
+    const auto is_known = [](const std::string& key) { return is_by_host(key) || key == zone_label; };
+    const auto parts_by_known = [&](const Shared<PodShape>& other) {
+      return std::ranges::all_of(separators(shape_, *other), is_known);
+    };
+    return is_modelled(layout_.storage, shape_) && std::ranges::all_of(others_, parts_by_known) &&
+           std::ranges::all_of(shape_.spread, is_known, &SpreadConstraint::topology_key) &&
+           std::ranges::all_of(shape_.affinity, is_known, &AffinityTerm::topology_key);
   }
 
-  // Whatever a node loses after it has started does not come back by waiting.
-  [[nodiscard]] bool is_starting(const Node& node, const simulated::GroupSpec& spec) const {
-    return !node.first_ready || (node.ready && court_.world.now() < *node.first_ready + spec.startup.time);
+  // How far one other pod goes towards crowding the opener off the site.
+  [[nodiscard]] double share_of(const PodShape& other, const Site& site, std::int64_t skew) const {
+    if (!welcomes(site.node, other) || !reaches_volumes(layout_.storage, site.node, other)) return 0;
+    if (std::ranges::any_of(separators(shape_, other), is_by_host)) return 1;
+    const auto ratio = [](std::int64_t part, std::int64_t whole) {
+      return std::min(1.0, static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1)));
+    };
+    const auto counts = [&](const SpreadConstraint& rule) { return counts_in(rule, shape_, other); };
+    double share = std::ranges::any_of(by_host_.spread, counts) ? ratio(1, skew) : 0;
+    shape_.requests.for_each([&](std::string_view resource, std::int64_t amount) {
+      share = std::max(share, ratio(other.requests.get(resource), unused(site, resource) - amount + 1));
+    });
+    return share;
   }
 
-  // Pods that buy no node may still have room promised to them by the scheduler.
-  void add_nominees(Site& site) const {
-    for (const auto& [name, pod] : view_.pods) {
-      const bool promised = pod->nominated == site.node.name && must_stay_or_move(*pod, court_.settings);
-      if (promised && !deserves_a_node(*pod, court_.settings)) site.guests.push_back({pod->shape});
+  [[nodiscard]] std::vector<double> shares_on(const Site& site) const {
+    const std::int64_t skew = by_host_.spread.empty() ? 0 : skew_left(layout_, site, shape_, by_host_.spread.front());
+    std::vector<double> shares;
+    shares.reserve(others_.size());
+    for (const Shared<PodShape>& other : others_) shares.push_back(share_of(*other, site, skew));
+    std::ranges::sort(shares, std::greater());
+    return shares;
+  }
+
+  [[nodiscard]] bool is_room_for(const Site& site, const PodShape& shape) const {
+    // Allowance: a pod that may not preempt need not be planned next to expendable pods.
+    if (!shape.may_preempt && std::ranges::any_of(site.guests, [&](const Guest& g) { return is_expendable(g); }))
+      return false;
+    const auto is_company = [&](const Guest& guest) { return is_lasting(guest) && seeks(shape_, *guest.shape); };
+    const auto has_company = [&](const AffinityTerm& term) {
+      return std::ranges::any_of(layout_.sites, [&](const Site& other) {
+        return same_domain(site.node, other.node, term.topology_key) && std::ranges::any_of(other.guests, is_company);
+      });
+    };
+    return fits(layout_, site, shape) && std::ranges::all_of(shape.affinity, has_company);
+  }
+
+  // The fewest pods that could close the site's whole zone to the opener.
+  [[nodiscard]] std::size_t pods_to_close_zone(const Site& site) const {
+    const auto parts_by_zone = [&](const Shared<PodShape>& other) {
+      return std::ranges::count(separators(shape_, *other), zone_label) > 0;
+    };
+    if (std::ranges::any_of(others_, parts_by_zone)) return 1;
+    if (shape_.spread.size() == by_host_.spread.size()) return others_.size() + 1;
+    return static_cast<std::size_t>(skew_left(layout_, site, shape_, shape_.spread.front()));
+  }
+
+  // The fewest pods that could leave the opener no present or arriving node.
+  [[nodiscard]] std::size_t pods_to_fill_supply(const Site& fresh) const {
+    if (!is_judged()) return 0;
+    std::map<std::string, std::size_t> by_zone;
+    for (const Site& site : layout_.sites) {
+      // A rule about zones that lets the opener on the new node lets it on every node of that zone.
+      const bool beside = same_domain(site.node, fresh.node, std::string(zone_label));
+      if (!is_room_for(site, beside ? by_host_ : shape_)) continue;
+      std::size_t& pods = by_zone[zone_of(site.node)];
+      pods += count_to_fill(shares_on(site));
+      if (!beside) pods = std::min(pods, pods_to_close_zone(site));
     }
+    std::size_t spent = 0;
+    for (const auto& [zone, pods] : by_zone) spent += pods;
+    return spent;
   }
 
-  void add_arriving(const View::Known& known, int target) {
-    const Group& group = *known.group;
-    const simulated::GroupSpec& spec = court_.world.cloud.spec(group.id);
-    if (!is_honest(group, spec) || !group.paused.empty() || !group.problem.empty()) return;
-    const Duration provision = group.options.provision_time.value_or(court_.settings.nodes.provision_time);
-    const Duration startup =
-        std::min(provision, group.options.startup_time.value_or(court_.settings.nodes.startup_time));
-    const bool filling = group.shortage.empty() && (!known.short_since || is_within(*known.short_since, provision));
-    int coming = filling ? std::max(0, target - group.alive()) : 0;
-    for (const Machine& machine : group.machines) {
-      if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
-      const auto site =
-          std::ranges::find(sites_, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
-      if (site == sites_.end()) {
-        if (!machine.joined && is_within(machine.created.value_or(Time{}), provision)) ++coming;
-      } else if (is_within(site->node.created, startup) && is_starting(site->node, spec) &&
-                 will_match(site->node, machine, known)) {
-        site->node = view_.new_site(spec, machine.node_key).node;
-        site->open = true;
-      }
-    }
-    for (; coming > 0; --coming) sites_.push_back(view_.new_site(spec, "coming-" + std::to_string(sites_.size())));
-  }
-
-  const Court& court_;
-  const View& view_;
-  Sites sites_;
+  const Layout& layout_;
+  const Settings& settings_;
+  const PodShape& shape_;
+  // The same, without its rules about anything wider than a node.
+  PodShape by_host_;
+  Shapes others_;
 };
 
-// The fewest pending pods that could leave the site unable to take a pod of this shape.
-int pods_to_fill(const Sites& sites, const Site& site, const PodShape& shape, const Shapes& pending,
-                 const Settings& settings) {
-  // Allowance: the answer for a spread, or for a constraint that the checker lacks, depends on where other pods go.
-  if (!is_modelled(shape) || !shape.spread.empty() || !fits(sites, site, shape)) return 0;
-  // Allowance: a pod that may not preempt need not be planned next to expendable pods.
-  const auto expendable = [&](const Guest& guest) { return guest.shape->priority < settings.expendable_below; };
-  if (!shape.may_preempt && std::ranges::any_of(site.guests, expendable)) return 0;
-  PodShape largest;
-  bool repelled = false;
-  for (const auto& [digest, other] : pending) {
-    for (const std::string& key : separators(shape, *other)) {
-      if (key != hostname_label) return 0;
-      repelled = true;
-    }
-    other->requests.for_each([&](std::string_view resource, std::int64_t amount) {
-      largest.requests.set(resource, std::max(amount, largest.requests.get(resource)));
-    });
-  }
-  if (repelled) return 1;
-  const Guest filler{share(std::move(largest))};
-  Site filled = site;
-  while (has_room(filled, shape)) filled.guests.push_back(filler);
-  return static_cast<int>(filled.guests.size() - site.guests.size());
-}
-
 // By what the provider declares or by what the group really makes; the core may know either.
-bool could_hold(const Group& group, const simulated::GroupSpec& spec, const PodShape& shape) {
+bool could_hold(const View& view, const Group& group, const simulated::GroupSpec& spec, const PodShape& shape) {
   const auto holds = [&](const Resources& resources, const Labels& labels) {
     Site site{.node = {.labels = labels, .allocatable = resources}};
     // A taint that is declared keeps the pod off. One that is not may not be known yet.
     site.node.taints = group.declared.taints;
-    // Nor may the size of a disk that is not declared.
-    if (group.declared.resources.storage_bytes == 0) site.node.allocatable.storage_bytes = Resources::largest_amount;
-    return welcomes(site.node, shape) && has_room(site, shape);
+    return welcomes(site.node, shape) && has_room(site, shape) && reaches_volumes(view.storage, site.node, shape);
   };
   return holds(group.declared.resources, group.declared.labels) || holds(spec.node.capacity, spec.node.labels);
+}
+
+// The least that the core may expect of a new node.
+Site least_new_site(const View& view, const Group& group, const simulated::GroupSpec& spec) {
+  Site site = view.new_site(spec, "new");
+  site.node.taints = group.declared.taints;
+  group.declared.resources.for_each([&](std::string_view resource, std::int64_t amount) {
+    site.node.allocatable.set(resource, std::min(amount, site.node.allocatable.get(resource)));
+  });
+  return site;
 }
 
 }  // namespace
@@ -130,26 +186,28 @@ int most_nodes_needed(const Court& court, const View& view, const GroupId& group
   const Group* known = view.group(group);
   if (known == nullptr) return 0;
   const simulated::GroupSpec& spec = court.world.cloud.spec(group);
-  Shapes shapes;
-  int pending = 0;
+  Shapes pending;
+  std::map<Digest, Shared<PodShape>> shapes;
   for (const auto& [name, pod] : view.pods) {
     if (!deserves_a_node(*pod, court.settings)) continue;
+    pending.push_back(pod->shape);
     shapes[pod->shape->digest] = pod->shape;
-    ++pending;
   }
-  const Sites sites = Supply(court, view).gather(targets);
+  Layout layout = supply_in(court, view, targets);
+  // Any group may add a domain to a spread, and an empty one lowers what every other may hold.
+  for (const auto& [id, other] : view.groups) {
+    layout.sites.push_back(view.new_site(court.world.cloud.spec(id), "future-" + id.value));
+    layout.sites.back().open = false;
+  }
+  const Site fresh = least_new_site(view, *known, spec);
   int most = 0;
   for (const auto& [digest, shape] : shapes) {
-    if (!could_hold(*known, spec, *shape) || futile(*shape)) continue;
-    int left = pending;
-    for (const Site& site : sites) left -= pods_to_fill(sites, site, *shape, shapes, court.settings);
-    most = std::max(most, left);
+    if (!could_hold(view, *known, spec, *shape) || futile(*shape)) continue;
+    const Opener opener(layout, court.settings, pending, shape);
+    const int nodes = opener.most_nodes(fresh);
+    if (nodes > most && opener.may_open(fresh)) most = nodes;
   }
-  // Pods that are all alike can be packed in only one way, unless balancing deals them out among groups.
-  if (shapes.size() != 1 || most == 0 || court.settings.balance.enabled || !is_honest(*known, spec)) return most;
-  const int each =
-      std::max(1, pods_to_fill({}, view.new_site(spec, "new"), *shapes.begin()->second, shapes, court.settings));
-  return (most + each - 1) / each;
+  return most;
 }
 
 }  // namespace nodetide::checking

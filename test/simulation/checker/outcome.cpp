@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "test/simulation/checker/measures.hpp"
+
 namespace nodetide::checking {
 namespace {
 
@@ -24,24 +26,42 @@ bool is_healthy(const View& truth, const Group& group, const simulated::GroupSpe
          });
 }
 
-bool limits_allow(const Court& court, const View& truth, const GroupId& growing) {
-  std::int64_t nodes = 0;
-  std::int64_t millicores = 0;
+bool limit_allows(const Court& court, const View& truth, const GroupId& growing, const Measure& measure) {
+  std::int64_t total = 0;
   for (const auto& [name, node] : truth.nodes) {
-    if (!court.world.cloud.group_of(name).empty()) continue;
-    ++nodes;
-    millicores += node->capacity.millicores;
+    if (court.world.cloud.group_of(name).empty()) total += measure.of(node->capacity, node->labels);
   }
   for (const GroupId& id : court.world.cloud.ids()) {
     const Group group = court.world.cloud.read(id).group;
-    const std::int64_t size =
-        std::max<std::int64_t>(group.target, std::ssize(group.machines)) + (id == growing ? 1 : 0);
-    nodes += size;
     // Allowance: a machine may be counted by a declaration that overstates it.
-    millicores +=
-        size * std::max(group.declared.resources.millicores, court.world.cloud.spec(id).node.capacity.millicores);
+    const std::int64_t each = measure.of(group, court.world.cloud.spec(id)).max;
+    if (id == growing && each == 0) return true;
+    total += each * (std::max<std::int64_t>(group.target, std::ssize(group.machines)) + (id == growing ? 1 : 0));
   }
-  return nodes <= court.limits.max_nodes.value_or(nodes) && millicores <= court.limits.cores.max * 1000;
+  return total <= measure.range.max;
+}
+
+bool limits_allow(const Court& court, const View& truth, const GroupId& growing) {
+  return std::ranges::all_of(measures_of(court.limits, court.settings),
+                             [&](const Measure& measure) { return limit_allows(court, truth, growing, measure); });
+}
+
+bool minimums_allow(const Court& court, const View& truth, const Node& leaving) {
+  return std::ranges::all_of(measures_of(court.limits, court.settings), [&](const Measure& measure) {
+    std::int64_t left = 0;
+    for (const auto& [name, node] : truth.nodes)
+      left += name != leaving.name ? measure.of(node->capacity, node->labels) : 0;
+    return left >= measure.range.min || measure.of(leaving.capacity, leaving.labels) == 0;
+  });
+}
+
+// The Eviction API would refuse to take it now.
+bool is_held_by_budgets(const Court& court, const Pod& pod) {
+  std::vector<Shared<Budget>> budgets = court.world.objects.list<Budget>(Source::Budgets);
+  std::erase_if(budgets, [&](const Shared<Budget>& budget) {
+    return budget->id.space != pod.shape->space || !selects(budget->selector, pod.shape->labels);
+  });
+  return pod.started && !budgets.empty() && (budgets.size() > 1 || budgets.front()->allowed == 0);
 }
 
 bool is_underused(const Site& site, double threshold) {
@@ -55,25 +75,24 @@ bool is_underused(const Site& site, double threshold) {
 }
 
 // Allowance: packing is a heuristic, so this holds only if one other node takes all the pods, in whatever order.
-bool is_easy_to_empty(const Court& court, const View& truth, Sites sites, const NodeName& node) {
+bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, const NodeName& node) {
   std::vector<Shared<PodShape>> moving;
   for (const Shared<Pod>& pod : truth.pods_on(node)) {
     const PodShape& shape = *pod->shape;
     if (!must_stay_or_move(*pod, court.settings)) continue;
-    const bool plain = is_modelled(shape) && shape.spread.empty() && shape.anti_affinity.empty() && shape.may_preempt;
-    const bool budgeted =
-        std::ranges::any_of(court.world.objects.list<Budget>(Source::Budgets),
-                            [&](const Shared<Budget>& b) { return b->selector && b->selector->matches(shape.labels); });
-    if (!plain || budgeted || must_stay(*pod, court.settings) || shape.space == "kube-system") return false;
+    const bool plain = is_modelled(truth.storage, shape) && shape.spread.empty() && shape.affinity.empty() &&
+                       shape.anti_affinity.empty() && shape.may_preempt;
+    if (!plain || is_held_by_budgets(court, *pod) || must_stay(*pod, court.settings) || shape.space == "kube-system")
+      return false;
     moving.push_back(pod->shape);
   }
   if (moving.empty()) return true;
   if (court.settings.drain.min_replicas > 0) return false;
-  for (Site& site : sites) site.open = site.open && site.node.name != node;
-  return std::ranges::any_of(sites, [&](Site& site) {
+  for (Site& site : layout.sites) site.open = site.open && site.node.name != node;
+  return std::ranges::any_of(layout.sites, [&](Site& site) {
     const std::vector<Guest> before = site.guests;
     const bool takes_all = std::ranges::all_of(moving, [&](const Shared<PodShape>& shape) {
-      const bool fitted = fits(sites, site, *shape);
+      const bool fitted = fits(layout, site, *shape);
       site.guests.push_back({shape});
       return fitted;
     });
@@ -93,23 +112,25 @@ bool may_shrink(const Court& court, const View& truth, const Group& group) {
 
 std::vector<Shared<Pod>> helpable_pods(const Court& court) {
   std::vector<Shared<Pod>> waiting = court.world.objects.list<Pod>(Source::Pods);
-  std::erase_if(waiting, [&](const Shared<Pod>& pod) {
-    return !deserves_a_node(*pod, court.settings) || !is_modelled(*pod->shape);
-  });
+  std::erase_if(waiting, [&](const Shared<Pod>& pod) { return !deserves_a_node(*pod, court.settings); });
   if (waiting.empty() || court.settings.dry_run) return {};
   const View truth = View::truth_of(court.world);
-  std::vector<Sites> offers;
+  Layout layout = truth.layout();
+  std::vector<Shared<Pod>> helpable;
   for (const auto& [id, known] : truth.groups) {
     const Group& group = *known.group;
     const simulated::GroupSpec& spec = court.world.cloud.spec(id);
-    if (!is_healthy(truth, group, spec) || group.target >= group.max_size || !limits_allow(court, truth, id)) continue;
-    offers.push_back(truth.sites([](const Pod&) { return true; }));
-    offers.back().push_back(truth.new_site(spec, "new"));
+    if (!is_healthy(truth, group, spec) || group.target >= group.max_size) continue;
+    const Site& added = layout.sites.emplace_back(truth.new_site(spec, "new"));
+    const auto helped = std::ranges::stable_partition(waiting, [&](const Shared<Pod>& pod) {
+      return !is_modelled(truth.storage, *pod->shape) || !fits(layout, added, *pod->shape);
+    });
+    layout.sites.pop_back();
+    if (helped.empty() || !limits_allow(court, truth, id)) continue;
+    helpable.insert(helpable.end(), helped.begin(), helped.end());
+    waiting.erase(helped.begin(), helped.end());
   }
-  std::erase_if(waiting, [&](const Shared<Pod>& pod) {
-    return std::ranges::none_of(offers, [&](const Sites& sites) { return fits(sites, sites.back(), *pod->shape); });
-  });
-  return waiting;
+  return helpable;
 }
 
 Duration longest_fair_wait(const Court& court) {
@@ -140,22 +161,19 @@ std::string leftover(const Court& court, const std::function<bool(const NodeName
 std::string removable_node(const Court& court) {
   const Settings& settings = court.settings;
   const View truth = View::truth_of(court.world);
-  const Sites sites = truth.sites([](const Pod&) { return true; });
-  const auto unready = std::ranges::count_if(sites, [](const Site& site) { return !site.node.ready; });
+  const Layout layout = truth.layout();
+  const auto unready = std::ranges::count_if(layout.sites, [](const Site& site) { return !site.node.ready; });
   if (!settings.shrink.enabled || settings.dry_run || unready > settings.health.tolerated_unready) return "";
-  std::int64_t millicores = 0;
-  for (const Site& site : sites) millicores += site.node.capacity.millicores;
-  for (const Site& site : sites) {
+  for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
     if (group == nullptr || !may_shrink(court, truth, *group) || node.scale_down_disabled || !node.doubt.empty())
       continue;
-    if (!node.ready && !settings.shrink.unready_enabled) continue;
-    if (millicores - node.capacity.millicores < court.limits.cores.min * 1000) continue;
+    if ((!node.ready && !settings.shrink.unready_enabled) || !minimums_allow(court, truth, node)) continue;
     const double threshold =
         std::min(group->options.utilization_threshold.value_or(settings.shrink.utilization_threshold),
                  settings.shrink.gpu_utilization_threshold);
-    if (is_underused(site, threshold) && is_easy_to_empty(court, truth, sites, node.name)) {
+    if (is_underused(site, threshold) && is_easy_to_empty(court, truth, layout, node.name)) {
       return "node " + node.name.value + " is not needed, and has not been removed";
     }
   }

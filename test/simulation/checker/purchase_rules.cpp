@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "test/simulation/checker/need.hpp"
+#include "test/simulation/checker/supply.hpp"
 
 namespace nodetide::checking {
 
@@ -99,16 +100,18 @@ void PurchaseRules::check_increase(const Resize& resize) {
   }
 }
 
-std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) const {
-  std::int64_t nodes = 0;
-  std::int64_t millicores = 0;
+std::int64_t PurchaseRules::total_after(const View& view, const Resize& resize, const Measure& measure) const {
+  // Allowance: a machine to come may be counted by a declaration that understates it.
+  const auto least_of = [&](const Group& group) { return measure.of(group, court_.world.cloud.spec(group.id)).min; };
+  std::int64_t total = 0;
   std::map<GroupId, int> joined;
   for (const auto& [name, node] : view.nodes) {
     const auto [group, machine] = view.owner_of(name);
     // Allowance: a node that is being deleted need not be counted.
     if (machine != nullptr && machine->deleting) continue;
-    ++nodes;
-    millicores += node->capacity.millicores;
+    const bool promised = group != nullptr && is_still_promised(court_, *node, *machine, *view.groups.find(group->id));
+    const std::int64_t shown = measure.of(node->capacity, node->labels);
+    total += shown == 0 && promised ? least_of(*group) : shown;
     ++joined[group != nullptr ? group->id : court_.world.cloud.group_of(name)];
   }
   for (const auto& [id, known] : view.groups) {
@@ -118,16 +121,21 @@ std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) 
         court_.world.now() < order->second.issued + write_lifetime) {
       target = order->second.to;
     }
-    const int coming = std::max(0, (id == resize.group ? resize.to : target) - joined[id]);
-    nodes += coming;
-    // Allowance: a machine to come may be counted by a declaration that understates it.
-    millicores += coming * std::min(known.group->declared.resources.millicores,
-                                    court_.world.cloud.spec(id).node.capacity.millicores);
+    total += std::max(0, (id == resize.group ? resize.to : target) - joined[id]) * least_of(*known.group);
   }
-  const Limits& limits = court_.limits;
-  if (nodes <= limits.max_nodes.value_or(nodes) && millicores <= limits.cores.max * 1000) return "";
-  return fmt::format("growing {} to {} makes {} nodes with {} cores, past a limit", resize.group.value, resize.to,
-                     nodes, millicores / 1000);
+  return total;
+}
+
+std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) const {
+  const Group* group = view.group(resize.group);
+  for (const Measure& measure : measures_of(court_.limits, court_.settings)) {
+    if (group != nullptr && measure.of(*group, court_.world.cloud.spec(group->id)).min == 0) continue;
+    const std::int64_t total = total_after(view, resize, measure);
+    if (total <= measure.range.max) continue;
+    return fmt::format("growing {} to {} makes {}, past the limit of {}", resize.group.value, resize.to,
+                       measure.spelled(total), measure.spelled(measure.range.max));
+  }
+  return "";
 }
 
 std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) const {

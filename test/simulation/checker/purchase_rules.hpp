@@ -4,6 +4,7 @@
 #include <set>
 
 #include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/measures.hpp"
 
 namespace nodetide::checking {
 
@@ -31,6 +32,7 @@ class PurchaseRules {
   void take_decision(const Decision& decision);
   void take_command(const Command& command);
   void check_increase(const Resize& resize);
+  [[nodiscard]] std::int64_t total_after(const View& view, const Resize& resize, const Measure& measure) const;
   [[nodiscard]] std::string limit_passed(const View& view, const Resize& resize) const;
   [[nodiscard]] std::string surplus_in(const View& view, const Resize& resize) const;
   [[nodiscard]] bool has_disappointed(const View& view, const GroupId& group, const PodShape& shape) const;

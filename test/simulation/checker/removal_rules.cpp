@@ -4,12 +4,20 @@
 
 #include <algorithm>
 
+#include "test/simulation/checker/measures.hpp"
+#include "test/simulation/checker/placement.hpp"
+
 namespace nodetide::checking {
 namespace {
 
 std::string stale_among(const View& view, std::initializer_list<Source> sources) {
   const auto* stale = std::ranges::find_if(sources, [&](Source source) { return !view.is_live(source); });
   return stale != sources.end() ? fmt::format("the view of {} is not live", name_of(*stale)) : "";
+}
+
+int population_in(const View& view, Digest shape) {
+  return static_cast<int>(std::ranges::count_if(
+      view.pods, [&](const auto& entry) { return entry.second->shape->digest == shape && !entry.second->deleted; }));
 }
 
 }  // namespace
@@ -33,6 +41,7 @@ void RemovalRules::take_command(const Action& action) {
   std::visit(
       Overloaded{[&](const BeginRemoval& begin) {
                    check_doubt(begin.node, "tainted");
+                   note_leaver(begin.node);
                    if (!begun_.insert(begin.intent.id).second) return;
                    court_.judge(3, decision_beats, [&](const View& view) { return undercut_by(view, begin.node); });
                  },
@@ -40,7 +49,10 @@ void RemovalRules::take_command(const Action& action) {
                    check_doubt(order.node, "drained");
                    check_eviction(order);
                  },
-                 [&](const UndoRemoval& undo) { draining_.erase(undo.node); },
+                 [&](const UndoRemoval& undo) {
+                   draining_.erase(undo.node);
+                   if (leavers_.contains(undo.node)) leavers_[undo.node].ended = court_.world.now();
+                 },
                  [&](const RemoveMachines& removal) {
                    court_.judge(9, decision_beats, [&](const View& view) {
                      const std::string stale = stale_among(view, {Source::Pods, Source::Nodes, Source::Groups});
@@ -71,53 +83,110 @@ std::string RemovalRules::doubt_about(const View& view, const NodeName& node) co
 }
 
 std::string RemovalRules::undercut_by(const View& view, const NodeName& node) const {
-  std::int64_t millicores = 0;
-  for (const auto& [name, other] : view.nodes) {
-    if (name != node && !other->marks.deletion_taint) millicores += other->capacity.millicores;
+  const Shared<Node>* leaving = view.nodes.find(node);
+  for (const Measure& measure : measures_of(court_.limits, court_.settings)) {
+    if (leaving == nullptr || measure.of((*leaving)->capacity, (*leaving)->labels) == 0) continue;
+    std::int64_t left = 0;
+    for (const auto& [name, other] : view.nodes) {
+      if (name == node || other->marks.deletion_taint) continue;
+      const std::int64_t shown = measure.of(other->capacity, other->labels);
+      const Group* group = view.owner_of(name).first;
+      // Allowance: GPUs that have yet to appear on a new node count.
+      const bool is_new = court_.world.now() < other->created + court_.settings.nodes.startup_time + court_.slack();
+      left +=
+          shown == 0 && is_new && group != nullptr ? measure.of(*group, court_.world.cloud.spec(group->id)).max : shown;
+    }
+    if (left >= measure.range.min) continue;
+    return fmt::format("removing {} leaves {}, below the minimum of {}", node.value, measure.spelled(left),
+                       measure.spelled(measure.range.min));
   }
-  if (millicores >= court_.limits.cores.min * 1000) return "";
-  return fmt::format("removing {} leaves {} cores, below the minimum of {}", node.value, millicores / 1000,
-                     court_.limits.cores.min);
+  return "";
 }
 
-bool RemovalRules::has_places(const View& view, const std::set<NodeName>& drained, const std::set<NodeName>& closed,
-                              Spread spread) const {
+void RemovalRules::note_leaver(const NodeName& node) {
+  const Time now = court_.world.now();
+  for (auto& [name, leaver] : leavers_) {
+    if (!leaver.ended && !court_.view().nodes.contains(name)) leaver.ended = now;
+  }
+  std::erase_if(leavers_, [&](const auto& entry) { return entry.second.ended.value_or(now) < now - 2min; });
+  Leaver& leaver = leavers_[node];
+  leaver.ended.reset();
+  for (const Shared<Pod>& pod : court_.view().pods_on(node)) {
+    int& most = leaver.populations.try_emplace(pod->shape->digest, pod->shape, 0).first->second.second;
+    most = std::max(most, population_in(court_.view(), pod->shape->digest));
+  }
+}
+
+// Those that have no node, and the replacements of drained pods that have yet to be created.
+std::vector<Shared<PodShape>> RemovalRules::pods_on_their_way(const View& view) const {
+  std::vector<Shared<PodShape>> shapes;
+  for (const auto& [name, pod] : view.pods) {
+    if (pod->node.empty() && must_stay_or_move(*pod, court_.settings)) shapes.push_back(pod->shape);
+  }
+  for (const auto& [node, leaver] : leavers_) {
+    for (const auto& [digest, entry] : leaver.populations) {
+      const int missing = std::max(0, entry.second - population_in(view, digest));
+      shapes.insert(shapes.end(), static_cast<std::size_t>(missing), entry.first);
+    }
+  }
+  return shapes;
+}
+
+// The pods of the `drained` nodes must have places. Those of the `emptied` ones go wherever suits them.
+bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>& drained,
+                                      const std::set<NodeName>& emptied) const {
   std::vector<Shared<PodShape>> moving;
+  std::vector<Shared<PodShape>> bystanders = pods_on_their_way(view);
   // Allowance: terminating pods are about to free their room, and expendable ones give way.
-  Sites sites = view.sites([&](const Pod& pod) {
-    if (pod.deleted || !must_stay_or_move(pod, court_.settings)) return !pod.deleted && pod.shape->daemon;
-    if (drained.contains(pod.node)) moving.push_back(pod.shape);
-    return !drained.contains(pod.node);
+  Layout layout = view.layout([&](const Pod& pod) {
+    if (pod.shape->daemon && !pod.deleted) return Presence::Stays;
+    if (pod.deleted || !must_stay_or_move(pod, court_.settings)) return Presence::Yields;
+    if (!drained.contains(pod.node) && !emptied.contains(pod.node)) return Presence::Stays;
+    (drained.contains(pod.node) ? moving : bystanders).push_back(pod.shape);
+    return Presence::Gone;
   });
-  for (Site& site : sites) {
-    if (!closed.contains(site.node.name)) continue;
+  for (Site& site : layout.sites) {
+    if (!draining_.contains(site.node.name)) continue;
     site.open = false;
+    site.node.marks.deletion_taint = court_.world.now();
     site.node.taints.push_back({.key = std::string(deletion_taint_key)});
   }
-  return may_all_fit(std::move(sites), moving, spread);
+  return may_all_fit(std::move(layout), moving, bystanders);
+}
+
+// Allowance: pods that are on their way, or on other nodes that are being removed, may be counted on to even out a
+// spread, to be company, or to leave a zone. Which of them, and where they go, is the planner's secret.
+bool RemovalRules::has_places(const View& view, const std::set<NodeName>& drained) const {
+  constexpr std::size_t most_tried = 6;
+  std::vector<NodeName> others;
+  for (const auto& [node, leaver] : leavers_) {
+    const auto moves = [&](const Shared<Pod>& pod) {
+      return !pod->deleted && must_stay_or_move(*pod, court_.settings);
+    };
+    if (!leaver.ended && !drained.contains(node) && std::ranges::any_of(view.pods_on(node), moves))
+      others.push_back(node);
+  }
+  others.resize(std::min(others.size(), most_tried));
+  for (std::size_t subset = 0; subset < std::size_t{1} << others.size(); ++subset) {
+    std::set<NodeName> emptied;
+    for (std::size_t index = 0; index < others.size(); ++index) {
+      if ((subset >> index & 1U) != 0) emptied.insert(others[index]);
+    }
+    if (has_places_without(view, drained, emptied)) return true;
+  }
+  return false;
 }
 
 void RemovalRules::check_eviction(const EvictPods& order) {
   std::erase_if(draining_, [&](const NodeName& node) { return !court_.view().nodes.contains(node); });
-  const bool only_drain = draining_.empty() && last_eviction_ < court_.world.now() - 1min;
   std::set<NodeName> others = draining_;
   others.erase(order.node);
   draining_.insert(order.node);
-  last_eviction_ = court_.world.now();
+  note_leaver(order.node);
   court_.judge(2, decision_beats, [&](const View& view) -> std::string {
-    const auto unsettled = [](const auto& entry) { return entry.second->node.empty(); };
-    const auto tainted = [&](const auto& entry) {
-      return entry.first != order.node && entry.second->marks.deletion_taint;
-    };
-    // Allowance: pods that are on their way elsewhere can even out a spread, and where they go is the planner's secret.
-    const bool alone =
-        only_drain && std::ranges::none_of(view.pods, unsettled) && std::ranges::none_of(view.nodes, tainted);
-    if (!has_places(view, {order.node}, draining_, alone ? Spread::Honoured : Spread::Ignored)) {
-      return "pods were evicted from " + order.node.value + " with no place to go";
-    }
+    if (!has_places(view, {order.node})) return "pods were evicted from " + order.node.value + " with no place to go";
     // Allowance: the other drains may have lost their places to new pods, which is no fault of this one.
-    if (others.empty() || has_places(view, draining_, draining_, Spread::Ignored)) return "";
-    if (!has_places(view, others, draining_, Spread::Ignored)) return "";
+    if (others.empty() || has_places(view, draining_) || !has_places(view, others)) return "";
     return "pods were evicted from " + order.node.value + " to places that another drain needs";
   });
 }

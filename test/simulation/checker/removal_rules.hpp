@@ -15,18 +15,28 @@ class RemovalRules {
   void witness(const simulated::Happening& happening);
 
  private:
+  // A removal of this process, for as long as room may be kept for its pods.
+  struct Leaver {
+    // The most pods that there have been of each shape on the node, counted over the whole cluster.
+    std::map<Digest, std::pair<Shared<PodShape>, int>> populations;
+    std::optional<Time> ended;
+  };
+
   void take_command(const Action& action);
+  void note_leaver(const NodeName& node);
   void check_eviction(const EvictPods& order);
   [[nodiscard]] std::string doubt_about(const View& view, const NodeName& node) const;
   [[nodiscard]] std::string undercut_by(const View& view, const NodeName& node) const;
-  [[nodiscard]] bool has_places(const View& view, const std::set<NodeName>& drained, const std::set<NodeName>& closed,
-                                Spread spread) const;
+  [[nodiscard]] std::vector<Shared<PodShape>> pods_on_their_way(const View& view) const;
+  [[nodiscard]] bool has_places_without(const View& view, const std::set<NodeName>& drained,
+                                        const std::set<NodeName>& emptied) const;
+  [[nodiscard]] bool has_places(const View& view, const std::set<NodeName>& drained) const;
 
   Court& court_;
   // Nodes that this process has begun to evict from, and has not let go.
   std::set<NodeName> draining_;
+  std::map<NodeName, Leaver> leavers_;
   std::set<RemovalId> begun_;
-  std::optional<Time> last_eviction_;
 };
 
 }  // namespace nodetide::checking

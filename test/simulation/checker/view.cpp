@@ -6,7 +6,8 @@ namespace nodetide::checking {
 
 View View::truth_of(const simulated::World& world) {
   View view;
-  for (const Source source : {Source::Pods, Source::Nodes, Source::Groups, Source::DaemonSets}) {
+  for (const Source source : {Source::Pods, Source::Nodes, Source::Groups, Source::DaemonSets, Source::Claims,
+                              Source::Volumes, Source::StorageClasses, Source::CsiNodes, Source::CsiDrivers}) {
     for (const auto& [name, entry] : world.objects.all(source))
       view.apply(Observed{source, name, entry.object}, world.now());
   }
@@ -24,7 +25,11 @@ void View::apply(const Event& event, Time now) {
     std::visit(Overloaded{[&](const Shared<Pod>& pod) { pods[observed.name] = pod; },
                           [&](const Shared<Node>& node) { nodes[node->name] = node; },
                           [&](const Shared<DaemonSet>& set) { daemon_sets[observed.name] = set; }, put_group,
-                          [](const auto&) {}},
+                          [&](const Shared<Claim>& claim) { storage.claims[observed.name] = claim; },
+                          [&](const Shared<Volume>& volume) { storage.volumes[observed.name.name] = volume; },
+                          [&](const Shared<StorageClass>& kind) { storage.classes[observed.name.name] = kind; },
+                          [&](const Shared<AttachLimits>&) { storage.limited = true; },
+                          [&](const Shared<CsiDriver>&) { storage.limited = true; }, [](const auto&) {}},
                observed.object);
   };
   const auto erase = [&](const Gone& gone) {
@@ -32,6 +37,9 @@ void View::apply(const Event& event, Time now) {
     if (gone.source == Source::Nodes) nodes.erase(NodeName(gone.name.name));
     if (gone.source == Source::Groups) groups.erase(GroupId(gone.name.name));
     if (gone.source == Source::DaemonSets) daemon_sets.erase(gone.name);
+    if (gone.source == Source::Claims) storage.claims.erase(gone.name);
+    if (gone.source == Source::Volumes) storage.volumes.erase(gone.name.name);
+    if (gone.source == Source::StorageClasses) storage.classes.erase(gone.name.name);
   };
   std::visit(Overloaded{put, erase,
                         [&](const SourceChanged& changed) {
@@ -67,16 +75,22 @@ std::vector<Shared<Pod>> View::pods_on(const NodeName& node) const {
   return found;
 }
 
-Sites View::sites(const std::function<bool(const Pod&)>& occupies) const {
-  Sites all;
+Layout View::layout(const std::function<Presence(const Pod&)>& presence) const {
+  Layout all{.storage = storage};
+  all.sites.reserve(nodes.size());
   for (const auto& [name, node] : nodes) {
-    Site& site = all.emplace_back(
+    Site& site = all.sites.emplace_back(
         Site{.node = *node, .open = node->ready && !node->marks.cordoned && !node->marks.deletion_taint});
     for (const Shared<Pod>& pod : pods_on(name)) {
-      if (occupies(*pod)) site.guests.push_back({pod->shape, pod->deleted.has_value()});
+      if (const Presence how = presence(*pod); how != Presence::Gone)
+        site.guests.push_back({pod->shape, pod->deleted.has_value(), how == Presence::Yields});
     }
   }
   return all;
+}
+
+Layout View::layout() const {
+  return layout([](const Pod&) { return Presence::Stays; });
 }
 
 void View::add_daemons(Site& site) const {

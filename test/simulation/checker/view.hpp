@@ -8,6 +8,9 @@
 
 namespace nodetide::checking {
 
+// How a bound pod counts on its site.
+enum class Presence : std::uint8_t { Stays, Yields, Gone };
+
 // What the core had been told at some moment, or else the truth. Times are on the world's clock.
 struct View {
   struct Known {
@@ -28,7 +31,8 @@ struct View {
     return sources.at(static_cast<std::size_t>(source)) == SourceState::Live;
   }
   // A site for each node, open if it is ready and is not cordoned or tainted for deletion.
-  [[nodiscard]] Sites sites(const std::function<bool(const Pod&)>& occupies) const;
+  [[nodiscard]] Layout layout(const std::function<Presence(const Pod&)>& presence) const;
+  [[nodiscard]] Layout layout() const;
   // Adds the DaemonSet pods that the site lacks.
   void add_daemons(Site& site) const;
   // A node that the group would make, once it has started.
@@ -38,6 +42,7 @@ struct View {
   CowMap<NodeName, Shared<Node>> nodes;
   CowMap<GroupId, Known> groups;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
+  Storage storage;
   std::array<SourceState, source_count> sources{};
   // How many heartbeats had come, and when the last was sent, on the process's clock.
   std::int64_t beats = 0;

@@ -71,7 +71,8 @@ Mischief::Mischief(Luck luck, simulated::World& world, simulated::Simulation& si
 
 void Mischief::start() {
   active_ = true;
-  for (int left = luck_.between(1, 4); left > 0; --left) add_workload();
+  for (int left = luck_.between(1, 4) + static_cast<int>(world_.cloud.ids().size() / 4); left > 0; --left)
+    add_workload();
   while (luck_.percent(40)) sicken_group();
   strike_again();
 }
@@ -131,14 +132,14 @@ NodeName Mischief::some_node() {
 }
 
 void Mischief::add_workload() {
-  workloads_.push_back({"default", "w" + std::to_string(workloads_.size() + 1)});
-  generate_workload(luck_, world_, workloads_.back().name);
+  const std::vector<ObjectName> added = generate_workload(luck_, world_, "w" + std::to_string(workloads_.size() + 1));
+  workloads_.insert(workloads_.end(), added.begin(), added.end());
 }
 
 void Mischief::change_demand() {
   const ObjectName id = luck_.one_of(workloads_);
   if (world_.workloads.find(id) == nullptr || luck_.percent(10)) {
-    if (workloads_.size() < 8) add_workload();
+    if (workloads_.size() < 10) add_workload();
   } else if (luck_.percent(10)) {
     say("delete " + id.name);
     world_.workloads.remove(id);
@@ -272,8 +273,9 @@ void Mischief::crash_actor() {
 }
 
 void Mischief::break_watch() {
-  const Source source = luck_.one_of({Source::Pods, Source::Pods, Source::Nodes, Source::Nodes, Source::Groups,
-                                      Source::Groups, Source::Budgets, Source::ReplicaSets, Source::SavedState});
+  const Source source =
+      luck_.one_of({Source::Pods, Source::Pods, Source::Nodes, Source::Nodes, Source::Groups, Source::Groups,
+                    Source::Budgets, Source::ReplicaSets, Source::SavedState, Source::Claims, Source::Volumes});
   const Duration unnoticed = luck_.between(0s, luck_.percent(50) ? 1s : 40s);
   say(fmt::format("the watch of {} breaks", name_of(source)));
   simulation_.break_watch(source, unnoticed, luck_.between(1s, 90s));

@@ -69,6 +69,7 @@ class Trial {
   simulated::SimulationOptions options(Seed seed) {
     simulated::SimulationOptions generated = generate_options(luck_);
     generated.seed = seed;
+    generated.reload_every_step = reloads_state(seed);
     return generated;
   }
 

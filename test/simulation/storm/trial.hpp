@@ -11,6 +11,9 @@ namespace nodetide::storm {
 // From this seed on, nodetide runs as an agent and two hubs, and those and NATS have faults too.
 inline constexpr std::uint64_t first_fleet_seed = 1'000'000'000;
 
+// In these seeds, the state of each actor is saved and loaded again after every step of the first minutes.
+constexpr bool reloads_state(Seed seed) { return seed.value % 200 == 7; }
+
 struct Verdict {
   Seed seed;
   // The first one.

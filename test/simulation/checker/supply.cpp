@@ -1,0 +1,89 @@
+#include "test/simulation/checker/supply.hpp"
+
+#include <algorithm>
+
+namespace nodetide::checking {
+namespace {
+
+bool is_within(const Court& court, Time since, Duration allowed) {
+  return court.world.now() + court.slack() < since + allowed;
+}
+
+Duration provision_time_of(const Court& court, const Group& group) {
+  return group.options.provision_time.value_or(court.settings.nodes.provision_time);
+}
+
+class Supply {
+ public:
+  Supply(const Court& court, const View& view) : court_(court), view_(view) {}
+
+  Layout gather(const std::map<GroupId, int>& targets) {
+    layout_ = view_.layout([&](const Pod& pod) { return frees_its_room(pod) ? Presence::Gone : Presence::Stays; });
+    for (Site& site : layout_.sites) {
+      view_.add_daemons(site);
+      add_nominees(site);
+      const Machine* machine = view_.owner_of(site.node.name).second;
+      if (machine != nullptr && (machine->deleting || machine->mark != Mark::None)) site.open = false;
+    }
+    for (const auto& [id, known] : view_.groups) {
+      const auto target = targets.find(id);
+      add_arriving(known, target != targets.end() ? target->second : known.group->target);
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  [[nodiscard]] bool frees_its_room(const Pod& pod) const {
+    const Time now = court_.process_now();
+    return pod.deleted && !pod.shape->daemon && now < *pod.deleted && *pod.deleted < now + 1min;
+  }
+
+  // Pods that buy no node may still have room promised to them by the scheduler.
+  void add_nominees(Site& site) const {
+    for (const auto& [name, pod] : view_.pods) {
+      const bool promised = pod->nominated == site.node.name && must_stay_or_move(*pod, court_.settings);
+      if (promised && !deserves_a_node(*pod, court_.settings)) site.guests.push_back({pod->shape});
+    }
+  }
+
+  void add_arriving(const View::Known& known, int target) {
+    const Group& group = *known.group;
+    const simulated::GroupSpec& spec = court_.world.cloud.spec(group.id);
+    if (!is_honest(group, spec) || !group.paused.empty() || !group.problem.empty()) return;
+    std::vector<Site>& sites = layout_.sites;
+    const Duration provision = provision_time_of(court_, group);
+    const bool filling =
+        group.shortage.empty() && (!known.short_since || is_within(court_, *known.short_since, provision));
+    int coming = filling ? std::max(0, target - group.alive()) : 0;
+    for (const Machine& machine : group.machines) {
+      if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
+      const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
+      if (site == sites.end()) {
+        if (!machine.joined && is_within(court_, machine.created.value_or(Time{}), provision)) ++coming;
+      } else if (is_still_promised(court_, site->node, machine, known)) {
+        site->node = view_.new_site(spec, machine.node_key).node;
+        site->open = true;
+      }
+    }
+    for (; coming > 0; --coming) sites.push_back(view_.new_site(spec, "coming-" + std::to_string(sites.size())));
+  }
+
+  const Court& court_;
+  const View& view_;
+  Layout layout_;
+};
+
+}  // namespace
+
+Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets) {
+  return Supply(court, view).gather(targets);
+}
+
+bool is_still_promised(const Court& court, const Node& node, const Machine& machine, const View::Known& known) {
+  const Duration startup = std::min(provision_time_of(court, *known.group),
+                                    known.group->options.startup_time.value_or(court.settings.nodes.startup_time));
+  return is_within(court, node.created, startup) && !machine.outdated && machine.created >= known.defined &&
+         machine.mark == Mark::None && !node.marks.cordoned && !node.marks.deletion_taint && !node.marks.intent;
+}
+
+}  // namespace nodetide::checking

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <map>
+
+#include "test/simulation/checker/court.hpp"
+
+namespace nodetide::checking {
+
+// The present and arriving nodes that the core must count on, given a view. `targets` overrides the view's.
+// Allowance: whatever the core may reasonably have given up on is closed or left out.
+Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets);
+
+// The node is new enough to become what its group makes now, and nobody has taken it out of use.
+bool is_still_promised(const Court& court, const Node& node, const Machine& machine, const View::Known& known);
+
+}  // namespace nodetide::checking
