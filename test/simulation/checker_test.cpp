@@ -165,6 +165,16 @@ TEST_F(CheckerCatches, Invariant1WithAnotherMachineDeleted) {
   EXPECT_TRUE(caught(1, "machine a-2 was deleted, but not chosen"));
 }
 
+TEST_F(CheckerCatches, Invariant1WithAMachineRemovedSoonAfterItLostItsNode) {
+  s.settings().nodes.provision_time = 1min;
+  s.add_group("a", {.min = 1, .size = 2});
+  s.run_for(1s);
+  s.world().cloud.lose_node(NodeName("a-2"));
+  s.run_for(2min);
+  ASSERT_EQ(s.size("a"), 1);
+  EXPECT_TRUE(caught(1, "its node may yet come back"));
+}
+
 TEST_F(CheckerCatches, Invariant2WithNoPlace) {
   forge = [](Happening& happening) {
     forge_objects<Node>(happening, [](Node& node) { node.allocatable.millicores = 3000; });
@@ -378,6 +388,14 @@ TEST_F(CheckerCatches, Invariant6WithANodeKeptThatItsBudgetLetsGo) {
   EXPECT_FALSE(caught(6, "node a-1 is not needed"));
   s.add_budget("small", 1);
   EXPECT_TRUE(caught(6, "node a-1 is not needed"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithAMachineKeptThatHasLostItsNode) {
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-1", "db", a_shape("db").cpu(3));
+  s.world().cloud.lose_node(NodeName("a-2"));
+  s.run_for(2min);
+  EXPECT_TRUE(caught(6, "machine a-2 has lost its node"));
 }
 
 TEST_F(CheckerCatches, Invariant7WithATaintLeftBehind) {

@@ -55,6 +55,7 @@ std::optional<Violation> Checker::unfinished(Duration stillness) const {
   const auto foreign = [&](const NodeName& node) { return writes_.has_foreign_cordon(node); };
   if (std::string text = leftover(court_, foreign); !text.empty()) return Violation{7, now, std::move(text)};
   if (std::string text = removable_node(court_); !text.empty()) return Violation{6, now, std::move(text)};
+  if (std::string text = lost_machine(court_); !text.empty()) return Violation{6, now, std::move(text)};
   if (std::string text = words_.unexplained(); !text.empty()) return Violation{10, now, std::move(text)};
   return std::nullopt;
 }

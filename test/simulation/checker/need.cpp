@@ -164,6 +164,8 @@ bool could_hold(const View& view, const Group& group, const simulated::GroupSpec
     Site site{.node = {.labels = labels, .allocatable = resources}};
     // A taint that is declared keeps the pod off. One that is not may not be known yet.
     site.node.taints = group.declared.taints;
+    // Nor may the size of a disk that is not declared.
+    if (group.declared.resources.storage_bytes == 0) site.node.allocatable.storage_bytes = Resources::largest_amount;
     return welcomes(site.node, shape) && has_room(site, shape) && reaches_volumes(view.storage, site.node, shape);
   };
   return holds(group.declared.resources, group.declared.labels) || holds(spec.node.capacity, spec.node.labels);

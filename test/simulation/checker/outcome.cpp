@@ -36,7 +36,9 @@ bool limit_allows(const Court& court, const View& truth, const GroupId& growing,
     // Allowance: a machine may be counted by a declaration that overstates it.
     const std::int64_t each = measure.of(group, court.world.cloud.spec(id)).max;
     if (id == growing && each == 0) return true;
-    total += each * (std::max<std::int64_t>(group.target, std::ssize(group.machines)) + (id == growing ? 1 : 0));
+    // A machine that is being deleted counts, and so does the one that would take its place.
+    const std::int64_t deleting = std::ssize(group.machines) - group.alive();
+    total += each * (std::max(group.target, places_filled(group)) + deleting + (id == growing ? 1 : 0));
   }
   return total <= measure.range.max;
 }
@@ -101,6 +103,14 @@ bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, cons
   });
 }
 
+// A budget can hold up the provider's own drain for ever.
+bool is_being_deleted(const Court& court, const NodeName& node) {
+  const GroupId id = court.world.cloud.group_of(node);
+  return !id.empty() && std::ranges::any_of(court.world.cloud.read(id).group.machines, [&](const Machine& machine) {
+    return machine.deleting && machine.node_key == node.value;
+  });
+}
+
 bool may_shrink(const Court& court, const View& truth, const Group& group) {
   const auto working = std::ranges::count_if(
       group.machines, [&](const Machine& m) { return truth.nodes.contains(NodeName(m.node_key)); });
@@ -120,7 +130,7 @@ std::vector<Shared<Pod>> helpable_pods(const Court& court) {
   for (const auto& [id, known] : truth.groups) {
     const Group& group = *known.group;
     const simulated::GroupSpec& spec = court.world.cloud.spec(id);
-    if (!is_healthy(truth, group, spec) || group.target >= group.max_size) continue;
+    if (!is_healthy(truth, group, spec) || std::max(group.target, places_filled(group)) >= group.max_size) continue;
     const Site& added = layout.sites.emplace_back(truth.new_site(spec, "new"));
     const auto helped = std::ranges::stable_partition(waiting, [&](const Shared<Pod>& pod) {
       return !is_modelled(truth.storage, *pod->shape) || !fits(layout, added, *pod->shape);
@@ -146,14 +156,32 @@ Duration longest_fair_wait(const Court& court) {
 std::string leftover(const Court& court, const std::function<bool(const NodeName&)>& has_foreign_cordon) {
   for (const Shared<Node>& node : court.world.objects.list<Node>(Source::Nodes)) {
     const NodeMarks& marks = node->marks;
+    if (is_being_deleted(court, node->name)) continue;
     const std::string name = "node " + node->name.value;
     if (marks.deletion_taint || marks.intent) return name + " is left with a removal's taint or intent";
     if (marks.candidate_taint || marks.idle_since) return name + " is left marked as unneeded";
     if (marks.cordoned && !has_foreign_cordon(node->name)) return name + " is left cordoned";
   }
   for (const Shared<Group>& group : court.world.objects.list<Group>(Source::Groups)) {
-    const auto marked = std::ranges::find(group->machines, Mark::Ours, &Machine::mark);
+    const auto marked =
+        std::ranges::find_if(group->machines, [](const Machine& m) { return m.mark == Mark::Ours && !m.deleting; });
     if (marked != group->machines.end()) return "machine " + marked->id.value + " is left marked for deletion";
+  }
+  return "";
+}
+
+std::string lost_machine(const Court& court) {
+  const View truth = View::truth_of(court.world);
+  for (const auto& [id, known] : truth.groups) {
+    const Group& group = *known.group;
+    const auto has_node = [&](const Machine& machine) { return truth.nodes.contains(machine.node); };
+    // Allowance: with none of its nodes here, the group may be another cluster's.
+    if (!answers(group, court.world.cloud.spec(id)) || std::ranges::none_of(group.machines, has_node)) continue;
+    if (group.target <= group.min_size || group.alive() != group.target) continue;
+    for (const Machine& machine : group.machines) {
+      if (machine.joined && !machine.deleting && machine.upkeep == Upkeep::None && !has_node(machine))
+        return "machine " + machine.id.value + " has lost its node, and has not been removed";
+    }
   }
   return "";
 }
@@ -167,7 +195,8 @@ std::string removable_node(const Court& court) {
   for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
-    if (group == nullptr || !may_shrink(court, truth, *group) || node.scale_down_disabled || !node.doubt.empty())
+    if (group == nullptr || !may_shrink(court, truth, *group) || node.scale_down_disabled || !node.doubt.empty() ||
+        node.do_not_disrupt || is_being_deleted(court, node.name))
       continue;
     if ((!node.ready && !settings.shrink.unready_enabled) || !minimums_allow(court, truth, node)) continue;
     const double threshold =

@@ -12,6 +12,8 @@ Duration longest_fair_wait(const Court& court);
 
 // A taint, an intent, a cordon or a mark that nodetide, or upstream before it, has left behind.
 std::string leftover(const Court& court, const std::function<bool(const NodeName&)>& has_foreign_cordon);
+// A machine whose node has gone, and which its group could do without.
+std::string lost_machine(const Court& court);
 // A node that plainly could go.
 std::string removable_node(const Court& court);
 

@@ -152,6 +152,9 @@ std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) co
   const Group* group = view.group(resize.group);
   if (group != nullptr && court_.settings.growth.enforce_min_size)
     allowed += std::max(0, group->min_size - resize.from);
+  // No machine comes for a place that is filled by one being deleted.
+  if (group != nullptr && places_filled(*group) > group->alive())
+    allowed += std::max(0, places_filled(*group) - resize.from);
   if (resize.to - resize.from <= allowed) return "";
   return fmt::format("{} was grown from {} to {}, but the pending pods need at most {} more", resize.group.value,
                      resize.from, resize.to, allowed);

@@ -52,14 +52,18 @@ class Supply {
     if (!is_honest(group, spec) || !group.paused.empty() || !group.problem.empty()) return;
     std::vector<Site>& sites = layout_.sites;
     const Duration provision = provision_time_of(court_, group);
-    const bool filling =
-        group.shortage.empty() && (!known.short_since || is_within(court_, *known.short_since, provision));
-    int coming = filling ? std::max(0, target - group.alive()) : 0;
+    // Allowance: a machine that replaces one which never joined has only what was left of that one's time.
+    const auto is_awaited = [&](Time since) {
+      const bool replaces = court_.world.now() < known.last_dropout + provision + dropout_memory;
+      return is_within(court_, replaces ? std::min(since, known.first_dropout) : since, provision);
+    };
+    const bool filling = group.shortage.empty() && is_awaited(known.short_since.value_or(court_.world.now()));
+    int coming = filling ? std::max(0, target - places_filled(group)) : 0;
     for (const Machine& machine : group.machines) {
       if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
       const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites.end()) {
-        if (!machine.joined && is_within(court_, machine.created.value_or(Time{}), provision)) ++coming;
+        if (!machine.joined && is_awaited(machine.created.value_or(Time{}))) ++coming;
       } else if (is_still_promised(court_, site->node, machine, known)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
@@ -82,7 +86,10 @@ Layout supply_in(const Court& court, const View& view, const std::map<GroupId, i
 bool is_still_promised(const Court& court, const Node& node, const Machine& machine, const View::Known& known) {
   const Duration startup = std::min(provision_time_of(court, *known.group),
                                     known.group->options.startup_time.value_or(court.settings.nodes.startup_time));
-  return is_within(court, node.created, startup) && !machine.outdated && machine.created >= known.defined &&
+  // Whatever a node loses after it has started does not come back by waiting.
+  const Duration lacking = court.world.cloud.spec(known.group->id).startup.time;
+  const bool starting = !node.first_ready || (node.ready && court.world.now() < *node.first_ready + lacking);
+  return starting && is_within(court, node.created, startup) && !machine.outdated && machine.created >= known.defined &&
          machine.mark == Mark::None && !node.marks.cordoned && !node.marks.deletion_taint && !node.marks.intent;
 }
 

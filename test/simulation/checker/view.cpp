@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace nodetide::checking {
+namespace {
+
+void note_dropouts(View::Known& known, const Group& fresh, Time now) {
+  for (const Machine& before : known.group->machines) {
+    const Machine* after = fresh.find(before.id);
+    if (before.joined || before.deleting || (after != nullptr && !after->deleting)) continue;
+    const Time since = before.failure.empty() ? before.created.value_or(Time{}) : Time{};
+    known.first_dropout = now < known.last_dropout + dropout_memory ? std::min(known.first_dropout, since) : since;
+    known.last_dropout = now;
+  }
+}
+
+}  // namespace
 
 View View::truth_of(const simulated::World& world) {
   View view;
@@ -18,6 +31,7 @@ void View::apply(const Event& event, Time now) {
   const auto put_group = [&](const Shared<Group>& fresh) {
     Known& known = groups[fresh->id];
     if (known.group && known.group->declared != fresh->declared) known.defined = now;
+    if (known.group) note_dropouts(known, *fresh, now);
     known.short_since = fresh->alive() < fresh->target ? std::optional(known.short_since.value_or(now)) : std::nullopt;
     known.group = fresh;
   };
@@ -111,6 +125,10 @@ Site View::new_site(const simulated::GroupSpec& spec, const std::string& name) c
   site.node.labels[std::string(hostname_label)] = name;
   add_daemons(site);
   return site;
+}
+
+int places_filled(const Group& group) {
+  return group.deleting_fills_target ? static_cast<int>(group.machines.size()) : group.alive();
 }
 
 bool is_honest(const Group& group, const simulated::GroupSpec& spec) {

@@ -8,6 +8,9 @@
 
 namespace nodetide::checking {
 
+// Machines that drop out within this time of each other belong to one run.
+inline constexpr Duration dropout_memory = 6min;
+
 // How a bound pod counts on its site.
 enum class Presence : std::uint8_t { Stays, Yields, Gone };
 
@@ -18,6 +21,9 @@ struct View {
     // Since when it has had this declaration, and fewer machines than its target.
     Time defined;
     std::optional<Time> short_since;
+    // Of the latest run of machines that were deleted before they joined: when the first was made, and the last went.
+    Time first_dropout;
+    Time last_dropout;
   };
 
   static View truth_of(const simulated::World& world);
@@ -51,6 +57,8 @@ struct View {
   std::int64_t serial = 0;
 };
 
+// How much of its target the group has machines for. One that is being deleted may count, until it is gone.
+int places_filled(const Group& group);
 // What the provider declares of the group's nodes is what they are.
 bool is_honest(const Group& group, const simulated::GroupSpec& spec);
 // Not a DaemonSet's or a mirror, and not expendable.

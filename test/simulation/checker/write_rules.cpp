@@ -239,6 +239,10 @@ std::string WriteRules::fault_of(const Departure& departure, const Group& group,
   if (machine == nullptr) return "the group has no such machine";
   if (departure.node.empty()) {
     if (machine->joined && !departure.lost) return "it has had a node";
+    const auto lost = lost_since_.find(machine->node);
+    const Duration patience = group.options.provision_time.value_or(court_.settings.nodes.provision_time);
+    if (machine->joined && lost != lost_since_.end() && court_.world.now() + court_.slack() < lost->second + patience)
+      return "its node may yet come back";
     const bool absent = machine->node_key.empty() || reads.absent_keys.contains(machine->node_key);
     return absent ? "" : "no fresh read shows that it has no node";
   }
@@ -278,6 +282,7 @@ void WriteRules::take_landing(const simulated::Landed& landed) {
 void WriteRules::take_change(const simulated::Change& change) {
   const Node* before = change.was<Node>();
   const Node* after = change.is<Node>();
+  if (before != nullptr && after == nullptr) lost_since_[before->name] = court_.world.now();
   if (before == nullptr || after == nullptr) return;
   const bool ours = std::exchange(being_written_, {}) == after->name;
   if (!after->marks.cordoned) foreign_cordons_.erase(after->name);

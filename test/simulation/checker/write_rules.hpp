@@ -68,6 +68,7 @@ class WriteRules {
   std::set<GroupId> betrayed_;
   // The chosen machines of each group's last lowering that somebody else had marked.
   std::map<GroupId, std::set<MachineId>> borrowed_marks_;
+  std::map<NodeName, Time> lost_since_;
   std::set<NodeName> foreign_cordons_;
   std::set<NodeName> lifted_by_others_;
   // The next change of this node is nodetide's.

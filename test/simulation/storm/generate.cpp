@@ -66,6 +66,8 @@ simulated::GroupSpec generate_group(Luck& luck) {
     spec.startup.missing_resources.emplace_back(gpu);
   }
   if (luck.percent(15)) spec.options.unneeded_time = luck.between(10s, 2min);
+  if (luck.percent(15)) spec.delete_time = luck.between(40s, 5min);
+  if (luck.percent(20)) spec.health_check = luck.between(100s, 5min);
   spec.deletes_directly = luck.percent(40);
   return spec;
 }
@@ -97,12 +99,13 @@ std::vector<simulated::GroupSpec> generate_groups(Luck& luck) {
 void add_group(simulated::World& world, const simulated::GroupSpec& spec, int size) {
   const simulated::NodeMake& make = spec.node;
   const std::string* type = make.labels.find(NodeSettings().gpu_label);
-  world.history.remark(
-      fmt::format("group {}: size {} in {} to {}, {} cores, {} GiB, {} {}, {} pods, pool {}, {}, {} taints{}{}",
-                  spec.id.value, size, spec.min_size, spec.max_size, make.capacity.millicores / 1000,
-                  make.capacity.memory_bytes / test::gibibyte, make.capacity.get(gpu), type != nullptr ? *type : "gpu",
-                  make.capacity.pods, *make.labels.find("pool"), *make.labels.find(zone_label), make.taints.size(),
-                  spec.declared ? ", lies" : "", spec.deletes_directly ? ", deletes directly" : ""));
+  world.history.remark(fmt::format(
+      "group {}: size {} in {} to {}, {} cores, {} GiB, {} {}, {} pods, pool {}, {}, {} taints{}{}, in {}{}",
+      spec.id.value, size, spec.min_size, spec.max_size, make.capacity.millicores / 1000,
+      make.capacity.memory_bytes / test::gibibyte, make.capacity.get(gpu), type != nullptr ? *type : "gpu",
+      make.capacity.pods, *make.labels.find("pool"), *make.labels.find(zone_label), make.taints.size(),
+      spec.declared ? ", lies" : "", spec.deletes_directly ? ", deletes directly" : ", deletes",
+      format_duration(spec.delete_time), spec.health_check ? ", health check" : ""));
   world.cloud.add(spec, size);
 }
 

@@ -55,12 +55,16 @@ Mischief::Mischief(Luck luck, simulated::World& world, simulated::Simulation& si
       simulation_(simulation),
       steps_clock_(luck_.percent(30)),
       reactivity_(luck_.one_of({0, 10, 30})) {
-  for (const Deed deed :
-       {&Mischief::resize_group, &Mischief::change_bounds, &Mischief::toggle_cordon, &Mischief::bind_pod,
-        &Mischief::toggle_readiness, &Mischief::mark_machine, &Mischief::replace_machine, &Mischief::toggle_opt_out,
-        &Mischief::lift_taint, &Mischief::leave_upstream_marks, &Mischief::roll_group, &Mischief::sicken_group,
-        &Mischief::sicken_group, &Mischief::kill, &Mischief::stop_cleanly, &Mischief::pause, &Mischief::crash_actor,
-        &Mischief::break_watch}) {
+  for (const Deed deed : {&Mischief::resize_group,     &Mischief::change_bounds,
+                          &Mischief::toggle_cordon,    &Mischief::bind_pod,
+                          &Mischief::toggle_readiness, &Mischief::mark_machine,
+                          &Mischief::replace_machine,  &Mischief::toggle_opt_out,
+                          &Mischief::lift_taint,       &Mischief::leave_upstream_marks,
+                          &Mischief::roll_group,       &Mischief::sicken_group,
+                          &Mischief::sicken_group,     &Mischief::kill,
+                          &Mischief::stop_cleanly,     &Mischief::pause,
+                          &Mischief::crash_actor,      &Mischief::break_watch,
+                          &Mischief::lose_node,        &Mischief::slow_deletions}) {
     if (luck_.percent(35)) deeds_.push_back(deed);
   }
   deeds_.insert(deeds_.end(), deeds_.size() / 2 + 1, &Mischief::change_demand);
@@ -206,6 +210,16 @@ void Mischief::replace_machine() {
   const MachineId machine = luck_.one_of(group.machines).id;
   say("a person deletes machine " + machine.value);
   world_.cloud.replace(group.id, machine);
+}
+
+void Mischief::lose_node() { world_.cloud.lose_node(some_node()); }
+
+void Mischief::slow_deletions() {
+  world_.cloud.change(some_group(), [&](GroupSpec& spec) {
+    spec.delete_time = luck_.between(20s, 6min);
+    say(fmt::format("group {} takes {} to delete a machine", spec.id.value, format_duration(spec.delete_time)));
+  });
+  if (luck_.percent(50)) replace_machine();
 }
 
 void Mischief::toggle_opt_out() {

@@ -39,6 +39,8 @@ class Mischief {
   void toggle_readiness();
   void mark_machine();
   void replace_machine();
+  void lose_node();
+  void slow_deletions();
   void toggle_opt_out();
   void lift_taint();
   void leave_upstream_marks();
