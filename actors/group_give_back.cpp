@@ -169,6 +169,9 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
     next.give_back = std::move(why);
   };
   const std::optional<Spare>& spare = status.memory.spare;
+  const auto is_to_go = [&](const Member& member) {
+    return is_written_off(member) && member.unmatched.empty() && owns(member);
+  };
   if (view->unfillable > 0) {
     cancel(view->unfillable, group.shortage.empty() ? Reason{Cause::TargetUnfilled, "its provider never created them"}
                                                     : Reason{Cause::OutOfCapacity, "its provider cannot create them"});
@@ -178,6 +181,10 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
     // The new machines exist, so this takes only the places of the deleted ones, and no replacement is ever made.
     cancel(std::min(spare->places, view->lingering),
            {Cause::SpareMachine, "it had grown past machines that are slow to be deleted"});
+  } else if (view->staying + view->lingering >= group.target && view->staying > group.min_size &&
+             (!leavers.empty() || std::ranges::any_of(view->members, is_to_go))) {
+    // Until these places are given up, a lower size would take them instead of the chosen machine.
+    cancel(view->lingering, {Cause::SpareMachine, "it is shrinking, so machines being deleted need no replacement"});
   }
   if (view->staying == group.target) choose_machines(next, step);
   return next.to < next.from ? std::optional(std::move(next)) : std::nullopt;

@@ -15,8 +15,9 @@ bool share_domain(const Node& left, const Node& right, const std::string& key) {
   return ours != nullptr && theirs != nullptr && *ours == *theirs;
 }
 
-int repelling(PodCount count, const AffinityTerm& term) {
-  return count.all + (term.topology_key == hostname_label ? 0 : count.yielding);
+// An expendable pod gives way only on its own node.
+int pods_felt(PodCount count, const std::string& key) {
+  return count.all + (key == hostname_label ? 0 : count.yielding);
 }
 
 }  // namespace
@@ -63,7 +64,7 @@ void AffinityFilter::count_wanted() {
   for (const PodShape* other : cluster_->pod_index().matching(shape_->affinity.front().selector)) {
     if (!attracted_to(*other)) continue;
     cluster_->pod_index().for_each_holder(*other, [&](const Node& node, PodCount count) {
-      for (Domains& domains : wanted_) domains.add(node, count.all);
+      for (Domains& domains : wanted_) domains.add(node, pods_felt(count, domains.key));
     });
   }
 }
@@ -74,7 +75,7 @@ void AffinityFilter::count_avoided() {
     for (const PodShape* other : cluster_->pod_index().matching(term.selector)) {
       if (!selects(term, *shape_, *other)) continue;
       cluster_->pod_index().for_each_holder(
-          *other, [&](const Node& node, PodCount count) { domains.add(node, repelling(count, term)); });
+          *other, [&](const Node& node, PodCount count) { domains.add(node, pods_felt(count, term.topology_key)); });
     }
   }
 }
@@ -85,7 +86,7 @@ void AffinityFilter::count_barred() {
       if (!selects(term, *other, *shape_)) continue;
       Domains& domains = barred_by(term.topology_key);
       cluster_->pod_index().for_each_holder(
-          *other, [&](const Node& node, PodCount count) { domains.add(node, repelling(count, term)); });
+          *other, [&](const Node& node, PodCount count) { domains.add(node, pods_felt(count, term.topology_key)); });
     }
   }
 }

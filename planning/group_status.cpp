@@ -88,7 +88,8 @@ std::optional<Reason> upkeep_ban(const Machine& machine) {
 std::optional<Reason> unsteadiness(const GroupView& view, const GroupStatus& status) {
   const int target = view.group->target;
   if (std::max(status.asked, status.possible) > target) return Reason{Cause::GroupChanging, "its group is growing"};
-  if (view.staying != target) {
+  // The places of lingering machines are given up when another machine is to go.
+  if (view.staying > target || view.staying + view.lingering < target) {
     return Reason{Cause::GroupChanging,
                   fmt::format("its group has {} machines for a size of {}", view.staying, target)};
   }

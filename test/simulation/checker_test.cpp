@@ -254,7 +254,7 @@ TEST_F(CheckerCatches, Invariant3PastALimitByMachinesOnTheirWay) {
 }
 
 TEST_F(CheckerCatches, Invariant3PastTheLimitOfMemory) {
-  believed_limits.memory_bytes.max = 35 * gibibyte;
+  believed_limits.memory_bytes.max = 31 * gibibyte;
   grow();
   EXPECT_TRUE(caught(3, "makes 36 GiB of memory"));
 }
@@ -396,6 +396,18 @@ TEST_F(CheckerCatches, Invariant6WithAMachineKeptThatHasLostItsNode) {
   s.world().cloud.lose_node(NodeName("a-2"));
   s.run_for(2min);
   EXPECT_TRUE(caught(6, "machine a-2 has lost its node"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithAGroupBlamedForAMachineThatItNeverTook) {
+  forge = [](Happening& happening) {
+    forge_command<Announce>(happening, [](Announce& announce) {
+      if (announce.decision.act != Act::RemoveNode) return;
+      announce.decision.act = Act::HoldRemovals;
+      announce.decision.reason.cause = Cause::WrongMachineRemoved;
+    });
+  };
+  drain();
+  EXPECT_TRUE(caught(6, "said to have deleted the wrong machine"));
 }
 
 TEST_F(CheckerCatches, Invariant7WithATaintLeftBehind) {

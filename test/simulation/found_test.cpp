@@ -137,6 +137,37 @@ TEST(Found, AnExpendablePodKeepsItsRivalsOutOfItsZone) {
   EXPECT_EQ(s.group_hosting("shy"), "far");
 }
 
+TEST(Found, AnExpendablePodDrawsThoseThatSeekItToItsZone) {
+  Scenario s;
+  s.add_group("near", {.cpu = 2, .size = 1, .zone = "z1"});
+  s.add_group("large", {.zone = "z1"});
+  s.deploy_on("near-1", "cache", a_shape("cache").cpu(1).priority(-100));
+  s.deploy("web", 1, a_shape("web").cpu(3).near("cache", zone_label));
+  s.run_for(3min);
+  EXPECT_EQ(s.group_hosting("web"), "large");
+}
+
+TEST(Found, AMachineWhoseDeletionIsHeldUpKeepsNoOtherFromGoing) {
+  Scenario s;
+  s.add_group("a", {.size = 4});
+  s.deploy_on("a-1", "held", a_shape("held").cpu(3));
+  s.deploy_on("a-2", "busy", a_shape("busy").cpu(3));
+  s.deploy_on("a-3", "passing", a_shape("passing").cpu(3));
+  s.add_budget("held", 0);
+  s.run_for(1min);
+  s.world().cloud.replace(GroupId("a"), MachineId("a-1"));
+  s.run_for(11min);
+  EXPECT_EQ(s.nodes("a"), (std::vector<std::string>{"a-1", "a-2", "a-3"}));
+  EXPECT_EQ(s.size("a"), 2);
+
+  s.resize("a", 3);
+  s.scale("passing", 0);
+  s.world().cloud.lose_node(NodeName("a-3"));
+  s.run_for(17min);
+  EXPECT_EQ(s.last_cause(Act::GivenBack), Cause::NodeLost);
+  EXPECT_EQ(s.size("a"), 1);
+}
+
 TEST(Found, AGroupThatIsMendedAfterARestartForgetsWhatItsOldNodesTaught) {
   Scenario s;
   s.add_group("a", {.min = 1, .size = 1});

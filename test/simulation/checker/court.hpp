@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "test/simulation/checker/view.hpp"
 
@@ -42,6 +43,8 @@ struct Court {
   Duration offset{};
   // The newest is last.
   std::deque<View> views{View{}};
+  // Groups that are not shrunk, since a machine went in the place of the chosen one.
+  std::set<GroupId> barred;
   std::vector<Violation> violations;
 };
 

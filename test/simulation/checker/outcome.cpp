@@ -111,11 +111,15 @@ bool is_being_deleted(const Court& court, const NodeName& node) {
   });
 }
 
+bool is_free_to_shrink(const Court& court, const Group& group) {
+  const bool steady = group.alive() <= group.target && group.target <= places_filled(group);
+  return steady && answers(group, court.world.cloud.spec(group.id)) && !court.barred.contains(group.id);
+}
+
 bool may_shrink(const Court& court, const View& truth, const Group& group) {
   const auto working = std::ranges::count_if(
-      group.machines, [&](const Machine& m) { return truth.nodes.contains(NodeName(m.node_key)); });
-  const bool steady = group.alive() == group.target && group.marked() == 0;
-  return answers(group, court.world.cloud.spec(group.id)) && steady && working > group.min_size;
+      group.machines, [&](const Machine& m) { return !m.deleting && truth.nodes.contains(NodeName(m.node_key)); });
+  return is_free_to_shrink(court, group) && group.marked() == 0 && working > group.min_size;
 }
 
 }  // namespace
@@ -176,8 +180,8 @@ std::string lost_machine(const Court& court) {
     const Group& group = *known.group;
     const auto has_node = [&](const Machine& machine) { return truth.nodes.contains(machine.node); };
     // Allowance: with none of its nodes here, the group may be another cluster's.
-    if (!answers(group, court.world.cloud.spec(id)) || std::ranges::none_of(group.machines, has_node)) continue;
-    if (group.target <= group.min_size || group.alive() != group.target) continue;
+    if (std::ranges::none_of(group.machines, has_node)) continue;
+    if (!is_free_to_shrink(court, group) || group.alive() <= group.min_size) continue;
     for (const Machine& machine : group.machines) {
       if (machine.joined && !machine.deleting && machine.upkeep == Upkeep::None && !has_node(machine))
         return "machine " + machine.id.value + " has lost its node, and has not been removed";

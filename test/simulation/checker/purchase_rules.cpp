@@ -63,8 +63,9 @@ void PurchaseRules::take_decision(const Decision& decision) {
       continue;
     }
     Time& first = memory_.purchases.try_emplace(key, now).first->second;
-    // The group has changed since, so this is a first try again.
-    if (first < known->defined) first = now;
+    // A first try again, if the group has changed or the last one has been judged.
+    const auto verdict = memory_.distrusted.find(key);
+    if (first < known->defined || (verdict != memory_.distrusted.end() && first < verdict->second)) first = now;
   }
 }
 

@@ -25,6 +25,7 @@ void WordRules::witness(const simulated::Happening& happening) {
 void WordRules::note_leavers(const Group& group) {
   for (const Machine& machine : group.machines) {
     if (machine.deleting || (machine.mark != Mark::None && group.alive() > group.target)) left_.insert(machine.id);
+    if (machine.deleting && machine.mark == Mark::None) lost_unmarked_.insert(group.id);
   }
 }
 
@@ -124,6 +125,12 @@ void WordRules::take_decision(const Decision& decision) {
   if (memory_.owed.erase(word) == 0 || !decision.node.empty()) memory_.announced.insert(word);
   if (decision.group.empty() && (decision.act == Act::HoldRemovals || decision.act == Act::ResumeRemovals)) {
     memory_.holding = decision.act == Act::HoldRemovals;
+  }
+  if (decision.act == Act::HoldRemovals && decision.reason.cause == Cause::WrongMachineRemoved) {
+    // Allowance: a machine that somebody else deletes just then cannot be told from one that the provider took.
+    court_.barred.insert(decision.group);
+    if (!lost_unmarked_.contains(decision.group))
+      court_.violate(6, decision.group.value + " is said to have deleted the wrong machine, but has not");
   }
   if (court_.world.cloud.has(decision.group)) check_success(decision);
 }

@@ -31,6 +31,8 @@ class WordRules {
   Court& court_;
   // Machines that have been on their way out since their removal began.
   std::set<MachineId> left_;
+  // Groups in which a machine has been deleted with no mark.
+  std::set<GroupId> lost_unmarked_;
   struct Memory {
     std::set<Word> announced;
     // Decisions pass through the reporter, so they may follow their commands. Each has the heartbeat of its command.
