@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "messages/sorting.hpp"
+#include "planning/filter_affinity.hpp"
+#include "planning/filter_node.hpp"
 #include "planning/node_template.hpp"
 #include "planning/outlook.hpp"
 
@@ -24,6 +26,24 @@ std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
   }
   std::ranges::sort(nodes);
   return nodes;
+}
+
+// Pods that seek each other cannot leave their domain, even all at once: each replacement is drawn to those that have
+// yet to go. `moving` have been taken off the cluster.
+Shared<PodShape> shape_to_move(const Shared<Pod>& pod, const std::vector<Shared<Pod>>& moving, const Node& from,
+                               const Cluster& cluster) {
+  if (pod->shape->affinity.empty() || pod->node.empty()) return pod->shape;
+  const filters::AffinityFilter affinity(cluster, *pod->shape);
+  const auto is_anchor = [&](const Shared<Pod>& other) {
+    return other->uid != pod->uid && !other->node.empty() && affinity.attracted_to(*other->shape);
+  };
+  if (!affinity.is_first() || std::ranges::none_of(moving, is_anchor)) return pod->shape;
+  PodShape tied = *pod->shape;
+  for (const AffinityTerm& term : pod->shape->affinity) {
+    if (const std::string* domain = from.labels.find(term.topology_key))
+      filters::restrict_to(tied, {{{.labels = {{term.topology_key, Operator::In, {*domain}}}}}});
+  }
+  return seal(std::move(tied));
 }
 
 Reason no_place(const Pod& pod, bool own) {
@@ -169,7 +189,8 @@ Relocation::Moves Relocation::vacate(const NodeName& node, std::vector<Shared<Po
   Digest fitted;
   for (const Shared<Pod>& pod : pods) {
     if (!fit || fitted != pod->shape->digest) {
-      fit.emplace(cluster_, pod->shape, pod->node.empty() ? Fit::Subject::Pod : Fit::Subject::Replacement);
+      fit.emplace(cluster_, shape_to_move(pod, pods, *before.node, cluster_),
+                  pod->node.empty() ? Fit::Subject::Pod : Fit::Subject::Replacement);
       fitted = pod->shape->digest;
     }
     const auto kept = std::ranges::find(earlier, pod->uid, [](const Reservation& r) { return r.pod->uid; });

@@ -13,15 +13,17 @@ constexpr Duration deletion_patience = 30s;
 constexpr Duration vacancy_memory = 5min;
 
 void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
-  if (previous.counts.booting + previous.counts.overdue + previous.counts.failed == 0) return;
+  const NodeCounts& counts = previous.counts;
+  if (counts.booting + counts.starting + counts.overdue + counts.failed == 0) return;
   for (const Member& member : previous.members) {
-    const bool booting = member.standing == Standing::Booting;
+    const bool booting = member.standing == Standing::Booting || (member.standing == Standing::Starting && member.due);
     // A cloud may replace a machine that nodetide gave back, and giving back each replacement at once would never end.
     const bool given_up = history.group->deleting_fills_target &&
                           (member.standing == Standing::Overdue || member.standing == Standing::Failed);
     if (member.outdated || (!booting && !given_up)) continue;
     const Machine* machine = history.group->find(member.machine);
-    if (machine == nullptr || machine->deleting) history.vacated.push_back(booting ? member.due.value_or(now) : now);
+    if (machine == nullptr || machine->deleting)
+      history.vacated.push_back(booting ? std::max(member.due.value_or(now), now) : now);
   }
 }
 

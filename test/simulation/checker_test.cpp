@@ -254,7 +254,7 @@ TEST_F(CheckerCatches, Invariant3PastALimitByMachinesOnTheirWay) {
 }
 
 TEST_F(CheckerCatches, Invariant3PastTheLimitOfMemory) {
-  believed_limits.memory_bytes.max = 31 * gibibyte;
+  believed_limits.memory_bytes.max = 35 * gibibyte;
   grow();
   EXPECT_TRUE(caught(3, "makes 36 GiB of memory"));
 }

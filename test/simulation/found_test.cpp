@@ -147,6 +147,44 @@ TEST(Found, AnExpendablePodDrawsThoseThatSeekItToItsZone) {
   EXPECT_EQ(s.group_hosting("web"), "large");
 }
 
+TEST(Found, PodsThatSeekEachOtherAreMovedOnlyWithinTheirZone) {
+  Scenario s;
+  s.add_group("near", {.size = 2, .zone = "z1"});
+  s.add_group("far", {.min = 1, .size = 1, .zone = "z2"});
+  for (const std::string node : {"near-1", "near-2"})
+    s.deploy_on(node, "on-" + node, a_shape("team").cpu(0.5).near("team", zone_label));
+  s.run_for(30min);
+  EXPECT_EQ(s.size("near"), 1);
+  EXPECT_EQ(s.decisions(Act::EvictPod).size(), 1);
+  EXPECT_TRUE(s.decisions(Act::Grow).empty());
+  EXPECT_FALSE(s.node(s.nodes("near").at(0))->marks.candidate_taint);
+}
+
+TEST(Found, PodsThatMustShareANodeAreNotEvictedInVain) {
+  Scenario s;
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-1", "busy", a_shape("busy").cpu(2.5));
+  s.deploy_on("a-2", "first", a_shape("team").cpu(0.25).near("team"));
+  s.deploy_on("a-2", "others", a_shape("team").cpu(0.25).near("team"));
+  s.scale("others", 2);
+  s.run_for(15min);
+  EXPECT_TRUE(s.decisions(Act::BeginRemoval).empty());
+}
+
+TEST(Found, NodesThatAHealthCheckReplacesBeforeTheyAreReadyAreNotAwaitedForEver) {
+  for (const bool direct : {false, true}) {
+    Scenario s;
+    s.settings().growth.expanders = {Expander::Priority};
+    s.add_group("bad", {.priority = 2, .boot = Boot::NeverReady, .direct = direct});
+    s.add_group("good", {.priority = 1});
+    s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 6min; });
+    s.deploy("web", 1, {.cpu = 3});
+    s.run_for(40min);
+    EXPECT_EQ(s.group_hosting("web"), "good");
+    EXPECT_EQ(s.size("bad"), 0);
+  }
+}
+
 TEST(Found, AMachineWhoseDeletionIsHeldUpKeepsNoOtherFromGoing) {
   Scenario s;
   s.add_group("a", {.size = 4});

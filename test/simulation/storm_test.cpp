@@ -30,6 +30,13 @@ TEST(Trial, ReloadingStateAfterEveryStepBreaksNoInvariant) {
   }
 }
 
+TEST(Trial, SeedsThatOnceFailedPass) {
+  for (const std::uint64_t seed : {287U, 289U, 294U, 583U, 591U, 951U, 1149U, 1517U, 1618U, 1865U}) {
+    const Verdict verdict = run_trial(Seed(seed));
+    EXPECT_FALSE(verdict.violation) << verdict.headline();
+  }
+}
+
 TEST(Trial, ASeedReplaysExactly) {
   const std::string first = run_trial(Seed(3), simulated::Detail::Everything).timeline;
   const std::string other = run_trial(Seed(4), simulated::Detail::Everything).timeline;

@@ -30,7 +30,9 @@ void PurchaseRules::take_events(const std::vector<Event>& events) {
     if (unseen || memory_.unanswered.contains(id) || known.group->marked() > 0) memory_.busy[id] = view.beats;
     for (const Machine& machine : known.group->machines) {
       if (machine.failure.empty() || !memory_.failed.insert(machine.id).second) continue;
-      if (!machine.deleting && machine.mark == Mark::None) memory_.last_failure[id] = court_.world.now();
+      // A machine that has a node is judged by that.
+      if (machine.deleting || view.nodes.contains(NodeName(machine.node_key))) continue;
+      if (machine.mark == Mark::None) memory_.last_failure[id] = court_.world.now();
     }
   }
   for (const Event& event : events) {
@@ -129,8 +131,11 @@ std::int64_t PurchaseRules::total_after(const View& view, const Resize& resize, 
 
 std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) const {
   const Group* group = view.group(resize.group);
+  // A view from before the nodes were listed would excuse anything.
+  if (group == nullptr || view.sources.at(static_cast<std::size_t>(Source::Nodes)) == SourceState::Loading)
+    return resize.group.value + " was grown before it and the cluster's nodes were known";
   for (const Measure& measure : measures_of(court_.limits, court_.settings)) {
-    if (group != nullptr && measure.of(*group, court_.world.cloud.spec(group->id)).min == 0) continue;
+    if (measure.of(*group, court_.world.cloud.spec(group->id)).min == 0) continue;
     const std::int64_t total = total_after(view, resize, measure);
     if (total <= measure.range.max) continue;
     return fmt::format("growing {} to {} makes {}, past the limit of {}", resize.group.value, resize.to,
@@ -166,6 +171,8 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
   const auto purchase = memory_.purchases.find({group, shape.digest});
   if (purchase == memory_.purchases.end()) return false;
   const View::Known& known = *view.groups.find(group);
+  // The nodes of a rollout since then were not bought for it.
+  if (purchase->second < known.defined) return false;
   const Duration startup = known.group->options.startup_time.value_or(court_.settings.nodes.startup_time);
   // A place that stays unfilled is given back, so a machine that comes later than this was somebody else's doing.
   const auto order = memory_.orders.find(group);
@@ -177,9 +184,7 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
   return std::ranges::any_of(known.group->machines, [&](const Machine& machine) {
     if (machine.created > last_bought) return false;
     const Shared<Node>* found = view.nodes.find(machine.node);
-    if (found == nullptr || machine.outdated || machine.deleting ||
-        machine.created < std::max(purchase->second, known.defined))
-      return false;
+    if (found == nullptr || machine.outdated || machine.deleting || machine.created < purchase->second) return false;
     const Node& node = **found;
     if (!node.ready || node.marks.cordoned || node.marks.deletion_taint) return false;
     // Too few cores show at once. Allowance: anything else may still mend while the node is new.

@@ -63,7 +63,8 @@ class Supply {
       if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
       const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites.end()) {
-        if (!machine.joined && is_awaited(machine.created.value_or(Time{}))) ++coming;
+        const bool had_node = machine.joined || view_.gone_nodes.contains(NodeName(machine.node_key));
+        if (!had_node && is_awaited(machine.created.value_or(Time{}))) ++coming;
       } else if (is_still_promised(court_, site->node, machine, known)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;

@@ -48,7 +48,10 @@ void View::apply(const Event& event, Time now) {
   };
   const auto erase = [&](const Gone& gone) {
     if (gone.source == Source::Pods) pods.erase(gone.name);
-    if (gone.source == Source::Nodes) nodes.erase(NodeName(gone.name.name));
+    if (gone.source == Source::Nodes) {
+      nodes.erase(NodeName(gone.name.name));
+      gone_nodes[NodeName(gone.name.name)] = now;
+    }
     if (gone.source == Source::Groups) groups.erase(GroupId(gone.name.name));
     if (gone.source == Source::DaemonSets) daemon_sets.erase(gone.name);
     if (gone.source == Source::Claims) storage.claims.erase(gone.name);

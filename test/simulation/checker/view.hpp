@@ -46,6 +46,8 @@ struct View {
 
   CowMap<ObjectName, Shared<Pod>> pods;
   CowMap<NodeName, Shared<Node>> nodes;
+  // When each node that has gone was seen to go.
+  CowMap<NodeName, Time> gone_nodes;
   CowMap<GroupId, Known> groups;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
   Storage storage;
