@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "actors/group_actor.hpp"
 #include "messages/text.hpp"
@@ -11,6 +12,8 @@ namespace {
 // These bound the size of the status ConfigMap. What new nodes teach the template covers the shapes beyond them.
 constexpr std::size_t most_purchases = 64;
 constexpr std::size_t most_lessons = 64;
+// Counted apart, since a busy batch scheduler holds back many queues and that says nothing about the group.
+constexpr std::size_t most_scheduler_lessons = 128;
 constexpr std::size_t longest_detail = 500;
 // That a group's nodes lack some local storage seldom changes, and costs a node to find out.
 constexpr Duration storage_lesson_lifetime = 24h;
@@ -51,6 +54,8 @@ bool close_purchase(GroupMemory& memory, const FailedPurchase& failure, const Gr
   return true;
 }
 
+bool blames_scheduler(const Lesson& lesson) { return lesson.backoff.reason.cause == Cause::NeverScheduled; }
+
 Reason shortened(Reason reason) {
   if (reason.detail.size() > longest_detail) reason.detail = reason.detail.substr(0, longest_detail) + "...";
   return reason;
@@ -89,11 +94,19 @@ void GroupActor::take(const Proposal& proposal, Step& step) {
 void GroupActor::learn(Lesson lesson, Step& step) {
   GroupMemory& memory = status.memory;
   std::erase_if(memory.lessons, [&](const Lesson& known) { return known.shape == lesson.shape; });
-  if (memory.lessons.size() == most_lessons) {
-    // The forgotten shape would be bought for again at once.
-    if (memory.lessons.front().backoff.active(step.now) && !(memory.backoff && memory.backoff->active(step.now)))
-      back_off_for(lesson.backoff.reason, step);
-    memory.lessons.erase(memory.lessons.begin());
+  const bool of_scheduler = blames_scheduler(lesson);
+  const auto same_kind = [&](const Lesson& known) { return blames_scheduler(known) == of_scheduler; };
+  if (std::cmp_greater_equal(std::ranges::count_if(memory.lessons, same_kind),
+                             of_scheduler ? most_scheduler_lessons : most_lessons)) {
+    auto forgotten = std::ranges::find_if(
+        memory.lessons, [&](const Lesson& known) { return same_kind(known) && !known.backoff.active(step.now); });
+    if (forgotten == memory.lessons.end()) {
+      forgotten = std::ranges::find_if(memory.lessons, same_kind);
+      // The forgotten shape would be bought for again at once.
+      if (!of_scheduler && !(memory.backoff && memory.backoff->active(step.now)))
+        back_off_for(lesson.backoff.reason, step);
+    }
+    memory.lessons.erase(forgotten);
   }
   memory.lessons.push_back(std::move(lesson));
 }

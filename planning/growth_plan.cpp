@@ -11,6 +11,7 @@
 #include "planning/filter_node.hpp"
 #include "planning/node_template.hpp"
 #include "planning/pod_verdicts.hpp"
+#include "planning/probes.hpp"
 #include "planning/shopping.hpp"
 #include "planning/teams.hpp"
 
@@ -136,13 +137,23 @@ class GrowthPass {
     }
   }
 
+  // New nodes that the scheduler has yet to put a pod on.
+  [[nodiscard]] std::int64_t count_unused(const GroupView& view) const {
+    return std::ranges::count_if(view.members, [&](const Member& member) {
+      if (!member.young || member.promised || member.standing != Standing::Running) return false;
+      const NodeState& node = *snapshot_.cluster.find(member.node);
+      return !node.node->marks.cordoned &&
+             std::ranges::all_of(node.pods, [](const Shared<Pod>& pod) { return is_resident(*pod); });
+    });
+  }
+
   void form_teams(const Teams::Caps& caps) {
     std::vector<TeamSite> sites;
     for (const Supplier& supplier : suppliers_) {
       const Group& group = *supplier.view->group;
-      const std::int64_t nodes =
-          std::int64_t{std::max(0, group.max_size - supplier.size)} + outlook_.arriving(group.id);
-      if (nodes > 0) sites.push_back({&supplier.empty, nodes});
+      const std::int64_t bought = outlook_.arriving(group.id) + count_unused(*supplier.view);
+      const std::int64_t nodes = std::max(0, group.max_size - supplier.size) + bought;
+      if (nodes > 0) sites.push_back({&supplier.empty, nodes, bought});
     }
     teams_.form(demands_, sites, outlook_.cluster, caps);
   }
@@ -237,6 +248,7 @@ class GrowthPass {
         continue;
       }
       Supplier::Match match{.demand = &demand, .needs_probe = outlook_.needs_probe(*supplier.view, *demand.shape)};
+      match.guesses_volume = match.needs_probe && guesses_local_volume(outlook_, *supplier.view, *demand.shape);
       // The group has yet to hear that its last probe has failed.
       if (match.needs_probe && probe_failed) {
         demand.awaits_probe = supplier.view->group->id;

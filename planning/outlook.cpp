@@ -5,6 +5,7 @@
 #include "messages/sorting.hpp"
 #include "planning/node_template.hpp"
 #include "planning/probation.hpp"
+#include "planning/probes.hpp"
 
 namespace nodetide {
 namespace {
@@ -23,6 +24,31 @@ std::int64_t most_per_node(const PodShape& shape) {
     if (constraint.topology_key == hostname_label) most = std::min<std::int64_t>(most, constraint.max_skew);
   }
   return most;
+}
+
+// True if pods were placed. They do not wait for a local volume on a node that was bought for others, since some
+// group may be known to have one.
+bool join_probe(Outlook& outlook, const GroupView& view, Demand& demand, bool bought_for, const OnPlaced& placed) {
+  if (!bought_for && guesses_local_volume(outlook, view, *demand.shape)) return false;
+  const std::size_t before = demand.placed;
+  place_on_probe(outlook, demand, view.group->id, Host::Kind::Arriving, placed);
+  return demand.placed > before;
+}
+
+void place_on_rows(Cluster& cluster, Demand& demand, const std::vector<HostRow*>& rows, const OnPlaced& placed) {
+  const auto has_room = [&](HostRow* row) { return row->next(0, demand.shape->requests) < row->size(); };
+  if (demand.waiting().empty() || std::ranges::none_of(rows, has_room)) return;
+  Packer packer(cluster, demand.waiting(), placed, demand.work);
+  for (HostRow* row : rows) packer.fill(*row);
+  packer.retry();
+  demand.placed += packer.placed();
+}
+
+template <class Predicate>
+void add_rows(std::vector<HostRow*>& rows, std::map<GroupId, HostRow>& by_group, const Predicate& wanted) {
+  for (auto& [group, row] : by_group) {
+    if (wanted(group)) rows.push_back(&row);
+  }
 }
 
 }  // namespace
@@ -258,26 +284,43 @@ void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
     (host.kind == Host::Kind::Present ? present : arriving[host.group]).add(host);
     if (host.kind != Host::Kind::Present) not_present.add(host);
   }
-  const auto place = [&](Demand& demand, const std::vector<HostRow*>& rows) {
-    const auto has_room = [&](HostRow* row) { return row->next(0, demand.shape->requests) < row->size(); };
-    if (demand.waiting().empty() || std::ranges::none_of(rows, has_room)) return;
-    Packer packer(cluster, demand.waiting(), placed, demand.work);
-    for (HostRow* row : rows) packer.fill(*row);
-    packer.retry();
-    demand.placed += packer.placed();
+  const auto is_guess = [&](const GroupId& group, const Demand& demand) {
+    return asks_for_storage(*demand.shape) && snapshot_.view(group)->blueprint &&
+           needs_probe(*snapshot_.view(group), *demand.shape);
+  };
+  const auto place_anywhere = [&](Demand& demand) {
+    std::vector<HostRow*> rows;
+    if (depends_on_topology(*demand.shape)) rows.push_back(&present);
+    const auto guessed = [&](const auto& entry) { return is_guess(entry.first, demand); };
+    if (std::ranges::none_of(arriving, guessed)) {
+      rows.push_back(&not_present);
+    } else {
+      add_rows(rows, arriving, [&](const GroupId& group) { return !is_guess(group, demand); });
+    }
+    place_on_rows(cluster, demand, rows, placed);
   };
   // Each shape first gets the machines that were bought for it. Otherwise a pod that fits anywhere could take the
   // place of one that does not, and the same pods would be bought for twice.
   for (Demand& demand : demands) {
     std::vector<HostRow*> rows{&present};
-    for (auto& [group, row] : arriving) {
-      if (was_bought_for(group, demand.real_shape()->digest)) rows.push_back(&row);
-    }
-    place(demand, rows);
+    add_rows(rows, arriving, [&](const GroupId& group) {
+      return was_bought_for(group, demand.real_shape()->digest) && !is_guess(group, demand);
+    });
+    place_on_rows(cluster, demand, rows, placed);
   }
+  std::ranges::for_each(demands, place_anywhere);
+  // Pods whose storage is a guess come last, so that no other pod is bought for on their account.
+  bool probed = false;
   for (Demand& demand : demands) {
-    place(demand, depends_on_topology(*demand.shape) ? std::vector{&present, &not_present} : std::vector{&not_present});
+    for (const auto& [group, row] : arriving) {
+      if (is_guess(group, demand))
+        probed = join_probe(*this, *snapshot_.view(group), demand, was_bought_for(group, demand.real_shape()->digest),
+                            placed) ||
+                 probed;
+    }
   }
+  // Other pods may have been waiting to be near them.
+  if (probed) std::ranges::for_each(demands, place_anywhere);
 }
 
 }  // namespace nodetide

@@ -9,6 +9,8 @@
 #include "planning/balancing.hpp"
 #include "planning/node_template.hpp"
 #include "planning/probation.hpp"
+#include "planning/probes.hpp"
+#include "planning/purchase_review.hpp"
 #include "planning/sketch.hpp"
 
 namespace nodetide {
@@ -76,7 +78,7 @@ std::optional<Reason> Shopping::no_room(const Supplier& supplier, const Allowanc
 
 bool Shopping::is_open(const Supplier::Match& match) const {
   const Demand& demand = *match.demand;
-  return demand.shape->priority == priority_ && match.failed <= failed_by_ && !demand.waiting().empty() &&
+  return demand.shape->priority == priority_ && match.stage() <= stage_ && !demand.waiting().empty() &&
          demand.awaits_probe.empty() && !ran_out_of_work(demand);
 }
 
@@ -85,9 +87,9 @@ void Shopping::run(std::vector<Demand>& demands) {
   trails_.resize(demands.size());
   const auto is_planned = [](const Host& host) { return host.kind == Host::Kind::Planned; };
   first_planned_ = static_cast<std::size_t>(std::ranges::find_if(outlook_.hosts, is_planned) - outlook_.hosts.begin());
-  std::set<std::optional<Time>> stages;
+  std::set<Supplier::Match::Stage> stages;
   for (const Supplier& supplier : suppliers_) {
-    for (const Supplier::Match& match : supplier.matches) stages.insert(match.failed);
+    for (const Supplier::Match& match : supplier.matches) stages.insert(match.stage());
   }
   // Higher priorities shop first, so that a limit is never spent on less important pods.
   for (auto first = demands.begin(); first != demands.end();) {
@@ -97,11 +99,15 @@ void Shopping::run(std::vector<Demand>& demands) {
     const std::span<Demand> tier(first, last);
     first = last;
     for (Demand& demand : tier) top_up(demand);
-    for (const std::optional<Time>& stage : stages) {
-      failed_by_ = stage;
+    for (const Supplier::Match::Stage& stage : stages) {
+      stage_ = stage;
+      await_arriving_probes(true);
       shop(tier);
     }
+    // A group at its maximum makes no offer, though its nodes may be on their way.
+    await_arriving_probes(false);
   }
+  share_planned_probes();
 }
 
 void Shopping::shop(std::span<Demand> tier) {
@@ -141,7 +147,7 @@ void Shopping::top_up(Demand& demand) {
   if (trail.relenting.empty() && hosts_.next(from, demand.shape->requests) == hosts_.size()) return;
   Packer packer(outlook_.cluster, demand.waiting(), placed_, demand.work);
   for (Host* host : trail.relenting) packer.fill(*host);
-  packer.fill(hosts_, from);
+  fill_certain(packer, hosts_, from, demand);
   packer.retry();
   trail.relenting = std::move(packer.relenting);
   note_progress(demand, packer.placed());
@@ -208,8 +214,11 @@ bool Shopping::buy_from(Supplier& chosen) {
   // A group that has won without an offer must not buy through its peers what it could not hold itself.
   if (basket.sources.size() > 1 && !chosen.option) chosen.option = make_offer(chosen);
   if (chosen.option && chosen.option->pods == 0) return false;
-  for (const Supplier::Match& match : chosen.matches) {
-    if (is_open(match)) note_progress(*match.demand, pack(basket, *match.demand));
+  // A node that is bought for other pods serves as the probe too.
+  for (const bool probes : {false, true}) {
+    for (const Supplier::Match& match : chosen.matches) {
+      if (match.needs_probe == probes && is_open(match)) note_progress(*match.demand, pack(basket, *match.demand));
+    }
   }
   if (basket.opened.size() > 0) return true;
   // It is not asked again until something changes, so the rounds always end.
@@ -270,7 +279,12 @@ std::vector<Supplier*> Shopping::peers_of(Supplier& chosen) {
 // Returns how many of the demand's waiting pods went onto the basket's nodes, old and new.
 std::size_t Shopping::pack(Basket& basket, Demand& demand) {
   Packer packer(basket.cluster, demand.waiting(), basket.placed, demand.work);
-  packer.fill(basket.opened);
+  // An offer takes the guess for granted, so that the group is judged by how it would pack.
+  if (&basket.cluster == &outlook_.cluster) {
+    fill_certain(packer, basket.opened, 0, demand);
+  } else {
+    packer.fill(basket.opened);
+  }
   for (packer.retry(); !packer.finished(); packer.retry()) {
     // Room that already exists may have opened up too, and `top_up` must try that before more is bought.
     if (packer.placed() > 0 && depends_on_topology(*demand.shape) && basket.sources.size() > 1) break;
@@ -290,6 +304,47 @@ bool Shopping::await_probe(const Supplier& source, Demand& demand) {
   demand.awaits_probe = group;
   trails_[index_of(demand)].changed = progressed_since_offers_ = true;
   return true;
+}
+
+void Shopping::await_arriving_probes(bool volumes_only) {
+  for (const Supplier& supplier : suppliers_) {
+    if (supplier.added + outlook_.arriving(supplier.view->group->id) == 0) continue;
+    for (const Supplier::Match& match : supplier.matches) {
+      if ((volumes_only ? match.guesses_volume : match.needs_probe) && is_open(match) &&
+          !try_template(outlook_.cluster, *outlook_.blueprint(*supplier.view), match.demand->shape))
+        await_probe(supplier, *match.demand);
+    }
+  }
+}
+
+// Pods that wait for a node which this pass buys for others get what room those have left on one.
+void Shopping::share_planned_probes() {
+  for (Demand& demand : demands_) {
+    if (demand.awaits_probe.empty() || outlook_.arriving(demand.awaits_probe) > 0) continue;
+    if (!std::exchange(trails_[index_of(demand)].probed, true))
+      place_on_probe(outlook_, demand, demand.awaits_probe, Host::Kind::Planned, placed_);
+  }
+}
+
+bool Shopping::is_guess(const Host& host, const Demand& demand) const {
+  if (host.kind == Host::Kind::Present) return false;
+  const auto id_of = [](const Supplier& supplier) -> const GroupId& { return supplier.view->group->id; };
+  const auto supplier = std::ranges::lower_bound(suppliers_, host.group, {}, id_of);
+  return supplier != suppliers_.end() && id_of(*supplier) == host.group &&
+         outlook_.needs_probe(*supplier->view, *demand.shape);
+}
+
+// Passes over the hosts whose storage is a guess.
+void Shopping::fill_certain(Packer& packer, HostRow& row, std::size_t from, const Demand& demand) const {
+  if (!asks_for_storage(*demand.shape)) {
+    packer.fill(row, from);
+    return;
+  }
+  for (std::size_t at = from; !packer.finished(); ++at) {
+    at = row.next(at, demand.shape->requests);
+    if (at == row.size()) return;
+    if (!is_guess(row[at], demand)) packer.fill(row[at]);
+  }
 }
 
 // Null unless a new node would take one of the demand's pods.
@@ -312,6 +367,8 @@ Host* Shopping::open_node(Basket& basket, Fit& fit, Demand& demand) {
       if (!demand.awaits_probe.empty()) return nullptr;
       continue;
     }
+    if (const Supplier::Match* match = match_for(*source, demand); match != nullptr && match->needs_probe)
+      trails_[index_of(demand)].probed = true;
     basket.allowance.add(*source->view);
     ++source->size;
     ++source->added;

@@ -15,6 +15,11 @@ struct Supplier {
     std::optional<Time> failed;
     // Only a node of the group can show whether it has their storage, so they get one at a time.
     bool needs_probe = false;
+    // That storage is a local volume. Groups that are known to have it are asked first.
+    bool guesses_volume = false;
+
+    using Stage = std::pair<std::optional<Time>, bool>;
+    [[nodiscard]] Stage stage() const { return {failed, guesses_volume}; }
   };
 
   const GroupView* view = nullptr;
@@ -82,6 +87,8 @@ class Shopping {
     std::size_t searched = 0;
     std::vector<Host*> relenting;
     bool progressed = false;
+    // A node has been bought to show whether it has their storage.
+    bool probed = false;
     // Since offers were last made.
     bool changed = false;
   };
@@ -100,6 +107,10 @@ class Shopping {
   std::vector<Supplier*> peers_of(Supplier& chosen);
   std::size_t pack(Basket& basket, Demand& demand);
   bool await_probe(const Supplier& source, Demand& demand);
+  void await_arriving_probes(bool volumes_only);
+  void share_planned_probes();
+  [[nodiscard]] bool is_guess(const Host& host, const Demand& demand) const;
+  void fill_certain(Packer& packer, HostRow& row, std::size_t from, const Demand& demand) const;
   Host* open_node(Basket& basket, Fit& fit, Demand& demand);
   void top_up(Demand& demand);
   void note_progress(Demand& demand, std::size_t pods);
@@ -111,9 +122,9 @@ class Shopping {
   Random& random_;
   OnPlaced placed_;
 
-  // The round's pods are those of this priority, and its groups those that have not failed them since this time.
+  // The round's pods are those of this priority, and its groups those of this stage or an earlier one.
   std::int32_t priority_ = 0;
-  std::optional<Time> failed_by_;
+  Supplier::Match::Stage stage_;
   std::span<Demand> demands_;
   // One for each demand.
   std::vector<Trail> trails_;

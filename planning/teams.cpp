@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "messages/digest.hpp"
 #include "planning/filter_node.hpp"
@@ -46,14 +47,17 @@ class TeamDraft {
     Resources requests;
   };
 
-  TeamDraft(const Roster& roster, const std::vector<TeamSite>& sites, std::size_t cap)
+  // Chooses the domains, and changes no demand yet.
+  TeamDraft(const Roster& roster, const std::vector<TeamSite>& sites, std::size_t cap, DomainLedger& ledger)
       : roster_(roster), leader_(*roster.leader), all_sites_(sites), sites_(sites_for(*leader_.shape, sites)) {
-    const bool alone = must_share_node(*leader_.shape);
-    teams.resize(sites_.empty() ? 0 : std::min(cap, alone ? 1 : leader_.pods.size()));
+    teams.resize(sites_.empty() ? 0 : std::min(cap, must_share_node(*leader_.shape) ? 1 : leader_.pods.size()));
+    if (!teams.empty()) choose_domains(ledger);
+  }
+
+  void deal_all() {
     if (teams.empty()) return;
-    choose_domains();
-    deal(leader_, alone ? leader_.most_per_node : 1);
-    for (const auto& [demand, follows] : roster.followers) {
+    deal(leader_, must_share_node(*leader_.shape) ? leader_.most_per_node : 1);
+    for (const auto& [demand, follows] : roster_.followers) {
       const bool reachable = follows == &leader_ || (teams.size() == 1 && follows->placed > 0);
       if (reachable && must_share_node(*demand->shape)) deal(*demand, demand->most_per_node);
     }
@@ -82,41 +86,54 @@ class TeamDraft {
   std::vector<Team> teams;
 
  private:
-  // The values of the label whose groups can together hold this many of the demand's pods.
-  [[nodiscard]] std::set<std::string> domains_holding(const Demand& demand, const std::string& key,
-                                                      std::int64_t pods) const {
-    std::map<std::string, std::int64_t> room;
-    std::set<std::string> domains;
-    for (const TeamSite& site : sites_for(*demand.shape, all_sites_)) {
-      const std::string* domain = site.empty->node->labels.find(key);
-      if (domain == nullptr) continue;
-      const std::int64_t each =
-          std::min({pods, demand.most_per_node, filters::room_for(demand.shape->requests, *site.empty)});
-      if ((room[*domain] += each * site.nodes) >= pods) domains.insert(*domain);
-    }
-    return domains;
-  }
-
-  void keep_near(const Demand& demand, const std::string& key, std::int64_t pods) {
-    const std::set<std::string> domains = domains_holding(demand, key, pods);
+  // False if none of the sites is in these domains.
+  bool keep_to(const std::string& key, const std::set<std::string>& domains) {
     const Requirement within{key, Operator::In, {domains.begin(), domains.end()}};
     std::vector<TeamSite> sites = sites_;
     std::erase_if(sites, [&](const TeamSite& site) { return !within.matches(site.empty->node->labels); });
-    if (sites.empty() || sites.size() == sites_.size()) return;
+    if (sites.empty()) return false;
+    if (sites.size() < sites_.size()) domains_.push_back(within);
     sites_ = std::move(sites);
-    domains_.push_back(within);
+    return true;
   }
 
-  void choose_domains() {
+  void keep_near(const Demand& demand, const std::string& key, std::int64_t pods, DomainLedger& ledger) {
+    const std::vector<TeamSite> sites = sites_for(*demand.shape, all_sites_);
+    if (keep_to(key, ledger.domains_holding(sites, demand, key, pods))) return;
+    if (keep_to(key, DomainLedger(false).domains_holding(sites, demand, key, pods))) ledger.overbooked = true;
+  }
+
+  // The sites that suit the demand in the domains that are left to the team.
+  [[nodiscard]] std::vector<TeamSite> sites_near(const Demand& demand, const std::string& key) const {
+    std::set<std::string> domains;
+    for (const TeamSite& site : sites_) {
+      if (const std::string* domain = site.empty->node->labels.find(key)) domains.insert(*domain);
+    }
+    const Requirement within{key, Operator::In, {domains.begin(), domains.end()}};
+    std::vector<TeamSite> sites = sites_for(*demand.shape, all_sites_);
+    std::erase_if(sites, [&](const TeamSite& site) { return !within.matches(site.empty->node->labels); });
+    return sites;
+  }
+
+  void choose_domains(DomainLedger& ledger) {
     const bool one_domain = leader_.pods.size() == 1 || !leader_.shape->affinity.empty();
+    std::vector<std::pair<const Demand*, std::string>> ties;
     const auto consider = [&](const Demand& demand) {
       for (const AffinityTerm& term : demand.shape->affinity) {
-        if (term.topology_key != hostname_label)
-          keep_near(demand, term.topology_key, one_domain ? std::ssize(demand.pods) : 1);
+        if (term.topology_key != hostname_label) ties.emplace_back(&demand, term.topology_key);
       }
     };
     consider(leader_);
     for (const Roster::Follower& follower : roster_.followers) consider(*follower.demand);
+    for (const auto& [demand, key] : ties) keep_near(*demand, key, one_domain ? std::ssize(demand->pods) : 1, ledger);
+    if (!one_domain) return;
+    if (ledger.pins) {
+      for (const auto& [demand, key] : ties) keep_to(key, ledger.best_domain(sites_, key));
+    }
+    const Demand* charged = nullptr;
+    for (const auto& [demand, key] : ties) {
+      if (std::exchange(charged, demand) != demand) ledger.take(sites_near(*demand, key), *demand, key);
+    }
   }
 
   // Gives each team a pod in turn, for as long as some site can hold the result.
@@ -151,24 +168,77 @@ Digest line_up(const Teams::Parts& parts) {
   return digester.result();
 }
 
+std::vector<TeamDraft> draft_teams(const std::vector<Roster>& rosters, const std::vector<TeamSite>& sites,
+                                   const Teams::Caps& caps, DomainLedger& ledger) {
+  std::vector<TeamDraft> drafts;
+  drafts.reserve(rosters.size());
+  for (const Roster& roster : rosters) {
+    const auto cap = caps.find(roster.leader->shape->digest);
+    drafts.emplace_back(roster, sites, cap != caps.end() ? cap->second : roster.leader->pods.size(), ledger);
+  }
+  return drafts;
+}
+
+struct DealtTeam {
+  const Demand* leader = nullptr;
+  Teams::Parts parts;
+  Shared<PodShape> shape;
+};
+
+std::vector<DealtTeam> deal_teams(const std::vector<Roster>& rosters, const std::vector<TeamSite>& sites,
+                                  const Teams::Caps& caps) {
+  DomainLedger ledger(false);
+  std::vector<TeamDraft> drafts = draft_teams(rosters, sites, caps, ledger);
+  if (ledger.overbooked) {
+    ledger = DomainLedger(true);
+    drafts = draft_teams(rosters, sites, caps, ledger);
+  }
+  std::vector<DealtTeam> dealt;
+  std::map<Digest, Shared<PodShape>> shapes;
+  for (std::size_t index = 0; index < drafts.size(); ++index) {
+    drafts[index].deal_all();
+    for (TeamDraft::Team& team : drafts[index].teams) {
+      Shared<PodShape>& shape = shapes[line_up(team.parts)];
+      if (!shape) shape = drafts[index].shape_of(team);
+      dealt.push_back({rosters[index].leader, std::move(team.parts), shape});
+    }
+  }
+  return dealt;
+}
+
+// A node has as many seats as it may take teams. Each is a host port that no real pod can ask for.
+void assign_seats(std::vector<DealtTeam>& teams, const std::vector<TeamSite>& sites) {
+  std::vector<DealtTeam*> sharing;
+  std::vector<Shared<PodShape>> shapes;
+  for (DealtTeam& team : teams) {
+    if (team.parts.size() == 1 && team.parts.front().size() == 1) continue;
+    sharing.push_back(&team);
+    shapes.push_back(team.shape);
+  }
+  const std::vector<std::size_t> seats = most_teams_per_node(shapes, sites);
+  for (std::size_t index = 0; index < sharing.size(); ++index) {
+    if (seats[index] == 0) continue;
+    PodShape shape = *shapes[index];
+    shape.host_ports.push_back({.protocol = "~team", .port = static_cast<int>(1 + index % seats[index])});
+    sharing[index]->shape = seal(std::move(shape));
+  }
+}
+
 }  // namespace
 
 void Teams::form(std::vector<Demand>& demands, const std::vector<TeamSite>& sites, const Cluster& cluster,
                  const Caps& caps) {
+  std::vector<DealtTeam> teams = deal_teams(find_rosters(demands, cluster), sites, caps);
+  assign_seats(teams, sites);
   std::vector<Demand> formed;
-  std::map<Digest, std::size_t> positions;
-  for (const Roster& roster : find_rosters(demands, cluster)) {
-    const Demand& leader = *roster.leader;
-    const auto cap = caps.find(leader.shape->digest);
-    TeamDraft draft(roster, sites, cap != caps.end() ? cap->second : leader.pods.size());
-    for (TeamDraft::Team& team : draft.teams) {
-      const auto [position, added] = positions.try_emplace(line_up(team.parts), formed.size());
-      if (added) formed.emplace_back(demand_for(draft.shape_of(team), leader.seen)).leader = leader.shape;
-      Demand& demand = formed[position->second];
-      Pod stand_in = *team.parts.front().front();
-      stand_in.shape = demand.shape;
-      parts_[demand.pods.emplace_back(share(std::move(stand_in))).get()] = std::move(team.parts);
-    }
+  std::map<std::pair<Digest, Digest>, std::size_t> positions;
+  for (DealtTeam& team : teams) {
+    const auto [position, added] = positions.try_emplace({line_up(team.parts), team.shape->digest}, formed.size());
+    if (added) formed.emplace_back(demand_for(team.shape, team.leader->seen)).leader = team.leader->shape;
+    Demand& demand = formed[position->second];
+    Pod stand_in = *team.parts.front().front();
+    stand_in.shape = demand.shape;
+    parts_[demand.pods.emplace_back(share(std::move(stand_in))).get()] = std::move(team.parts);
   }
   if (formed.empty()) return;
   for (Demand& demand : demands) {

@@ -3,15 +3,10 @@
 #include <functional>
 #include <map>
 
+#include "planning/team_room.hpp"
 #include "planning/team_roster.hpp"
 
 namespace nodetide {
-
-// The future nodes of one group.
-struct TeamSite {
-  const NodeState* empty = nullptr;
-  std::int64_t nodes = 0;
-};
 
 // The first pod of a team decides where the others must go. So it is planned through a stand-in that asks for the room
 // of all that must share its node, and that keeps to the zones which can hold the rest.

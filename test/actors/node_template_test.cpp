@@ -112,6 +112,35 @@ TEST(Unknowns, ADiskThatTurnsOutTooSmallIsNotBoughtAgain) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
+TEST(Unknowns, PodsThatWaitForTheDiskSizeDisplaceNoOthers) {
+  for (const std::int32_t priority : {0, 10}) {
+    Scenario s;
+    add_group_with_undeclared_disk(s);
+    s.deploy("build", 40,
+             a_shape("build").cpu(1).resource("ephemeral-storage", 400 * gibibyte).with([&](PodShape& shape) {
+               shape.priority = priority;
+             }));
+    s.deploy("web", 1, a_shape("web").cpu(1));
+    s.run_for(3min);
+    EXPECT_EQ(s.pending(), 40);
+    EXPECT_EQ(s.size("pool"), priority == 0 ? 1 : 2) << "more important pods get a node of their own";
+  }
+}
+
+TEST(Unknowns, AnUnknownDiskSizeDoesNotOverruleTheExpander) {
+  Scenario s;
+  s.settings().growth.expanders = {Expander::Priority};
+  s.add_group("pool", {.priority = 9});
+  s.add_group("known", {.priority = 1});
+  s.change_group("pool", declare_little);
+  for (const std::string group : {"pool", "known"})
+    s.change_group(group, [](GroupSpec& spec) { spec.node.capacity.storage_bytes = 100 * gibibyte; });
+  s.deploy("build", 3, a_shape("build").cpu(2).resource("ephemeral-storage", 60 * gibibyte));
+  s.run_for(3min);
+  EXPECT_EQ(s.size("pool"), 3);
+  EXPECT_EQ(s.size("known"), 0);
+}
+
 // Three pods that need a node each, and a local volume of 10 GiB on it.
 void deploy_on_local_storage(Scenario& s, const std::string& provisioner) {
   simulated::Objects& objects = s.world().objects;
@@ -147,6 +176,23 @@ TEST(Unknowns, OneNodeIsBoughtToLearnItsLocalStorage) {
   EXPECT_EQ(s.pending(), 0);
   EXPECT_EQ(s.decisions(Act::Grow).size(), 2U);
   EXPECT_TRUE(s.decisions(Act::DistrustPurchase).empty());
+}
+
+TEST(Unknowns, AGroupKnownToHaveTheStorageComesBeforeAGuess) {
+  for (const int others : {0, 1}) {
+    Scenario s;
+    s.add_group("guess", {.zone = "a"});
+    s.add_group("known", {.cpu = 5, .zone = "z"});
+    s.deploy("web", others, {.group = "guess"});
+    s.run_for(10s);
+    deploy_on_local_storage(s, "lvm");
+    const ObjectName id{"default", "z"};
+    const LabelSelector zone = LabelSelector::equal_to({{std::string(zone_label), "z"}});
+    s.world().objects.put(Source::StorageCapacities, id, share(StorageCapacity{id, "local", zone, 1000 * gibibyte}));
+    s.run_for(2min);
+    EXPECT_EQ(s.pending(), 0);
+    EXPECT_EQ(s.size("guess"), others);
+  }
 }
 
 TEST(Unknowns, LocalStorageThatDoesNotComeCostsOneNode) {

@@ -101,6 +101,47 @@ TEST(Teams, AZoneIsChosenThatHasWhatTheFollowersNeed) {
   EXPECT_EQ(nodes_bought(s), 3);
 }
 
+TEST(Teams, TwoDoNotCountOnTheSameRoomInAZone) {
+  for (const int teams : {2, 3}) {
+    Scenario s;
+    for (const std::string zone : {"a", "b", "c"}) s.add_group(zone, {.max = 2, .zone = zone});
+    for (int n = 0; n < teams; ++n) {
+      const std::string team = "ring" + std::to_string(n);
+      s.deploy(team, 6, a_shape(team).cpu(1).near(team, zone_label));
+    }
+    s.run_for(3min);
+    EXPECT_EQ(s.pending(), 0);
+    EXPECT_EQ(nodes_bought(s), 2 * teams);
+  }
+}
+
+TEST(Teams, TheExpanderChoosesTheZoneWhileThereIsRoom) {
+  Scenario s;
+  s.settings().growth.expanders = {Expander::Priority};
+  s.add_group("a", {.priority = 1, .zone = "a"});
+  s.add_group("b", {.max = 20, .priority = 9, .zone = "b"});
+  for (const std::string team : {"red", "blue"}) s.deploy(team, 2, a_shape(team).cpu(3).near(team, zone_label));
+  s.run_for(3min);
+  EXPECT_EQ(s.pending(), 0);
+  EXPECT_EQ(nodes_bought(s, "a"), 0);
+}
+
+TEST(Teams, TheyShareANodeOnlyIfAnyPairingFits) {
+  const std::vector<std::pair<std::vector<int>, int>> cases{
+      {{5, 3, 6, 2, 7, 4, 4}, 7}, {{4, 3, 2, 4}, 2}, {{5, 2}, 1}, {{2, 2, 2, 2}, 1}};
+  for (const auto& [sizes, nodes] : cases) {
+    Scenario s;
+    s.add_group("pool", {.cpu = 8});
+    for (std::size_t n = 0; n < sizes.size(); ++n) {
+      const std::string team = "t" + std::to_string(n);
+      s.deploy(team, sizes[n], a_shape(team).cpu(1).near(team));
+    }
+    s.run_for(3min);
+    EXPECT_EQ(s.pending(), 0) << nodes;
+    EXPECT_EQ(nodes_bought(s), nodes);
+  }
+}
+
 TEST(ZoneSpread, FromZeroBuysOnlyWhatTheFinalPlanNeeds) {
   Scenario s;
   for (const std::string zone : {"a", "b", "c"}) s.add_group(zone, {.zone = zone});
@@ -160,6 +201,19 @@ TEST(NeverScheduled, NodesAreGivenBackAndBoughtAgainEverMoreSeldom) {
   EXPECT_LE(s.decisions(Act::Grow).size(), 6U);
   s.world().scheduler.withhold("batch", std::nullopt);
   EXPECT_TRUE(s.run_until([&] { return s.pending() == 0; }, 2h));
+}
+
+TEST(NeverScheduled, ManyQueuesDoNotBackTheGroupOff) {
+  Scenario s;
+  s.add_group("pool", {.cpu = 64, .min = 2, .size = 2});
+  s.world().scheduler.withhold("batch", Scheduling::Unschedulable);
+  for (int n = 0; n < 140; ++n) s.deploy("job" + std::to_string(n), 1, queued_shape().cpu(0.1 + 0.002 * n));
+  s.run_for(17min);
+  ASSERT_GE(s.decisions(Act::DistrustPurchase).size(), 140U);
+  EXPECT_TRUE(s.decisions(Act::BackOff).empty());
+  s.deploy("web", 3, {.cpu = 40});
+  s.run_for(10s);
+  EXPECT_EQ(s.size("pool"), 3);
 }
 
 TEST(NeverScheduled, ThePauseEndsWhenTheSchedulerTakesSuchAPod) {
