@@ -131,7 +131,8 @@ class Surveyor {
     }
     if (state == nullptr) judge_machine(member, machine, known);
     // Should it be replaced before its node is ever ready, the next machine has only what is left of its time.
-    if (state != nullptr && member.standing == Standing::Starting && !state->node->ready && !state->node->first_ready)
+    const bool awaited = member.standing == Standing::Starting || (known != nullptr && known->due);
+    if (state != nullptr && awaited && !state->node->ready && !state->node->first_ready && !member.tainted)
       member.due = first_due(member, known);
     if (member.standing == Standing::Overdue || member.standing == Standing::Lost) find_unmatched(member, machine);
     return young;

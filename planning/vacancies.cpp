@@ -14,9 +14,11 @@ constexpr Duration vacancy_memory = 5min;
 
 void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
   const NodeCounts& counts = previous.counts;
-  if (counts.booting + counts.starting + counts.overdue + counts.failed == 0) return;
+  if (counts.booting + counts.starting + counts.unready + counts.overdue + counts.failed == 0) return;
   for (const Member& member : previous.members) {
-    const bool booting = member.standing == Standing::Booting || (member.standing == Standing::Starting && member.due);
+    const bool never_ready =
+        member.due && (member.standing == Standing::Starting || member.standing == Standing::Unready);
+    const bool booting = member.standing == Standing::Booting || never_ready;
     // A cloud may replace a machine that nodetide gave back, and giving back each replacement at once would never end.
     const bool given_up = history.group->deleting_fills_target &&
                           (member.standing == Standing::Overdue || member.standing == Standing::Failed);

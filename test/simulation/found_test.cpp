@@ -185,6 +185,19 @@ TEST(Found, NodesThatAHealthCheckReplacesBeforeTheyAreReadyAreNotAwaitedForEver)
   }
 }
 
+TEST(Found, NodesThatAreNeverReadyAndAreReplacedInTurnAreNotAwaitedForEver) {
+  Scenario s;
+  s.add_group("bad", {.boot = Boot::NeverReady});
+  s.add_group("good");
+  s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 17min; });
+  s.resize("bad", 1);
+  s.run_for(8min);
+  s.resize("bad", 2);
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(40min);
+  EXPECT_EQ(s.group_hosting("web"), "good");
+}
+
 TEST(Found, AMachineWhoseDeletionIsHeldUpKeepsNoOtherFromGoing) {
   Scenario s;
   s.add_group("a", {.size = 4});

@@ -31,7 +31,8 @@ TEST(Trial, ReloadingStateAfterEveryStepBreaksNoInvariant) {
 }
 
 TEST(Trial, SeedsThatOnceFailedPass) {
-  for (const std::uint64_t seed : {287U, 289U, 294U, 583U, 591U, 951U, 1149U, 1517U, 1618U, 1865U}) {
+  for (const std::uint64_t seed :
+       {287U, 289U, 294U, 583U, 591U, 951U, 1149U, 1517U, 1618U, 1865U, 2188U, 2308U, 2353U, 2576U}) {
     const Verdict verdict = run_trial(Seed(seed));
     EXPECT_FALSE(verdict.violation) << verdict.headline();
   }

@@ -62,6 +62,11 @@ Backing backing_of(const Storage& storage, const PodShape& shape, const ClaimUse
     const Shared<Volume>* volume = storage.volumes.find(claim.volume);
     return {.volume = volume != nullptr && (*volume)->labels.empty() ? volume->get() : nullptr};
   }
+  for (const auto& [name, volume] : storage.volumes) {
+    // A volume is bound to its claim before the claim says so. One that is free may be given to it.
+    if (volume->claim == claim.id) return {.volume = volume->labels.empty() ? volume.get() : nullptr};
+    if (!volume->claim && volume->storage_class == claim.storage_class) return {};
+  }
   const Shared<StorageClass>* known = storage.classes.find(claim.storage_class);
   if (known == nullptr || !claim.volume.empty() || !claim.selected_node.empty()) return {};
   const bool provisions = (*known)->waits_for_consumer && !(*known)->provisioner.ends_with("no-provisioner");

@@ -112,7 +112,7 @@ std::int64_t PurchaseRules::total_after(const View& view, const Resize& resize, 
     const auto [group, machine] = view.owner_of(name);
     // Allowance: a node that is being deleted need not be counted.
     if (machine != nullptr && machine->deleting) continue;
-    const bool promised = group != nullptr && is_still_promised(court_, *node, *machine, *view.groups.find(group->id));
+    const bool promised = group != nullptr && is_still_promised(court_, view, *node);
     const std::int64_t shown = measure.of(node->capacity, node->labels);
     total += shown == 0 && promised ? least_of(*group) : shown;
     ++joined[group != nullptr ? group->id : court_.world.cloud.group_of(name)];
@@ -190,6 +190,12 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
     // Too few cores show at once. Allowance: anything else may still mend while the node is new.
     const bool too_small = node.allocatable.millicores < shape.requests.millicores;
     const Time shown = too_small ? node.first_ready.value_or(node.created) : node.created + startup;
+    // Allowance: a node is judged only while a pod that it was bought for is waiting.
+    const auto was_waiting = [&](const auto& entry) {
+      const Pod& pod = *entry.second;
+      return pod.shape->digest == shape.digest && pod.node.empty() && pod.created < shown;
+    };
+    if (std::ranges::none_of(view.pods, was_waiting)) return false;
     // One purchase has one backoff, which runs from the first of its nodes to fail.
     const Duration known_for =
         court_.world.now() - (machine.created < distrusted ? std::min(shown, distrusted) : shown);

@@ -63,9 +63,9 @@ class Supply {
       if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
       const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites.end()) {
-        const bool had_node = machine.joined || view_.gone_nodes.contains(NodeName(machine.node_key));
+        const bool had_node = machine.joined || view_.was_ready.contains(NodeName(machine.node_key));
         if (!had_node && is_awaited(machine.created.value_or(Time{}))) ++coming;
-      } else if (is_still_promised(court_, site->node, machine, known)) {
+      } else if (is_still_promised(court_, view_, site->node)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
       }
@@ -84,14 +84,19 @@ Layout supply_in(const Court& court, const View& view, const std::map<GroupId, i
   return Supply(court, view).gather(targets);
 }
 
-bool is_still_promised(const Court& court, const Node& node, const Machine& machine, const View::Known& known) {
-  const Duration startup = std::min(provision_time_of(court, *known.group),
-                                    known.group->options.startup_time.value_or(court.settings.nodes.startup_time));
+bool is_still_promised(const Court& court, const View& view, const Node& node) {
+  const auto [group, machine] = view.owner_of(node.name);
+  if (group == nullptr) return false;
+  const View::Known& known = *view.groups.find(group->id);
+  const Duration startup = std::min(provision_time_of(court, *group),
+                                    group->options.startup_time.value_or(court.settings.nodes.startup_time));
   // Whatever a node loses after it has started does not come back by waiting.
-  const Duration lacking = court.world.cloud.spec(known.group->id).startup.time;
-  const bool starting = !node.first_ready || (node.ready && court.world.now() < *node.first_ready + lacking);
-  return starting && is_within(court, node.created, startup) && !machine.outdated && machine.created >= known.defined &&
-         machine.mark == Mark::None && !node.marks.cordoned && !node.marks.deletion_taint && !node.marks.intent;
+  const Duration lacking = court.world.cloud.spec(group->id).startup.time;
+  const bool starting =
+      node.ready ? court.world.now() < node.first_ready.value_or(Time{}) + lacking : !*view.was_ready.find(node.name);
+  return starting && is_within(court, node.created, startup) && !machine->outdated &&
+         machine->created >= known.defined && machine->mark == Mark::None && !node.marks.cordoned &&
+         !node.marks.deletion_taint && !node.marks.intent;
 }
 
 }  // namespace nodetide::checking

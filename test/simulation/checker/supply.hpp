@@ -11,6 +11,6 @@ namespace nodetide::checking {
 Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets);
 
 // The node is new enough to become what its group makes now, and nobody has taken it out of use.
-bool is_still_promised(const Court& court, const Node& node, const Machine& machine, const View::Known& known);
+bool is_still_promised(const Court& court, const View& view, const Node& node);
 
 }  // namespace nodetide::checking

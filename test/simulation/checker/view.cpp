@@ -37,7 +37,10 @@ void View::apply(const Event& event, Time now) {
   };
   const auto put = [&](const Observed& observed) {
     std::visit(Overloaded{[&](const Shared<Pod>& pod) { pods[observed.name] = pod; },
-                          [&](const Shared<Node>& node) { nodes[node->name] = node; },
+                          [&](const Shared<Node>& node) {
+                            nodes[node->name] = node;
+                            if (node->ready || !was_ready.contains(node->name)) was_ready[node->name] = node->ready;
+                          },
                           [&](const Shared<DaemonSet>& set) { daemon_sets[observed.name] = set; }, put_group,
                           [&](const Shared<Claim>& claim) { storage.claims[observed.name] = claim; },
                           [&](const Shared<Volume>& volume) { storage.volumes[observed.name.name] = volume; },
@@ -48,10 +51,7 @@ void View::apply(const Event& event, Time now) {
   };
   const auto erase = [&](const Gone& gone) {
     if (gone.source == Source::Pods) pods.erase(gone.name);
-    if (gone.source == Source::Nodes) {
-      nodes.erase(NodeName(gone.name.name));
-      gone_nodes[NodeName(gone.name.name)] = now;
-    }
+    if (gone.source == Source::Nodes) nodes.erase(NodeName(gone.name.name));
     if (gone.source == Source::Groups) groups.erase(GroupId(gone.name.name));
     if (gone.source == Source::DaemonSets) daemon_sets.erase(gone.name);
     if (gone.source == Source::Claims) storage.claims.erase(gone.name);

@@ -46,8 +46,8 @@ struct View {
 
   CowMap<ObjectName, Shared<Pod>> pods;
   CowMap<NodeName, Shared<Node>> nodes;
-  // When each node that has gone was seen to go.
-  CowMap<NodeName, Time> gone_nodes;
+  // Every node that has been seen, gone or not, and whether it was ever ready.
+  CowMap<NodeName, bool> was_ready;
   CowMap<GroupId, Known> groups;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
   Storage storage;
