@@ -116,8 +116,9 @@ void GroupActor::report_kept(const Member& member, Step& step) const {
                              : unmatched_node(member)});
 }
 
-// A machine with no node here may be at work in another cluster.
-bool GroupActor::owns(const Member& member) const {
+bool GroupActor::may_give_back(const Member& member) const {
+  if (!is_written_off(member) || !member.unmatched.empty()) return false;
+  // A machine with no node here may be at work in another cluster.
   const bool vouched = !view->group->cluster.empty() || view->counts.registered() > 0 || member.node_gone ||
                        member.standing == Standing::Failed;
   if (view->home == Home::Here && vouched) return true;
@@ -131,8 +132,7 @@ void GroupActor::choose_machines(Call& next, Step& step) const {
   // Marked ones first, or an earlier attempt's mark would stand in the way.
   std::vector<const Member*> left;
   for (const Member& member : view->members) {
-    if (is_written_off(member) && member.unmatched.empty() && owns(member))
-      left.insert(member.mark == Mark::None ? left.end() : left.begin(), &member);
+    if (may_give_back(member)) left.insert(member.mark == Mark::None ? left.end() : left.begin(), &member);
   }
   const auto choose = [&](const Member* member) {
     if (next.to <= group.min_size && !is_forced(*member, step.settings.health)) return false;
@@ -169,9 +169,7 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
     next.give_back = std::move(why);
   };
   const std::optional<Spare>& spare = status.memory.spare;
-  const auto is_to_go = [&](const Member& member) {
-    return is_written_off(member) && member.unmatched.empty() && owns(member);
-  };
+  const auto is_to_go = [&](const Member& member) { return may_give_back(member); };
   if (view->unfillable > 0) {
     cancel(view->unfillable, group.shortage.empty() ? Reason{Cause::TargetUnfilled, "its provider never created them"}
                                                     : Reason{Cause::OutOfCapacity, "its provider cannot create them"});

@@ -31,6 +31,14 @@ TEST_F(ClusterRegister, RemembersADeadClusterAcrossAWipeAndForLaterHubs) {
   EXPECT_TRUE(later.clusters().empty());
 }
 
+TEST_F(ClusterRegister, Version1OpensWhole) {
+  store_.write(fleet::register_key, read_file(NODETIDE_SOURCE_DIR "/test/fleet/register-1.json"), 0);
+  now_ += 1h;
+  fleet::Register hub(store_, *this);
+  hub.update({});
+  EXPECT_EQ(hub.clusters(), (fleet::Register::LastHeld{{east_, start_}}));
+}
+
 TEST_F(ClusterRegister, ReplacesADamagedListAndSeldomWrites) {
   store_.write(fleet::register_key, "{", 0);
   fleet::Register hub(store_, *this);

@@ -26,6 +26,7 @@ std::span<const Target> all_targets() {
       {"ledger", ledger},
       {"marks", marks},
       {"message", message},
+      {"nats_info", nats_info},
       {"nats_key", nats_key},
       {"nats_url", nats_url},
       {"object", object},

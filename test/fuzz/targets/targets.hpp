@@ -44,6 +44,7 @@ void scenario(std::string_view input);
 void recorded_run(std::string_view input);
 void kubectl_output(std::string_view input);
 void fleet_message(std::string_view input);
+void nats_info(std::string_view input);
 void nats_key(std::string_view input);
 void nats_url(std::string_view input);
 void fleet_limits(std::string_view input);
