@@ -149,6 +149,7 @@ TEST(UnmatchedNode, NoMachineIsDeletedThatItMayBelongTo) {
 
 TEST(UnmatchedNode, CountsEvenIfItsMachineWasListedLate) {
   Scenario s;
+  s.settings().shrink.enabled = false;
   s.add_group("pool", {.size = 1, .boot = Boot::NeverJoins, .direct = true});
   s.change_group("pool", [](GroupSpec& spec) { spec.amend = [](Group& group) { group.machines.resize(1); }; });
   s.run_for(1min);

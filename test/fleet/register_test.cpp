@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "providers/text/file.hpp"
+
 namespace nodetide::test {
 namespace {
 
