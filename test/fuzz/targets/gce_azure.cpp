@@ -48,11 +48,11 @@ void azure_texts(std::string_view input) {
   with_cloud_texts(input, [](const cloud::Tree& all) {
     azure::make_config(all["config"]);
     const azure::ScaleSet set = azure::read_scale_set(all["set"]);
-    azure::read_instance(all["machine"], set.flexible);
+    azure::read_instance(all["machine"], set, Time(1000h));
     azure::read_fault(all["error"]);
     cloud::Description description;
     azure::read_bounds(set, azure::Discovery::parse({all["discovery"].text}), description);
-    azure::read_template(set, azure::read_shape(all["sku"]), true, description);
+    azure::read_template(set, azure::read_shape(all["sku"]), azure::read_agent_pool(all["pool"]), true, description);
     require(description.group.min_size <= description.group.max_size, "bounds are in order");
     require_no_debt(description.group.declared.resources);
   });

@@ -49,8 +49,10 @@ class Commands {
   }
   Cause remove(const MachineId& machine, int from) {
     return outcome([&] {
-      generation = gate_.remove({id_, {{.machine = machine}}, from, from - 1}, {}, {},
-                                [](const Departure&, const Machine&) { return true; });
+      generation = gate_
+                       .remove({id_, {{.machine = machine}}, from, from - 1}, {}, {},
+                               [](const Departure&, const Machine&) { return true; })
+                       .generation;
     });
   }
 
