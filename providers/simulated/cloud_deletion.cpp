@@ -59,12 +59,12 @@ void Cloud::rebalance(Pool& pool) {
 void Cloud::destroy(Pool& pool, Instance& instance) {
   instance.machine.deleting = true;
   instance.machine.deletion_preempted = false;
-  objects_.edit_node(instance.node, [](Node& node) { node.marks.cordoned = true; });
   drain(pool, instance);
 }
 
-// Cluster API drains by eviction, for as long as that takes. A cloud asks nobody.
+// Cluster API cordons and evicts, again and again for as long as that takes. A cloud asks nobody.
 void Cloud::drain(Pool& pool, Instance& instance) {
+  objects_.edit_node(instance.node, [](Node& node) { node.marks.cordoned = true; });
   bool refused = false;
   const NodeState* state = cluster_.find(instance.node);
   for (const Shared<Pod>& pod : state != nullptr ? state->pods : std::vector<Shared<Pod>>{}) {
