@@ -48,11 +48,21 @@ bool limits_allow(const Court& court, const View& truth, const GroupId& growing)
                              [&](const Measure& measure) { return limit_allows(court, truth, growing, measure); });
 }
 
+// A budget can hold up the provider's own drain for ever.
+bool is_being_deleted(const Court& court, const NodeName& node) {
+  const GroupId id = court.world.cloud.group_of(node);
+  return !id.empty() && std::ranges::any_of(court.world.cloud.read(id).group.machines, [&](const Machine& machine) {
+    return machine.deleting && machine.node_key == node.value;
+  });
+}
+
+// Allowance: a node that is being deleted may go at any moment, so no minimum can rest on it.
 bool minimums_allow(const Court& court, const View& truth, const Node& leaving) {
   return std::ranges::all_of(measures_of(court.limits, court.settings), [&](const Measure& measure) {
     std::int64_t left = 0;
-    for (const auto& [name, node] : truth.nodes)
-      left += name != leaving.name ? measure.of(node->capacity, node->labels) : 0;
+    for (const auto& [name, node] : truth.nodes) {
+      if (name != leaving.name && !is_being_deleted(court, name)) left += measure.of(node->capacity, node->labels);
+    }
     return left >= measure.range.min || measure.of(leaving.capacity, leaving.labels) == 0;
   });
 }
@@ -90,7 +100,11 @@ bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, cons
   }
   if (moving.empty()) return true;
   if (court.settings.drain.min_replicas > 0) return false;
-  for (Site& site : layout.sites) site.open = site.open && site.node.name != node;
+  for (Site& site : layout.sites) {
+    // Allowance: no pod is moved to a node that a rollout is to replace, however long a budget holds that up.
+    const Machine* machine = truth.owner_of(site.node.name).second;
+    site.open = site.open && site.node.name != node && (machine == nullptr || !machine->outdated);
+  }
   return std::ranges::any_of(layout.sites, [&](Site& site) {
     const std::vector<Guest> before = site.guests;
     const bool takes_all = std::ranges::all_of(moving, [&](const Shared<PodShape>& shape) {
@@ -103,12 +117,15 @@ bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, cons
   });
 }
 
-// A budget can hold up the provider's own drain for ever.
-bool is_being_deleted(const Court& court, const NodeName& node) {
-  const GroupId id = court.world.cloud.group_of(node);
-  return !id.empty() && std::ranges::any_of(court.world.cloud.read(id).group.machines, [&](const Machine& machine) {
-    return machine.deleting && machine.node_key == node.value;
-  });
+// Allowance: nothing is removed from an unhealthy cluster.
+bool has_too_many_unready(const View& truth, const HealthSettings& health) {
+  int all = 0;
+  int unready = 0;
+  for (const auto& [name, node] : truth.nodes) {
+    ++all;
+    unready += node->ready ? 0 : 1;
+  }
+  return unready > health.tolerated_unready && unready * 100.0 > health.max_unready_percent * all;
 }
 
 bool is_free_to_shrink(const Court& court, const Group& group) {
@@ -176,6 +193,7 @@ std::string leftover(const Court& court, const std::function<bool(const NodeName
 
 std::string lost_machine(const Court& court) {
   const View truth = View::truth_of(court.world);
+  if (has_too_many_unready(truth, court.settings.health)) return "";
   for (const auto& [id, known] : truth.groups) {
     const Group& group = *known.group;
     const auto has_node = [&](const Machine& machine) { return truth.nodes.contains(machine.node); };
@@ -194,8 +212,7 @@ std::string removable_node(const Court& court) {
   const Settings& settings = court.settings;
   const View truth = View::truth_of(court.world);
   const Layout layout = truth.layout();
-  const auto unready = std::ranges::count_if(layout.sites, [](const Site& site) { return !site.node.ready; });
-  if (!settings.shrink.enabled || settings.dry_run || unready > settings.health.tolerated_unready) return "";
+  if (!settings.shrink.enabled || settings.dry_run || has_too_many_unready(truth, settings.health)) return "";
   for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
