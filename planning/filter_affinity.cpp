@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "planning/filter_node.hpp"
 #include "planning/filter_text.hpp"
 
 namespace nodetide::filters {
@@ -29,9 +30,10 @@ void AffinityFilter::Domains::add(const Node& node, int change) {
   if (count == 0) pods.erase(*domain);
 }
 
-bool AffinityFilter::Domains::occupied(const Node& node) const {
+int AffinityFilter::Domains::pods_near(const Node& node) const {
   const std::string* domain = node.labels.find(key);
-  return domain != nullptr && pods.contains(*domain);
+  const auto found = domain != nullptr ? pods.find(*domain) : pods.end();
+  return found != pods.end() ? found->second : 0;
 }
 
 AffinityFilter::AffinityFilter(const Cluster& cluster, const PodShape& shape)
@@ -61,10 +63,31 @@ AffinityFilter::Domains& AffinityFilter::barred_by(const std::string& key) {
 void AffinityFilter::count_wanted() {
   if (shape_->affinity.empty()) return;
   for (const AffinityTerm& term : shape_->affinity) wanted_.push_back({term.topology_key});
+  bool outranks_company = false;
   for (const PodShape* other : cluster_->pod_index().matching(shape_->affinity.front().selector)) {
     if (!attracted_to(*other)) continue;
+    outranks_company = outranks_company || other->priority < shape_->priority;
     cluster_->pod_index().for_each_holder(*other, [&](const Node& node, PodCount count) {
       for (Domains& domains : wanted_) domains.add(node, pods_felt(count, domains.key));
+    });
+  }
+  if (outranks_company) count_yielded();
+}
+
+void AffinityFilter::count_yielded() {
+  const auto avoids = [&](const PodShape& owner, const PodShape& other) {
+    return std::ranges::any_of(owner.anti_affinity,
+                               [&](const AffinityTerm& term) { return selects(term, owner, other); });
+  };
+  for (const PodShape* other : cluster_->pod_index().matching(LabelSelector{})) {
+    if (other->priority >= shape_->priority) continue;
+    cluster_->pod_index().for_each_holder(*other, [&](const Node& node, PodCount count) {
+      if (count.yielding == 0) return;
+      Yielded& yielded = yielded_[node.name];
+      for (int pods = 0; pods < count.yielding; ++pods) yielded.requests += other->requests;
+      if (attracted_to(*other)) yielded.company += count.yielding;
+      yielded.conflicts =
+          yielded.conflicts || share_a_port(*shape_, *other) || avoids(*shape_, *other) || avoids(*other, *shape_);
     });
   }
 }
@@ -123,8 +146,25 @@ const AffinityTerm* AffinityFilter::unmet_anti_affinity(const Node& node) const 
   return nullptr;
 }
 
-std::optional<Rule> AffinityFilter::check(const Node& node) const {
-  if (unmet_affinity(node) != nullptr) return Rule::Affinity;
+// The scheduler preempts on a node only if the pod would fit there with every pod of a lower priority gone.
+bool AffinityFilter::preempts_its_company(const NodeState& node) const {
+  const auto found = yielded_.find(node.node->name);
+  if (found == yielded_.end() || is_first()) return false;
+  const Yielded& yielded = found->second;
+  NodeState unyielding{.node = node.node, .requested = node.requested};
+  unyielding.requested += yielded.requests;
+  if (!yielded.conflicts && room_for(shape_->requests, unyielding) > 0) return false;
+  const auto outranked = static_cast<int>(std::ranges::count_if(node.pods, [&](const Shared<Pod>& pod) {
+    return pod->shape->priority < shape_->priority && attracted_to(*pod->shape);
+  }));
+  return std::ranges::any_of(wanted_, [&](const Domains& domains) {
+    return domains.pods_near(*node.node) <= pods_felt({.all = outranked, .yielding = yielded.company}, domains.key);
+  });
+}
+
+std::optional<Rule> AffinityFilter::check(const NodeState& state) const {
+  const Node& node = *state.node;
+  if (unmet_affinity(node) != nullptr || preempts_its_company(state)) return Rule::Affinity;
   if (unmet_anti_affinity(node) != nullptr) return Rule::AntiAffinity;
   if (std::ranges::any_of(barred_, [&](const Domains& each) { return each.occupied(node); })) {
     return Rule::ExistingAntiAffinity;
@@ -160,12 +200,16 @@ std::optional<Rejection> AffinityFilter::explain(const NodeState& node) const {
                                  labelled ? "and none that meets all its terms is in" : "the node has",
                                  describe_label(*node.node, term->topology_key))};
   }
+  if (preempts_its_company(node)) {
+    return Rejection{Rule::Affinity, "node(s) didn't match pod affinity rules",
+                     "needs room that only preemption would make, and the pods that it seeks have a lower priority"};
+  }
   if (const AffinityTerm* term = unmet_anti_affinity(*node.node)) {
     return Rejection{Rule::AntiAffinity, "node(s) didn't match pod anti-affinity rules",
                      fmt::format("avoids pods with {}, and one is in {}", describe(term->selector),
                                  describe_label(*node.node, term->topology_key))};
   }
-  if (!check(*node.node)) return std::nullopt;
+  if (!check(node)) return std::nullopt;
   return Rejection{Rule::ExistingAntiAffinity, "node(s) didn't satisfy existing pods anti-affinity rules",
                    name_repelling_pod(node)};
 }

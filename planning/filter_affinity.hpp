@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,7 +14,7 @@ class AffinityFilter {
  public:
   AffinityFilter(const Cluster& cluster, const PodShape& shape);
 
-  [[nodiscard]] std::optional<Rule> check(const Node& node) const;
+  [[nodiscard]] std::optional<Rule> check(const NodeState& state) const;
   [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
 
   void count_pods(const Node& node, const PodShape& other, int change);
@@ -29,16 +30,26 @@ class AffinityFilter {
     std::unordered_map<std::string, int> pods;
 
     void add(const Node& node, int change);
-    [[nodiscard]] bool occupied(const Node& node) const;
+    [[nodiscard]] int pods_near(const Node& node) const;
+    [[nodiscard]] bool occupied(const Node& node) const { return pods_near(node) != 0; }
+  };
+
+  // What the expendable pods that have yielded on one node would be to this shape if they stayed.
+  struct Yielded {
+    Resources requests;
+    int company = 0;
+    bool conflicts = false;
   };
 
   [[nodiscard]] bool selects(const AffinityTerm& term, const PodShape& owner, const PodShape& other) const;
   Domains& barred_by(const std::string& key);
   void count_wanted();
+  void count_yielded();
   void count_avoided();
   void count_barred();
   [[nodiscard]] const AffinityTerm* unmet_affinity(const Node& node) const;
   [[nodiscard]] const AffinityTerm* unmet_anti_affinity(const Node& node) const;
+  [[nodiscard]] bool preempts_its_company(const NodeState& node) const;
   [[nodiscard]] std::string name_repelling_pod(const NodeState& node) const;
 
   const Cluster* cluster_;
@@ -47,6 +58,8 @@ class AffinityFilter {
   std::vector<Domains> wanted_;
   std::vector<Domains> avoided_;
   std::vector<Domains> barred_;
+  // Empty unless the shape seeks pods of a lower priority.
+  std::map<NodeName, Yielded> yielded_;
   bool attracts_itself_ = false;
 };
 

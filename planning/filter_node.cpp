@@ -103,6 +103,10 @@ Rejection explain_node_affinity(const PodShape& shape, const Node& node) {
 
 }  // namespace
 
+bool share_a_port(const PodShape& one, const PodShape& other) {
+  return std::ranges::find_first_of(one.host_ports, other.host_ports, ports_collide) != one.host_ports.end();
+}
+
 std::int64_t room_for(const Resources& requests, const NodeState& node) {
   std::int64_t count = Resources::largest_amount;
   requests.for_each([&](std::string_view name, std::int64_t wanted) {

@@ -12,6 +12,7 @@ inline std::int64_t room_left(std::int64_t used, std::int64_t offered) {
 // How many more pods with these requests the node has the resources for.
 std::int64_t room_for(const Resources& requests, const NodeState& node);
 
+bool share_a_port(const PodShape& one, const PodShape& other);
 bool matches_node_affinity(const PodShape& shape, const Node& node);
 // Narrows the shape to the nodes that the selector matches too.
 void restrict_to(PodShape& shape, const NodeSelector& selector);

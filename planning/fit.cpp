@@ -84,7 +84,7 @@ std::optional<Rule> Fit::check(const NodeState& node) const {
     if (const auto rule = storage->volumes.check(*node.node)) return rule;
   }
   if (!state_->spread.accepts(*node.node)) return Rule::Spread;
-  return state_->affinity.check(*node.node);
+  return state_->affinity.check(node);
 }
 
 std::optional<Rejection> Fit::explain(const NodeState& node) const {

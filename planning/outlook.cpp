@@ -89,10 +89,10 @@ std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& sna
     const NodeState* node = cluster.find(pod->node);
     if (!pod->deleted) {
       cluster.yield_pod(*pod);
-    } else if (node != nullptr && std::ranges::find(node->pods, pod) != node->pods.end()) {
+    } else if (node != nullptr && node->node->ready && std::ranges::find(node->pods, pod) != node->pods.end()) {
       cluster.remove_pod(pod->node, *pod);
     } else {
-      // It is already counted as gone, so nobody has to preempt it.
+      // It is already counted as gone, or is stuck on a dead node, from where it keeps its rivals out of the zone.
       continue;
     }
     nodes.push_back(pod->node);
