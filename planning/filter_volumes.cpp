@@ -66,6 +66,10 @@ std::vector<const Volume*> candidate_volumes(const StorageIndex& storage, const 
   return volumes;
 }
 
+bool is_bound_to(const Volume& volume, const Claim& claim) {
+  return !volume.available && !volume.claim_uid.empty() && volume.claim_uid == claim.uid;
+}
+
 bool can_provision(const StorageClass& storage_class) {
   return !storage_class.provisioner.empty() && storage_class.provisioner != "kubernetes.io/no-provisioner";
 }
@@ -88,6 +92,11 @@ void VolumeFilter::add_waiting(const StorageIndex& storage, const PodClaim& use)
   const Claim& claim = use.claim;
   const auto rank = [](const Waiting& each) { return each.claim->selected_node.empty() ? each.claim->bytes : -1; };
   Waiting added{&claim, use.storage_class, candidate_volumes(storage, claim), is_local(storage, claim)};
+  // A volume is bound a moment before its claim says so, and no other will be provisioned.
+  if (added.candidates.size() == 1 && is_bound_to(*added.candidates.front(), claim)) {
+    bound_.push_back(added.candidates.front());
+    return;
+  }
   const auto at = std::ranges::upper_bound(waiting_, rank(added), {}, rank);
   Waiting& waiting = *waiting_.insert(at, std::move(added));
   const CsiDriver* driver = storage.driver(use.storage_class->provisioner);

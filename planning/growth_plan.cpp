@@ -115,6 +115,18 @@ class GrowthPass {
       allowance_.totals.add(
           view->blueprint ? &view->blueprint->node : nullptr,
           unlisted_machines(*view, size) + counts.booting + counts.overdue + counts.failed + counts.missing);
+      count_absent_gpus(*view);
+    }
+  }
+
+  // Pods do not wait for a new node that seems to have lost something, but its GPUs may still appear.
+  void count_absent_gpus(const GroupView& view) {
+    for (const Member& member : view.members) {
+      if (!member.young || !member.relapsed || !view.blueprint) continue;
+      const Node& node = *snapshot_.cluster.find(member.node)->node;
+      if (gpu_count(node.capacity) >= gpu_count(view.blueprint->node.capacity)) continue;
+      allowance_.totals.add(&node, -1);
+      allowance_.totals.add(&view.blueprint->node, 1);
     }
   }
 

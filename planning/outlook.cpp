@@ -14,6 +14,8 @@ namespace {
 constexpr Duration worth_waiting = 2min;
 // How long after its grace period a pod is still expected to go.
 constexpr Duration termination_slack = 30s;
+// Bounds the work on pods that each make room for the one before.
+constexpr int most_rounds = 4;
 
 std::int64_t most_per_node(const PodShape& shape) {
   const bool alone = std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {
@@ -42,6 +44,23 @@ void place_on_rows(Cluster& cluster, Demand& demand, const std::vector<HostRow*>
   for (HostRow* row : rows) packer.fill(*row);
   packer.retry();
   demand.placed += packer.placed();
+}
+
+// Gives each demand a turn, and one that spreads or seeks company another if pods were placed after its last.
+template <class Place>
+void place_in_rounds(std::vector<Demand>& demands, const Place& place) {
+  std::size_t placed = 0;
+  std::vector<std::size_t> placed_at_turn(demands.size());
+  for (int round = 0; round < most_rounds; ++round) {
+    for (std::size_t index = 0; index < demands.size(); ++index) {
+      Demand& demand = demands[index];
+      if (round > 0 && (placed_at_turn[index] == placed || !depends_on_topology(*demand.shape))) continue;
+      const std::size_t before = demand.placed;
+      place(demand);
+      placed += demand.placed - before;
+      placed_at_turn[index] = placed;
+    }
+  }
 }
 
 template <class Predicate>
@@ -308,7 +327,7 @@ void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
     });
     place_on_rows(cluster, demand, rows, placed);
   }
-  std::ranges::for_each(demands, place_anywhere);
+  place_in_rounds(demands, place_anywhere);
   // Pods whose storage is a guess come last, so that no other pod is bought for on their account.
   bool probed = false;
   for (Demand& demand : demands) {
@@ -320,7 +339,7 @@ void Outlook::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
     }
   }
   // Other pods may have been waiting to be near them.
-  if (probed) std::ranges::for_each(demands, place_anywhere);
+  if (probed) place_in_rounds(demands, place_anywhere);
 }
 
 }  // namespace nodetide

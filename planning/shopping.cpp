@@ -217,7 +217,10 @@ bool Shopping::buy_from(Supplier& chosen) {
   // A node that is bought for other pods serves as the probe too.
   for (const bool probes : {false, true}) {
     for (const Supplier::Match& match : chosen.matches) {
-      if (match.needs_probe == probes && is_open(match)) note_progress(*match.demand, pack(basket, *match.demand));
+      if (match.needs_probe != probes || !is_open(match)) continue;
+      // The pods that were just placed may have opened room that already exists.
+      if (basket.opened.size() > 0 && depends_on_topology(*match.demand->shape)) top_up(*match.demand);
+      if (is_open(match)) note_progress(*match.demand, pack(basket, *match.demand));
     }
   }
   if (basket.opened.size() > 0) return true;

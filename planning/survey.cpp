@@ -157,8 +157,10 @@ class Surveyor {
     const bool served = known != nullptr && known->working &&
                         (known->proved || (known->standing == Standing::Running && !known->promised) || is_used(state));
     // Pods can be seen to land before their node is seen to change, so they are asked only about the time unwatched.
+    // The node's date alone would not do, since it is on another clock.
+    const bool unwatched = std::max(member.since, node.created) <= history_.watched_since;
     member.relapsed = (served && has_lost_something(state, known->working.get())) ||
-                      (node.created <= history_.watched_since && has_lost_something(state, nullptr));
+                      (unwatched && has_lost_something(state, nullptr));
     if (node.ready && !member.relapsed) member.working = state.node;
   }
 

@@ -1,6 +1,23 @@
 #include "test/simulation/checker/court.hpp"
 
+#include <algorithm>
+
 namespace nodetide::checking {
+namespace {
+
+void note_intruders(View& view, const Event& event) {
+  const auto* observed = std::get_if<Observed>(&event);
+  if (observed == nullptr) return;
+  const auto note = [&](const Shared<Pod>& pod) {
+    const Shared<Node>* node = view.nodes.find(pod->node);
+    if (node != nullptr && !pod->shape->daemon && !welcomes(**node, *pod->shape)) view.intruded[pod->node] = true;
+  };
+  if (const auto* pod = std::get_if<Shared<Pod>>(&observed->object)) note(*pod);
+  if (const auto* node = std::get_if<Shared<Node>>(&observed->object))
+    std::ranges::for_each(view.pods_on((*node)->name), note);
+}
+
+}  // namespace
 
 void Court::judge(int invariant, std::int64_t beats, const Objection& objection) {
   std::string newest;
@@ -18,6 +35,7 @@ void Court::take(const std::vector<Event>& events) {
   View next = view();
   ++next.serial;
   for (const Event& event : events) next.apply(event, world.now());
+  for (const Event& event : events) note_intruders(next, event);
   views.push_back(std::move(next));
   while (views.size() > 1 && views[1].beats < view().beats - queued_beats) views.pop_front();
 }

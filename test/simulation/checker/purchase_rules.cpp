@@ -32,6 +32,9 @@ void PurchaseRules::take_events(const std::vector<Event>& events) {
       if (machine.failure.empty() || !memory_.failed.insert(machine.id).second) continue;
       // A machine that has a node is judged by that.
       if (machine.deleting || view.nodes.contains(NodeName(machine.node_key))) continue;
+      // Allowance: a machine costs its group one backoff, and one that was overdue before it failed has had it.
+      const Time created = machine.created.value_or(court_.world.now());
+      if (created <= memory_.last_backoff[id] && !is_awaited(court_, known, created)) continue;
       if (machine.mark == Mark::None) memory_.last_failure[id] = court_.world.now();
     }
   }
@@ -53,6 +56,7 @@ void PurchaseRules::take_result(const CommandResult& result) {
 }
 
 void PurchaseRules::take_decision(const Decision& decision) {
+  if (decision.act == Act::BackOff) memory_.last_backoff[decision.group] = court_.world.now();
   const View::Known* known = court_.view().groups.find(decision.group);
   if (known == nullptr || (decision.act != Act::Grow && decision.act != Act::DistrustPurchase)) return;
   const Time now = court_.world.now();
@@ -187,6 +191,8 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
     if (found == nullptr || machine.outdated || machine.deleting || machine.created < purchase->second) return false;
     const Node& node = **found;
     if (!node.ready || node.marks.cordoned || node.marks.deletion_taint) return false;
+    // Allowance: a taint that a pod on the node does not tolerate seems to have come later, and not with the machine.
+    const bool welcome = welcomes(node, shape) || view.intruded.contains(node.name);
     // Too few cores show at once. Allowance: anything else may still mend while the node is new.
     const bool too_small = node.allocatable.millicores < shape.requests.millicores;
     const Time shown = too_small ? node.first_ready.value_or(node.created) : node.created + startup;
@@ -200,7 +206,7 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
     const Duration known_for =
         court_.world.now() - (machine.created < distrusted ? std::min(shown, distrusted) : shown);
     return known_for > court_.slack() && known_for < court_.settings.health.initial_backoff - court_.slack() &&
-           !(welcomes(node, shape) && has_room({.node = node}, shape));
+           !(welcome && has_room({.node = node}, shape));
   });
 }
 

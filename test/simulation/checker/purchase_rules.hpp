@@ -46,6 +46,7 @@ class PurchaseRules {
     std::map<std::pair<GroupId, Digest>, Time> distrusted;
     std::set<MachineId> failed;
     std::map<GroupId, Time> last_failure;
+    std::map<GroupId, Time> last_backoff;
     // The heartbeat at which each group was last known to be in the middle of a change.
     std::map<GroupId, std::int64_t> busy;
     std::map<GroupId, CommandId> unanswered;

@@ -46,26 +46,27 @@ class Supply {
     }
   }
 
+  // Allowance: a node that was not watched from its start, and has a pod that it would now turn away, looks like one
+  // that has served and then broken. That the pod was bound by name cannot be seen.
+  [[nodiscard]] bool seems_to_have_served(const Machine& machine) const {
+    return view_.intruded.contains(NodeName(machine.node_key)) && machine.created <= view_.listed + court_.slack();
+  }
+
   void add_arriving(const View::Known& known, int target) {
     const Group& group = *known.group;
     const simulated::GroupSpec& spec = court_.world.cloud.spec(group.id);
     if (!is_honest(group, spec) || !group.paused.empty() || !group.problem.empty()) return;
     std::vector<Site>& sites = layout_.sites;
-    const Duration provision = provision_time_of(court_, group);
-    // Allowance: a machine that replaces one which never joined has only what was left of that one's time.
-    const auto is_awaited = [&](Time since) {
-      const bool replaces = court_.world.now() < known.last_dropout + provision + dropout_memory;
-      return is_within(court_, replaces ? std::min(since, known.first_dropout) : since, provision);
-    };
-    const bool filling = group.shortage.empty() && is_awaited(known.short_since.value_or(court_.world.now()));
+    const bool filling =
+        group.shortage.empty() && is_awaited(court_, known, known.short_since.value_or(court_.world.now()));
     int coming = filling ? std::max(0, target - places_filled(group)) : 0;
     for (const Machine& machine : group.machines) {
       if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
       const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites.end()) {
         const bool had_node = machine.joined || view_.was_ready.contains(NodeName(machine.node_key));
-        if (!had_node && is_awaited(machine.created.value_or(Time{}))) ++coming;
-      } else if (is_still_promised(court_, view_, site->node)) {
+        if (!had_node && is_awaited(court_, known, machine.created.value_or(Time{}))) ++coming;
+      } else if (is_still_promised(court_, view_, site->node) && !seems_to_have_served(machine)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
       }
@@ -82,6 +83,13 @@ class Supply {
 
 Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets) {
   return Supply(court, view).gather(targets);
+}
+
+bool is_awaited(const Court& court, const View::Known& known, Time since) {
+  const Duration provision = provision_time_of(court, *known.group);
+  // Allowance: a machine that replaces one which never joined has only what was left of that one's time.
+  const bool replaces = court.world.now() < known.last_dropout + provision + dropout_memory;
+  return is_within(court, replaces ? std::min(since, known.first_dropout) : since, provision);
 }
 
 bool is_still_promised(const Court& court, const View& view, const Node& node) {

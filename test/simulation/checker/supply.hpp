@@ -10,6 +10,9 @@ namespace nodetide::checking {
 // Allowance: whatever the core may reasonably have given up on is closed or left out.
 Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets);
 
+// A machine of the group that has been on its way since then cannot be overdue yet.
+bool is_awaited(const Court& court, const View::Known& known, Time since);
+
 // The node is new enough to become what its group makes now, and nobody has taken it out of use.
 bool is_still_promised(const Court& court, const View& view, const Node& node);
 

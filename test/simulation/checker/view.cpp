@@ -61,6 +61,7 @@ void View::apply(const Event& event, Time now) {
   std::visit(Overloaded{put, erase,
                         [&](const SourceChanged& changed) {
                           sources.at(static_cast<std::size_t>(changed.source)) = changed.state;
+                          if (changed.state == SourceState::Live) listed = now;
                         },
                         [&](const Heartbeat& heartbeat) {
                           ++beats;

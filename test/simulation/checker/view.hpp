@@ -48,10 +48,14 @@ struct View {
   CowMap<NodeName, Shared<Node>> nodes;
   // Every node that has been seen, gone or not, and whether it was ever ready.
   CowMap<NodeName, bool> was_ready;
+  // Nodes that have been seen with a pod which the scheduler would not have put there as they then were.
+  CowMap<NodeName, bool> intruded;
   CowMap<GroupId, Known> groups;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
   Storage storage;
   std::array<SourceState, source_count> sources{};
+  // When a source last finished listing.
+  Time listed;
   // How many heartbeats had come, and when the last was sent, on the process's clock.
   std::int64_t beats = 0;
   Time last_beat;
