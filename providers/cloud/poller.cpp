@@ -15,7 +15,7 @@ constexpr Duration prompt_job = 500ms;
 // How long the first `Live` waits for a slow group, so that the core's first plan can choose among all.
 constexpr Duration loading_patience = 3s;
 constexpr int listings_per_description = 6;
-constexpr int most_descriptions_per_interval = 25;
+constexpr Duration time_per_description = 400ms;
 
 }  // namespace
 
@@ -79,7 +79,7 @@ void Poller::start_listing() {
     return known && known->matches && entry.second.tracker.in_flight(inventory_.now());
   });
   // Each busy group is described every time, and together they must stay within the account's rate limits.
-  const Duration paced = interval_ * busy / most_descriptions_per_interval;
+  const Duration paced = std::min<Duration>(time_per_description, interval_ / 25) * busy;
   const Duration quick = std::min(interval_, std::max(paced, std::clamp<Duration>(interval_ / 5, 200ms, 2s)));
   const bool hurry = busy > 0 || !listing_failure_.empty();
   if (is_before(std::max(listing_ended_ + (hurry ? quick : interval_), listing_hold_.until()))) return;

@@ -100,8 +100,8 @@ bool is_still_promised(const Court& court, const View& view, const Node& node) {
                                     group->options.startup_time.value_or(court.settings.nodes.startup_time));
   // Whatever a node loses after it has started does not come back by waiting.
   const Duration lacking = court.world.cloud.spec(group->id).startup.time;
-  const bool starting =
-      node.ready ? court.world.now() < node.first_ready.value_or(Time{}) + lacking : !*view.was_ready.find(node.name);
+  const bool starting = node.ready ? court.world.now() < node.first_ready.value_or(Time{}) + lacking
+                                   : !machine->joined && !*view.was_ready.find(node.name);
   return starting && is_within(court, node.created, startup) && !machine->outdated &&
          machine->created >= known.defined && machine->mark == Mark::None && !node.marks.cordoned &&
          !node.marks.deletion_taint && !node.marks.intent;
