@@ -152,7 +152,7 @@ std::string shares_table(const quota::FleetUse& use, const std::string& cluster)
                     amount_of(limit, limit.most)});
   }
   if (rows.size() == 1) return "";
-  const std::string table = "\n" + explain::columns(rows);
+  std::string table = "\n" + explain::columns(rows);
   if (use.store_problem.empty()) return table;
   return fmt::format("{}These figures may be out of date: {}.\n", table, printable(use.store_problem));
 }

@@ -266,6 +266,9 @@ void WriteRules::take_landing(const simulated::Landed& landed) {
   }
   const auto* mark = std::get_if<simulated::MarkWrite>(&landed.call);
   if (mark != nullptr && !mark->marked) cleared_.erase(mark->machine);
+  // Allowance: a dead leader's mark may land after the size has fallen, and before the provider acts on that.
+  if (mark != nullptr && mark->marked && landed.execution.epoch != court_.epoch && lowerings_.contains(mark->group))
+    lowerings_[mark->group].doomed.insert(mark->machine);
   const auto* write = std::get_if<simulated::TargetWrite>(&landed.call);
   if (write != nullptr && court_.world.cloud.spec(write->group).deletes_directly) {
     check_unconditional_landing(landed.execution, *write);
