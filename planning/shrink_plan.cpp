@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planning/fit.hpp"
 #include "planning/removal_order.hpp"
 #include "planning/removal_starts.hpp"
 #include "planning/stranded.hpp"
@@ -29,6 +30,7 @@ class ShrinkPass {
         hold_(snapshot.removal_hold_at(now)),
         own_node_(find_own_node()),
         patient_(find_patient_pod()),
+        non_preempting_(find_non_preempting_pods()),
         totals_(snapshot, settings) {}
 
   ShrinkPlan run() {
@@ -81,6 +83,50 @@ class ShrinkPass {
         return unbound.pod.get();
     }
     return nullptr;
+  }
+
+  // The oldest pending one of each shape.
+  [[nodiscard]] std::map<Digest, const Pod*> find_non_preempting_pods() const {
+    std::map<Digest, const Pod*> oldest;
+    for (const auto& [id, unbound] : snapshot_.unbound) {
+      const Pod& pod = *unbound.pod;
+      if (pod.shape->may_preempt || !is_pending(pod, settings_)) continue;
+      const Pod*& known = oldest[pod.shape->digest];
+      if (known == nullptr || pod.created < known->created) known = &pod;
+    }
+    return oldest;
+  }
+
+  // A pod that was already waiting when the node came, and lost it to expendable pods that it may not preempt.
+  [[nodiscard]] const Pod* find_overtaken_pod(const NodeState& state) const {
+    const Node& node = *state.node;
+    if (non_preempting_.empty() || !node.ready) return nullptr;
+    Cluster as_is = snapshot_.cluster;
+    Cluster freed = snapshot_.cluster;
+    for (const Shared<Pod>& pod : state.pods) {
+      if (snapshot_.expendable.contains(pod->id())) freed.remove_pod(node.name, *pod);
+    }
+    for (const auto& [shape, pod] : non_preempting_) {
+      if (pod->created > node.created || check_locally(*pod->shape, *freed.find(node.name))) continue;
+      if (!Fit(freed, pod->shape).check(*freed.find(node.name)) && Fit(as_is, pod->shape).check(state)) return pod;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::optional<Reason> expendable_bar(const NodeState& state) const {
+    const auto is_expendable = [&](const Shared<Pod>& pod) { return snapshot_.expendable.contains(pod->id()); };
+    if (std::ranges::none_of(state.pods, is_expendable)) return std::nullopt;
+    if (patient_ != nullptr) {
+      return Reason{Cause::NeededByPendingPod,
+                    fmt::format("its expendable pods could take the new node of pod {}, which may not preempt them",
+                                patient_->id().text())};
+    }
+    const Pod* overtaken = find_overtaken_pod(state);
+    if (overtaken == nullptr) return std::nullopt;
+    return Reason{Cause::NeededByPendingPod,
+                  fmt::format("pending pod {} waits for it: it may not preempt the expendable pods that got there "
+                              "first, and they would take a replacement too",
+                              overtaken->id().text())};
   }
 
   // How many more of its nodes the group could lose.
@@ -150,12 +196,7 @@ class ShrinkPass {
     }
     candidate.drain = assess_drain(state, snapshot_, settings_, now_);
     if (candidate.drain.blocker) return candidate.drain.blocker;
-    const auto is_expendable = [&](const Shared<Pod>& pod) { return snapshot_.expendable.contains(pod->id()); };
-    if (patient_ != nullptr && std::ranges::any_of(state.pods, is_expendable)) {
-      return Reason{Cause::NeededByPendingPod,
-                    fmt::format("its expendable pods could take the new node of pod {}, which may not preempt them",
-                                patient_->id().text())};
-    }
+    if (std::optional<Reason> bar = expendable_bar(state)) return bar;
     // A budget that is only waiting for a pod to come back does not restart the node's timer.
     const auto shortage = BudgetLedger(snapshot_).shortage(candidate.drain.moving);
     if (shortage && !(shortage->passing && may_await_budget(candidate, policy))) return shortage->reason;
@@ -270,6 +311,7 @@ class ShrinkPass {
   std::optional<Reason> hold_;
   NodeName own_node_;
   const Pod* patient_;
+  std::map<Digest, const Pod*> non_preempting_;
   Time last_removal_;
   Totals totals_;
   std::map<NodeName, const Removal*> removing_;

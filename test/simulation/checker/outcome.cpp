@@ -117,6 +117,21 @@ bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, cons
   });
 }
 
+// Allowance: a node is kept for a pod that was waiting when it came, and may not preempt the expendable pods that took
+// it.
+bool is_awaited(const Court& court, const View& truth, const Node& node) {
+  const auto is_in_the_way = [&](const Pod& pod) {
+    return pod.node == node.name && pod.shape->priority < court.settings.expendable_below;
+  };
+  const Layout freed =
+      truth.layout([&](const Pod& pod) { return is_in_the_way(pod) ? Presence::Gone : Presence::Stays; });
+  const Site& site = *std::ranges::find(freed.sites, node.name, [](const Site& one) { return one.node.name; });
+  return std::ranges::any_of(court.world.objects.list<Pod>(Source::Pods), [&](const Shared<Pod>& pod) {
+    return deserves_a_node(*pod, court.settings) && !pod->shape->may_preempt && pod->created <= node.created &&
+           fits(freed, site, *pod->shape);
+  });
+}
+
 // Allowance: nothing is removed from an unhealthy cluster.
 bool has_too_many_unready(const View& truth, const HealthSettings& health) {
   int all = 0;
@@ -223,7 +238,8 @@ std::string removable_node(const Court& court) {
     const double threshold =
         std::min(group->options.utilization_threshold.value_or(settings.shrink.utilization_threshold),
                  settings.shrink.gpu_utilization_threshold);
-    if (is_underused(site, threshold) && is_easy_to_empty(court, truth, layout, node.name)) {
+    if (is_underused(site, threshold) && is_easy_to_empty(court, truth, layout, node.name) &&
+        !is_awaited(court, truth, node)) {
       return "node " + node.name.value + " is not needed, and has not been removed";
     }
   }
