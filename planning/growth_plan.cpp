@@ -119,14 +119,17 @@ class GrowthPass {
     }
   }
 
-  // Pods do not wait for a new node that seems to have lost something, but its GPUs may still appear.
+  // GPUs that have yet to appear count towards a maximum, even on a new node that seems to have lost something.
   void count_absent_gpus(const GroupView& view) {
     for (const Member& member : view.members) {
-      if (!member.young || !member.relapsed || !view.blueprint) continue;
+      if (!member.young) continue;
       const Node& node = *snapshot_.cluster.find(member.node)->node;
-      if (gpu_count(node.capacity) >= gpu_count(view.blueprint->node.capacity)) continue;
+      const Node* expected = member.promised.get();
+      if (member.relapsed && view.blueprint && gpu_count(node.capacity) < gpu_count(view.blueprint->node.capacity))
+        expected = &view.blueprint->node;
+      if (expected == nullptr) continue;
       allowance_.totals.add(&node, -1);
-      allowance_.totals.add(&view.blueprint->node, 1);
+      allowance_.totals.add(expected, 1);
     }
   }
 

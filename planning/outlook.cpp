@@ -15,7 +15,7 @@ constexpr Duration worth_waiting = 2min;
 // How long after its grace period a pod is still expected to go.
 constexpr Duration termination_slack = 30s;
 // Bounds the work on pods that each make room for the one before.
-constexpr int most_rounds = 4;
+constexpr int most_rounds = 32;
 
 std::int64_t most_per_node(const PodShape& shape) {
   const bool alone = std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {

@@ -18,14 +18,6 @@ Totals::Totals(const Snapshot& snapshot, const Settings& settings)
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (state->node) add(state->node.get(), 1);
   }
-  // GPUs that are promised count as much as those that have appeared.
-  for (const auto& [id, view] : snapshot.groups) {
-    for (const Member& member : view->members) {
-      if (!member.promised) continue;
-      add(snapshot.cluster.find(member.node)->node.get(), -1);
-      add(member.promised.get(), 1);
-    }
-  }
 }
 
 Totals::Share Totals::share_of(const Node* node) const {

@@ -89,5 +89,23 @@ TEST(NeedlessGrowth, GpusThatMayStillAppearCountTowardsTheLimit) {
   EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
 }
 
+TEST(AbsentGpus, DoNotCountTowardsTheMinimum) {
+  Scenario s;
+  s.limits().gpus["t4"] = {1, 5};
+  s.add_group("pool", {.gpus = 1, .size = 1});
+  const std::string label = s.settings().nodes.gpu_label;
+  s.world().objects.edit_node(NodeName("pool-1"), [&](Node& node) { node.labels[label] = "t4"; });
+  s.change_group("pool", [&](GroupSpec& spec) {
+    spec.node.labels[label] = "t4";
+    spec.startup = {10min, {}, {std::string(gpu_resource)}, {}};
+  });
+  s.settings().shrink.unneeded_time = 1min;
+  s.settings().shrink.delay_after_add = 0s;
+  s.run_for(10s);
+  s.resize("pool", 2);
+  s.run_for(8min);
+  EXPECT_TRUE(s.node("pool-1"));
+}
+
 }  // namespace
 }  // namespace nodetide::test

@@ -89,12 +89,7 @@ std::string RemovalRules::undercut_by(const View& view, const NodeName& node) co
     std::int64_t left = 0;
     for (const auto& [name, other] : view.nodes) {
       if (name == node || other->marks.deletion_taint) continue;
-      const std::int64_t shown = measure.of(other->capacity, other->labels);
-      const Group* group = view.owner_of(name).first;
-      // Allowance: GPUs that have yet to appear on a new node count.
-      const bool is_new = court_.world.now() < other->created + court_.settings.nodes.startup_time + court_.slack();
-      left +=
-          shown == 0 && is_new && group != nullptr ? measure.of(*group, court_.world.cloud.spec(group->id)).max : shown;
+      left += measure.of(other->capacity, other->labels);
     }
     if (left >= measure.range.min) continue;
     return fmt::format("removing {} leaves {}, below the minimum of {}", node.value, measure.spelled(left),
