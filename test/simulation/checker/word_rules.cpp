@@ -64,8 +64,8 @@ void WordRules::take_events(const std::vector<Event>& events) {
   });
   const bool whole = std::ranges::all_of(view.sources, [](SourceState state) { return state == SourceState::Live; });
   const bool blind = !view.is_live(Source::Pods) || !view.is_live(Source::Nodes) || !view.is_live(Source::Groups);
-  if (memory_.whole_until ? !blind : whole && !memory_.awaits_resync) memory_.whole_until = view.beats;
-  if (blind && !memory_.holding && memory_.whole_until && view.beats - *memory_.whole_until > decision_beats + 1) {
+  if (memory_.whole_until ? !blind : whole && !memory_.awaits_resync) memory_.whole_until = memory_.turns;
+  if (blind && !memory_.holding && memory_.whole_until && memory_.turns - *memory_.whole_until > decision_beats + 1) {
     court_.violate(9, "the view has gone stale, and nodetide has not said so");
     memory_.whole_until.reset();
   }
