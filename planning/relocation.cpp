@@ -39,6 +39,8 @@ Shared<PodShape> shape_to_move(const Shared<Pod>& pod, const std::vector<Shared<
   };
   if (!affinity.is_first() || std::ranges::none_of(moving, is_anchor)) return pod->shape;
   PodShape tied = *pod->shape;
+  // Its spread still counts the domains that it cannot reach.
+  for (SpreadConstraint& constraint : tied.spread) constraint.honor_affinity = false;
   for (const AffinityTerm& term : pod->shape->affinity) {
     if (const std::string* domain = from.labels.find(term.topology_key))
       filters::restrict_to(tied, {{{.labels = {{term.topology_key, Operator::In, {*domain}}}}}});

@@ -154,6 +154,18 @@ TEST(UndoneRemoval, StartsACooldownOnceItHasEvicted) {
   EXPECT_EQ(s.size("pool"), 1);
 }
 
+TEST(PodsThatSeekEachOther, AreNotMovedWhereTheirSpreadWouldHoldThemBack) {
+  Scenario s;
+  s.add_group("pool", {.size = 1, .zone = "a"});
+  s.deploy("web", 2, a_shape("web").cpu(0.25).near("web", zone_label).spread(zone_label));
+  s.run_for(5s);
+  s.add_group("home", {.min = 1, .size = 1, .zone = "a"});
+  s.add_group("other", {.min = 1, .size = 1, .zone = "b"});
+  s.run_for(30min);
+  EXPECT_TRUE(s.decisions(Act::EvictPod).empty());
+  EXPECT_EQ(s.pending(), 0);
+}
+
 TEST(RemovalOrder, TheDearerNodeGoesWhateverItsName) {
   for (const auto& [dear, cheap] : {std::pair("a", "b"), {"b", "a"}}) {
     Scenario s;
