@@ -85,13 +85,15 @@ class ShrinkPass {
     return nullptr;
   }
 
-  // The oldest pending one of each shape.
+  // The oldest pending one of each shape that a node could be bought for.
   [[nodiscard]] std::map<Digest, const Pod*> find_non_preempting_pods() const {
     std::map<Digest, const Pod*> oldest;
     for (const auto& [id, unbound] : snapshot_.unbound) {
       const Pod& pod = *unbound.pod;
-      if (pod.shape->may_preempt || !is_pending(pod, settings_)) continue;
-      const Pod*& known = oldest[pod.shape->digest];
+      const PodShape& shape = *pod.shape;
+      const bool bought_for = shape.priority >= settings_.expendable_below && !shape.daemon && shape.doubt.empty();
+      if (shape.may_preempt || !bought_for || !is_pending(pod, settings_)) continue;
+      const Pod*& known = oldest[shape.digest];
       if (known == nullptr || pod.created < known->created) known = &pod;
     }
     return oldest;

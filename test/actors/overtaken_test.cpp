@@ -39,5 +39,16 @@ TEST(Overtaken, ANodeThatWasThereFirstMakesWayForANewOne) {
   EXPECT_EQ(s.group_hosting("polite"), "pool");
 }
 
+TEST(Overtaken, NoNodeIsKeptForAPodThatIsItselfExpendable) {
+  Scenario s;
+  add_pool_of_one(s, 0);
+  s.deploy("polite", 2, polite_shape().priority(-100));
+  s.run_for(1min);
+  s.resize("pool", 1);
+  ASSERT_TRUE(s.run_until([&] { return s.pending() == 1; }, 5min));
+  s.run_for(30min);
+  EXPECT_EQ(s.size("pool"), 0);
+}
+
 }  // namespace
 }  // namespace nodetide::test
