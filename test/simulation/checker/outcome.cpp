@@ -168,7 +168,7 @@ std::vector<Shared<Pod>> helpable_pods(const Court& court) {
     const simulated::GroupSpec& spec = court.world.cloud.spec(id);
     if (!is_healthy(truth, group, spec) || std::max(group.target, places_filled(group)) >= group.max_size) continue;
     const Site& added = layout.sites.emplace_back(truth.new_site(spec, "new"));
-    const auto helped = std::ranges::stable_partition(waiting, [&](const Shared<Pod>& pod) {
+    const auto helped = std::ranges::partition(waiting, [&](const Shared<Pod>& pod) {
       return !is_modelled(truth.storage, *pod->shape) || !fits(layout, added, *pod->shape);
     });
     layout.sites.pop_back();

@@ -15,6 +15,16 @@ void note_dropouts(View::Known& known, const Group& fresh, Time now) {
   }
 }
 
+void forget(View& view, const Gone& gone) {
+  if (gone.source == Source::Pods) view.pods.erase(gone.name);
+  if (gone.source == Source::Nodes) view.nodes.erase(NodeName(gone.name.name));
+  if (gone.source == Source::Groups) view.groups.erase(GroupId(gone.name.name));
+  if (gone.source == Source::DaemonSets) view.daemon_sets.erase(gone.name);
+  if (gone.source == Source::Claims) view.storage.claims.erase(gone.name);
+  if (gone.source == Source::Volumes) view.storage.volumes.erase(gone.name.name);
+  if (gone.source == Source::StorageClasses) view.storage.classes.erase(gone.name.name);
+}
+
 }  // namespace
 
 View View::truth_of(const simulated::World& world) {
@@ -49,16 +59,7 @@ void View::apply(const Event& event, Time now) {
                           [&](const Shared<CsiDriver>&) { storage.limited = true; }, [](const auto&) {}},
                observed.object);
   };
-  const auto erase = [&](const Gone& gone) {
-    if (gone.source == Source::Pods) pods.erase(gone.name);
-    if (gone.source == Source::Nodes) nodes.erase(NodeName(gone.name.name));
-    if (gone.source == Source::Groups) groups.erase(GroupId(gone.name.name));
-    if (gone.source == Source::DaemonSets) daemon_sets.erase(gone.name);
-    if (gone.source == Source::Claims) storage.claims.erase(gone.name);
-    if (gone.source == Source::Volumes) storage.volumes.erase(gone.name.name);
-    if (gone.source == Source::StorageClasses) storage.classes.erase(gone.name.name);
-  };
-  std::visit(Overloaded{put, erase,
+  std::visit(Overloaded{put, [&](const Gone& gone) { forget(*this, gone); },
                         [&](const SourceChanged& changed) {
                           sources.at(static_cast<std::size_t>(changed.source)) = changed.state;
                           if (changed.state == SourceState::Live) listed = now;
