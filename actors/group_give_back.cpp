@@ -175,7 +175,7 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
                                                     : Reason{Cause::OutOfCapacity, "its provider cannot create them"});
   } else if (view->abandoned > 0) {
     cancel(view->abandoned, give_back_reason(Standing::Overdue));
-  } else if (spare && std::ssize(group.machines) >= group.target) {
+  } else if (spare && view->staying + view->lingering >= group.target) {
     // The new machines exist, so this takes only the places of the deleted ones, and no replacement is ever made.
     cancel(std::min(spare->places, view->lingering),
            {Cause::SpareMachine, "it had grown past machines that are slow to be deleted"});

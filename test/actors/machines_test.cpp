@@ -54,6 +54,20 @@ TEST(DeletingMachine, GrowthPassesSlowDeletionsAndTakesTheSpareBack) {
   EXPECT_EQ(s.nodes("pool"), std::vector<std::string>{"pool-4"});
 }
 
+TEST(DeletingMachine, NoSpareIsTakenBackBeforeTheNewMachineExists) {
+  Scenario s;
+  s.add_group("pool", {.size = 2});
+  s.change_group("pool", [](GroupSpec& spec) { spec.delete_time = 1h; });
+  s.deploy_on("pool-1", "web", a_shape("web").cpu(3));
+  s.run_for(12min);
+  ASSERT_EQ(s.size("pool"), 1);
+  delete_machine(s, "pool-1");
+  s.run_for(3min);
+  EXPECT_EQ(s.pending(), 0);
+  EXPECT_EQ(s.decisions(Act::GivenBack).size(), 1U);
+  EXPECT_EQ(s.size("pool"), 1);
+}
+
 TEST(DeletingMachine, ItsPlaceIsNeverGivenBackAsUnfilled) {
   Scenario s;
   s.settings().shrink.enabled = false;

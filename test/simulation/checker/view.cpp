@@ -5,10 +5,13 @@
 namespace nodetide::checking {
 namespace {
 
-void note_dropouts(View::Known& known, const Group& fresh, Time now) {
+void note_dropouts(const View& view, View::Known& known, const Group& fresh, Time now) {
   for (const Machine& before : known.group->machines) {
     const Machine* after = fresh.find(before.id);
-    if (before.joined || before.deleting || (after != nullptr && !after->deleting)) continue;
+    // Allowance: a node that was ready only between two looks was never ready, as far as nodetide knows.
+    const bool* seen_ready = view.was_ready.find(NodeName(before.node_key));
+    const bool has_worked = before.joined && (seen_ready == nullptr || *seen_ready);
+    if (has_worked || before.deleting || (after != nullptr && !after->deleting)) continue;
     const Time since = before.failure.empty() ? before.created.value_or(Time{}) : Time{};
     known.first_dropout = now < known.last_dropout + dropout_memory ? std::min(known.first_dropout, since) : since;
     known.last_dropout = now;
@@ -41,7 +44,7 @@ void View::apply(const Event& event, Time now) {
   const auto put_group = [&](const Shared<Group>& fresh) {
     Known& known = groups[fresh->id];
     if (known.group && known.group->declared != fresh->declared) known.defined = now;
-    if (known.group) note_dropouts(known, *fresh, now);
+    if (known.group) note_dropouts(*this, known, *fresh, now);
     known.short_since = fresh->alive() < fresh->target ? std::optional(known.short_since.value_or(now)) : std::nullopt;
     known.group = fresh;
   };

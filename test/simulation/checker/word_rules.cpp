@@ -97,7 +97,8 @@ void WordRules::take_command(const Command& command) {
                         [&](const Publish& publish) { memory_.overview = publish.overview; },
                         [&](const Resize& resize) {
                           once(resize.to > resize.from ? Act::Grow : Act::GiveBack, resize.group);
-                          memory_.generations[{resize.group, resize.to}] = generation_behind(resize);
+                          if (resize.to > resize.from)
+                            memory_.generations[{resize.group, resize.to}] = generation_behind(resize);
                         },
                         [&](const RemoveMachines& removal) {
                           const auto unnamed = [](const Departure& departure) { return departure.node.empty(); };
