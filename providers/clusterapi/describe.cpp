@@ -65,13 +65,18 @@ void add_machines(const Family& family, Holders& holders, Group& group) {
   if (schemes.size() == 1) group.provider_id_scheme = *schemes.begin();
 }
 
+// Its provider is known to make a Machine for each instance, and to remove the one that is marked.
+bool is_of_obedient_kind(const Scalable& pool) {
+  constexpr std::array<std::string_view, 3> obedient = {"AzureMachinePool", "DevMachinePool", "DockerMachinePool"};
+  return std::ranges::find(obedient, pool.machine.infrastructure.kind) != obedient.end();
+}
+
 // A pool's infrastructure provider picks the instance that goes. Some, such as AWS's, never look at the mark.
 void require_obedient_pool(const Scalable& pool, Group& group) {
-  constexpr std::array<std::string_view, 3> obedient = {"AzureMachinePool", "DevMachinePool", "DockerMachinePool"};
   const std::string& kind = pool.machine.infrastructure.kind;
   if (pool.ref.kind != Kind::MachinePool || group.machines.empty()) return;
   const std::string* promise = pool.annotations.find(obeys_mark_annotation);
-  if (std::ranges::find(obedient, kind) != obedient.end() || (promise != nullptr && trim(*promise) == "true")) return;
+  if (is_of_obedient_kind(pool) || (promise != nullptr && trim(*promise) == "true")) return;
   group.cannot_shrink = fmt::format(
       "{} is not known to remove the Machine that is annotated delete-machine, so a busy node might go instead; if "
       "it does remove that one, annotate the MachinePool {}=true",
@@ -84,7 +89,8 @@ void add_pool_instances(const Scalable& pool, Group& group) {
   for (const std::string& id : pool.provider_ids) uncovered.insert(node_key(id));
   for (const Machine& machine : group.machines) uncovered.erase(machine.node_key);
   if (uncovered.empty()) return;
-  if (!group.machines.empty()) {
+  // The list of instances outlasts a pool's last Machine for a moment, and must not pass for machines that stay.
+  if (!group.machines.empty() || is_of_obedient_kind(pool)) {
     group.cannot_shrink = "some of the MachinePool's instances have no Machine yet";
     return;
   }

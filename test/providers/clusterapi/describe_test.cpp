@@ -388,6 +388,13 @@ TEST_F(Describe, APoolShrinksOnlyWithAMachineForEachInstance) {
   EXPECT_TRUE(mentions(result().paused, "replicas-managed-by"));
 }
 
+TEST_F(Describe, AnInstanceThatOutlastsAPoolsLastMachineIsNoMachine) {
+  kind_ = Kind::MachinePool;
+  group(R"({"spec": {"providerIDList": ["x:///i-1"],
+                     "template": {"spec": {"infrastructureRef": {"kind": "DockerMachinePool"}}}}})");
+  EXPECT_TRUE(result().machines.empty());
+}
+
 TEST_F(Describe, APoolShrinksOnlyIfItsProviderObeysTheMark) {
   kind_ = Kind::MachinePool;
   const auto obstacle_with = [&](const std::string& kind) {
