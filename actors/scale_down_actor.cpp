@@ -84,7 +84,7 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
   if (!ended.failure) return;
   const Cause cause = ended.failure->cause;
   if (!is_blameless(cause)) memory.idle_since.erase(node);
-  if (cause == Cause::NodeOccupied) note_returned(memory.stranded, *removal, step.settings.shrink, step.now);
+  if (snapshot) note_undone(memory.stranded, *removal, cause, *snapshot, step.settings.shrink, step.now);
   const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.shrink.recheck_timeout, 1s) : 0s;
   if (rest > 0s)
     memory.resting[node] = {Cause::RecentlyFailed, "its removal failed: " + ended.failure->detail, step.now + rest};

@@ -55,14 +55,22 @@ void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Remova
   std::erase_if(stranded, [&](const auto& entry) { return now >= entry.second.failed + 4 * entry.second.length; });
 }
 
-void note_returned(std::map<Digest, Backoff>& stranded, const Removal& removal, const ShrinkSettings& settings,
-                   Time now) {
+void note_undone(std::map<Digest, Backoff>& stranded, const Removal& removal, Cause cause, const Snapshot& snapshot,
+                 const ShrinkSettings& settings, Time now) {
+  const NodeState* node = snapshot.cluster.find(removal.node);
+  if (node == nullptr) return;
   const Taint deletion{.key = std::string(deletion_taint_key)};
   for (const Reservation& reservation : removal.reservations) {
-    const PodShape& shape = *reservation.pod->shape;
-    if (admits(deletion, shape.tolerations))
-      lengthen(stranded[shape.digest], removal, "failed, because a pod that tolerates its taint came back", settings,
-               now);
+    const Pod& pod = *reservation.pod;
+    const auto is_it = [&](const Shared<Pod>& other) { return other->uid == pod.uid && !other->deleted; };
+    if (std::ranges::any_of(node->pods, is_it)) continue;
+    if (cause == Cause::NodeOccupied && admits(deletion, pod.shape->tolerations)) {
+      lengthen(stranded[pod.shape->digest], removal, "failed, because a pod that tolerates its taint came back",
+               settings, now);
+    } else if (cause == Cause::NoPlaceForPod || cause == Cause::NeededByPendingPod) {
+      lengthen(stranded[pod.shape->digest], removal, "failed halfway, because its other pods lost their places",
+               settings, now);
+    }
   }
 }
 

@@ -11,8 +11,9 @@ namespace nodetide {
 void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Removal>& removals, const Snapshot& snapshot,
                    const ShrinkSettings& settings, Time now);
 
-// A pod landed on the node in mid-drain. Backs off the drained shapes that the deletion taint does not keep away.
-void note_returned(std::map<Digest, Backoff>& stranded, const Removal& removal, const ShrinkSettings& settings,
-                   Time now);
+// Backs off the shapes that an undone removal evicted in vain: those that came back to the node, or any at all if the
+// scheduler put them where the remaining pods had their places.
+void note_undone(std::map<Digest, Backoff>& stranded, const Removal& removal, Cause cause, const Snapshot& snapshot,
+                 const ShrinkSettings& settings, Time now);
 
 }  // namespace nodetide

@@ -134,6 +134,25 @@ TEST(UndoneRemoval, APodThatToleratesEveryTaintIsNotEvictedAgainAndAgain) {
   EXPECT_LE(s.decisions(Act::EvictPod).size(), 7U);
 }
 
+TEST(UndoneRemoval, ADrainThatLosesItsPlacesIsNotRepeatedAtOnce) {
+  Scenario s;
+  s.settings().shrink.delay_after_failure = s.settings().shrink.recheck_timeout = 0s;
+  s.add_group("pool", {.size = 1});
+  deploy_slow(s, "web", 2, 1min);
+  s.run_for(5s);
+  s.add_group("home", {.min = 1, .size = 1});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::EvictPod).empty(); }));
+  s.run_for(10s);
+  s.cordon("home-1");
+  s.run_for(10s);
+  ASSERT_EQ(s.last_cause(Act::UndoRemoval), Cause::NoPlaceForPod);
+  s.world().set_cordon(NodeName("home-1"), false);
+  s.run_for(25min);
+  EXPECT_EQ(s.size("pool"), 1);
+  s.run_for(10min);
+  EXPECT_EQ(s.size("pool"), 0);
+}
+
 TEST(UndoneRemoval, StartsACooldownOnceItHasEvicted) {
   Scenario s;
   s.settings().shrink.delay_after_failure = 1h;
