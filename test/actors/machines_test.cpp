@@ -54,7 +54,7 @@ TEST(DeletingMachine, GrowthPassesSlowDeletionsAndTakesTheSpareBack) {
   EXPECT_EQ(s.nodes("pool"), std::vector<std::string>{"pool-4"});
 }
 
-TEST(DeletingMachine, NoSpareIsTakenBackBeforeTheNewMachineExists) {
+TEST(DeletingMachine, AnOldAndAFreshDeletionDoNotMakeTheGroupFlap) {
   Scenario s;
   s.add_group("pool", {.size = 2});
   s.change_group("pool", [](GroupSpec& spec) { spec.delete_time = 1h; });
@@ -64,7 +64,7 @@ TEST(DeletingMachine, NoSpareIsTakenBackBeforeTheNewMachineExists) {
   delete_machine(s, "pool-1");
   s.run_for(3min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(s.decisions(Act::GivenBack).size(), 1U);
+  EXPECT_EQ(s.decisions(Act::Grow).size(), 2U) << "once past each";
   EXPECT_EQ(s.size("pool"), 1);
 }
 

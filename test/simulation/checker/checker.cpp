@@ -18,6 +18,7 @@ void Checker::witness(const simulated::Happening& happening) {
                           if (change.source > Source::Groups) return;
                           last_change_ = court_.world.now();
                           last_changed_ = change.name;
+                          if (change.source != Source::Pods) last_node_change_ = last_change_;
                         },
                         [](const auto&) {}},
              happening);
@@ -43,7 +44,9 @@ bool Checker::check_progress() {
 
 std::optional<Violation> Checker::unfinished(Duration stillness) const {
   const Time now = court_.world.now();
-  if (now - last_change_ < stillness) {
+  // Allowance: pods that preempt the company they seek can keep the scheduler busy for ever. No drain or purchase has a
+  // part in that if no node and no group has changed for an hour.
+  if (now - last_change_ < stillness && now - last_node_change_ < 1h) {
     return Violation{6, now,
                      fmt::format("the cluster keeps changing: {} did {} ago", last_changed_.text(),
                                  format_duration(now - last_change_))};

@@ -34,6 +34,7 @@ class Checker {
   PurchaseRules purchases_{court_};
   WordRules words_{court_};
   std::map<Uid, Time> helpable_since_;
+  Time last_node_change_;
   Time last_change_;
   ObjectName last_changed_;
 };
