@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "messages/commands.hpp"
 #include "messages/sorting.hpp"
 #include "planning/never_scheduled.hpp"
 #include "planning/outlook.hpp"
@@ -142,6 +143,24 @@ void count_released(const Removal& removal, ReplicaGuard& replicas, const Snapsh
   }
 }
 
+// A pod that was released, and now has to be held, may have been evicted already. Until that is settled, no other
+// replica of its workload can count on it. Returns those workloads.
+std::map<WorkloadId, Reason> unsettled_workloads(const std::vector<Evictee>& evictees, ReplicaGuard replicas,
+                                                 Time now) {
+  std::map<WorkloadId, Reason> unsettled;
+  for (const auto& [removal, index, pod] : evictees) {
+    std::optional<Reason> hold = replicas.hold(*pod);
+    if (!hold) replicas.release(*pod);
+    const Time* released = removal->released.find(pod->uid);
+    if (!hold || released == nullptr) continue;
+    const Time settled = *released + command_lifetime + write_lifetime;
+    if (now >= settled) continue;
+    unsettled[workload_id(*pod->shape).value_or(WorkloadId())] = {
+        Cause::LastReadyReplica, "an eviction of replica " + pod->id().text() + " may still take effect", settled};
+  }
+  return unsettled;
+}
+
 // One planner decides this for all drains, so no two of them take a workload's last replicas in the same instant.
 void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, const Settings& settings, Time now) {
   // This process is evicted last. A pod that was released may have been evicted already, so it comes before one that
@@ -151,8 +170,11 @@ void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, con
     return std::tuple(is_serving(*evictee.pod), evictee.pod->id() == settings.own_pod,
                       released != nullptr ? -released->time_since_epoch() : Duration::max());
   });
+  const std::map<WorkloadId, Reason> unsettled = unsettled_workloads(evictees, commitments.replicas, now);
   for (const auto& [removal, index, pod] : evictees) {
-    std::optional<Reason> hold = commitments.replicas.hold(*pod);
+    const auto doubt = unsettled.find(workload_id(*pod->shape).value_or(WorkloadId()));
+    std::optional<Reason> hold =
+        doubt != unsettled.end() && is_serving(*pod) ? doubt->second : commitments.replicas.hold(*pod);
     if (!hold) {
       commitments.replicas.release(*pod);
       removal->released[pod->uid] = now;

@@ -74,6 +74,23 @@ TEST(LastReadyReplica, OutlastsARestart) {
   EXPECT_GE(gap_between_evictions(s), 5min);
 }
 
+TEST(LastReadyReplica, CountsOnNoReplicaWhoseEvictionGotNoAnswer) {
+  Scenario s;
+  s.settings().shrink.unneeded_time = 5s;
+  s.add_group("a", {.size = 1});
+  s.add_group("b", {.size = 1});
+  deploy_slow(s, "web", 2, 20s);
+  s.run_for(1s);
+  s.add_group("home", {.min = 1, .size = 1});
+  // Both are evicted while they are starting, and turn ready before either answer comes.
+  s.next_call<simulated::EvictionWrite>({.kind = Fate::Kind::Hangs});
+  s.next_call<simulated::EvictionWrite>({.kind = Fate::Kind::Hangs});
+  s.run_for(90s);
+  EXPECT_TRUE(s.decisions(Act::EvictPod).empty());
+  s.run_for(5min);
+  EXPECT_EQ(s.size("a") + s.size("b"), 0);
+}
+
 TEST(LastReadyReplica, NodetideItselfIsTheOneThatWaits) {
   Scenario s;
   s.settings().own_pod = {"default", "web-1"};
