@@ -174,9 +174,10 @@ function memberCells(row) {
   const known = row.state === "live" || row.state === "stale";
   const tone = row.state === "live" ? "good" : row.state === "loading" ? "warn" : "bad";
   const figures = [number(row.groups), `${number(row.ready)} of ${number(row.nodes)}`, number(row.pending_pods)];
+  const staleFor = row.stale_seconds > 0 ? ` for ${span(row.stale_seconds * 1000)}` : "";
   return [
     [clusterLink(row.cluster)],
-    [element("span", `tag ${tone}`, row.state + (row.stale_seconds > 0 ? ` for ${span(row.stale_seconds * 1000)}` : ""))],
+    [element("span", `tag ${tone}`, row.state + staleFor)],
     ...figures.map((figure) => [known ? figure : ""]),
     [...tally(row.arriving, "arriving"), ...tally(row.unneeded, "unneeded"), ...tally(row.parked, "parked", "")],
     [element("span", "faint", row.hub)],
