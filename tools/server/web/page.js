@@ -52,10 +52,13 @@ const dialog = /** @type {HTMLDialogElement} */ (document.querySelector("dialog"
 /** @param {number} value */
 const number = (value) => value.toLocaleString("en");
 
-/** Spells out the characters that would hide or reorder text. @param {string} text */
-const visible = (text) =>
-  text.replace(unseen, (found) =>
-    found.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join(""));
+/** @param {string} unit */
+const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+/**
+ * Spells out the characters that would hide or reorder text.
+ * @param {string} text
+ */
+const visible = (text) => text.replace(unseen, (found) => found.split("").map(escapeUnit).join(""));
 
 /** @param {string} name @param {string} style @param {Content[]} children */
 function element(name, style, ...children) {
@@ -329,7 +332,10 @@ function showAnswer({ headline, facts, points }) {
   if (!dialog.open) dialog.showModal();
 }
 
-/** Says how old the page and an open explanation are, once their answers are overdue. @param {string} state */
+/**
+ * Says how old the page and an open explanation are, once their answers are overdue.
+ * @param {string} state
+ */
 function showAge(state) {
   const age = span(Date.now() - shownAt);
   find("main").classList.add("outdated");
