@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide {
 

@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "bus/nats/session.hpp"
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/log.hpp"
-#include "providers/edge/survive.hpp"
+#include "messages/model/text.hpp"
+#include "support/clock.hpp"
+#include "support/log.hpp"
+#include "support/survive.hpp"
 
 namespace nodetide::nats {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <random>
 
-#include "messages/json.hpp"
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
+#include "messages/codec/json.hpp"
+#include "messages/model/text.hpp"
+#include "support/clock.hpp"
 
 namespace nodetide::nats {
 namespace {

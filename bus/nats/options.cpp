@@ -11,7 +11,7 @@
 #include <memory>
 #include <span>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::nats {
 namespace {

@@ -7,8 +7,8 @@
 #include <array>
 #include <random>
 
-#include "providers/edge/clock.hpp"
-#include "providers/edge/survive.hpp"
+#include "support/clock.hpp"
+#include "support/survive.hpp"
 
 namespace nodetide::nats {
 namespace {

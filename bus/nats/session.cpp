@@ -9,10 +9,10 @@
 #include <random>
 #include <span>
 
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/log.hpp"
-#include "providers/text/file.hpp"
+#include "messages/model/text.hpp"
+#include "support/clock.hpp"
+#include "support/log.hpp"
+#include "support/text/file.hpp"
 
 namespace nodetide::nats {
 namespace {

@@ -13,7 +13,7 @@
 #include <system_error>
 
 #include "bus/nats/options.hpp"
-#include "providers/edge/clock.hpp"
+#include "support/clock.hpp"
 
 namespace nodetide::nats {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/time.hpp"
+#include "messages/model/time.hpp"
 
 namespace nodetide::nats {
 

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::nats {
 namespace {

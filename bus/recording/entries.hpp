@@ -3,7 +3,7 @@
 #include <memory>
 #include <variant>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 // What a recording holds. docs/replay.md describes the file. Fields, kinds and enumerators may be added, here and in
 // messages/, but never renamed or given another default: old files would change their meaning.
@@ -27,7 +27,7 @@ struct Opening {
 
 class Encoder;
 
-// The state of a whole core, which only actors/checkpoint.hpp knows.
+// The state of a whole core, which only actors/runtime/checkpoint.hpp knows.
 class SavedCore {
  public:
   virtual ~SavedCore() = default;

@@ -3,7 +3,7 @@
 #include "bus/recording/inventory.hpp"
 #include "bus/recording/recorder.hpp"
 #include "bus/recording/rotation.hpp"
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::recording {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide::recording {
 

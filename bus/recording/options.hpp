@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "messages/time.hpp"
+#include "messages/model/time.hpp"
 
 namespace nodetide::recording {
 

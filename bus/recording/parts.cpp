@@ -8,7 +8,7 @@
 
 #include "bus/recording/reader.hpp"
 #include "bus/recording/rotation.hpp"
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::recording {
 namespace {

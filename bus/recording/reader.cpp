@@ -6,8 +6,8 @@
 #include <fstream>
 #include <utility>
 
-#include "bus/recording/decoder.hpp"
 #include "bus/recording/frames.hpp"
+#include "messages/codec/decoder.hpp"
 
 namespace nodetide::recording {
 namespace {

@@ -13,7 +13,7 @@ namespace nodetide::recording {
 class Decoder;
 class JsonValue;
 
-// Pass `load_core` from actors/checkpoint.hpp. Only a replay needs one.
+// Pass `load_core` from actors/runtime/checkpoint.hpp. Only a replay needs one.
 using CoreLoader = std::shared_ptr<const SavedCore> (*)(Decoder&, const JsonValue&);
 
 // Reads a file from start to end, holding one frame at a time. Pods of one shape come back sharing it.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/time.hpp"
+#include "messages/model/time.hpp"
 
 // The files that were once FILE are called FILE.20250131T031200Z, by when they were put aside, with a count if need be.
 namespace nodetide::recording {

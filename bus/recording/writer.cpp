@@ -1,8 +1,8 @@
 #include "bus/recording/writer.hpp"
 
-#include "bus/recording/encoder.hpp"
 #include "bus/recording/frames.hpp"
-#include "messages/digest.hpp"
+#include "messages/codec/digest.hpp"
+#include "messages/codec/encoder.hpp"
 
 namespace nodetide::recording {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bus/recording/entries.hpp"
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::recording {
 

@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
-#include "messages/text.hpp"
-#include "providers/edge/environment.hpp"
-#include "providers/http/url.hpp"
-#include "providers/text/file.hpp"
-#include "providers/text/syntax.hpp"
+#include "messages/model/text.hpp"
+#include "support/environment.hpp"
+#include "support/http/url.hpp"
+#include "support/text/file.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::aws {
 namespace {

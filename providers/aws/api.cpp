@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/aws/describe.hpp"
 #include "providers/aws/rollouts.hpp"
 

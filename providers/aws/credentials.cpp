@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "providers/aws/wire.hpp"
-#include "providers/edge/environment.hpp"
-#include "providers/text/file.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/environment.hpp"
+#include "support/text/file.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::aws {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "providers/cloud/tags.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::aws {
 namespace {

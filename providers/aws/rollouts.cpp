@@ -105,7 +105,7 @@ void Rollouts::infer(Group& group, const Tree& item, std::string_view permission
   Group judged{.id = group.id, .machines = group.machines};
   for (Machine& machine : judged.machines) machine.outdated = !machine.deleting && superseded.contains(machine.id);
   // Old instances may also stay for good, and must not then count against the group.
-  if (!turnover_.under_way(judged, uptime())) return;
+  if (!upgrade_detector_.under_way(judged, uptime())) return;
   // A rollout begins by launching an instance of the new kind.
   if (std::ranges::all_of(judged.machines, [](const Machine& machine) { return machine.outdated || machine.deleting; }))
     return;

@@ -8,7 +8,7 @@
 #include "providers/aws/client.hpp"
 #include "providers/cloud/api.hpp"
 #include "providers/cloud/optional_call.hpp"
-#include "providers/cloud/turnover.hpp"
+#include "providers/cloud/upgrade_detector.hpp"
 
 namespace nodetide::aws {
 
@@ -21,7 +21,7 @@ class Rollouts {
   cloud::Tree add(cloud::Description& description, const cloud::Tree& item, bool for_command,
                   const cloud::Caller& caller);
   // We terminate this instance ourselves, so its going is no sign of a rollout.
-  void disregard(const GroupId& group, const MachineId& machine) { turnover_.disregard(group, machine); }
+  void disregard(const GroupId& group, const MachineId& machine) { upgrade_detector_.disregard(group, machine); }
 
  private:
   // Each is empty if its call has failed for now, and not `present` if the call is denied or unsupported.
@@ -46,7 +46,7 @@ class Rollouts {
   cloud::OptionalCall node_groups_{"eks:DescribeNodegroup",
                                    "a managed node group's own labels and taints are not seen"};
   // Covers a launch and the usual warm-up between two batches.
-  cloud::Turnover turnover_{20min};
+  cloud::UpgradeDetector upgrade_detector_{20min};
   std::mutex mutex_;
   std::map<GroupId, Memory> memories_;
 };

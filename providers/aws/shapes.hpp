@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/resources.hpp"
+#include "messages/model/resources.hpp"
 #include "providers/aws/client.hpp"
 #include "providers/cloud/optional_call.hpp"
 

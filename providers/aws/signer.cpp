@@ -8,8 +8,8 @@
 #include <array>
 #include <map>
 
-#include "messages/text.hpp"
-#include "providers/http/url.hpp"
+#include "messages/model/text.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::aws {
 namespace {

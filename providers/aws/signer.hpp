@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "providers/http/client.hpp"
+#include "support/http/client.hpp"
 
 namespace nodetide::aws {
 

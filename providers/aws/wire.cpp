@@ -6,7 +6,7 @@
 #include <array>
 #include <pugixml.hpp>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::aws {
 namespace {

@@ -3,7 +3,7 @@
 #include "providers/aws/signer.hpp"
 #include "providers/cloud/caller.hpp"
 #include "providers/cloud/tree.hpp"
-#include "providers/http/url.hpp"
+#include "support/http/url.hpp"
 
 // How AWS's APIs spell requests, replies and errors.
 namespace nodetide::aws {

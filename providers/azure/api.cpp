@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "messages/digest.hpp"
-#include "messages/text.hpp"
+#include "messages/codec/digest.hpp"
+#include "messages/model/text.hpp"
 #include "providers/azure/catalogue.hpp"
 #include "providers/azure/credentials.hpp"
 #include "providers/azure/pending.hpp"
 #include "providers/azure/rollouts.hpp"
 #include "providers/azure/scale_sets.hpp"
 #include "providers/azure/tags.hpp"
-#include "providers/text/json_text.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/text/json_text.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::azure {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "providers/edge/log.hpp"
+#include "support/log.hpp"
 
 namespace nodetide::azure {
 

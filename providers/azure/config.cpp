@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "providers/edge/environment.hpp"
-#include "providers/oauth/bearer.hpp"
-#include "providers/text/syntax.hpp"
+#include "providers/cloud/oauth/bearer.hpp"
+#include "support/environment.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::azure {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/flat_map.hpp"
+#include "messages/model/flat_map.hpp"
 #include "providers/cloud/tree.hpp"
 
 namespace nodetide::azure {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "providers/oauth/signer.hpp"
-#include "providers/text/file.hpp"
-#include "providers/text/json_text.hpp"
+#include "providers/cloud/oauth/signer.hpp"
+#include "support/text/file.hpp"
+#include "support/text/json_text.hpp"
 
 namespace nodetide::azure {
 namespace {

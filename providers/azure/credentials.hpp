@@ -3,7 +3,7 @@
 #include <string>
 
 #include "providers/azure/config.hpp"
-#include "providers/oauth/bearer.hpp"
+#include "providers/cloud/oauth/bearer.hpp"
 
 namespace nodetide::azure {
 

@@ -1,6 +1,6 @@
 #include "providers/azure/paths.hpp"
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/azure/credentials.hpp"
 
 namespace nodetide::azure {

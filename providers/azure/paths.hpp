@@ -5,7 +5,7 @@
 #include "providers/azure/config.hpp"
 #include "providers/azure/resource_manager.hpp"
 #include "providers/cloud/caches.hpp"
-#include "providers/http/url.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::azure {
 

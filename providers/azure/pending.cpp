@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/commands.hpp"
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
+#include "messages/protocol/commands.hpp"
 #include "providers/azure/config.hpp"
 
 namespace nodetide::azure {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "providers/azure/config.hpp"
-#include "providers/edge/refusal.hpp"
+#include "providers/refusal.hpp"
 
 namespace nodetide::azure {
 namespace {

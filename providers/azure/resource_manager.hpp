@@ -5,7 +5,7 @@
 #include <string>
 
 #include "providers/azure/resources.hpp"
-#include "providers/oauth/bearer.hpp"
+#include "providers/cloud/oauth/bearer.hpp"
 
 namespace nodetide::azure {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/azure/config.hpp"
-#include "providers/http/url.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::azure {
 namespace {

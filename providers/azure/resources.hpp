@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/group.hpp"
+#include "messages/model/group.hpp"
 #include "providers/cloud/tree.hpp"
 
 // Azure's resources, reduced to what decisions need. Each `read_` throws CallError if something is missing.

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "messages/digest.hpp"
+#include "messages/codec/digest.hpp"
 #include "providers/azure/tags.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::azure {
 namespace {
@@ -42,7 +42,7 @@ AgentPool Rollouts::apply_pool(const ScaleSet& set, const std::string& name, clo
   const auto known = pools_.get(set.name, rollout_sign(set, group), recency, caller, fetch);
   note_doubt(known, description);
   if (!known.value) {
-    if (!group.machines.empty() && turnover_.under_way(group, uptime())) {
+    if (!group.machines.empty() && upgrade_detector_.under_way(group, uptime())) {
       group.rolling = "AKS is upgrading its machines to a new model";
     }
     return {};

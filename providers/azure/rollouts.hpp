@@ -5,8 +5,8 @@
 
 #include "providers/azure/paths.hpp"
 #include "providers/cloud/api.hpp"
-#include "providers/cloud/rationed_call.hpp"
-#include "providers/cloud/turnover.hpp"
+#include "providers/cloud/rate_limited_call.hpp"
+#include "providers/cloud/upgrade_detector.hpp"
 
 namespace nodetide::azure {
 
@@ -20,7 +20,7 @@ class Rollouts {
   AgentPool apply(const ScaleSet& set, cloud::Recency recency, const cloud::Caller& caller,
                   cloud::Description& description);
   // We delete this machine ourselves, so its going is no sign of an upgrade.
-  void disregard(const GroupId& group, const MachineId& machine) { turnover_.disregard(group, machine); }
+  void disregard(const GroupId& group, const MachineId& machine) { upgrade_detector_.disregard(group, machine); }
 
  private:
   AgentPool apply_pool(const ScaleSet& set, const std::string& name, cloud::Recency recency,
@@ -30,13 +30,13 @@ class Rollouts {
 
   ResourceManager& manager_;
   Paths& paths_;
-  cloud::Turnover turnover_;
+  cloud::UpgradeDetector upgrade_detector_;
   // The status of the latest one. It shares Azure's bucket with getting the scale set.
-  cloud::RationedCall<std::string> upgrades_{"Microsoft.Compute/virtualMachineScaleSets/rollingUpgrades/read",
-                                             "a rolling upgrade is recognised only by outdated machines",
-                                             {.burst = 12, .refill = 10s, .lifetime = 30s}};
+  cloud::RateLimitedCall<std::string> upgrades_{"Microsoft.Compute/virtualMachineScaleSets/rollingUpgrades/read",
+                                                "a rolling upgrade is recognised only by outdated machines",
+                                                {.burst = 12, .refill = 10s, .lifetime = 30s}};
   // AKS allows 60 and one more a second, for all clients in the subscription.
-  cloud::RationedCall<AgentPool> pools_{
+  cloud::RateLimitedCall<AgentPool> pools_{
       "Microsoft.ContainerService/managedClusters/agentPools/read",
       "the settings of an AKS pool are not known, and its upgrade is recognised only by outdated machines",
       {.burst = 24, .refill = 2s, .lifetime = 30s, .shared = true}};

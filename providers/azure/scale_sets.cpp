@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "messages/digest.hpp"
+#include "messages/codec/digest.hpp"
 
 namespace nodetide::azure {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "providers/azure/paths.hpp"
-#include "providers/cloud/rationed_call.hpp"
+#include "providers/cloud/rate_limited_call.hpp"
 
 namespace nodetide::azure {
 
@@ -27,7 +27,7 @@ class ScaleSets {
   bool has_only(const ScaleSet& set, const Group& group, const cloud::Caller& caller);
 
  private:
-  using Census = cloud::RationedCall<int>;
+  using Census = cloud::RateLimitedCall<int>;
 
   std::vector<Instance> list_instances(const ScaleSet& set, const cloud::Caller& caller);
   // How many machines the scale set says that it has.

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/node.hpp"
-#include "messages/text.hpp"
+#include "messages/model/node.hpp"
+#include "messages/model/text.hpp"
 #include "providers/cloud/tags.hpp"
-#include "providers/http/url.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/http/url.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::azure {
 namespace {

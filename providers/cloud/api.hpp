@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "providers/cloud/caller.hpp"
-#include "providers/edge/provider.hpp"
+#include "providers/provider.hpp"
 
 // What every cloud shares. A cloud supplies an `Api`, and `make_provider` adds polling, ordering and doubt.
 namespace nodetide::cloud {

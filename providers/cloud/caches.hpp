@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/cloud/caller.hpp"
 
 namespace nodetide::cloud {

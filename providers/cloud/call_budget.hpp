@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "messages/time.hpp"
+#include "messages/model/time.hpp"
 
 namespace nodetide::cloud {
 

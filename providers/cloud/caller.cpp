@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "messages/printable.hpp"
+#include "messages/model/printable.hpp"
 #include "providers/cloud/tree.hpp"
 
 namespace nodetide::cloud {
@@ -38,7 +38,7 @@ http::Reply Caller::send(http::Request request, const http::Route& route) const 
   request.stop = stop_;
   request.timeout = timeout_;
   request.limit_bytes = std::min(request.limit_bytes, largest_tree_bytes);
-  request.before_send = permit_.check;
+  request.before_send = call_guard_.check;
   http::Reply reply = line_->client.send(route, request);
   note_date(*line_, reply);
   return reply;
@@ -46,7 +46,7 @@ http::Reply Caller::send(http::Request request, const http::Route& route) const 
 
 Caller Caller::unbound() const {
   Caller other = *this;
-  other.permit_ = {.lane = permit_.lane};
+  other.call_guard_ = {.lane = call_guard_.lane};
   return other;
 }
 

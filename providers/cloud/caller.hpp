@@ -5,8 +5,8 @@
 #include <stop_token>
 #include <string>
 
-#include "providers/edge/clock.hpp"
-#include "providers/http/client.hpp"
+#include "support/clock.hpp"
+#include "support/http/client.hpp"
 
 namespace nodetide::cloud {
 
@@ -46,8 +46,8 @@ struct Line {
 // Makes the requests of one poll or one command.
 class Caller {
  public:
-  Caller(Line& line, std::stop_token stop, Permit permit = {})
-      : line_(&line), stop_(std::move(stop)), permit_(std::move(permit)) {}
+  Caller(Line& line, std::stop_token stop, CallGuard call_guard = {})
+      : line_(&line), stop_(std::move(stop)), call_guard_(std::move(call_guard)) {}
 
   // Checks the permit as the request leaves, and returns whatever the server answers. Throws as http::Client does.
   [[nodiscard]] http::Reply send(http::Request request, const http::Route& route = {}) const;
@@ -65,7 +65,7 @@ class Caller {
  private:
   Line* line_;
   std::stop_token stop_;
-  Permit permit_;
+  CallGuard call_guard_;
   Duration timeout_ = call_timeout;
 };
 

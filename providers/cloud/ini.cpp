@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
-#include "providers/http/url.hpp"
-#include "providers/text/file.hpp"
+#include "messages/model/text.hpp"
+#include "support/http/url.hpp"
+#include "support/text/file.hpp"
 
 namespace nodetide::cloud {
 namespace {

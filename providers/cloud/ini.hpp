@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/flat_map.hpp"
+#include "messages/model/flat_map.hpp"
 
 namespace nodetide::cloud {
 

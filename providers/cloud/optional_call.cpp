@@ -1,6 +1,6 @@
 #include "providers/cloud/optional_call.hpp"
 
-#include "providers/edge/log.hpp"
+#include "support/log.hpp"
 
 namespace nodetide::cloud {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "providers/edge/log.hpp"
-#include "providers/edge/survive.hpp"
+#include "support/log.hpp"
+#include "support/survive.hpp"
 
 namespace nodetide::cloud {
 namespace {

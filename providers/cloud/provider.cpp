@@ -25,8 +25,8 @@ class CloudProvider final : public Provider {
     if (poller_) poller_->resync();
   }
 
-  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override {
-    const Caller caller(inventory_.line, stop_.get_token(), permit);
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const CallGuard& call_guard) override {
+    const Caller caller(inventory_.line, stop_.get_token(), call_guard);
     for (int attempt = 1;; ++attempt) {
       const Time began = await_turn(id, caller);
       const bool last = attempt >= most_read_attempts;
@@ -49,26 +49,27 @@ class CloudProvider final : public Provider {
     }
   }
 
-  void set_target(const GroupReading& reading, int target, const Permit& permit) override {
+  void set_target(const GroupReading& reading, int target, const CallGuard& call_guard) override {
     if (target > reading.group.target) {
       const std::lock_guard lock(inventory_.mutex);
       inventory_.entries[reading.group.id].tracker.begin_attempt(inventory_.now());
     }
-    write(reading.group, {}, permit, [&](const Caller& caller) { api_->resize(reading, target, caller); });
+    write(reading.group, {}, call_guard, [&](const Caller& caller) { api_->resize(reading, target, caller); });
   }
 
   void set_mark(const GroupId& /*id*/, const MachineId& /*machine*/, bool /*marked*/,
-                const Permit& /*permit*/) override {
+                const CallGuard& /*permit*/) override {
     throw CallError(CallFailure::Rejected, "this provider deletes machines without marking them");
   }
 
   void delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
-                       const Permit& permit) override {
+                       const CallGuard& call_guard) override {
     const auto is_shown = [&](const MachineId& machine) { return reading.group.find(machine) != nullptr; };
     if (machines.empty() || !std::ranges::all_of(machines, is_shown)) {
       throw CallError(CallFailure::Rejected, "a call deletes only machines that its reading shows");
     }
-    write(reading.group, machines, permit, [&](const Caller& caller) { api_->remove_all(reading, machines, caller); });
+    write(reading.group, machines, call_guard,
+          [&](const Caller& caller) { api_->remove_all(reading, machines, caller); });
   }
 
  private:
@@ -108,7 +109,7 @@ class CloudProvider final : public Provider {
     return false;
   }
 
-  void write(const Group& group, const std::vector<MachineId>& machines, const Permit& permit,
+  void write(const Group& group, const std::vector<MachineId>& machines, const CallGuard& call_guard,
              const std::function<void(const Caller&)>& call) {
     const auto tell = [&](const std::function<void(Inventory::Entry&)>& news) {
       const std::lock_guard lock(inventory_.mutex);
@@ -117,7 +118,7 @@ class CloudProvider final : public Provider {
     };
     tell([](Inventory::Entry& entry) { entry.tracker.begin_write(); });
     try {
-      call(Caller(inventory_.line, stop_.get_token(), permit));
+      call(Caller(inventory_.line, stop_.get_token(), call_guard));
     } catch (const std::exception& error) {
       tell([&](Inventory::Entry& entry) {
         entry.tracker.end_write(std::nullopt, inventory_.now());

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "messages/text.hpp"
-#include "providers/edge/group_options.hpp"
-#include "providers/http/url.hpp"
-#include "providers/text/syntax.hpp"
+#include "messages/model/text.hpp"
+#include "providers/group_options.hpp"
+#include "support/http/url.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::cloud {
 namespace {

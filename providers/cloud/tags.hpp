@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/group.hpp"
+#include "messages/model/group.hpp"
 
 // What users write in a group's tags. Each cloud has its own prefixes and escapes, and hands over the plain key.
 // What is malformed is left out and described in `notices`, by the name of its `tag`.

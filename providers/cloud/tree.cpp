@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
-#include "providers/edge/call.hpp"
+#include "messages/model/text.hpp"
+#include "support/call.hpp"
 
 namespace nodetide::cloud {
 namespace {

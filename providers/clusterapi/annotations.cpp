@@ -6,10 +6,10 @@
 #include <array>
 #include <limits>
 
-#include "messages/text.hpp"
-#include "providers/edge/group_options.hpp"
-#include "providers/http/url.hpp"
-#include "providers/text/syntax.hpp"
+#include "messages/model/text.hpp"
+#include "providers/group_options.hpp"
+#include "support/http/url.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::clusterapi {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/clusterapi/decode.hpp"
 
 namespace nodetide::clusterapi {
@@ -15,9 +15,9 @@ using kubernetes::path_segment;
 std::optional<Api> first_api_serving(kubernetes::Client& client, const std::string& group, const std::string& pinned,
                                      const std::vector<std::string>& kinds, const std::stop_token& stop) {
   const std::string root = "/apis/" + path_segment(group);
-  const Permit permit{.lane = "discovery/" + group + "/" + kinds.front()};
+  const CallGuard call_guard{.lane = "discovery/" + group + "/" + kinds.front()};
   const auto get = [&](const std::string& path) {
-    return client.call({.path = path, .timeout = 10s, .stop = stop}, permit);
+    return client.call({.path = path, .timeout = 10s, .stop = stop}, call_guard);
   };
   try {
     for (const std::string& version : pinned.empty() ? decode_versions(get(root)) : std::vector{pinned}) {

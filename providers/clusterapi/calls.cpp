@@ -1,6 +1,6 @@
 #include "providers/clusterapi/calls.hpp"
 
-#include "messages/json.hpp"
+#include "messages/codec/json.hpp"
 #include "providers/clusterapi/decode.hpp"
 
 namespace nodetide::clusterapi {
@@ -41,14 +41,15 @@ std::string narrowing_selector(const Scalable& group, std::string_view api_group
 std::optional<Calls::Versioned> Calls::get(const Ref& group) {
   if (!api_.serves(name_of(group.kind))) return std::nullopt;
   try {
-    const std::string reply = client_.call({.path = api_.path(group)}, permit_);
+    const std::string reply = client_.call({.path = api_.path(group)}, call_guard_);
     return reading_reply(
         [&] { return Versioned{decode_scalable(group.kind, reply, api_.group), decode_resource_version(reply)}; });
   } catch (const CallError& error) {
     if (error.failure() != CallFailure::NotFound) throw;
   }
   // A version that an upgrade has withdrawn answers the same. Then this throws, for the group may well exist.
-  client_.call({.path = api_.collection(name_of(group.kind), group.name.space), .query = {{"limit", "1"}}}, permit_);
+  client_.call({.path = api_.collection(name_of(group.kind), group.name.space), .query = {{"limit", "1"}}},
+               call_guard_);
   return std::nullopt;
 }
 
@@ -63,7 +64,7 @@ void Calls::list_members(Family& family) {
                                   .query = {{"limit", "500"}}};
       if (!selector.empty()) request.query.emplace_back("labelSelector", selector);
       if (!next.empty()) request.query.emplace_back("continue", next);
-      const std::string page = client_.call(request, permit_);
+      const std::string page = client_.call(request, call_guard_);
       next = reading_reply([&] { return decode_page(page, visit); });
     } while (!next.empty());
   };
@@ -91,28 +92,28 @@ void Calls::set_replicas(const Ref& group, const std::string& resource_version, 
                     .path = path + "/scale",
                     .body = dump_json(change),
                     .content_type = "application/merge-patch+json"},
-                   permit_);
+                   call_guard_);
     } catch (const CallError& error) {
       // Upstream's older roles allow only `update`.
       if (error.failure() != CallFailure::Denied) throw;
-      client_.call({.method = "PUT", .path = path + "/scale", .body = dump_json(scale)}, permit_);
+      client_.call({.method = "PUT", .path = path + "/scale", .body = dump_json(scale)}, call_guard_);
     }
     return;
   }
   // Upstream's role allows neither `scale` nor `patch` on a MachineSet.
-  const std::string reply = client_.call({.path = path}, permit_);
+  const std::string reply = client_.call({.path = path}, call_guard_);
   std::string body = reading_reply([&] {
     Json set = parse_json(reply);
     set.merge_patch(change);
     return dump_json(set);
   });
-  client_.call({.method = "PUT", .path = path, .body = std::move(body)}, permit_);
+  client_.call({.method = "PUT", .path = path, .body = std::move(body)}, call_guard_);
 }
 
 void Calls::set_mark(const ObjectName& machine, bool marked) {
   const std::string path = api_.path({Kind::Machine, machine});
   try {
-    const std::string reply = client_.call({.path = path}, permit_);
+    const std::string reply = client_.call({.path = path}, call_guard_);
     const Mark mark = reading_reply([&] { return decode_machine(reply, api_.group).machine.mark; });
     if (mark == Mark::Foreign || (mark == Mark::None && !marked)) return;
     std::string body = reading_reply([&] {
@@ -123,7 +124,7 @@ void Calls::set_mark(const ObjectName& machine, bool marked) {
       annotations.merge_patch({{key, marked ? Json(renews ? renewed_mark : own_mark) : Json()}});
       return dump_json(object);
     });
-    const std::string written = client_.call({.method = "PUT", .path = path, .body = std::move(body)}, permit_);
+    const std::string written = client_.call({.method = "PUT", .path = path, .body = std::move(body)}, call_guard_);
     const auto unchanged = [&] { return decode_resource_version(written) == decode_resource_version(reply); };
     if (marked && mark == Mark::Ours && reading_reply(unchanged)) {
       throw CallError(CallFailure::Rejected, "the mark was accepted, but the machine did not change");

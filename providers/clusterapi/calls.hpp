@@ -11,8 +11,8 @@ namespace nodetide::clusterapi {
 // The uncached reads and the writes of one command. Each throws CallError.
 class Calls {
  public:
-  Calls(kubernetes::Client& client, Api api, const Permit& permit)
-      : client_(client), api_(std::move(api)), permit_(permit) {}
+  Calls(kubernetes::Client& client, Api api, const CallGuard& call_guard)
+      : client_(client), api_(std::move(api)), call_guard_(call_guard) {}
 
   struct Versioned {
     Scalable object;
@@ -31,7 +31,7 @@ class Calls {
  private:
   kubernetes::Client& client_;
   Api api_;
-  const Permit& permit_;
+  const CallGuard& call_guard_;
 };
 
 }  // namespace nodetide::clusterapi

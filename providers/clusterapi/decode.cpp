@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/fields.hpp"
 
 namespace nodetide::clusterapi {

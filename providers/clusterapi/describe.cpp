@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/clusterapi/annotations.hpp"
 
 namespace nodetide::clusterapi {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/shared.hpp"
+#include "messages/model/shared.hpp"
 #include "providers/clusterapi/objects.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/clusterapi/scope.hpp"

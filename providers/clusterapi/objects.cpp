@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::clusterapi {
 

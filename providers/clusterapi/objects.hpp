@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/group.hpp"
-#include "messages/selector.hpp"
+#include "messages/model/group.hpp"
+#include "messages/model/selector.hpp"
 
 // Cluster API's objects, reduced to the fields that matter and with v1beta1 and v1beta2 read alike.
 namespace nodetide::clusterapi {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/clusterapi/scope.hpp"
-#include "providers/edge/environment.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/environment.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::clusterapi {
 

@@ -29,10 +29,10 @@ class ClusterApiProvider final : public Provider {
     if (publisher_) publisher_->resync();
   }
 
-  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override {
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const CallGuard& call_guard) override {
     const std::optional<Ref> ref = Ref::parse(id);
     if (!ref) return std::nullopt;
-    Calls calls = calls_for(permit);
+    Calls calls = calls_for(call_guard);
     std::optional<Calls::Versioned> fresh = calls.get(*ref);
     if (!fresh) return std::nullopt;
 
@@ -43,16 +43,16 @@ class ClusterApiProvider final : public Provider {
     return GroupReading{describe(family, options_).group, managed, std::move(fresh->resource_version)};
   }
 
-  void set_target(const GroupReading& reading, int target, const Permit& permit) override {
-    calls_for(permit).set_replicas(require_ref(reading.group.id), reading.revision, target);
+  void set_target(const GroupReading& reading, int target, const CallGuard& call_guard) override {
+    calls_for(call_guard).set_replicas(require_ref(reading.group.id), reading.revision, target);
   }
 
-  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) override {
+  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const CallGuard& call_guard) override {
     const std::string space = require_ref(id).name.space;
     if (!machine.value.starts_with(space + "/")) {
       throw CallError(CallFailure::Rejected, "machine " + machine.value + " is not in the namespace of " + id.value);
     }
-    calls_for(permit).set_mark({space, machine.value.substr(space.size() + 1)}, marked);
+    calls_for(call_guard).set_mark({space, machine.value.substr(space.size() + 1)}, marked);
   }
 
  private:
@@ -61,9 +61,9 @@ class ClusterApiProvider final : public Provider {
     throw CallError(CallFailure::NotFound, id.value + " is not a Cluster API group");
   }
 
-  Calls calls_for(const Permit& permit) {
+  Calls calls_for(const CallGuard& call_guard) {
     const std::lock_guard lock(cache_.mutex);
-    if (std::optional<Api> api = mirror_ ? mirror_->api() : std::nullopt) return {client_, std::move(*api), permit};
+    if (std::optional<Api> api = mirror_ ? mirror_->api() : std::nullopt) return {client_, std::move(*api), call_guard};
     throw CallError(CallFailure::Unreachable, "the version of Cluster API is not known yet");
   }
 

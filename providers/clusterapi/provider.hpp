@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "providers/edge/provider.hpp"
 #include "providers/kubernetes/client.hpp"
+#include "providers/provider.hpp"
 
 namespace nodetide::clusterapi {
 

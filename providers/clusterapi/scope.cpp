@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
-#include "providers/text/syntax.hpp"
+#include "messages/model/text.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::clusterapi {
 namespace {

@@ -9,15 +9,15 @@
 #include <mutex>
 #include <set>
 
-#include "messages/digest.hpp"
+#include "messages/codec/digest.hpp"
+#include "providers/cloud/oauth/signer.hpp"
 #include "providers/cloud/tags.hpp"
-#include "providers/cloud/turnover.hpp"
-#include "providers/edge/refusal.hpp"
+#include "providers/cloud/upgrade_detector.hpp"
 #include "providers/gce/blue_green.hpp"
 #include "providers/gce/compute.hpp"
 #include "providers/gce/credentials.hpp"
-#include "providers/oauth/signer.hpp"
-#include "providers/text/syntax.hpp"
+#include "providers/refusal.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::gce {
 namespace {
@@ -112,7 +112,7 @@ class GceApi final : public cloud::Api {
 
   void remove(const GroupReading& reading, const MachineId& machine, const cloud::Caller& caller) override {
     const GroupName name = group_named(reading.group.id.value);
-    turnover_.disregard(reading.group.id, machine);
+    upgrade_detector_.disregard(reading.group.id, machine);
     forget_order(name);
     compute_.remove(name, machine.value, caller);
   }
@@ -296,7 +296,7 @@ class GceApi final : public cloud::Api {
 
   void add_gke_upgrade(const Manager& manager, const InstanceTemplate& from, bool for_command, Group& group,
                        const cloud::Caller& caller) {
-    if (!manager.proactive && turnover_.under_way(group, uptime()) && group.rolling.empty()) {
+    if (!manager.proactive && upgrade_detector_.under_way(group, uptime()) && group.rolling.empty()) {
       group.rolling = "GKE is upgrading its instances to a new template";
     }
     const auto alike = [&] { return namesakes(manager, *recent_managers(manager.name.zone, caller)); };
@@ -378,7 +378,7 @@ class GceApi final : public cloud::Api {
   cloud::Remembered<std::vector<Zone>> zones_{1h};
   cloud::Remembered<Shared<InstanceTemplate>> templates_{1h};
   cloud::Remembered<std::optional<MachineType>> types_{1h};
-  cloud::Turnover turnover_;
+  cloud::UpgradeDetector upgrade_detector_;
 
   std::mutex mutex_;
   std::map<Zone, ZoneListing> listings_;

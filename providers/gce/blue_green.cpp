@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "providers/edge/log.hpp"
 #include "providers/gce/compute.hpp"
+#include "support/log.hpp"
 
 namespace nodetide::gce {
 namespace {

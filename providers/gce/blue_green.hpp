@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "providers/cloud/caches.hpp"
+#include "providers/cloud/oauth/bearer.hpp"
 #include "providers/cloud/optional_call.hpp"
 #include "providers/gce/resources.hpp"
-#include "providers/oauth/bearer.hpp"
 
 // In a blue-green upgrade, GKE gives a node pool a second set of groups, drains the first, and keeps it for a rollback.
 // Nothing in a group itself shows that.

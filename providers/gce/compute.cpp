@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "providers/edge/refusal.hpp"
-#include "providers/oauth/signer.hpp"
-#include "providers/text/json_text.hpp"
+#include "providers/cloud/oauth/signer.hpp"
+#include "providers/refusal.hpp"
+#include "support/text/json_text.hpp"
 
 namespace nodetide::gce {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "providers/cloud/oauth/bearer.hpp"
 #include "providers/gce/resources.hpp"
-#include "providers/oauth/bearer.hpp"
 
 namespace nodetide::gce {
 

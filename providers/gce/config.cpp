@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "providers/cloud/ini.hpp"
+#include "providers/cloud/oauth/bearer.hpp"
 #include "providers/gce/names.hpp"
-#include "providers/oauth/bearer.hpp"
-#include "providers/text/file.hpp"
-#include "providers/text/syntax.hpp"
+#include "support/text/file.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::gce {
 namespace {

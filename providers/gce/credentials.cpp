@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "providers/edge/environment.hpp"
-#include "providers/oauth/signer.hpp"
-#include "providers/text/file.hpp"
-#include "providers/text/json_text.hpp"
+#include "providers/cloud/oauth/signer.hpp"
+#include "support/environment.hpp"
+#include "support/text/file.hpp"
+#include "support/text/json_text.hpp"
 
 namespace nodetide::gce {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "providers/cloud/oauth/bearer.hpp"
 #include "providers/gce/config.hpp"
-#include "providers/oauth/bearer.hpp"
 
 namespace nodetide::gce {
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <optional>
 
-#include "messages/text.hpp"
-#include "providers/text/field.hpp"
-#include "providers/text/syntax.hpp"
+#include "messages/model/text.hpp"
+#include "support/text/field.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::gce {
 namespace {

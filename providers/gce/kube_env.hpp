@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/resources.hpp"
-#include "messages/taint.hpp"
+#include "messages/model/resources.hpp"
+#include "messages/model/taint.hpp"
 
 namespace nodetide::gce {
 

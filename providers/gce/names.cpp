@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "messages/text.hpp"
-#include "providers/text/syntax.hpp"
+#include "messages/model/text.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::gce {
 namespace {

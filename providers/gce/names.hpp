@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/ids.hpp"
+#include "messages/model/ids.hpp"
 
 // Addresses in Compute Engine. A URL from a user or a server is only ever taken apart for its names; requests are
 // built from those and the configured endpoint.

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "messages/node.hpp"
-#include "messages/text.hpp"
+#include "messages/model/node.hpp"
+#include "messages/model/text.hpp"
 #include "providers/gce/names.hpp"
 
 namespace nodetide::gce {

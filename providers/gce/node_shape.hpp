@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/group.hpp"
+#include "messages/model/group.hpp"
 #include "providers/gce/kube_env.hpp"
 
 namespace nodetide::gce {

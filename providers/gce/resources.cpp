@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::gce {
 namespace {

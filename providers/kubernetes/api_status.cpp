@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "messages/json.hpp"
+#include "messages/codec/json.hpp"
 #include "providers/kubernetes/splitter.hpp"
 
 namespace nodetide::kubernetes {

@@ -1,7 +1,7 @@
 #include "providers/kubernetes/client.hpp"
 
-#include "providers/http/url.hpp"
 #include "providers/kubernetes/session.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::kubernetes {
 
@@ -15,8 +15,8 @@ std::string path_segment(std::string_view name) {
 Client::Client(const ClientOptions& options) : session_(std::make_unique<Session>(options)) {}
 Client::~Client() = default;
 
-std::string Client::call(const Request& request, const Permit& permit) {
-  http::Reply reply = session_->exchange(request, permit);
+std::string Client::call(const Request& request, const CallGuard& call_guard) {
+  http::Reply reply = session_->exchange(request, call_guard);
   if (!reply.ok()) throw refusal_of(request, reply);
   return std::move(reply.body);
 }

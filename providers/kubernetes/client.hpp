@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "providers/edge/call.hpp"
+#include "support/call.hpp"
 
 namespace nodetide::kubernetes {
 
@@ -57,7 +57,7 @@ class Client {
 
   // The body of a 2xx reply. Throws CallError. A write is sent again only after an answer that proves it was not
   // applied (429 throttling, 401 with a refreshed credential), and `permit.check` runs before every attempt.
-  std::string call(const Request& request, const Permit& permit = {});
+  std::string call(const Request& request, const CallGuard& call_guard = {});
 
   // Makes calls in progress, and all later ones, fail promptly.
   void cancel();

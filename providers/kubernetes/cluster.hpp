@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "providers/edge/cluster_access.hpp"
-#include "providers/edge/provider.hpp"
+#include "providers/cluster_access.hpp"
 #include "providers/kubernetes/client.hpp"
+#include "providers/provider.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "messages/digest.hpp"
-#include "messages/json.hpp"
+#include "messages/codec/digest.hpp"
+#include "messages/codec/json.hpp"
 #include "providers/kubernetes/cluster.hpp"
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/decoder.hpp"
@@ -111,8 +111,8 @@ class ApiClusterAccess final : public ClusterAccess {
  public:
   ApiClusterAccess(Client& client, ObjectName status) : client_(client), status_(std::move(status)) {}
 
-  std::optional<NodeReading> read_node(const NodeName& name, const Permit& permit) override {
-    std::optional<std::string> text = get(core_path("nodes", {.name = name.value}), permit);
+  std::optional<NodeReading> read_node(const NodeName& name, const CallGuard& call_guard) override {
+    std::optional<std::string> text = get(core_path("nodes", {.name = name.value}), call_guard);
     if (!text) return std::nullopt;
     return understanding("node " + name.value, [&] {
       const std::optional<Observed> observed = decode_object(Source::Nodes, *text);
@@ -124,11 +124,11 @@ class ApiClusterAccess final : public ClusterAccess {
     });
   }
 
-  std::vector<Pod> read_pods(const NodeName& node, const Permit& permit) override {
+  std::vector<Pod> read_pods(const NodeName& node, const CallGuard& call_guard) override {
     std::vector<Pod> pods;
     Decoder decoder(Source::Pods);
     const std::string selector = fmt::format("{},{}", field_equals("spec.nodeName", node.value), pods_not_ended);
-    list("pods", {{"fieldSelector", selector}}, permit, [&](JsonValue item) {
+    list("pods", {{"fieldSelector", selector}}, call_guard, [&](JsonValue item) {
       const Decoded decoded = decoder.decode(item.object_text());
       if (!decoded.problem.empty()) throw InputError(decoded.problem);
       if (decoded.object) pods.push_back(*std::get<Shared<Pod>>(*decoded.object));
@@ -136,24 +136,24 @@ class ApiClusterAccess final : public ClusterAccess {
     return pods;
   }
 
-  bool has_node(const std::string& key, const Permit& permit) override {
+  bool has_node(const std::string& key, const CallGuard& call_guard) override {
     bool found = false;
-    list("nodes", {}, permit, [&](JsonValue item) {
+    list("nodes", {}, call_guard, [&](JsonValue item) {
       item.member("spec", [&](JsonValue spec) { found = found || node_key(spec.text_at("providerID")) == key; });
     });
     return found;
   }
 
-  void write_marks(const NodeReading& reading, const NodeMarks& marks, const Permit& permit) override {
+  void write_marks(const NodeReading& reading, const NodeMarks& marks, const CallGuard& call_guard) override {
     const std::string& name = reading.node.name.value;
     understanding("node " + name, [&] {
       Json node = parse_for_update(reading.original);
       edit_marks(node, reading.node.marks, marks);
-      send("PUT", core_path("nodes", {.name = name}), node, permit);
+      send("PUT", core_path("nodes", {.name = name}), node, call_guard);
     });
   }
 
-  void evict(const Eviction& eviction, const Permit& permit) override {
+  void evict(const Eviction& eviction, const CallGuard& call_guard) override {
     const ObjectName& pod = eviction.pod.id;
     const Json options{{"gracePeriodSeconds", std::chrono::ceil<std::chrono::seconds>(eviction.grace).count()},
                        {"preconditions", {{"uid", eviction.pod.uid.value}}}};
@@ -162,12 +162,12 @@ class ApiClusterAccess final : public ClusterAccess {
           {"kind", "Eviction"},
           {"metadata", {{"namespace", pod.space}, {"name", pod.name}}},
           {"deleteOptions", options}},
-         permit);
+         call_guard);
   }
 
-  void write_status(const WriteStatus& status, const Permit& permit) override {
+  void write_status(const WriteStatus& status, const CallGuard& call_guard) override {
     const std::string path = core_path("configmaps", status_);
-    const std::optional<std::string> existing = get(path, permit);
+    const std::optional<std::string> existing = get(path, call_guard);
     understanding("ConfigMap " + status_.text(), [&] {
       Json config = existing ? parse_for_update(*existing)
                              : Json{{"apiVersion", "v1"},
@@ -177,11 +177,11 @@ class ApiClusterAccess final : public ClusterAccess {
       Json& data = config["data"] = Json::object();
       for (const auto& [key, value] : status.data) data[key] = value;
       send(existing ? "PUT" : "POST", existing ? path : collection_path(core_api, status_.space, "configmaps"), config,
-           permit);
+           call_guard);
     });
   }
 
-  void write_event(const WriteEvent& event, const Permit& permit) override {
+  void write_event(const WriteEvent& event, const CallGuard& call_guard) override {
     const std::string space = event.object.space.empty() ? "default" : event.object.space;
     const std::string time = format_time(event.time);
     const std::string name = event_name(event.object.name, digest_of(event, events_written_++));
@@ -203,14 +203,14 @@ class ApiClusterAccess final : public ClusterAccess {
           {"firstTimestamp", time},
           {"lastTimestamp", time},
           {"count", 1}},
-         permit);
+         call_guard);
   }
 
  private:
   // Reads name no resourceVersion, which makes them consistent.
-  std::optional<std::string> get(const std::string& path, const Permit& permit) {
+  std::optional<std::string> get(const std::string& path, const CallGuard& call_guard) {
     try {
-      return client_.call({.path = path}, permit);
+      return client_.call({.path = path}, call_guard);
     } catch (const CallError& error) {
       if (error.failure() != CallFailure::NotFound) throw;
       return std::nullopt;
@@ -218,19 +218,19 @@ class ApiClusterAccess final : public ClusterAccess {
   }
 
   // The manager's name is what later tells nodetide's cordons from upstream's.
-  void send(const char* method, const std::string& path, const Json& body, const Permit& permit) {
+  void send(const char* method, const std::string& path, const Json& body, const CallGuard& call_guard) {
     client_.call({.method = method, .path = path, .query = {{"fieldManager", "nodetide"}}, .body = dump_json(body)},
-                 permit);
+                 call_guard);
   }
 
-  void list(std::string_view plural, Query selectors, const Permit& permit, Visit<JsonValue> visit) {
+  void list(std::string_view plural, Query selectors, const CallGuard& call_guard, Visit<JsonValue> visit) {
     selectors.emplace_back("limit", "500");
     JsonReader reader;
     std::string token;
     do {
       Request request{.path = collection_path(core_api, "", plural), .query = selectors};
       if (!token.empty()) request.query.emplace_back("continue", token);
-      const std::string page = client_.call(request, permit);
+      const std::string page = client_.call(request, call_guard);
       token = understanding(plural, [&] { return read_page(reader, page, token, visit); });
     } while (!token.empty());
   }

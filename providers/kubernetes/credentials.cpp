@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/log.hpp"
-#include "providers/edge/survive.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/exec_plugin.hpp"
+#include "support/clock.hpp"
+#include "support/log.hpp"
+#include "support/survive.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

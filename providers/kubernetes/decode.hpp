@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/priorities.hpp"

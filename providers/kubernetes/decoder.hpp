@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 #include "providers/kubernetes/json_reader.hpp"
 #include "providers/kubernetes/pod_draft.hpp"
 

@@ -12,10 +12,10 @@
 #include <map>
 #include <system_error>
 
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/api_status.hpp"
 #include "providers/kubernetes/splitter.hpp"
+#include "support/clock.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/resources.hpp"
-#include "messages/selector.hpp"
-#include "messages/taint.hpp"
+#include "messages/model/resources.hpp"
+#include "messages/model/selector.hpp"
+#include "messages/model/taint.hpp"
 #include "providers/kubernetes/json_reader.hpp"
 
 namespace nodetide::kubernetes {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "messages/pod.hpp"
-#include "messages/storage.hpp"
+#include "messages/model/pod.hpp"
+#include "messages/model/storage.hpp"
 #include "providers/kubernetes/json_reader.hpp"
 
 namespace nodetide::kubernetes {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/watch.hpp"
 
 namespace nodetide::kubernetes {

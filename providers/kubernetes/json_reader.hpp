@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/quantity.hpp"
-#include "messages/time.hpp"
+#include "messages/model/quantity.hpp"
+#include "messages/model/time.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -2,7 +2,7 @@
 
 // One reader for each kind but pods. Each fills in `metadata`, and leaves the result's own name to its caller.
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 #include "providers/kubernetes/fields.hpp"
 
 namespace nodetide::kubernetes {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/marks.hpp"
 

@@ -1,10 +1,10 @@
 #include <filesystem>
 
-#include "providers/http/base64.hpp"
-#include "providers/http/url.hpp"
 #include "providers/kubernetes/profile.hpp"
-#include "providers/text/file.hpp"
-#include "providers/text/yaml.hpp"
+#include "support/http/base64.hpp"
+#include "support/http/url.hpp"
+#include "support/text/file.hpp"
+#include "support/text/yaml.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -7,10 +7,10 @@
 #include <random>
 #include <thread>
 
-#include "messages/json.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/environment.hpp"
-#include "providers/edge/log.hpp"
+#include "messages/codec/json.hpp"
+#include "support/clock.hpp"
+#include "support/environment.hpp"
+#include "support/log.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

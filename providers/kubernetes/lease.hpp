@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "messages/ids.hpp"
+#include "messages/model/ids.hpp"
 #include "providers/kubernetes/client.hpp"
 
 namespace nodetide::kubernetes {

@@ -4,9 +4,9 @@
 
 #include <charconv>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/fields.hpp"
-#include "providers/text/json_text.hpp"
+#include "support/text/json_text.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

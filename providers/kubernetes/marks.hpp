@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/node.hpp"
+#include "messages/model/node.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/priority.hpp"
-#include "messages/text.hpp"
+#include "messages/model/priority.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/in_tree.hpp"
 
 namespace nodetide::kubernetes {

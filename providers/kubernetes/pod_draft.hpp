@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "messages/pod.hpp"
+#include "messages/model/pod.hpp"
 #include "providers/kubernetes/fields.hpp"
 #include "providers/kubernetes/pod_placement.hpp"
 #include "providers/kubernetes/pod_requests.hpp"

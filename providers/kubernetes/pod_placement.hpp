@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/pod.hpp"
+#include "messages/model/pod.hpp"
 #include "providers/kubernetes/json_reader.hpp"
 
 namespace nodetide::kubernetes {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/flat_map.hpp"
-#include "messages/resources.hpp"
+#include "messages/model/flat_map.hpp"
+#include "messages/model/resources.hpp"
 #include "providers/kubernetes/json_reader.hpp"
 
 namespace nodetide::kubernetes {

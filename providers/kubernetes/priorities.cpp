@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "providers/text/yaml.hpp"
+#include "support/text/yaml.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

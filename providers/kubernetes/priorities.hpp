@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "messages/text.hpp"
-#include "providers/edge/environment.hpp"
-#include "providers/http/url.hpp"
-#include "providers/text/file.hpp"
+#include "messages/model/text.hpp"
+#include "support/environment.hpp"
+#include "support/http/url.hpp"
+#include "support/text/file.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "providers/http/client.hpp"
 #include "providers/kubernetes/client.hpp"
+#include "support/http/client.hpp"
 
 namespace nodetide::kubernetes {
 

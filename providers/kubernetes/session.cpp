@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "providers/edge/clock.hpp"
-#include "providers/edge/log.hpp"
-#include "providers/http/url.hpp"
 #include "providers/kubernetes/api_status.hpp"
+#include "support/clock.hpp"
+#include "support/http/url.hpp"
+#include "support/log.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -38,7 +38,7 @@ CallError refusal_of(const Request& request, const http::Reply& reply) {
 Session::Session(const ClientOptions& options)
     : read_only_(options.read_only), credentials_(options), throttle_(options.qps, options.burst) {}
 
-http::Reply Session::exchange(const Request& request, const Permit& permit, http::Request wire) {
+http::Reply Session::exchange(const Request& request, const CallGuard& call_guard, http::Request wire) {
   if (read_only_ && request.method != "GET") {
     throw CallError(CallFailure::Rejected, fmt::format("a dry run does not send {} {}", request.method, request.path));
   }
@@ -47,14 +47,14 @@ http::Reply Session::exchange(const Request& request, const Permit& permit, http
   const std::stop_callback on_cancel(cancelled_.get_token(), relay);
   const std::stop_callback on_stop(request.stop, relay);
   wire.stop = stop.get_token();
-  wire.before_send = permit.check;
+  wire.before_send = call_guard.check;
   const auto left = [deadline = uptime() + request.timeout] { return deadline - uptime(); };
 
   const int most_retries = request.unmetered && wire.on_body ? 0 : 10;
   bool refreshed = false;
   for (int retries = 0;; ++retries) {
     std::optional<Throttle::Slot> slot;
-    if (!request.unmetered) slot.emplace(throttle_, permit.lane, left(), wire.stop);
+    if (!request.unmetered) slot.emplace(throttle_, call_guard.lane, left(), wire.stop);
     const Credentials::Handle profile = credentials_.current(left(), wire.stop);
     wire.timeout = wire.on_body ? std::nullopt : std::optional(left());
     // A write that leaves with no time to be answered would be in doubt for nothing.

@@ -4,10 +4,10 @@
 #include <mutex>
 #include <stop_token>
 
-#include "providers/http/client.hpp"
 #include "providers/kubernetes/client.hpp"
 #include "providers/kubernetes/credentials.hpp"
 #include "providers/kubernetes/throttle.hpp"
+#include "support/http/client.hpp"
 
 namespace nodetide::kubernetes {
 
@@ -19,7 +19,7 @@ class Session {
   // The last reply, whatever its status, after the retries that are safe. A watch gets none, because it must first
   // say that it is behind. `wire` brings the callbacks and deadlines
   // of a stream, which `request.timeout` does not bound once it has left. Throws CallError.
-  http::Reply exchange(const Request& request, const Permit& permit, http::Request wire = {});
+  http::Reply exchange(const Request& request, const CallGuard& call_guard, http::Request wire = {});
 
   void cancel() { cancelled_.request_stop(); }
   [[nodiscard]] std::stop_token cancelled() const { return cancelled_.get_token(); }

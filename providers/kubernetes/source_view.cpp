@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "messages/digest.hpp"
-#include "providers/edge/log.hpp"
+#include "messages/codec/digest.hpp"
 #include "providers/kubernetes/priorities.hpp"
+#include "support/log.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

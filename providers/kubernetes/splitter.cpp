@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 #if defined(__SSE2__)
 #include <emmintrin.h>

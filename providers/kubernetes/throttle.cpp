@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "providers/edge/call.hpp"
+#include "support/call.hpp"
 
 namespace nodetide::kubernetes {
 

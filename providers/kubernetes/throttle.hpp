@@ -10,7 +10,7 @@
 #include <stop_token>
 #include <string>
 
-#include "messages/time.hpp"
+#include "messages/model/time.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -7,13 +7,13 @@
 #include <thread>
 #include <utility>
 
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/log.hpp"
-#include "providers/edge/survive.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/api_status.hpp"
 #include "providers/kubernetes/session.hpp"
 #include "providers/kubernetes/watch_term.hpp"
+#include "support/clock.hpp"
+#include "support/log.hpp"
+#include "support/survive.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 #include "providers/kubernetes/client.hpp"
 #include "providers/kubernetes/splitter.hpp"
 

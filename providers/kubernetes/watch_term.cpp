@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "providers/edge/clock.hpp"
+#include "support/clock.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "messages/time.hpp"
+#include "messages/model/time.hpp"
 
 namespace nodetide::kubernetes {
 

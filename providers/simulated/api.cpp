@@ -34,13 +34,14 @@ void Api::die() {
 
 void Api::note(Call call) { world_.history.note(Called{callers_.back().execution, std::move(call)}); }
 
-Fate Api::send(const Call& call, const GroupId& group, const Permit& permit) {
+Fate Api::send(const Call& call, const GroupId& group, const CallGuard& call_guard) {
   if (callers_.back().hung) throw CallError(CallFailure::Unreachable, "no time is left for this command");
   Fate fate = faults_.fate_of(call);
-  if (fate.latency > 0s && callers_.size() <= most_nested_calls) world_.agenda.run_until(world_.now() + fate.latency);
-  while (process_.alive() && !process_.awake()) world_.agenda.run_until(process_.paused_until());
+  if (fate.latency > 0s && callers_.size() <= most_nested_calls)
+    world_.virtual_clock.run_until(world_.now() + fate.latency);
+  while (process_.alive() && !process_.awake()) world_.virtual_clock.run_until(process_.paused_until());
   if (!process_.alive() || fate.kind == Fate::Kind::KillsBefore) die();
-  permit.check();
+  call_guard.check();
   if (world_.cloud.has(group)) fate = fate_in_group(world_.cloud.spec(group).calls, fate);
   if (fate.kind == Fate::Kind::Fails) {
     throw CallError(fate.failure, fate.failure == CallFailure::Throttled ? "too many requests" : "the call failed");
@@ -48,14 +49,14 @@ Fate Api::send(const Call& call, const GroupId& group, const Permit& permit) {
   return fate;
 }
 
-void Api::read(const Call& call, const GroupId& group, const Permit& permit) {
-  const Fate::Kind kind = send(call, group, permit).kind;
+void Api::read(const Call& call, const GroupId& group, const CallGuard& call_guard) {
+  const Fate::Kind kind = send(call, group, call_guard).kind;
   if (kind == Fate::Kind::KillsAfter) die();
   if (kind == Fate::Kind::Hangs || kind == Fate::Kind::LandsLate) hang();
 }
 
-void Api::write(const Call& call, const GroupId& group, const Permit& permit, Effect effect) {
-  const Fate fate = send(call, group, permit);
+void Api::write(const Call& call, const GroupId& group, const CallGuard& call_guard, Effect effect) {
+  const Fate fate = send(call, group, call_guard);
   note(call);
   if (fate.kind == Fate::Kind::Ignored) return;
   if (fate.kind == Fate::Kind::Hangs) hang();
@@ -68,7 +69,7 @@ void Api::write(const Call& call, const GroupId& group, const Permit& permit, Ef
     land();
     return;
   }
-  world_.agenda.after(fate.delay, [&world = world_, land = std::move(land)] {
+  world_.virtual_clock.after(fate.delay, [&world = world_, land = std::move(land)] {
     try {
       land();
     } catch (const CallError& error) {
@@ -79,31 +80,31 @@ void Api::write(const Call& call, const GroupId& group, const Permit& permit, Ef
   hang();
 }
 
-std::optional<NodeReading> Api::read_node(const NodeName& name, const Permit& permit) {
-  read(NodeRead{.name = name}, {}, permit);
+std::optional<NodeReading> Api::read_node(const NodeName& name, const CallGuard& call_guard) {
+  read(NodeRead{.name = name}, {}, call_guard);
   const Shared<Node> node = world_.objects.node(name);
   note(NodeRead{name, node});
   if (!node) return std::nullopt;
   return NodeReading{*node, world_.upstream_cordons.contains(name), revision_of(world_, name)};
 }
 
-std::vector<Pod> Api::read_pods(const NodeName& node, const Permit& permit) {
-  read(PodsRead{.node = node}, {}, permit);
+std::vector<Pod> Api::read_pods(const NodeName& node, const CallGuard& call_guard) {
+  read(PodsRead{.node = node}, {}, call_guard);
   std::vector<Pod> pods;
   for (const Shared<Pod>& pod : world_.pods_on(node)) pods.push_back(*pod);
   note(PodsRead{node, pods});
   return pods;
 }
 
-bool Api::has_node(const std::string& key, const Permit& permit) {
-  read(KeyRead{.key = key}, {}, permit);
+bool Api::has_node(const std::string& key, const CallGuard& call_guard) {
+  read(KeyRead{.key = key}, {}, call_guard);
   const bool found = std::ranges::any_of(world_.objects.list<Node>(Source::Nodes),
                                          [&](const Shared<Node>& node) { return node_key(node->provider_id) == key; });
   note(KeyRead{key, found});
   return found;
 }
 
-void Api::write_marks(const NodeReading& reading, const NodeMarks& marks, const Permit& permit) {
+void Api::write_marks(const NodeReading& reading, const NodeMarks& marks, const CallGuard& call_guard) {
   const auto require = [name = reading.node.name, revision = reading.original](const World& world) {
     if (!world.objects.node(name)) throw CallError(CallFailure::NotFound, "the node is gone");
     if (revision_of(world, name) != revision) throw CallError(CallFailure::Conflict, "the node has changed");
@@ -117,27 +118,29 @@ void Api::write_marks(const NodeReading& reading, const NodeMarks& marks, const 
       }
     });
   };
-  write(MarksWrite{reading.node, marks}, {}, permit, {require, apply});
+  write(MarksWrite{reading.node, marks}, {}, call_guard, {require, apply});
 }
 
-void Api::evict(const Eviction& eviction, const Permit& permit) {
-  write(EvictionWrite{eviction}, {}, permit,
+void Api::evict(const Eviction& eviction, const CallGuard& call_guard) {
+  write(EvictionWrite{eviction}, {}, call_guard,
         {[eviction](const World& world) { world.budgets.require_evictable(eviction); },
          [eviction](World& world) { world.objects.delete_pod(eviction.pod.id, world.now() + eviction.grace); }});
 }
 
-void Api::write_status(const WriteStatus& status, const Permit& permit) {
+void Api::write_status(const WriteStatus& status, const CallGuard& call_guard) {
   SavedState saved{Uid("uid-status"), status.data};
   saved.data.erase("status");
-  write(ReportWrite{}, {}, permit, {.apply = [name = status_map_, saved = share(std::move(saved))](World& world) {
+  write(ReportWrite{}, {}, call_guard, {.apply = [name = status_map_, saved = share(std::move(saved))](World& world) {
           world.objects.put(Source::SavedState, name, saved);
         }});
 }
 
-void Api::write_event(const WriteEvent& /*event*/, const Permit& permit) { write(ReportWrite{}, {}, permit, {}); }
+void Api::write_event(const WriteEvent& /*event*/, const CallGuard& call_guard) {
+  write(ReportWrite{}, {}, call_guard, {});
+}
 
-std::optional<GroupReading> Api::read_group(const GroupId& id, Freshness freshness, const Permit& permit) {
-  read(GroupRead{.id = id}, id, permit);
+std::optional<GroupReading> Api::read_group(const GroupId& id, Freshness freshness, const CallGuard& call_guard) {
+  read(GroupRead{.id = id}, id, call_guard);
   std::optional<GroupReading> reading;
   if (world_.cloud.has(id)) reading = world_.cloud.read(id);
   if (const Shared<Group> cached = watches_.cached(id); reading && cached && freshness == Freshness::Size) {
@@ -148,29 +151,30 @@ std::optional<GroupReading> Api::read_group(const GroupId& id, Freshness freshne
   return reading;
 }
 
-void Api::set_target(const GroupReading& reading, int target, const Permit& permit) {
+void Api::set_target(const GroupReading& reading, int target, const CallGuard& call_guard) {
   const GroupId& id = reading.group.id;
   const auto require = [id, revision = reading.revision](const World& world) {
     if (world.cloud.spec(id).deletes_directly) return;
     if (world.cloud.read(id).revision != revision) throw CallError(CallFailure::Conflict, "the group has changed");
   };
-  write(TargetWrite{id, reading.group.target, target}, id, permit,
+  write(TargetWrite{id, reading.group.target, target}, id, call_guard,
         {require, [id, target](World& world) { world.cloud.set_target(id, target); }});
 }
 
-void Api::delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines, const Permit& permit) {
+void Api::delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
+                          const CallGuard& call_guard) {
   const GroupId& id = reading.group.id;
   for (const MachineId& machine : machines) {
     const auto require = [id, machine](const World& world) {
       if (!world.cloud.may_remove(id, machine))
         throw CallError(CallFailure::Rejected, "the machine has left its group");
     };
-    write(TargetWrite{id, reading.group.target, reading.group.target - 1, machine}, id, permit,
+    write(TargetWrite{id, reading.group.target, reading.group.target - 1, machine}, id, call_guard,
           {require, [id, machine](World& world) { world.cloud.remove(id, machine); }});
   }
 }
 
-void Api::set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) {
+void Api::set_mark(const GroupId& id, const MachineId& machine, bool marked, const CallGuard& call_guard) {
   const auto mark_in = [id, machine](const World& world) {
     const Group group = world.cloud.read(id).group;
     const Machine* found = group.find(machine);
@@ -186,7 +190,7 @@ void Api::set_mark(const GroupId& id, const MachineId& machine, bool marked, con
   const auto apply = [id, machine, marked, mark_in](World& world) {
     if (mark_in(world) != Mark::Foreign) world.cloud.set_mark(id, machine, marked ? Mark::Ours : Mark::None);
   };
-  write(MarkWrite{id, machine, marked}, id, permit, {require, apply});
+  write(MarkWrite{id, machine, marked}, id, call_guard, {require, apply});
   if (renews && world_.cloud.marks_written(id, machine) == read) {
     throw CallError(CallFailure::Rejected, "the mark was accepted, but the machine did not change");
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/edge/cluster_access.hpp"
-#include "providers/edge/provider.hpp"
+#include "providers/cluster_access.hpp"
+#include "providers/provider.hpp"
 #include "providers/simulated/watches.hpp"
 
 namespace nodetide::simulated {
@@ -35,19 +35,19 @@ class Api final : public ClusterAccess, public Provider {
   void start(EventSink& sink) override { watches_.start(sink); }
   void resync() override { watches_.resync(); }
 
-  std::optional<NodeReading> read_node(const NodeName& name, const Permit& permit) override;
-  std::vector<Pod> read_pods(const NodeName& node, const Permit& permit) override;
-  bool has_node(const std::string& key, const Permit& permit) override;
-  void write_marks(const NodeReading& reading, const NodeMarks& marks, const Permit& permit) override;
-  void evict(const Eviction& eviction, const Permit& permit) override;
-  void write_status(const WriteStatus& status, const Permit& permit) override;
-  void write_event(const WriteEvent& event, const Permit& permit) override;
+  std::optional<NodeReading> read_node(const NodeName& name, const CallGuard& call_guard) override;
+  std::vector<Pod> read_pods(const NodeName& node, const CallGuard& call_guard) override;
+  bool has_node(const std::string& key, const CallGuard& call_guard) override;
+  void write_marks(const NodeReading& reading, const NodeMarks& marks, const CallGuard& call_guard) override;
+  void evict(const Eviction& eviction, const CallGuard& call_guard) override;
+  void write_status(const WriteStatus& status, const CallGuard& call_guard) override;
+  void write_event(const WriteEvent& event, const CallGuard& call_guard) override;
 
-  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const Permit& permit) override;
-  void set_target(const GroupReading& reading, int target, const Permit& permit) override;
-  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const Permit& permit) override;
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const CallGuard& call_guard) override;
+  void set_target(const GroupReading& reading, int target, const CallGuard& call_guard) override;
+  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const CallGuard& call_guard) override;
   void delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
-                       const Permit& permit) override;
+                       const CallGuard& call_guard) override;
 
  private:
   // A write may land after its process has died, so neither part may refer to the process.
@@ -58,9 +58,9 @@ class Api final : public ClusterAccess, public Provider {
   };
 
   // Takes the call's time and throws if it never reaches the server. `group` is empty for the workload cluster.
-  Fate send(const Call& call, const GroupId& group, const Permit& permit);
-  void read(const Call& call, const GroupId& group, const Permit& permit);
-  void write(const Call& call, const GroupId& group, const Permit& permit, Effect effect);
+  Fate send(const Call& call, const GroupId& group, const CallGuard& call_guard);
+  void read(const Call& call, const GroupId& group, const CallGuard& call_guard);
+  void write(const Call& call, const GroupId& group, const CallGuard& call_guard, Effect effect);
   void note(Call call);
   [[noreturn]] void hang();
   [[noreturn]] void die();

@@ -1,6 +1,6 @@
 #include "providers/simulated/budgets.hpp"
 
-#include "providers/edge/call.hpp"
+#include "support/call.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -11,8 +11,8 @@ bool covers(const BudgetSpec& budget, const Pod& pod) {
 
 }  // namespace
 
-Budgets::Budgets(Agenda& agenda, Objects& objects, const Workloads& workloads)
-    : objects_(objects), workloads_(workloads), chore_(agenda, 20ms, [this] { publish(); }) {
+Budgets::Budgets(VirtualClock& virtual_clock, Objects& objects, const Workloads& workloads)
+    : objects_(objects), workloads_(workloads), chore_(virtual_clock, 20ms, [this] { publish(); }) {
   objects.listen([this](const Change& change) { observe(change); });
 }
 

@@ -20,7 +20,7 @@ struct BudgetSpec {
 // The disruption controller and the Eviction API.
 class Budgets {
  public:
-  Budgets(Agenda& agenda, Objects& objects, const Workloads& workloads);
+  Budgets(VirtualClock& virtual_clock, Objects& objects, const Workloads& workloads);
 
   void apply(BudgetSpec spec);
   void remove(const ObjectName& id);
@@ -42,7 +42,7 @@ class Budgets {
   const Workloads& workloads_;
   std::map<ObjectName, Kept> kept_;
   std::set<ObjectName> touched_;
-  Chore chore_;
+  CoalescedTask chore_;
 };
 
 }  // namespace nodetide::simulated

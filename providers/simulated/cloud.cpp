@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "messages/node.hpp"
-#include "messages/sorting.hpp"
+#include "messages/model/node.hpp"
+#include "messages/model/sorting.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -46,13 +46,14 @@ std::string node_prefix(const GroupId& id) {
   return prefix;
 }
 
-Cloud::Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const Budgets& budgets, const History& history)
-    : agenda_(agenda),
+Cloud::Cloud(VirtualClock& virtual_clock, Objects& objects, const Cluster& cluster, const Budgets& budgets,
+             const History& history)
+    : virtual_clock_(virtual_clock),
       objects_(objects),
       cluster_(cluster),
       budgets_(budgets),
       history_(history),
-      chore_(agenda, 200ms, [this] {
+      chore_(virtual_clock, 200ms, [this] {
         for (const GroupId& id : std::exchange(touched_, {})) reconcile(pools_.at(id));
       }) {
   objects.listen([this](const Change& change) {
@@ -101,7 +102,7 @@ void Cloud::add(GroupSpec spec, int size) {
   Pool& pool = pools_[spec.id];
   pool.spec = std::move(spec);
   pool.target = size;
-  const Time created = agenda_.now() - 24h;
+  const Time created = virtual_clock_.now() - 24h;
   for (int count = 0; count < size; ++count) {
     Instance& instance = create(pool, created);
     join(pool, instance, pool.spec.node, {}, created);
@@ -220,7 +221,7 @@ GroupReading Cloud::read(const GroupId& id) const {
   }
   if (spec.amend) spec.amend(group);
   const bool lacking = pool.filled() < group.target;
-  if (lacking && pool.sold_out && agenda_.now() >= *pool.sold_out + shortage_delay)
+  if (lacking && pool.sold_out && virtual_clock_.now() >= *pool.sold_out + shortage_delay)
     group.shortage = "there is no stock";
   return {std::move(group), spec.discovered, std::to_string(pool.revision), spec.deletes_directly,
           spec.deletes_directly && lacking && makes_machines(spec)};
@@ -269,7 +270,7 @@ void Cloud::reconcile(Pool& pool) {
     if (alive.size() == wanted) rebalance(pool);
     return;
   }
-  for (std::size_t count = filled; count < wanted; ++count) boot(pool, create(pool, agenda_.now()));
+  for (std::size_t count = filled; count < wanted; ++count) boot(pool, create(pool, virtual_clock_.now()));
   // In a rollout the old machines go first, whatever their marks. A cloud does not know which have joined.
   stable_sort_by(alive, [&](const Instance* one) {
     return std::tuple(!one->machine.outdated, one->machine.mark == Mark::None || pool.spec.ignores_marks,
@@ -286,8 +287,8 @@ void Cloud::note_stock(Pool& pool, bool lacking) {
   if (!lacking || pool.spec.boot != Boot::OutOfStock) {
     pool.sold_out.reset();
   } else if (!pool.sold_out) {
-    pool.sold_out = agenda_.now();
-    agenda_.after(shortage_delay, [this, &pool] { publish(pool); });
+    pool.sold_out = virtual_clock_.now();
+    virtual_clock_.after(shortage_delay, [this, &pool] { publish(pool); });
   }
 }
 
@@ -314,7 +315,7 @@ Cloud::Instance& Cloud::create(Pool& pool, Time created) {
 }
 
 void Cloud::later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step) {
-  agenda_.after(delay, [this, &pool, id = instance.machine.id, step = std::move(step)] {
+  virtual_clock_.after(delay, [this, &pool, id = instance.machine.id, step = std::move(step)] {
     const auto found = pool.instances.find(id);
     if (found == pool.instances.end() || found->second.machine.deleting) return;
     step(found->second);
@@ -337,12 +338,12 @@ void Cloud::boot(Pool& pool, Instance& instance) {
   if (spec.boot == Boot::NeverJoins) return;
   later(spec.boot_time - std::min(registration_lead, spec.boot_time / 2), pool, instance,
         [this, &pool, make = spec.node, startup = spec.startup](Instance& joining) {
-          join(pool, joining, make, startup, agenda_.now());
+          join(pool, joining, make, startup, virtual_clock_.now());
         });
   if (spec.boot == Boot::NeverReady) return;
   later(spec.boot_time, pool, instance, [this](Instance& booted) {
     history_.remark("node " + booted.node.value + " is ready");
-    turn_ready(booted, agenda_.now());
+    turn_ready(booted, virtual_clock_.now());
   });
   const Startup& startup = spec.startup;
   if (startup.taints.empty() && startup.missing_labels.empty() && startup.missing_resources.empty()) return;

@@ -3,11 +3,11 @@
 #include <map>
 #include <set>
 
-#include "planning/cluster.hpp"
-#include "providers/simulated/agenda.hpp"
+#include "planning/cluster/cluster.hpp"
 #include "providers/simulated/budgets.hpp"
 #include "providers/simulated/group_spec.hpp"
 #include "providers/simulated/history.hpp"
+#include "providers/simulated/virtual_clock.hpp"
 
 namespace nodetide::simulated {
 
@@ -18,7 +18,8 @@ std::string node_prefix(const GroupId& id);
 // A call that names a group which was never added throws std::out_of_range.
 class Cloud {
  public:
-  Cloud(Agenda& agenda, Objects& objects, const Cluster& cluster, const Budgets& budgets, const History& history);
+  Cloud(VirtualClock& virtual_clock, Objects& objects, const Cluster& cluster, const Budgets& budgets,
+        const History& history);
 
   // The group starts with `size` nodes, which have been ready for a day.
   void add(GroupSpec spec, int size);
@@ -105,7 +106,7 @@ class Cloud {
   // Runs the step later, if the machine is still in the same deletion.
   void while_deleting(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);
 
-  Agenda& agenda_;
+  VirtualClock& virtual_clock_;
   Objects& objects_;
   const Cluster& cluster_;
   const Budgets& budgets_;
@@ -113,7 +114,7 @@ class Cloud {
   std::map<GroupId, Pool> pools_;
   std::map<NodeName, GroupId> owners_;
   std::set<GroupId> touched_;
-  Chore chore_;
+  CoalescedTask chore_;
 };
 
 }  // namespace nodetide::simulated

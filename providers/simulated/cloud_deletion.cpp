@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "providers/edge/call.hpp"
 #include "providers/simulated/cloud.hpp"
+#include "support/call.hpp"
 
 // The ways in which machines end, and lose their nodes.
 namespace nodetide::simulated {
@@ -36,8 +36,8 @@ void Cloud::watch_health(Pool& pool, Instance& instance) {
     return;
   }
   if (instance.unhealthy_since) return;
-  instance.unhealthy_since = agenda_.now();
-  later(*pool.spec.health_check, pool, instance, [this, &pool, since = agenda_.now()](Instance& sick) {
+  instance.unhealthy_since = virtual_clock_.now();
+  later(*pool.spec.health_check, pool, instance, [this, &pool, since = virtual_clock_.now()](Instance& sick) {
     if (sick.unhealthy_since != since || pool.spec.paused) return;
     history_.remark("machine " + sick.machine.id.value + " fails its health check");
     if (!sick.machine.joined && !pool.spec.deletes_directly) sick.machine.failure = "it failed its health check";
@@ -71,7 +71,7 @@ void Cloud::drain(Pool& pool, Instance& instance) {
     if (pod->shape->daemon) continue;
     try {
       if (!pool.spec.deletes_directly) budgets_.require_evictable({{pod->id(), pod->uid}});
-      objects_.delete_pod(pod->id(), agenda_.now() + pod->shape->grace);
+      objects_.delete_pod(pod->id(), virtual_clock_.now() + pod->shape->grace);
     } catch (const CallError&) {
       refused = true;
     }
@@ -91,10 +91,11 @@ void Cloud::drain(Pool& pool, Instance& instance) {
 }
 
 void Cloud::while_deleting(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step) {
-  agenda_.after(delay, [&pool, id = instance.machine.id, deletions = instance.deletions, step = std::move(step)] {
-    const auto found = pool.instances.find(id);
-    if (found != pool.instances.end() && found->second.deletions == deletions) step(found->second);
-  });
+  virtual_clock_.after(delay,
+                       [&pool, id = instance.machine.id, deletions = instance.deletions, step = std::move(step)] {
+                         const auto found = pool.instances.find(id);
+                         if (found != pool.instances.end() && found->second.deletions == deletions) step(found->second);
+                       });
 }
 
 }  // namespace nodetide::simulated

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/group.hpp"
+#include "messages/model/group.hpp"
 
 namespace nodetide::simulated {
 

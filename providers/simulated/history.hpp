@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "providers/edge/provider.hpp"
+#include "providers/provider.hpp"
 #include "providers/simulated/objects.hpp"
 
 namespace nodetide::simulated {

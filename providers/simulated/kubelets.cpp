@@ -8,8 +8,8 @@ constexpr Duration unready_toleration = 5min;
 
 }  // namespace
 
-Kubelets::Kubelets(Agenda& agenda, Objects& objects, const Cluster& cluster)
-    : agenda_(agenda), objects_(objects), cluster_(cluster) {
+Kubelets::Kubelets(VirtualClock& virtual_clock, Objects& objects, const Cluster& cluster)
+    : virtual_clock_(virtual_clock), objects_(objects), cluster_(cluster) {
   objects.listen([this](const Change& change) {
     if (change.source == Source::Pods) observe_pod(change);
     if (change.source == Source::Nodes) observe_node(change);
@@ -31,7 +31,7 @@ void Kubelets::observe_pod(const Change& change) {
   const PodTimes& times = lives_[pod->uid].times;
   if (old == nullptr || old->node.empty()) later(times.start, *pod, &Kubelets::start);
   if (pod->deleted && (old == nullptr || !old->deleted)) {
-    later(std::min(times.stop, *pod->deleted - agenda_.now()), *pod, &Kubelets::remove);
+    later(std::min(times.stop, *pod->deleted - virtual_clock_.now()), *pod, &Kubelets::remove);
   }
 }
 
@@ -42,14 +42,15 @@ void Kubelets::observe_node(const Change& change) {
   const NodeName name(change.name.name);
   unready_since_.erase(name);
   if (node != nullptr && !node->ready) {
-    unready_since_[name] = agenda_.now();
-    agenda_.after(unready_toleration, [this, name, since = agenda_.now()] { evict_from_unready(name, since); });
+    unready_since_[name] = virtual_clock_.now();
+    virtual_clock_.after(unready_toleration,
+                         [this, name, since = virtual_clock_.now()] { evict_from_unready(name, since); });
   }
-  if (old != nullptr) agenda_.after(1s, [this, name] { follow_node(name); });
+  if (old != nullptr) virtual_clock_.after(1s, [this, name] { follow_node(name); });
 }
 
 void Kubelets::later(Duration delay, const Pod& pod, void (Kubelets::*step)(const Pod&)) {
-  agenda_.after(delay, [this, name = pod.id(), uid = pod.uid, step] {
+  virtual_clock_.after(delay, [this, name = pod.id(), uid = pod.uid, step] {
     const Shared<Pod> current = objects_.pod(name);
     if (!current || current->uid != uid) return;
     const Shared<Node> node = objects_.node(current->node);
@@ -62,7 +63,7 @@ void Kubelets::start(const Pod& pod) {
   if (pod.deleted || pod.ready) return;
   objects_.edit_pod(pod.id(), [&](Pod& started) {
     started.started = started.ready = true;
-    if (!started.start_time && started.shape->do_not_disrupt > 0s) started.start_time = agenda_.now();
+    if (!started.start_time && started.shape->do_not_disrupt > 0s) started.start_time = virtual_clock_.now();
   });
   if (const std::optional<Duration> run = lives_[pod.uid].times.run) later(*run, pod, &Kubelets::end);
 }
@@ -99,7 +100,7 @@ void Kubelets::evict_from_unready(const NodeName& name, Time unready_since) {
   const auto found = unready_since_.find(name);
   if (found == unready_since_.end() || found->second != unready_since) return;
   for (const Shared<Pod>& pod : pods_on(name)) {
-    if (!pod->shape->daemon) objects_.delete_pod(pod->id(), agenda_.now() + pod->shape->grace);
+    if (!pod->shape->daemon) objects_.delete_pod(pod->id(), virtual_clock_.now() + pod->shape->grace);
   }
 }
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "planning/cluster.hpp"
-#include "providers/simulated/agenda.hpp"
+#include "planning/cluster/cluster.hpp"
 #include "providers/simulated/objects.hpp"
+#include "providers/simulated/virtual_clock.hpp"
 
 namespace nodetide::simulated {
 
@@ -21,7 +21,7 @@ struct PodTimes {
 // vanish with a node that is deleted.
 class Kubelets {
  public:
-  Kubelets(Agenda& agenda, Objects& objects, const Cluster& cluster);
+  Kubelets(VirtualClock& virtual_clock, Objects& objects, const Cluster& cluster);
 
   // Call it before the pod is created. `ended` runs just before a pod that ends by itself is removed.
   void expect(const Uid& pod, PodTimes times, std::function<void()> ended);
@@ -43,7 +43,7 @@ class Kubelets {
   void evict_from_unready(const NodeName& name, Time unready_since);
   [[nodiscard]] std::vector<Shared<Pod>> pods_on(const NodeName& name) const;
 
-  Agenda& agenda_;
+  VirtualClock& virtual_clock_;
   Objects& objects_;
   const Cluster& cluster_;
   std::map<Uid, Life> lives_;

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide::simulated {
 

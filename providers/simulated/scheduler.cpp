@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "messages/sorting.hpp"
+#include "messages/model/sorting.hpp"
 #include "providers/simulated/volumes.hpp"
 
 namespace nodetide::simulated {
@@ -35,8 +35,11 @@ bool fits_now(Cluster& cluster, const Pod& pod, const NodeName& node) {
 
 }  // namespace
 
-Scheduler::Scheduler(Agenda& agenda, Objects& objects, Seed seed)
-    : agenda_(agenda), objects_(objects), random_{seed.value}, chore_(agenda, 10ms, [this] { pass(); }) {
+Scheduler::Scheduler(VirtualClock& virtual_clock, Objects& objects, Seed seed)
+    : virtual_clock_(virtual_clock),
+      objects_(objects),
+      random_{seed.value},
+      chore_(virtual_clock, 10ms, [this] { pass(); }) {
   objects.listen([this](const Change& change) { observe(change); });
 }
 
@@ -187,7 +190,7 @@ std::optional<NodeName> Scheduler::make_room(const Cluster& plan, const Pod& pod
   }
   if (!best) return std::nullopt;
   for (const Shared<Pod>& victim : best->victims)
-    objects_.delete_pod(victim->id(), agenda_.now() + victim->shape->grace);
+    objects_.delete_pod(victim->id(), virtual_clock_.now() + victim->shape->grace);
   return best->node;
 }
 

@@ -3,10 +3,10 @@
 #include <map>
 #include <set>
 
-#include "messages/random.hpp"
-#include "planning/fit.hpp"
-#include "providers/simulated/agenda.hpp"
+#include "messages/model/random.hpp"
+#include "planning/fit/fit.hpp"
 #include "providers/simulated/objects.hpp"
+#include "providers/simulated/virtual_clock.hpp"
 
 namespace nodetide::simulated {
 
@@ -15,7 +15,7 @@ namespace nodetide::simulated {
 // it.
 class Scheduler {
  public:
-  Scheduler(Agenda& agenda, Objects& objects, Seed seed);
+  Scheduler(VirtualClock& virtual_clock, Objects& objects, Seed seed);
 
   // The nodes, with the pods that are bound to them.
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
@@ -36,7 +36,7 @@ class Scheduler {
   std::optional<NodeName> make_room(const Cluster& plan, const Pod& pod);
   static std::optional<Preemption> victims_on(const Cluster& plan, const NodeState& node, const Pod& pod);
 
-  Agenda& agenda_;
+  VirtualClock& virtual_clock_;
   Objects& objects_;
   Random random_;
   Cluster cluster_;
@@ -46,7 +46,7 @@ class Scheduler {
   std::map<std::int32_t, int> priorities_;
   // Where the next search for a node starts.
   NodeName cursor_;
-  Chore chore_;
+  CoalescedTask chore_;
 };
 
 }  // namespace nodetide::simulated

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planning/storage_index.hpp"
+#include "planning/cluster/storage_index.hpp"
 #include "providers/simulated/objects.hpp"
 
 namespace nodetide::simulated {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planning/fit.hpp"
+#include "planning/fit/fit.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -32,12 +32,12 @@ ObjectName pod_name(const Workload& workload, int number) {
 }  // namespace
 
 // It is quicker than the scheduler, so that DaemonSet pods are the first on a new node.
-Workloads::Workloads(Agenda& agenda, Objects& objects, const Cluster& cluster)
-    : agenda_(agenda),
+Workloads::Workloads(VirtualClock& virtual_clock, Objects& objects, const Cluster& cluster)
+    : virtual_clock_(virtual_clock),
       objects_(objects),
       cluster_(cluster),
-      kubelets_(agenda, objects, cluster),
-      chore_(agenda, 0s, [this] { reconcile(); }) {
+      kubelets_(virtual_clock, objects, cluster),
+      chore_(virtual_clock, 0s, [this] { reconcile(); }) {
   objects.listen([this](const Change& change) {
     if (change.source == Source::Pods) observe_pod(change);
     if (change.source != Source::Nodes || daemon_sets_.empty()) return;
@@ -213,7 +213,7 @@ void Workloads::create(Kept& kept, int number, const NodeName& node) {
           .shape = shape_with_claims(kept, name.name),
           .scheduling = node.empty() ? unbound : Scheduling::Bound,
           .node = node,
-          .created = agenda_.now()};
+          .created = virtual_clock_.now()};
   kubelets_.expect(pod.uid, kept.workload.times, [this, id = kept.workload.id] {
     if (const auto found = kept_.find(id); found != kept_.end()) ++found->second.completed;
   });
@@ -225,7 +225,7 @@ void Workloads::create(Kept& kept, int number, const NodeName& node) {
 }
 
 void Workloads::retire(const ObjectName& pod) {
-  objects_.delete_pod(pod, agenda_.now() + objects_.pod(pod)->shape->grace);
+  objects_.delete_pod(pod, virtual_clock_.now() + objects_.pod(pod)->shape->grace);
 }
 
 void Workloads::retire_all(const Kept& kept) {

@@ -29,7 +29,7 @@ struct Workload {
 // The workload controllers.
 class Workloads {
  public:
-  Workloads(Agenda& agenda, Objects& objects, const Cluster& cluster);
+  Workloads(VirtualClock& virtual_clock, Objects& objects, const Cluster& cluster);
 
   // A changed shape replaces all the workload's pods at once.
   void apply(Workload workload);
@@ -68,7 +68,7 @@ class Workloads {
   void retire_all(const Kept& kept);
   Shared<PodShape> shape_with_claims(const Kept& kept, const std::string& pod_name);
 
-  Agenda& agenda_;
+  VirtualClock& virtual_clock_;
   Objects& objects_;
   const Cluster& cluster_;
   Kubelets kubelets_;
@@ -77,7 +77,7 @@ class Workloads {
   std::set<ObjectName> daemon_sets_;
   std::set<ObjectName> touched_;
   std::set<NodeName> touched_nodes_;
-  Chore chore_;
+  CoalescedTask chore_;
 };
 
 }  // namespace nodetide::simulated

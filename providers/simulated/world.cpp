@@ -3,10 +3,10 @@
 namespace nodetide::simulated {
 
 World::World(Seed seed)
-    : scheduler(agenda, objects, seed),
-      workloads(agenda, objects, scheduler.cluster()),
-      budgets(agenda, objects, workloads),
-      cloud(agenda, objects, scheduler.cluster(), budgets, history) {
+    : scheduler(virtual_clock, objects, seed),
+      workloads(virtual_clock, objects, scheduler.cluster()),
+      budgets(virtual_clock, objects, workloads),
+      cloud(virtual_clock, objects, scheduler.cluster(), budgets, history) {
   objects.listen([this](const Change& change) {
     const Node* node = change.is<Node>();
     if (node != nullptr && !node->marks.cordoned) upstream_cordons.erase(node->name);

@@ -17,7 +17,7 @@ struct World {
   World(const World&) = delete;
   World& operator=(const World&) = delete;
 
-  [[nodiscard]] Time now() const { return agenda.now(); }
+  [[nodiscard]] Time now() const { return virtual_clock.now(); }
   // Terminating pods included.
   [[nodiscard]] std::vector<Shared<Pod>> pods_on(const NodeName& node) const;
 
@@ -29,7 +29,7 @@ struct World {
   // The taint and the cordon of an upstream autoscaler that was stopped in the middle of a removal.
   void leave_upstream_marks(const NodeName& node);
 
-  Agenda agenda{dawn};
+  VirtualClock virtual_clock{dawn};
   History history;
   Objects objects;
   Scheduler scheduler;

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
-#include "messages/random.hpp"
+#include "messages/model/random.hpp"
 #include "pod_event.hpp"
 #include "providers/kubernetes/source_view.hpp"
 

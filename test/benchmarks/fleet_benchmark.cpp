@@ -4,11 +4,11 @@
 #include <csignal>
 #include <fstream>
 
-#include "actors/runtime.hpp"
-#include "providers/edge/clock.hpp"
-#include "test/fleet/rig/rig.hpp"
+#include "actors/runtime/runtime.hpp"
+#include "support/clock.hpp"
 #include "test/support/builders.hpp"
-#include "tools/fleet/live.hpp"
+#include "test/support/fleet_rig/rig.hpp"
+#include "tools/nodetide/fleet/live.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "test/benchmarks/gauges.hpp"
 #include "test/support/builders.hpp"
-#include "tools/simulation/simulation.hpp"
+#include "tools/nodetide/simulate/simulation.hpp"
 
 namespace nodetide::bench {
 namespace {
@@ -30,7 +30,7 @@ class SimulatedCluster {
       const std::size_t node = pod / 30;
       start_pod(shapes_[(pod % (shapes_.size() / 10) * 10) + node % 10], node);
     }
-    world.agenda.run_until(world.now() + 1min);
+    world.virtual_clock.run_until(world.now() + 1min);
   }
 
   void add_group(const std::string& name, int size) {

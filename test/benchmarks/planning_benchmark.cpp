@@ -5,9 +5,9 @@
 
 #include <array>
 
-#include "actors/picture.hpp"
-#include "planning/growth_plan.hpp"
-#include "planning/shrink_plan.hpp"
+#include "actors/cluster/cluster_cache.hpp"
+#include "planning/scale_down/scale_down_plan.hpp"
+#include "planning/scale_up/scale_up_plan.hpp"
 #include "test/support/builders.hpp"
 
 namespace nodetide::bench {
@@ -48,15 +48,15 @@ class Stage {
     return pod;
   }
 
-  void observe(const Observed& observed) { picture.observe(observed, settings, now); }
+  void observe(const Observed& observed) { cache.observe(observed, settings, now); }
   const Snapshot& snapshot() {
-    picture.refresh(settings, now);
-    picture.snapshot.fresh_until = now + 1h;
-    return picture.snapshot;
+    cache.refresh(settings, now);
+    cache.snapshot.fresh_until = now + 1h;
+    return cache.snapshot;
   }
 
   Settings settings{.growth = {.max_nodes_per_scale_up = 0}};
-  Picture picture;
+  ClusterCache cache;
 
  private:
   Random random_;
@@ -66,10 +66,10 @@ class Stage {
 void measure_growth(benchmark::State& state, Stage& stage) {
   const Snapshot& snapshot = stage.snapshot();
   const UnansweredByGroup unanswered;
-  GrowthPlan plan;
+  ScaleUpPlan plan;
   while (state.KeepRunning()) {
     Random random;
-    plan = plan_growth(snapshot, unanswered, stage.settings, random, Stage::now);
+    plan = plan_scale_up(snapshot, unanswered, stage.settings, random, Stage::now);
   }
   std::size_t placed = 0;
   for (const PodVerdict& verdict : plan.verdicts) {
@@ -78,10 +78,10 @@ void measure_growth(benchmark::State& state, Stage& stage) {
   if (placed != snapshot.unbound.size()) state.SkipWithError("some pods have no place");
   double nodes = 0;
   double offered = 0;
-  for (const Growth& growth : plan.growth) {
+  for (const GroupScaleUp& growth : plan.growth) {
     nodes += growth.to - growth.from;
     offered += static_cast<double>((growth.to - growth.from) *
-                                   snapshot.view(growth.group)->blueprint->node.capacity.millicores);
+                                   snapshot.view(growth.group)->node_template->node.capacity.millicores);
   }
   double requested = 0;
   for (const auto& [id, unbound] : snapshot.unbound)
@@ -152,11 +152,11 @@ void scale_down_pass_over_5000_nodes(benchmark::State& state) {
   Stage stage;
   fill_half_used_cluster(stage);
   const Snapshot& snapshot = stage.snapshot();
-  ShrinkMemory memory;
+  ScaleDownMemory memory;
   while (state.KeepRunning()) {
     memory = {};
     const Commitments commitments = review_removals(memory.removals, snapshot, stage.settings, Stage::now);
-    benchmark::DoNotOptimize(plan_shrink(memory, commitments, snapshot, stage.settings, Stage::now));
+    benchmark::DoNotOptimize(plan_scale_down(memory, commitments, snapshot, stage.settings, Stage::now));
   }
   if (memory.idle_since.size() != 2500) state.SkipWithError("not every underused node was found unneeded");
 }
@@ -171,7 +171,7 @@ void update_after_one_pod_ends(benchmark::State& state) {
     stage.observe({Source::Pods, pod->id(), pod});
     const Snapshot held = stage.snapshot();
     state.ResumeTiming();
-    stage.picture.forget({Source::Pods, pod->id()});
+    stage.cache.forget({Source::Pods, pod->id()});
     if (stage.snapshot().revisions.has_news_since(held.revisions)) state.SkipWithError("a pass was called for");
   }
 }

@@ -2,12 +2,12 @@
 
 #include <benchmark/benchmark.h>
 
-#include "actors/checkpoint.hpp"
-#include "actors/runtime.hpp"
-#include "bus/local_bus.hpp"
+#include "actors/runtime/checkpoint.hpp"
+#include "actors/runtime/runtime.hpp"
+#include "bus/local/local_bus.hpp"
 #include "bus/recording/recorder.hpp"
 #include "test/benchmarks/replay_cluster.hpp"
-#include "tools/replay/playback.hpp"
+#include "tools/nodetide/replay/playback.hpp"
 
 namespace nodetide::bench {
 namespace {

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <map>
 
-#include "messages/events.hpp"
-#include "messages/random.hpp"
+#include "messages/model/random.hpp"
+#include "messages/protocol/events.hpp"
 #include "test/benchmarks/gauges.hpp"
 #include "test/support/builders.hpp"
 

@@ -11,13 +11,13 @@
 #include <csignal>
 #include <future>
 
-#include "actors/runtime.hpp"
-#include "bus/local_bus.hpp"
+#include "actors/executor/live_edge.hpp"
+#include "actors/runtime/runtime.hpp"
+#include "bus/local/local_bus.hpp"
 #include "bus/recording/recorder.hpp"
-#include "messages/text.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/live_edge.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/cluster.hpp"
+#include "support/clock.hpp"
 #include "test/benchmarks/replay_cluster.hpp"
 
 namespace nodetide::bench {

@@ -1,6 +1,6 @@
 #include "test/differential/dice.hpp"
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::test::generated {
 

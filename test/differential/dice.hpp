@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "messages/ids.hpp"
-#include "messages/random.hpp"
+#include "messages/model/ids.hpp"
+#include "messages/model/random.hpp"
 
 // Random JSON, as text. Empty text stands for a member or an element that is left out. Braced lists are evaluated in
 // order and function arguments are not, so only the former may throw the dice twice.

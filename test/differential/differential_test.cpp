@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "planning/fit.hpp"
+#include "planning/fit/fit.hpp"
 #include "test/differential/real_scheduler.hpp"
 
 namespace nodetide::test {

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "messages/json.hpp"
+#include "messages/codec/json.hpp"
 
 namespace nodetide::test {
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "planning/cluster.hpp"
-#include "test/control_plane/control_plane.hpp"
+#include "planning/cluster/cluster.hpp"
 #include "test/differential/extender.hpp"
 #include "test/differential/world.hpp"
+#include "test/support/control_plane/control_plane.hpp"
 
 namespace nodetide::test {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 #include "test/differential/dice.hpp"
 
 namespace nodetide::test::generated {

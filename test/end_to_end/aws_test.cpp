@@ -1,10 +1,10 @@
 // The program against the real control plane and moto, which stands in for AWS.
 
 #include "providers/aws/wire.hpp"
-#include "providers/edge/clock.hpp"
-#include "providers/edge/environment.hpp"
-#include "test/control_plane/tooling.hpp"
+#include "support/clock.hpp"
+#include "support/environment.hpp"
 #include "test/end_to_end/program.hpp"
+#include "test/support/control_plane/tooling.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "providers/http/url.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <set>
 
-#include "providers/edge/clock.hpp"
+#include "support/clock.hpp"
 #include "test/end_to_end/program.hpp"
-#include "test/loopback_clouds/loopback_cloud.hpp"
+#include "test/support/loopback_clouds/loopback_cloud.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "providers/text/file.hpp"
-#include "test/control_plane/tooling.hpp"
+#include "support/text/file.hpp"
 #include "test/end_to_end/cluster.hpp"
+#include "test/support/control_plane/tooling.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <csignal>
 
-#include "providers/text/file.hpp"
-#include "test/control_plane/tooling.hpp"
+#include "support/text/file.hpp"
 #include "test/end_to_end/program.hpp"
-#include "tools/flags/table.hpp"
+#include "test/support/control_plane/tooling.hpp"
+#include "tools/nodetide/flags/table.hpp"
 
 namespace nodetide::test {
 namespace {

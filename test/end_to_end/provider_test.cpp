@@ -38,7 +38,7 @@ class RealProvider : public ClusterTest {
   }
 
   GroupReading read(const std::string& group, Freshness freshness = Freshness::Everything) {
-    if (std::optional<GroupReading> reading = provider_->read_group(GroupId(group), freshness, permit_))
+    if (std::optional<GroupReading> reading = provider_->read_group(GroupId(group), freshness, call_guard_))
       return *reading;
     throw std::runtime_error(group + " does not exist");
   }
@@ -48,7 +48,7 @@ class RealProvider : public ClusterTest {
   }
 
   GroupView view_;
-  Permit permit_{.lane = "group"};
+  CallGuard call_guard_{.lane = "group"};
   std::unique_ptr<kubernetes::Client> client_;
   std::unique_ptr<Provider> provider_;
 };
@@ -60,15 +60,15 @@ TEST_F(RealProvider, ResizesEachKindToZeroButOnlyFromTheVersionRead) {
     add_group({.kind = kind, .size = 2});
     const GroupReading stale = read(id("pool", kind));
     plane().merge(group_path_, {{"spec", {{"replicas", 3}}}});
-    EXPECT_EQ(failure_of([&] { provider_->set_target(stale, 1, permit_); }), CallFailure::Conflict);
+    EXPECT_EQ(failure_of([&] { provider_->set_target(stale, 1, call_guard_); }), CallFailure::Conflict);
 
     const GroupReading fresh = read(id("pool", kind), Freshness::Size);
     EXPECT_EQ(fresh.group.target, 3);
-    provider_->set_target(fresh, 0, permit_);
+    provider_->set_target(fresh, 0, call_guard_);
     EXPECT_EQ(replicas(), 0);
     EXPECT_TRUE(eventually([&] { return view_.now().groups[id("pool", kind)].generation > fresh.group.generation; }));
   }
-  EXPECT_FALSE(provider_->read_group(GroupId(id("missing")), Freshness::Size, permit_));
+  EXPECT_FALSE(provider_->read_group(GroupId(id("missing")), Freshness::Size, call_guard_));
 }
 
 TEST_F(RealProvider, SetsAndClearsOnlyItsOwnMarkEvenOutsideDiscovery) {
@@ -84,14 +84,14 @@ TEST_F(RealProvider, SetsAndClearsOnlyItsOwnMarkEvenOutsideDiscovery) {
     for (const Machine& machine : machines) {
       // The stand-in may still be reporting the machine's node.
       ASSERT_TRUE(eventually(
-          [&] { return !failure_of([&] { provider_->set_mark(GroupId(id()), machine.id, marked, permit_); }); }));
+          [&] { return !failure_of([&] { provider_->set_mark(GroupId(id()), machine.id, marked, call_guard_); }); }));
     }
     EXPECT_EQ(read(id()).group.machines[0].mark, marked ? Mark::Ours : Mark::None);
     EXPECT_EQ(read(id()).group.machines[1].mark, Mark::Foreign);
   }
   const MachineId gone(space_ + "/gone");
-  EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, true, permit_); }), CallFailure::NotFound);
-  EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, false, permit_); }), std::nullopt);
+  EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, true, call_guard_); }), CallFailure::NotFound);
+  EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, false, call_guard_); }), std::nullopt);
 }
 
 TEST_F(RealProvider, AGroupGoesWithItsAnnotationsAndReturnsWithThem) {
@@ -160,9 +160,9 @@ TEST_F(RealProvider, AnOlderRoleWithNeitherPoolsNorPatchIsEnough) {
   add_group({.size = 2});
   ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + space_}}, User::WorkloadOnly));
   const GroupReading reading = read(id());
-  provider_->set_target(reading, 0, permit_);
+  provider_->set_target(reading, 0, call_guard_);
   EXPECT_EQ(replicas(), 0);
-  EXPECT_EQ(failure_of([&] { provider_->set_target(reading, 1, permit_); }), CallFailure::Conflict);
+  EXPECT_EQ(failure_of([&] { provider_->set_target(reading, 1, call_guard_); }), CallFailure::Conflict);
 }
 
 TEST_F(RealProvider, ADeletingMachineFillsAReplicaUntilItIsGone) {

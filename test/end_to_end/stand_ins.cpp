@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/sorting.hpp"
-#include "providers/http/url.hpp"
+#include "messages/model/sorting.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::test {
 namespace {

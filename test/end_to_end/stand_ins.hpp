@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "providers/kubernetes/watch.hpp"
-#include "test/control_plane/control_plane.hpp"
+#include "test/support/control_plane/control_plane.hpp"
 
 namespace nodetide::test {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "providers/text/file.hpp"
+#include "support/text/file.hpp"
 #include "test/fuzz/targets/targets.hpp"
 
 namespace nodetide::fuzz {

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "bus/quota/policy.hpp"
 #include "providers/clusterapi/provider.hpp"
-#include "providers/rules/read.hpp"
-#include "providers/text/yaml.hpp"
-#include "test/control_plane/tooling.hpp"
-#include "tools/flags/options.hpp"
-#include "tools/quota/policy.hpp"
+#include "providers/overrides/read.hpp"
+#include "support/text/yaml.hpp"
+#include "test/support/control_plane/tooling.hpp"
+#include "tools/nodetide/flags/options.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -153,7 +153,8 @@ groups: [{match: {name: gpu-*}, max: 1000000, node: {resources: {memory: 1717986
   EXPECT_EQ(parsed.settings.nodes.startup_taints, (Names{"a", "b"}));
   EXPECT_EQ(parsed.logging.verbosity, 2);
   EXPECT_EQ(at("/ConfigMap/cluster-autoscaler-priority-expander/data/priorities"), "10:\n- .*\n50:\n- .*spot.*");
-  const rules::Rules groups = rules::read_rules(at("/ConfigMap/nodetide-groups/data/groups").get<std::string>());
+  const overrides::Rules groups =
+      overrides::read_rules(at("/ConfigMap/nodetide-groups/data/groups").get<std::string>());
   ASSERT_EQ(groups.size(), 1U);
   EXPECT_EQ(groups[0].pattern, "gpu-*");
   EXPECT_EQ(groups[0].max_size, 1'000'000);

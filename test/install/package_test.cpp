@@ -1,4 +1,4 @@
-#include "test/control_plane/tooling.hpp"
+#include "test/support/control_plane/tooling.hpp"
 
 namespace nodetide::test {
 namespace {

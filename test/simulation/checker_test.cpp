@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "providers/simulated/volumes.hpp"
-#include "test/simulation/scenario/scenario.hpp"
+#include "test/support/scenario/scenario.hpp"
 
 // Each test first lets the honest run pass the scenario's own checker. A second checker is shown a forged history, or
 // is told of rules that the process does not follow, and must object.

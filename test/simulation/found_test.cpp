@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "test/simulation/scenario/scenario.hpp"
+#include "test/support/scenario/scenario.hpp"
 
 // Faults that seeds have found, each cut down to its essence. The scenario's checker judges them too.
 namespace nodetide::test {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "messages/node.hpp"
-#include "messages/pod.hpp"
+#include "messages/model/node.hpp"
+#include "messages/model/pod.hpp"
 
 // Terse test data. Each builder converts to a Shared value, and `with` reaches any field that has no method:
 //

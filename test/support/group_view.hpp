@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide::test {
 

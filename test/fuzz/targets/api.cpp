@@ -1,4 +1,4 @@
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/clusterapi/annotations.hpp"
 #include "providers/clusterapi/decode.hpp"
 #include "providers/kubernetes/api_status.hpp"

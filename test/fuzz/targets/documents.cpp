@@ -2,11 +2,11 @@
 
 #include <fstream>
 
-#include "messages/events.hpp"
+#include "messages/protocol/events.hpp"
 #include "providers/kubernetes/profile.hpp"
-#include "providers/text/yaml.hpp"
+#include "support/text/yaml.hpp"
 #include "test/fuzz/targets/targets.hpp"
-#include "tools/scenario/script.hpp"
+#include "tools/nodetide/simulate/scenario/script.hpp"
 
 namespace nodetide::fuzz {
 namespace {

@@ -1,7 +1,7 @@
+#include "bus/fleet/wire.hpp"
 #include "bus/nats/dialler.hpp"
 #include "bus/nats/options.hpp"
 #include "test/fuzz/targets/targets.hpp"
-#include "tools/fleet/wire.hpp"
 
 namespace nodetide::fuzz {
 

@@ -1,5 +1,5 @@
+#include "bus/quota/ledger.hpp"
 #include "test/fuzz/targets/targets.hpp"
-#include "tools/quota/ledger.hpp"
 
 namespace nodetide::fuzz {
 

@@ -1,4 +1,4 @@
-#include "tools/import/import.hpp"
+#include "tools/nodetide/import/import.hpp"
 
 #include <sstream>
 

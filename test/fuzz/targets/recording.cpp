@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "actors/checkpoint.hpp"
+#include "actors/runtime/checkpoint.hpp"
 #include "test/fuzz/targets/targets.hpp"
 
 namespace nodetide::fuzz {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/splitter.hpp"
 
 namespace nodetide::fuzz {

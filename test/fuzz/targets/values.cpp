@@ -1,9 +1,9 @@
-#include "messages/quantity.hpp"
-#include "messages/taint.hpp"
-#include "messages/text.hpp"
-#include "messages/time.hpp"
+#include "messages/model/quantity.hpp"
+#include "messages/model/taint.hpp"
+#include "messages/model/text.hpp"
+#include "messages/model/time.hpp"
 #include "test/fuzz/targets/targets.hpp"
-#include "tools/flags/options.hpp"
+#include "tools/nodetide/flags/options.hpp"
 
 namespace nodetide::fuzz {
 namespace {

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "providers/aws/account.hpp"
-#include "test/control_plane/tooling.hpp"
 #include "test/providers/aws/fake_aws.hpp"
+#include "test/support/control_plane/tooling.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "providers/aws/api.hpp"
-#include "providers/http/url.hpp"
+#include "support/http/url.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "providers/cloud/api.hpp"
-#include "test/loopback/fixtures.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::test {
 

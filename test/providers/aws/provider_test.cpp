@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "providers/edge/clock.hpp"
-#include "providers/edge/group_gate.hpp"
-#include "providers/edge/refusal.hpp"
+#include "actors/executor/group_gate.hpp"
+#include "providers/refusal.hpp"
+#include "support/clock.hpp"
 #include "test/providers/aws/fake_aws.hpp"
 #include "test/providers/contract/rig.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "messages/json.hpp"
+#include "messages/codec/json.hpp"
 #include "providers/clusterapi/decode.hpp"
 #include "providers/clusterapi/inventory.hpp"
 

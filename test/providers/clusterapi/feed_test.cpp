@@ -7,8 +7,8 @@
 #include <atomic>
 
 #include "providers/clusterapi/provider.hpp"
-#include "test/loopback/fixtures.hpp"
 #include "test/support/group_view.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/clusterapi/scope.hpp"
-#include "test/loopback/fixtures.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::clusterapi {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "providers/edge/clock.hpp"
-#include "providers/edge/group_gate.hpp"
-#include "providers/edge/refusal.hpp"
+#include "actors/executor/group_gate.hpp"
+#include "providers/refusal.hpp"
+#include "support/clock.hpp"
 #include "test/providers/contract/rig.hpp"
 
 namespace nodetide::test {
@@ -140,7 +140,7 @@ TEST_P(Contract, NoWriteLeavesOnceItsPermitHasEnded) {
   const GroupId id = rig_->add_group("pool", 1);
   start(id);
   const GroupReading reading = read(id);
-  const Permit ended{.check = [] { throw Refusal(Cause::WrongEpoch, "this is not the leader"); }};
+  const CallGuard ended{.check = [] { throw Refusal(Cause::WrongEpoch, "this is not the leader"); }};
   EXPECT_THROW(provider_->set_target(reading, 2, ended), Refusal);
   EXPECT_EQ(rig_->target(id), 1);
 }

@@ -5,8 +5,8 @@
 #include <functional>
 #include <memory>
 
-#include "providers/edge/provider.hpp"
-#include "test/control_plane/process.hpp"
+#include "providers/provider.hpp"
+#include "test/support/control_plane/process.hpp"
 #include "test/support/group_view.hpp"
 
 // What every provider must do. To put one under the contract, link `contract` and write:

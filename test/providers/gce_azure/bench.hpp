@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/cloud/tree.hpp"
-#include "providers/edge/refusal.hpp"
-#include "test/loopback_clouds/loopback_cloud.hpp"
+#include "providers/refusal.hpp"
+#include "test/support/loopback_clouds/loopback_cloud.hpp"
 
 namespace nodetide::test {
 

@@ -1,4 +1,4 @@
-#include "providers/cloud/turnover.hpp"
+#include "providers/cloud/upgrade_detector.hpp"
 #include "test/providers/gce_azure/bench.hpp"
 
 namespace nodetide::test {
@@ -182,23 +182,23 @@ TEST_P(EitherCloud, SendsItsTokenToNoOtherServer) {
   EXPECT_THAT(elsewhere.received(), IsEmpty());
 }
 
-TEST(Turnover, LastsWhileOutdatedMachinesKeepGoing) {
-  cloud::Turnover turnover;
+TEST(UpgradeDetector, LastsWhileOutdatedMachinesKeepGoing) {
+  cloud::UpgradeDetector upgrade_detector;
   Group group{.id = GroupId("pool")};
-  EXPECT_FALSE(turnover.under_way(group, 1h));
+  EXPECT_FALSE(upgrade_detector.under_way(group, 1h));
   for (const char* id : {"a", "b", "c"}) group.machines.push_back({.id = MachineId(id), .outdated = true});
-  EXPECT_TRUE(turnover.under_way(group, 2h));
-  EXPECT_TRUE(turnover.under_way(group, 3h));
-  EXPECT_FALSE(turnover.under_way(group, 4h));
-  turnover.disregard(group.id, MachineId("c"));
-  EXPECT_FALSE(turnover.under_way(group, 4h));
+  EXPECT_TRUE(upgrade_detector.under_way(group, 2h));
+  EXPECT_TRUE(upgrade_detector.under_way(group, 3h));
+  EXPECT_FALSE(upgrade_detector.under_way(group, 4h));
+  upgrade_detector.disregard(group.id, MachineId("c"));
+  EXPECT_FALSE(upgrade_detector.under_way(group, 4h));
   group.machines.pop_back();
-  EXPECT_FALSE(turnover.under_way(group, 5h));
+  EXPECT_FALSE(upgrade_detector.under_way(group, 5h));
   group.machines.pop_back();
-  EXPECT_TRUE(turnover.under_way(group, 6h));
+  EXPECT_TRUE(upgrade_detector.under_way(group, 6h));
   group.machines.pop_back();
-  EXPECT_TRUE(turnover.under_way(group, 7h));
-  EXPECT_FALSE(turnover.under_way(group, 7h + cloud::Turnover::aftermath));
+  EXPECT_TRUE(upgrade_detector.under_way(group, 7h));
+  EXPECT_FALSE(upgrade_detector.under_way(group, 7h + cloud::UpgradeDetector::aftermath));
 }
 
 }  // namespace

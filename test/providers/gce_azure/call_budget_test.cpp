@@ -1,6 +1,6 @@
 #include "providers/cloud/call_budget.hpp"
 
-#include "providers/cloud/rationed_call.hpp"
+#include "providers/cloud/rate_limited_call.hpp"
 #include "test/providers/gce_azure/bench.hpp"
 
 namespace nodetide::test {
@@ -23,10 +23,10 @@ TEST(CallBudget, AllowsABurstAndThenTheRefillForEachKey) {
   EXPECT_FALSE(budget.take("b", 2h));
 }
 
-TEST(RationedCall, PollsLeaveHalfOfTheBudgetAndRideOutAFailure) {
+TEST(RateLimitedCall, PollsLeaveHalfOfTheBudgetAndRideOutAFailure) {
   cloud::Line line;
   const cloud::Caller caller(line, {});
-  cloud::RationedCall<int> call("read", "nothing is lost", {.burst = 4, .refill = 1h, .lifetime = 1h});
+  cloud::RateLimitedCall<int> call("read", "nothing is lost", {.burst = 4, .refill = 1h, .lifetime = 1h});
   int calls = 0;
   const auto count = [&](const cloud::Caller&) { return std::optional(++calls); };
   const auto get = [&](std::uint64_t sign, cloud::Recency recency) {

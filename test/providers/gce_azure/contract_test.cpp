@@ -1,7 +1,7 @@
 #include <atomic>
 
-#include "test/loopback_clouds/loopback_cloud.hpp"
 #include "test/providers/contract/rig.hpp"
+#include "test/support/loopback_clouds/loopback_cloud.hpp"
 
 namespace nodetide::test {
 namespace {

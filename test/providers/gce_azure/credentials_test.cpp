@@ -4,10 +4,10 @@
 #include <openssl/pkcs12.h>
 
 #include "providers/azure/credentials.hpp"
-#include "providers/http/base64.hpp"
-#include "providers/text/json_text.hpp"
-#include "test/loopback/openssl.hpp"
+#include "support/http/base64.hpp"
+#include "support/text/json_text.hpp"
 #include "test/providers/gce_azure/bench.hpp"
+#include "test/support/loopback/openssl.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -29,13 +29,13 @@ class SimulatedRig final : public Rig {
   }
   void roll(const GroupId& id) override { world_.cloud.roll(id); }
   bool await(const std::function<bool()>& condition) override {
-    for (int step = 0; step < 100 && !condition(); ++step) world_.agenda.run_until(world_.now() + 100ms);
+    for (int step = 0; step < 100 && !condition(); ++step) world_.virtual_clock.run_until(world_.now() + 100ms);
     return condition();
   }
 
  private:
   simulated::World world_{Seed(1)};
-  simulated::Process process_{world_.agenda, 0s};
+  simulated::Process process_{world_.virtual_clock, 0s};
   simulated::Faults faults_;
 };
 

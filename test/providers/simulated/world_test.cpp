@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "providers/simulated/edge.hpp"
 #include "providers/simulated/tally.hpp"
 #include "test/support/builders.hpp"
+#include "tools/nodetide/simulate/edge.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -21,7 +21,7 @@ class SimulatedWorld : public testing::Test {
   void deploy(const std::string& name, int replicas, const test::ShapeBuilder& shape, PodTimes times = {}) {
     world.workloads.apply({.id = {"default", name}, .shape = *shape.build(), .replicas = replicas, .times = times});
   }
-  void wait(Duration duration) { world.agenda.run_until(world.now() + duration); }
+  void wait(Duration duration) { world.virtual_clock.run_until(world.now() + duration); }
   [[nodiscard]] Shared<Pod> pod(const std::string& name) const { return world.objects.pod({"default", name}); }
   [[nodiscard]] Shared<Node> node(const std::string& name) const { return world.objects.node(NodeName(name)); }
   [[nodiscard]] std::size_t pods() const { return world.objects.all(Source::Pods).size(); }

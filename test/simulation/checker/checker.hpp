@@ -14,7 +14,7 @@ class Checker {
  public:
   // All three must outlive it.
   Checker(const simulated::World& world, const Settings& settings, const Limits& limits)
-      : court_{world, settings, limits} {}
+      : context_{world, settings, limits} {}
 
   void witness(const simulated::Happening& happening);
 
@@ -24,15 +24,15 @@ class Checker {
   // For steady demand and no faults: what keeps the cluster from having converged, once it has been still this long.
   [[nodiscard]] std::optional<Violation> unfinished(Duration stillness) const;
 
-  [[nodiscard]] const std::vector<Violation>& violations() const { return court_.violations; }
+  [[nodiscard]] const std::vector<Violation>& violations() const { return context_.violations; }
 
  private:
-  Court court_;
-  WriteRules writes_{court_};
-  RemovalRules removals_{court_};
-  ReplicaRules replicas_{court_};
-  PurchaseRules purchases_{court_};
-  WordRules words_{court_};
+  CheckContext context_;
+  WriteRules writes_{context_};
+  RemovalRules removals_{context_};
+  ReplicaRules replicas_{context_};
+  PurchaseRules purchases_{context_};
+  WordRules words_{context_};
   std::map<Uid, Time> helpable_since_;
   Time last_node_change_;
   Time last_change_;

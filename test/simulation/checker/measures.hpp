@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/settings.hpp"
+#include "messages/model/settings.hpp"
 #include "providers/simulated/group_spec.hpp"
 
 namespace nodetide::checking {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::checking {
 namespace {

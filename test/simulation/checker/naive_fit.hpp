@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "messages/node.hpp"
-#include "messages/pod.hpp"
-#include "messages/storage.hpp"
-#include "planning/cow_map.hpp"
+#include "messages/model/node.hpp"
+#include "messages/model/pod.hpp"
+#include "messages/model/storage.hpp"
+#include "planning/cluster/cow_map.hpp"
 
 // The scheduler's rules once more, slowly and with none of the planners' code: resources, node selectors and affinity,
 // taints, host ports, volumes, pod affinity and anti-affinity, and spread.

@@ -183,29 +183,29 @@ Site least_new_site(const View& view, const Group& group, const simulated::Group
 
 }  // namespace
 
-int most_nodes_needed(const Court& court, const View& view, const GroupId& group, const std::map<GroupId, int>& targets,
-                      const std::function<bool(const PodShape&)>& futile) {
+int most_nodes_needed(const CheckContext& context, const View& view, const GroupId& group,
+                      const std::map<GroupId, int>& targets, const std::function<bool(const PodShape&)>& futile) {
   const Group* known = view.group(group);
   if (known == nullptr) return 0;
-  const simulated::GroupSpec& spec = court.world.cloud.spec(group);
+  const simulated::GroupSpec& spec = context.world.cloud.spec(group);
   Shapes pending;
   std::map<Digest, Shared<PodShape>> shapes;
   for (const auto& [name, pod] : view.pods) {
-    if (!deserves_a_node(*pod, court.settings)) continue;
+    if (!deserves_a_node(*pod, context.settings)) continue;
     pending.push_back(pod->shape);
     shapes[pod->shape->digest] = pod->shape;
   }
-  Layout layout = supply_in(court, view, targets);
+  Layout layout = supply_in(context, view, targets);
   // Any group may add a domain to a spread, and an empty one lowers what every other may hold.
   for (const auto& [id, other] : view.groups) {
-    layout.sites.push_back(view.new_site(court.world.cloud.spec(id), "future-" + id.value));
+    layout.sites.push_back(view.new_site(context.world.cloud.spec(id), "future-" + id.value));
     layout.sites.back().open = false;
   }
   const Site fresh = least_new_site(view, *known, spec);
   int most = 0;
   for (const auto& [digest, shape] : shapes) {
     if (!could_hold(view, *known, spec, *shape) || futile(*shape)) continue;
-    const Opener opener(layout, court.settings, pending, shape);
+    const Opener opener(layout, context.settings, pending, shape);
     const int nodes = opener.most_nodes(fresh);
     if (nodes > most && opener.may_open(fresh)) most = nodes;
   }

@@ -26,15 +26,15 @@ bool is_healthy(const View& truth, const Group& group, const simulated::GroupSpe
          });
 }
 
-bool limit_allows(const Court& court, const View& truth, const GroupId& growing, const Measure& measure) {
+bool limit_allows(const CheckContext& context, const View& truth, const GroupId& growing, const Measure& measure) {
   std::int64_t total = 0;
   for (const auto& [name, node] : truth.nodes) {
-    if (court.world.cloud.group_of(name).empty()) total += measure.of(node->capacity, node->labels);
+    if (context.world.cloud.group_of(name).empty()) total += measure.of(node->capacity, node->labels);
   }
-  for (const GroupId& id : court.world.cloud.ids()) {
-    const Group group = court.world.cloud.read(id).group;
+  for (const GroupId& id : context.world.cloud.ids()) {
+    const Group group = context.world.cloud.read(id).group;
     // Allowance: a machine may be counted by a declaration that overstates it.
-    const std::int64_t each = measure.of(group, court.world.cloud.spec(id)).max;
+    const std::int64_t each = measure.of(group, context.world.cloud.spec(id)).max;
     if (id == growing && each == 0) return true;
     // A machine that is being deleted counts, and so does the one that would take its place.
     const std::int64_t deleting = std::ssize(group.machines) - group.alive();
@@ -43,33 +43,33 @@ bool limit_allows(const Court& court, const View& truth, const GroupId& growing,
   return total <= measure.range.max;
 }
 
-bool limits_allow(const Court& court, const View& truth, const GroupId& growing) {
-  return std::ranges::all_of(measures_of(court.limits, court.settings),
-                             [&](const Measure& measure) { return limit_allows(court, truth, growing, measure); });
+bool limits_allow(const CheckContext& context, const View& truth, const GroupId& growing) {
+  return std::ranges::all_of(measures_of(context.limits, context.settings),
+                             [&](const Measure& measure) { return limit_allows(context, truth, growing, measure); });
 }
 
 // A budget can hold up the provider's own drain for ever.
-bool is_being_deleted(const Court& court, const NodeName& node) {
-  const GroupId id = court.world.cloud.group_of(node);
-  return !id.empty() && std::ranges::any_of(court.world.cloud.read(id).group.machines, [&](const Machine& machine) {
+bool is_being_deleted(const CheckContext& context, const NodeName& node) {
+  const GroupId id = context.world.cloud.group_of(node);
+  return !id.empty() && std::ranges::any_of(context.world.cloud.read(id).group.machines, [&](const Machine& machine) {
     return machine.deleting && machine.node_key == node.value;
   });
 }
 
 // Allowance: a node that is being deleted may go at any moment, so no minimum can rest on it.
-bool minimums_allow(const Court& court, const View& truth, const Node& leaving) {
-  return std::ranges::all_of(measures_of(court.limits, court.settings), [&](const Measure& measure) {
+bool minimums_allow(const CheckContext& context, const View& truth, const Node& leaving) {
+  return std::ranges::all_of(measures_of(context.limits, context.settings), [&](const Measure& measure) {
     std::int64_t left = 0;
     for (const auto& [name, node] : truth.nodes) {
-      if (name != leaving.name && !is_being_deleted(court, name)) left += measure.of(node->capacity, node->labels);
+      if (name != leaving.name && !is_being_deleted(context, name)) left += measure.of(node->capacity, node->labels);
     }
     return left >= measure.range.min || measure.of(leaving.capacity, leaving.labels) == 0;
   });
 }
 
 // The Eviction API would refuse to take it now.
-bool is_held_by_budgets(const Court& court, const Pod& pod) {
-  std::vector<Shared<Budget>> budgets = court.world.objects.list<Budget>(Source::Budgets);
+bool is_held_by_budgets(const CheckContext& context, const Pod& pod) {
+  std::vector<Shared<Budget>> budgets = context.world.objects.list<Budget>(Source::Budgets);
   std::erase_if(budgets, [&](const Shared<Budget>& budget) {
     return budget->id.space != pod.shape->space || !selects(budget->selector, pod.shape->labels);
   });
@@ -87,19 +87,20 @@ bool is_underused(const Site& site, double threshold) {
 }
 
 // Allowance: packing is a heuristic, so this holds only if one other node takes all the pods, in whatever order.
-bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, const NodeName& node) {
+bool is_easy_to_empty(const CheckContext& context, const View& truth, Layout layout, const NodeName& node) {
   std::vector<Shared<PodShape>> moving;
   for (const Shared<Pod>& pod : truth.pods_on(node)) {
     const PodShape& shape = *pod->shape;
-    if (!must_stay_or_move(*pod, court.settings)) continue;
+    if (!must_stay_or_move(*pod, context.settings)) continue;
     const bool plain = is_modelled(truth.storage, shape) && shape.spread.empty() && shape.affinity.empty() &&
                        shape.anti_affinity.empty() && shape.may_preempt;
-    if (!plain || is_held_by_budgets(court, *pod) || must_stay(*pod, court.settings) || shape.space == "kube-system")
+    if (!plain || is_held_by_budgets(context, *pod) || must_stay(*pod, context.settings) ||
+        shape.space == "kube-system")
       return false;
     moving.push_back(pod->shape);
   }
   if (moving.empty()) return true;
-  if (court.settings.drain.min_replicas > 0) return false;
+  if (context.settings.drain.min_replicas > 0) return false;
   for (Site& site : layout.sites) {
     // Allowance: no pod is moved to a node that a rollout is to replace, however long a budget holds that up.
     const Machine* machine = truth.owner_of(site.node.name).second;
@@ -119,15 +120,15 @@ bool is_easy_to_empty(const Court& court, const View& truth, Layout layout, cons
 
 // Allowance: a node is kept for a pod that was waiting when it came, and may not preempt the expendable pods that took
 // it.
-bool is_awaited(const Court& court, const View& truth, const Node& node) {
+bool is_awaited(const CheckContext& context, const View& truth, const Node& node) {
   const auto is_in_the_way = [&](const Pod& pod) {
-    return pod.node == node.name && pod.shape->priority < court.settings.expendable_below;
+    return pod.node == node.name && pod.shape->priority < context.settings.expendable_below;
   };
   const Layout freed =
       truth.layout([&](const Pod& pod) { return is_in_the_way(pod) ? Presence::Gone : Presence::Stays; });
   const Site& site = *std::ranges::find(freed.sites, node.name, [](const Site& one) { return one.node.name; });
-  return std::ranges::any_of(court.world.objects.list<Pod>(Source::Pods), [&](const Shared<Pod>& pod) {
-    return deserves_a_node(*pod, court.settings) && !pod->shape->may_preempt && pod->created <= node.created &&
+  return std::ranges::any_of(context.world.objects.list<Pod>(Source::Pods), [&](const Shared<Pod>& pod) {
+    return deserves_a_node(*pod, context.settings) && !pod->shape->may_preempt && pod->created <= node.created &&
            fits(freed, site, *pod->shape);
   });
 }
@@ -143,62 +144,62 @@ bool has_too_many_unready(const View& truth, const HealthSettings& health) {
   return unready > health.tolerated_unready && unready * 100.0 > health.max_unready_percent * all;
 }
 
-bool is_free_to_shrink(const Court& court, const Group& group) {
+bool is_free_to_shrink(const CheckContext& context, const Group& group) {
   const bool steady = group.alive() <= group.target && group.target <= places_filled(group);
-  return steady && answers(group, court.world.cloud.spec(group.id)) && !court.barred.contains(group.id);
+  return steady && answers(group, context.world.cloud.spec(group.id)) && !context.barred.contains(group.id);
 }
 
-bool may_shrink(const Court& court, const View& truth, const Group& group) {
+bool may_shrink(const CheckContext& context, const View& truth, const Group& group) {
   const auto working = std::ranges::count_if(
       group.machines, [&](const Machine& m) { return !m.deleting && truth.nodes.contains(NodeName(m.node_key)); });
-  return is_free_to_shrink(court, group) && group.marked() == 0 && working > group.min_size;
+  return is_free_to_shrink(context, group) && group.marked() == 0 && working > group.min_size;
 }
 
 }  // namespace
 
-std::vector<Shared<Pod>> helpable_pods(const Court& court) {
-  std::vector<Shared<Pod>> waiting = court.world.objects.list<Pod>(Source::Pods);
-  std::erase_if(waiting, [&](const Shared<Pod>& pod) { return !deserves_a_node(*pod, court.settings); });
-  if (waiting.empty() || court.settings.dry_run) return {};
-  const View truth = View::truth_of(court.world);
+std::vector<Shared<Pod>> helpable_pods(const CheckContext& context) {
+  std::vector<Shared<Pod>> waiting = context.world.objects.list<Pod>(Source::Pods);
+  std::erase_if(waiting, [&](const Shared<Pod>& pod) { return !deserves_a_node(*pod, context.settings); });
+  if (waiting.empty() || context.settings.dry_run) return {};
+  const View truth = View::truth_of(context.world);
   Layout layout = truth.layout();
   std::vector<Shared<Pod>> helpable;
   for (const auto& [id, known] : truth.groups) {
     const Group& group = *known.group;
-    const simulated::GroupSpec& spec = court.world.cloud.spec(id);
+    const simulated::GroupSpec& spec = context.world.cloud.spec(id);
     if (!is_healthy(truth, group, spec) || std::max(group.target, places_filled(group)) >= group.max_size) continue;
     const Site& added = layout.sites.emplace_back(truth.new_site(spec, "new"));
     const auto helped = std::ranges::partition(waiting, [&](const Shared<Pod>& pod) {
       return !is_modelled(truth.storage, *pod->shape) || !fits(layout, added, *pod->shape);
     });
     layout.sites.pop_back();
-    if (helped.empty() || !limits_allow(court, truth, id)) continue;
+    if (helped.empty() || !limits_allow(context, truth, id)) continue;
     helpable.insert(helpable.end(), helped.begin(), helped.end());
     waiting.erase(helped.begin(), helped.end());
   }
   return helpable;
 }
 
-Duration longest_fair_wait(const Court& court) {
-  Duration wait = court.settings.health.max_backoff + court.settings.growth.new_pod_delay;
-  for (const GroupId& id : court.world.cloud.ids()) {
-    const GroupOptions& options = court.world.cloud.spec(id).options;
-    wait += options.provision_time.value_or(court.settings.nodes.provision_time) +
-            options.startup_time.value_or(court.settings.nodes.startup_time);
+Duration longest_fair_wait(const CheckContext& context) {
+  Duration wait = context.settings.health.max_backoff + context.settings.growth.new_pod_delay;
+  for (const GroupId& id : context.world.cloud.ids()) {
+    const GroupOptions& options = context.world.cloud.spec(id).options;
+    wait += options.provision_time.value_or(context.settings.nodes.provision_time) +
+            options.startup_time.value_or(context.settings.nodes.startup_time);
   }
   return wait;
 }
 
-std::string leftover(const Court& court, const std::function<bool(const NodeName&)>& has_foreign_cordon) {
-  for (const Shared<Node>& node : court.world.objects.list<Node>(Source::Nodes)) {
+std::string leftover(const CheckContext& context, const std::function<bool(const NodeName&)>& has_foreign_cordon) {
+  for (const Shared<Node>& node : context.world.objects.list<Node>(Source::Nodes)) {
     const NodeMarks& marks = node->marks;
-    if (is_being_deleted(court, node->name)) continue;
+    if (is_being_deleted(context, node->name)) continue;
     const std::string name = "node " + node->name.value;
     if (marks.deletion_taint || marks.intent) return name + " is left with a removal's taint or intent";
     if (marks.candidate_taint || marks.idle_since) return name + " is left marked as unneeded";
     if (marks.cordoned && !has_foreign_cordon(node->name)) return name + " is left cordoned";
   }
-  for (const Shared<Group>& group : court.world.objects.list<Group>(Source::Groups)) {
+  for (const Shared<Group>& group : context.world.objects.list<Group>(Source::Groups)) {
     const auto marked =
         std::ranges::find_if(group->machines, [](const Machine& m) { return m.mark == Mark::Ours && !m.deleting; });
     if (marked != group->machines.end()) return "machine " + marked->id.value + " is left marked for deletion";
@@ -206,15 +207,15 @@ std::string leftover(const Court& court, const std::function<bool(const NodeName
   return "";
 }
 
-std::string lost_machine(const Court& court) {
-  const View truth = View::truth_of(court.world);
-  if (has_too_many_unready(truth, court.settings.health)) return "";
+std::string lost_machine(const CheckContext& context) {
+  const View truth = View::truth_of(context.world);
+  if (has_too_many_unready(truth, context.settings.health)) return "";
   for (const auto& [id, known] : truth.groups) {
     const Group& group = *known.group;
     const auto has_node = [&](const Machine& machine) { return truth.nodes.contains(machine.node); };
     // Allowance: with none of its nodes here, the group may be another cluster's.
     if (std::ranges::none_of(group.machines, has_node)) continue;
-    if (!is_free_to_shrink(court, group) || group.alive() <= group.min_size) continue;
+    if (!is_free_to_shrink(context, group) || group.alive() <= group.min_size) continue;
     for (const Machine& machine : group.machines) {
       if (machine.joined && !machine.deleting && machine.upkeep == Upkeep::None && !has_node(machine))
         return "machine " + machine.id.value + " has lost its node, and has not been removed";
@@ -223,23 +224,23 @@ std::string lost_machine(const Court& court) {
   return "";
 }
 
-std::string removable_node(const Court& court) {
-  const Settings& settings = court.settings;
-  const View truth = View::truth_of(court.world);
+std::string removable_node(const CheckContext& context) {
+  const Settings& settings = context.settings;
+  const View truth = View::truth_of(context.world);
   const Layout layout = truth.layout();
   if (!settings.shrink.enabled || settings.dry_run || has_too_many_unready(truth, settings.health)) return "";
   for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
-    if (group == nullptr || !may_shrink(court, truth, *group) || node.scale_down_disabled || !node.doubt.empty() ||
-        node.do_not_disrupt || is_being_deleted(court, node.name))
+    if (group == nullptr || !may_shrink(context, truth, *group) || node.scale_down_disabled || !node.doubt.empty() ||
+        node.do_not_disrupt || is_being_deleted(context, node.name))
       continue;
-    if ((!node.ready && !settings.shrink.unready_enabled) || !minimums_allow(court, truth, node)) continue;
+    if ((!node.ready && !settings.shrink.unready_enabled) || !minimums_allow(context, truth, node)) continue;
     const double threshold =
         std::min(group->options.utilization_threshold.value_or(settings.shrink.utilization_threshold),
                  settings.shrink.gpu_utilization_threshold);
-    if (is_underused(site, threshold) && is_easy_to_empty(court, truth, layout, node.name) &&
-        !is_awaited(court, truth, node)) {
+    if (is_underused(site, threshold) && is_easy_to_empty(context, truth, layout, node.name) &&
+        !is_awaited(context, truth, node)) {
       return "node " + node.name.value + " is not needed, and has not been removed";
     }
   }

@@ -23,7 +23,7 @@ void PurchaseRules::witness(const simulated::Happening& happening) {
 }
 
 void PurchaseRules::take_events(const std::vector<Event>& events) {
-  const View& view = court_.view();
+  const View& view = context_.view();
   for (const auto& [id, known] : view.groups) {
     const auto order = memory_.orders.find(id);
     const bool unseen = order != memory_.orders.end() && order->second.generation == known.group->generation;
@@ -33,9 +33,9 @@ void PurchaseRules::take_events(const std::vector<Event>& events) {
       // A machine that has a node is judged by that.
       if (machine.deleting || view.nodes.contains(NodeName(machine.node_key))) continue;
       // Allowance: a machine costs its group one backoff, and one that was overdue before it failed has had it.
-      const Time created = machine.created.value_or(court_.world.now());
-      if (created <= memory_.last_backoff[id] && !is_awaited(court_, known, created)) continue;
-      if (machine.mark == Mark::None) memory_.last_failure[id] = court_.world.now();
+      const Time created = machine.created.value_or(context_.world.now());
+      if (created <= memory_.last_backoff[id] && !is_awaited(context_, known, created)) continue;
+      if (machine.mark == Mark::None) memory_.last_failure[id] = context_.world.now();
     }
   }
   for (const Event& event : events) {
@@ -51,17 +51,17 @@ void PurchaseRules::take_result(const CommandResult& result) {
   if (result.outcome != Outcome::Done) {
     memory_.orders.erase(order);
   } else if (!order->second.confirmed) {
-    order->second.confirmed = court_.view().serial;
+    order->second.confirmed = context_.view().serial;
   }
 }
 
 void PurchaseRules::take_decision(const Decision& decision) {
-  if (decision.act == Act::BackOff) memory_.last_backoff[decision.group] = court_.world.now();
-  const View::Known* known = court_.view().groups.find(decision.group);
+  if (decision.act == Act::BackOff) memory_.last_backoff[decision.group] = context_.world.now();
+  const View::Known* known = context_.view().groups.find(decision.group);
   if (known == nullptr || (decision.act != Act::Grow && decision.act != Act::DistrustPurchase)) return;
-  const Time now = court_.world.now();
+  const Time now = context_.world.now();
   for (const PodRef& helped : decision.pods) {
-    const Shared<Pod>* pod = court_.view().pods.find(helped.id);
+    const Shared<Pod>* pod = context_.view().pods.find(helped.id);
     if (pod == nullptr) continue;
     const std::pair key(decision.group, (*pod)->shape->digest);
     if (decision.act == Act::DistrustPurchase) {
@@ -80,10 +80,10 @@ void PurchaseRules::take_command(const Command& command) {
   const auto* resize = std::get_if<Resize>(&command.action);
   if (resize != nullptr && resize->to > resize->from) {
     check_increase(*resize);
-    const Group* group = court_.view().group(resize->group);
+    const Group* group = context_.view().group(resize->group);
     memory_.orders.erase(resize->group);
     if (group != nullptr && group->target == resize->from) {
-      memory_.orders[resize->group] = {command.id, resize->to, group->generation, court_.world.now()};
+      memory_.orders[resize->group] = {command.id, resize->to, group->generation, context_.world.now()};
     }
   }
   const bool changes_group = resize != nullptr || std::holds_alternative<RemoveMachines>(command.action) ||
@@ -93,39 +93,39 @@ void PurchaseRules::take_command(const Command& command) {
 
 void PurchaseRules::check_increase(const Resize& resize) {
   const auto busy = memory_.busy.find(resize.group);
-  const bool queued = busy != memory_.busy.end() && court_.view().beats - busy->second <= decision_beats;
+  const bool queued = busy != memory_.busy.end() && context_.view().beats - busy->second <= decision_beats;
   const std::int64_t beats = queued ? queued_beats : decision_beats;
-  court_.judge(3, beats, [&](const View& view) { return limit_passed(view, resize); });
-  court_.judge(5, beats, [&](const View& view) { return surplus_in(view, resize); });
+  context_.judge(3, beats, [&](const View& view) { return limit_passed(view, resize); });
+  context_.judge(5, beats, [&](const View& view) { return surplus_in(view, resize); });
 
   const auto failure = memory_.last_failure.find(resize.group);
   if (failure == memory_.last_failure.end()) return;
-  const Duration since = court_.world.now() - failure->second;
-  if (since > decision_beats * heartbeat_period && since < court_.settings.health.initial_backoff) {
-    court_.violate(5, fmt::format("{} was grown again {} after a machine of it failed", resize.group.value,
-                                  format_duration(since)));
+  const Duration since = context_.world.now() - failure->second;
+  if (since > decision_beats * heartbeat_period && since < context_.settings.health.initial_backoff) {
+    context_.violate(5, fmt::format("{} was grown again {} after a machine of it failed", resize.group.value,
+                                    format_duration(since)));
   }
 }
 
 std::int64_t PurchaseRules::total_after(const View& view, const Resize& resize, const Measure& measure) const {
   // Allowance: a machine to come may be counted by a declaration that understates it.
-  const auto least_of = [&](const Group& group) { return measure.of(group, court_.world.cloud.spec(group.id)).min; };
+  const auto least_of = [&](const Group& group) { return measure.of(group, context_.world.cloud.spec(group.id)).min; };
   std::int64_t total = 0;
   std::map<GroupId, int> joined;
   for (const auto& [name, node] : view.nodes) {
     const auto [group, machine] = view.owner_of(name);
     // Allowance: a node that is being deleted need not be counted.
     if (machine != nullptr && machine->deleting) continue;
-    const bool promised = group != nullptr && is_still_promised(court_, view, *node);
+    const bool promised = group != nullptr && is_still_promised(context_, view, *node);
     const std::int64_t shown = measure.of(node->capacity, node->labels);
     total += shown == 0 && promised ? least_of(*group) : shown;
-    ++joined[group != nullptr ? group->id : court_.world.cloud.group_of(name)];
+    ++joined[group != nullptr ? group->id : context_.world.cloud.group_of(name)];
   }
   for (const auto& [id, known] : view.groups) {
     int target = known.group->target;
     const auto order = memory_.orders.find(id);
     if (order != memory_.orders.end() && order->second.generation == known.group->generation &&
-        court_.world.now() < order->second.issued + write_lifetime) {
+        context_.world.now() < order->second.issued + write_lifetime) {
       target = order->second.to;
     }
     total += std::max(0, (id == resize.group ? resize.to : target) - joined[id]) * least_of(*known.group);
@@ -138,8 +138,8 @@ std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) 
   // A view from before the nodes were listed would excuse anything.
   if (group == nullptr || view.sources.at(static_cast<std::size_t>(Source::Nodes)) == SourceState::Loading)
     return resize.group.value + " was grown before it and the cluster's nodes were known";
-  for (const Measure& measure : measures_of(court_.limits, court_.settings)) {
-    if (measure.of(*group, court_.world.cloud.spec(group->id)).min == 0) continue;
+  for (const Measure& measure : measures_of(context_.limits, context_.settings)) {
+    if (measure.of(*group, context_.world.cloud.spec(group->id)).min == 0) continue;
     const std::int64_t total = total_after(view, resize, measure);
     if (total <= measure.range.max) continue;
     return fmt::format("growing {} to {} makes {}, past the limit of {}", resize.group.value, resize.to,
@@ -157,10 +157,10 @@ std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) co
       targets[id] = order.to;
   }
   targets[resize.group] = resize.from;
-  int allowed = most_nodes_needed(court_, view, resize.group, targets,
+  int allowed = most_nodes_needed(context_, view, resize.group, targets,
                                   [&](const PodShape& shape) { return has_disappointed(view, resize.group, shape); });
   const Group* group = view.group(resize.group);
-  if (group != nullptr && court_.settings.growth.enforce_min_size)
+  if (group != nullptr && context_.settings.growth.enforce_min_size)
     allowed += std::max(0, group->min_size - resize.from);
   // No machine comes for a place that is filled by one being deleted.
   if (group != nullptr && places_filled(*group) > group->alive())
@@ -177,10 +177,10 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
   const View::Known& known = *view.groups.find(group);
   // The nodes of a rollout since then were not bought for it.
   if (purchase->second < known.defined) return false;
-  const Duration startup = known.group->options.startup_time.value_or(court_.settings.nodes.startup_time);
+  const Duration startup = known.group->options.startup_time.value_or(context_.settings.nodes.startup_time);
   // A place that stays unfilled is given back, so a machine that comes later than this was somebody else's doing.
   const auto order = memory_.orders.find(group);
-  const Duration provision = known.group->options.provision_time.value_or(court_.settings.nodes.provision_time);
+  const Duration provision = known.group->options.provision_time.value_or(context_.settings.nodes.provision_time);
   const Time last_bought =
       order != memory_.orders.end() ? order->second.issued + provision + write_lifetime : Time::max();
   const auto verdict = memory_.distrusted.find({group, shape.digest});
@@ -204,8 +204,8 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
     if (std::ranges::none_of(view.pods, was_waiting)) return false;
     // One purchase has one backoff, which runs from the first of its nodes to fail.
     const Duration known_for =
-        court_.world.now() - (machine.created < distrusted ? std::min(shown, distrusted) : shown);
-    return known_for > court_.slack() && known_for < court_.settings.health.initial_backoff - court_.slack() &&
+        context_.world.now() - (machine.created < distrusted ? std::min(shown, distrusted) : shown);
+    return known_for > context_.slack() && known_for < context_.settings.health.initial_backoff - context_.slack() &&
            !(welcome && has_room({.node = node}, shape));
   });
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/check_context.hpp"
 #include "test/simulation/checker/measures.hpp"
 
 namespace nodetide::checking {
@@ -11,7 +11,7 @@ namespace nodetide::checking {
 // Judges the core's decisions to grow by what it had been told: the need for each node, and the cluster's limits.
 class PurchaseRules {
  public:
-  explicit PurchaseRules(Court& court) : court_(court) {}
+  explicit PurchaseRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
 
@@ -37,7 +37,7 @@ class PurchaseRules {
   [[nodiscard]] std::string surplus_in(const View& view, const Resize& resize) const;
   [[nodiscard]] bool has_disappointed(const View& view, const GroupId& group, const PodShape& shape) const;
 
-  Court& court_;
+  CheckContext& context_;
   struct Memory {
     std::map<GroupId, Order> orders;
     // When each group was first grown for each shape.

@@ -33,7 +33,7 @@ void RemovalRules::witness(const simulated::Happening& happening) {
 
 void RemovalRules::take_command(const Action& action) {
   const auto check_doubt = [&](const NodeName& node, std::string_view step) {
-    court_.judge(9, decision_beats, [&](const View& view) {
+    context_.judge(9, decision_beats, [&](const View& view) {
       const std::string doubt = doubt_about(view, node);
       return doubt.empty() ? "" : fmt::format("node {} was {} although {}", node.value, step, doubt);
     });
@@ -43,7 +43,7 @@ void RemovalRules::take_command(const Action& action) {
                    check_doubt(begin.node, "tainted");
                    note_leaver(begin.node);
                    if (!begun_.insert(begin.intent.id).second) return;
-                   court_.judge(3, decision_beats, [&](const View& view) { return undercut_by(view, begin.node); });
+                   context_.judge(3, decision_beats, [&](const View& view) { return undercut_by(view, begin.node); });
                  },
                  [&](const EvictPods& order) {
                    check_doubt(order.node, "drained");
@@ -51,10 +51,10 @@ void RemovalRules::take_command(const Action& action) {
                  },
                  [&](const UndoRemoval& undo) {
                    draining_.erase(undo.node);
-                   if (leavers_.contains(undo.node)) leavers_[undo.node].ended = court_.world.now();
+                   if (leavers_.contains(undo.node)) leavers_[undo.node].ended = context_.world.now();
                  },
                  [&](const RemoveMachines& removal) {
-                   court_.judge(9, decision_beats, [&](const View& view) {
+                   context_.judge(9, decision_beats, [&](const View& view) {
                      const std::string stale = stale_among(view, {Source::Pods, Source::Nodes, Source::Groups});
                      return stale.empty() ? ""
                                           : "machines of " + removal.group.value + " were removed although " + stale;
@@ -68,7 +68,7 @@ std::string RemovalRules::doubt_about(const View& view, const NodeName& node) co
   std::string stale = stale_among(view, {Source::Pods, Source::Nodes, Source::Groups, Source::Budgets,
                                          Source::ReplicaSets, Source::DaemonSets, Source::Claims, Source::Volumes});
   if (!stale.empty()) return stale;
-  if (court_.process_now() - view.last_beat > heartbeat_patience) return "no heartbeat has come for too long";
+  if (context_.process_now() - view.last_beat > heartbeat_patience) return "no heartbeat has come for too long";
   const Group* group = view.owner_of(node).first;
   const Shared<Node>* known = view.nodes.find(node);
   if (group == nullptr || known == nullptr) return "it is in no managed group";
@@ -84,7 +84,7 @@ std::string RemovalRules::doubt_about(const View& view, const NodeName& node) co
 
 std::string RemovalRules::undercut_by(const View& view, const NodeName& node) const {
   const Shared<Node>* leaving = view.nodes.find(node);
-  for (const Measure& measure : measures_of(court_.limits, court_.settings)) {
+  for (const Measure& measure : measures_of(context_.limits, context_.settings)) {
     if (leaving == nullptr || measure.of((*leaving)->capacity, (*leaving)->labels) == 0) continue;
     std::int64_t left = 0;
     for (const auto& [name, other] : view.nodes) {
@@ -99,16 +99,16 @@ std::string RemovalRules::undercut_by(const View& view, const NodeName& node) co
 }
 
 void RemovalRules::note_leaver(const NodeName& node) {
-  const Time now = court_.world.now();
+  const Time now = context_.world.now();
   for (auto& [name, leaver] : leavers_) {
-    if (!leaver.ended && !court_.view().nodes.contains(name)) leaver.ended = now;
+    if (!leaver.ended && !context_.view().nodes.contains(name)) leaver.ended = now;
   }
   std::erase_if(leavers_, [&](const auto& entry) { return entry.second.ended.value_or(now) < now - 2min; });
   Leaver& leaver = leavers_[node];
   leaver.ended.reset();
-  for (const Shared<Pod>& pod : court_.view().pods_on(node)) {
+  for (const Shared<Pod>& pod : context_.view().pods_on(node)) {
     int& most = leaver.populations.try_emplace(pod->shape->digest, pod->shape, 0).first->second.second;
-    most = std::max(most, population_in(court_.view(), pod->shape->digest));
+    most = std::max(most, population_in(context_.view(), pod->shape->digest));
   }
 }
 
@@ -116,7 +116,7 @@ void RemovalRules::note_leaver(const NodeName& node) {
 std::vector<Shared<PodShape>> RemovalRules::pods_on_their_way(const View& view) const {
   std::vector<Shared<PodShape>> shapes;
   for (const auto& [name, pod] : view.pods) {
-    if (pod->node.empty() && must_stay_or_move(*pod, court_.settings)) shapes.push_back(pod->shape);
+    if (pod->node.empty() && must_stay_or_move(*pod, context_.settings)) shapes.push_back(pod->shape);
   }
   for (const auto& [node, leaver] : leavers_) {
     for (const auto& [digest, entry] : leaver.populations) {
@@ -135,7 +135,7 @@ bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>
   // Allowance: terminating pods are about to free their room, and expendable ones give way.
   Layout layout = view.layout([&](const Pod& pod) {
     if (pod.shape->daemon && !pod.deleted) return Presence::Stays;
-    if (pod.deleted || !must_stay_or_move(pod, court_.settings)) return Presence::Yields;
+    if (pod.deleted || !must_stay_or_move(pod, context_.settings)) return Presence::Yields;
     if (!drained.contains(pod.node) && !emptied.contains(pod.node)) return Presence::Stays;
     (drained.contains(pod.node) ? moving : bystanders).push_back(pod.shape);
     return Presence::Gone;
@@ -143,7 +143,7 @@ bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>
   for (Site& site : layout.sites) {
     if (!draining_.contains(site.node.name)) continue;
     site.open = false;
-    site.node.marks.deletion_taint = court_.world.now();
+    site.node.marks.deletion_taint = context_.world.now();
     site.node.taints.push_back({.key = std::string(deletion_taint_key)});
   }
   return may_all_fit(std::move(layout), moving, bystanders);
@@ -156,7 +156,7 @@ bool RemovalRules::has_places(const View& view, const std::set<NodeName>& draine
   std::vector<NodeName> others;
   for (const auto& [node, leaver] : leavers_) {
     const auto moves = [&](const Shared<Pod>& pod) {
-      return !pod->deleted && must_stay_or_move(*pod, court_.settings);
+      return !pod->deleted && must_stay_or_move(*pod, context_.settings);
     };
     if (!leaver.ended && !drained.contains(node) && std::ranges::any_of(view.pods_on(node), moves))
       others.push_back(node);
@@ -173,12 +173,12 @@ bool RemovalRules::has_places(const View& view, const std::set<NodeName>& draine
 }
 
 void RemovalRules::check_eviction(const EvictPods& order) {
-  std::erase_if(draining_, [&](const NodeName& node) { return !court_.view().nodes.contains(node); });
+  std::erase_if(draining_, [&](const NodeName& node) { return !context_.view().nodes.contains(node); });
   std::set<NodeName> others = draining_;
   others.erase(order.node);
   draining_.insert(order.node);
   note_leaver(order.node);
-  court_.judge(2, decision_beats, [&](const View& view) -> std::string {
+  context_.judge(2, decision_beats, [&](const View& view) -> std::string {
     if (!has_places(view, {order.node})) return "pods were evicted from " + order.node.value + " with no place to go";
     // Allowance: the other drains may have lost their places to new pods, which is no fault of this one.
     if (others.empty() || has_places(view, draining_) || !has_places(view, others)) return "";

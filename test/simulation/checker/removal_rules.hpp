@@ -3,14 +3,14 @@
 #include <map>
 #include <set>
 
-#include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/check_context.hpp"
 
 namespace nodetide::checking {
 
 // Judges the core's decisions to remove by what it had been told: places for pods, the cluster's minimum, and doubt.
 class RemovalRules {
  public:
-  explicit RemovalRules(Court& court) : court_(court) {}
+  explicit RemovalRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
 
@@ -32,7 +32,7 @@ class RemovalRules {
                                         const std::set<NodeName>& emptied) const;
   [[nodiscard]] bool has_places(const View& view, const std::set<NodeName>& drained) const;
 
-  Court& court_;
+  CheckContext& context_;
   // Nodes that this process has begun to evict from, and has not let go.
   std::set<NodeName> draining_;
   std::map<NodeName, Leaver> leavers_;

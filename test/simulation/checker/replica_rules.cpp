@@ -32,7 +32,7 @@ ReplicaRules::WorkloadKey ReplicaRules::key_of(const PodShape& shape) {
 bool ReplicaRules::is_replica(const Pod& pod) const {
   const PodShape& shape = *pod.shape;
   return shape.owner.kind != OwnerKind::None && shape.owner.kind != OwnerKind::Job && !shape.daemon &&
-         shape.priority >= court_.settings.expendable_below;
+         shape.priority >= context_.settings.expendable_below;
 }
 
 void ReplicaRules::witness(const simulated::Happening& happening) {
@@ -67,15 +67,15 @@ void ReplicaRules::forget(const NodeName& node) {
 
 void ReplicaRules::take_order(const CommandId& command, const EvictPods& order) {
   std::erase_if(moves_, [&](const Move& move) {
-    if (!move.landed) return court_.process_now() > move.command.issued + command_lifetime;
-    return court_.world.now() + court_.slack() > move.ordered + longest_replica_wait;
+    if (!move.landed) return context_.process_now() > move.command.issued + command_lifetime;
+    return context_.world.now() + context_.slack() > move.ordered + longest_replica_wait;
   });
   std::vector<Shared<Pod>> evicted;
   for (const Eviction& eviction : order.evictions) {
-    const Shared<Pod> pod = court_.world.objects.pod(eviction.pod.id);
+    const Shared<Pod> pod = context_.world.objects.pod(eviction.pod.id);
     if (!pod || pod->uid != eviction.pod.uid || pod->deleted || !is_replica(*pod)) continue;
     std::erase_if(moves_, [&](const Move& move) { return move.pod->uid == pod->uid; });
-    moves_.push_back({pod, court_.world.now(), command});
+    moves_.push_back({pod, context_.world.now(), command});
     evicted.push_back(pod);
   }
   for (const Shared<Pod>& pod : evicted) check_eviction(*pod);
@@ -102,11 +102,11 @@ bool ReplicaRules::is_spare(const Pod& other, const Pod& evicted) const {
 
 // An evicted pod of a workload that has been scaled down since gets no replacement.
 bool ReplicaRules::is_short(const WorkloadKey& workload) const {
-  return std::ranges::any_of(court_.world.objects.list<Pod>(Source::Pods), [&](const Shared<Pod>& pod) {
+  return std::ranges::any_of(context_.world.objects.list<Pod>(Source::Pods), [&](const Shared<Pod>& pod) {
     if (pod->ready && !pod->deleted) return false;
     // A StatefulSet makes the replacement only once the evicted pod is gone.
     const bool comes_back =
-        pod->shape->owner.kind == OwnerKind::StatefulSet && court_.world.workloads.replicas_expected(*pod) > 1;
+        pod->shape->owner.kind == OwnerKind::StatefulSet && context_.world.workloads.replicas_expected(*pod) > 1;
     return key_of(*pod->shape) == workload && (!pod->deleted || comes_back);
   });
 }
@@ -127,8 +127,8 @@ std::string ReplicaRules::objection_to(const Pod& pod, const View& view) const {
 
 void ReplicaRules::check_eviction(const Pod& pod) {
   const auto is_left = [&](const Shared<Pod>& other) { return is_spare(*other, pod); };
-  if (!serves(&pod) || std::ranges::any_of(court_.world.objects.list<Pod>(Source::Pods), is_left)) return;
-  court_.judge(11, decision_beats, [&](const View& view) { return objection_to(pod, view); });
+  if (!serves(&pod) || std::ranges::any_of(context_.world.objects.list<Pod>(Source::Pods), is_left)) return;
+  context_.judge(11, decision_beats, [&](const View& view) { return objection_to(pod, view); });
 }
 
 }  // namespace nodetide::checking

@@ -4,14 +4,14 @@
 #include <set>
 #include <tuple>
 
-#include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/check_context.hpp"
 
 namespace nodetide::checking {
 
 // Judges evictions by what they leave of a workload: its last ready replica waits for one that is moving.
 class ReplicaRules {
  public:
-  explicit ReplicaRules(Court& court) : court_(court) {}
+  explicit ReplicaRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
 
@@ -40,7 +40,7 @@ class ReplicaRules {
   [[nodiscard]] bool is_short(const WorkloadKey& workload) const;
   [[nodiscard]] std::string objection_to(const Pod& pod, const View& view) const;
 
-  Court& court_;
+  CheckContext& context_;
   // Oldest first.
   std::vector<Move> moves_;
 };

@@ -5,17 +5,17 @@
 namespace nodetide::checking {
 namespace {
 
-bool is_within(const Court& court, Time since, Duration allowed) {
-  return court.world.now() + court.slack() < since + allowed;
+bool is_within(const CheckContext& context, Time since, Duration allowed) {
+  return context.world.now() + context.slack() < since + allowed;
 }
 
-Duration provision_time_of(const Court& court, const Group& group) {
-  return group.options.provision_time.value_or(court.settings.nodes.provision_time);
+Duration provision_time_of(const CheckContext& context, const Group& group) {
+  return group.options.provision_time.value_or(context.settings.nodes.provision_time);
 }
 
 class Supply {
  public:
-  Supply(const Court& court, const View& view) : court_(court), view_(view) {}
+  Supply(const CheckContext& context, const View& view) : context_(context), view_(view) {}
 
   Layout gather(const std::map<GroupId, int>& targets) {
     layout_ = view_.layout([&](const Pod& pod) { return frees_its_room(pod) ? Presence::Gone : Presence::Stays; });
@@ -34,39 +34,39 @@ class Supply {
 
  private:
   [[nodiscard]] bool frees_its_room(const Pod& pod) const {
-    const Time now = court_.process_now();
+    const Time now = context_.process_now();
     return pod.deleted && !pod.shape->daemon && now < *pod.deleted && *pod.deleted < now + 1min;
   }
 
   // Pods that buy no node may still have room promised to them by the scheduler.
   void add_nominees(Site& site) const {
     for (const auto& [name, pod] : view_.pods) {
-      const bool promised = pod->nominated == site.node.name && must_stay_or_move(*pod, court_.settings);
-      if (promised && !deserves_a_node(*pod, court_.settings)) site.guests.push_back({pod->shape});
+      const bool promised = pod->nominated == site.node.name && must_stay_or_move(*pod, context_.settings);
+      if (promised && !deserves_a_node(*pod, context_.settings)) site.guests.push_back({pod->shape});
     }
   }
 
   // Allowance: a node that was not watched from its start, and has a pod that it would now turn away, looks like one
   // that has served and then broken. That the pod was bound by name cannot be seen.
   [[nodiscard]] bool seems_to_have_served(const Machine& machine) const {
-    return view_.intruded.contains(NodeName(machine.node_key)) && machine.created <= view_.listed + court_.slack();
+    return view_.intruded.contains(NodeName(machine.node_key)) && machine.created <= view_.listed + context_.slack();
   }
 
   void add_arriving(const View::Known& known, int target) {
     const Group& group = *known.group;
-    const simulated::GroupSpec& spec = court_.world.cloud.spec(group.id);
+    const simulated::GroupSpec& spec = context_.world.cloud.spec(group.id);
     if (!is_honest(group, spec) || !group.paused.empty() || !group.problem.empty()) return;
     std::vector<Site>& sites = layout_.sites;
     const bool filling =
-        group.shortage.empty() && is_awaited(court_, known, known.short_since.value_or(court_.world.now()));
+        group.shortage.empty() && is_awaited(context_, known, known.short_since.value_or(context_.world.now()));
     int coming = filling ? std::max(0, target - places_filled(group)) : 0;
     for (const Machine& machine : group.machines) {
       if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
       const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites.end()) {
         const bool had_node = machine.joined || view_.was_ready.contains(NodeName(machine.node_key));
-        if (!had_node && is_awaited(court_, known, machine.created.value_or(Time{}))) ++coming;
-      } else if (is_still_promised(court_, view_, site->node) && !seems_to_have_served(machine)) {
+        if (!had_node && is_awaited(context_, known, machine.created.value_or(Time{}))) ++coming;
+      } else if (is_still_promised(context_, view_, site->node) && !seems_to_have_served(machine)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
       }
@@ -74,35 +74,35 @@ class Supply {
     for (; coming > 0; --coming) sites.push_back(view_.new_site(spec, "coming-" + std::to_string(sites.size())));
   }
 
-  const Court& court_;
+  const CheckContext& context_;
   const View& view_;
   Layout layout_;
 };
 
 }  // namespace
 
-Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets) {
-  return Supply(court, view).gather(targets);
+Layout supply_in(const CheckContext& context, const View& view, const std::map<GroupId, int>& targets) {
+  return Supply(context, view).gather(targets);
 }
 
-bool is_awaited(const Court& court, const View::Known& known, Time since) {
-  const Duration provision = provision_time_of(court, *known.group);
+bool is_awaited(const CheckContext& context, const View::Known& known, Time since) {
+  const Duration provision = provision_time_of(context, *known.group);
   // Allowance: a machine that replaces one which never joined has only what was left of that one's time.
-  const bool replaces = court.world.now() < known.last_dropout + provision + dropout_memory;
-  return is_within(court, replaces ? std::min(since, known.first_dropout) : since, provision);
+  const bool replaces = context.world.now() < known.last_dropout + provision + dropout_memory;
+  return is_within(context, replaces ? std::min(since, known.first_dropout) : since, provision);
 }
 
-bool is_still_promised(const Court& court, const View& view, const Node& node) {
+bool is_still_promised(const CheckContext& context, const View& view, const Node& node) {
   const auto [group, machine] = view.owner_of(node.name);
   if (group == nullptr) return false;
   const View::Known& known = *view.groups.find(group->id);
-  const Duration startup = std::min(provision_time_of(court, *group),
-                                    group->options.startup_time.value_or(court.settings.nodes.startup_time));
+  const Duration startup = std::min(provision_time_of(context, *group),
+                                    group->options.startup_time.value_or(context.settings.nodes.startup_time));
   // Whatever a node loses after it has started does not come back by waiting.
-  const Duration lacking = court.world.cloud.spec(group->id).startup.time;
-  const bool starting = node.ready ? court.world.now() < node.first_ready.value_or(Time{}) + lacking
+  const Duration lacking = context.world.cloud.spec(group->id).startup.time;
+  const bool starting = node.ready ? context.world.now() < node.first_ready.value_or(Time{}) + lacking
                                    : !machine->joined && !*view.was_ready.find(node.name);
-  return starting && is_within(court, node.created, startup) && !machine->outdated &&
+  return starting && is_within(context, node.created, startup) && !machine->outdated &&
          machine->created >= known.defined && machine->mark == Mark::None && !node.marks.cordoned &&
          !node.marks.deletion_taint && !node.marks.intent;
 }

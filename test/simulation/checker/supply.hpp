@@ -2,18 +2,18 @@
 
 #include <map>
 
-#include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/check_context.hpp"
 
 namespace nodetide::checking {
 
 // The present and arriving nodes that the core must count on, given a view. `targets` overrides the view's.
 // Allowance: whatever the core may reasonably have given up on is closed or left out.
-Layout supply_in(const Court& court, const View& view, const std::map<GroupId, int>& targets);
+Layout supply_in(const CheckContext& context, const View& view, const std::map<GroupId, int>& targets);
 
 // A machine of the group that has been on its way since then cannot be overdue yet.
-bool is_awaited(const Court& court, const View::Known& known, Time since);
+bool is_awaited(const CheckContext& context, const View::Known& known, Time since);
 
 // The node is new enough to become what its group makes now, and nobody has taken it out of use.
-bool is_still_promised(const Court& court, const View& view, const Node& node);
+bool is_still_promised(const CheckContext& context, const View& view, const Node& node);
 
 }  // namespace nodetide::checking

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "planning/cow_map.hpp"
+#include "planning/cluster/cow_map.hpp"
 #include "providers/simulated/world.hpp"
 #include "test/simulation/checker/naive_fit.hpp"
 

@@ -37,7 +37,7 @@ void WordRules::take_crash(Role role) {
   }
   // Allowance: the message on which the reporter crashes is lost.
   if (role == Role::Reporter) {
-    memory_.muted_at = court_.view().beats;
+    memory_.muted_at = context_.view().beats;
     memory_.holding = true;
     for (const auto& [word, beat] : std::exchange(memory_.owed, {})) memory_.announced.insert(word);
   }
@@ -47,39 +47,39 @@ void WordRules::take_events(const std::vector<Event>& events) {
   for (const Event& event : events) {
     const auto* result = std::get_if<CommandResult>(&event);
     if (result != nullptr && result->outcome != Outcome::Done && result->reason.cause == Cause::None) {
-      court_.violate(10, "a command of " + result->command.issuer.text() + " was refused with no reason");
+      context_.violate(10, "a command of " + result->command.issuer.text() + " was refused with no reason");
     }
     const auto* changed = std::get_if<SourceChanged>(&event);
     if (changed != nullptr && changed->state == SourceState::Loading) memory_.awaits_resync = false;
   }
-  const View& view = court_.view();
+  const View& view = context_.view();
   const auto is_beat = [](const Event& event) { return std::holds_alternative<Heartbeat>(event); };
   if (std::ranges::any_of(events, is_beat)) ++memory_.turns;
   std::erase_if(memory_.owed, [&](const auto& entry) {
     const auto& [word, beat] = entry;
     if (memory_.turns - beat <= decision_beats) return false;
-    court_.violate(10,
-                   fmt::format("a command for {} came with no decision of kind {}", word.second, name_of(word.first)));
+    context_.violate(
+        10, fmt::format("a command for {} came with no decision of kind {}", word.second, name_of(word.first)));
     return true;
   });
   const bool whole = std::ranges::all_of(view.sources, [](SourceState state) { return state == SourceState::Live; });
   const bool blind = !view.is_live(Source::Pods) || !view.is_live(Source::Nodes) || !view.is_live(Source::Groups);
   if (memory_.whole_until ? !blind : whole && !memory_.awaits_resync) memory_.whole_until = memory_.turns;
   if (blind && !memory_.holding && memory_.whole_until && memory_.turns - *memory_.whole_until > decision_beats + 1) {
-    court_.violate(9, "the view has gone stale, and nodetide has not said so");
+    context_.violate(9, "the view has gone stale, and nodetide has not said so");
     memory_.whole_until.reset();
   }
 }
 
 void WordRules::require_announced(Act act, const std::string& subject) {
   const Word word{act, subject};
-  if (memory_.muted_at >= court_.view().beats - decision_beats) memory_.announced.insert(word);
+  if (memory_.muted_at >= context_.view().beats - decision_beats) memory_.announced.insert(word);
   if (!memory_.announced.contains(word)) memory_.owed.try_emplace(word, memory_.turns);
 }
 
 // That of the oldest view that it may rest on, or zero.
 std::int64_t WordRules::generation_behind(const Resize& resize) const {
-  for (const View& view : court_.views) {
+  for (const View& view : context_.views) {
     const Group* known = view.group(resize.group);
     if (known != nullptr && known->target == resize.from) return known->generation;
   }
@@ -87,7 +87,8 @@ std::int64_t WordRules::generation_behind(const Resize& resize) const {
 }
 
 void WordRules::take_command(const Command& command) {
-  if (command.deadline > command.id.issued + command_lifetime) court_.violate(8, "a command stays valid for too long");
+  if (command.deadline > command.id.issued + command_lifetime)
+    context_.violate(8, "a command stays valid for too long");
   // A decision about a group's size covers one command, and one about a node covers its whole removal.
   const auto once = [&](Act act, const GroupId& group) {
     require_announced(act, group.value);
@@ -117,10 +118,10 @@ void WordRules::take_command(const Command& command) {
 void WordRules::take_decision(const Decision& decision) {
   // Allowance: taking a group up is neither an action nor a refusal.
   if ((decision.reason.cause == Cause::None && decision.act != Act::TakeUpGroup) || decision.reason.detail.empty()) {
-    court_.violate(10, fmt::format("a decision of kind {} has no reason", name_of(decision.act)));
+    context_.violate(10, fmt::format("a decision of kind {} has no reason", name_of(decision.act)));
   }
   if (decision.act == Act::RestartActor && decision.reason.detail.find(simulated::staged_crash) == std::string::npos) {
-    court_.violate(0, decision.reason.detail);
+    context_.violate(0, decision.reason.detail);
   }
   const Word word{decision.act, decision.node.empty() ? decision.group.value : decision.node.value};
   if (memory_.owed.erase(word) == 0 || !decision.node.empty()) memory_.announced.insert(word);
@@ -129,23 +130,23 @@ void WordRules::take_decision(const Decision& decision) {
   }
   if (decision.act == Act::HoldRemovals && decision.reason.cause == Cause::WrongMachineRemoved) {
     // Allowance: a machine that somebody else deletes just then cannot be told from one that the provider took.
-    court_.barred.insert(decision.group);
+    context_.barred.insert(decision.group);
     if (!lost_unmarked_.contains(decision.group))
-      court_.violate(6, decision.group.value + " is said to have deleted the wrong machine, but has not");
+      context_.violate(6, decision.group.value + " is said to have deleted the wrong machine, but has not");
   }
-  if (court_.world.cloud.has(decision.group)) check_success(decision);
+  if (context_.world.cloud.has(decision.group)) check_success(decision);
 }
 
 void WordRules::check_success(const Decision& decision) {
   if (decision.act != Act::Grown && decision.act != Act::RemoveNode) return;
-  const Group group = court_.world.cloud.read(decision.group).group;
+  const Group group = context_.world.cloud.read(decision.group).group;
   note_leavers(group);
   if (decision.act == Act::Grown && group.generation == memory_.generations[{group.id, decision.to}]) {
-    court_.violate(8, group.id.value + " is said to have grown, but its target has not changed");
+    context_.violate(8, group.id.value + " is said to have grown, but its target has not changed");
   }
   const MachineId machine(decision.node.value);
   if (decision.act == Act::RemoveNode && group.find(machine) != nullptr && !left_.contains(machine)) {
-    court_.violate(8, "node " + decision.node.value + " is said to be removed, but its machine never began to go");
+    context_.violate(8, "node " + decision.node.value + " is said to be removed, but its machine never began to go");
   }
 }
 
@@ -158,12 +159,12 @@ std::string WordRules::unexplained() const {
       if (verdict.reason.cause != Cause::None) explained.insert(pod.uid);
     }
   }
-  for (const Shared<Pod>& pod : court_.world.objects.list<Pod>(Source::Pods)) {
+  for (const Shared<Pod>& pod : context_.world.objects.list<Pod>(Source::Pods)) {
     const bool refused = pod->scheduling == Scheduling::Unschedulable;
     if (refused && !explained.contains(pod->uid))
       return "there is no reason why pod " + pod->id().text() + " is pending";
   }
-  for (const Shared<Node>& node : court_.world.objects.list<Node>(Source::Nodes)) {
+  for (const Shared<Node>& node : context_.world.objects.list<Node>(Source::Nodes)) {
     const auto verdict = std::ranges::find(*overview.nodes, node->name, &NodeVerdict::node);
     if (verdict == overview.nodes->end() || verdict->reason.cause == Cause::None)
       return "there is no reason why node " + node->name.value + " stays";

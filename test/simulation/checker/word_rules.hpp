@@ -3,14 +3,14 @@
 #include <map>
 #include <set>
 
-#include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/check_context.hpp"
 
 namespace nodetide::checking {
 
 // Judges what nodetide says: a reason for all that it does and refuses, and no success that has not happened.
 class WordRules {
  public:
-  explicit WordRules(Court& court) : court_(court) {}
+  explicit WordRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
   // For a cluster at rest: a pending pod or a node about which nobody could get an answer, or nothing.
@@ -28,7 +28,7 @@ class WordRules {
 
   using Word = std::pair<Act, std::string>;
 
-  Court& court_;
+  CheckContext& context_;
   // Machines that have been on their way out since their removal began.
   std::set<MachineId> left_;
   // Groups in which a machine has been deleted with no mark.

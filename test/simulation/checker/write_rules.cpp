@@ -78,10 +78,11 @@ void WriteRules::take_call(const simulated::Called& called) {
 }
 
 void WriteRules::check_permission(const simulated::Execution& execution) {
-  if (court_.epoch.empty() || execution.epoch != court_.epoch) court_.violate(8, "a write was sent outside its epoch");
-  if (court_.settings.dry_run) court_.violate(8, "a dry run sent a write");
-  if (execution.command && court_.process_now() > execution.command->deadline) {
-    court_.violate(8, "a write was sent after its command's deadline");
+  if (context_.epoch.empty() || execution.epoch != context_.epoch)
+    context_.violate(8, "a write was sent outside its epoch");
+  if (context_.settings.dry_run) context_.violate(8, "a dry run sent a write");
+  if (execution.command && context_.process_now() > execution.command->deadline) {
+    context_.violate(8, "a write was sent after its command's deadline");
   }
 }
 
@@ -90,18 +91,18 @@ void WriteRules::check_marks(const Command* command, const simulated::MarksWrite
   const NodeMarks& after = write.marks;
   const std::string& name = write.read.name.value;
   if (after.deletion_taint && !before.deletion_taint && !after.intent) {
-    court_.violate(7, "node " + name + " was tainted with no intent by which to undo that");
+    context_.violate(7, "node " + name + " was tainted with no intent by which to undo that");
   }
   if (after.cordoned && !before.cordoned && !(after.intent && after.intent->cordoned)) {
-    court_.violate(7, "node " + name + " was cordoned with no record of who did it");
+    context_.violate(7, "node " + name + " was cordoned with no record of who did it");
   }
   const auto* begin = action_in<BeginRemoval>(command);
   if (begin != nullptr && (begin->uid != write.read.uid || before.intent)) {
-    court_.violate(8, "a removal of " + name + " was written over something that it did not expect");
+    context_.violate(8, "a removal of " + name + " was written over something that it did not expect");
   }
   const auto* undo = action_in<UndoRemoval>(command);
   if (undo != nullptr && before.intent && before.intent->id != undo->removal) {
-    court_.violate(8, "an undo took back another removal of " + name);
+    context_.violate(8, "an undo took back another removal of " + name);
   }
 }
 
@@ -110,20 +111,20 @@ void WriteRules::check_eviction(const Command* command, const Reads& reads, cons
   const auto seen = order != nullptr ? reads.pods.find(order->node) : reads.pods.end();
   const std::string pod_name = "pod " + eviction.pod.id.text();
   if (seen == reads.pods.end()) {
-    court_.violate(2, pod_name + " was evicted with no fresh read of a tainted node");
+    context_.violate(2, pod_name + " was evicted with no fresh read of a tainted node");
     return;
   }
   const auto pod = std::ranges::find(seen->second, eviction.pod.uid, &Pod::uid);
   if (pod == seen->second.end()) {
-    court_.violate(2, pod_name + " was evicted, but is not on the drained node");
+    context_.violate(2, pod_name + " was evicted, but is not on the drained node");
     return;
   }
-  if (must_stay(*pod, court_.settings)) court_.violate(2, pod_name + " was evicted, but must stay");
+  if (must_stay(*pod, context_.settings)) context_.violate(2, pod_name + " was evicted, but must stay");
   const auto doubtful = [](const Pod& other) {
     return !other.shape->doubt.empty() && !other.shape->daemon && !other.deleted;
   };
   if (std::ranges::any_of(seen->second, doubtful)) {
-    court_.violate(9, pod_name + " was evicted from a node that holds a pod which cannot be modelled");
+    context_.violate(9, pod_name + " was evicted from a node that holds a pod which cannot be modelled");
   }
 }
 
@@ -135,25 +136,25 @@ void WriteRules::check_target(const Command* command, const Reads& reads, const 
   const auto as_ordered = [&](const auto* order) {
     return order != nullptr && order->group == write.group && order->from == write.from && order->to == write.to;
   };
-  const bool direct = court_.world.cloud.spec(write.group).deletes_directly;
+  const bool direct = context_.world.cloud.spec(write.group).deletes_directly;
   const bool step = direct && reads.group && is_a_step_of(command, reads.group->group, write);
   if (!as_ordered(resize) && !(direct ? step : as_ordered(removal))) {
-    court_.violate(8, what + ", which no command asked for");
+    context_.violate(8, what + ", which no command asked for");
     return;
   }
   if (!reads.group || reads.group->group.target != write.from) {
-    court_.violate(8, what + " with no fresh read");
+    context_.violate(8, what + " with no fresh read");
     return;
   }
   const Group& group = reads.group->group;
   if (!reads.group->managed || !group.paused.empty() || !group.problem.empty()) {
-    court_.violate(9, what + ", though it is to be left alone");
+    context_.violate(9, what + ", though it is to be left alone");
   }
-  const HealthSettings& health = court_.settings.health;
+  const HealthSettings& health = context_.settings.health;
   const bool forced = removal != nullptr && (health.force_delete_failed || health.force_delete_unregistered) &&
                       std::ranges::all_of(removal->departures, [](const Departure& d) { return d.node.empty(); });
   if (write.to > write.from ? write.to > group.max_size : write.to < group.min_size && !forced) {
-    court_.violate(3, fmt::format("{}, outside its bounds of {} to {}", what, group.min_size, group.max_size));
+    context_.violate(3, fmt::format("{}, outside its bounds of {} to {}", what, group.min_size, group.max_size));
   }
   if (write.to < write.from) check_lowering(command->action, reads, group, write);
 }
@@ -162,13 +163,13 @@ void WriteRules::check_lowering(const Action& action, const Reads& reads, const 
                                 const simulated::TargetWrite& write) {
   const int to = write.to;
   const std::string what = fmt::format("{} was shrunk to {}", group.id.value, to);
-  if (reads.freshness != Freshness::Everything) court_.violate(1, what + " on a cached list of machines");
-  if (!group.rolling.empty()) court_.violate(9, what + " during a rollout");
+  if (reads.freshness != Freshness::Everything) context_.violate(1, what + " on a cached list of machines");
+  if (!group.rolling.empty()) context_.violate(9, what + " during a rollout");
   borrowed_marks_.erase(group.id);
   const auto* removal = std::get_if<RemoveMachines>(&action);
   if (removal == nullptr) {
-    if (group.alive() > to) court_.violate(1, what + " with no machine chosen");
-    if (reads.group && reads.group->launching) court_.violate(1, what + " while a machine was being made");
+    if (group.alive() > to) context_.violate(1, what + " with no machine chosen");
+    if (reads.group && reads.group->launching) context_.violate(1, what + " while a machine was being made");
     return;
   }
   for (const Departure& departure : removal->departures) {
@@ -189,13 +190,13 @@ void WriteRules::note_basis(const simulated::Execution& execution, Reads& reads)
 
 void WriteRules::check_unconditional_landing(const simulated::Execution& execution,
                                              const simulated::TargetWrite& write) {
-  const Group group = court_.world.cloud.read(write.group).group;
+  const Group group = context_.world.cloud.read(write.group).group;
   if (write.machine.empty() && write.to == group.target) return;
   authors_[{group.id, group.generation + 1}] = execution.epoch;
   if (!write.machine.empty()) {
     const Machine* machine = group.find(write.machine);
     if (!deleted_.insert(write.machine).second && (machine == nullptr || !machine->deletion_preempted))
-      court_.violate(8, "machine " + write.machine.value + " was deleted twice");
+      context_.violate(8, "machine " + write.machine.value + " was deleted twice");
     check_still_tainted(write.machine);
     return;
   }
@@ -208,7 +209,7 @@ void WriteRules::check_unconditional_landing(const simulated::Execution& executi
   // Allowance: growth need not wait for a delete that got no answer. At worst, the deleted machine is replaced.
   if (write.to > group.target) return;
   if (group.target != write.from) {
-    court_.violate(8, fmt::format("a late resize of {} undid a later one to {}", group.id.value, group.target));
+    context_.violate(8, fmt::format("a late resize of {} undid a later one to {}", group.id.value, group.target));
   }
   // Allowance: the cloud may make a machine between the reading and the landing of a write that cancels its place.
   const auto was_read = [&](const Machine& machine) { return basis.machines.contains(machine.id); };
@@ -222,7 +223,7 @@ void WriteRules::check_mark(const Command* command, const Reads& reads, const si
   const std::vector<Departure> chosen = removal != nullptr ? removal->departures : std::vector<Departure>{};
   const auto departure = std::ranges::find(chosen, write.machine, &Departure::machine);
   if (departure == chosen.end() || !reads.group) {
-    court_.violate(1, "machine " + write.machine.value + " was marked, but not chosen");
+    context_.violate(1, "machine " + write.machine.value + " was marked, but not chosen");
     return;
   }
   clear(*departure, reads.group->group, reads, "a mark was written");
@@ -230,7 +231,8 @@ void WriteRules::check_mark(const Command* command, const Reads& reads, const si
 
 void WriteRules::clear(const Departure& departure, const Group& group, const Reads& reads, const std::string& what) {
   const std::string fault = fault_of(departure, group, reads);
-  if (!fault.empty()) court_.violate(1, fmt::format("{} for machine {}, but {}", what, departure.machine.value, fault));
+  if (!fault.empty())
+    context_.violate(1, fmt::format("{} for machine {}, but {}", what, departure.machine.value, fault));
   cleared_[departure.machine] = departure.node;
 }
 
@@ -240,8 +242,9 @@ std::string WriteRules::fault_of(const Departure& departure, const Group& group,
   if (departure.node.empty()) {
     if (machine->joined && !departure.lost) return "it has had a node";
     const auto lost = lost_since_.find(machine->node);
-    const Duration patience = group.options.provision_time.value_or(court_.settings.nodes.provision_time);
-    if (machine->joined && lost != lost_since_.end() && court_.world.now() + court_.slack() < lost->second + patience)
+    const Duration patience = group.options.provision_time.value_or(context_.settings.nodes.provision_time);
+    if (machine->joined && lost != lost_since_.end() &&
+        context_.world.now() + context_.slack() < lost->second + patience)
       return "its node may yet come back";
     const bool absent = machine->node_key.empty() || reads.absent_keys.contains(machine->node_key);
     return absent ? "" : "no fresh read shows that it has no node";
@@ -251,8 +254,8 @@ std::string WriteRules::fault_of(const Departure& departure, const Group& group,
   if (seen == reads.pods.end()) return "no fresh read shows its node tainted, and then its pods";
   for (const Pod& pod : seen->second) {
     // Allowance: a pod that outlasts its grace period by half a minute is stuck, and is not waited for.
-    const bool stuck = pod.deleted && court_.process_now() >= *pod.deleted + 30s;
-    if (must_stay_or_move(pod, court_.settings) && !stuck) return "pod " + pod.id().text() + " is on its node";
+    const bool stuck = pod.deleted && context_.process_now() >= *pod.deleted + 30s;
+    if (must_stay_or_move(pod, context_.settings) && !stuck) return "pod " + pod.id().text() + " is on its node";
   }
   return "";
 }
@@ -261,21 +264,21 @@ void WriteRules::take_landing(const simulated::Landed& landed) {
   if (const auto* write = std::get_if<simulated::MarksWrite>(&landed.call)) {
     being_written_ = write->read.name;
     if (!write->marks.cordoned && foreign_cordons_.contains(being_written_)) {
-      court_.violate(7, "somebody else's cordon was lifted from node " + being_written_.value);
+      context_.violate(7, "somebody else's cordon was lifted from node " + being_written_.value);
     }
   }
   const auto* mark = std::get_if<simulated::MarkWrite>(&landed.call);
   if (mark != nullptr && !mark->marked) cleared_.erase(mark->machine);
   // Allowance: a dead leader's mark may land after the size has fallen, and before the provider acts on that.
-  if (mark != nullptr && mark->marked && landed.execution.epoch != court_.epoch && lowerings_.contains(mark->group))
+  if (mark != nullptr && mark->marked && landed.execution.epoch != context_.epoch && lowerings_.contains(mark->group))
     lowerings_[mark->group].doomed.insert(mark->machine);
   const auto* write = std::get_if<simulated::TargetWrite>(&landed.call);
-  if (write != nullptr && court_.world.cloud.spec(write->group).deletes_directly) {
+  if (write != nullptr && context_.world.cloud.spec(write->group).deletes_directly) {
     check_unconditional_landing(landed.execution, *write);
     return;
   }
   if (write == nullptr || write->to >= write->from) return;
-  const Group group = court_.world.cloud.read(write->group).group;
+  const Group group = context_.world.cloud.read(write->group).group;
   Lowering& lowering = lowerings_[group.id] = {.generation = group.generation + 1};
   for (const Machine& machine : group.machines) {
     if (group.alive() > group.target && machine.mark != Mark::None) lowering.doomed.insert(machine.id);
@@ -285,7 +288,7 @@ void WriteRules::take_landing(const simulated::Landed& landed) {
 void WriteRules::take_change(const simulated::Change& change) {
   const Node* before = change.was<Node>();
   const Node* after = change.is<Node>();
-  if (before != nullptr && after == nullptr) lost_since_[before->name] = court_.world.now();
+  if (before != nullptr && after == nullptr) lost_since_[before->name] = context_.world.now();
   if (before == nullptr || after == nullptr) return;
   const bool ours = std::exchange(being_written_, {}) == after->name;
   if (!after->marks.cordoned) foreign_cordons_.erase(after->name);
@@ -294,12 +297,12 @@ void WriteRules::take_change(const simulated::Change& change) {
   if (before->marks.deletion_taint && !after->marks.deletion_taint) lifted_by_others_.insert(after->name);
   // Allowance: a cordon that is lifted and set again under an intent that claims it cannot be told from nodetide's.
   const bool claimed =
-      (after->marks.intent && after->marks.intent->cordoned) || court_.world.upstream_cordons.contains(after->name);
+      (after->marks.intent && after->marks.intent->cordoned) || context_.world.upstream_cordons.contains(after->name);
   if (!before->marks.cordoned && after->marks.cordoned && !claimed) foreign_cordons_.insert(after->name);
 }
 
 void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
-  const Group group = court_.world.cloud.read(scrapped.group).group;
+  const Group group = context_.world.cloud.read(scrapped.group).group;
   const Machine& machine = scrapped.machine;
   const auto lowering = lowerings_.find(group.id);
   // Allowance: after nodetide's write, and before the provider acts on it, somebody may resize the group, start a
@@ -312,19 +315,19 @@ void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
   };
   if (std::ranges::any_of(borrowed_marks_[group.id], withdrawn)) return;
   // Allowance: that a provider ignores marks shows only when it has taken the wrong machine. It may do so once.
-  if (court_.world.cloud.spec(group.id).ignores_marks && betrayed_.insert(group.id).second) return;
+  if (context_.world.cloud.spec(group.id).ignores_marks && betrayed_.insert(group.id).second) return;
   check_still_tainted(machine.id);
 }
 
 void WriteRules::check_still_tainted(const MachineId& machine) {
   const auto cleared = cleared_.find(machine);
   if (cleared == cleared_.end()) {
-    court_.violate(1, "machine " + machine.value + " was deleted, but not chosen");
+    context_.violate(1, "machine " + machine.value + " was deleted, but not chosen");
     return;
   }
-  const Shared<Node> node = court_.world.objects.node(cleared->second);
+  const Shared<Node> node = context_.world.objects.node(cleared->second);
   if (node && !node->marks.deletion_taint && !lifted_by_others_.contains(node->name)) {
-    court_.violate(1, "node " + node->name.value + " was deleted after nodetide had lifted its taint");
+    context_.violate(1, "node " + node->name.value + " was deleted after nodetide had lifted its taint");
   }
 }
 

@@ -3,14 +3,14 @@
 #include <map>
 #include <set>
 
-#include "test/simulation/checker/court.hpp"
+#include "test/simulation/checker/check_context.hpp"
 
 namespace nodetide::checking {
 
 // Judges each write by the fresh reads made for the same command, and by what it then does to the world.
 class WriteRules {
  public:
-  explicit WriteRules(Court& court) : court_(court) {}
+  explicit WriteRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
   [[nodiscard]] bool has_foreign_cordon(const NodeName& node) const { return foreign_cordons_.contains(node); }
@@ -55,7 +55,7 @@ class WriteRules {
   void take_change(const simulated::Change& change);
   void check_scrapping(const simulated::Scrapped& scrapped);
 
-  Court& court_;
+  CheckContext& context_;
   std::map<std::uint64_t, Reads> reads_;
   // Machines that passed their last look, with their nodes.
   std::map<MachineId, NodeName> cleared_;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "test/simulation/storm/trial.hpp"
 
 namespace nodetide::storm {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "providers/simulated/faults.hpp"
-#include "test/simulation/storm/luck.hpp"
+#include "test/simulation/storm/rng.hpp"
 
 namespace nodetide::storm {
 
@@ -9,7 +9,7 @@ namespace nodetide::storm {
 // is always masked by another.
 class BadNetwork final : public simulated::Faults {
  public:
-  explicit BadNetwork(Luck luck);
+  explicit BadNetwork(Rng rng);
   // From now on nothing fails, though things still take their time.
   void calm() { rates_ = {}; }
 
@@ -21,7 +21,7 @@ class BadNetwork final : public simulated::Faults {
  private:
   std::vector<Duration> deliveries();
 
-  Luck luck_;
+  Rng rng_;
   // Per thousand.
   struct Rates {
     int fails = 0;

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "tools/fleet/hub.hpp"
-#include "tools/fleet/simulated/on_agenda.hpp"
-#include "tools/quota/desk.hpp"
+#include "bus/fleet/hub.hpp"
+#include "bus/quota/ledger_client.hpp"
+#include "tools/nodetide/fleet/simulated/on_virtual_clock.hpp"
 
 namespace nodetide::storm {
 
@@ -21,10 +21,10 @@ struct Fleet::AgentProcess {
 struct Fleet::HubProcess {
   HubProcess(Fleet& whole, const fleet::HubId& id, Seed seed, Duration offset)
       : owner(whole),
-        process(whole.world_.agenda, offset),
+        process(whole.world_.virtual_clock, offset),
         line(whole.nats_),
         leases(id, line, process),
-        desk(line, seed),
+        ledger_client(line, seed),
         turns(process, [this] { return hub.turn() - process.now(); }),
         renewals(process, [this] { return renew(); }),
         hub(id, seed, leases,
@@ -34,13 +34,14 @@ struct Fleet::HubProcess {
              .wake = turns.waker(),
              .renew = renewals.waker(),
              .start_core = [this](const fleet::CoreOrder& order) { return start_core(order); },
-             .report = [this](const fleet::ClusterName& cluster,
-                              const std::string& text) { desk.take_report(cluster.value, text, process.now()); },
+             .report = [this](
+                           const fleet::ClusterName& cluster,
+                           const std::string& text) { ledger_client.take_report(cluster.value, text, process.now()); },
              .tell =
                  [this, id](fleet::Tone, const fleet::ClusterName& cluster, const std::string& text) {
                    owner.world_.history.remark(fmt::format("{} on {}: {}", id.value, cluster.value, text));
                  }}) {
-    desk.set_policy(whole.plan_.policy);
+    ledger_client.set_policy(whole.plan_.policy);
     turns.wake();
     renewals.wake();
   }
@@ -48,7 +49,7 @@ struct Fleet::HubProcess {
   Duration renew() {
     try {
       leases.renew();
-      for (quota::Desk::Letter& letter : desk.turn(process.now())) {
+      for (quota::LedgerClient::Letter& letter : ledger_client.turn(process.now())) {
         hub.grant(fleet::ClusterName(letter.cluster), std::move(letter.grant));
       }
     } catch (const StoreError&) {
@@ -75,19 +76,19 @@ struct Fleet::HubProcess {
   simulated::Process process;
   LossyNats::Client line;
   fleet::Leases leases;
-  quota::Desk desk;
-  fleet::Turner turns;
-  fleet::Turner renewals;
+  quota::LedgerClient ledger_client;
+  fleet::SimulatedLoop turns;
+  fleet::SimulatedLoop renewals;
   // That of its latest core.
   Epoch epoch;
   fleet::Hub hub;
 };
 
-Fleet::Fleet(Luck luck, simulated::World& world, simulated::Simulation& simulation, FleetPlan plan)
-    : luck_(luck),
+Fleet::Fleet(Rng rng, simulated::World& world, simulated::Simulation& simulation, FleetPlan plan)
+    : rng_(rng),
       world_(world),
       plan_(std::move(plan)),
-      nats_(std::make_shared<LossyNats>(world.agenda, luck_.split())),
+      nats_(std::make_shared<LossyNats>(world.virtual_clock, rng_.split())),
       agent_line_(std::make_shared<LossyNats::Client>(nats_)) {
   simulation.options().outpost = [this, &simulation](simulated::Edge& edge, CorePort& bus, const CoreOptions& core) {
     core_options_ = {.journal = core.journal};
@@ -122,8 +123,8 @@ std::optional<std::size_t> Fleet::serving() const {
 std::size_t Fleet::leases_of(std::size_t hub) const { return hubs_.at(hub)->leases.standing()->held.size(); }
 
 void Fleet::start_hub(std::size_t hub) {
-  const Seed seed(static_cast<std::uint64_t>(luck_.between(1, 1 << 30)));
-  const Duration offset = luck_.between(Duration(-5h), 5h);
+  const Seed seed(static_cast<std::uint64_t>(rng_.between(1, 1 << 30)));
+  const Duration offset = rng_.between(Duration(-5h), 5h);
   hubs_.at(hub) =
       std::make_unique<HubProcess>(*this, fleet::HubId(fmt::format("hub-{}", ++hubs_started_)), seed, offset);
 }
@@ -132,7 +133,7 @@ void Fleet::kill_hub(std::size_t hub, Duration downtime) {
   if (!hubs_.at(hub)) return;
   world_.history.remark("kill a hub for " + format_duration(downtime));
   hubs_.at(hub).reset();
-  world_.agenda.after(downtime, [this, hub] { start_hub(hub); });
+  world_.virtual_clock.after(downtime, [this, hub] { start_hub(hub); });
 }
 
 void Fleet::pause_hub(std::size_t hub, Duration duration) {
@@ -152,13 +153,13 @@ void Fleet::start_mischief() {
   world_.history.listen([this](const simulated::Happening& happening) {
     const auto* issued = std::get_if<simulated::Issued>(&happening);
     if (issued == nullptr || !mischievous_ || !fleet::changes_the_cluster(issued->command->action)) return;
-    if (std::holds_alternative<MarkIdle>(issued->command->action) || !luck_.percent(8)) return;
-    world_.agenda.after(luck_.between(0s, 50ms), [this] { strike(); });
+    if (std::holds_alternative<MarkIdle>(issued->command->action) || !rng_.percent(8)) return;
+    world_.virtual_clock.after(rng_.between(0s, 50ms), [this] { strike(); });
   });
 }
 
 void Fleet::strike_again() {
-  world_.agenda.after(luck_.between(5s, 3min), [this] {
+  world_.virtual_clock.after(rng_.between(5s, 3min), [this] {
     if (!mischievous_) return;
     strike();
     strike_again();
@@ -166,9 +167,9 @@ void Fleet::strike_again() {
 }
 
 void Fleet::strike() {
-  const Duration length = luck_.between(0s, luck_.percent(60) ? 12s : 2min);
+  const Duration length = rng_.between(0s, rng_.percent(60) ? 12s : 2min);
   const std::size_t hub = serving().value_or(0);
-  switch (luck_.between(0, 6)) {
+  switch (rng_.between(0, 6)) {
     case 0:
       kill_hub(hub, length);
       break;
@@ -190,11 +191,11 @@ void Fleet::strike() {
     case 5:
       world_.history.remark("one NATS server of three is lost");
       nats_->stall_store_for(length / 10);
-      (hubs_.at(hub) && luck_.percent(50) ? hubs_.at(hub)->line : *agent_line_).cut_for(300ms);
+      (hubs_.at(hub) && rng_.percent(50) ? hubs_.at(hub)->line : *agent_line_).cut_for(300ms);
       break;
     default:
       world_.history.remark("a message is lost");
-      nats_->lose_next(luck_.one_of<std::string>({"nodetide.events", "nodetide.commands"}));
+      nats_->lose_next(rng_.one_of<std::string>({"nodetide.events", "nodetide.commands"}));
   }
 }
 

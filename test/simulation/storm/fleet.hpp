@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "bus/fleet/names.hpp"
+#include "bus/quota/policy.hpp"
 #include "test/simulation/storm/lossy_nats.hpp"
-#include "tools/fleet/names.hpp"
-#include "tools/quota/policy.hpp"
-#include "tools/simulation/simulation.hpp"
+#include "tools/nodetide/simulate/simulation.hpp"
 
 namespace nodetide::storm {
 
@@ -20,7 +20,7 @@ class Fleet {
  public:
   static constexpr std::size_t hub_count = 2;
 
-  Fleet(Luck luck, simulated::World& world, simulated::Simulation& simulation, FleetPlan plan);
+  Fleet(Rng rng, simulated::World& world, simulated::Simulation& simulation, FleetPlan plan);
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
   ~Fleet();
@@ -50,7 +50,7 @@ class Fleet {
   void strike();
   [[nodiscard]] Epoch present_epoch() const;
 
-  Luck luck_;
+  Rng rng_;
   simulated::World& world_;
   const FleetPlan plan_;
   std::shared_ptr<LossyNats> nats_;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/simulated/volumes.hpp"
 #include "test/simulation/storm/generate.hpp"
 #include "test/support/builders.hpp"
@@ -14,11 +14,11 @@ Requirement zone_is(Operator op, std::vector<std::string> zones) {
   return {std::string(zone_label), op, std::move(zones)};
 }
 
-std::string require_nodes(Luck& luck, PodShape& shape) {
-  const std::string zone = some_zone(luck);
+std::string require_nodes(Rng& rng, PodShape& shape) {
+  const std::string zone = some_zone(rng);
   const Requirement large{std::string(cores_label), Operator::Gt, {"2"}};
   std::vector<NodeSelectorTerm>& terms = shape.node_affinity.emplace().terms;
-  switch (luck.between(0, 3)) {
+  switch (rng.between(0, 3)) {
     case 0:
       terms.push_back({.labels = {zone_is(Operator::In, {zone})}});
       return "in " + zone;
@@ -36,23 +36,23 @@ std::string require_nodes(Luck& luck, PodShape& shape) {
 }
 
 // Adds at most a few constraints, and names them.
-void constrain(Luck& luck, test::ShapeBuilder& shape, const std::string& name, Notes& notes) {
+void constrain(Rng& rng, test::ShapeBuilder& shape, const std::string& name, Notes& notes) {
   const auto maybe = [&](int chance, const std::string& note, const auto& add) {
-    if (!luck.percent(chance)) return;
+    if (!rng.percent(chance)) return;
     add();
     notes.push_back(note);
   };
-  const auto some_key = [&] { return std::string(luck.one_of({zone_label, hostname_label})); };
-  const std::string pool = luck.one_of({"x", "y"});
+  const auto some_key = [&] { return std::string(rng.one_of({zone_label, hostname_label})); };
+  const std::string pool = rng.one_of({"x", "y"});
   const std::string apart = some_key();
   const std::string together = some_key();
   const std::string across = some_key();
-  const auto rival = luck.one_of<std::string>({name, name, "w1"});
-  const auto partner = luck.one_of<std::string>({name, "w1", "w1", "w2"});
-  const int skew = luck.between(1, 2);
-  const std::int32_t priority = luck.one_of({-100, 10, 100});
+  const auto rival = rng.one_of<std::string>({name, name, "w1"});
+  const auto partner = rng.one_of<std::string>({name, "w1", "w1", "w2"});
+  const int skew = rng.between(1, 2);
+  const std::int32_t priority = rng.one_of({-100, 10, 100});
   maybe(20, "pool " + pool, [&] { shape.selects("pool", pool); });
-  if (luck.percent(15)) shape.with([&](PodShape& s) { notes.push_back(require_nodes(luck, s)); });
+  if (rng.percent(15)) shape.with([&](PodShape& s) { notes.push_back(require_nodes(rng, s)); });
   maybe(35, "tolerant", [&] { shape.tolerates(team_taint); });
   maybe(8, "gpu", [&] { shape.resource(gpu, 1); });
   maybe(10, "host port", [&] { shape.host_port(8080); });
@@ -67,26 +67,26 @@ void constrain(Luck& luck, test::ShapeBuilder& shape, const std::string& name, N
 }
 
 // Each pod of a StatefulSet has a claim of its own; other pods share one.
-std::string add_volumes(Luck& luck, simulated::World& world, simulated::Workload& workload) {
+std::string add_volumes(Rng& rng, simulated::World& world, simulated::Workload& workload) {
   const std::string& name = workload.id.name;
   StorageClass storage_class{.id = {"", name}, .provisioner = "disk.example.com", .waits_for_consumer = true};
   std::string note = "late-binding volumes";
-  if (luck.percent(40)) {
-    const std::string zone = some_zone(luck);
+  if (rng.percent(40)) {
+    const std::string zone = some_zone(rng);
     storage_class.allowed_topologies.push_back({{zone_is(Operator::In, {"z1", zone})}});
     note += " in z1 or " + zone;
   }
   world.objects.put(Source::StorageClasses, storage_class.id, share(storage_class));
 
   const Claim like{.id = {"", "data"}, .storage_class = name, .bytes = test::gibibyte};
-  const bool bound = luck.percent(50);
+  const bool bound = rng.percent(50);
   const auto add_claim = [&](const std::string& claim_name) {
     Claim claim = like;
     claim.id = {workload.id.space, claim_name};
     claim.uid = world.objects.new_uid();
     world.objects.put(Source::Claims, claim.id, share(claim));
     if (!bound) return;
-    const std::string zone = some_zone(luck);
+    const std::string zone = some_zone(rng);
     simulated::provision(world.objects, std::move(claim), &zone);
     note += fmt::format(", {} bound in {}", claim_name, zone);
   };
@@ -114,29 +114,29 @@ std::vector<simulated::Workload> split_into_revisions(const simulated::Workload&
 
 }  // namespace
 
-std::vector<ObjectName> generate_workload(Luck& luck, simulated::World& world, const std::string& name) {
-  const double cores = luck.one_of({0.25, 0.5, 1.0, 1.0, 1.5, 3.0, 6.0});
-  const int memory = luck.one_of({1, 1, 2, 7});
+std::vector<ObjectName> generate_workload(Rng& rng, simulated::World& world, const std::string& name) {
+  const double cores = rng.one_of({0.25, 0.5, 1.0, 1.0, 1.5, 3.0, 6.0});
+  const int memory = rng.one_of({1, 1, 2, 7});
   test::ShapeBuilder shape = test::a_shape(name).cpu(cores).memory_gib(memory);
   Notes notes{fmt::format("{} cores, {} GiB", cores, memory)};
-  constrain(luck, shape, name, notes);
-  simulated::Workload workload{.id = {"default", name}, .shape = *shape.build(), .replicas = luck.between(1, 8)};
+  constrain(rng, shape, name, notes);
+  simulated::Workload workload{.id = {"default", name}, .shape = *shape.build(), .replicas = rng.between(1, 8)};
   OwnerKind& kind = workload.shape.owner.kind;
-  kind = luck.percent(60) ? OwnerKind::ReplicaSet
-                          : luck.one_of({OwnerKind::StatefulSet, OwnerKind::StatefulSet, OwnerKind::Job, OwnerKind::Job,
-                                         OwnerKind::None});
-  workload.times = {.start = luck.between(1s, 15s), .stop = luck.one_of<Duration>({0s, 1s, 10s, 30s})};
-  if (kind == OwnerKind::Job) workload.times.run = luck.between(20s, 4min);
-  if (kind == OwnerKind::Job) workload.completions = workload.replicas + luck.between(0, 3);
-  if (luck.percent(kind == OwnerKind::StatefulSet ? 75 : 10)) notes.push_back(add_volumes(luck, world, workload));
-  if (luck.percent(25)) {
-    const int amount = luck.between(0, 2);
-    const bool unavailable = luck.percent(70);
+  kind = rng.percent(60) ? OwnerKind::ReplicaSet
+                         : rng.one_of({OwnerKind::StatefulSet, OwnerKind::StatefulSet, OwnerKind::Job, OwnerKind::Job,
+                                       OwnerKind::None});
+  workload.times = {.start = rng.between(1s, 15s), .stop = rng.one_of<Duration>({0s, 1s, 10s, 30s})};
+  if (kind == OwnerKind::Job) workload.times.run = rng.between(20s, 4min);
+  if (kind == OwnerKind::Job) workload.completions = workload.replicas + rng.between(0, 3);
+  if (rng.percent(kind == OwnerKind::StatefulSet ? 75 : 10)) notes.push_back(add_volumes(rng, world, workload));
+  if (rng.percent(25)) {
+    const int amount = rng.between(0, 2);
+    const bool unavailable = rng.percent(70);
     world.budgets.apply(
         {.id = workload.id, .selector = test::app_is(name), .counts_unavailable = unavailable, .amount = amount});
     notes.push_back(fmt::format("{} {}", unavailable ? "maxUnavailable" : "minAvailable", amount));
   }
-  const bool rolling = kind == OwnerKind::ReplicaSet && luck.percent(15);
+  const bool rolling = kind == OwnerKind::ReplicaSet && rng.percent(15);
   if (rolling) notes.emplace_back("two revisions");
   world.history.remark(
       fmt::format("{} {} with {} pods: {}", name_of(kind), name, workload.replicas, join(notes, ", ")));

@@ -14,7 +14,9 @@ class LossyNats::Handle final : public Subscription {
   std::uint64_t key_;
 };
 
-bool LossyNats::Client::connected() const { return nats_->agenda_.now() >= std::max(cut_until_, nats_->down_until_); }
+bool LossyNats::Client::connected() const {
+  return nats_->virtual_clock_.now() >= std::max(cut_until_, nats_->down_until_);
+}
 
 void LossyNats::Client::publish(const std::string& subject, std::string_view message) {
   if (message.size() > largest_message()) throw std::logic_error("a message is larger than NATS allows");
@@ -23,9 +25,9 @@ void LossyNats::Client::publish(const std::string& subject, std::string_view mes
     nats_->doomed_.clear();
     return;
   }
-  last_arrival_ = std::max(last_arrival_, nats_->agenda_.now() + nats_->luck_.between(1ms, 20ms));
-  nats_->agenda_.at(last_arrival_,
-                    [nats = nats_, subject, text = std::string(message)] { nats->deliver(subject, text); });
+  last_arrival_ = std::max(last_arrival_, nats_->virtual_clock_.now() + nats_->rng_.between(1ms, 20ms));
+  nats_->virtual_clock_.at(last_arrival_,
+                           [nats = nats_, subject, text = std::string(message)] { nats->deliver(subject, text); });
 }
 
 std::unique_ptr<Subscription> LossyNats::Client::subscribe(const std::string& subject, Handler handler) {
@@ -33,7 +35,8 @@ std::unique_ptr<Subscription> LossyNats::Client::subscribe(const std::string& su
 }
 
 void LossyNats::Client::require_store() const {
-  if (!connected() || nats_->agenda_.now() < nats_->stalled_until_) throw StoreError("the store does not answer");
+  if (!connected() || nats_->virtual_clock_.now() < nats_->stalled_until_)
+    throw StoreError("the store does not answer");
 }
 
 std::optional<Stored> LossyNats::Client::read(const std::string& key) {

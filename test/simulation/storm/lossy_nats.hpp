@@ -4,8 +4,8 @@
 
 #include "bus/store.hpp"
 #include "bus/transport.hpp"
-#include "providers/simulated/agenda.hpp"
-#include "test/simulation/storm/luck.hpp"
+#include "providers/simulated/virtual_clock.hpp"
+#include "test/simulation/storm/rng.hpp"
 
 namespace nodetide::storm {
 
@@ -25,7 +25,7 @@ class LossyNats : public std::enable_shared_from_this<LossyNats> {
     bool write(const std::string& key, const std::string& value, std::uint64_t revision) override;
 
     // Zero mends it.
-    void cut_for(Duration duration) { cut_until_ = nats_->agenda_.now() + duration; }
+    void cut_for(Duration duration) { cut_until_ = nats_->virtual_clock_.now() + duration; }
     [[nodiscard]] bool connected() const;
 
    private:
@@ -36,11 +36,11 @@ class LossyNats : public std::enable_shared_from_this<LossyNats> {
     Time last_arrival_;
   };
 
-  LossyNats(simulated::Agenda& agenda, Luck luck) : agenda_(agenda), luck_(luck) {}
+  LossyNats(simulated::VirtualClock& virtual_clock, Rng rng) : virtual_clock_(virtual_clock), rng_(rng) {}
 
-  void stop_for(Duration duration) { down_until_ = agenda_.now() + duration; }
+  void stop_for(Duration duration) { down_until_ = virtual_clock_.now() + duration; }
   // As while JetStream has no leader.
-  void stall_store_for(Duration duration) { stalled_until_ = agenda_.now() + duration; }
+  void stall_store_for(Duration duration) { stalled_until_ = virtual_clock_.now() + duration; }
   void wipe() { store_.wipe(); }
   // The next message whose subject begins like this.
   void lose_next(std::string prefix) { doomed_ = std::move(prefix); }
@@ -55,8 +55,8 @@ class LossyNats : public std::enable_shared_from_this<LossyNats> {
 
   void deliver(const std::string& subject, const std::string& message);
 
-  simulated::Agenda& agenda_;
-  Luck luck_;
+  simulated::VirtualClock& virtual_clock_;
+  Rng rng_;
   MemoryStore store_;
   std::map<std::uint64_t, Listener> listeners_;
   std::uint64_t subscribed_ = 0;

@@ -4,9 +4,9 @@
 
 #include "test/simulation/checker/checker.hpp"
 #include "test/simulation/storm/bad_network.hpp"
+#include "test/simulation/storm/fault_injector.hpp"
 #include "test/simulation/storm/fleet.hpp"
 #include "test/simulation/storm/generate.hpp"
-#include "test/simulation/storm/mischief.hpp"
 
 namespace nodetide::storm {
 namespace {
@@ -26,38 +26,38 @@ class Trial {
  public:
   Trial(Seed seed, Verdict& verdict)
       : verdict_(verdict),
-        luck_(seed.value),
+        rng_(seed.value),
         world_(seed),
-        network_(luck_.split()),
+        network_(rng_.split()),
         simulation_(world_, options(seed), network_) {
     world_.history.listen([this](const simulated::Happening& happening) { witness(happening); });
     if (seed.value < first_fleet_seed) return;
-    const FleetPlan plan{.fallback_after = luck_.one_of<Duration>({0s, 10s, 1min})};
-    fleet_.emplace(luck_.split(), world_, simulation_, plan);
+    const FleetPlan plan{.fallback_after = rng_.one_of<Duration>({0s, 10s, 1min})};
+    fleet_.emplace(rng_.split(), world_, simulation_, plan);
   }
 
   simulated::World& world() { return world_; }
 
   std::optional<checking::Violation> run() {
-    simulation_.options().limits = generate_cluster(luck_, world_);
-    mischief_.start();
+    simulation_.options().limits = generate_cluster(rng_, world_);
+    fault_injector_.start();
     if (fleet_) fleet_->start_mischief();
-    world_.agenda.after(reloading, [this] {
+    world_.virtual_clock.after(reloading, [this] {
       if (std::exchange(simulation_.options().reload_every_step, false)) simulation_.kill();
     });
     if (!run_while(storm_length, [] { return true; })) return first_violation();
 
     world_.history.remark("the storm is over");
-    mischief_.stop();
+    fault_injector_.stop();
     if (fleet_) fleet_->stop_mischief();
     network_.calm();
     if (!run_while(aftermath, [] { return true; })) return first_violation();
-    mischief_.add_workload();
+    fault_injector_.add_workload();
     const Time demanded = world_.now();
     if (!run_while(longest_calm, [&] { return checker_.check_progress() || world_.now() < demanded + 1min; }))
       return first_violation();
 
-    mischief_.heal();
+    fault_injector_.heal();
     const auto converging = [&] {
       checker_.check_progress();
       return checker_.unfinished(stillness).has_value();
@@ -67,7 +67,7 @@ class Trial {
 
  private:
   simulated::SimulationOptions options(Seed seed) {
-    simulated::SimulationOptions generated = generate_options(luck_);
+    simulated::SimulationOptions generated = generate_options(rng_);
     generated.seed = seed;
     generated.reload_every_step = reloads_state(seed);
     return generated;
@@ -93,12 +93,12 @@ class Trial {
   }
 
   Verdict& verdict_;
-  Luck luck_;
+  Rng rng_;
   simulated::World world_;
   BadNetwork network_;
   simulated::Simulation simulation_;
   checking::Checker checker_{world_, simulation_.options().settings, simulation_.options().limits};
-  Mischief mischief_{luck_.split(), world_, simulation_};
+  FaultInjector fault_injector_{rng_.split(), world_, simulation_};
   std::optional<Fleet> fleet_;
 };
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "test/simulation/checker/court.hpp"
-#include "tools/simulation/timeline.hpp"
+#include "test/simulation/checker/check_context.hpp"
+#include "tools/nodetide/simulate/timeline.hpp"
 
 namespace nodetide::storm {
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "providers/kubernetes/throttle.hpp"
-#include "test/loopback/fixtures.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::test {
 namespace {
@@ -16,8 +16,9 @@ using kubernetes::Throttle;
 using testing::ElementsAre;
 using testing::StartsWith;
 
-std::string failure_to_call(const Server& server, const kubernetes::Request& request, const Permit& permit = {}) {
-  return failure_of([&] { Client(options_for(server)).call(request, permit); });
+std::string failure_to_call(const Server& server, const kubernetes::Request& request,
+                            const CallGuard& call_guard = {}) {
+  return failure_of([&] { Client(options_for(server)).call(request, call_guard); });
 }
 
 TEST(Client, EscapesNamesAndQueries) {
@@ -68,8 +69,8 @@ TEST(Client, OnlyAFailedAdmissionProvesThatAServerErrorWroteNothing) {
 TEST(Client, ObeysRetryAfterAndChecksThePermitEachTime) {
   const Server server(in_turn({{.status = 429, .headers = {{"Retry-After", "1"}}}, {}}));
   std::vector<std::chrono::steady_clock::time_point> checks;
-  const Permit permit{.check = [&] { checks.push_back(std::chrono::steady_clock::now()); }};
-  EXPECT_EQ(failure_to_call(server, {.method = "PUT", .path = "/x"}, permit), "no error");
+  const CallGuard call_guard{.check = [&] { checks.push_back(std::chrono::steady_clock::now()); }};
+  EXPECT_EQ(failure_to_call(server, {.method = "PUT", .path = "/x"}, call_guard), "no error");
   ASSERT_EQ(checks.size(), 2U);
   EXPECT_GE(checks[1] - checks[0], 1s);
 }

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "messages/text.hpp"
-#include "providers/http/base64.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/profile.hpp"
-#include "providers/text/file.hpp"
-#include "test/loopback/fixtures.hpp"
+#include "support/http/base64.hpp"
+#include "support/text/file.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::test {
 namespace {

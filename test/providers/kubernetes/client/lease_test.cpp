@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "test/loopback/fixtures.hpp"
-#include "test/loopback/lease_store.hpp"
+#include "test/support/loopback/fixtures.hpp"
+#include "test/support/loopback/lease_store.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -6,11 +6,11 @@
 #include <atomic>
 #include <mutex>
 
-#include "messages/random.hpp"
-#include "messages/text.hpp"
-#include "providers/edge/survive.hpp"
+#include "messages/model/random.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/watch_term.hpp"
-#include "test/loopback/fixtures.hpp"
+#include "support/survive.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::test {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "test/loopback/fixtures.hpp"
 #include "test/providers/kubernetes/objects/event_log.hpp"
 #include "test/providers/kubernetes/objects/manifests.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "messages/events.hpp"
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
+#include "messages/protocol/events.hpp"
 
 namespace nodetide::test {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "providers/kubernetes/decode.hpp"
-#include "providers/text/yaml.hpp"
+#include "support/text/yaml.hpp"
 
 namespace nodetide::test {
 namespace {

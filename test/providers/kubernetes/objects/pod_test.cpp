@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/decoder.hpp"
 #include "providers/kubernetes/watch.hpp"

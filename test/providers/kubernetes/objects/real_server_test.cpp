@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "providers/kubernetes/cluster.hpp"
-#include "test/control_plane/control_plane.hpp"
-#include "test/loopback/fixtures.hpp"
 #include "test/providers/kubernetes/objects/event_log.hpp"
 #include "test/providers/kubernetes/objects/manifests.hpp"
+#include "test/support/control_plane/control_plane.hpp"
+#include "test/support/loopback/fixtures.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "messages/text.hpp"
+#include "messages/model/text.hpp"
 #include "test/providers/kubernetes/objects/manifests.hpp"
 
 namespace nodetide::kubernetes {

@@ -1,0 +1,283 @@
+#include "actors/cluster/cluster_actor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/node_group/saved_memory.hpp"
+#include "messages/model/text.hpp"
+
+namespace nodetide {
+namespace {
+
+// Keeps an actor that crashes on every message from spinning.
+constexpr Duration restart_pause = 1s;
+
+// A backlog comes in without a break, so one as long as this shows that it is over.
+constexpr Duration backlog_lull = 250ms;
+
+// Without these, not even growth can be planned.
+bool is_essential(Source source) {
+  return source == Source::Pods || source == Source::Nodes || source == Source::Groups;
+}
+
+bool bears_on_removal(Source source) { return source != Source::Priorities && source != Source::SavedState; }
+
+}  // namespace
+
+void ClusterActor::recover(Time now) {
+  for (Feed& feed : feeds) feed.awaits_relist = true;
+  resync_at = now + restart_pause;
+}
+
+void ClusterActor::handle(const Message& message, Step& step) {
+  std::visit(Overloaded{[&](const EventBatch& batch) {
+                          for (const Event& event : batch.events) take(event, step);
+                          if (cache.snapshot.growth_hold || step.now < backlog_until)
+                            backlog_until = std::min(step.now + backlog_lull, catching_up_until);
+                        },
+                        [&](const GroupReport& report) { take_report(report, step); },
+                        [&](const SnapshotTaken&) {
+                          for (Reader& reader : readers) reader.busy = reader.busy && reader.role != step.sender.role;
+                        },
+                        [&](const Restarted& restarted) { take_restart(restarted.actor, step); }, [](const auto&) {}},
+             message);
+
+  if (resync_at && step.reached(*resync_at)) {
+    // Asked again until it is seen to begin, since a command can be lost.
+    const bool waiting = !limits_known || std::ranges::any_of(feeds, &Feed::awaits_relist);
+    if (waiting) step.command(Resync{});
+    resync_at = waiting ? std::optional(step.now + command_lifetime) : std::nullopt;
+    step.wake_at(resync_at);
+  }
+  if (!active && loaded() && !step.self.epoch.empty()) activate(step);
+  if (!active) return;
+
+  const std::vector<GroupId> renewed = cache.refresh(step.settings, step.now);
+  step.wake_at(cache.deadline);
+  tell_groups(renewed, update_holds(step), step);
+  offer_snapshots(step);
+}
+
+void ClusterActor::take(const Event& event, Step& step) {
+  std::visit(Overloaded{[&](const Observed& observed) {
+                          const auto* state = std::get_if<Shared<SavedState>>(&observed.object);
+                          if (state == nullptr) {
+                            cache.observe(observed, step.settings, step.now);
+                            return;
+                          }
+                          saved = *state;
+                          cache.snapshot.status_uid = saved->uid;
+                        },
+                        [&](const Gone& gone) {
+                          if (gone.source != Source::SavedState) {
+                            cache.forget(gone);
+                            return;
+                          }
+                          saved = {};
+                          cache.snapshot.status_uid = {};
+                        },
+                        [&](const SourceChanged& change) { take_source(change); },
+                        [&](const Heartbeat& heartbeat) { take_heartbeat(heartbeat, step); },
+                        [&](const Leading& leading) { step.self.epoch = std::max(step.self.epoch, leading.epoch); },
+                        [&](const LimitsGranted& granted) {
+                          limits_known = true;
+                          cache.snapshot.limits = granted.limits;
+                          ++cache.snapshot.revisions.any;
+                          ++cache.snapshot.revisions.structure;
+                        },
+                        [&](const Notice& notice) { step.send({Role::Reporter}, notice); },
+                        [&](const CommandResult& result) { step.send(result.command.issuer, result); }},
+             event);
+}
+
+void ClusterActor::take_source(const SourceChanged& change) {
+  Feed& feed = feeds.at(static_cast<std::size_t>(change.source));
+  if (feed.awaits_relist && change.state != SourceState::Loading) return;
+  feed.awaits_relist = false;
+  feed.state = change.state;
+  feed.detail = change.detail;
+  feed.listed = feed.listed || change.state == SourceState::Live ||
+                (change.state == SourceState::Unavailable && !is_essential(change.source));
+  feed.forbidden = change.forbidden && change.state != SourceState::Live;
+  if (std::exchange(feed.rejected_config, change.rejected_config) == change.rejected_config) return;
+  ++cache.snapshot.revisions.any;
+  ++cache.snapshot.revisions.structure;
+  std::vector<std::string>& rejected = cache.snapshot.rejected_config;
+  rejected.clear();
+  for (const Feed& each : feeds) {
+    if (!each.rejected_config.empty()) rejected.push_back(each.rejected_config);
+  }
+}
+
+void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
+  if (last_heartbeat && heartbeat.sent - *last_heartbeat > heartbeat_patience) {
+    catching_up_until = step.now + heartbeat_period;
+    backlog_until = step.now + backlog_lull;
+  }
+  const Time latest = std::max(last_heartbeat.value_or(Time{}), std::min(heartbeat.sent, step.now));
+  last_heartbeat = latest;
+  cache.snapshot.fresh_until = latest + heartbeat_patience;
+  for (Reader& reader : readers) reader.behind = true;
+  step.command(Pulse{heartbeat.sent, loaded(), stale_since, is_only_forbidden()});
+
+  std::erase_if(departed, [&](const auto& entry) {
+    const auto& [group, since] = entry;
+    const bool back = cache.snapshot.view(group) != nullptr;
+    if (!back && step.now - since < step.settings.health.backoff_reset) return false;
+    if (!back) cache.snapshot.statuses.erase(group);
+    return true;
+  });
+}
+
+void ClusterActor::take_report(const GroupReport& report, Step& step) {
+  const GroupId group(step.sender.name);
+  unheard.erase(group);
+  if (!active) return;
+  cache.snapshot.statuses[group] = report.status;
+  ++cache.snapshot.revisions.any;
+  ++cache.snapshot.revisions.structure;
+}
+
+void ClusterActor::take_restart(const Address& actor, Step& step) {
+  for (Reader& reader : readers) {
+    // It gets a snapshot again with the next change or heartbeat.
+    if (reader.role == actor.role) reader.busy = false;
+  }
+  if (actor.role != Role::Group || !active) return;
+  const GroupId group(actor.name);
+  GroupStatus status = cache.snapshot.status(group);
+  status.busy = Reason{Cause::ActorCrashed, "its actor is being restarted"};
+  cache.snapshot.statuses[group] = share(std::move(status));
+  ++cache.snapshot.revisions.any;
+  ++cache.snapshot.revisions.structure;
+  unheard.erase(group);
+  greetings.try_emplace(group, step.now + restart_pause);
+}
+
+bool ClusterActor::loaded() const {
+  return limits_known && last_heartbeat && std::ranges::all_of(feeds, &Feed::listed);
+}
+
+bool ClusterActor::is_only_forbidden() const {
+  return std::ranges::any_of(feeds, &Feed::forbidden) &&
+         std::ranges::all_of(feeds, [](const Feed& feed) { return feed.forbidden || feed.state == SourceState::Live; });
+}
+
+// Reads what the last leader saved only now, because a standby's copy changes until the moment it takes over.
+void ClusterActor::activate(Step& step) {
+  active = true;
+  Snapshot& snapshot = cache.snapshot;
+  const bool readable = step.settings.report.write_status &&
+                        feeds.at(static_cast<std::size_t>(Source::SavedState)).state != SourceState::Unavailable;
+  std::set<std::string> damaged;
+  for (const auto& [key, text] : saved ? saved->data : Labels{}) {
+    if (!key.starts_with(memory_key_prefix)) continue;
+    try {
+      GroupMemory memory = load_memory(text);
+      const GroupId group = memory.group;
+      snapshot.statuses[group] = share(GroupStatus{.memory = std::move(memory)});
+      departed[group] = step.now;
+    } catch (const InputError& error) {
+      damaged.insert(key);
+      step.decide(
+          {.act = Act::Warn,
+           .reason = {Cause::BadConfiguration,
+                      fmt::format("key {} of ConfigMap {} cannot be read ({}); that group begins a full cooldown", key,
+                                  step.settings.report.status.text(), error.what())}});
+    }
+  }
+  for (const auto& [group, history] : cache.histories) {
+    unheard.insert(group);
+    if (readable && !damaged.contains(memory_key(group))) continue;
+    snapshot.statuses[group] = share(
+        GroupStatus{.memory = {.group = group, .grown = step.now, .shrunk = step.now, .shrink_failed = step.now}});
+  }
+  unheard_until = step.now + heartbeat_period;
+}
+
+// Why the view is too stale to remove anything by, and why even to grow by.
+std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_staleness(Step& step) const {
+  std::optional<Reason> removal;
+  std::optional<Reason> growth;
+  for (std::size_t index = 0; index < feeds.size() && !growth; ++index) {
+    const auto source = static_cast<Source>(index);
+    const Feed& feed = feeds[index];
+    if (feed.state == SourceState::Live || !bears_on_removal(source)) continue;
+    if (removal && !is_essential(source)) continue;
+    removal = Reason{Cause::StaleView, fmt::format("the view of {} is not current{}{}", name_of(source),
+                                                   feed.detail.empty() ? "" : ": ", feed.detail)};
+    if (is_essential(source)) growth = removal;
+  }
+  const bool silent = step.reached(cache.snapshot.fresh_until);
+  if (!growth && (silent || !step.reached(catching_up_until))) {
+    const Reason lagging{Cause::StaleView, "the view of the cluster has not been updated for a while"};
+    removal = removal.value_or(lagging);
+    if (silent || !step.reached(backlog_until)) growth = lagging;
+  }
+  return {removal, growth};
+}
+
+// Returns whether the hold on removals has changed.
+bool ClusterActor::update_holds(Step& step) {
+  Snapshot& snapshot = cache.snapshot;
+  auto [removal, growth] = find_staleness(step);
+  stale_since = removal ? std::optional(stale_since.value_or(step.now)) : std::nullopt;
+  if (!removal && !snapshot.healthy) {
+    removal = Reason{Cause::ClusterUnhealthy, fmt::format("{} of the cluster's {} nodes are unready",
+                                                          snapshot.counts.unready, snapshot.counts.registered())};
+  }
+  if (removal == snapshot.removal_hold && growth == snapshot.growth_hold) return false;
+
+  const auto cause = [](const std::optional<Reason>& reason) { return reason ? reason->cause : Cause::None; };
+  if (cause(removal) != cause(snapshot.removal_hold)) {
+    step.decide({.act = removal ? Act::HoldRemovals : Act::ResumeRemovals,
+                 .reason = removal.value_or(
+                     Reason{cause(snapshot.removal_hold), "the view is current and the cluster is healthy"})});
+  }
+  snapshot.removal_hold = std::move(removal);
+  snapshot.growth_hold = std::move(growth);
+  ++snapshot.revisions.any;
+  ++snapshot.revisions.structure;
+  return true;
+}
+
+void ClusterActor::tell_groups(const std::vector<GroupId>& renewed, bool all, Step& step) {
+  const Snapshot& snapshot = cache.snapshot;
+  std::set<GroupId> told(renewed.begin(), renewed.end());
+  for (auto group = snapshot.groups.begin(); all && group != snapshot.groups.end(); ++group) told.insert(group->first);
+  for (const auto& [group, due] : greetings) {
+    if (step.reached(due))
+      told.insert(group);
+    else
+      told.erase(group);
+  }
+  for (const GroupId& group : told) {
+    const Shared<GroupView>* view = snapshot.groups.find(group);
+    const Shared<GroupStatus>* status = snapshot.statuses.find(group);
+    if (view == nullptr) departed[group] = step.now;
+    const bool greet = greetings.erase(group) > 0 || unheard.contains(group);
+    step.send(address_of(group), GroupFacts{view != nullptr ? *view : Shared<GroupView>(), snapshot.removal_hold,
+                                            status != nullptr ? *status : Shared<GroupStatus>(), greet});
+  }
+}
+
+void ClusterActor::offer_snapshots(Step& step) {
+  if (!unheard.empty() && !step.reached(unheard_until)) return;
+  unheard.clear();
+  // Churn waits for the next heartbeat, unless it may bear on a removal or, for growth, on a pending pod.
+  const Revisions& revisions = cache.snapshot.revisions;
+  const bool churned = revisions != offered;
+  const bool changed = revisions.has_news_since(offered) || (churned && cache.draining);
+  offered = revisions;
+  Shared<Snapshot> snapshot;
+  for (Reader& reader : readers) {
+    reader.behind = reader.behind || changed || (churned && reader.role == Role::ScaleUp && !cache.pending.empty());
+    if (reader.busy || !reader.behind) continue;
+    if (!snapshot) snapshot = share(cache.snapshot);
+    step.send({reader.role}, SnapshotOffer{snapshot});
+    reader = {reader.role, true, false};
+  }
+}
+
+}  // namespace nodetide

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "messages/protocol/commands.hpp"
+
+namespace nodetide {
+
+// Runs each lane's commands in order, on a thread that exists only while the lane has work.
+class Lanes {
+ public:
+  static constexpr std::size_t most_waiting = 1024;
+
+  struct Job {
+    Command command;
+    Time queued;
+  };
+  struct Admission {
+    // False if the lane is full, has no thread to be had, or all lanes are closed.
+    bool accepted = false;
+    // A status that will not be written because a newer one waits in its place.
+    std::optional<Command> superseded;
+  };
+
+  explicit Lanes(std::function<void(const std::string& lane, const Job& job)> run) : run_(std::move(run)) {}
+  // Waits for the commands that are running.
+  ~Lanes();
+
+  // Does not block.
+  Admission submit(const std::string& name, Job job);
+  // Accepts nothing more, and drops the commands that have not begun.
+  void close();
+  bool wait_until_idle(Duration patience);
+
+  [[nodiscard]] std::size_t busy() const;
+  [[nodiscard]] std::size_t waiting() const;
+
+ private:
+  struct Lane {
+    std::deque<Job> jobs;
+    std::thread thread;
+  };
+
+  void work(const std::string& name);
+
+  const std::function<void(const std::string&, const Job&)> run_;
+  mutable std::mutex mutex_;
+  std::condition_variable idle_;
+  std::map<std::string, Lane> lanes_;
+  // A thread cannot join itself, so each that ends joins the one that ended before it.
+  std::thread last_ended_;
+  bool closed_ = false;
+};
+
+}  // namespace nodetide

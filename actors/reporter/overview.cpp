@@ -1,0 +1,91 @@
+#include "actors/reporter/overview.hpp"
+
+#include <algorithm>
+
+#include "planning/scale_up/expanders.hpp"
+#include "planning/templates/taint_kinds.hpp"
+
+namespace nodetide {
+namespace {
+
+GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, const Settings& settings, Time now) {
+  const Group& group = *view.group;
+  const GroupStatus& status = snapshot.status(group.id);
+  const int unlisted = expected_machines(view, std::max(group.target, status.asked));
+  GroupSummary summary{.id = group.id,
+                       .min_size = group.min_size,
+                       .max_size = group.max_size,
+                       .target = group.target,
+                       .arriving = std::max(unlisted, 0) + view.counts.booting + view.counts.starting,
+                       .counts = view.counts,
+                       .healthy = view.healthy,
+                       .cooldown = cooldown_for(view, false, snapshot, settings, now),
+                       .growth_hold = growth_hold(view, status, now),
+                       .shrink_hold = shrink_bar(view, status.memory),
+                       .price = price_of(view)};
+  if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) summary.backoff = backoff->reason;
+  if (!summary.shrink_hold) summary.shrink_hold = summary.cooldown;
+  if (view.node_template) {
+    Resources offers = view.node_template->node.allocatable;
+    for (const Shared<Pod>& pod : view.node_template->pods) offers -= pod->shape->requests;
+    if (view.node_template->disk_unknown) offers.storage_bytes = 0;
+    summary.offers = std::move(offers);
+    summary.taught_by = view.node_template->taught_by;
+    if (const std::string* type = view.node_template->node.labels.find(settings.nodes.gpu_label))
+      summary.gpu_type = *type;
+  }
+  return summary;
+}
+
+std::string taint_type(const Taint& taint, const NodeSettings& settings) {
+  switch (classify(taint, settings, {})) {
+    case TaintKind::Startup:
+      return "startup-taint";
+    case TaintKind::Status:
+      return "status-taint";
+    case TaintKind::Transient:
+      return taint.key;
+    case TaintKind::Ordinary:
+      break;
+  }
+  return "other";
+}
+
+}  // namespace
+
+Overview make_overview(const Snapshot& snapshot, const GrowthReport& growth, const ShrinkReport& shrink,
+                       const Settings& settings, Time now) {
+  Overview overview{.dry_run = settings.dry_run,
+                    .healthy = snapshot.healthy,
+                    .growth_hold = snapshot.growth_hold,
+                    .removal_hold = snapshot.removal_hold_at(now),
+                    .counts = snapshot.counts,
+                    .limits = snapshot.limits,
+                    .pods = growth.verdicts ? growth.verdicts : share(std::vector<PodVerdict>()),
+                    .nodes = shrink.verdicts ? shrink.verdicts : share(std::vector<NodeVerdict>()),
+                    .rejected_config = snapshot.rejected_config};
+  for (const auto& [name, state] : snapshot.cluster.nodes()) {
+    if (!state->node) continue;
+    overview.capacity += state->node->capacity;
+    for (const Taint& taint : state->node->taints) ++overview.taints[taint_type(taint, settings.nodes)];
+  }
+  for (const auto& [id, unbound] : snapshot.unbound) {
+    if (unbound.pod->scheduling == Scheduling::Unschedulable)
+      ++overview.unschedulable_pods;
+    else if (is_pending(*unbound.pod, settings))
+      ++overview.unprocessed_pods;
+  }
+  for (const auto& [id, view] : snapshot.groups) {
+    GroupSummary& summary = overview.groups.emplace_back(summarize_group(*view, snapshot, settings, now));
+    if (const int* advised = growth.advised.find(id)) summary.advised = *advised;
+  }
+  for (const NodeVerdict& verdict : *overview.nodes) {
+    const bool removing = verdict.reason.cause == Cause::BeingRemoved && !(settings.dry_run && verdict.idle_since);
+    if (!removing && !verdict.idle_since) continue;
+    const auto group = std::ranges::lower_bound(overview.groups, verdict.group, {}, &GroupSummary::id);
+    if (group != overview.groups.end() && group->id == verdict.group) ++(removing ? group->removing : group->unneeded);
+  }
+  return overview;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "actors/runtime/messages.hpp"
+
+namespace nodetide {
+
+// Joins a snapshot with the planners' latest findings. `time` and the planners' times are left for the caller.
+Overview make_overview(const Snapshot& snapshot, const GrowthReport& growth, const ShrinkReport& shrink,
+                       const Settings& settings, Time now);
+
+}  // namespace nodetide

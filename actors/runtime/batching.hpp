@@ -1,0 +1,14 @@
+#pragma once
+
+#include "messages/model/time.hpp"
+
+namespace nodetide {
+
+// How long a batch of pending pods stays open. Only tests change it, to compare what patience would have saved.
+struct Batching {
+  Duration after_lone_pod = 10ms;
+  Duration after_further_pod = 150ms;
+  Duration longest = 1s;
+};
+
+}  // namespace nodetide

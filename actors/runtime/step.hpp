@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "actors/runtime/batching.hpp"
+#include "actors/runtime/messages.hpp"
+#include "messages/model/random.hpp"
+
+namespace nodetide {
+
+// What every actor has, whatever its role. It outlives a crash, so that no id is ever used twice.
+struct Identity {
+  Address address;
+  Epoch epoch;
+  Random random;
+  std::uint64_t messages_sent = 0;
+  std::uint64_t commands_sent = 0;
+  NODETIDE_RECORD(Identity, address, epoch, random, messages_sent, commands_sent);
+};
+
+struct Outputs {
+  std::vector<Envelope> messages;
+  std::vector<Command> commands;
+  // Each step names its next deadline afresh.
+  std::optional<Time> wake;
+  // The actor has nothing left to do, and its state may be dropped.
+  bool finished = false;
+};
+
+// An actor's whole world for one message: the time, the settings, and what it may cause.
+class Step {
+ public:
+  Step(Identity& identity, const Settings& all_settings, const Batching& pace, Address from, Time time)
+      : settings(all_settings), batching(pace), sender(std::move(from)), now(time), self(identity) {}
+
+  void send(Address receiver, Message message);
+  CommandId command(Action action);
+  // Stamps the decision and sends it to the reporter.
+  void decide(Decision decision);
+  void wake_at(std::optional<Time> time) { keep_earliest(outputs.wake, time); }
+  // True once the time has come; until then, asks to be woken for it.
+  bool reached(Time time);
+
+  const Settings& settings;
+  const Batching& batching;
+  const Address sender;
+  const Time now;
+  Identity& self;
+  Outputs outputs;
+};
+
+inline Address address_of(const GroupId& group) { return {Role::Group, group.value}; }
+inline Address address_of(const NodeName& node) { return {Role::Actuator, node.value}; }
+
+// No result can come for a command after this long: its deadline, and then one call's timeout.
+inline constexpr Duration result_patience = command_lifetime + 40s;
+
+// Stands in for the result that never came.
+inline CommandResult unanswered(const CommandId& command) {
+  return {.command = command, .outcome = Outcome::Unknown, .reason = {Cause::CallFailed, "there was no answer"}};
+}
+
+}  // namespace nodetide

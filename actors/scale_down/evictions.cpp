@@ -1,0 +1,167 @@
+#include "actors/scale_down/evictions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+constexpr Duration refusal_pause = 2s;
+// An accepted eviction that has had no effect by then is sent again.
+constexpr Duration effect_patience = 10s;
+constexpr Duration kubelet_slack = 30s;
+
+std::size_t band_of(const Pod& pod, const DrainSettings& settings) {
+  std::size_t band = 0;
+  while (band + 1 < settings.bands.size() && settings.bands[band + 1].priority <= pod.shape->priority) ++band;
+  return band;
+}
+
+// Without bands, DaemonSet pods stay until the pods that they serve have left. This process goes last of all.
+std::size_t stage_of(const Pod& pod, const Settings& settings) {
+  if (pod.name == settings.own_pod.name && pod.shape->space == settings.own_pod.space)
+    return settings.drain.bands.size() + 1;
+  return pod.shape->daemon && !settings.drain.staged ? 1 : band_of(pod, settings.drain);
+}
+
+Duration grace_cap(const Pod& pod, const DrainSettings& settings) {
+  const Duration cap = settings.bands[band_of(pod, settings)].grace_cap;
+  return cap > 0s ? cap : std::min<Duration>(pod.shape->grace, 24h * 365);
+}
+
+}  // namespace
+
+void Evictions::begin(const Removal& removal, const Guidance& guidance, Step& step) {
+  const DrainSettings& settings = step.settings.drain;
+  const bool by_default = removal.drains ? settings.evict_daemons_from_occupied : settings.evict_daemons_from_empty;
+  for (const Shared<Pod>& pod : guidance.pods) {
+    const PodShape& shape = *pod->shape;
+    found.push_back(pod->uid);
+    if (shape.daemon && !shape.mirror && !pod->deleted && shape.evict_daemon.value_or(by_default))
+      daemons.push_back(pod->uid);
+  }
+  awaits_daemons = settings.staged && removal.drains;
+  progressed = step.now;
+}
+
+std::optional<Reason> Evictions::take(const CommandResult& result, const Removal& removal, Step& step) {
+  if (result.command != call) return std::nullopt;
+  call.reset();
+  for (const Uid& uid : std::exchange(called_for, {})) {
+    Progress& progress = pods[uid];
+    const auto answer = std::ranges::find(result.evictions, uid, &EvictionResult::pod);
+    if (answer == result.evictions.end() || answer->outcome != Outcome::Done) {
+      progress.refusal = answer != result.evictions.end() ? answer->detail : result.reason.detail;
+      progress.retry_at = step.now + refusal_pause;
+      std::erase(daemons, uid);
+      continue;
+    }
+    progress.retry_at = step.now + effect_patience;
+    progress.refusal = "its eviction was accepted but had no effect";
+    if (!progress.accepted) progress.accepted = progressed = step.now;
+    if (std::exchange(progress.announced, true)) continue;
+    step.decide({.act = Act::EvictPod,
+                 .group = removal.group,
+                 .node = removal.node,
+                 .pods = {{progress.pod, uid}},
+                 .reason = removal.reason});
+  }
+  // A pod that the edge did not expect will show in the view, and be judged there.
+  const Cause cause = result.reason.cause;
+  const bool passing =
+      result.outcome != Outcome::Refused || cause == Cause::DeadlinePassed || cause == Cause::NodeOccupied;
+  return passing ? std::nullopt : std::optional(result.reason);
+}
+
+bool Evictions::has_evicted() const {
+  return !called_for.empty() || std::ranges::any_of(pods, [](const auto& entry) { return entry.second.announced; });
+}
+
+bool Evictions::is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const {
+  const auto progress = pods.find(pod.uid);
+  const bool accepted = progress != pods.end() && progress->second.accepted;
+  if (pod.shape->daemon) {
+    if (std::ranges::find(daemons, pod.uid) == daemons.end()) return false;
+    if (!accepted) return true;
+    const Time since = progress->second.accepted.value_or(step.now);
+    return awaits_daemons && !step.reached(since + grace_cap(pod, step.settings.drain) + kubelet_slack);
+  }
+  if (holds_node(pod, step.settings.expendable_below, step.now)) {
+    step.wake_at(overdue_at(pod));
+    return true;
+  }
+  // A working kubelet gets the whole time to finish an evicted pod. A dead one never will.
+  return accepted && guidance.ready;
+}
+
+std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, std::vector<Eviction>& due,
+                                        Step& step) {
+  const DrainSettings& settings = step.settings.drain;
+  Progress& progress = pods[pod.uid];
+  progress.pod = pod.id();
+  const auto give_up = [&](Cause cause, const std::string& why) {
+    Reason reason{cause, fmt::format("pod {} {}", progress.pod.text(), why)};
+    step.decide({.act = Act::EvictionFailed,
+                 .group = removal.group,
+                 .node = removal.node,
+                 .pods = {{progress.pod, pod.uid}},
+                 .reason = reason});
+    return reason;
+  };
+  if (pod.deleted) {
+    if (!progress.accepted) progress.accepted = progressed = step.now;
+    const Duration allowed = grace_cap(pod, settings) + kubelet_slack;
+    if (!step.reached(*progress.accepted + allowed) || pod.shape->daemon) return std::nullopt;
+    return give_up(Cause::DrainTimedOut, "has not ended after " + format_duration(allowed));
+  }
+  if (call) return std::nullopt;
+  if (!progress.refusal.empty() && !pod.shape->daemon &&
+      step.reached(std::max(progressed + settings.eviction_time, progress.accepted ? progress.retry_at : Time{}))) {
+    return give_up(Cause::EvictionRefused, "could not be evicted: " + progress.refusal);
+  }
+  if (step.reached(progress.retry_at))
+    due.push_back({{progress.pod, pod.uid}, std::min(pod.shape->grace, grace_cap(pod, settings))});
+  return std::nullopt;
+}
+
+Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, const Guidance& guidance, Step& step) {
+  if (call && step.reached(call->issued + result_patience)) {
+    take(unanswered(*call), removal, step);
+  }
+  std::vector<const Pod*> outstanding;
+  EvictPods command{.node = removal.node, .removal = id};
+  for (const Shared<Pod>& pod : guidance.pods) {
+    if (is_outstanding(*pod, guidance, step)) outstanding.push_back(pod.get());
+    if (!pod->shape->daemon) command.known.push_back(pod->uid);
+  }
+  if (std::exchange(remaining, outstanding.size()) > outstanding.size()) progressed = step.now;
+  if (outstanding.empty()) return {.done = !call};
+
+  // The taint does not keep such a pod away, so its replacement would come back too.
+  const auto newcomer = std::ranges::find_if(
+      outstanding, [&](const Pod* pod) { return !pod->deleted && std::ranges::count(found, pod->uid) == 0; });
+  if (newcomer != outstanding.end()) {
+    return {.failure =
+                Reason{Cause::NodeOccupied, "pod " + (*newcomer)->id().text() + " landed on it during the drain"}};
+  }
+
+  const auto stage = [&](const Pod* pod) { return stage_of(*pod, step.settings); };
+  const std::size_t current = stage(*std::ranges::min_element(outstanding, {}, stage));
+  std::erase_if(outstanding, [&](const Pod* pod) {
+    return stage(pod) != current || (!pod->deleted && std::ranges::count(guidance.held, pod->uid) > 0);
+  });
+  // Waiting for another replica is no refusal.
+  if (outstanding.empty()) progressed = step.now;
+  for (const Pod* pod : outstanding) {
+    if (std::optional<Reason> failure = follow(*pod, removal, command.evictions, step))
+      return {.failure = std::move(failure)};
+  }
+  if (command.evictions.empty()) return {};
+  for (const Eviction& eviction : command.evictions) called_for.push_back(eviction.pod.uid);
+  call = step.command(std::move(command));
+  step.wake_at(step.now + result_patience);
+  return {};
+}
+
+}  // namespace nodetide

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "actors/runtime/step.hpp"
+
+namespace nodetide {
+
+// Empties one tainted node through the Eviction API, stage by stage.
+struct Evictions {
+  struct Progress {
+    ObjectName pod;
+    // When the API accepted its eviction, or when it was first seen terminating.
+    std::optional<Time> accepted;
+    bool announced = false;
+    Time retry_at;
+    std::string refusal;
+    NODETIDE_RECORD(Progress, pod, accepted, announced, retry_at, refusal);
+  };
+  struct Verdict {
+    bool done = false;
+    std::optional<Reason> failure;
+  };
+
+  void begin(const Removal& removal, const Guidance& guidance, Step& step);
+  // Returns why the drain cannot go on, if the edge has said so.
+  std::optional<Reason> take(const CommandResult& result, const Removal& removal, Step& step);
+  Verdict advance(const Removal& removal, RemovalId id, const Guidance& guidance, Step& step);
+
+  [[nodiscard]] bool has_evicted() const;
+
+  std::map<Uid, Progress> pods;
+  // The pods that were on the node when the drain began.
+  std::vector<Uid> found;
+  // DaemonSet pods that are to be evicted once, whether or not that works. Their replacements are not.
+  std::vector<Uid> daemons;
+  bool awaits_daemons = false;
+  std::optional<CommandId> call;
+  std::vector<Uid> called_for;
+  // When a pod last left or was evicted. Refusals are retried until --max-pod-eviction-time after it.
+  Time progressed;
+  std::size_t remaining = 0;
+  NODETIDE_RECORD(Evictions, pods, daemons, awaits_daemons, call, called_for, progressed, remaining, found);
+
+ private:
+  [[nodiscard]] bool is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const;
+  std::optional<Reason> follow(const Pod& pod, const Removal& removal, std::vector<Eviction>& due, Step& step);
+};
+
+}  // namespace nodetide

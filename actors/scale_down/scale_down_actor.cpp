@@ -1,0 +1,234 @@
+#include "actors/scale_down/scale_down_actor.hpp"
+
+#include <algorithm>
+
+#include "planning/scale_down/stranded.hpp"
+
+namespace nodetide {
+namespace {
+
+constexpr Duration review_interval = 20ms;
+// Replacements that have not been created this long after their node's removal are not coming.
+constexpr Duration replacement_patience = 30s;
+
+// In proportion to what a pass costs, so that churn takes a fixed share of a core at any size.
+Duration pass_interval(const Snapshot& snapshot) {
+  return std::clamp<Duration>(static_cast<std::int64_t>(snapshot.cluster.nodes().size()) * 2ms, 100ms, 10s);
+}
+
+// Churn that changes no node's occupancy still shifts the room that is free for moving pods.
+Duration sweep_interval(const Snapshot& snapshot) {
+  return std::min<Duration>(static_cast<std::int64_t>(snapshot.cluster.nodes().size()) * 60ms, 1min);
+}
+
+bool waits_for_a_change(const NodeVerdict& verdict) {
+  const Cause cause = verdict.reason.cause;
+  return verdict.idle_since &&
+         (!verdict.reason.until || cause == Cause::AwaitingTermination || cause == Cause::LastReadyReplica);
+}
+
+bool is_under_way(const Removal& removal) { return !removal.ended; }
+
+// The removal was called off for a reason that says nothing against trying again.
+bool is_blameless(Cause cause) {
+  return cause == Cause::Interrupted || cause == Cause::StaleView || cause == Cause::Cooldown ||
+         cause == Cause::BudgetSpent || cause == Cause::GroupChanging;
+}
+
+bool is_failure(Cause cause) {
+  return cause == Cause::TaintFailed || cause == Cause::TaintLifted || cause == Cause::EvictionRefused ||
+         cause == Cause::DrainTimedOut || cause == Cause::DeleteFailed || cause == Cause::ShrinkDidNotStick;
+}
+
+// Its drain was over, and its provider had been told.
+bool was_to_be_deleted(const Member& member, const Snapshot& snapshot) {
+  const Group& group = *snapshot.view(snapshot.memberships.find(member.node)->group)->group;
+  return member.mark == Mark::Ours || group.find(member.machine)->deletion_preempted;
+}
+
+const NodeVerdict* verdict_for(const ShrinkReport& report, const NodeName& node) {
+  if (!report.verdicts) return nullptr;
+  const auto at = std::ranges::lower_bound(*report.verdicts, node, {}, &NodeVerdict::node);
+  return at != report.verdicts->end() && at->node == node ? &*at : nullptr;
+}
+
+}  // namespace
+
+void ScaleDownActor::handle(const Message& message, Step& step) {
+  std::visit(Overloaded{[&](const SnapshotOffer& offer) { take_snapshot(offer.snapshot, step); },
+                        [&](const RemovalEnded& ended) { take_end(NodeName(step.sender.name), ended, step); },
+                        [&](const CommandResult& result) { marks.take(result, step.now); },
+                        [&](const Restarted& restarted) { take_restart(restarted.actor, step); }, [](const auto&) {}},
+             message);
+  if (snapshot) advance(step);
+}
+
+void ScaleDownActor::take_snapshot(Shared<Snapshot> fresh, Step& step) {
+  if (!snapshot || step.now >= snapshot->fresh_until || fresh->revisions.has_news_since(snapshot->revisions)) {
+    pass_wanted = true;
+  } else if (fresh->revisions != snapshot->revisions) {
+    (impatient || !memory.removals.empty() ? pass_wanted : sweep_wanted) = true;
+  }
+  review_wanted = true;
+  snapshot = std::move(fresh);
+  step.send({Role::Cluster}, SnapshotTaken{});
+}
+
+void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, Step& step) {
+  const auto removal = std::ranges::find(memory.removals, ended.removal, &Removal::id);
+  if (removal == memory.removals.end() || removal->ended) return;
+  removal->ended = step.now;
+  guided.erase(node);
+  undone[node] = step.now + 5s;
+  pass_wanted = true;
+  if (!ended.failure) return;
+  const Cause cause = ended.failure->cause;
+  if (!is_blameless(cause)) memory.idle_since.erase(node);
+  if (snapshot) note_undone(memory.stranded, *removal, cause, *snapshot, step.settings.shrink, step.now);
+  const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.shrink.recheck_timeout, 1s) : 0s;
+  if (rest > 0s)
+    memory.resting[node] = {Cause::RecentlyFailed, "its removal failed: " + ended.failure->detail, step.now + rest};
+}
+
+void ScaleDownActor::take_restart(const Address& actor, Step& step) {
+  if (actor.role == Role::Cluster) {
+    snapshot = {};
+    for (auto& [node, guidance] : guided) {
+      guidance.pause = Reason{Cause::StaleView, "the view of the cluster is being rebuilt"};
+      step.send(address_of(node), guidance);
+    }
+  }
+  if (actor.role == Role::Reporter && reported.verdicts) step.send({Role::Reporter}, reported);
+  if (actor.role != Role::Actuator) return;
+  // Its taint is found and inherited like any other that has lost its actuator.
+  for (const Removal& removal : memory.removals) {
+    if (removal.node.value == actor.name) take_end(removal.node, {removal.id, Reason{Cause::Interrupted}}, step);
+  }
+}
+
+void ScaleDownActor::advance(Step& step) {
+  const auto expire = [&](Time time) {
+    const bool due = step.reached(time);
+    pass_wanted = pass_wanted || due;
+    return due;
+  };
+  std::erase_if(memory.removals,
+                [&](const Removal& r) { return r.ended && expire(*r.ended + (r.drains ? replacement_patience : 0s)); });
+  std::erase_if(undone, [&](const auto& entry) { return expire(entry.second); });
+  // Once a write has had time to show, the marks are compared again.
+  for (const auto& [node, write] : marks.writes) expire(write.until);
+  if (deadline && expire(*deadline)) deadline.reset();
+  if (sweep_wanted) expire(planned_at + sweep_interval(*snapshot));
+
+  if (pass_wanted && step.reached(planned_at + pass_interval(*snapshot))) plan(step);
+  if (review_wanted && std::ranges::any_of(memory.removals, is_under_way) &&
+      step.reached(reviewed_at + review_interval))
+    review(step);
+  marks.flush(step);
+  step.wake_at(deadline);
+}
+
+Commitments ScaleDownActor::review(Step& step) {
+  review_wanted = false;
+  reviewed_at = step.now;
+  Commitments commitments = review_removals(memory.removals, *snapshot, step.settings, step.now);
+  for (auto& [node, guidance] : std::exchange(commitments.guidance, {})) {
+    Guidance& last = guided[node];
+    if (last != guidance) step.send(address_of(node), last = std::move(guidance));
+  }
+  return commitments;
+}
+
+void ScaleDownActor::plan(Step& step) {
+  pass_wanted = false;
+  sweep_wanted = false;
+  planned_at = step.now;
+  if (!std::exchange(resumed, true)) memory.idle_since = recorded_idle_times(*snapshot, step.settings, step.now);
+  const bool acts = !step.settings.dry_run && !step.settings.grow_only;
+  if (acts) inherit_removals(step);
+
+  ScaleDownPlan result = plan_scale_down(memory, review(step), *snapshot, step.settings, step.now);
+  deadline = result.deadline;
+  impatient = std::ranges::any_of(result.verdicts, waits_for_a_change);
+  announce(result.verdicts, step);
+  ShrinkReport report{share(std::move(result.verdicts))};
+  if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
+  if (!acts) return;
+
+  for (Removal& removal : result.starts) start({.removal = std::move(removal)}, step);
+  marks.compare(memory.idle_since, *snapshot, step.settings);
+}
+
+// A machine may be seen to go before its node is, and the node's taint is then no interrupted removal.
+void ScaleDownActor::follow_departures(Step& step) {
+  for (const NodeName& name : std::exchange(departing, {})) {
+    if (snapshot->member(name) == nullptr && snapshot->cluster.find(name) != nullptr) undone[name] = step.now + 1min;
+  }
+  for (const auto& [id, view] : snapshot->groups) {
+    if (view->counts.leaving == 0) continue;
+    for (const Member& member : view->members) {
+      if (member.standing == MachineState::Leaving && member.tainted) departing.insert(member.node);
+    }
+  }
+  for (const auto& [name, until] : undone) step.wake_at(until);
+}
+
+void ScaleDownActor::inherit_removals(Step& step) {
+  follow_departures(step);
+  for (const auto& [name, state] : snapshot->cluster.nodes()) {
+    if (!state->node || state->node->deleting) continue;
+    const NodeMarks& found = state->node->marks;
+    if (!found.intent && !found.deletion_taint) continue;
+    const Member* member = snapshot->member(name);
+    // A bare taint outside the managed groups may be another autoscaler's.
+    if (member != nullptr ? member->standing == MachineState::Leaving : !found.intent) continue;
+    const auto is_this = [&node = name](const Removal& removal) { return removal.node == node && !removal.ended; };
+    if (undone.contains(name) || std::ranges::any_of(memory.removals, is_this)) continue;
+
+    const RemovalIntent intent = found.intent.value_or(RemovalIntent{});
+    const bool finish = member != nullptr && member->machine == intent.machine &&
+                        was_to_be_deleted(*member, *snapshot) && step.settings.shrink.enabled &&
+                        !snapshot->removal_hold_at(step.now);
+    start({.removal = {.node = name,
+                       .uid = state->node->uid,
+                       .group = found.intent ? intent.group : snapshot->memberships.find(name)->group,
+                       .machine = intent.machine,
+                       .reason = {Cause::Interrupted, found.intent ? "an earlier removal was interrupted"
+                                                                   : "another autoscaler left its taint behind"},
+                       .began = step.now,
+                       .inherited = true},
+           .found = intent.id,
+           .finish = finish},
+          step);
+  }
+}
+
+void ScaleDownActor::start(StartRemoval order, Step& step) {
+  // The time makes it differ from an earlier process's ids even if the seed is the same. JSON readers keep 53 bits.
+  const auto nanoseconds = static_cast<std::uint64_t>(step.now.time_since_epoch().count());
+  order.removal.id = RemovalId((Random{step.self.random.next() ^ nanoseconds}.next() >> 11U) | 1U);
+  memory.removals.push_back(order.removal);
+  review_wanted = true;
+  const Address actuator = address_of(order.removal.node);
+  step.send(actuator, std::move(order));
+}
+
+void ScaleDownActor::announce(const std::vector<NodeVerdict>& verdicts, Step& step) const {
+  for (const NodeVerdict& verdict : verdicts) {
+    const NodeVerdict* before = verdict_for(reported, verdict.node);
+    const bool was_idle = before != nullptr && before->idle_since;
+    const bool removing = verdict.reason.cause == Cause::BeingRemoved;
+    const bool advised = step.settings.dry_run && removing && verdict.idle_since &&
+                         (!was_idle || before->reason.cause != Cause::BeingRemoved);
+    const auto tell = [&](Act act) {
+      step.decide(
+          {.act = act, .group = verdict.group, .node = verdict.node, .reason = verdict.reason, .advice = advised});
+    };
+    if (advised) tell(Act::BeginRemoval);
+    if (removing) continue;
+    if (verdict.idle_since && !was_idle) tell(Act::MarkUnneeded);
+    if (!verdict.idle_since && was_idle && !memory.idle_since.contains(verdict.node)) tell(Act::KeepNode);
+  }
+}
+
+}  // namespace nodetide

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <set>
+
+#include "actors/scale_down/idle_marks.hpp"
+#include "planning/scale_down/scale_down_plan.hpp"
+
+namespace nodetide {
+
+// Decides when to look for unneeded nodes, starts an actuator for each that may go, and keeps those informed.
+struct ScaleDownActor {
+  void handle(const Message& message, Step& step);
+  void recover(Time /*now*/) {}
+
+  Shared<Snapshot> snapshot;
+  ScaleDownMemory memory;
+  // The idle times recorded on nodes have been read.
+  bool resumed = false;
+  // Something has changed since the last pass, or since removals were last reviewed.
+  bool pass_wanted = false;
+  bool review_wanted = false;
+  // Only churn has happened since the last pass.
+  bool sweep_wanted = false;
+  // An unneeded node waits for something other than time, which any change may bring.
+  bool impatient = false;
+  Time planned_at;
+  Time reviewed_at;
+  std::optional<Time> deadline;
+  std::map<NodeName, Guidance> guided;
+  // A taint that is still in the view after an undo is not taken for a new one before then.
+  std::map<NodeName, Time> undone;
+  // Nodes whose machines were on their way out at the last pass.
+  std::set<NodeName> departing;
+  IdleMarks marks;
+  ShrinkReport reported;
+  NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, sweep_wanted, impatient,
+                  planned_at, reviewed_at, deadline, guided, undone, departing, marks, reported);
+
+ private:
+  void take_snapshot(Shared<Snapshot> fresh, Step& step);
+  void take_end(const NodeName& node, const RemovalEnded& ended, Step& step);
+  void take_restart(const Address& actor, Step& step);
+  void advance(Step& step);
+  Commitments review(Step& step);
+  void plan(Step& step);
+  void follow_departures(Step& step);
+  void inherit_removals(Step& step);
+  void start(StartRemoval order, Step& step);
+  void announce(const std::vector<NodeVerdict>& verdicts, Step& step) const;
+};
+
+}  // namespace nodetide

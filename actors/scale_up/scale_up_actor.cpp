@@ -1,0 +1,135 @@
+#include "actors/scale_up/scale_up_actor.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace nodetide {
+namespace {
+
+// Between passes that only a deadline calls for.
+constexpr Duration shortest_rest = 10ms;
+// A pod that starts or ends on a node seldom changes what pending pods need.
+constexpr Duration churn_interval = 1s;
+// A group answers at once, so a proposal this old was lost in a crash.
+constexpr Duration proposal_lifetime = 5s;
+// A claim has no result, so it is repeated in case it was lost.
+constexpr Duration claim_refresh = 10s;
+
+}  // namespace
+
+void ScaleUpActor::recover(Time now) {
+  // Lets proposals that are still in mailboxes show in a snapshot.
+  not_before = now + 1s;
+}
+
+void ScaleUpActor::handle(const Message& message, Step& step) {
+  const auto* offer = std::get_if<SnapshotOffer>(&message);
+  if (offer != nullptr) take(offer->snapshot, step);
+  const auto* restarted = std::get_if<Restarted>(&message);
+  if (restarted != nullptr && restarted->actor.role == Role::Cluster) {
+    snapshot = {};
+    planned = {};
+    claimed = {};
+  }
+  if (restarted != nullptr && restarted->actor.role == Role::Reporter && reported.verdicts)
+    step.send({Role::Reporter}, reported);
+  if (const std::optional<Time> due = next_pass(); due && step.reached(*due)) {
+    plan(step);
+    step.wake_at(next_pass());
+  }
+  if (offer != nullptr && step.now >= claimed_at + claim_refresh) claim(claimed, step);
+  // Asking for the next snapshot only now means that a busy planner skips those in between.
+  if (offer != nullptr) step.send({Role::Cluster}, SnapshotTaken{});
+}
+
+void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
+  const std::uint64_t arrivals = snapshot ? fresh->revisions.demand - snapshot->revisions.demand : 0;
+  snapshot = std::move(fresh);
+  if (arrivals == 0) return;
+  const bool alone = !batch && arrivals == 1;
+  if (!batch) batch = Batch{.opened = step.now};
+  const Batching& pace = step.batching;
+  batch->closes =
+      std::min(batch->opened + pace.longest, step.now + (alone ? pace.after_lone_pod : pace.after_further_pod));
+}
+
+std::optional<Time> ScaleUpActor::next_pass() const {
+  if (!snapshot) return std::nullopt;
+  if (batch) return std::max(batch->closes, not_before);
+  std::optional<Time> due = deadline;
+  // Many small changes, such as a thousand nodes joining, are planned for in proportion to what a pass costs.
+  const auto load = static_cast<std::int64_t>(snapshot->unbound.size() + snapshot->cluster.nodes().size());
+  if (snapshot->revisions.structure != planned.structure)
+    keep_earliest(due, planned_at + std::min<Duration>(load * 100us, churn_interval));
+  if (snapshot->revisions.any != planned.any) keep_earliest(due, planned_at + churn_interval);
+  return due ? std::optional(std::max(*due, not_before)) : std::nullopt;
+}
+
+void ScaleUpActor::plan(Step& step) {
+  batch.reset();
+  planned = snapshot->revisions;
+  planned_at = step.now;
+  deadline.reset();
+  // A timer can fire after a long pause, before the news of that pause has come.
+  if (step.now >= snapshot->fresh_until && !snapshot->growth_hold) {
+    deadline = step.now + heartbeat_period;
+    return;
+  }
+
+  std::erase_if(sent, [&](const auto& entry) {
+    return snapshot->status(entry.first).answered == entry.second.serial || step.now >= entry.second.expires;
+  });
+  UnansweredByGroup unanswered;
+  for (const auto& [group, proposal] : sent) unanswered[group] = {proposal.size, proposal.shapes};
+
+  ScaleUpPlan result = plan_scale_up(*snapshot, unanswered, step.settings, step.self.random, step.now);
+  std::ranges::move(scheduler_watch.review(result.verdicts, *snapshot, step.settings, step.now, result.deadline),
+                    std::back_inserter(result.failures));
+  GrowthReport report{.verdicts = share(std::move(result.verdicts))};
+  for (FailedPurchase& failure : result.failures) {
+    const Address group = address_of(failure.group);
+    step.send(group, std::move(failure));
+  }
+  for (GroupScaleUp& growth : result.growth) {
+    if (step.settings.dry_run) report.advised[growth.group] = growth.to;
+    propose(std::move(growth), step);
+  }
+  // A view that is not current may lack machines, and what it leaves out would be granted to other clusters.
+  ClaimShares shares{snapshot->limits.grant, std::move(result.shares)};
+  if (!snapshot->growth_hold && shares != claimed) claim(std::move(shares), step);
+  deadline = result.deadline;
+  for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
+  if (deadline) deadline = std::max(*deadline, step.now + shortest_rest);
+  if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
+}
+
+void ScaleUpActor::claim(ClaimShares shares, Step& step) {
+  claimed = std::move(shares);
+  if (claimed.uses.empty()) return;
+  claimed_at = step.now;
+  step.command(claimed);
+}
+
+void ScaleUpActor::propose(GroupScaleUp growth, Step& step) {
+  if (step.settings.dry_run) {
+    const int* advised = reported.advised.find(growth.group);
+    if (advised != nullptr && *advised == growth.to) return;
+    step.decide({.act = Act::Grow,
+                 .group = growth.group,
+                 .pods = growth.pods,
+                 .from = growth.from,
+                 .to = growth.to,
+                 .reason = growth.reason,
+                 .advice = true});
+    return;
+  }
+  Sent& entry = sent[growth.group];
+  entry.serial = step.self.messages_sent + 1;
+  entry.size = growth.to;
+  entry.shapes.insert(entry.shapes.end(), growth.shapes.begin(), growth.shapes.end());
+  entry.expires = step.now + proposal_lifetime;
+  const Address group = address_of(growth.group);
+  step.send(group, Proposal{entry.serial, std::move(growth)});
+}
+
+}  // namespace nodetide

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/runtime/step.hpp"
+#include "planning/scale_up/never_scheduled.hpp"
+
+namespace nodetide {
+
+// Decides when to plan growth, sends the proposals, and accounts for each until a snapshot shows its answer.
+struct ScaleUpActor {
+  struct Sent {
+    std::uint64_t serial = 0;
+    int size = 0;
+    std::vector<Digest> shapes;
+    Time expires;
+    NODETIDE_RECORD(Sent, serial, size, shapes, expires);
+  };
+  // Pods that keep arriving are planned together.
+  struct Batch {
+    Time opened;
+    Time closes;
+    NODETIDE_RECORD(Batch, opened, closes);
+  };
+
+  void handle(const Message& message, Step& step);
+  void recover(Time now);
+
+  Shared<Snapshot> snapshot;
+  Revisions planned;
+  Time planned_at;
+  Time not_before;
+  std::optional<Time> deadline;
+  std::optional<Batch> batch;
+  std::map<GroupId, Sent> sent;
+  GrowthReport reported;
+  ClaimShares claimed;
+  Time claimed_at;
+  SchedulerWatch scheduler_watch;
+  NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported, claimed,
+                  claimed_at, scheduler_watch);
+
+ private:
+  void take(Shared<Snapshot> fresh, Step& step);
+  [[nodiscard]] std::optional<Time> next_pass() const;
+  void plan(Step& step);
+  void propose(GroupScaleUp growth, Step& step);
+  void claim(ClaimShares shares, Step& step);
+};
+
+}  // namespace nodetide

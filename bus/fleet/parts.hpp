@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "messages/protocol/commands.hpp"
+
+// What agents and hubs are both made of. Each is a state machine that one thread turns, and that asks to be woken.
+namespace nodetide::fleet {
+
+// A core that runs until it is destroyed.
+class Core {
+ public:
+  virtual ~Core() = default;
+  // Messages that wait for its actors.
+  [[nodiscard]] virtual std::int64_t backlog() const { return 0; }
+  // Told of each of its commands, as that is passed on.
+  virtual void witness(const Command& /*command*/) {}
+};
+
+// Asks for another turn soon. Safe from any thread, and does not block.
+using Waker = std::function<void()>;
+
+// Whether it is for a group or a node.
+inline bool changes_the_cluster(const Action& action) {
+  return std::visit([]<class A>(const A&) { return requires { &A::group; } || requires { &A::node; }; }, action);
+}
+
+enum class Tone : std::uint8_t { News, Trouble };
+
+// Hands things from any thread to the one that turns.
+template <class T>
+class Inbox {
+ public:
+  Inbox(std::size_t capacity, Waker wake) : capacity_(capacity), wake_(std::move(wake)) {}
+
+  // Drops it if there is no room.
+  void put(T item) {
+    std::unique_lock lock(mutex_);
+    overflowed_ = overflowed_ || items_.size() >= capacity_;
+    if (items_.size() >= capacity_) return;
+    items_.push_back(std::move(item));
+    const bool first = items_.size() == 1;
+    lock.unlock();
+    if (first) wake_();
+  }
+
+  std::vector<T> take() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(items_, {});
+  }
+
+  [[nodiscard]] bool overflowed() const {
+    const std::lock_guard lock(mutex_);
+    return overflowed_;
+  }
+
+ private:
+  const std::size_t capacity_;
+  const Waker wake_;
+  mutable std::mutex mutex_;
+  std::vector<T> items_;
+  bool overflowed_ = false;
+};
+
+}  // namespace nodetide::fleet

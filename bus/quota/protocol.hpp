@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/protocol/commands.hpp"
+
+// What agents and hubs say to each other about fleet limits. docs/fleet-limits.md argues why it is safe.
+namespace nodetide::quota {
+
+using GrantId = Id<std::uint64_t, struct GrantIdTag>;
+// One unbroken history of the ledger. Another begins whenever some of it may have been lost.
+using Lineage = Id<std::uint64_t, struct LineageTag>;
+
+inline constexpr std::size_t most_limits = 64;
+inline constexpr std::size_t most_clusters = 2000;
+inline constexpr std::size_t largest_message_bytes = std::size_t{512} << 10U;
+// Sums over every cluster cannot overflow.
+inline constexpr std::int64_t largest_amount = std::int64_t{1} << 51;
+
+bool is_cluster_name(std::string_view text);
+
+// Where a grant comes from.
+struct Stamp {
+  GrantId id;
+  // Empty if no ledger knows of it.
+  Lineage lineage;
+  // The ledger's serial when it was made.
+  std::uint64_t serial = 0;
+  NODETIDE_RECORD(Stamp, id, lineage, serial);
+};
+
+// Hub to agent. An agent takes it only in place of the grant that it names, so none can come late.
+struct Grant {
+  Stamp stamp;
+  GrantId replaces;
+  std::vector<FleetShare> shares;
+  // Every cluster that may hold a share, sorted. A ledger that is made anew waits for all of them.
+  std::vector<std::string> roster;
+  NODETIDE_RECORD(Grant, stamp, replaces, shares, roster);
+};
+
+// Agent to hub.
+struct Report {
+  Labels labels;
+  Stamp held;
+  // Whether it holds any share, and whether a hub has answered it since it started.
+  bool limited = false;
+  bool answered = false;
+  std::vector<std::string> roster;
+  // From a core that knows the grant held.
+  std::optional<std::vector<ShareUse>> uses;
+  // They are complete: no increase of an earlier core can still land.
+  bool settled = false;
+  NODETIDE_RECORD(Report, labels, held, limited, answered, roster, uses, settled);
+};
+
+std::string to_text(const Grant& grant);
+std::string to_text(const Report& report);
+// These throw InputError.
+Grant read_grant(std::string_view text);
+Report read_report(std::string_view text);
+
+}  // namespace nodetide::quota

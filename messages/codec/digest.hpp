@@ -1,0 +1,86 @@
+#pragma once
+
+#include <bit>
+#include <string_view>
+#include <type_traits>
+
+#include "messages/codec/traits.hpp"
+#include "messages/model/time.hpp"
+
+namespace nodetide {
+
+// A content hash that is the same on every machine and in every run.
+class Digester {
+ public:
+  template <class T>
+  void add(const T& value) {
+    if constexpr (requires { T::original_fields; }) {
+      add_stored(value);
+    } else if constexpr (Record<T>) {
+      value.visit_fields([&](std::string_view, const auto&... fields) { (add(fields), ...); });
+    } else if constexpr (std::is_convertible_v<T, std::string_view>) {
+      add_text(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      mix(std::bit_cast<std::uint64_t>(double{value}));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      mix(static_cast<std::uint64_t>(value));
+    } else if constexpr (std::is_same_v<T, Duration>) {
+      add(value.count());
+    } else if constexpr (std::is_same_v<T, Time>) {
+      add(value.time_since_epoch());
+    } else if constexpr (is_instance<T, Id>) {
+      add(value.value);
+    } else if constexpr (Nullable<T>) {
+      add(static_cast<bool>(value));
+      if (value) add(*value);
+    } else if constexpr (is_instance<T, std::pair>) {
+      add(value.first);
+      add(value.second);
+    } else if constexpr (is_instance<T, std::variant>) {
+      add(value.index());
+      std::visit([&](const auto& alternative) { add(alternative); }, value);
+    } else {
+      add(value.size());
+      for (const auto& element : value) add(element);
+    }
+  }
+
+  [[nodiscard]] Digest result() const { return Digest(state_); }
+
+ private:
+  // A record whose digest is stored says how many fields it had at first. A later field counts only when it is set, so
+  // that adding one changes no stored digest.
+  template <class T>
+  void add_stored(const T& value) {
+    static const T blank{};
+    value.visit_fields([&](std::string_view, const auto&... fields) {
+      blank.visit_fields([&](std::string_view, const auto&... defaults) {
+        std::size_t index = 0;
+        (add_field(index++, T::original_fields, fields, defaults), ...);
+      });
+    });
+  }
+
+  template <class T>
+  void add_field(std::size_t index, std::size_t original_fields, const T& field, const T& usual) {
+    if (index >= original_fields) {
+      if (field == usual) return;
+      add(index);
+    }
+    add(field);
+  }
+
+  void add_text(std::string_view text);
+  void mix(std::uint64_t word);
+
+  std::uint64_t state_ = 0;
+};
+
+template <class... Values>
+Digest digest_of(const Values&... values) {
+  Digester digester;
+  (digester.add(values), ...);
+  return digester.result();
+}
+
+}  // namespace nodetide

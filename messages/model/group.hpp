@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/model/ids.hpp"
+#include "messages/model/resources.hpp"
+#include "messages/model/taint.hpp"
+#include "messages/model/time.hpp"
+
+namespace nodetide {
+
+// Who has singled a machine out to go first when its group shrinks.
+NODETIDE_ENUM(Mark, None, Ours, Foreign);
+
+// `Parked`: stopped on purpose, to be started again. `Repairing`: its provider is making it anew. Neither is removed.
+NODETIDE_ENUM(Upkeep, None, Parked, Repairing);
+
+struct Machine {
+  MachineId id;
+  // As `node_key` gives it; empty until the provider knows it.
+  std::string node_key;
+  // The node's name, where the provider reports one.
+  NodeName node;
+  // The provider says that it has, or once had, a node in some cluster.
+  bool joined = false;
+  bool deleting = false;
+  // Made from an older definition of the group, and due to be replaced.
+  bool outdated = false;
+  Mark mark = Mark::None;
+  std::optional<Time> created;
+  // The provider's message for a failure that will not mend, or for a repair that keeps failing. Otherwise empty.
+  std::string failure;
+  Upkeep upkeep = Upkeep::None;
+  // Only needed in a group with `rebalanced_zones`.
+  std::string zone;
+  // The provider accepted nodetide's deletion of it, and then dropped that for another operation.
+  bool deletion_preempted = false;
+  NODETIDE_RECORD(Machine, id, node_key, node, joined, deleting, outdated, mark, created, failure, upkeep, zone,
+                  deletion_preempted);
+};
+
+// The part of a provider id by which a node and its machine are matched.
+std::string node_key(std::string_view provider_id);
+
+// What the provider says of a new node. Any part may be missing; alone, it needs cpu and memory to be usable.
+struct DeclaredNode {
+  Resources resources;
+  Labels labels;
+  // Guesses, such as the architecture, which a live node overrides.
+  Labels default_labels;
+  std::vector<Taint> taints;
+  // Keys of taints that this provider's new nodes shed by themselves.
+  std::vector<std::string> startup_taints;
+  FlatMap<std::string, int> attach_limits;
+  // Changes whenever new machines would differ in a way not shown above, such as another machine template.
+  std::string revision;
+  // The user's own overrides, which are also part of the above. They win even over what a live node shows.
+  Resources forced_resources;
+  Labels forced_labels;
+  std::vector<Taint> forced_taints;
+  // Its digest is stored, so new fields go at the end of the list.
+  static constexpr std::size_t original_fields = 10;
+  NODETIDE_RECORD(DeclaredNode, resources, labels, default_labels, taints, startup_taints, attach_limits, revision,
+                  forced_resources, forced_labels, forced_taints);
+};
+
+// Each overrides the flag of the same meaning.
+struct GroupOptions {
+  std::optional<double> utilization_threshold;
+  std::optional<double> gpu_utilization_threshold;
+  std::optional<Duration> unneeded_time;
+  std::optional<Duration> unready_time;
+  std::optional<Duration> provision_time;
+  std::optional<Duration> startup_time;
+  std::optional<Duration> delay_after_add;
+  std::optional<Duration> delay_after_delete;
+  std::optional<Duration> delay_after_failure;
+  std::optional<bool> ignore_daemon_utilization;
+  NODETIDE_RECORD(GroupOptions, utilization_threshold, gpu_utilization_threshold, unneeded_time, unready_time,
+                  provision_time, startup_time, delay_after_add, delay_after_delete, delay_after_failure,
+                  ignore_daemon_utilization);
+};
+
+// From the group ConfigMap.
+struct Prices {
+  std::optional<Price> own;
+  // For a group with no price of its own, by the instance-type label of its nodes.
+  FlatMap<std::string, Price> by_machine_type;
+  NODETIDE_RECORD(Prices, own, by_machine_type);
+};
+
+// A node group as its provider reports it.
+struct Group {
+  GroupId id;
+  // The group object's own labels, not those of its nodes.
+  Labels labels;
+  // The cluster that the provider says its nodes join; empty if it does not say.
+  std::string cluster;
+  int min_size = 0;
+  int max_size = 0;
+  int target = 0;
+  // Rises with every change of `target`, so that a write can be recognised when it is observed.
+  std::int64_t generation = 0;
+  // Sorted by id.
+  std::vector<Machine> machines;
+  DeclaredNode declared;
+  GroupOptions options;
+  Prices prices;
+
+  // Each is a sentence fragment that says why, or empty.
+  std::string rolling;        // It may grow but not shrink.
+  std::string paused;         // It may do neither.
+  std::string cannot_grow;    // The user has paused its growth.
+  std::string cannot_shrink;  // The provider cannot remove one chosen machine, or the user has paused that.
+  std::string problem;        // It is misconfigured and is left alone.
+  // The provider's message if it cannot make the machines that the target still lacks: no stock, or no quota.
+  std::string shortage;
+  // The likely cause if a change of size does not stick.
+  std::string revert_hint;
+  // A machine that is being deleted fills a place in the target until it is gone, as in a MachineSet.
+  bool deleting_fills_target = false;
+  // If its cloud terminates machines to keep zones level: all the zones that it spreads over.
+  std::vector<std::string> rebalanced_zones;
+  // How the provider ids of its nodes begin, such as "aws://". Empty if that is not known.
+  std::string provider_id_scheme;
+
+  [[nodiscard]] const Machine* find(const MachineId& machine) const;
+  // Machines that are not being deleted.
+  [[nodiscard]] int alive() const;
+  // Of those, the ones that carry a mark.
+  [[nodiscard]] int marked() const;
+  // The target has been lowered past this marked machine, or it is being deleted: it goes with no further write.
+  [[nodiscard]] bool is_leaving(const Machine& machine) const;
+  // Once the others have gone, taking this machine too would make the cloud rebalance its zones.
+  [[nodiscard]] bool would_unbalance(const Machine& machine, const std::vector<MachineId>& others) const;
+  NODETIDE_RECORD(Group, id, labels, cluster, min_size, max_size, target, generation, machines, declared, options,
+                  prices, rolling, paused, cannot_grow, cannot_shrink, problem, shortage, revert_hint,
+                  deleting_fills_target, rebalanced_zones, provider_id_scheme);
+};
+
+// One level of the priority expander: RE2 patterns, searched in group ids.
+struct PriorityTier {
+  std::int64_t priority = 0;
+  std::vector<std::string> patterns;
+  NODETIDE_RECORD(PriorityTier, priority, patterns);
+};
+
+}  // namespace nodetide

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/model/ids.hpp"
+#include "messages/model/resources.hpp"
+#include "messages/model/taint.hpp"
+#include "messages/model/time.hpp"
+#include "messages/protocol/reason.hpp"
+
+namespace nodetide {
+
+inline constexpr std::string_view hostname_label = "kubernetes.io/hostname";
+inline constexpr std::string_view zone_label = "topology.kubernetes.io/zone";
+
+// Written on a node together with the deletion taint: enough to undo the removal with no other knowledge.
+struct RemovalIntent {
+  RemovalId id;
+  GroupId group;
+  MachineId machine;
+  // The cordon is nodetide's own. Otherwise there is none, or it is somebody else's.
+  bool cordoned = false;
+  NODETIDE_RECORD(RemovalIntent, id, group, machine, cordoned);
+};
+
+// The parts of a node that nodetide writes.
+struct NodeMarks {
+  // From the annotation nodetide.io/idle.
+  std::optional<Time> idle_since;
+  // The times in the values of upstream's two taints; the Unix epoch if a value is no time.
+  std::optional<Time> candidate_taint;
+  std::optional<Time> deletion_taint;
+  // From the annotation nodetide.io/removal.
+  std::optional<RemovalIntent> intent;
+  bool cordoned = false;
+  NODETIDE_RECORD(NodeMarks, idle_since, candidate_taint, deletion_taint, intent, cordoned);
+};
+
+struct Node {
+  NodeName name;
+  Uid uid;
+  std::string provider_id;
+  Labels labels;
+  // All of them, the two in `marks` included.
+  std::vector<Taint> taints;
+  Resources capacity;
+  Resources allocatable;
+  Time created;
+  // Ready, with no disk pressure and with a network, by conditions and by taints.
+  bool ready = false;
+  // When the Ready condition turned true, if it is. The core keeps the earliest value that it has seen.
+  std::optional<Time> first_ready;
+  NodeMarks marks;
+  bool scale_down_disabled = false;
+  // It carries a delay-deletion annotation.
+  bool deletion_delayed = false;
+  // It has a deletionTimestamp.
+  bool deleting = false;
+  // Why this node could not be fully understood, or empty.
+  std::string doubt;
+  // It is annotated karpenter.sh/do-not-disrupt=true.
+  bool do_not_disrupt = false;
+  // Its status.declaredFeatures, sorted. No value for a future node whose features are not known.
+  std::optional<std::vector<std::string>> declared_features = std::vector<std::string>();
+
+  NODETIDE_RECORD(Node, name, uid, provider_id, labels, taints, capacity, allocatable, created, ready, first_ready,
+                  marks, scale_down_disabled, deletion_delayed, deleting, doubt, do_not_disrupt, declared_features);
+};
+
+// Why the node itself rules out its removal: by an annotation, or by not being understood.
+std::optional<Reason> removal_ban(const Node& node);
+
+// Sets the marks, and makes the node's taints agree with them.
+void apply_marks(Node& node, const NodeMarks& marks);
+
+}  // namespace nodetide

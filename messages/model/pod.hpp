@@ -1,0 +1,160 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/model/ids.hpp"
+#include "messages/model/resources.hpp"
+#include "messages/model/selector.hpp"
+#include "messages/model/shared.hpp"
+#include "messages/model/taint.hpp"
+#include "messages/model/time.hpp"
+#include "messages/protocol/reason.hpp"
+
+namespace nodetide {
+
+struct HostPort {
+  std::string ip = "0.0.0.0";
+  std::string protocol = "TCP";
+  int port = 0;
+  NODETIDE_RECORD(HostPort, ip, protocol, port);
+};
+
+struct AffinityTerm {
+  std::optional<LabelSelector> selector;
+  // With no namespace listed and no namespace selector, the term means its own pod's namespace.
+  std::vector<std::string> spaces;
+  std::optional<LabelSelector> space_selector;
+  std::string topology_key;
+  NODETIDE_RECORD(AffinityTerm, selector, spaces, space_selector, topology_key);
+};
+
+// A DoNotSchedule constraint, with its matchLabelKeys already merged into the selector.
+struct SpreadConstraint {
+  std::optional<LabelSelector> selector;
+  std::string topology_key;
+  int max_skew = 1;
+  int min_domains = 1;
+  bool honor_affinity = true;
+  bool honor_taints = false;
+  NODETIDE_RECORD(SpreadConstraint, selector, topology_key, max_skew, min_domains, honor_affinity, honor_taints);
+};
+
+struct ClaimUse {
+  std::string name;
+  // Made for a generic ephemeral volume, so a replacement pod gets a new one.
+  bool ephemeral = false;
+  NODETIDE_RECORD(ClaimUse, name, ephemeral);
+};
+
+NODETIDE_ENUM(DiskKind, AwsEbs, GcePd, Iscsi, Rbd, AzureDisk);
+
+// A disk that the pod names directly, with no claim.
+struct InlineDisk {
+  DiskKind kind = DiskKind::AwsEbs;
+  std::string id;
+  bool read_only = false;
+  NODETIDE_RECORD(InlineDisk, kind, id, read_only);
+};
+
+// `Other` is a controller of any other kind; `None` is a bare pod.
+NODETIDE_ENUM(OwnerKind, None, ReplicaSet, ReplicationController, StatefulSet, Job, DaemonSet, Other);
+
+struct Owner {
+  OwnerKind kind = OwnerKind::None;
+  std::string name;
+  NODETIDE_RECORD(Owner, kind, name);
+};
+
+// `Unclear` is any other value of the annotation, and counts as `No`.
+NODETIDE_ENUM(SafeToEvict, Unset, Yes, No, OnCompletion, Unclear);
+
+// Everything that the pods of one workload have in common. Make one with `seal`.
+struct PodShape {
+  std::string space;
+  Labels labels;
+  Owner owner;
+
+  // The effective request, with `pods` set to 1.
+  Resources requests;
+  std::vector<HostPort> host_ports;
+  Labels node_selector;
+  std::optional<NodeSelector> node_affinity;
+  std::vector<Toleration> tolerations;
+  std::vector<AffinityTerm> affinity;
+  std::vector<AffinityTerm> anti_affinity;
+  std::vector<SpreadConstraint> spread;
+  std::vector<ClaimUse> claims;
+  std::vector<InlineDisk> disks;
+  std::int32_t priority = 0;
+  bool may_preempt = true;
+  std::string scheduler = "default-scheduler";
+
+  // Owned by a DaemonSet, or annotated as if it were.
+  bool daemon = false;
+  // A mirror of a static pod.
+  bool mirror = false;
+  SafeToEvict safe_to_evict = SafeToEvict::Unset;
+  std::optional<bool> evict_daemon;
+  // The first hostPath or disk-backed emptyDir volume that no annotation exempts.
+  std::string local_volume;
+  Duration grace = 30s;
+  Duration scale_up_delay{};
+  // Why this pod cannot be modelled ("it has DRA claims"), or empty.
+  std::string doubt;
+
+  // From karpenter.sh/do-not-disrupt: how long after its start the pod is protected. Zero means for as long as it runs.
+  std::optional<Duration> do_not_disrupt;
+  // What its node must list in status.declaredFeatures. Sorted.
+  std::vector<std::string> required_features;
+  // Of all the above. Equal digests mean equal shapes.
+  Digest digest;
+
+  // Its digest is stored, so new fields go at the end of the list.
+  static constexpr std::size_t original_fields = 25;
+  NODETIDE_RECORD(PodShape, space, labels, owner, requests, host_ports, node_selector, node_affinity, tolerations,
+                  affinity, anti_affinity, spread, claims, disks, priority, may_preempt, scheduler, daemon, mirror,
+                  safe_to_evict, evict_daemon, local_volume, grace, scale_up_delay, doubt, digest, do_not_disrupt,
+                  required_features);
+};
+
+// Fills in the digest and freezes the shape.
+Shared<PodShape> seal(PodShape shape);
+
+// `Unseen` is with its scheduler, which has not called it unschedulable. `Gated` waits for scheduling gates.
+NODETIDE_ENUM(Scheduling, Unseen, Gated, Unschedulable, Bound);
+
+// A pod that has not ended. Succeeded and Failed pods never reach the core.
+struct Pod {
+  std::string name;
+  Uid uid;
+  Shared<PodShape> shape;
+  Scheduling scheduling = Scheduling::Unseen;
+  NodeName node;
+  // Only while the pod is unbound.
+  NodeName nominated;
+  Time created;
+  // The deletionTimestamp: when its grace period ends.
+  std::optional<Time> deleted;
+  // Past phase Pending.
+  bool started = false;
+  bool ready = false;
+  // Its status.startTime, but only if its shape is protected for a while after that.
+  std::optional<Time> start_time;
+
+  [[nodiscard]] ObjectName id() const { return {shape->space, name}; }
+  NODETIDE_RECORD(Pod, name, uid, shape, scheduling, node, nominated, created, deleted, started, ready, start_time);
+};
+
+// When a terminating pod counts as stuck, and so stops being waited for.
+std::optional<Time> overdue_at(const Pod& pod);
+
+// Why one of the pod's annotations forbids evicting it just now.
+std::optional<Reason> eviction_ban(const Pod& pod, Time now);
+
+// True for a pod that must stay or move before its node may go. The core and the edge's last look share this rule.
+bool holds_node(const Pod& pod, std::int32_t expendable_below, Time now);
+
+}  // namespace nodetide

@@ -1,0 +1,187 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/model/flat_map.hpp"
+#include "messages/model/ids.hpp"
+#include "messages/model/selector.hpp"
+#include "messages/model/time.hpp"
+
+namespace nodetide {
+
+NODETIDE_ENUM(Expander, LeastWaste, MostPods, LeastNodes, Priority, Price, Random);
+
+struct ScaleUpSettings {
+  std::vector<Expander> expanders{Expander::LeastWaste};
+  bool enforce_min_size = false;
+  bool from_zero = true;
+  bool from_unschedulable = false;
+  Duration new_pod_delay{};
+  std::vector<std::string> bypassed_schedulers;
+  std::vector<std::string> allowed_schedulers;
+  int max_nodes_per_scale_up = 1000;
+  NODETIDE_RECORD(ScaleUpSettings, expanders, enforce_min_size, from_zero, from_unschedulable, new_pod_delay,
+                  bypassed_schedulers, allowed_schedulers, max_nodes_per_scale_up);
+};
+
+struct BalanceSettings {
+  bool enabled = false;
+  // The provider's own ignored labels are included.
+  std::vector<std::string> ignored_labels;
+  std::vector<std::string> only_labels;
+  double memory_ratio = 0.015;
+  double allocatable_ratio = 0.05;
+  double free_ratio = 0.05;
+  NODETIDE_RECORD(BalanceSettings, enabled, ignored_labels, only_labels, memory_ratio, allocatable_ratio, free_ratio);
+};
+
+struct NodeSettings {
+  std::vector<std::string> startup_taints;
+  std::vector<std::string> startup_taint_prefixes;
+  std::vector<std::string> status_taints;
+  bool force_daemons = false;
+  Duration template_lifetime = 87600h;
+  Duration provision_time = 15min;
+  Duration startup_time = 15min;
+  // The provider's label for a node's GPU type.
+  std::string gpu_label = "cluster-api/accelerator";
+  NODETIDE_RECORD(NodeSettings, startup_taints, startup_taint_prefixes, status_taints, force_daemons, template_lifetime,
+                  provision_time, startup_time, gpu_label);
+};
+
+struct HealthSettings {
+  double max_unready_percent = 45;
+  int tolerated_unready = 3;
+  Duration initial_backoff = 5min;
+  Duration max_backoff = 30min;
+  Duration backoff_reset = 3h;
+  bool force_delete_unregistered = false;
+  bool force_delete_failed = false;
+  NODETIDE_RECORD(HealthSettings, max_unready_percent, tolerated_unready, initial_backoff, max_backoff, backoff_reset,
+                  force_delete_unregistered, force_delete_failed);
+};
+
+// How many removals may run at once.
+struct Parallelism {
+  int limit = 1;
+  // Only when the user gave the flag; otherwise each group has the limit to itself.
+  bool cluster_wide = false;
+  NODETIDE_RECORD(Parallelism, limit, cluster_wide);
+};
+
+struct ScaleDownSettings {
+  bool enabled = true;
+  bool unready_enabled = true;
+  Duration delay_after_add = 10min;
+  Duration delay_after_delete{};
+  Duration delay_after_failure = 3min;
+  bool delays_per_group = true;
+  Duration unneeded_time = 10min;
+  Duration unready_time = 20min;
+  double utilization_threshold = 0.5;
+  double gpu_utilization_threshold = 0.5;
+  bool ignore_daemon_utilization = false;
+  bool ignore_mirror_utilization = false;
+  Duration recheck_timeout = 5min;
+  Parallelism removals{10, false};
+  Parallelism drains{1, false};
+  int soft_taints_at_once = 10;
+  NODETIDE_RECORD(ScaleDownSettings, enabled, unready_enabled, delay_after_add, delay_after_delete, delay_after_failure,
+                  delays_per_group, unneeded_time, unready_time, utilization_threshold, gpu_utilization_threshold,
+                  ignore_daemon_utilization, ignore_mirror_utilization, recheck_timeout, removals, drains,
+                  soft_taints_at_once);
+};
+
+struct DrainBand {
+  std::int32_t priority = 0;
+  // The longest grace period granted; zero means the pod's own, however long.
+  Duration grace_cap = 600s;
+  NODETIDE_RECORD(DrainBand, priority, grace_cap);
+};
+
+struct DrainSettings {
+  bool skip_system_pods = true;
+  Duration system_pod_timeout = 1h;
+  bool skip_local_storage = true;
+  bool skip_custom_controllers = true;
+  int min_replicas = 0;
+  // Never empty, and in ascending priority. --max-graceful-termination-sec gives a single band.
+  std::vector<DrainBand> bands{DrainBand{}};
+  // The bands come from --drain-priority-config, so evicted DaemonSet pods are awaited too.
+  bool staged = false;
+  Duration eviction_time = 2min;
+  bool evict_daemons_from_empty = false;
+  bool evict_daemons_from_occupied = true;
+  bool cordon = true;
+  Duration delay_after_taint = 5s;
+  Duration deletion_delay_timeout = 2min;
+  NODETIDE_RECORD(DrainSettings, skip_system_pods, system_pod_timeout, skip_local_storage, skip_custom_controllers,
+                  min_replicas, bands, staged, eviction_time, evict_daemons_from_empty, evict_daemons_from_occupied,
+                  cordon, delay_after_taint, deletion_delay_timeout);
+};
+
+struct ReportSettings {
+  bool write_status = true;
+  ObjectName status{"kube-system", "cluster-autoscaler-status"};
+  bool repeat_events = false;
+  NODETIDE_RECORD(ReportSettings, write_status, status, repeat_events);
+};
+
+// All that the core's decisions depend on, apart from events. The defaults are those of the flags.
+struct Settings {
+  ScaleUpSettings growth;
+  BalanceSettings balance;
+  NodeSettings nodes;
+  HealthSettings health;
+  ScaleDownSettings shrink;
+  DrainSettings drain;
+  ReportSettings report;
+  std::int32_t expendable_below = -10;
+  // Where this process runs, as far as it knows.
+  ObjectName own_pod;
+  NodeName own_node;
+  // Decide and report, but change nothing.
+  bool dry_run = false;
+  // Never lower a size, and never touch a node or a machine: the core of an agent that has lost its hubs.
+  bool grow_only = false;
+  NODETIDE_RECORD(Settings, growth, balance, nodes, health, shrink, drain, report, expendable_below, own_pod, own_node,
+                  dry_run, grow_only);
+};
+
+// The minimum only holds removals back.
+struct Range {
+  std::int64_t min = 0;
+  std::int64_t max = 0;
+  NODETIDE_RECORD(Range, min, max);
+};
+
+// This cluster's part of a limit that spans a fleet.
+struct FleetShare {
+  std::string name;
+  // "nodes", or a resource of the nodes' capacity, in the units of `Resources`.
+  std::string resource;
+  // Picks the groups whose machines count.
+  LabelSelector groups;
+  std::int64_t granted = 0;
+  // For explanations: the whole fleet's limit.
+  std::int64_t fleet_most = 0;
+  NODETIDE_RECORD(FleetShare, name, resource, groups, granted, fleet_most);
+};
+
+// Cluster-wide limits. They reach the core as an event, because a fleet can change them.
+struct Limits {
+  std::optional<int> max_nodes;
+  Range cores{0, 320'000};
+  Range memory_bytes{0, std::int64_t{6'400'000} << 30};
+  // By the value of the provider's GPU label.
+  FlatMap<std::string, Range> gpus;
+  std::vector<FleetShare> shares;
+  // Tells one grant of shares from the next.
+  std::uint64_t grant = 0;
+  NODETIDE_RECORD(Limits, max_nodes, cores, memory_bytes, gpus, shares, grant);
+};
+
+}  // namespace nodetide

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "messages/model/pod.hpp"
+
+namespace nodetide {
+
+struct Namespace {
+  ObjectName id;
+  Labels labels;
+  NODETIDE_RECORD(Namespace, id, labels);
+};
+
+// A ReplicaSet, ReplicationController, StatefulSet or Job: what would bring an evicted pod back.
+struct Controller {
+  OwnerKind kind = OwnerKind::ReplicaSet;
+  ObjectName id;
+  // Only for ReplicaSets and ReplicationControllers.
+  std::optional<int> replicas;
+  NODETIDE_RECORD(Controller, kind, id, replicas);
+};
+
+struct DaemonSet {
+  ObjectName id;
+  // A pod as the controller would create it: defaults applied and its tolerations added.
+  Shared<PodShape> shape;
+  // The template's spec.nodeName is set, so it never runs on a new node.
+  bool pinned = false;
+  NODETIDE_RECORD(DaemonSet, id, shape, pinned);
+};
+
+// A PodDisruptionBudget.
+struct Budget {
+  ObjectName id;
+  std::optional<LabelSelector> selector;
+  // Zero while the status lags behind the spec.
+  int allowed = 0;
+  int healthy = 0;
+  int desired = 0;
+  int expected = 0;
+  bool always_evict_unready = false;
+  NODETIDE_RECORD(Budget, id, selector, allowed, healthy, desired, expected, always_evict_unready);
+};
+
+}  // namespace nodetide

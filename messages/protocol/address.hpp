@@ -1,0 +1,22 @@
+#pragma once
+
+#include <compare>
+#include <string>
+
+#include "messages/codec/record.hpp"
+
+namespace nodetide {
+
+NODETIDE_ENUM(Role, Edge, Cluster, ScaleUp, ScaleDown, Group, Actuator, Reporter);
+
+// Names a core actor. `name` is the group's id or the node's name, and empty for the other roles.
+struct Address {
+  Role role = Role::Edge;
+  std::string name;
+
+  [[nodiscard]] std::string text() const { return std::string(name_of(role)) + (name.empty() ? "" : " " + name); }
+  auto operator<=>(const Address&) const = default;
+  NODETIDE_RECORD(Address, role, name);
+};
+
+}  // namespace nodetide

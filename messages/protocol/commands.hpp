@@ -1,0 +1,206 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "messages/model/node.hpp"
+#include "messages/model/shared.hpp"
+#include "messages/protocol/address.hpp"
+#include "messages/protocol/decision.hpp"
+#include "messages/protocol/overview.hpp"
+
+namespace nodetide {
+
+// How long a command stays valid.
+inline constexpr Duration command_lifetime = 30s;
+// How long after it was sent a write with no answer may still land. The API server gives up after 60 s.
+inline constexpr Duration write_lifetime = 65s;
+
+// Sets a group's target, if it still is `from`. Lowering it may only cancel machines that do not exist.
+struct Resize {
+  GroupId group;
+  int from = 0;
+  int to = 0;
+  NODETIDE_RECORD(Resize, group, from, to);
+};
+
+// A machine to remove. With no node named, it must have none, and unless it is `lost` must never have had one.
+struct Departure {
+  MachineId machine;
+  NodeName node;
+  RemovalId removal;
+  bool lost = false;
+  NODETIDE_RECORD(Departure, machine, node, removal, lost);
+};
+
+// Removes exactly these machines and sets the target, if it still is `from`.
+struct RemoveMachines {
+  GroupId group;
+  std::vector<Departure> departures;
+  int from = 0;
+  int to = 0;
+  // One of the --force-delete flags lets it pass the group's minimum.
+  bool forced = false;
+  NODETIDE_RECORD(RemoveMachines, group, departures, from, to, forced);
+};
+
+// Takes nodetide's mark off a machine that is not leaving after all.
+struct ReleaseMachine {
+  GroupId group;
+  MachineId machine;
+  NODETIDE_RECORD(ReleaseMachine, group, machine);
+};
+
+// Records on a node since when it has been unneeded, or clears that.
+struct MarkIdle {
+  NodeName node;
+  Uid uid;
+  std::optional<Time> since;
+  bool taint = true;
+  NODETIDE_RECORD(MarkIdle, node, uid, since, taint);
+};
+
+// Taints the node and records the intent in one write. `intent.cordoned` asks for a cordon too.
+struct BeginRemoval {
+  NodeName node;
+  Uid uid;
+  RemovalIntent intent;
+  NODETIDE_RECORD(BeginRemoval, node, uid, intent);
+};
+
+// Takes back the removal with this id. An empty id means a deletion taint with no intent, as upstream leaves it.
+struct UndoRemoval {
+  NodeName node;
+  RemovalId removal;
+  NODETIDE_RECORD(UndoRemoval, node, removal);
+};
+
+struct Eviction {
+  PodRef pod;
+  Duration grace{};
+  NODETIDE_RECORD(Eviction, pod, grace);
+};
+
+// Evicts pods, provided that their node is still tainted for this removal and its group may still shrink.
+struct EvictPods {
+  NodeName node;
+  RemovalId removal;
+  std::vector<Eviction> evictions;
+  // Every pod known to hold the node. If the edge finds another there, it evicts nothing.
+  std::vector<Uid> known;
+  NODETIDE_RECORD(EvictPods, node, removal, evictions, known);
+};
+
+// Sets these keys of the status ConfigMap and removes all others.
+struct WriteStatus {
+  Labels data;
+  std::string last_updated;
+  NODETIDE_RECORD(WriteStatus, data, last_updated);
+};
+
+// A Kubernetes Event about an object of the core API group.
+struct WriteEvent {
+  std::string kind;
+  ObjectName object;
+  Uid uid;
+  bool warning = false;
+  std::string reason;
+  std::string message;
+  Time time;
+  NODETIDE_RECORD(WriteEvent, kind, object, uid, warning, reason, message, time);
+};
+
+// Asks the edge to send everything that it knows again.
+struct Resync {
+  NODETIDE_RECORD(Resync);
+};
+
+// For the log, the metrics and timelines. It changes nothing and has no result.
+struct Announce {
+  Decision decision;
+  NODETIDE_RECORD(Announce, decision);
+};
+
+// The core's account of itself, sent when it changes and at most twice a second. It has no result.
+struct Publish {
+  Shared<Overview> overview;
+  NODETIDE_RECORD(Publish, overview);
+};
+
+// A heartbeat has passed through the core. It has no result.
+struct Pulse {
+  Time sent;
+  bool loaded = false;
+  // Since when some part of the view has not been live.
+  std::optional<Time> stale_since;
+  // All that keeps the view from being loaded or live is a refusal, which no restart can cure.
+  bool forbidden = false;
+  NODETIDE_RECORD(Pulse, sent, loaded, stale_since, forbidden);
+};
+
+struct ShareUse {
+  std::string name;
+  // Counting machines on their way and writes that may still land.
+  std::int64_t used = 0;
+  // What pending pods would take on top of that.
+  std::int64_t wanted = 0;
+  NODETIDE_RECORD(ShareUse, name, used, wanted);
+};
+
+// What the cluster needs of the fleet's limits. No later proposal rests on an earlier grant. It has no result.
+struct ClaimShares {
+  std::uint64_t grant = 0;
+  std::vector<ShareUse> uses;
+  NODETIDE_RECORD(ClaimShares, grant, uses);
+};
+
+using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
+                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares>;
+
+// Unique even if the issuer is restarted and counts from zero again.
+struct CommandId {
+  Address issuer;
+  Time issued;
+  std::uint64_t serial = 0;
+
+  auto operator<=>(const CommandId&) const = default;
+  NODETIDE_RECORD(CommandId, issuer, issued, serial);
+};
+
+struct Command {
+  CommandId id;
+  Epoch epoch;
+  Time deadline;
+  Action action;
+  NODETIDE_RECORD(Command, id, epoch, deadline, action);
+};
+
+// `Refused`: a check failed. `Failed`: a call did. Neither changed the target. `Unknown`: a write may yet land.
+NODETIDE_ENUM(Outcome, Done, Refused, Failed, Unknown);
+
+struct EvictionResult {
+  Uid pod;
+  Outcome outcome = Outcome::Done;
+  std::string detail;
+  NODETIDE_RECORD(EvictionResult, pod, outcome, detail);
+};
+
+// The answer to every command but WriteEvent, Resync, Announce, Publish, Pulse and ClaimShares.
+struct CommandResult {
+  CommandId command;
+  Outcome outcome = Outcome::Done;
+  Reason reason;
+  // For a command to a group: the generation that the edge last read. The view has caught up once it shows this.
+  std::int64_t generation = 0;
+  // For RemoveMachines: the machine that the refusal is about, if it is about one.
+  MachineId machine;
+  std::vector<EvictionResult> evictions;
+  // For RemoveMachines that is done: the target that the edge last read.
+  std::optional<int> target;
+  NODETIDE_RECORD(CommandResult, command, outcome, reason, generation, machine, evictions, target);
+};
+
+}  // namespace nodetide

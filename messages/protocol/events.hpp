@@ -1,0 +1,113 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "messages/model/group.hpp"
+#include "messages/model/node.hpp"
+#include "messages/model/pod.hpp"
+#include "messages/model/settings.hpp"
+#include "messages/model/storage.hpp"
+#include "messages/model/workload.hpp"
+#include "messages/protocol/commands.hpp"
+
+namespace nodetide {
+
+// Each is fed by one list-and-watch, or by the provider. The core decides nothing until all have reported.
+// clang-format off
+NODETIDE_ENUM(Source,
+  Pods, Nodes, Groups, Namespaces, DaemonSets, ReplicaSets, ReplicationControllers, StatefulSets, Jobs, Budgets,
+  Claims, Volumes, StorageClasses, CsiNodes, CsiDrivers, StorageCapacities, VolumeAttachments, Priorities, SavedState);
+// clang-format on
+inline constexpr std::size_t source_count = static_cast<std::size_t>(Source::SavedState) + 1;
+
+// The priority expander's ConfigMap. No tiers means that it is missing or was never valid.
+struct Priorities {
+  std::vector<PriorityTier> tiers;
+  NODETIDE_RECORD(Priorities, tiers);
+};
+
+// The data of the status ConfigMap, without the key `status`.
+struct SavedState {
+  Uid uid;
+  Labels data;
+  NODETIDE_RECORD(SavedState, uid, data);
+};
+
+using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
+                            Shared<Controller>, Shared<Budget>, Shared<Claim>, Shared<Volume>, Shared<StorageClass>,
+                            Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>, Shared<VolumeAttachment>,
+                            Shared<Priorities>, Shared<SavedState>>;
+
+// An object is new or has changed. A group's name is its id.
+struct Observed {
+  Source source = Source::Pods;
+  ObjectName name;
+  Object object;
+  NODETIDE_RECORD(Observed, source, name, object);
+};
+
+struct Gone {
+  Source source = Source::Pods;
+  ObjectName name;
+  NODETIDE_RECORD(Gone, source, name);
+};
+
+// `Live`: all is listed and the watch is open, or the kind does not exist here. `Stale`: it was live, and is catching
+// up. `Unavailable`: it cannot be listed, or holds an object that cannot be understood.
+NODETIDE_ENUM(SourceState, Loading, Live, Stale, Unavailable);
+
+// `Live` follows the events of the list that it vouches for. A resync sends `Loading`, then every object, then `Live`.
+struct SourceChanged {
+  Source source = Source::Pods;
+  SourceState state = SourceState::Loading;
+  std::string detail;
+  // It is not live because the server refuses nodetide's credentials or role.
+  bool forbidden = false;
+  // What is wrong with the ConfigMap behind this source, whose last valid content is in force. Empty if nothing is.
+  std::string rejected_config;
+  NODETIDE_RECORD(SourceChanged, source, state, detail, forbidden, rejected_config);
+};
+
+inline constexpr Duration heartbeat_period = 2s;
+// With no heartbeat for this long, the view counts as stale.
+inline constexpr Duration heartbeat_patience = 10s;
+
+struct Heartbeat {
+  Time sent;
+  NODETIDE_RECORD(Heartbeat, sent);
+};
+
+// The core may act, and stamps its commands with this epoch. Until the first one, it only keeps its view warm.
+struct Leading {
+  Epoch epoch;
+  NODETIDE_RECORD(Leading, epoch);
+};
+
+struct LimitsGranted {
+  Limits limits;
+  NODETIDE_RECORD(LimitsGranted, limits);
+};
+
+// Something that an operator should know, such as a malformed annotation. The edge sends each once.
+struct Notice {
+  // The Kubernetes Event to write, if `kind` is set; its message is the text.
+  std::string kind;
+  ObjectName object;
+  std::string event_reason;
+  GroupId group;
+  std::string text;
+  NODETIDE_RECORD(Notice, kind, object, event_reason, group, text);
+};
+
+using Event = std::variant<Observed, Gone, SourceChanged, Heartbeat, Leading, LimitsGranted, Notice, CommandResult>;
+
+// Where the edge sends what it learns. Safe to call from any thread; each thread's order is kept.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+  virtual void publish(Event event) = 0;
+};
+
+}  // namespace nodetide

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/model/resources.hpp"
+#include "messages/model/settings.hpp"
+#include "messages/model/shared.hpp"
+#include "messages/protocol/decision.hpp"
+
+namespace nodetide {
+
+// Why one group does not grow for a pod.
+struct GroupRefusal {
+  GroupId group;
+  Reason reason;
+  // A few words, in upstream's or the scheduler's wording, by which events count groups.
+  std::string summary;
+  NODETIDE_RECORD(GroupRefusal, group, reason, summary);
+};
+
+// What holds for some pending pods of one shape.
+struct PodVerdict {
+  Digest shape;
+  std::vector<PodRef> pods;
+  Reason reason;
+  // What they wait for, if anything. The machine is empty while the provider has not named one.
+  GroupId group;
+  MachineId machine;
+  NodeName node;
+  std::vector<GroupRefusal> refusals;
+  NODETIDE_RECORD(PodVerdict, shape, pods, reason, group, machine, node, refusals);
+};
+
+// Why a node is still there.
+struct NodeVerdict {
+  NodeName node;
+  GroupId group;
+  Reason reason;
+  // Set while it is unneeded.
+  std::optional<Time> idle_since;
+  std::optional<double> utilization;
+  NODETIDE_RECORD(NodeVerdict, node, group, reason, idle_since, utilization);
+};
+
+struct NodeCounts {
+  // Machines with a node.
+  int ready = 0;
+  int starting = 0;
+  int unready = 0;
+  int leaving = 0;
+  // Machines without one.
+  int booting = 0;
+  int overdue = 0;
+  int failed = 0;
+  int missing = 0;
+  // Stopped on purpose, with or without a node.
+  int parked = 0;
+
+  [[nodiscard]] int registered() const { return ready + starting + unready + leaving; }
+  NODETIDE_RECORD(NodeCounts, ready, starting, unready, leaving, booting, overdue, failed, missing, parked);
+};
+
+struct GroupSummary {
+  GroupId id;
+  int min_size = 0;
+  int max_size = 0;
+  int target = 0;
+  // Machines on their way in, asked for or booting or starting.
+  int arriving = 0;
+  NodeCounts counts;
+  bool healthy = true;
+  int unneeded = 0;
+  int removing = 0;
+  // In a dry run: the size that it would be given.
+  std::optional<int> advised;
+  std::optional<Reason> backoff;
+  std::optional<Reason> cooldown;
+  // Why it may not grow, or not shrink, just now. Backoff and cooldown are among the causes.
+  std::optional<Reason> growth_hold;
+  std::optional<Reason> shrink_hold;
+  // What a new node is expected to offer, and the node that taught it (empty: the provider). No value: no template.
+  std::optional<Resources> offers;
+  NodeName taught_by;
+  std::string gpu_type;
+  std::optional<Price> price;
+  NODETIDE_RECORD(GroupSummary, id, min_size, max_size, target, arriving, counts, healthy, unneeded, removing, advised,
+                  backoff, cooldown, growth_hold, shrink_hold, offers, taught_by, gpu_type, price);
+};
+
+// All that the core can say about itself, for status, metrics and questions.
+struct Overview {
+  Time time;
+  bool dry_run = false;
+  bool healthy = true;
+  // Why nothing grows, or nothing is removed, anywhere.
+  std::optional<Reason> growth_hold;
+  std::optional<Reason> removal_hold;
+  NodeCounts counts;
+  Resources capacity;
+  // Nodes by taint: a well-known key, "startup-taint", "status-taint" or "other".
+  FlatMap<std::string, int> taints;
+  Limits limits;
+  int unschedulable_pods = 0;
+  int unprocessed_pods = 0;
+  // When each planner last finished a pass.
+  std::optional<Time> planned_growth;
+  std::optional<Time> planned_shrink;
+  std::vector<GroupSummary> groups;
+  // Never null. Nodes are in name order.
+  Shared<std::vector<PodVerdict>> pods;
+  Shared<std::vector<NodeVerdict>> nodes;
+  // A sentence for each ConfigMap whose latest edit was rejected.
+  std::vector<std::string> rejected_config;
+  NODETIDE_RECORD(Overview, time, dry_run, healthy, growth_hold, removal_hold, counts, capacity, taints, limits,
+                  unschedulable_pods, unprocessed_pods, planned_growth, planned_shrink, groups, pods, nodes,
+                  rejected_config);
+};
+
+}  // namespace nodetide

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "planning/templates/node_template.hpp"
+
+namespace nodetide {
+
+// What a survey needs to remember of a group from one time to the next.
+struct GroupHistory {
+  Shared<Group> group;
+  Definition definition;
+  LearnedTemplate learned;
+  // The template before the definition last changed, which is what older machines were promised.
+  Shared<NodeTemplate> former;
+  Shared<DeclaredNode> declared;
+  // Since when the target has had places with no machine, and how many.
+  std::optional<Time> short_since;
+  int short_by = 0;
+  Time owed_until;
+  // For each place that a machine has left without ever joining: when that machine was due.
+  std::vector<Time> vacated;
+  // When the group was first surveyed.
+  Time watched_since;
+  // As of the last survey.
+  Duration provision_time{};
+  // When the view changes by the passing of time alone.
+  std::optional<Time> deadline;
+
+  // True until `time`, when the group is surveyed again.
+  bool is_before(Time time, Time now) {
+    if (now < time) keep_earliest(deadline, time);
+    return now < time;
+  }
+  NODETIDE_RECORD(GroupHistory, group, definition, learned, former, declared, short_since, short_by, owed_until,
+                  deadline, vacated, watched_since, provision_time);
+};
+
+using NodesByKey = std::map<std::string, std::set<NodeName>>;
+
+// Matches a group's machines with nodes, and judges each. The group's previous view is taken from the snapshot.
+// `home` is left for the caller, who sees all groups.
+GroupView build_group_view(GroupHistory& history, const Snapshot& snapshot, const NodesByKey& by_key,
+                           const Settings& settings, Time now);
+
+// The standing of a node in no group.
+MachineState stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline);
+
+void count(NodeCounts& counts, MachineState standing);
+bool too_many_broken(int broken, const NodeCounts& counts, const HealthSettings& health);
+
+}  // namespace nodetide

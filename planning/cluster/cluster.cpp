@@ -1,0 +1,160 @@
+#include "planning/cluster/cluster.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "messages/codec/digest.hpp"
+#include "messages/model/text.hpp"
+
+namespace nodetide {
+namespace {
+
+bool pod_sorts_before(const Pod& left, const Pod& right) {
+  const int spaces = left.shape.get() == right.shape.get() ? 0 : left.shape->space.compare(right.shape->space);
+  return spaces != 0 ? spaces < 0 : left.name < right.name;
+}
+
+struct PodPosition {
+  std::ptrdiff_t index = 0;
+  bool present = false;
+};
+
+PodPosition position_among(const std::vector<Shared<Pod>>& pods, const Pod& pod) {
+  const auto before = [&](const Shared<Pod>& other) { return pod_sorts_before(*other, pod); };
+  // Lists and planners both tend to go in order.
+  if (pods.empty() || before(pods.back())) return {std::ssize(pods), false};
+  const auto at = std::ranges::partition_point(pods, before);
+  return {at - pods.begin(), !pod_sorts_before(pod, **at)};
+}
+
+}  // namespace
+
+const NodeState* Cluster::find(const NodeName& name) const {
+  const Cow<NodeState>* state = nodes_.find(name);
+  return state != nullptr && (*state)->node ? &**state : nullptr;
+}
+
+void Cluster::put_node(Shared<Node> node) {
+  pod_index_.put_node(node);
+  NodeState& state = nodes_[node->name].edit();
+  if (state.node) census_.count(*state.node, -1);
+  census_.count(*node, 1);
+  state.node = std::move(node);
+}
+
+void Cluster::erase_node(const NodeName& name) {
+  const NodeState* state = find(name);
+  if (state == nullptr) return;
+  pod_index_.erase_node(name);
+  census_.count(*state->node, -1);
+  if (state->pods.empty()) {
+    nodes_.erase(name);
+  } else {
+    nodes_[name].edit().node = {};
+  }
+}
+
+void Cluster::add_pod(const NodeName& node, const Shared<Pod>& pod) {
+  // The argument may live in the list that is about to be edited.
+  const std::array added{pod};
+  add_pods(node, added);
+}
+
+const NodeState& Cluster::add_pods(const NodeName& node, Pods pods) {
+  const Shared<PodShape>& shape = pods.front()->shape;
+  const auto live = std::ranges::count_if(pods, [](const Shared<Pod>& pod) { return !pod->deleted; });
+  pod_index_.count(node, shape, {static_cast<int>(pods.size()), static_cast<int>(live)});
+  NodeState& state = nodes_[node].edit();
+  if (state.pods.empty()) state.pods.reserve(pods.size());
+  for (const Shared<Pod>& pod : pods) {
+    state.requested += shape->requests;
+    const auto [index, present] = position_among(state.pods, *pod);
+    const auto at = state.pods.begin() + index;
+    if (!present) {
+      state.pods.insert(at, pod);
+      continue;
+    }
+    state.requested -= (*at)->shape->requests;
+    pod_index_.count(node, (*at)->shape, PodCount::of(**at, -1));
+    *at = pod;
+  }
+  return state;
+}
+
+void Cluster::yield_pod(const Pod& pod) {
+  pod_index_.count(pod.node, pod.shape, {.live = 1, .yielding = 1});
+  remove_pod(pod.node, pod);
+}
+
+void Cluster::remove_pod(const NodeName& node, const Pod& pod) {
+  const Cow<NodeState>* known = nodes_.find(node);
+  if (known == nullptr) return;
+  const auto [index, present] = position_among((*known)->pods, pod);
+  if (!present) return;
+  const Shared<Pod> removed = *((*known)->pods.begin() + index);
+  pod_index_.count(node, removed->shape, PodCount::of(*removed, -1));
+  if (!(*known)->node && (*known)->pods.size() == 1) {
+    nodes_.erase(node);
+    return;
+  }
+  NodeState& state = nodes_[node].edit();
+  state.requested -= removed->shape->requests;
+  state.pods.erase(state.pods.begin() + index);
+}
+
+int Cluster::placed(Digest shape) const { return pod_index_.live(shape); }
+
+void Cluster::put(const Object& object) {
+  if (const auto* space = std::get_if<Shared<Namespace>>(&object)) spaces_[(*space)->id.name] = *space;
+  storage_.put(object);
+}
+
+void Cluster::erase(Source source, const ObjectName& name) {
+  if (source == Source::Namespaces) spaces_.erase(name.name);
+  storage_.erase(source, name);
+}
+
+const AttachLimits* Cluster::attach_limits(const NodeName& node) const { return storage_.limits(node); }
+
+int Cluster::count_domains(const SpreadScope& scope) {
+  if (const std::optional<int> known = census_.domains(scope)) return *known;
+  CowMap<Digest, int> nodes;
+  for (const auto& [name, state] : nodes_) {
+    if (const std::string* domain = state->node ? scope.domain_of(*state->node) : nullptr) ++nodes[digest_of(*domain)];
+  }
+  census_.keep(scope, nodes);
+  return static_cast<int>(nodes.size());
+}
+
+const Labels& Cluster::labels_of_space(const std::string& space) const {
+  static const Labels none;
+  const Shared<Namespace>* known = spaces_.find(space);
+  return known != nullptr ? (*known)->labels : none;
+}
+
+Cluster::Saved Cluster::save() const {
+  Saved saved;
+  for (const auto& [name, state] : nodes_) {
+    if (state->node) saved.nodes.push_back(state->node);
+    for (const Shared<Pod>& pod : state->pods) saved.pods.emplace_back(name, pod);
+  }
+  for (const auto& [name, space] : spaces_) saved.objects.emplace_back(space);
+  storage_.save(saved.objects);
+  return saved;
+}
+
+Cluster Cluster::load(const Saved& saved) {
+  Cluster cluster;
+  for (const Shared<Node>& node : saved.nodes) cluster.put_node(node);
+  for (const auto& [node, pod] : saved.pods) {
+    if (!pod) throw InputError("a saved cluster lacks a pod");
+    cluster.add_pod(node, pod);
+  }
+  for (const Object& object : saved.objects) {
+    if (std::visit([](const auto& held) { return !held; }, object)) throw InputError("a saved cluster lacks an object");
+    cluster.put(object);
+  }
+  return cluster;
+}
+
+}  // namespace nodetide

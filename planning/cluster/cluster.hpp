@@ -1,0 +1,87 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "messages/protocol/events.hpp"
+#include "planning/cluster/cow_map.hpp"
+#include "planning/cluster/domain_census.hpp"
+#include "planning/cluster/pod_index.hpp"
+#include "planning/cluster/storage_index.hpp"
+
+namespace nodetide {
+
+// A node with the pods that occupy it.
+struct NodeState {
+  // Null while only pods have been seen that name this node.
+  Shared<Node> node;
+  // Sorted by namespace and name. Terminating pods are included.
+  std::vector<Shared<Pod>> pods;
+  Resources requested;
+};
+
+using Pods = std::span<const Shared<Pod>>;
+
+// What the scheduler looks at, with indexes that every change keeps up to date. A copy takes constant time and shares
+// all that it does not change, so the same type serves as the core's picture, as a snapshot, and as a planner's
+// scratch pad. What it answers depends only on its contents, never on the order in which they arrived.
+class Cluster {
+ public:
+  using Nodes = CowMap<NodeName, Cow<NodeState>>;
+
+  // In name order. Skip entries whose `node` is null.
+  [[nodiscard]] const Nodes& nodes() const { return nodes_; }
+  // Null unless the node itself is known. Valid until the next change.
+  [[nodiscard]] const NodeState* find(const NodeName& name) const;
+
+  // Adds or replaces a node, and keeps its pods.
+  void put_node(Shared<Node> node);
+  // Its pods stay on record, in no topology domain, until each is removed.
+  void erase_node(const NodeName& name);
+
+  // Charges a pod to a node, whatever `pod->node` says, without checking that it fits. It replaces any pod of the
+  // same namespace and name there.
+  void add_pod(const NodeName& node, const Shared<Pod>& pod);
+  // The same for pods of one shape, which must not live in this cluster's own lists.
+  const NodeState& add_pods(const NodeName& node, Pods pods);
+  // Finds the pod by namespace and name; does nothing if it is not there.
+  void remove_pod(const NodeName& node, const Pod& pod);
+  // For a scratch copy: a live pod leaves its node, as if preempted. Preemption helps on one node alone, so the pod
+  // still counts for spread, and for anti-affinity over wider domains.
+  void yield_pod(const Pod& pod);
+  // Pods of this shape on any node, terminating ones aside.
+  [[nodiscard]] int placed(Digest shape) const;
+
+  // Namespaces and the storage kinds. Other objects are ignored.
+  void put(const Object& object);
+  void erase(Source source, const ObjectName& name);
+  [[nodiscard]] const AttachLimits* attach_limits(const NodeName& node) const;
+
+  // For the scheduler's filters.
+  [[nodiscard]] const PodIndex& pod_index() const { return pod_index_; }
+  [[nodiscard]] const StorageIndex& storage() const { return storage_; }
+  // The first question about a scope looks at every node. The answer is then kept up to date, in copies too.
+  int count_domains(const SpreadScope& scope);
+  // None for a namespace that is not known.
+  [[nodiscard]] const Labels& labels_of_space(const std::string& space) const;
+
+  // The plain contents, from which `load` rebuilds the indexes.
+  struct Saved {
+    std::vector<Shared<Node>> nodes;
+    std::vector<std::pair<NodeName, Shared<Pod>>> pods;
+    std::vector<Object> objects;
+    NODETIDE_RECORD(Saved, nodes, pods, objects);
+  };
+  [[nodiscard]] Saved save() const;
+  static Cluster load(const Saved& saved);
+  bool operator==(const Cluster& other) const { return save() == other.save(); }
+
+ private:
+  Nodes nodes_;
+  PodIndex pod_index_;
+  DomainCensus census_;
+  StorageIndex storage_;
+  CowMap<std::string, Shared<Namespace>> spaces_;
+};
+
+}  // namespace nodetide

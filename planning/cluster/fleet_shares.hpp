@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "planning/cluster/projected_cluster.hpp"
+
+namespace nodetide {
+
+// What the cluster's groups use of its shares of the fleet's limits. A copy costs one number for each share.
+class ShareTotals {
+ public:
+  // Counts every listed machine, and those that a target, a proposal or an unanswered write may still bring.
+  ShareTotals(const Snapshot& snapshot, const UnansweredByGroup& unanswered);
+
+  // One more machine, of the template's size.
+  void add(const GroupId& group);
+  // The limit that it would pass.
+  [[nodiscard]] std::optional<Reason> exceeded_by(const GroupId& group) const;
+  // From now on no known limit is a bar, so that a plan shows all that is wanted.
+  void lift() { lifted_ = true; }
+  // Raises each sum to the other's.
+  void keep_highest(const ShareTotals& other);
+
+  // What is used here, and what `wished` uses beyond that.
+  [[nodiscard]] std::vector<ShareUse> uses(const ShareTotals& wished) const;
+
+ private:
+  // What a new machine takes of the share with this index.
+  struct Draw {
+    std::size_t share = 0;
+    std::int64_t amount = 0;
+  };
+  using Draws = std::map<GroupId, std::vector<Draw>>;
+
+  [[nodiscard]] std::span<const Draw> draws_of(const GroupId& group) const;
+
+  const std::vector<FleetShare>* shares_;
+  std::shared_ptr<const Draws> draws_;
+  std::vector<std::int64_t> used_;
+  bool lifted_ = false;
+};
+
+// A few words for a reason that `exceeded_by` gave, with the limit's name.
+std::string fleet_summary(const Reason& reason);
+
+}  // namespace nodetide

@@ -1,0 +1,127 @@
+#include "planning/cluster/group_status.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+std::optional<Reason> left_alone(const GroupView& view) {
+  const Group& group = *view.group;
+  if (!group.problem.empty()) return Reason{Cause::GroupMisconfigured, group.problem};
+  if (!group.paused.empty()) return Reason{Cause::GroupPaused, group.paused};
+  if (view.home == Home::Elsewhere) {
+    return Reason{Cause::OtherCluster, "its machines seem to join another cluster; narrow the discovery flags"};
+  }
+  return std::nullopt;
+}
+
+// The cap keeps a time plus two of these from overflowing, which would turn "never" into "now".
+Duration option_or(std::optional<Duration> option, Duration flag) {
+  return std::clamp<Duration>(option.value_or(flag), 0s, 24h * 365 * 100);
+}
+
+template <class Entry>
+const Entry* entry_for(const std::vector<Entry>& entries, Digest shape) {
+  const auto at = std::ranges::find(entries, shape, &Entry::shape);
+  return at != entries.end() ? &*at : nullptr;
+}
+
+}  // namespace
+
+Backoff back_off(const std::optional<Backoff>& earlier, Reason why, const HealthSettings& health, Time now) {
+  Duration length = health.initial_backoff;
+  if (earlier && now - earlier->failed < health.backoff_reset) {
+    length =
+        std::max(length, earlier->active(now) ? earlier->length : std::min(earlier->length * 2, health.max_backoff));
+  }
+  // Even with a backoff of zero, a failing group must not be asked in a tight loop.
+  length = std::max<Duration>(length, 1s);
+  why.until = now + length;
+  return {std::move(why), now, length};
+}
+
+const Purchase* GroupMemory::purchase(Digest shape) const { return entry_for(purchases, shape); }
+const ShapeBackoff* GroupMemory::lesson(Digest shape) const { return entry_for(lessons, shape); }
+
+GroupPolicy::GroupPolicy(const Settings& settings, const GroupOptions& options)
+    : utilization_threshold(options.utilization_threshold.value_or(settings.shrink.utilization_threshold)),
+      gpu_utilization_threshold(options.gpu_utilization_threshold.value_or(settings.shrink.gpu_utilization_threshold)),
+      unneeded_time(option_or(options.unneeded_time, settings.shrink.unneeded_time)),
+      unready_time(option_or(options.unready_time, settings.shrink.unready_time)),
+      provision_time(option_or(options.provision_time, settings.nodes.provision_time)),
+      startup_time(option_or(options.startup_time, settings.nodes.startup_time)),
+      delay_after_add(option_or(options.delay_after_add, settings.shrink.delay_after_add)),
+      delay_after_delete(option_or(options.delay_after_delete, settings.shrink.delay_after_delete)),
+      delay_after_failure(option_or(options.delay_after_failure, settings.shrink.delay_after_failure)),
+      ignore_daemon_utilization(options.ignore_daemon_utilization.value_or(settings.shrink.ignore_daemon_utilization)) {
+}
+
+std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now) {
+  if (auto reason = left_alone(view)) return reason;
+  if (!view.group->cannot_grow.empty()) return Reason{Cause::GroupPaused, view.group->cannot_grow};
+  if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) {
+    return Reason{Cause::GroupBackedOff, "it is backed off because " + backoff->reason.detail, backoff->reason.until};
+  }
+  if (!view.healthy) {
+    return Reason{Cause::GroupUnhealthy,
+                  fmt::format("{} of its {} nodes are unready", view.broken, view.counts.registered())};
+  }
+  if (status.busy) return status.busy;
+  return std::nullopt;
+}
+
+std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory) {
+  if (auto reason = left_alone(view)) return reason;
+  if (!view.group->rolling.empty()) return Reason{Cause::GroupRolling, view.group->rolling};
+  if (!view.group->cannot_shrink.empty()) return Reason{Cause::GroupCannotShrink, view.group->cannot_shrink};
+  return memory.wrong_machine;
+}
+
+std::optional<Reason> upkeep_ban(const Machine& machine) {
+  if (machine.upkeep == Upkeep::Parked) return Reason{Cause::Parked, "its machine was stopped on purpose"};
+  if (machine.upkeep == Upkeep::Repairing) return Reason{Cause::GroupChanging, "its provider is repairing its machine"};
+  return std::nullopt;
+}
+
+std::optional<Reason> unsteadiness(const GroupView& view, const GroupStatus& status) {
+  const int target = view.group->target;
+  if (std::max(status.asked, status.possible) > target) return Reason{Cause::GroupChanging, "its group is growing"};
+  // The places of lingering machines are given up when another machine is to go.
+  if (view.staying > target || view.staying + view.lingering < target) {
+    return Reason{Cause::GroupChanging,
+                  fmt::format("its group has {} machines for a size of {}", view.staying, target)};
+  }
+  return status.busy;
+}
+
+std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& policy, bool cordoned, Time now) {
+  std::optional<Reason> longest;
+  const auto consider = [&](std::optional<Time> since, Duration length, std::string_view what) {
+    if (!since || *since + length <= now || (longest && longest->until >= *since + length)) return;
+    longest = Reason{Cause::Cooldown, fmt::format("removals rest for {} after {}", format_duration(length), what),
+                     *since + length};
+  };
+  if (!cordoned) consider(memory.grown, policy.delay_after_add, "growth");
+  consider(memory.shrunk, policy.delay_after_delete, "a removal");
+  // A group that keeps failing to shrink would otherwise have its pods evicted in vain, again and again.
+  Duration after_failure = policy.delay_after_failure;
+  for (int failure = 1; failure < memory.shrink_failures && after_failure < 6h; ++failure) after_failure *= 2;
+  consider(memory.shrink_failed, after_failure, "a failed removal");
+  return longest;
+}
+
+int unlisted_machines(const GroupView& view, int size) {
+  const int hidden_by_surge = view.group->rolling.empty() ? 0 : view.owed + size - view.group->target;
+  return std::max({0, size - view.staying, hidden_by_surge});
+}
+
+int expected_machines(const GroupView& view, int size) {
+  const int hidden_by_surge = view.group->rolling.empty() ? 0 : view.owed + size - view.group->target;
+  const int blocked = std::max(view.lingering + view.unfillable, view.abandoned);
+  // An increase counts in full until the view shows it, since a surplus that would absorb it may be leaving unseen.
+  return std::max({0, size - view.staying - blocked, hidden_by_surge - view.unfillable, size - view.scale_up_base()});
+}
+
+}  // namespace nodetide

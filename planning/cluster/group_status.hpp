@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "planning/cluster/group_view.hpp"
+
+namespace nodetide {
+
+// A pause that doubles each time its cause comes back.
+struct Backoff {
+  // `reason.until` is the end of the pause.
+  Reason reason;
+  Time failed;
+  Duration length{};
+
+  [[nodiscard]] bool active(Time now) const { return reason.until && now < *reason.until; }
+  NODETIDE_RECORD(Backoff, reason, failed, length);
+};
+
+// The pause after one more failure. A failure during a pause restarts it without doubling.
+Backoff back_off(const std::optional<Backoff>& earlier, Reason why, const HealthSettings& health, Time now);
+
+// Machines were bought for pods of this shape, first and last at these times.
+struct Purchase {
+  Digest shape;
+  Time first;
+  Time last;
+  NODETIDE_RECORD(Purchase, shape, first, last);
+};
+
+// How many pods of a shape had a node.
+struct RunningPods {
+  Digest shape;
+  int pods = 0;
+  NODETIDE_RECORD(RunningPods, shape, pods);
+};
+
+// A purchase did not help the pods of this shape, queue or local claim.
+struct ShapeBackoff {
+  Digest shape;
+  Backoff backoff;
+  // If their scheduler was to blame. One more such pod on a node ends the lesson.
+  RunningPods running;
+  NODETIDE_RECORD(ShapeBackoff, shape, backoff, running);
+};
+
+// A scale-up to `size` went past machines that were being deleted, and `places` of it are only for those.
+struct Spare {
+  int size = 0;
+  int places = 0;
+
+  NODETIDE_RECORD(Spare, size, places);
+};
+
+// What must survive a restart. It is stored in the status ConfigMap, so fields may be added but not changed.
+struct GroupMemory {
+  GroupId group;
+  Definition definition;
+  std::optional<Time> grown;
+  std::optional<Time> shrunk;
+  std::optional<Time> shrink_failed;
+  // In a row.
+  int shrink_failures = 0;
+  std::optional<Backoff> backoff;
+  std::vector<Purchase> purchases;
+  std::vector<ShapeBackoff> lessons;
+  std::optional<Spare> spare;
+  // A lower size took another machine than the chosen one. The group does not shrink until its definition changes.
+  std::optional<Reason> wrong_machine;
+
+  [[nodiscard]] const Purchase* purchase(Digest shape) const;
+  [[nodiscard]] const ShapeBackoff* lesson(Digest shape) const;
+  NODETIDE_RECORD(GroupMemory, group, definition, grown, shrunk, shrink_failed, shrink_failures, backoff, purchases,
+                  lessons, spare, wrong_machine);
+};
+
+// What a group's actor knows and its provider's reports do not show.
+struct GroupStatus {
+  GroupMemory memory;
+  // The last proposal that it has accepted or declined.
+  std::uint64_t answered = 0;
+  // A target that it is asking for and expects to get, or zero.
+  int asked = 0;
+  // The highest target that a write may still produce, or zero. It counts against limits but holds no pod.
+  int possible = 0;
+  // Why it takes no proposal just now, apart from backoff.
+  std::optional<Reason> busy;
+  NODETIDE_RECORD(GroupStatus, memory, answered, asked, possible, busy);
+};
+
+// The flags, with a group's own options applied.
+struct GroupPolicy {
+  GroupPolicy(const Settings& settings, const GroupOptions& options);
+
+  double utilization_threshold;
+  double gpu_utilization_threshold;
+  Duration unneeded_time;
+  Duration unready_time;
+  Duration provision_time;
+  Duration startup_time;
+  Duration delay_after_add;
+  Duration delay_after_delete;
+  Duration delay_after_failure;
+  bool ignore_daemon_utilization;
+};
+
+// Why the group may not grow, whatever the pod.
+std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now);
+// Why none of its nodes is even considered for removal.
+std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory);
+// Why this machine is not removed, whatever its node does.
+std::optional<Reason> upkeep_ban(const Machine& machine);
+// Why no removal from it can start just now, though its idle timers run on.
+std::optional<Reason> unsteadiness(const GroupView& view, const GroupStatus& status);
+// The cooldown that ends last. A cordoned node is of no use to new pods, so growth does not hold it.
+std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& policy, bool cordoned, Time now);
+
+// Machines that will come if the target is `size`, and that the provider does not list yet.
+int unlisted_machines(const GroupView& view, int size);
+// Of those, the ones that a pod may count on.
+int expected_machines(const GroupView& view, int size);
+
+}  // namespace nodetide

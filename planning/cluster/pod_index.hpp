@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "messages/model/node.hpp"
+#include "messages/model/pod.hpp"
+#include "planning/cluster/cow_map.hpp"
+
+namespace nodetide {
+
+struct PodCount {
+  int all = 0;
+  // Not terminating.
+  int live = 0;
+  // Not among `all`: pods that would be preempted for their room, but that keep their rivals off other nodes.
+  int yielding = 0;
+
+  static PodCount of(const Pod& pod, int times) { return {times, pod.deleted ? 0 : times}; }
+};
+
+// Which nodes hold how many pods of each shape, and which shapes carry a label, a claim or anti-affinity.
+// Results come in digest order, so they may be summed but never picked from.
+class PodIndex {
+ public:
+  using Shapes = std::vector<const PodShape*>;
+
+  void put_node(const Shared<Node>& node);
+  void erase_node(const NodeName& name);
+  // Records the arrival of pods, or with negative counts their departure.
+  void count(const NodeName& node, const Shared<PodShape>& shape, PodCount change);
+
+  [[nodiscard]] int live(Digest shape) const;
+  // The shapes of placed pods whose labels match, in any namespace.
+  [[nodiscard]] Shapes matching(const std::optional<LabelSelector>& selector) const;
+  // Whether a pod on a known node names this claim. As in the scheduler, ephemeral volumes do not count.
+  [[nodiscard]] bool claim_in_use(const ObjectName& claim) const;
+
+  // Each placed shape whose anti-affinity may select a pod with these labels, once.
+  [[nodiscard]] Shapes repelling(const Labels& labels) const;
+  // Calls visit(node, count) for each known node that holds pods of this shape.
+  template <class Visitor>
+  void for_each_holder(const PodShape& shape, const Visitor& visit) const {
+    const Placements* placements = shapes_.find(shape.digest);
+    if (placements == nullptr) return;
+    for (const auto& [key, count] : placements->by_node) {
+      if (const Shared<Node>* node = nodes_.find(key)) visit(**node, count);
+    }
+  }
+
+ private:
+  struct Placements {
+    Shared<PodShape> shape;
+    int live = 0;
+    CowMap<Digest, PodCount> by_node;
+  };
+
+  // Keyed by a tag, which is the digest of a label or a claim, and then by the shape's digest.
+  using Tagged = CowMap<std::pair<Digest, Digest>, const PodShape*>;
+
+  void remember(const PodShape& shape);
+  void forget(const PodShape& shape);
+  static void append_tagged(const Tagged& index, Digest tag, Shapes& shapes);
+
+  // Nodes go by the digest of their name, which takes a tenth of the name's room.
+  CowMap<Digest, Shared<Node>> nodes_;
+  CowMap<Digest, Placements> shapes_;
+  // These two point at shapes that `shapes_` keeps alive: by what they carry, and by labels that they avoid.
+  Tagged by_tag_;
+  Tagged by_avoided_tag_;
+};
+
+}  // namespace nodetide

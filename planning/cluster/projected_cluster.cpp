@@ -1,0 +1,347 @@
+#include "planning/cluster/projected_cluster.hpp"
+
+#include <algorithm>
+
+#include "messages/model/sorting.hpp"
+#include "planning/templates/node_template.hpp"
+#include "planning/templates/probation.hpp"
+#include "planning/templates/probes.hpp"
+
+namespace nodetide {
+namespace {
+
+// Room that will be free within this time is worth waiting for: a new machine would take longer.
+constexpr Duration worth_waiting = 2min;
+// How long after its grace period a pod is still expected to go.
+constexpr Duration termination_slack = 30s;
+// Bounds the work on pods that each make room for the one before.
+constexpr int most_rounds = 32;
+
+std::int64_t most_per_node(const PodShape& shape) {
+  const bool alone = std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {
+    return term.selector && term.selector->matches(shape.labels);
+  });
+  std::int64_t most = alone || !shape.host_ports.empty() ? 1 : Resources::largest_amount;
+  for (const SpreadConstraint& constraint : shape.spread) {
+    if (constraint.topology_key == hostname_label) most = std::min<std::int64_t>(most, constraint.max_skew);
+  }
+  return most;
+}
+
+// True if pods were placed. They do not wait for a local volume on a node that was bought for others, since some
+// group may be known to have one.
+bool join_probe(ProjectedCluster& projected, const GroupView& view, Demand& demand, bool bought_for,
+                const OnPlaced& placed) {
+  if (!bought_for && guesses_local_volume(projected, view, *demand.shape)) return false;
+  const std::size_t before = demand.placed;
+  place_on_probe(projected, demand, view.group->id, Host::Kind::Arriving, placed);
+  return demand.placed > before;
+}
+
+void place_on_rows(Cluster& cluster, Demand& demand, const std::vector<HostRow*>& rows, const OnPlaced& placed) {
+  const auto has_room = [&](HostRow* row) { return row->next(0, demand.shape->requests) < row->size(); };
+  if (demand.waiting().empty() || std::ranges::none_of(rows, has_room)) return;
+  Packer packer(cluster, demand.waiting(), placed, demand.work);
+  for (HostRow* row : rows) packer.fill(*row);
+  packer.retry();
+  demand.placed += packer.placed();
+}
+
+// Gives each demand a turn, and one that spreads or seeks company another if pods were placed after its last.
+template <class Place>
+void place_in_rounds(std::vector<Demand>& demands, const Place& place) {
+  std::size_t placed = 0;
+  std::vector<std::size_t> placed_at_turn(demands.size());
+  for (int round = 0; round < most_rounds; ++round) {
+    for (std::size_t index = 0; index < demands.size(); ++index) {
+      Demand& demand = demands[index];
+      if (round > 0 && (placed_at_turn[index] == placed || !depends_on_topology(*demand.shape))) continue;
+      const std::size_t before = demand.placed;
+      place(demand);
+      placed += demand.placed - before;
+      placed_at_turn[index] = placed;
+    }
+  }
+}
+
+template <class Predicate>
+void add_rows(std::vector<HostRow*>& rows, std::map<GroupId, HostRow>& by_group, const Predicate& wanted) {
+  for (auto& [group, row] : by_group) {
+    if (wanted(group)) rows.push_back(&row);
+  }
+}
+
+}  // namespace
+
+Demand demand_for(const Shared<PodShape>& shape, Time seen) {
+  return {.shape = shape, .seen = seen, .most_per_node = most_per_node(*shape)};
+}
+
+void sort_for_packing(std::vector<Demand>& demands) {
+  stable_sort_by(demands, [](const Demand& demand) { return packing_rank(*demand.shape); });
+}
+
+void DemandCollector::add(const UnboundPod& unbound) {
+  const Pod& pod = *unbound.pod;
+  if (demands_.empty() || demands_[latest_].shape->digest != pod.shape->digest) {
+    const auto [entry, added] = positions_.try_emplace(pod.shape->digest, demands_.size());
+    latest_ = entry->second;
+    if (added) {
+      demands_.push_back(demand_for(pod.shape, unbound.seen));
+      by_age_.emplace_back();
+    }
+  }
+  demands_[latest_].seen = std::min(demands_[latest_].seen, unbound.seen);
+  by_age_[latest_][{unbound.seen, pod.created}].push_back(unbound.pod);
+}
+
+std::vector<Demand> DemandCollector::take() {
+  for (std::size_t index = 0; index < demands_.size(); ++index) {
+    for (auto& [age, pods] : by_age_[index]) std::ranges::move(pods, std::back_inserter(demands_[index].pods));
+  }
+  sort_for_packing(demands_);
+  return std::move(demands_);
+}
+
+std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& snapshot) {
+  std::vector<NodeName> nodes;
+  for (const auto& [id, pod] : snapshot.expendable) {
+    const NodeState* node = cluster.find(pod->node);
+    if (!pod->deleted) {
+      cluster.yield_pod(*pod);
+    } else if (node != nullptr && node->node->ready && std::ranges::find(node->pods, pod) != node->pods.end()) {
+      cluster.remove_pod(pod->node, *pod);
+    } else {
+      // It is already counted as gone, or is stuck on a dead node, from where it keeps its rivals out of the zone.
+      continue;
+    }
+    nodes.push_back(pod->node);
+  }
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
+ProjectedCluster::ProjectedCluster(const Snapshot& snapshot, const UnansweredByGroup& unanswered,
+                                   const Settings& settings, Time now)
+    : cluster(snapshot.cluster),
+      snapshot_(snapshot),
+      unanswered_(unanswered),
+      settings_(settings),
+      now_(now),
+      local_storage_(snapshot, settings, now) {
+  make_assumptions();
+  drop_passing_pods();
+  add_hosts();
+  add_machines_on_their_way();
+  for (const Host& host : hosts) {
+    if (host.kind == Host::Kind::Arriving) ++arriving_[host.group];
+  }
+}
+
+void ProjectedCluster::make_assumptions() {
+  const bool any_spreads = std::ranges::any_of(
+      snapshot_.unbound, [](const auto& entry) { return !entry.second.pod->shape->spread.empty(); });
+  for (const auto& [id, view] : snapshot_.groups) {
+    if (!view->node_template) continue;
+    const Labels storage = local_storage_.expect(*view);
+    const bool probation = any_spreads && is_on_probation(*view, snapshot_.status(id).memory);
+    if (storage.empty() && !probation) continue;
+    Labels& labels = (assumptions_[id] = {*view->node_template, storage, probation}).node_template.node.labels;
+    for (const auto& [key, value] : storage) labels[key] = value;
+    if (probation) labels[std::string(probation_label)] = "";
+    has_probation_ = has_probation_ || probation;
+  }
+}
+
+// True if the node is still expected to bring storage.
+bool ProjectedCluster::assume_of_new_node(const Member& member, const Assumptions& assumed) {
+  if (!member.young || member.relapsed || member.tainted || member.standing == MachineState::Leaving) return false;
+  const NodeState& state = *cluster.find(member.node);
+  const Labels storage = local_storage_.still_expected(assumed.storage, state);
+  Node node = *state.node;
+  for (const auto& [key, value] : storage) node.labels[key] = value;
+  if (assumed.probation && member.promised) node.labels[std::string(probation_label)] = "";
+  cluster.put_node(share(std::move(node)));
+  return !storage.empty();
+}
+
+const NodeTemplate* ProjectedCluster::node_template(const GroupView& view) const {
+  const auto assumed = assumptions_.find(view.group->id);
+  return assumed != assumptions_.end() ? &assumed->second.node_template : view.node_template.get();
+}
+
+int ProjectedCluster::arriving(const GroupId& group) const {
+  const auto found = arriving_.find(group);
+  return found != arriving_.end() ? found->second : 0;
+}
+
+bool ProjectedCluster::needs_probe(const GroupView& view, const PodShape& shape) const {
+  if (view.node_template->disk_unknown && shape.requests.storage_bytes > 0) return true;
+  return assumptions_.contains(view.group->id) &&
+         std::ranges::any_of(local_claims(snapshot_.cluster.storage(), shape),
+                             [&](const LocalClaim& claim) { return local_storage_.is_guess(view.group->id, claim); });
+}
+
+int ProjectedCluster::size_of(const GroupId& group) const {
+  const auto proposed = unanswered_.find(group);
+  return std::max({snapshot_.view(group)->scale_up_base(), snapshot_.status(group).asked,
+                   proposed != unanswered_.end() ? proposed->second.size : 0});
+}
+
+bool ProjectedCluster::is_nominated(const Pod& pod) const {
+  return !pod.nominated.empty() && std::ranges::binary_search(nominated_, pod.uid);
+}
+
+void ProjectedCluster::drop_passing_pods() {
+  for (const auto& [id, pod] : snapshot_.terminating) {
+    const Time gone = pod->deleted.value_or(now_);
+    // A DaemonSet's pod comes straight back.
+    if (is_resident(*pod) || now_ >= gone + termination_slack) continue;
+    if (gone - now_ > worth_waiting) continue;
+    cluster.remove_pod(pod->node, *pod);
+    keep_earliest(deadline, gone + termination_slack);
+  }
+}
+
+void ProjectedCluster::charge_nominated_pods() {
+  for (const auto& [id, unbound] : snapshot_.unbound) {
+    const Pod& pod = *unbound.pod;
+    const NodeState* node = pod.nominated.empty() ? nullptr : cluster.find(pod.nominated);
+    if (node == nullptr || !node->node->ready || pod.shape->priority < settings_.expendable_below) continue;
+    // Its victims may be stuck, or slower to leave than a new machine is to come.
+    const bool victims_linger =
+        std::ranges::any_of(node->pods, [](const Shared<Pod>& p) { return p->deleted.has_value(); });
+    const std::optional<Rule> rule = check_locally(*pod.shape, *node);
+    if (rule && (victims_linger || (*rule != Rule::Resources && *rule != Rule::HostPort))) continue;
+    cluster.add_pod(pod.nominated, unbound.pod);
+    nominated_.push_back(pod.uid);
+  }
+  std::ranges::sort(nominated_);
+}
+
+void ProjectedCluster::keep_promise(const Member& member, const GroupView& view) {
+  cluster.put_node(member.promised);
+  if (!view.node_template) return;
+  for (const Shared<Pod>& expected : view.node_template->pods) {
+    const NodeState& state = *cluster.find(member.node);
+    if (!has_sibling(state.pods, *expected->shape) && !check_locally(*expected->shape, state))
+      cluster.add_pod(member.node, pod_for_node(*expected, member.node));
+  }
+}
+
+void ProjectedCluster::add_hosts() {
+  const std::vector<NodeName> shared_with_expendable = drop_expendable_pods(cluster, snapshot_);
+  std::map<NodeName, Membership> arriving;
+  std::vector<NodeName> leaving;
+  for (const auto& [id, view] : snapshot_.groups) {
+    const auto assumed = assumptions_.find(id);
+    for (const Member& member : view->members) {
+      if (member.standing == MachineState::Leaving) leaving.push_back(member.node);
+      if (member.promised) keep_promise(member, *view);
+      const bool brings_storage = assumed != assumptions_.end() && assume_of_new_node(member, assumed->second);
+      if (member.promised || brings_storage) arriving[member.node] = {id, member.machine};
+    }
+  }
+  std::ranges::sort(leaving);
+  charge_nominated_pods();
+
+  for (const auto& [name, state] : cluster.nodes()) {
+    const Node* node = state->node.get();
+    if (node == nullptr || !node->ready || node->deleting || node->marks.deletion_taint) continue;
+    if (std::ranges::binary_search(leaving, name)) continue;
+    Host& host = hosts.emplace_back(
+        Host{.state = &*state, .needs_preemption = std::ranges::binary_search(shared_with_expendable, name)});
+    if (const auto promised = arriving.find(name); promised != arriving.end()) {
+      host.kind = Host::Kind::Arriving;
+      host.group = promised->second.group;
+      host.machine = promised->second.machine;
+    }
+  }
+}
+
+void ProjectedCluster::add_machines_on_their_way() {
+  for (const auto& [id, view] : snapshot_.groups) {
+    if (!view->node_template || view->home == Home::Elsewhere) continue;
+    for (const Member& member : view->members) {
+      if (member.standing == MachineState::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
+    }
+    if (!view->group->paused.empty()) continue;
+    const int unlisted = expected_machines(*view, size_of(id));
+    // More machines than there are pods to place would only cost time.
+    for (int n = std::min(unlisted, static_cast<int>(snapshot_.unbound.size())); n > 0; --n)
+      add_machine(*view, Host::Kind::Arriving);
+  }
+}
+
+NodeName ProjectedCluster::next_name(const GroupId& group) {
+  return NodeName("~" + group.value + "#" + std::to_string(++names_));
+}
+
+Host& ProjectedCluster::add_machine(const GroupView& view, Host::Kind kind) {
+  const NodeName name = next_name(view.group->id);
+  const NodeState state = instantiate(*node_template(view), name);
+  cluster.put_node(state.node);
+  for (const Shared<Pod>& pod : state.pods) cluster.add_pod(name, pod);
+  if (const auto& limits = view.node_template->attach_limits; !limits.empty()) {
+    cluster.put(share(AttachLimits{.id = {"", name.value}, .by_driver = limits}));
+  }
+  return hosts.emplace_back(
+      Host{.state = cluster.find(name), .kind = kind, .group = view.group->id, .registered = false});
+}
+
+bool ProjectedCluster::was_bought_for(const GroupId& group, Digest shape) const {
+  if (snapshot_.status(group).memory.purchase(shape) != nullptr) return true;
+  const auto proposed = unanswered_.find(group);
+  return proposed != unanswered_.end() &&
+         std::ranges::find(proposed->second.shapes, shape) != proposed->second.shapes.end();
+}
+
+void ProjectedCluster::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
+  if (demands.empty()) return;
+  HostRow present;
+  HostRow not_present;
+  std::map<GroupId, HostRow> arriving;
+  for (Host& host : hosts) {
+    (host.kind == Host::Kind::Present ? present : arriving[host.group]).add(host);
+    if (host.kind != Host::Kind::Present) not_present.add(host);
+  }
+  const auto is_guess = [&](const GroupId& group, const Demand& demand) {
+    return asks_for_storage(*demand.shape) && snapshot_.view(group)->node_template &&
+           needs_probe(*snapshot_.view(group), *demand.shape);
+  };
+  const auto place_anywhere = [&](Demand& demand) {
+    std::vector<HostRow*> rows;
+    if (depends_on_topology(*demand.shape)) rows.push_back(&present);
+    const auto guessed = [&](const auto& entry) { return is_guess(entry.first, demand); };
+    if (std::ranges::none_of(arriving, guessed)) {
+      rows.push_back(&not_present);
+    } else {
+      add_rows(rows, arriving, [&](const GroupId& group) { return !is_guess(group, demand); });
+    }
+    place_on_rows(cluster, demand, rows, placed);
+  };
+  // Each shape first gets the machines that were bought for it. Otherwise a pod that fits anywhere could take the
+  // place of one that does not, and the same pods would be bought for twice.
+  for (Demand& demand : demands) {
+    std::vector<HostRow*> rows{&present};
+    add_rows(rows, arriving, [&](const GroupId& group) {
+      return was_bought_for(group, demand.real_shape()->digest) && !is_guess(group, demand);
+    });
+    place_on_rows(cluster, demand, rows, placed);
+  }
+  place_in_rounds(demands, place_anywhere);
+  // Pods whose storage is a guess come last, so that no other pod is bought for on their account.
+  bool probed = false;
+  for (Demand& demand : demands) {
+    for (const auto& [group, row] : arriving) {
+      if (is_guess(group, demand))
+        probed = join_probe(*this, *snapshot_.view(group), demand, was_bought_for(group, demand.real_shape()->digest),
+                            placed) ||
+                 probed;
+    }
+  }
+  // Other pods may have been waiting to be near them.
+  if (probed) place_in_rounds(demands, place_anywhere);
+}
+
+}  // namespace nodetide

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "planning/cluster/cluster.hpp"
+#include "planning/cluster/group_status.hpp"
+#include "planning/cluster/replicas.hpp"
+
+namespace nodetide {
+
+struct UnboundPod {
+  Shared<Pod> pod;
+  // When the core first saw it in its present scheduling state.
+  Time seen;
+  NODETIDE_RECORD(UnboundPod, pod, seen);
+};
+
+struct Membership {
+  GroupId group;
+  MachineId machine;
+  NODETIDE_RECORD(Membership, group, machine);
+};
+
+// Counters that tell a planner how much a snapshot differs from the last one it planned from.
+struct Revisions {
+  // Anything at all.
+  std::uint64_t any = 0;
+  // Anything but a pod on a node.
+  std::uint64_t structure = 0;
+  // A pod that may need a new node.
+  std::uint64_t demand = 0;
+  // A node's `Occupancy`, or a pending pod that no longer is.
+  std::uint64_t load = 0;
+
+  // More has happened than pods coming and going where that makes no difference.
+  [[nodiscard]] bool has_news_since(const Revisions& earlier) const {
+    return structure != earlier.structure || demand != earlier.demand || load != earlier.load;
+  }
+  NODETIDE_RECORD(Revisions, any, structure, demand, load);
+};
+
+// Everything that a plan is made from. Copies take constant time and never change.
+struct Snapshot {
+  Cluster cluster;
+  // Not terminating and not gated.
+  CowMap<ObjectName, UnboundPod> unbound;
+  // Bound pods that planners may treat as absent.
+  CowMap<ObjectName, Shared<Pod>> terminating;
+  CowMap<ObjectName, Shared<Pod>> expendable;
+
+  Replicas replicas;
+  CowMap<ObjectName, Shared<Budget>> budgets;
+  CowMap<std::pair<OwnerKind, ObjectName>, Shared<Controller>> controllers;
+  CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
+
+  CowMap<GroupId, Shared<GroupView>> groups;
+  // For every group, and for a while after one has gone.
+  CowMap<GroupId, Shared<GroupStatus>> statuses;
+  CowMap<NodeName, Membership> memberships;
+  // The nodes that belong to no group.
+  CowMap<NodeName, Shared<Node>> strays;
+
+  Shared<Priorities> priorities;
+  Limits limits;
+  Uid status_uid;
+
+  NodeCounts counts;
+  bool healthy = true;
+  std::optional<Reason> growth_hold;
+  std::optional<Reason> removal_hold;
+  // A newer snapshot is due before then. Without one, this is too old to remove anything by.
+  Time fresh_until;
+  Revisions revisions;
+  std::vector<std::string> rejected_config;
+
+  [[nodiscard]] const GroupView* view(const GroupId& group) const;
+  [[nodiscard]] const GroupStatus& status(const GroupId& group) const;
+  [[nodiscard]] const Member* member(const NodeName& node) const;
+  // The reason not to remove anything now, this snapshot's age included.
+  [[nodiscard]] std::optional<Reason> removal_hold_at(Time now) const;
+
+  NODETIDE_RECORD(Snapshot, cluster, unbound, terminating, expendable, budgets, controllers, daemon_sets, groups,
+                  statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, growth_hold,
+                  removal_hold, fresh_until, revisions, rejected_config, replicas);
+};
+
+// A scheduler has given up on the pod, or its scheduler is one that nodetide does not wait for.
+bool is_pending(const Pod& pod, const Settings& settings);
+
+}  // namespace nodetide

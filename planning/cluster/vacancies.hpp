@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+
+#include "planning/cluster/build_group_view.hpp"
+
+// The places in a group's target that hold no machine that stays, and whether one is going to come.
+namespace nodetide {
+
+// A health check or a cloud may replace a machine that never joins, again and again. So its replacement gets only the
+// provision time that was left. Returns when each new machine that is such a replacement is due.
+std::map<MachineId, Time> inherit_deadlines(GroupHistory& history, const GroupView* previous, Time now);
+
+// Sets the view's `lingering`, `unfillable`, `abandoned` and `owed`.
+void judge_vacancies(GroupView& view, GroupHistory& history, const GroupView* previous, Duration provision_time,
+                     Time now);
+
+}  // namespace nodetide

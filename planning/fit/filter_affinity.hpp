@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "planning/fit/fit.hpp"
+
+namespace nodetide::filters {
+
+// Required pod affinity and anti-affinity for one shape, and the anti-affinity of placed pods towards it.
+class AffinityFilter {
+ public:
+  AffinityFilter(const Cluster& cluster, const PodShape& shape);
+
+  [[nodiscard]] std::optional<Rule> check(const NodeState& state) const;
+  [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
+
+  void count_pods(const Node& node, const PodShape& other, int change);
+
+  [[nodiscard]] bool attracted_to(const PodShape& other) const;
+  // It wants its own company and has none yet, so it may go anywhere. Otherwise no such workload could ever start.
+  [[nodiscard]] bool is_first() const;
+
+ private:
+  // Pods per value of one node label. It holds no zero.
+  struct Domains {
+    std::string key;
+    std::unordered_map<std::string, int> pods;
+
+    void add(const Node& node, int change);
+    [[nodiscard]] int pods_near(const Node& node) const;
+    [[nodiscard]] bool occupied(const Node& node) const { return pods_near(node) != 0; }
+  };
+
+  // What the expendable pods that have yielded on one node would be to this shape if they stayed.
+  struct Yielded {
+    Resources requests;
+    int company = 0;
+    bool conflicts = false;
+  };
+
+  [[nodiscard]] bool selects(const AffinityTerm& term, const PodShape& owner, const PodShape& other) const;
+  Domains& barred_by(const std::string& key);
+  void count_wanted();
+  void count_yielded();
+  void count_avoided();
+  void count_barred();
+  [[nodiscard]] const AffinityTerm* unmet_affinity(const Node& node) const;
+  [[nodiscard]] const AffinityTerm* unmet_anti_affinity(const Node& node) const;
+  [[nodiscard]] bool preempts_its_company(const NodeState& node) const;
+  [[nodiscard]] std::string name_repelling_pod(const NodeState& node) const;
+
+  const Cluster* cluster_;
+  const PodShape* shape_;
+  // The first two follow the shape's terms; the last has an entry per topology key.
+  std::vector<Domains> wanted_;
+  std::vector<Domains> avoided_;
+  std::vector<Domains> barred_;
+  // Empty unless the shape seeks pods of a lower priority.
+  std::map<NodeName, Yielded> yielded_;
+  bool attracts_itself_ = false;
+};
+
+}  // namespace nodetide::filters

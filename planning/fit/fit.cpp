@@ -1,0 +1,150 @@
+#include "planning/fit/fit.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "planning/fit/filter_affinity.hpp"
+#include "planning/fit/filter_disks.hpp"
+#include "planning/fit/filter_node.hpp"
+#include "planning/fit/filter_spread.hpp"
+#include "planning/fit/filter_volumes.hpp"
+
+namespace nodetide {
+namespace {
+
+// Such a pod may take or free a ReadWriteOncePod claim.
+bool pod_names_claims(const Shared<Pod>& pod) { return !pod->shape->claims.empty(); }
+
+}  // namespace
+
+struct Fit::State {
+  // Points into the cluster's storage, so it is made again whenever that changes.
+  struct Storage {
+    Storage(const Cluster& cluster, const PodShape& shape, Subject subject)
+        : claims(filters::resolve_claims(cluster.storage(), shape, subject)),
+          disks(cluster, shape, claims.usable),
+          volumes(cluster.storage(), claims.usable) {}
+
+    filters::PodClaims claims;
+    filters::DiskFilter disks;
+    filters::VolumeFilter volumes;
+  };
+
+  State(Cluster& target, Shared<PodShape> placed, Subject asked)
+      : cluster(&target), shape(std::move(placed)), subject(asked), spread(target, shape), affinity(target, *shape) {
+    resolve_storage();
+  }
+
+  void resolve_storage() {
+    if (!shape->claims.empty() || !shape->disks.empty()) storage = std::make_unique<Storage>(*cluster, *shape, subject);
+  }
+
+  void count_pod(const Node& node, const Pod& pod, int change) {
+    spread.count_pod(node, pod, change);
+    affinity.count_pods(node, *pod.shape, change);
+  }
+
+  const NodeState& place(const NodeName& node, Pods one) {
+    const NodeState* target = storage ? cluster->find(node) : nullptr;
+    if (target != nullptr) {
+      for (const Object& object : storage->volumes.bindings(*target->node)) cluster->put(object);
+    }
+    const NodeState& after = cluster->add_pods(node, one);
+    if (after.node) count_pod(*after.node, *one.front(), 1);
+    resolve_storage();
+    return after;
+  }
+
+  Cluster* cluster;
+  Shared<PodShape> shape;
+  Subject subject;
+  // Null for a shape without volumes.
+  std::unique_ptr<Storage> storage;
+  filters::SpreadFilter spread;
+  filters::AffinityFilter affinity;
+};
+
+Fit::Fit(Cluster& cluster, Shared<PodShape> shape, Subject subject)
+    : state_(std::make_unique<State>(cluster, std::move(shape), subject)) {}
+Fit::~Fit() = default;
+Fit::Fit(Fit&&) noexcept = default;
+
+std::optional<Rejection> Fit::hopeless() const {
+  const State::Storage* storage = state_->storage.get();
+  if (storage == nullptr) return std::nullopt;
+  return storage->claims.obstacle ? storage->claims.obstacle : storage->disks.exclusive_claim_taken();
+}
+
+std::optional<Rule> Fit::check(const NodeState& node) const {
+  const State::Storage* storage = state_->storage.get();
+  if (storage != nullptr && storage->claims.obstacle) return Rule::VolumeBinding;
+  if (const auto rule = check_locally(*state_->shape, node)) return rule;
+  if (storage != nullptr) {
+    if (const auto rule = storage->disks.check(node)) return rule;
+    if (const auto rule = storage->volumes.check(*node.node)) return rule;
+  }
+  if (!state_->spread.accepts(*node.node)) return Rule::Spread;
+  return state_->affinity.check(node);
+}
+
+std::optional<Rejection> Fit::explain(const NodeState& node) const {
+  const State::Storage* storage = state_->storage.get();
+  if (storage != nullptr && storage->claims.obstacle) return storage->claims.obstacle;
+  if (const auto rule = check_locally(*state_->shape, node))
+    return filters::explain_locally(*rule, *state_->shape, node);
+  if (storage != nullptr) {
+    if (auto rejection = storage->disks.explain(node)) return rejection;
+    if (auto rejection = storage->volumes.explain(*node.node)) return rejection;
+  }
+  if (auto rejection = state_->spread.explain(*node.node)) return rejection;
+  return state_->affinity.explain(node);
+}
+
+void Fit::place(const NodeName& node, const Shared<Pod>& pod) {
+  // The argument may live in a list that is about to be edited.
+  const std::array placed{pod};
+  state_->place(node, placed);
+}
+
+Fit::Placed Fit::place_some(const NodeState& node, Pods pods) {
+  const PodShape& shape = *state_->shape;
+  const bool one_by_one = state_->storage || !shape.spread.empty() || !shape.affinity.empty() ||
+                          !shape.anti_affinity.empty() || !shape.host_ports.empty();
+  const auto room = static_cast<std::size_t>(one_by_one ? 1 : filters::room_for(shape.requests, node));
+  const Pods taken = pods.first(std::min(pods.size(), room));
+  // The node's state may be replaced, but not the node.
+  const NodeName& name = node.node->name;
+  return {taken, one_by_one ? &state_->place(name, taken) : &state_->cluster->add_pods(name, taken)};
+}
+
+void Fit::add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits) {
+  Cluster& cluster = *state_->cluster;
+  const NodeName& name = node.node->name;
+  cluster.put_node(node.node);
+  for (const Shared<Pod>& pod : node.pods) cluster.add_pod(name, pod);
+  if (!attach_limits.empty()) cluster.put(share(AttachLimits{{.name = name.value}, attach_limits}));
+  state_->spread.count_domains(cluster);
+  // From the cluster, which may already have had pods on record for this name.
+  const std::vector<Shared<Pod>>& pods = cluster.find(name)->pods;
+  for (const Shared<Pod>& pod : pods) state_->count_pod(*node.node, *pod, 1);
+  if (std::ranges::any_of(pods, pod_names_claims)) state_->resolve_storage();
+}
+
+void Fit::drop_node(const NodeName& name) {
+  Cluster& cluster = *state_->cluster;
+  const NodeState* known = cluster.find(name);
+  if (known == nullptr) return;
+  // A copy, because `name` too may live in what is being removed.
+  const NodeState dropped = *known;
+  const Node& node = *dropped.node;
+  for (const Shared<Pod>& pod : dropped.pods) {
+    state_->count_pod(node, *pod, -1);
+    cluster.remove_pod(node.name, *pod);
+  }
+  cluster.erase_node(node.name);
+  state_->spread.count_domains(cluster);
+  cluster.erase(Source::CsiNodes, {.name = node.name.value});
+  if (std::ranges::any_of(dropped.pods, pod_names_claims)) state_->resolve_storage();
+}
+
+}  // namespace nodetide

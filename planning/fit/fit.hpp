@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planning/cluster/cluster.hpp"
+
+namespace nodetide {
+
+// The scheduler's filters, in the order in which it applies them, except that all which need only the node come first.
+NODETIDE_ENUM(Rule, Unschedulable, Taint, NodeAffinity, HostPort, Resources, Features, DiskConflict, AttachLimit,
+              VolumeBinding, VolumeZone, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
+
+struct Rejection {
+  Rule rule = Rule::Resources;
+  // In the scheduler's own words, which people search for: "Insufficient cpu".
+  std::string summary;
+  // With names and numbers: "needs 64 cpu, the node offers 4".
+  std::string detail;
+  // What else the scheduler would report for the same rule: "Insufficient memory".
+  std::vector<std::string> further;
+};
+
+// The rules that depend on one node alone: cordon, taints, node affinity, host ports, resources and features. Cheap.
+std::optional<Rule> check_locally(const PodShape& shape, const NodeState& node);
+// Whether a DaemonSet's controller would put its pod there: selector, node affinity and taints only.
+bool daemon_runs_on(const PodShape& shape, const Node& node);
+// Only these two rules can come to accept a node as more pods and nodes are added.
+inline bool may_relent(Rule rule) { return rule == Rule::Spread || rule == Rule::Affinity; }
+
+// Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the pods that its
+// spread and affinity care about, once; for a shape with no such constraints it costs next to nothing.
+// While it lives, change the cluster only through it, and use it from one thread at a time.
+class Fit {
+ public:
+  // `Replacement` asks about the pod that would replace an evicted one, which gets new ephemeral volumes.
+  enum class Subject : std::uint8_t { Pod, Replacement };
+
+  Fit(Cluster& cluster, Shared<PodShape> shape, Subject subject = Subject::Pod);
+  ~Fit();
+  Fit(Fit&&) noexcept;
+
+  // Why no node at all can take such a pod, as with a missing claim or an unbound immediate one.
+  [[nodiscard]] std::optional<Rejection> hopeless() const;
+  // The first rule that rejects one more such pod on a node of the cluster. Never accepts a hopeless shape.
+  [[nodiscard]] std::optional<Rule> check(const NodeState& node) const;
+  // The same in words. Slower.
+  [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
+
+  // Adds a pod of this shape that the node does not hold yet. Like the scheduler, it reserves a free volume for each
+  // waiting claim, or else selects this node for it.
+  void place(const NodeName& node, const Shared<Pod>& pod);
+  struct Placed {
+    Pods pods;
+    // What the node has become.
+    const NodeState* node = nullptr;
+  };
+  // Adds pods from the front to a node that has just passed `check`: all that fit if resources alone decide that, or
+  // else one.
+  Placed place_some(const NodeState& node, Pods pods);
+  // Adds a node, with its DaemonSet pods, that is not in the cluster yet.
+  void add_node(const NodeState& node, const FlatMap<std::string, int>& attach_limits);
+  // Takes back the latest `add_node`, before anything has been placed on it.
+  void drop_node(const NodeName& name);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nodetide

@@ -1,0 +1,160 @@
+#include "planning/scale_down/drain_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "planning/cluster/totals.hpp"
+
+namespace nodetide {
+namespace {
+
+std::vector<const Budget*> budgets_of(const Pod& pod, const Snapshot& snapshot) {
+  std::vector<const Budget*> matching;
+  if (snapshot.budgets.empty()) return matching;
+  const PodShape& shape = *pod.shape;
+  for (auto at = snapshot.budgets.lower_bound({shape.space, ""});
+       at != snapshot.budgets.end() && at->first.space == shape.space; ++at) {
+    const Budget& budget = *at->second;
+    if (budget.selector && budget.selector->matches(shape.labels)) matching.push_back(&budget);
+  }
+  return matching;
+}
+
+// As the Eviction API decides it.
+bool spends(const Pod& pod, const Budget& budget) {
+  if (!pod.started) return false;
+  const bool satisfied = budget.desired > 0 && budget.healthy >= budget.desired;
+  return pod.ready || (!budget.always_evict_unready && !satisfied);
+}
+
+Reason because(Cause cause, const Pod& pod, std::string_view what, std::optional<Time> until = {}) {
+  return {cause, fmt::format("pod {} {}", pod.id().text(), what), until};
+}
+
+bool is_standard(OwnerKind kind) { return kind != OwnerKind::None && kind != OwnerKind::Other; }
+
+std::optional<Reason> controller_blocker(const Pod& pod, const Snapshot& snapshot, const DrainSettings& settings) {
+  const PodShape& shape = *pod.shape;
+  if (!settings.skip_custom_controllers || !is_standard(shape.owner.kind)) return std::nullopt;
+  const auto owner = [&] { return fmt::format("{} {}", name_of(shape.owner.kind), shape.owner.name); };
+  const Shared<Controller>* controller = snapshot.controllers.find({shape.owner.kind, {shape.space, shape.owner.name}});
+  if (controller == nullptr)
+    return because(Cause::ControllerMissing, pod, "would not come back: its " + owner() + " does not exist");
+  if (const std::optional<int> replicas = (*controller)->replicas; replicas && *replicas < settings.min_replicas) {
+    return because(
+        Cause::TooFewReplicas, pod,
+        fmt::format("belongs to {}, whose {} replicas are fewer than --min-replica-count", owner(), *replicas));
+  }
+  return std::nullopt;
+}
+
+// The rules that safe-to-evict=true overrides.
+std::optional<Reason> default_blocker(const Pod& pod, bool has_budget, const DrainSettings& settings, Time now) {
+  const PodShape& shape = *pod.shape;
+  if (shape.owner.kind == OwnerKind::None)
+    return because(Cause::NotReplicated, pod, "has no controller to bring it back");
+  if (settings.skip_custom_controllers && !is_standard(shape.owner.kind)) {
+    return because(Cause::NotReplicated, pod, "has a custom controller, which may not bring it back");
+  }
+  if (settings.skip_local_storage && !shape.local_volume.empty()) {
+    return because(Cause::LocalStorage, pod, "keeps data on the node in volume " + shape.local_volume);
+  }
+  const Time old_enough = pod.created + settings.system_pod_timeout;
+  if (settings.skip_system_pods && shape.space == "kube-system" && !has_budget && now < old_enough) {
+    return because(Cause::SystemPod, pod, "is a new system pod with no disruption budget", old_enough);
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, const DrainSettings& settings, Time now) {
+  const PodShape& shape = *pod.shape;
+  if (!shape.doubt.empty()) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.doubt);
+  if (std::optional<Reason> ban = eviction_ban(pod, now)) return ban;
+  if (std::optional<Reason> reason = controller_blocker(pod, snapshot, settings)) return reason;
+  const std::vector<const Budget*> budgets = budgets_of(pod, snapshot);
+  if (budgets.size() > 1 && pod.started) {
+    return because(Cause::SeveralBudgets, pod,
+                   fmt::format("cannot be evicted, because budgets {} and {} both select it", budgets[0]->id.name,
+                               budgets[1]->id.name));
+  }
+  if (shape.safe_to_evict == SafeToEvict::Yes) return std::nullopt;
+  return default_blocker(pod, !budgets.empty(), settings, now);
+}
+
+}  // namespace
+
+Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settings& settings, Time now) {
+  Drain drain;
+  for (const Shared<Pod>& pod : node.pods) {
+    if (!holds_node(*pod, settings.expendable_below, now)) continue;
+    if (pod->deleted) {
+      drain.wait = because(Cause::AwaitingTermination, *pod, "is still terminating", overdue_at(*pod));
+    } else if (pod->shape->safe_to_evict == SafeToEvict::OnCompletion) {
+      drain.wait =
+          because(Cause::AwaitingCompletion, *pod, "is annotated safe-to-evict=on-completion and has not ended");
+    } else if (std::optional<Reason> blocker = pod_blocker(*pod, snapshot, settings.drain, now)) {
+      // A blocker that never lapses is the one worth telling.
+      if (!drain.blocker || (drain.blocker->until && !blocker->until)) drain.blocker = std::move(blocker);
+    } else {
+      drain.moving.push_back(pod);
+    }
+  }
+  return drain;
+}
+
+std::optional<BudgetLedger::Shortage> BudgetLedger::shortage(const std::vector<Shared<Pod>>& pods) const {
+  std::optional<Shortage> found;
+  for (const Shared<Pod>& pod : pods) {
+    for (const Budget* budget : budgets_of(*pod, snapshot_)) {
+      const auto spent = spent_.find(budget->id);
+      if (!spends(*pod, *budget) || budget->allowed > (spent != spent_.end() ? spent->second : 0)) continue;
+      found = {because(Cause::BudgetSpent, *pod,
+                       fmt::format("is covered by disruption budget {}, which allows no more "
+                                   "evictions now ({} of {} pods healthy, {} required)",
+                                   budget->id.name, budget->healthy, budget->expected, budget->desired)),
+               budget->desired < budget->expected};
+      if (!found->passing) return found;
+    }
+  }
+  return found;
+}
+
+void BudgetLedger::spend(const std::vector<Shared<Pod>>& pods) {
+  for (const Shared<Pod>& pod : pods) {
+    for (const Budget* budget : budgets_of(*pod, snapshot_)) spent_[budget->id] += spends(*pod, *budget) ? 1 : 0;
+  }
+}
+
+Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, const Settings& settings, Time now) {
+  Resources used = node.requested;
+  Resources offered = node.node->allocatable;
+  for (const Shared<Pod>& pod : node.pods) {
+    const PodShape& shape = *pod->shape;
+    const bool ignored = (shape.daemon && policy.ignore_daemon_utilization) ||
+                         (shape.mirror && settings.shrink.ignore_mirror_utilization);
+    const std::optional<Time> overdue = overdue_at(*pod);
+    if (ignored) offered -= shape.requests;
+    if (ignored || (overdue && now >= *overdue) || shape.priority < settings.expendable_below) used -= shape.requests;
+  }
+  const auto ratio = [](std::int64_t part, std::int64_t whole) {
+    if (whole <= 0) return part > 0 ? 1.0 : 0.0;
+    return static_cast<double>(part) / static_cast<double>(whole);
+  };
+  if (gpu_count(node.node->allocatable) > 0)
+    return {ratio(gpu_count(used), gpu_count(offered)), "gpu", policy.gpu_utilization_threshold};
+  const double cpu = ratio(used.millicores, offered.millicores);
+  const double memory = ratio(used.memory_bytes, offered.memory_bytes);
+  return {std::max(cpu, memory), cpu >= memory ? "cpu" : "memory", policy.utilization_threshold};
+}
+
+Occupancy occupancy_of(const NodeState& node, const GroupView& view, const Snapshot& snapshot, const Settings& settings,
+                       Time now) {
+  if (utilization_of(node, GroupPolicy(settings, view.group->options), settings, now).too_high())
+    return Occupancy::Busy;
+  const Drain drain = assess_drain(node, snapshot, settings, now);
+  if (drain.blocker) return Occupancy::Blocked;
+  return drain.moving.empty() ? Occupancy::Empty : Occupancy::Movable;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "planning/cluster/snapshot.hpp"
+
+namespace nodetide {
+
+// What draining a node would take.
+struct Drain {
+  // Each needs a place elsewhere.
+  std::vector<Shared<Pod>> moving;
+  // The first pod that must stay.
+  std::optional<Reason> blocker;
+  // A pod that will leave by itself, and must be let to.
+  std::optional<Reason> wait;
+};
+
+Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settings& settings, Time now);
+
+// What is left of each disruption budget once the evictions already promised have happened.
+class BudgetLedger {
+ public:
+  explicit BudgetLedger(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  struct Shortage {
+    Reason reason;
+    // Some of its pods are down or about to be, so it should recover by itself.
+    bool passing = false;
+  };
+  // A node needs one disruption from each budget, since its evictions can take turns.
+  [[nodiscard]] std::optional<Shortage> shortage(const std::vector<Shared<Pod>>& pods) const;
+  void spend(const std::vector<Shared<Pod>>& pods);
+
+ private:
+  const Snapshot& snapshot_;
+  std::map<ObjectName, int> spent_;
+};
+
+struct Utilization {
+  double share = 0;
+  // "cpu", "memory" or "gpu".
+  std::string_view resource;
+  double threshold = 0;
+
+  [[nodiscard]] bool too_high() const { return share > threshold; }
+};
+
+// The requested share of the node's GPUs if it has any, else the larger of CPU and memory.
+Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, const Settings& settings, Time now);
+
+// What a node's own pods say about removing it. Most pods start and end without changing that.
+NODETIDE_ENUM(Occupancy, Unknown, Busy, Blocked, Movable, Empty);
+Occupancy occupancy_of(const NodeState& node, const GroupView& view, const Snapshot& snapshot, const Settings& settings,
+                       Time now);
+
+}  // namespace nodetide

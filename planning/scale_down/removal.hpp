@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planning/scale_down/drain_rules.hpp"
+#include "planning/scale_down/drain_simulation.hpp"
+#include "planning/scale_down/replica_guard.hpp"
+
+namespace nodetide {
+
+// One node's removal, from the decision until its pods have their new places.
+struct Removal {
+  RemovalId id;
+  NodeName node;
+  Uid uid;
+  GroupId group;
+  MachineId machine;
+  Reason reason;
+  Time began;
+  // It had pods to move when it began.
+  bool drains = false;
+  // Somebody had cordoned it before.
+  bool was_cordoned = false;
+  // It was begun by a process or an actor that is gone, and is only finished or undone.
+  bool inherited = false;
+  std::optional<Time> ended;
+  std::vector<Reservation> reservations;
+  // How many pods of each moving shape there were. While there are fewer, replacements are still to come.
+  FlatMap<Digest, int> population;
+  // The pods that its actuator has been allowed to evict, and when that was last so.
+  FlatMap<Uid, Time> released;
+  // Since when a workload's last ready replica has been holding it up.
+  std::optional<Time> held_since;
+  NODETIDE_RECORD(Removal, id, node, uid, group, machine, reason, began, drains, was_cordoned, inherited, ended,
+                  reservations, population, released, held_since);
+};
+
+// What the newest snapshot means for one removal.
+struct Guidance {
+  RemovalId removal;
+  // It says nothing about any later time.
+  Time valid_until;
+  // The snapshot shows this removal's taint.
+  bool tainted = false;
+  bool ready = false;
+  bool deletion_delayed = false;
+  std::vector<Shared<Pod>> pods;
+  // The removal must be undone.
+  std::optional<Reason> objection;
+  // It must be undone unless it has started to evict.
+  std::optional<Reason> hesitation;
+  // It must wait.
+  std::optional<Reason> pause;
+  // These pods may not be evicted yet.
+  std::vector<Uid> held;
+  NODETIDE_RECORD(Guidance, removal, valid_until, tainted, ready, deletion_delayed, pods, objection, hesitation, pause,
+                  held);
+};
+
+// What is already spoken for: the room of pods that await a node, and the room and budgets of removals under way.
+struct Commitments {
+  DrainSimulation drain_simulation;
+  BudgetLedger budgets;
+  ReplicaGuard replicas;
+  // Nodes that are not started yet, or lack something, and that a pending pod waits for.
+  std::map<NodeName, ObjectName> awaited;
+  // Nodes that a scheduler has picked for a pod that it has yet to bind.
+  std::map<NodeName, Reason> binding;
+  // Why a removal under way is waiting.
+  std::map<NodeName, Reason> waiting;
+  // For each removal that has not ended.
+  std::vector<std::pair<NodeName, Guidance>> guidance;
+  // When an unbound pod stops keeping its room.
+  std::optional<Time> deadline;
+};
+
+// Checks every removal against the snapshot, and renews its reservations.
+Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snapshot, const Settings& settings,
+                            Time now);
+
+// Pods of this shape that exist and are not terminating.
+int population_of(Digest shape, const Snapshot& snapshot);
+
+// The group's own cooldown, or that of the whole cluster if the user asked for it.
+std::optional<Reason> cooldown_for(const GroupView& view, bool cordoned, const Snapshot& snapshot,
+                                   const Settings& settings, Time now);
+
+}  // namespace nodetide

@@ -1,0 +1,43 @@
+#include "planning/scale_down/replica_guard.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide {
+
+std::optional<Reason> ReplicaGuard::hold(const Pod& pod) const {
+  const std::optional<WorkloadId> workload = workload_id(*pod.shape);
+  if (!workload || !is_serving(pod)) return std::nullopt;
+  const auto found = moves_.find(*workload);
+  const Moves moves = found != moves_.end() ? found->second : Moves{};
+  const Replicas& replicas = snapshot_.replicas;
+  const int* ready = replicas.ready.find(*workload);
+  if (ready != nullptr && *ready - moves.ready_pods > 1) return std::nullopt;
+
+  Time latest = moves.latest;
+  for (auto at = replicas.unready.lower_bound({*workload, Digest()});
+       at != replicas.unready.end() && at->first.first == *workload; ++at) {
+    latest = std::max(latest, at->second->deleted.value_or(at->second->created));
+  }
+  if (now_ - latest >= replica_patience) return std::nullopt;
+  return Reason{Cause::LastReadyReplica,
+                fmt::format("pod {} is the last ready replica of its workload, and waits for one that is moving",
+                            pod.id().text()),
+                latest + replica_patience};
+}
+
+void ReplicaGuard::release(const Pod& pod) {
+  const std::optional<WorkloadId> workload = workload_id(*pod.shape);
+  if (!workload) return;
+  Moves& moves = moves_[*workload];
+  moves.ready_pods += is_serving(pod) ? 1 : 0;
+  moves.latest = now_;
+}
+
+void ReplicaGuard::await_replacement(const Pod& pod, Time evicted) {
+  if (const std::optional<WorkloadId> workload = workload_id(*pod.shape))
+    moves_[*workload].latest = std::max(moves_[*workload].latest, evicted);
+}
+
+}  // namespace nodetide

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "planning/cluster/snapshot.hpp"
+
+namespace nodetide {
+
+// How long a workload's last ready replica waits for another that has begun to move.
+inline constexpr Duration replica_patience = 10min;
+
+// Invariant 11: with or without a budget, a workload's last ready replica is not evicted while another is moving.
+// Any replica that is terminating, or is new and not ready yet, counts as moving. So the wait outlasts a restart, and
+// also covers drains that others run.
+class ReplicaGuard {
+ public:
+  ReplicaGuard(const Snapshot& snapshot, Time now) : snapshot_(snapshot), now_(now) {}
+
+  // Why this pod may not be evicted yet, and until when.
+  [[nodiscard]] std::optional<Reason> hold(const Pod& pod) const;
+  // The pod may be evicted from now on, so it counts as moving and no longer as ready.
+  void release(const Pod& pod);
+  // The pod has gone, and nothing shows its replacement yet.
+  void await_replacement(const Pod& pod, Time evicted);
+
+ private:
+  struct Moves {
+    int ready_pods = 0;
+    Time latest;
+  };
+
+  const Snapshot& snapshot_;
+  Time now_;
+  std::map<WorkloadId, Moves> moves_;
+};
+
+}  // namespace nodetide

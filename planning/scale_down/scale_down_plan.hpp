@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "planning/scale_down/removal.hpp"
+
+namespace nodetide {
+
+// What the scale-down planner carries from one pass to the next.
+struct ScaleDownMemory {
+  std::map<NodeName, Time> idle_since;
+  // Nodes that are not tried again until the reason lapses.
+  std::map<NodeName, Reason> resting;
+  // Oldest first.
+  std::vector<Removal> removals;
+  // Shapes whose pods the scheduler did not put where a drain had room for them, so that a node was bought.
+  std::map<Digest, Backoff> stranded;
+  NODETIDE_RECORD(ScaleDownMemory, idle_since, resting, removals, stranded);
+};
+
+struct ScaleDownPlan {
+  // Removals to begin, as yet without ids.
+  std::vector<Removal> starts;
+  // For every node, in name order.
+  std::vector<NodeVerdict> verdicts;
+  // When the same snapshot would give another plan.
+  std::optional<Time> deadline;
+};
+
+// Finds the unneeded nodes, keeps their timers, and picks those that may go now.
+ScaleDownPlan plan_scale_down(ScaleDownMemory& memory, const Commitments& commitments, const Snapshot& snapshot,
+                              const Settings& settings, Time now);
+
+// The idle times that an earlier leader, or upstream, left on the nodes. Each still has to survive a pass.
+std::map<NodeName, Time> recorded_idle_times(const Snapshot& snapshot, const Settings& settings, Time now);
+
+}  // namespace nodetide

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+
+#include "planning/scale_down/removal.hpp"
+
+namespace nodetide {
+
+// Backs off each shape whose drain led to a purchase, and forgets old backoffs. Otherwise the same pods could be
+// evicted and bought for, round after round, under steady demand.
+void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Removal>& removals, const Snapshot& snapshot,
+                   const ScaleDownSettings& settings, Time now);
+
+// Backs off the shapes that an undone removal evicted in vain: those that came back to the node, or any at all if the
+// scheduler put them where the remaining pods had their places.
+void note_undone(std::map<Digest, Backoff>& stranded, const Removal& removal, Cause cause, const Snapshot& snapshot,
+                 const ScaleDownSettings& settings, Time now);
+
+}  // namespace nodetide

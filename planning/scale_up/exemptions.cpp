@@ -1,0 +1,64 @@
+#include "planning/scale_up/exemptions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+// The old pods of a rolling update still serve, and often leave their room before a machine could be of use.
+constexpr Duration rollout_patience = 10s;
+
+bool has_other_revision(const PodShape& shape, const Snapshot& snapshot) {
+  const std::string_view deployment = deployment_of(shape);
+  if (deployment.empty()) return false;
+  const std::string& own = shape.owner.name;
+  const std::string stem = std::string(deployment) + "-";
+  for (auto at = snapshot.controllers.lower_bound({OwnerKind::ReplicaSet, {shape.space, stem}});
+       at != snapshot.controllers.end(); ++at) {
+    const auto& [kind, id] = at->first;
+    if (kind != OwnerKind::ReplicaSet || id.space != shape.space || !id.name.starts_with(stem)) break;
+    if (id.name != own && id.name.find('-', stem.size()) == std::string::npos && at->second->replicas > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Exemptions::Ruling Exemptions::rule_on(const PodShape& shape) const {
+  const auto& allowed = settings_.growth.allowed_schedulers;
+  if (!allowed.empty() && std::ranges::find(allowed, shape.scheduler) == allowed.end()) {
+    return {Reason{Cause::OtherScheduler,
+                   fmt::format("its scheduler {} is not in --allowed-scheduler-names", shape.scheduler)}};
+  }
+  if (shape.priority < settings_.expendable_below) {
+    return {Reason{Cause::Expendable, fmt::format("its priority {} is below the cutoff of {}", shape.priority,
+                                                  settings_.expendable_below)}};
+  }
+  if (shape.daemon) return {Reason{Cause::DaemonPod, "it belongs to a DaemonSet, and so to one existing node"}};
+  if (!shape.doubt.empty())
+    return {Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.doubt}};
+  if (const Reason* reason = never_scheduled_.reason_for(shape)) return {*reason};
+  const Duration delay = std::max(settings_.growth.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));
+  if (delay < rollout_patience && has_other_revision(shape, snapshot_)) {
+    return {Reason{Cause::TooNew, fmt::format("its Deployment is rolling, so it gives the old pods {} to make room",
+                                              format_duration(rollout_patience))},
+            rollout_patience};
+  }
+  return {Reason{Cause::TooNew, fmt::format("pods wait {} before they cause growth", format_duration(delay))}, delay};
+}
+
+std::optional<Reason> Exemptions::of(const UnboundPod& unbound) {
+  const Pod& pod = *unbound.pod;
+  const auto [entry, added] = rulings_.try_emplace(pod.shape->digest);
+  Ruling& ruling = entry->second;
+  if (added) ruling = rule_on(*pod.shape);
+  if (!ruling.delay) return ruling.reason;
+  // The API server's clock may run ahead of this one.
+  const Time due = std::min(pod.created, unbound.seen) + *ruling.delay;
+  if (now_ >= due) return std::nullopt;
+  return Reason{ruling.reason.cause, ruling.reason.detail, due};
+}
+
+}  // namespace nodetide

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "planning/scale_up/never_scheduled.hpp"
+
+namespace nodetide {
+
+// Says which pending pods cause no growth, whatever the groups offer.
+class Exemptions {
+ public:
+  Exemptions(const Snapshot& snapshot, const Settings& settings, Time now)
+      : snapshot_(snapshot), settings_(settings), now_(now), never_scheduled_(snapshot, now) {}
+
+  std::optional<Reason> of(const UnboundPod& unbound);
+
+ private:
+  // What holds for all pods of a shape: for good, or until they are `delay` old.
+  struct Ruling {
+    Reason reason;
+    std::optional<Duration> delay;
+  };
+
+  [[nodiscard]] Ruling rule_on(const PodShape& shape) const;
+
+  const Snapshot& snapshot_;
+  const Settings& settings_;
+  Time now_;
+  NeverScheduled never_scheduled_;
+  std::map<Digest, Ruling> rulings_;
+};
+
+}  // namespace nodetide

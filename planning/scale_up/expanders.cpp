@@ -1,0 +1,81 @@
+#include "planning/scale_up/expanders.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace nodetide {
+namespace {
+
+// Offers may serve different pods, so each is judged by what it costs for the work that it takes on. A core counts
+// as much as 8 GiB of memory, about as clouds price them, and a pod that asks for nothing still counts a little.
+std::optional<std::int64_t> thrift(const Option& option) {
+  if (!option.price) return std::nullopt;
+  const double work = option.millicores / 1000 + option.memory_bytes / 0x1p33 + 0.01 * std::max(option.pods, 1);
+  return -std::llround(static_cast<double>(option.price->value) * option.nodes / work * 100);
+}
+
+// Higher is better. An empty score loses to any other.
+std::optional<std::int64_t> score(const Option& option, Expander expander) {
+  switch (expander) {
+    // Rounded, so that a few bytes of memory do not decide what the next expander should.
+    case Expander::LeastWaste:
+      return -std::llround(option.waste * 1e4);
+    case Expander::MostPods:
+      return option.pods;
+    case Expander::LeastNodes:
+      return -option.nodes;
+    case Expander::Priority:
+      return option.priority;
+    case Expander::Price:
+      return thrift(option);
+    case Expander::Random:
+      break;
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_requests(Option& option, const Resources& requests, std::int64_t pods) {
+  option.millicores += static_cast<double>(requests.millicores) * static_cast<double>(pods);
+  option.memory_bytes += static_cast<double>(requests.memory_bytes) * static_cast<double>(pods);
+}
+
+std::optional<Price> price_of(const GroupView& view) {
+  const Prices& prices = view.group->prices;
+  if (prices.own || prices.by_machine_type.empty()) return prices.own;
+  const Labels& labels = view.node_template ? view.node_template->node.labels : view.group->declared.labels;
+  for (const std::string_view key : {"node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"}) {
+    const std::string* type = labels.find(key);
+    if (const Price* price = type != nullptr ? prices.by_machine_type.find(*type) : nullptr) return *price;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::optional<std::int64_t>> match_priorities(const Priorities& priorities,
+                                                          const std::vector<GroupId>& groups) {
+  std::vector<std::optional<std::int64_t>> matched(groups.size());
+  for (const PriorityTier& tier : priorities.tiers) {
+    for (const std::string& pattern : tier.patterns) {
+      const RE2 expression(pattern, RE2::Quiet);
+      for (std::size_t index = 0; index < groups.size(); ++index) {
+        if (matched[index] < tier.priority && RE2::PartialMatch(groups[index].value, expression))
+          matched[index] = tier.priority;
+      }
+    }
+  }
+  return matched;
+}
+
+const Option& choose(std::vector<const Option*> options, const std::vector<Expander>& expanders, Random& random) {
+  for (const Expander expander : expanders) {
+    const auto by = [expander](const Option* option) { return score(*option, expander); };
+    const auto best = by(*std::ranges::max_element(options, {}, by));
+    std::erase_if(options, [&](const Option* option) { return by(option) != best; });
+  }
+  return *options[options.size() == 1 ? 0 : random.below(options.size())];
+}
+
+}  // namespace nodetide

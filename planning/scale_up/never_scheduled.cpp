@@ -1,0 +1,145 @@
+#include "planning/scale_up/never_scheduled.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/codec/digest.hpp"
+
+namespace nodetide {
+namespace {
+
+// kube-scheduler itself may hold a pod back for 10 s between tries.
+constexpr Duration least_scheduler_patience = 20s;
+
+// A batch scheduler holds back whole jobs, whose pods often differ in a label each.
+Digest queue_of(const PodShape& shape) {
+  if (shape.scheduler == "default-scheduler") return shape.digest;
+  return digest_of(shape.scheduler, shape.space, shape.owner, shape.requests, shape.node_selector);
+}
+
+const Shared<PodShape>& shape_in(const PodVerdict& verdict, const Snapshot& snapshot) {
+  return snapshot.unbound.find(verdict.pods.front().id)->pod->shape;
+}
+
+template <class Visitor>
+void for_each_unused_lesson(const Snapshot& snapshot, const Visitor& visit) {
+  for (const auto& [id, view] : snapshot.groups) {
+    for (const ShapeBackoff& lesson : snapshot.status(id).memory.lessons) {
+      if (lesson.backoff.reason.cause == Cause::NeverScheduled) visit(id, lesson);
+    }
+  }
+}
+
+// What one plan has found for the pods of one queue.
+struct QueueState {
+  std::vector<const PodVerdict*> fitting;
+  bool machines_arriving = false;
+
+  [[nodiscard]] bool holds(const Uid& pod) const {
+    return std::ranges::any_of(fitting, [&](const PodVerdict* verdict) {
+      return std::ranges::find(verdict->pods, pod, &PodRef::uid) != verdict->pods.end();
+    });
+  }
+};
+
+std::map<Digest, QueueState> queues_in(const std::vector<PodVerdict>& verdicts, const Snapshot& snapshot) {
+  std::map<Digest, QueueState> queues;
+  for (const PodVerdict& verdict : verdicts) {
+    const Cause cause = verdict.reason.cause;
+    const bool fits = cause == Cause::AwaitingScheduler || cause == Cause::AwaitingTermination;
+    if (fits && snapshot.memberships.contains(verdict.node))
+      queues[queue_of(*shape_in(verdict, snapshot))].fitting.push_back(&verdict);
+  }
+  if (queues.empty()) return queues;
+  for (const PodVerdict& verdict : verdicts) {
+    if (verdict.reason.cause != Cause::AwaitingMachine) continue;
+    const auto queue = queues.find(queue_of(*shape_in(verdict, snapshot)));
+    if (queue != queues.end()) queue->second.machines_arriving = true;
+  }
+  return queues;
+}
+
+// The pause outlasts the nodes' removal, and doubles each time.
+Duration pause_for(Duration earlier, const GroupPolicy& policy, const HealthSettings& health) {
+  const Duration first = policy.unneeded_time + policy.delay_after_add + health.initial_backoff;
+  // Lessons are forgotten after the reset time, which would start the doubling again.
+  return std::max(first, std::min(2 * earlier, health.backoff_reset / 2));
+}
+
+// Blames the group of a node that really takes such a pod as things stand, if there is one.
+std::optional<FailedPurchase> blame_scheduler(const QueueState& queue, const Snapshot& snapshot, Duration waited) {
+  const PodVerdict& verdict = *queue.fitting.front();
+  const Shared<PodShape>& shape = shape_in(verdict, snapshot);
+  Cluster cluster = snapshot.cluster;
+  const Fit fit(cluster, shape);
+  const auto unused = std::ranges::find_if(queue.fitting, [&](const PodVerdict* each) {
+    return each->shape == shape->digest && !fit.check(*cluster.find(each->node));
+  });
+  if (unused == queue.fitting.end()) return std::nullopt;
+  const NodeName& node = (*unused)->node;
+  const PodRef& pod = (*unused)->pods.front();
+  return FailedPurchase{
+      .group = snapshot.memberships.find(node)->group,
+      .shape = queue_of(*shape),
+      .node = node,
+      .pod = pod,
+      .reason = {Cause::NeverScheduled,
+                 fmt::format("pod {} fits node {}, but {} has left such pods pending for {}, so they buy and keep no "
+                             "node for a while",
+                             pod.id.text(), node.value, shape->scheduler, format_duration(waited))},
+      .running = {shape->digest, cluster.placed(shape->digest)}};
+}
+
+}  // namespace
+
+Duration scheduler_patience(const GroupPolicy& policy) {
+  return std::max(policy.provision_time, least_scheduler_patience);
+}
+
+NeverScheduled::NeverScheduled(const Snapshot& snapshot, Time now) {
+  for_each_unused_lesson(snapshot, [&](const GroupId&, const ShapeBackoff& lesson) {
+    if (lesson.backoff.active(now)) reasons_[lesson.shape] = lesson.backoff.reason;
+  });
+}
+
+const Reason* NeverScheduled::reason_for(const PodShape& shape) const {
+  if (reasons_.empty()) return nullptr;
+  const auto found = reasons_.find(queue_of(shape));
+  return found != reasons_.end() ? &found->second : nullptr;
+}
+
+std::vector<FailedPurchase> SchedulerWatch::review(const std::vector<PodVerdict>& verdicts, const Snapshot& snapshot,
+                                                   const Settings& settings, Time now, std::optional<Time>& deadline) {
+  std::vector<FailedPurchase> findings;
+  std::map<Digest, Duration> pauses;
+  for_each_unused_lesson(snapshot, [&](const GroupId& group, const ShapeBackoff& lesson) {
+    pauses[lesson.shape] = std::max(pauses[lesson.shape], lesson.backoff.length);
+    if (snapshot.cluster.placed(lesson.running.shape) > lesson.running.pods)
+      findings.push_back({.group = group, .shape = lesson.shape, .withdrawn = true});
+  });
+  const std::map<Digest, Wait> before = std::exchange(waits, {});
+  // A view that is not current may hide that the pods have their nodes.
+  if (snapshot.growth_hold) return findings;
+  for (const auto& [id, queue] : queues_in(verdicts, snapshot)) {
+    const auto known = before.find(id);
+    Wait wait{.pod = queue.fitting.back()->pods.back().uid, .since = now, .machines_arrived = now};
+    if (known != before.end() && queue.holds(known->second.pod)) wait = known->second;
+    if (std::exchange(wait.machines_arriving, queue.machines_arriving) || queue.machines_arriving)
+      wait.machines_arrived = now;
+    const GroupView& view = *snapshot.view(snapshot.memberships.find(queue.fitting.front()->node)->group);
+    const GroupPolicy policy(settings, view.group->options);
+    const Duration patience = scheduler_patience(policy);
+    const Time due = std::min(wait.machines_arrived, wait.since + patience) + patience;
+    if (now < due) {
+      keep_earliest(deadline, due);
+      waits[id] = wait;
+    } else if (std::optional<FailedPurchase> failure = blame_scheduler(queue, snapshot, patience)) {
+      failure->pause = pause_for(pauses[id], policy, settings.health);
+      findings.push_back(std::move(*failure));
+    }
+  }
+  return findings;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "messages/model/random.hpp"
+#include "planning/scale_up/scale_up_review.hpp"
+
+namespace nodetide {
+
+// One group should grow.
+struct GroupScaleUp {
+  GroupId group;
+  // The size that the plan took it to have, and the size that it needs.
+  int from = 0;
+  int to = 0;
+  Reason reason;
+  std::vector<Digest> shapes;
+  // The first hundred.
+  std::vector<PodRef> pods;
+  // When the core saw the first of them.
+  std::optional<Time> demanded;
+  NODETIDE_RECORD(GroupScaleUp, group, from, to, reason, shapes, pods, demanded);
+};
+
+struct ScaleUpPlan {
+  std::vector<GroupScaleUp> growth;
+  std::vector<FailedPurchase> failures;
+  // For every pending pod.
+  std::vector<PodVerdict> verdicts;
+  // One for each share of the fleet's limits, this plan's growth included.
+  std::vector<ShareUse> shares;
+  // When the same snapshot would give another plan.
+  std::optional<Time> deadline;
+};
+
+// Plans all pending pods across all groups.
+ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
+                          Random& random, Time now);
+
+}  // namespace nodetide

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "planning/cluster/projected_cluster.hpp"
+
+// Keeps teams from counting on the same room.
+namespace nodetide {
+
+// The nodes of one group that hold no workload yet, or do not exist yet.
+struct TeamSite {
+  const NodeState* empty = nullptr;
+  std::int64_t nodes = 0;
+  // Those of them that have been bought.
+  std::int64_t bought = 0;
+};
+
+// What the teams that share a zone, or another domain, have taken of each site.
+class DomainLedger {
+ public:
+  // Unless it pins each team to one domain, the expanders choose, and a team is charged to all that it may go to.
+  explicit DomainLedger(bool pins_teams) : pins(pins_teams) {}
+
+  // The values of the label whose sites still have room for this many of the demand's pods.
+  [[nodiscard]] std::set<std::string> domains_holding(const std::vector<TeamSite>& sites, const Demand& demand,
+                                                      const std::string& key, std::int64_t pods) const;
+  // The domain with unclaimed nodes already bought, or else with the least room. Empty if no site has the label.
+  [[nodiscard]] std::set<std::string> best_domain(const std::vector<TeamSite>& sites, const std::string& key) const;
+  // Charges all the demand's pods to each domain of these sites.
+  void take(const std::vector<TeamSite>& sites, const Demand& demand, const std::string& key);
+
+  bool pins;
+  // Some team has found no domain only because of the others.
+  bool overbooked = false;
+
+ private:
+  [[nodiscard]] double taken(const TeamSite& site) const;
+
+  // In nodes.
+  std::map<const NodeState*, double> taken_;
+};
+
+// The scheduler pairs teams as it likes. So for each of these stand-ins, the most teams that one new node may be
+// planned for is how many of the largest it holds. Zero where room alone is limit enough.
+std::vector<std::size_t> most_teams_per_node(const std::vector<Shared<PodShape>>& teams,
+                                             const std::vector<TeamSite>& sites);
+
+}  // namespace nodetide

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "planning/cluster/snapshot.hpp"
+
+namespace nodetide {
+
+// Planners put it on the future nodes of a group on probation. No real node can have it.
+inline constexpr std::string_view probation_label = "~probation";
+
+// The group has failed, and has delivered no node since.
+bool is_on_probation(const GroupView& view, const GroupMemory& memory);
+
+// Whether the shape's spread lets one more pod onto this node only if the nodes of groups on probation really come.
+bool relies_on_probation(Cluster& cluster, const PodShape& shape, const Node& node);
+
+}  // namespace nodetide

@@ -1,0 +1,29 @@
+#include "planning/templates/probes.hpp"
+
+#include <algorithm>
+
+namespace nodetide {
+
+bool asks_for_storage(const PodShape& shape) { return shape.requests.storage_bytes > 0 || !shape.claims.empty(); }
+
+bool guesses_local_volume(const ProjectedCluster& projected, const GroupView& view, const PodShape& shape) {
+  return projected.needs_probe(view, shape) && std::ranges::any_of(shape.claims, [&](const ClaimUse& use) {
+           const StorageIndex& storage = projected.cluster.storage();
+           const Claim* claim = storage.claim({shape.space, use.name});
+           return claim != nullptr && is_local(storage, *claim) &&
+                  is_expected_on(projected.node_template(view)->node, *claim);
+         });
+}
+
+void place_on_probe(ProjectedCluster& projected, Demand& demand, const GroupId& group, Host::Kind kind,
+                    const OnPlaced& placed) {
+  if (demand.waiting().empty()) return;
+  Packer packer(projected.cluster, demand.waiting(), placed, demand.work);
+  for (Host& host : projected.hosts) {
+    if (host.kind == kind && host.group == group) packer.fill(host);
+    if (packer.placed() > 0) break;
+  }
+  demand.placed += packer.placed();
+}
+
+}  // namespace nodetide

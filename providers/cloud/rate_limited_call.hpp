@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "messages/model/ids.hpp"
+#include "providers/cloud/call_budget.hpp"
+#include "providers/cloud/optional_call.hpp"
+#include "support/log.hpp"
+
+namespace nodetide::cloud {
+
+// How old an answer may be.
+enum class Recency : std::uint8_t {
+  // Whatever the polls have learnt.
+  Any,
+  // For polls, which leave half of the budget to commands.
+  Recent,
+  // New, or seconds old once the budget is spent.
+  Fresh,
+};
+
+struct RateLimit {
+  int burst = 0;
+  Duration refill{};
+  // How long polls go by an answer while nothing else has changed.
+  Duration lifetime{};
+  // All subjects draw on one bucket.
+  bool shared = false;
+};
+
+// An optional call with a tight rate limit. Its answers are kept, and its failures fail nothing else.
+template <class Value>
+class RateLimitedCall {
+ public:
+  struct Known {
+    // The last answer. Empty if there is none, or if the call is denied or unsupported.
+    std::optional<Value> value;
+    // False if it is worth asking again soon.
+    bool current = false;
+    // The call has failed when an answer was needed, and has not worked since.
+    bool in_doubt = false;
+  };
+  using Fetch = std::function<std::optional<Value>(const Caller&)>;
+
+  // The texts are as for OptionalCall.
+  RateLimitedCall(const std::string& name, std::string loss, const RateLimit& ration)
+      : name_(name), ration_(ration), call_(name, std::move(loss)), budget_(ration.burst, ration.refill) {}
+
+  // `sign` digests whatever else is known of the subject. When it changes, so may the answer.
+  Known get(const std::string& subject, Digest sign, Recency recency, const Caller& caller, const Fetch& fetch) {
+    const Duration now = uptime();
+    if (is_due(subject, sign, recency, now)) ask(subject, sign, caller.within(optional_call_timeout), fetch);
+    const std::lock_guard lock(mutex_);
+    Entry& entry = entries_[subject];
+    const Duration trusted = recency == Recency::Fresh ? moment : lifetime() + outage;
+    if (!entry.failure.empty() && now >= entry.answered + trusted && !std::exchange(entry.in_doubt, true)) {
+      log::warn(name_ + " is failing", {{"for", subject}, {"error", entry.failure}});
+    }
+    return {entry.value, entry.failure.empty() && entry.sign == sign, entry.in_doubt};
+  }
+
+ private:
+  static constexpr Duration moment = 10s;
+  // Polls ride out failures for so long, or one lost call would undo every drain.
+  static constexpr Duration outage = 2min;
+  static constexpr Duration never = Duration::min();
+
+  struct Entry {
+    std::optional<Value> value;
+    Digest sign;
+    Duration answered = never;
+    Duration next_try = never;
+    std::string failure;
+    bool in_doubt = false;
+  };
+
+  // Longer among many subjects, so that polls take at most half of a shared refill.
+  [[nodiscard]] Duration lifetime() const {
+    return std::max<Duration>(ration_.lifetime, ration_.refill * (ration_.shared ? 2 * std::ssize(entries_) : 0));
+  }
+
+  bool is_due(const std::string& subject, Digest sign, Recency recency, Duration now) {
+    const std::lock_guard lock(mutex_);
+    const Entry& entry = entries_[subject];
+    if (now < entry.next_try) return false;
+    const std::string bucket = ration_.shared ? "" : subject;
+    const bool first = entry.answered == never && entry.failure.empty();
+    if (first || recency == Recency::Fresh) return budget_.take(bucket, now) || now >= entry.answered + moment;
+    const bool old = entry.sign != sign || !entry.failure.empty() || now >= entry.answered + lifetime();
+    return recency == Recency::Recent && old && budget_.take(bucket, now, ration_.burst / 2);
+  }
+
+  void ask(const std::string& subject, Digest sign, const Caller& caller, const Fetch& fetch) {
+    const Duration began = uptime();
+    Entry next{.sign = sign, .answered = began};
+    try {
+      call_.attempt(subject, [&] { next.value = fetch(caller); });
+    } catch (const CallError& error) {
+      const std::lock_guard lock(mutex_);
+      Entry& entry = entries_[subject];
+      entry.failure = error.what();
+      entry.next_try = uptime() + retry_after(error).value_or(1s);
+      return;
+    }
+    const std::lock_guard lock(mutex_);
+    if (Entry& entry = entries_[subject]; began >= entry.answered) entry = std::move(next);
+    std::erase_if(entries_,
+                  [&](const auto& each) { return each.second.failure.empty() && began > each.second.answered + 24h; });
+  }
+
+  const std::string name_;
+  const RateLimit ration_;
+  OptionalCall call_;
+  CallBudget budget_;
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace nodetide::cloud

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/model/node.hpp"
+#include "messages/model/pod.hpp"
+#include "messages/protocol/commands.hpp"
+#include "support/call.hpp"
+
+namespace nodetide {
+
+struct NodeReading {
+  Node node;
+  // The API server records that upstream, and no person, set the cordon.
+  bool cordoned_by_upstream = false;
+  // Whatever the implementation needs to write the node back only if it has not changed.
+  std::string original;
+};
+
+// Uncached reads and single writes on the cluster whose nodes are scaled. Each blocks, is safe from any thread,
+// throws CallError, and never repeats a write: the executor decides on retries.
+class ClusterAccess {
+ public:
+  virtual ~ClusterAccess() = default;
+
+  virtual std::optional<NodeReading> read_node(const NodeName& name, const CallGuard& call_guard) = 0;
+  // The pods bound to a node that have not ended. One that cannot be understood has `doubt` set.
+  virtual std::vector<Pod> read_pods(const NodeName& node, const CallGuard& call_guard) = 0;
+  // Whether any node has this key (see `node_key`).
+  virtual bool has_node(const std::string& key, const CallGuard& call_guard) = 0;
+
+  // Throws Conflict if the node changed since the reading.
+  virtual void write_marks(const NodeReading& reading, const NodeMarks& marks, const CallGuard& call_guard) = 0;
+  // Throws NotFound if the pod is gone, and Conflict if its name now belongs to another.
+  virtual void evict(const Eviction& eviction, const CallGuard& call_guard) = 0;
+  virtual void write_status(const WriteStatus& status, const CallGuard& call_guard) = 0;
+  virtual void write_event(const WriteEvent& event, const CallGuard& call_guard) = 0;
+};
+
+}  // namespace nodetide

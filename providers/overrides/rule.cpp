@@ -1,0 +1,126 @@
+#include "providers/overrides/rule.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "messages/model/text.hpp"
+
+namespace nodetide::overrides {
+namespace {
+
+void force_resources(const Resources& resources, DeclaredNode& node) {
+  resources.for_each([&](std::string_view name, std::int64_t amount) {
+    node.resources.set(name, amount);
+    node.forced_resources.set(name, amount);
+  });
+}
+
+void put_taint(const Taint& taint, std::vector<Taint>& taints) {
+  std::erase_if(taints, [&](const Taint& other) { return other.key == taint.key && other.effect == taint.effect; });
+  taints.push_back(taint);
+}
+
+// A rule that says nothing of nodes must leave this as it is, or the core would forget what nodes taught it.
+void describe_node(const Rule& rule, DeclaredNode& node) {
+  force_resources(rule.resources, node);
+  for (const auto& [key, value] : rule.labels) {
+    node.labels[key] = node.forced_labels[key] = value;
+    node.default_labels.erase(key);
+  }
+  for (const Taint& taint : rule.taints) {
+    put_taint(taint, node.taints);
+    put_taint(taint, node.forced_taints);
+  }
+  for (const std::string& key : rule.startup_taints) {
+    if (std::ranges::find(node.startup_taints, key) == node.startup_taints.end()) node.startup_taints.push_back(key);
+  }
+}
+
+void override_options(const GroupOptions& given, GroupOptions& options) {
+  options.visit_fields([&](std::string_view, auto&... targets) {
+    given.visit_fields([&](std::string_view, const auto&... values) { ((targets = values ? values : targets), ...); });
+  });
+}
+
+void pause_group(Pause pause, const ObjectName& config_map, Group& group) {
+  const auto hold = [&](std::string& reason, std::string_view what) {
+    if (reason.empty()) reason = fmt::format("its {} is paused by ConfigMap {}", what, config_map.text());
+  };
+  if (pause == Pause::Growing || pause == Pause::Both) hold(group.cannot_grow, "growth");
+  if (pause == Pause::Shrinking || pause == Pause::Both) hold(group.cannot_shrink, "shrinking");
+}
+
+}  // namespace
+
+bool Rule::matches(const Group& group) const {
+  const bool labelled = std::ranges::all_of(group_labels, [&](const Labels::Entry& label) {
+    const std::string* value = group.labels.find(label.first);
+    return value != nullptr && *value == label.second;
+  });
+  if (!labelled || pattern.empty()) return labelled;
+  // `*` must not reach across a slash, or gpu-* would match every group of a namespace gpu-team.
+  for (std::string name = group.id.value;; name.erase(0, name.find('/') + 1)) {
+    if (fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME) == 0) return true;
+    if (name.find('/') == std::string::npos) return false;
+  }
+}
+
+bool has_prices(const Rules& rules) {
+  return std::ranges::any_of(rules, [](const Rule& rule) { return rule.prices != Prices{}; });
+}
+
+std::string bounds_conflict(const Rules& rules, const Group& group) {
+  int min = group.min_size;
+  int max = group.max_size;
+  const Rule* last = nullptr;
+  for (const Rule& rule : rules) {
+    if ((!rule.min_size && !rule.max_size) || !rule.matches(group)) continue;
+    min = rule.min_size.value_or(min);
+    max = rule.max_size.value_or(max);
+    last = &rule;
+  }
+  if (last == nullptr || min <= max) return {};
+  return fmt::format("{}, line {}: {}: group {} would have min {} above max {}; give both in this rule", rules_origin,
+                     last->line, last->min_size ? "min" : "max", group.id.value, min, max);
+}
+
+Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map) {
+  const std::string conflict = bounds_conflict(rules, group);
+  if (!conflict.empty() && group.problem.empty()) {
+    group.problem = fmt::format("ConfigMap {}, {}", config_map.text(), conflict);
+  }
+  Pause pause = Pause::None;
+  for (const Rule& rule : rules) {
+    if (!rule.matches(group)) continue;
+    if (conflict.empty()) {
+      group.min_size = rule.min_size.value_or(group.min_size);
+      group.max_size = rule.max_size.value_or(group.max_size);
+    }
+    pause = rule.pause.value_or(pause);
+    describe_node(rule, group.declared);
+    override_options(rule.options, group.options);
+    if (rule.prices.own) group.prices.own = rule.prices.own;
+    if (!rule.prices.by_machine_type.empty()) group.prices.by_machine_type = rule.prices.by_machine_type;
+  }
+  if (group.prices.own) group.prices.by_machine_type = {};
+  pause_group(pause, config_map, group);
+  return group;
+}
+
+std::string describe_change(const Group& before, const Group& after) {
+  std::vector<std::string> parts;
+  if (before.min_size != after.min_size) parts.push_back(fmt::format("min {} to {}", before.min_size, after.min_size));
+  if (before.max_size != after.max_size) parts.push_back(fmt::format("max {} to {}", before.max_size, after.max_size));
+  if (before.cannot_grow != after.cannot_grow)
+    parts.emplace_back(after.cannot_grow.empty() ? "growth resumed" : "growth paused");
+  if (before.cannot_shrink != after.cannot_shrink)
+    parts.emplace_back(after.cannot_shrink.empty() ? "shrinking resumed" : "shrinking paused");
+  if (before.declared != after.declared) parts.emplace_back("node template changed");
+  if (before.options != after.options) parts.emplace_back("options changed");
+  if (before.prices != after.prices) parts.emplace_back("prices changed");
+  return join(parts, ", ");
+}
+
+}  // namespace nodetide::overrides

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "providers/overrides/rule.hpp"
+#include "providers/provider.hpp"
+
+namespace nodetide::overrides {
+
+// Any provider, with the group ConfigMap applied both to the groups that it publishes and to fresh readings.
+// Events of other sources pass through untouched.
+class RuledProvider : public Provider, private EventSink {
+ public:
+  RuledProvider(Provider& inner, ObjectName config_map) : inner_(inner), config_map_(std::move(config_map)) {}
+
+  void start(EventSink& sink) override;
+  void resync() override;
+  std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const CallGuard& call_guard) override;
+  void set_target(const GroupReading& reading, int target, const CallGuard& call_guard) override;
+  void set_mark(const GroupId& id, const MachineId& machine, bool marked, const CallGuard& call_guard) override;
+  void delete_machines(const GroupReading& reading, const std::vector<MachineId>& machines,
+                       const CallGuard& call_guard) override;
+
+  // For whoever watches the ConfigMap, after `start`. The text is that of the key `groups`; none means no ConfigMap.
+  void config_changed(const std::optional<std::string>& text);
+  void config_state_changed(SourceState state, const std::string& detail, bool forbidden = false);
+
+  // Reports a fault that still stands once more, because only a leader writes Events. Does not block.
+  void remind();
+
+ protected:
+  // A version has come into force. It gets a line for each group that this has changed.
+  virtual void accepted(const std::vector<std::string>& /*changes*/) {}
+
+ private:
+  // All that a lane needs. It has a lock of its own, which is never held while the bus makes a publisher wait.
+  struct InForce {
+    // Null until there has been a good version.
+    Shared<Rules> rules;
+    bool current = false;
+    std::optional<Notice> complaint;
+  };
+  struct Entry {
+    Shared<Group> given;
+    Shared<Group> published;
+  };
+
+  void publish(Event event) override;
+  void take_group(const ObjectName& name, const Shared<Group>& group);
+  void take_gone(const Gone& gone);
+
+  [[nodiscard]] InForce in_force() const;
+  [[nodiscard]] Group ruled(Group group, const InForce& force) const;
+  [[nodiscard]] Notice invalid(const std::string& text) const;
+  [[nodiscard]] SourceChanged state() const;
+  [[nodiscard]] std::string rejection() const;
+  void judge_config();
+  void publish_group(const ObjectName& name, Entry& entry);
+  void publish_state();
+  void report_unused_rules();
+
+  Provider& inner_;
+  const ObjectName config_map_;
+  EventSink* sink_ = nullptr;
+  std::atomic<bool> resync_wanted_ = false;
+
+  mutable std::mutex force_mutex_;
+  InForce force_;
+
+  // Guards the rest, and keeps events in order.
+  std::mutex mutex_;
+  std::map<ObjectName, Entry> groups_;
+  bool listed_ = false;
+  std::optional<std::string> text_;
+  bool checked_for_unused_ = false;
+  SourceChanged inner_state_{Source::Groups};
+  SourceChanged config_state_{Source::Groups};
+  SourceChanged published_state_{Source::Groups};
+};
+
+}  // namespace nodetide::overrides

@@ -1,0 +1,260 @@
+#include <gtest/gtest.h>
+
+#include "providers/overrides/read.hpp"
+#include "providers/overrides/ruled_provider.hpp"
+#include "support/text/file.hpp"
+
+namespace nodetide::overrides {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+Group pool(const std::string& name = "gpu-a", int min = 0, int max = 3) {
+  return {.id = GroupId("MachineDeployment/fleet/" + name),
+          .labels = {{"team", "ml"}},
+          .min_size = min,
+          .max_size = max,
+          .declared = {.resources = {.millicores = 4000, .pods = 50}, .taints = {{"nvidia.com/gpu", "old"}}}};
+}
+
+std::string document(const std::string& rules) { return "version: 1\nrules:\n" + rules; }
+Group under(const std::string& text, const Group& group = pool()) {
+  return apply_rules(read_rules(text), group, {"kube-system", "rules"});
+}
+std::string sample() { return read_file(NODETIDE_SOURCE_DIR "/test/samples/group-config/version-1.yaml"); }
+
+TEST(Rules, ReadsVersionOneAndLaterRulesWin) {
+  const Group group = under(sample());
+  EXPECT_EQ(std::pair(group.min_size, group.max_size), std::pair(1, 8));
+  EXPECT_EQ(group.cannot_grow, "its growth is paused by ConfigMap kube-system/rules");
+  EXPECT_EQ(group.cannot_shrink, "");
+  EXPECT_EQ(group.options, (GroupOptions{0.4, 0.2, 30min, 1h, 25min, 20min, 1min, 2min, 3min, true}));
+
+  const Resources forced{.millicores = 8000, .memory_bytes = std::int64_t{32} << 30U, .other = {{"nvidia.com/gpu", 2}}};
+  DeclaredNode node{.resources = forced,
+                    .labels = {{"example.com/driver", "1.30"}, {"example.com/mig", "off"}},
+                    .taints = {{"nvidia.com/gpu", "present"}},
+                    .startup_taints = {"example.com/driver-missing"},
+                    .forced_resources = forced};
+  node.resources.pods = 50;
+  node.forced_labels = node.labels;
+  node.forced_taints = node.taints;
+  EXPECT_EQ(group.declared, node);
+}
+
+TEST(Rules, AWindowsFileReadsTheSame) {
+  std::string windows = "\xEF\xBB\xBF";
+  for (const char c : sample()) windows += c == '\n' ? std::string("  \r\n") : std::string(1, c);
+  EXPECT_EQ(under(windows), under(sample()));
+}
+
+TEST(Rules, PausesTimersAndBoundsLeaveTheDeclaredNodeAlone) {
+  const Group group =
+      under(document("- {match: {name: '*'}, max: 9, pause: both, options: {scale-down-unneeded-time: 1m}}"));
+  EXPECT_EQ(group.max_size, 9);
+  EXPECT_FALSE(group.cannot_grow.empty() || group.cannot_shrink.empty());
+  EXPECT_EQ(group.declared, pool().declared);
+}
+
+TEST(Rules, AGroupsOwnPriceWinsOverItsMachineTypes) {
+  const std::string text = document("- {match: {name: gpu-*}, price: '1.25'}\nprices: {m5.large: 0.096, free: 0}");
+  EXPECT_EQ(under(text).prices, Prices{.own = Price(1'250'000)});
+  const Group other = under(text, pool("web"));
+  EXPECT_EQ(other.prices, (Prices{.by_machine_type = {{"free", Price(0)}, {"m5.large", Price(96'000)}}}));
+  EXPECT_EQ(other.declared, pool().declared);
+
+  EXPECT_NO_THROW(require_prices(text, {}));
+  for (const auto& without : std::vector<std::optional<std::string>>{std::nullopt, sample(), "prices: 1"})
+    EXPECT_THROW(require_prices(without, {}), InputError);
+}
+
+TEST(Rules, MatchByNameOrLabels) {
+  for (const auto& [match, expected] : {std::pair{"{name: gpu-a}", true},
+                                        {"{name: 'gpu-?'}", true},
+                                        {"{name: fleet/*}", true},
+                                        {"{name: MachineDeployment/*/gpu-a}", true},
+                                        {"{labels: {team: ml}}", true},
+                                        {"{name: gpu}", false},
+                                        {"{name: fle*}", false},
+                                        {"{name: gpu-a, labels: {team: web}}", false}}) {
+    EXPECT_EQ(read_rules(document(std::string("- match: ") + match)).at(0).matches(pool()), expected) << match;
+  }
+}
+
+TEST(Rules, AFaultNamesItsLineKeyAndFix) {
+  const auto rule = [](const std::string& line) { return document("- match: {name: a}\n  " + line); };
+  for (const auto& [text, fault] : std::vector<std::pair<std::string, std::string>>{
+           {"# nothing\n", "write `version: 1`"},
+           {"version: 2", "line 1: version: format 2 is not known"},
+           {"- match: {name: a}", "line 1: expected `version: 1`"},
+           {"version: 1\n---\nversion: 1", "line 3: expected a single"},
+           {document("- max: 3"), "line 3: rules[0].match: give a name or labels"},
+           {document("- match: {name: .*gpu.*}"), "line 3: rules[0].match.name: this is not a regular"},
+           {document("- match: {name: , labels: {a: b}}"), "line 3: rules[0].match.name: this is blank"},
+           {document("- match: {name: 'a, b'}"), "write a rule for each name"},
+           {rule("paused: true"), "line 4: rules[0].paused: unknown key; use one of match,"},
+           {rule("pause:"), "line 4: rules[0].pause: this is missing; give one of none,"},
+           {rule("min: 4\n  max: 2"), "line 4: rules[0].min: min 4 is above max 2; lower"},
+           {rule("price: $1"), "line 4: rules[0].price: expected what one machine costs"},
+           {rule("price: nan"), "expected what one machine costs"},
+           {"version: 1\nprices: {m5.large: -1}", "line 2: prices.m5.large: expected what"},
+           {rule("max: 2.5"), "line 4: rules[0].max: expected a whole number"},
+           {rule("node: {resources: {gpu: 1}}"), "rules[0].node.resources.gpu: unknown resource"},
+           {rule("node: {resources: {cpu: 0}}"), "give more than 0"},
+           {rule("node: {labels: {a: b c}}"), "not a valid label value"},
+           {rule("node: {taints: [a=b]}"), "expected a taint such as"},
+           {rule("options: {scale-down-unneeded-time: 10}"), "expected a duration"}}) {
+    try {
+      read_rules(text);
+      ADD_FAILURE() << "accepted: " << text;
+    } catch (const InputError& error) {
+      EXPECT_NE(std::string(error.what()).find(fault), std::string::npos) << error.what();
+    }
+  }
+}
+
+struct AuditedProvider : RuledProvider {
+  using RuledProvider::RuledProvider;
+  void accepted(const Lines& changes) override { edits.push_back(changes); }
+  std::vector<Lines> edits;
+};
+
+// Both ends of the decorator: the provider under it, and the bus.
+class Ruled : public testing::Test, private Provider, private EventSink {
+ protected:
+  Ruled() : provider_(*this, {"kube-system", "rules"}) { provider_.start(*this); }
+
+  void give(const Group& group) {
+    given_ = group;
+    inner_sink_->publish(Observed{Source::Groups, {"", group.id.value}, share(group)});
+  }
+  void go_live(const std::optional<std::string>& text, const Group& group = pool()) {
+    give(group);
+    inner_sink_->publish(SourceChanged{Source::Groups, SourceState::Live});
+    provider_.config_changed(text);
+    provider_.config_state_changed(SourceState::Live, "");
+  }
+  Group fresh() { return provider_.read_group(given_.id, Freshness::Size, {}).value_or(GroupReading{}).group; }
+  Lines heard() { return std::exchange(heard_, {}); }
+
+  EventSink* inner_sink_ = nullptr;
+  AuditedProvider provider_;
+  Group published_;
+  std::string notice_;
+
+ private:
+  void start(EventSink& sink) override { inner_sink_ = &sink; }
+  void resync() override { inner_sink_->publish(SourceChanged{Source::Groups, SourceState::Live}); }
+  std::optional<GroupReading> read_group(const GroupId&, Freshness, const CallGuard&) override {
+    return GroupReading{given_};
+  }
+  void set_target(const GroupReading&, int, const CallGuard&) override {}
+  void set_mark(const GroupId&, const MachineId&, bool, const CallGuard&) override {}
+
+  void publish(Event event) override {
+    if (const auto* change = std::get_if<SourceChanged>(&event)) {
+      heard_.emplace_back(name_of(change->state));
+      if (!change->rejected_config.empty()) heard_.back() += ", rejected";
+    }
+    if (const auto* observed = std::get_if<Observed>(&event)) {
+      published_ = *std::get<Shared<Group>>(observed->object);
+      heard_.push_back("max " + std::to_string(published_.max_size));
+    }
+    if (const auto* notice = std::get_if<Notice>(&event)) {
+      notice_ = notice->text;
+      heard_.push_back(notice->event_reason);
+    }
+  }
+
+  Group given_;
+  Lines heard_;
+};
+
+std::string for_all(const std::string& keys) { return document("- {match: {name: '*'}, " + keys + "}"); }
+
+TEST_F(Ruled, PublishesNothingUntilTheConfigMapIsListed) {
+  give(pool());
+  inner_sink_->publish(SourceChanged{Source::Groups, SourceState::Live});
+  provider_.config_state_changed(SourceState::Unavailable, "forbidden");
+  EXPECT_EQ(heard(), (Lines{"Loading", "Unavailable"}));
+  provider_.config_changed(for_all("max: 7"));
+  provider_.config_state_changed(SourceState::Live, "");
+  EXPECT_EQ(heard(), (Lines{"max 7", "Live"}));
+  EXPECT_EQ(fresh(), published_);
+}
+
+TEST_F(Ruled, IsStaleWhileItsWatchIsAndResyncsInOrder) {
+  go_live(std::nullopt);
+  EXPECT_EQ(published_, pool());
+  heard();
+  provider_.config_state_changed(SourceState::Stale, "broken");
+  EXPECT_NE(fresh().cannot_shrink, "");
+  provider_.config_state_changed(SourceState::Live, "");
+  EXPECT_EQ(heard(), (Lines{"Stale", "Live"}));
+  provider_.resync();
+  EXPECT_EQ(heard(), (Lines{"Loading", "max 3", "Live"}));
+}
+
+TEST_F(Ruled, ABadEditKeepsTheLastGoodVersion) {
+  go_live(for_all("max: 7, pause: growing"));
+  heard();
+  provider_.config_changed(for_all("max: many"));
+  provider_.config_changed(for_all("max: many"));
+  EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "Live, rejected"}));
+  EXPECT_EQ(fresh().max_size, 7);
+  EXPECT_NE(fresh().cannot_grow, "");
+  provider_.remind();
+  provider_.config_changed(std::nullopt);
+  provider_.remind();
+  EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "max 3", "Live"}));
+}
+
+TEST_F(Ruled, ARejectionOutlastsTheProvidersNewsAndAResync) {
+  go_live("rules: [");
+  EXPECT_EQ(heard(), (Lines{"Loading", "GroupConfigMapInvalid", "max 3", "Live, rejected"}));
+  inner_sink_->publish(SourceChanged{Source::Groups, SourceState::Stale});
+  provider_.resync();
+  EXPECT_EQ(heard(), (Lines{"Stale, rejected", "Loading, rejected", "max 3", "Live, rejected"}));
+}
+
+TEST_F(Ruled, TellsWhatEachAcceptedEditChanges) {
+  go_live(std::nullopt);
+  for (const char* keys : {"max: 0, pause: growing", "pause: shrink", "price: 1"})
+    provider_.config_changed(for_all(keys));
+  const std::string group = pool().id.value;
+  EXPECT_EQ(provider_.edits, (std::vector<Lines>{{group + ": max 3 to 0, growth paused"},
+                                                 {group + ": max 0 to 3, growth resumed, prices changed"}}));
+}
+
+TEST_F(Ruled, BadFromTheStartItGrowsButDoesNotShrink) {
+  go_live("rules: [");
+  EXPECT_EQ(published_.cannot_grow, "");
+  EXPECT_NE(published_.cannot_shrink, "");
+  EXPECT_EQ(fresh(), published_);
+  provider_.config_changed("version: 1");
+  EXPECT_EQ(published_, pool());
+}
+
+TEST_F(Ruled, AnEditThatInvertsTheProvidersBoundsWaitsForThemToChange) {
+  go_live(std::nullopt);
+  provider_.config_changed(for_all("min: 5"));
+  EXPECT_TRUE(notice_.ends_with(
+      "line 3: min: group MachineDeployment/fleet/gpu-a would have min 5 above max 3; give both in this rule"));
+  EXPECT_EQ(published_, pool());
+  give(pool("gpu-a", 0, 6));
+  EXPECT_EQ(published_.min_size, 5);
+
+  heard();
+  give(pool());
+  EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "max 3"}));
+  EXPECT_NE(fresh().problem, "");
+}
+
+TEST_F(Ruled, SaysThatARuleMatchesNoGroup) {
+  go_live(document("- match: {name: gpu-a}\n- match: {name: gpu-b}"));
+  EXPECT_EQ(heard().back(), "GroupRuleUnused");
+  EXPECT_NE(notice_.find("at line 4;"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace nodetide::overrides

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "test/simulation/storm/rng.hpp"
+#include "tools/nodetide/simulate/simulation.hpp"
+
+namespace nodetide::storm {
+
+// Changing demand, people, ailing groups, and blows to the process. Each seed has only some of the kinds.
+class FaultInjector {
+ public:
+  FaultInjector(Rng rng, simulated::World& world, simulated::Simulation& simulation);
+  FaultInjector(const FaultInjector&) = delete;
+  FaultInjector& operator=(const FaultInjector&) = delete;
+
+  // Strikes at random times, and just when nodetide is in the middle of something.
+  void start();
+  // Groups stay as they are, ailing or not.
+  void stop();
+  void add_workload();
+  // Mends all that nodetide cannot be expected to.
+  void heal();
+
+ private:
+  using Deed = void (FaultInjector::*)();
+
+  void strike_again();
+  void strike();
+  void react_to(const Command& command);
+  void say(const std::string& text) const { world_.history.remark(text); }
+  GroupId some_group();
+  // Empty if no group has one.
+  NodeName some_node();
+
+  void change_demand();
+  void resize_group();
+  void change_bounds();
+  void toggle_cordon();
+  void bind_pod();
+  void toggle_readiness();
+  void mark_machine();
+  void replace_machine();
+  void lose_node();
+  void slow_deletions();
+  void toggle_opt_out();
+  void lift_taint();
+  void leave_upstream_marks();
+  void roll_group();
+  void sicken_group();
+  void kill();
+  void stop_cleanly();
+  void pause();
+  void crash_actor();
+  void break_watch();
+
+  Rng rng_;
+  simulated::World& world_;
+  simulated::Simulation& simulation_;
+  std::vector<Deed> deeds_;
+  std::vector<ObjectName> workloads_;
+  // What nodetide is busy with, while a deed is aimed at that.
+  NodeName aimed_node_;
+  GroupId aimed_group_;
+  int bound_pods_ = 0;
+  bool active_ = false;
+  bool steps_clock_ = false;
+  int reactivity_ = 0;
+};
+
+}  // namespace nodetide::storm

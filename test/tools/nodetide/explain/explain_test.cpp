@@ -1,0 +1,145 @@
+#include "tools/nodetide/explain/explain.hpp"
+
+#include <gmock/gmock.h>
+
+#include "messages/model/text.hpp"
+#include "support/text/file.hpp"
+
+namespace nodetide::explain {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr Time noon{1'893'499'200s};
+
+Overview sample() {
+  const GroupId east("Pool/east/web");
+  const GroupId west("Pool/west/web");
+  const GroupId gpu("Pool/east/gpu");
+  const Reason too_large{Cause::DoesNotFit, "needs 64 cpu, the node offers 4"};
+  const Reason backed_off{Cause::GroupBackedOff, "it is backed off because of a quota", noon + 252s};
+  const Reason cooldown{Cause::Cooldown, "removals rest for 10m after growth", noon + 9min};
+  const std::vector<PodVerdict> pods{
+      {.pods = {{{"shop", "big-1"}}, {{"shop", "big-2"}}},
+       .reason = {Cause::NoGroupHelps},
+       .refusals = {{east, too_large}, {gpu, backed_off}, {west, too_large}}},
+      {.pods = {{{"shop", "small"}}}, .reason = {Cause::AwaitingMachine, "it waits for machine m1"}}};
+  const std::vector<NodeVerdict> nodes{
+      {NodeName("a"),
+       east,
+       {Cause::NotIdleLongEnough, "it must stay unneeded for 10m", noon + 1min},
+       noon - 9min,
+       0.25},
+      {NodeName("b"), east, {Cause::BudgetSpent, "pod shop/db is covered by budget db"}},
+      {NodeName("c"), east, {Cause::BeingRemoved, "it is empty"}, noon}};
+  return {.counts = {.ready = 3},
+          .unschedulable_pods = 3,
+          .planned_growth = noon,
+          .planned_shrink = noon,
+          .groups = {{.id = gpu, .max_size = 2, .growth_hold = backed_off},
+                     {.id = east, .max_size = 3, .target = 3, .cooldown = cooldown, .offers = Resources{4000}},
+                     {.id = west, .max_size = 5, .advised = 2, .offers = Resources{4000}}},
+          .pods = share(pods),
+          .nodes = share(nodes)};
+}
+
+std::string said(std::string_view subject, const Overview& overview = sample()) {
+  return render(answer(overview, parse_subject(subject), noon));
+}
+
+TEST(Explain, GivesEachGroupsRuleForAPod) {
+  EXPECT_EQ(said("pod/shop/big-1"), R"(Pod shop/big-1 is pending, and no group can grow for it.
+The same holds for 1 other pod like it.
+
+- It does not fit a new node of Pool/east/web, Pool/west/web: needs 64 cpu, the node offers 4.
+  This has no time limit.
+  Change the pod's requests or constraints, or add a group whose nodes meet them.
+
+- Group gpu cannot grow for it: it is backed off because of a quota.
+  This lapses in 4m12s, at 2030-01-01T12:04:12Z.
+  )" + std::string(remedy(Cause::GroupBackedOff)) +
+                                        "\n");
+}
+
+TEST(Explain, AnswersForEveryKindOfSubject) {
+  const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+      {"pod/shop/small", {"it waits for machine m1.", "should pass by itself"}},
+      {"pod/other/big", {"is not waiting for a node", "like name: shop/big-1, shop/big-2."}},
+      {"node/a", {"is unneeded", "25%", "unneeded for 9m", "lapses in 1m", "removals rest", "lapses in 9m"}},
+      {" nodes/b ", {"What keeps it: pod shop/db", "Loosen the disruption budget"}},
+      {"node/c", {"is leaving"}},
+      {"node/aa", {"There is no node aa."}},
+      {"group/gpu", {"Group Pool/east/gpu has size 0", "It cannot grow: it is backed off"}},
+      {"group/east/web", {"offer 4 cpu", "maximum size of 3", "It cannot shrink: removals rest", "Node b stays"}},
+      {"group/Pool/west/web", {"would grow it to 2", "It may grow"}},
+      {"group/web", {"Name one of these: Pool/east/web, Pool/west/web."}},
+      {"group/pu", {"manages no group pu", "It manages gpu, "}},
+      {"node/\x1b[2J\n", {"no node \\u001b[2J."}}};
+  for (const auto& [subject, pieces] : cases) {
+    for (const std::string& piece : pieces) EXPECT_THAT(said(subject), HasSubstr(piece));
+  }
+}
+
+TEST(Explain, TellsAdviceFromActionAndIgnoranceFromAbsence) {
+  Overview overview = sample();
+  overview.dry_run = true;
+  overview.planned_growth = overview.planned_shrink = std::nullopt;
+  EXPECT_THAT(said("node/c", overview), testing::AllOf(HasSubstr("would be removed"), HasSubstr("dry run")));
+  for (const char* subject : {"node/new", "pod/shop/new"}) EXPECT_THAT(said(subject, overview), HasSubstr("Ask again"));
+}
+
+TEST(Explain, RefusesAMalformedSubject) {
+  for (const char* subject : {"", "pod", "pod/a", "pod/a/", "pod//a", "pod/a/b/c", "node/", "node/a/b", "job/a"})
+    EXPECT_THROW(parse_subject(subject), InputError) << subject;
+}
+
+TEST(Explain, EveryRemedyIsASentenceWhoseFlagsExist) {
+  const std::string manual =
+      read_file(NODETIDE_SOURCE_DIR "/docs/flags.md") + read_file(NODETIDE_SOURCE_DIR "/docs/fleet.md");
+  for (const std::string_view name : split_list(enumerator_names(Cause{}))) {
+    Cause cause{};
+    ASSERT_TRUE(parse_name(name, cause));
+    EXPECT_TRUE(remedy(cause).ends_with('.')) << name;
+    for (const std::string_view word : split_list(remedy(cause), ' ')) {
+      if (!word.starts_with("--")) continue;
+      const std::string flag(word.substr(0, word.find_first_of("=,.)")));
+      EXPECT_NE(manual.find("`" + flag + "`"), std::string::npos) << flag;
+    }
+  }
+}
+
+TEST(Explain, DoesNotPromiseThatAStaleViewPasses) {
+  Overview overview = sample();
+  overview.removal_hold = Reason{Cause::StaleView, "the view of Budgets is not current: 403 Forbidden"};
+  EXPECT_THAT(said("group/gpu", overview),
+              testing::AllOf(HasSubstr("permission"), testing::Not(HasSubstr("by itself"))));
+}
+
+TEST(Explain, SpellsOutInvisibleCharactersAndNoOthers) {
+  EXPECT_THAT(
+      said("node/\u202e-\u202c\u200b\u2066\u2069\u00ad\ufeff\U000e0041 \u00e9\u05d0\u65e5\U0001f600."),
+      HasSubstr("\\u202e-\\u202c\\u200b\\u2066\\u2069\\u00ad\\ufeff\\udb40\\udc41 \u00e9\u05d0\u65e5\U0001f600."));
+}
+
+TEST(Status, ShowsParkedMachinesAndARejectedConfigMap) {
+  Overview overview = sample();
+  overview.counts.parked = overview.groups.front().counts.parked = 2;
+  overview.rejected_config = {"ConfigMap a/b is invalid"};
+  EXPECT_THAT(status_table(overview, noon),
+              testing::AllOf(HasSubstr("2 parked machines, 3 pending pods.\nConfigMap a/b is invalid.\n"),
+                             HasSubstr("LEAVING  PARKED"), HasSubstr("0        2       BackedOff")));
+  EXPECT_THAT(said("group/gpu", overview), testing::AllOf(HasSubstr(", 2 parked."), HasSubstr("a/b is invalid.")));
+}
+
+TEST(Status, IsATableOfGroups) {
+  EXPECT_EQ(status_table(sample(), noon), R"(3 of 3 nodes ready, 3 pending pods.
+
+GROUP          SIZE            MIN  MAX  READY  ARRIVING  UNNEEDED  LEAVING  GROWTH-HELD      REMOVAL-HELD
+gpu            0               0    2    0      0         0         0        BackedOff 4m12s  -
+Pool/east/web  3               0    3    0      0         0         0        AtMaximum        Cooldown 9m
+Pool/west/web  0 (would be 2)  0    5    0      0         0         0        -                -
+)");
+}
+
+}  // namespace
+}  // namespace nodetide::explain

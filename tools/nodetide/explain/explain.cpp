@@ -1,0 +1,216 @@
+#include "tools/nodetide/explain/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "messages/model/printable.hpp"
+#include "messages/model/text.hpp"
+#include "tools/nodetide/explain/phrases.hpp"
+
+namespace nodetide::explain {
+namespace {
+
+constexpr std::size_t most_names_offered = 10;
+
+Point point(std::string_view opening, const Reason& reason, Time now) {
+  const std::string_view detail = reason.detail.empty() ? name_of(reason.cause) : reason.detail;
+  return {reason, fmt::format("{}: {}.", opening, detail), lapse(reason, now), {}};
+}
+
+Explanation not_found(std::string headline) { return {.found = false, .headline = std::move(headline)}; }
+
+std::string some_of(std::vector<std::string> names) {
+  const std::size_t left_out = names.size() - std::min(names.size(), most_names_offered);
+  names.resize(names.size() - left_out);
+  return join(names, ", ") + (left_out > 0 ? fmt::format(" and {} more", left_out) : "");
+}
+
+// Groups that give the very same reason share a point, and like causes stand together.
+std::vector<Point> refusal_points(const Overview& overview, const std::vector<GroupRefusal>& refusals, Time now) {
+  std::map<std::tuple<Cause, std::string, std::optional<Time>>, std::vector<const GroupRefusal*>> alike;
+  for (const GroupRefusal& refusal : refusals)
+    alike[{refusal.reason.cause, refusal.reason.detail, refusal.reason.until}].push_back(&refusal);
+  const ShortNames short_names(overview);
+  std::vector<Point> points;
+  for (const auto& [key, members] : alike) {
+    std::vector<std::string> names;
+    std::vector<GroupId> ids;
+    for (const GroupRefusal* member : members) {
+      names.push_back(short_names.of(member->group));
+      ids.push_back(member->group);
+    }
+    const Reason& reason = members.front()->reason;
+    const bool one = ids.size() == 1;
+    std::string opening = fmt::format("{} {} cannot grow for it", one ? "Group" : "Groups", join(names, ", "));
+    if (reason.cause == Cause::DoesNotFit) opening = "It does not fit a new node of " + join(names, ", ");
+    points.push_back(point(opening, reason, now));
+    points.back().groups = std::move(ids);
+  }
+  return points;
+}
+
+Explanation about_pod(const Overview& overview, const std::string& name, Time now) {
+  const std::size_t slash = name.find('/');
+  const ObjectName id{name.substr(0, slash), name.substr(slash + 1)};
+  std::vector<std::string> namesakes;
+  for (const PodVerdict& verdict : *overview.pods) {
+    for (const PodRef& pod : verdict.pods) {
+      if (pod.id.name.starts_with(id.name) && pod.id != id) namesakes.push_back(pod.id.text());
+      if (pod.id != id) continue;
+      Explanation explanation = answer(overview, verdict, "Pod " + name, now);
+      if (const std::int64_t others = std::ssize(verdict.pods) - 1; others > 0)
+        explanation.facts.push_back(fmt::format("The same holds for {} like it.", counted(others, "other pod")));
+      return explanation;
+    }
+  }
+  if (!overview.planned_growth && overview.unschedulable_pods > 0)
+    return not_found("nodetide has not yet looked at the pending pods. Ask again in a moment.");
+  Explanation missing = not_found(fmt::format(
+      "Pod {} is not waiting for a node: it has one, the scheduler has not tried it yet, or it does not exist.", name));
+  if (!namesakes.empty()) missing.facts.push_back("Pending pods with a like name: " + some_of(namesakes) + ".");
+  return missing;
+}
+
+// What would still hold an unneeded node once its own reason has lapsed.
+void add_later_bars(Explanation& explanation, const Overview& overview, const NodeVerdict& verdict, Time now) {
+  const GroupSummary* group = find_group(overview, verdict.group);
+  if (group == nullptr || !verdict.idle_since || verdict.reason.cause == Cause::BeingRemoved) return;
+  for (const Reason& bar : shrink_bars(overview, *group)) {
+    if (bar.cause != verdict.reason.cause) explanation.points.push_back(point("Its group cannot shrink", bar, now));
+  }
+}
+
+Explanation about_node(const Overview& overview, const std::string& name, Time now) {
+  const auto found = std::ranges::lower_bound(*overview.nodes, NodeName(name), {}, &NodeVerdict::node);
+  if (found == overview.nodes->end() || found->node.value != name) {
+    if (!overview.planned_shrink) return not_found("nodetide has not yet looked at the nodes. Ask again in a moment.");
+    return not_found(fmt::format("There is no node {}. It may have been removed, or not have joined yet.", name));
+  }
+  const NodeVerdict& verdict = *found;
+  const bool leaving = verdict.reason.cause == Cause::BeingRemoved;
+  std::string_view state = verdict.idle_since ? "is unneeded, but stays for now" : "stays";
+  if (leaving) state = overview.dry_run && verdict.idle_since ? "would be removed" : "is leaving";
+  const std::string of_group = verdict.group.empty() ? "" : " of group " + ShortNames(overview).of(verdict.group);
+  Explanation explanation{.headline = fmt::format("Node {}{} {}.", name, of_group, state)};
+  if (verdict.utilization)
+    explanation.facts.push_back(fmt::format("Its pods request {}% of it.", std::lround(*verdict.utilization * 100)));
+  if (verdict.idle_since)
+    explanation.facts.push_back(fmt::format("It has been unneeded for {}.", span(now - *verdict.idle_since)));
+  explanation.points.push_back(point(leaving ? "Why it goes" : "What keeps it", verdict.reason, now));
+  add_later_bars(explanation, overview, verdict, now);
+  return explanation;
+}
+
+std::string describe_members(const GroupSummary& group) {
+  const NodeCounts& counts = group.counts;
+  const std::vector<std::pair<int, std::string_view>> kinds{
+      {group.arriving, "on the way in"}, {counts.unready, "unready"}, {counts.leaving, "leaving"},
+      {counts.overdue, "overdue"},       {counts.failed, "failed"},   {counts.missing, "whose node has vanished"},
+      {counts.parked, "parked"},         {group.unneeded, "unneeded"}};
+  std::string text = fmt::format("Its machines: {} ready", counts.ready);
+  for (const auto& [count, kind] : kinds) {
+    if (count > 0) text += fmt::format(", {} {}", count, kind);
+  }
+  return text + ".";
+}
+
+// One point for each cause that keeps some of the group's nodes, unless the group's own bars have said it.
+void add_kept_nodes(Explanation& explanation, const Overview& overview, const GroupId& group, Time now) {
+  std::map<Cause, std::vector<const NodeVerdict*>> kept;
+  for (const NodeVerdict& verdict : *overview.nodes) {
+    if (verdict.group == group) kept[verdict.reason.cause].push_back(&verdict);
+  }
+  kept.erase(Cause::BeingRemoved);
+  for (const Point& said : explanation.points) kept.erase(said.reason.cause);
+  for (const auto& [cause, nodes] : kept) {
+    const std::string& first = nodes.front()->node.value;
+    const std::string opening = nodes.size() == 1 ? fmt::format("Node {} stays", first)
+                                                  : fmt::format("{} nodes stay as {} does", nodes.size(), first);
+    explanation.points.push_back(point(opening, nodes.front()->reason, now));
+  }
+}
+
+Explanation describe_group(const Overview& overview, const GroupSummary& group, Time now) {
+  Explanation explanation{.headline = fmt::format("Group {} has size {}; its bounds are {} and {}.", group.id.value,
+                                                  group.target, group.min_size, group.max_size),
+                          .facts = {describe_members(group)}};
+  if (group.offers) {
+    explanation.facts.push_back(
+        fmt::format("A new node should offer {}, going by {}.", describe_resources(*group.offers),
+                    group.taught_by.empty() ? "its provider" : "node " + group.taught_by.value));
+  }
+  if (group.advised) explanation.facts.push_back(fmt::format("nodetide would grow it to {}.", *group.advised));
+  for (const Reason& bar : growth_bars(overview, group))
+    explanation.points.push_back(point("It cannot grow", bar, now));
+  if (explanation.points.empty()) explanation.facts.emplace_back("It may grow when a pending pod needs it.");
+  for (const Reason& bar : shrink_bars(overview, group))
+    explanation.points.push_back(point("It cannot shrink", bar, now));
+  add_kept_nodes(explanation, overview, group.id, now);
+  return explanation;
+}
+
+Explanation about_group(const Overview& overview, const std::string& name, Time now) {
+  if (const GroupSummary* exact = find_group(overview, GroupId(name))) return describe_group(overview, *exact, now);
+  const ShortNames short_names(overview);
+  const GroupSummary* match = nullptr;
+  std::vector<std::string> matches;
+  std::vector<std::string> all;
+  for (const GroupSummary& group : overview.groups) {
+    all.push_back(short_names.of(group.id));
+    if (!group.id.value.ends_with("/" + name)) continue;
+    match = &group;
+    matches.push_back(group.id.value);
+  }
+  if (matches.size() == 1) return describe_group(overview, *match, now);
+  if (!matches.empty())
+    return not_found(fmt::format("Several groups are called {}. Name one of these: {}.", name, some_of(matches)));
+  Explanation missing = not_found(fmt::format("nodetide manages no group {}.", name));
+  missing.facts.push_back(all.empty() ? "It manages none at all." : "It manages " + some_of(all) + ".");
+  missing.facts.emplace_back(remedy(Cause::GroupGone));
+  return missing;
+}
+
+Explanation look_up(const Overview& overview, const Subject& subject, Time now) {
+  if (subject.kind == Kind::Pod) return about_pod(overview, subject.name, now);
+  return (subject.kind == Kind::Node ? about_node : about_group)(overview, subject.name, now);
+}
+
+}  // namespace
+
+Subject parse_subject(std::string_view text) {
+  text = trim(text);
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const std::string_view kind = text.substr(0, slash);
+  const std::string name(text.substr(std::min(slash + 1, text.size())));
+  const auto slashes = std::ranges::count(name, '/');
+  if (!name.empty() && !name.starts_with('/') && !name.ends_with('/')) {
+    if ((kind == "pod" || kind == "pods") && slashes == 1) return {Kind::Pod, name};
+    if ((kind == "node" || kind == "nodes") && slashes == 0) return {Kind::Node, name};
+    if (kind == "group" || kind == "groups") return {Kind::Group, name};
+  }
+  throw InputError(
+      fmt::format("cannot explain '{}'; write pod/NAMESPACE/NAME, node/NAME or group/NAME", printable(text)));
+}
+
+Explanation answer(const Overview& overview, const PodVerdict& verdict, std::string_view who, Time now) {
+  Explanation explanation{.points = refusal_points(overview, verdict.refusals, now)};
+  const bool refused = !explanation.points.empty();
+  explanation.headline = fmt::format("{} is pending{}.", who, refused ? ", and no group can grow for it" : "");
+  if (!refused) explanation.points.push_back(point("Why", verdict.reason, now));
+  if (overview.growth_hold && overview.growth_hold->cause != verdict.reason.cause)
+    explanation.points.push_back(point("No group grows just now", *overview.growth_hold, now));
+  return explanation;
+}
+
+Explanation answer(const Overview& overview, const Subject& subject, Time now) {
+  Explanation explanation = look_up(overview, subject, now);
+  if (overview.dry_run && explanation.found)
+    explanation.facts.emplace_back("This is a dry run: nodetide only says what it would do.");
+  for (const std::string& rejection : overview.rejected_config) explanation.facts.push_back(rejection + ".");
+  return explanation;
+}
+
+}  // namespace nodetide::explain

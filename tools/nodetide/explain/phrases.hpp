@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/protocol/overview.hpp"
+
+namespace nodetide::explain {
+
+// Each group's id after its last slash, or the whole id if another ends in the same way.
+class ShortNames {
+ public:
+  explicit ShortNames(const Overview& overview);
+  [[nodiscard]] std::string of(const GroupId& group) const;
+
+ private:
+  std::map<std::string, int> uses_;
+};
+
+// Null if there is none.
+const GroupSummary* find_group(const Overview& overview, const GroupId& id);
+
+// Why the group does not grow, or does not shrink, just now, its bounds included. The weightiest comes first.
+std::vector<Reason> growth_bars(const Overview& overview, const GroupSummary& group);
+std::vector<Reason> shrink_bars(const Overview& overview, const GroupSummary& group);
+
+// To the second, and never negative: "4m12s".
+std::string span(Duration duration);
+// A sentence that says when the reason lapses.
+std::string lapse(const Reason& reason, Time now);
+// Lines of aligned cells, from rows of equal length.
+std::string columns(const std::vector<std::vector<std::string>>& rows);
+// "4 cpu, 16Gi memory".
+std::string describe_resources(const Resources& resources);
+
+}  // namespace nodetide::explain

@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/model/printable.hpp"
+#include "messages/model/text.hpp"
+#include "tools/nodetide/explain/explain.hpp"
+#include "tools/nodetide/explain/phrases.hpp"
+
+namespace nodetide::explain {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::string bar_cell(const std::vector<Reason>& bars, Time now) {
+  if (bars.empty()) return "-";
+  const Reason& bar = bars.front();
+  std::string_view cause = name_of(bar.cause);
+  if (cause.starts_with("Group")) cause.remove_prefix(5);
+  return std::string(cause) + (bar.until ? " " + span(*bar.until - now) : "");
+}
+
+}  // namespace
+
+std::string columns(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], row[at].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t at = 0; at + 1 < row.size(); ++at) text += fmt::format("{:<{}}  ", row[at], widths[at]);
+    text += row.back() + "\n";
+  }
+  return text;
+}
+
+std::string render(const Explanation& explanation) {
+  std::string text = printable(explanation.headline) + "\n";
+  for (const std::string& fact : explanation.facts) text += printable(fact) + "\n";
+  const std::vector<Point>& points = explanation.points;
+  const auto same_advice = [&](std::size_t at) {
+    return at + 1 < points.size() && points[at].reason.cause == points[at + 1].reason.cause &&
+           points[at].lapse == points[at + 1].lapse;
+  };
+  for (std::size_t at = 0; at < points.size(); ++at) {
+    if (at == 0 || !same_advice(at - 1)) text += "\n";
+    text += "- " + printable(points[at].text) + "\n";
+    if (!same_advice(at)) text += fmt::format("  {}\n  {}\n", points[at].lapse, remedy(points[at].reason.cause));
+  }
+  return text;
+}
+
+std::string status_table(const Overview& overview, Time now) {
+  const int parked = overview.counts.parked;
+  std::string text =
+      fmt::format("{} of {} ready, {}{}{}.\n", overview.counts.ready, counted(overview.counts.registered(), "node"),
+                  parked > 0 ? counted(parked, "parked machine") + ", " : "",
+                  counted(overview.unschedulable_pods, "pending pod"), overview.dry_run ? "; this is a dry run" : "");
+  for (const std::string& rejection : overview.rejected_config) text += fmt::format("{}.\n", printable(rejection));
+  if (overview.growth_hold) text += fmt::format("No group grows: {}.\n", printable(overview.growth_hold->detail));
+  if (overview.removal_hold) text += fmt::format("No node is removed: {}.\n", printable(overview.removal_hold->detail));
+  if (overview.groups.empty()) return text + fmt::format("No group is managed. {}\n", remedy(Cause::GroupGone));
+
+  const ShortNames names(overview);
+  std::vector<Row> rows{{"GROUP", "SIZE", "MIN", "MAX", "READY", "ARRIVING", "UNNEEDED", "LEAVING"}};
+  if (parked > 0) rows.front().emplace_back("PARKED");
+  rows.front().insert(rows.front().end(), {"GROWTH-HELD", "REMOVAL-HELD"});
+  for (const GroupSummary& group : overview.groups) {
+    Row& row = rows.emplace_back();
+    row.push_back(printable(names.of(group.id)));
+    row.push_back(std::to_string(group.target) + (group.advised ? fmt::format(" (would be {})", *group.advised) : ""));
+    for (const int number :
+         {group.min_size, group.max_size, group.counts.ready, group.arriving, group.unneeded, group.removing})
+      row.push_back(std::to_string(number));
+    if (parked > 0) row.push_back(std::to_string(group.counts.parked));
+    row.push_back(bar_cell(growth_bars(overview, group), now));
+    row.push_back(bar_cell(shrink_bars(overview, group), now));
+  }
+  return text + "\n" + columns(rows);
+}
+
+}  // namespace nodetide::explain

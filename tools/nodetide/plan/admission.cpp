@@ -1,0 +1,191 @@
+#include "tools/nodetide/plan/admission.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide::plan {
+namespace {
+
+bool belongs_to(const Pod& pod, const Workload& workload) {
+  const Owner& owner = pod.shape->owner;
+  if (workload.kind == "Pod") return pod.name == workload.id.name;
+  if (workload.kind != "Deployment") return owner == workload.shape.owner;
+  const std::string* hash = pod.shape->labels.find("pod-template-hash");
+  return hash != nullptr && owner == Owner{OwnerKind::ReplicaSet, workload.id.name + "-" + *hash};
+}
+
+template <class Items>
+bool includes_all(const Items& whole, const Items& part) {
+  return std::all_of(part.begin(), part.end(),
+                     [&](const auto& item) { return std::find(whole.begin(), whole.end(), item) != whole.end(); });
+}
+
+// Controllers and admission add labels, tolerations and claims, so a live pod may have more of those.
+bool schedules_alike(const PodShape& live, const PodShape& wanted) {
+  const auto needs = [](const PodShape& s) {
+    return std::tie(s.requests, s.host_ports, s.node_selector, s.node_affinity, s.affinity, s.anti_affinity, s.spread,
+                    s.disks, s.priority, s.scheduler);
+  };
+  return needs(live) == needs(wanted) && includes_all(live.labels, wanted.labels) &&
+         includes_all(live.tolerations, wanted.tolerations) && includes_all(live.claims, wanted.claims);
+}
+
+class Admission {
+ public:
+  Admission(const Workload& workload, const Submission& submission, Capture& capture)
+      : workload_(workload),
+        submission_(submission),
+        capture_(capture),
+        pods_(capture.objects[Source::Pods]),
+        shape_(workload.shape),
+        result_{.workload = &workload} {}
+
+  Admitted run() {
+    std::vector<Shared<Pod>> present = present_pods();
+    result_.pods_before = static_cast<int>(present.size());
+    result_.pods_after = wanted_pods();
+    resolve_priority(present);
+    if (!result_.rejection.empty()) return std::move(result_);
+    if (workload_.gated) note("it is planned as if its scheduling gates were lifted");
+
+    for (const Shared<Pod>& pod : present) pods_.erase(pod->id());
+    std::erase_if(present, [&](const Shared<Pod>& pod) { return !schedules_alike(*pod->shape, shape_); });
+    if (std::ssize(present) < result_.pods_before) note("its present pods are replaced, and their room counts as free");
+    std::erase_if(shape_.claims, [&](const ClaimUse& use) { return !constrains(use); });
+    fill(present);
+    return std::move(result_);
+  }
+
+ private:
+  void note(std::string text) {
+    if (std::ranges::find(result_.notes, text) == result_.notes.end()) result_.notes.push_back(std::move(text));
+  }
+
+  // Those with a node come first, since a controller that shrinks deletes the others first.
+  [[nodiscard]] std::vector<Shared<Pod>> present_pods() const {
+    std::vector<Shared<Pod>> present;
+    const std::string& space = workload_.id.space;
+    for (auto entry = pods_.lower_bound({space, ""}); entry != pods_.end() && entry->first.space == space; ++entry) {
+      const auto& pod = std::get<Shared<Pod>>(entry->second);
+      if (!pod->deleted && belongs_to(*pod, workload_)) present.push_back(pod);
+    }
+    std::ranges::sort(present, {}, [](const Shared<Pod>& pod) { return std::pair(pod->node.empty(), pod->name); });
+    return present;
+  }
+
+  int wanted_pods() {
+    if (workload_.kind == "Job" && result_.pods_before == 0 && workload_.replicas != 0 &&
+        capture_.objects[Source::Jobs].contains(workload_.id)) {
+      note("it exists and has no pods; if it has finished, it runs again only once it is deleted");
+    }
+    // Such a number is often left to a HorizontalPodAutoscaler.
+    return workload_.replicas.value_or(std::max(result_.pods_before, 1));
+  }
+
+  void resolve_priority(const std::vector<Shared<Pod>>& present) {
+    if (!workload_.priority_class) return;
+    const std::string& name = *workload_.priority_class;
+    PriorityClasses classes = submission_.priority_classes;
+    classes.merge(capture_.priority_classes.value_or(
+        PriorityClasses{{"system-cluster-critical", {2'000'000'000}}, {"system-node-critical", {2'000'001'000}}}));
+    if (const auto found = classes.find(name); found != classes.end()) {
+      shape_.priority = found->second.value;
+      shape_.may_preempt = found->second.preempts;
+    } else if (!capture_.priority_classes) {
+      if (!present.empty()) shape_.priority = present.front()->shape->priority;
+      if (name.empty()) return;
+      note(fmt::format("PriorityClass {} is taken to be priority {}, because priorityclasses may not be listed", name,
+                       shape_.priority));
+    } else if (!name.empty()) {
+      result_.rejection = fmt::format("there is no PriorityClass {}; create it first", name);
+    }
+  }
+
+  // False if the pod is planned without this claim.
+  bool provide(ClaimRequest request) {
+    Claim& claim = request.claim;
+    if (capture_.objects[Source::Claims].contains(claim.id)) return true;
+    if (request.takes_default_class) claim.storage_class = capture_.default_storage_class;
+    const Capture::Table& classes = capture_.objects[Source::StorageClasses];
+    const auto found = classes.find({"", claim.storage_class});
+    const bool at_once = found != classes.end() && !std::get<Shared<StorageClass>>(found->second)->waits_for_consumer;
+    if (at_once && claim.volume.empty()) {
+      note(fmt::format("storage class {} places volumes by itself, so the plan does not know where they would be",
+                       claim.storage_class));
+      return false;
+    }
+    claim.bound = !claim.volume.empty();
+    claim.uid = Uid("planned/" + claim.id.text());
+    capture_.objects[Source::Claims][claim.id] = share(claim);
+    return true;
+  }
+
+  bool constrains(const ClaimUse& use) {
+    const auto found = submission_.claims.find({workload_.id.space, use.name});
+    return found == submission_.claims.end() || provide(found->second);
+  }
+
+  [[nodiscard]] bool has_fixed_names() const { return workload_.kind == "Pod" || workload_.kind == "StatefulSet"; }
+
+  [[nodiscard]] std::string pod_name(int index) const {
+    if (workload_.kind == "Pod") return workload_.id.name;
+    if (has_fixed_names()) return fmt::format("{}-{}", workload_.id.name, workload_.first_ordinal + index);
+    // No real pod has such a name.
+    return fmt::format("{}-{}+{}", workload_.id.name, workload_.kind, index);
+  }
+
+  Shared<PodShape> shape_with_claims(const std::string& pod) {
+    PodShape shape = shape_;
+    for (ClaimRequest request : workload_.claim_templates) {
+      std::string& name = request.claim.id.name;
+      name = request.ephemeral ? fmt::format("{}-{}", pod, name) : fmt::format("{}-{}", name, pod);
+      if (provide(request)) shape.claims.push_back({name, request.ephemeral});
+    }
+    return seal(std::move(shape));
+  }
+
+  void fill(const std::vector<Shared<Pod>>& keepable) {
+    const Shared<PodShape> common = seal(shape_);
+    for (int index = 0; index < result_.pods_after; ++index) {
+      const std::string name = pod_name(index);
+      const auto kept = has_fixed_names()
+                            ? std::ranges::find_if(keepable, [&](const Shared<Pod>& pod) { return pod->name == name; })
+                            : std::ranges::next(keepable.begin(), index, keepable.end());
+      const Shared<Pod> pod =
+          kept != keepable.end()
+              ? *kept
+              : share(Pod{.name = name,
+                          .uid = Uid("planned/" + workload_.id.space + "/" + name),
+                          .shape = workload_.claim_templates.empty() ? common : shape_with_claims(name),
+                          .scheduling = workload_.node.empty() ? Scheduling::Unschedulable : Scheduling::Bound,
+                          .node = workload_.node,
+                          .created = capture_.time});
+      if (kept == keepable.end() && !workload_.node.empty()) {
+        note(fmt::format("it names node {} and so passes the scheduler by; whether it fits is not checked",
+                         workload_.node.value));
+      }
+      pods_[pod->id()] = pod;
+      result_.pods.push_back(pod);
+    }
+  }
+
+  const Workload& workload_;
+  const Submission& submission_;
+  Capture& capture_;
+  Capture::Table& pods_;
+  PodShape shape_;
+  Admitted result_;
+};
+
+}  // namespace
+
+std::vector<Admitted> admit(const Submission& submission, Capture& capture) {
+  std::vector<Admitted> admitted;
+  admitted.reserve(submission.workloads.size());
+  for (const Workload& workload : submission.workloads)
+    admitted.push_back(Admission(workload, submission, capture).run());
+  return admitted;
+}
+
+}  // namespace nodetide::plan

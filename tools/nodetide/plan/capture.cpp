@@ -1,0 +1,153 @@
+#include "tools/nodetide/plan/capture.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "messages/model/text.hpp"
+#include "providers/kubernetes/fields.hpp"
+#include "support/clock.hpp"
+
+namespace nodetide::plan {
+namespace {
+
+using kubernetes::JsonValue;
+
+bool is_indispensable(Source source) {
+  return source == Source::Pods || source == Source::Nodes || source == Source::Groups;
+}
+
+class Collector final : public EventSink {
+ public:
+  explicit Collector(std::vector<std::unique_ptr<Feed>> feeds) : feeds_(std::move(feeds)) {
+    for (std::size_t index = 0; index < source_count; ++index) states_.push_back({static_cast<Source>(index)});
+  }
+
+  Capture collect(Duration patience) {
+    for (const auto& feed : feeds_) feed->start(*this);
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, patience,
+                      [&] { return std::ranges::none_of(states_, is_due) || std::ranges::any_of(states_, is_fatal); });
+    if (const auto fatal = std::ranges::find_if(states_, is_fatal); fatal != states_.end()) {
+      throw std::runtime_error(
+          fmt::format("{} cannot be read, and no plan can do without them: {}", name_of(fatal->source), fatal->detail));
+    }
+    if (const auto late = std::ranges::find_if(states_, is_due); late != states_.end()) {
+      throw std::runtime_error(fmt::format("{} were not read in time ({}); check the connection, or raise --timeout",
+                                           name_of(late->source), late->detail.empty() ? "no answer" : late->detail));
+    }
+    for (const SourceChanged& source : states_) {
+      if (source.state == SourceState::Live) continue;
+      capture_.unavailable.insert(source.source);
+      capture_.notes.push_back(fmt::format("the plan is made without {}: {}", name_of(source.source), source.detail));
+    }
+    return std::exchange(capture_, {});
+  }
+
+  void publish(Event event) override {
+    const std::lock_guard lock(mutex_);
+    std::visit(Overloaded{[&](const Observed& seen) { capture_.objects[seen.source][seen.name] = seen.object; },
+                          [&](const Gone& gone) { capture_.objects[gone.source].erase(gone.name); },
+                          [&](const Notice& notice) { capture_.notes.push_back(notice.text); },
+                          [&](const SourceChanged& change) {
+                            states_.at(static_cast<std::size_t>(change.source)) = change;
+                            changed_.notify_all();
+                          },
+                          [](const auto&) {}},
+               event);
+  }
+
+ private:
+  static bool is_due(const SourceChanged& source) {
+    return source.state == SourceState::Loading || source.state == SourceState::Stale;
+  }
+  static bool is_fatal(const SourceChanged& source) {
+    return source.state == SourceState::Unavailable && is_indispensable(source.source);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<SourceChanged> states_;
+  Capture capture_;
+  // Last, so that their threads have ended before the rest goes.
+  std::vector<std::unique_ptr<Feed>> feeds_;
+};
+
+// False if the user may not list them.
+bool read_items(kubernetes::Client& client, const std::string& path, Duration patience,
+                kubernetes::Visit<JsonValue> visit) {
+  try {
+    const std::string list = client.call({.path = path, .timeout = std::max<Duration>(patience, 1ms)});
+    kubernetes::JsonReader reader;
+    const auto read_list = [&](JsonValue root) {
+      root.member("items", [&](JsonValue items) { items.elements(visit); });
+    };
+    return reader.read(list, read_list).empty();
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Denied || error.failure() == CallFailure::NotFound) return false;
+    throw;
+  }
+}
+
+std::optional<PriorityClasses> list_priority_classes(kubernetes::Client& client, Duration patience) {
+  PriorityClasses classes;
+  const auto read_class = [&](JsonValue item) {
+    std::string name;
+    PriorityClass found;
+    bool is_default = false;
+    item.members([&](std::string_view key, JsonValue value) {
+      if (key == "metadata") name = value.text_at("name");
+      if (key == "value") found.value = value.integer32();
+      if (key == "preemptionPolicy") found.preempts = value.text() != "Never";
+      if (key == "globalDefault") is_default = value.boolean();
+    });
+    classes[name] = found;
+    if (is_default && (!classes.contains("") || found.value < classes[""].value)) classes[""] = found;
+  };
+  if (!read_items(client, "/apis/scheduling.k8s.io/v1/priorityclasses", patience, read_class)) return std::nullopt;
+  return classes;
+}
+
+// Of several, the API server takes the newest.
+std::string find_default_storage_class(kubernetes::Client& client, Duration patience) {
+  std::string name;
+  Time newest;
+  read_items(client, "/apis/storage.k8s.io/v1/storageclasses", patience, [&](JsonValue item) {
+    kubernetes::Metadata metadata;
+    bool is_default = false;
+    const auto annotation = [&](std::string_view key, JsonValue value) {
+      if (key.ends_with("kubernetes.io/is-default-class") && value.text() == "true") is_default = true;
+    };
+    kubernetes::read_object(item, metadata, {.annotation = annotation});
+    if (!is_default || (!name.empty() && metadata.created <= newest)) return;
+    name = metadata.name;
+    newest = metadata.created;
+  });
+  return name;
+}
+
+}  // namespace
+
+Capture capture_cluster(kubernetes::Client& client, std::vector<std::unique_ptr<Feed>> feeds, Duration patience) {
+  const Duration deadline = uptime() + patience;
+  const auto left = [&] { return deadline - uptime(); };
+  try {
+    // Watches would go on trying until the time is up.
+    client.call({.path = "/api", .timeout = patience});
+    std::optional<PriorityClasses> priority_classes = list_priority_classes(client, left());
+    std::string storage_class = find_default_storage_class(client, left());
+    Capture capture = Collector(std::move(feeds)).collect(left());
+    capture.time = LiveClock().now();
+    capture.priority_classes = std::move(priority_classes);
+    capture.default_storage_class = std::move(storage_class);
+    std::ranges::sort(capture.notes);
+    return capture;
+  } catch (const CallError& error) {
+    throw std::runtime_error(
+        fmt::format("cannot read the cluster: {}; check --kubeconfig and the connection", error.what()));
+  }
+}
+
+}  // namespace nodetide::plan

@@ -1,0 +1,86 @@
+#include "tools/nodetide/plan/command.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/model/text.hpp"
+#include "providers/kubernetes/cluster.hpp"
+#include "providers/overrides/watched.hpp"
+#include "support/environment.hpp"
+#include "support/text/file.hpp"
+#include "tools/nodetide/plan/forecast.hpp"
+#include "tools/nodetide/run/provider_setup.hpp"
+
+namespace nodetide {
+namespace {
+
+plan::Submission read_submission(const std::vector<std::string>& files, const std::string& space) {
+  plan::Submission submission;
+  for (const std::string& file : files) {
+    const bool piped = file == "-";
+    plan::read_manifests(read_file(piped ? "/dev/stdin" : file), piped ? "standard input" : file, space, submission);
+  }
+  if (!submission.workloads.empty()) return submission;
+  const std::string others = submission.skipped.empty() ? "" : ", only " + join(submission.skipped, ", ");
+  throw InputError(fmt::format("there is no Deployment, StatefulSet, Job or Pod to plan{:.500}", others));
+}
+
+// Unlike the autoscaler, this command mostly runs on a workstation.
+void find_kubeconfig(kubernetes::ClientOptions& client) {
+  if (!client.kubeconfig.empty() || !client.url.empty()) return;
+  client.kubeconfig = environment_variable("KUBECONFIG");
+  if (client.kubeconfig.find(':') != std::string::npos) {
+    throw InputError("KUBECONFIG lists several files; choose one with --kubeconfig=FILE");
+  }
+  if (!client.kubeconfig.empty() || !environment_variable("KUBERNETES_SERVICE_HOST").empty()) return;
+  const std::string home = environment_variable("HOME");
+  if (home.empty()) throw InputError("plan needs a cluster; give --kubeconfig=FILE");
+  client.kubeconfig = home + "/.kube/config";
+}
+
+plan::Capture read_cluster(Options options, Duration patience) {
+  options.client.read_only = true;
+  find_kubeconfig(options.client);
+  kubernetes::Client workload(options.client);
+  overrides::check_prices(options.settings, workload, {options.space, options.group_config_map});
+  ProviderSetup provider(options, workload);
+  std::vector<std::unique_ptr<Feed>> feeds;
+  feeds.push_back(kubernetes::make_cluster_feed(workload, options.settings));
+  feeds.push_back(provider.make(ProviderSetup::Use::OneLook));
+  return plan::capture_cluster(workload, std::move(feeds), patience);
+}
+
+}  // namespace
+
+int plan_manifests(const std::vector<std::string>& arguments) {
+  std::vector<std::string> files;
+  std::string output = "text";
+  std::string space = "default";
+  std::string timeout = "1m";
+  const Options options = parse_flags_over({"--cloud-provider=clusterapi"}, arguments,
+                                           {{.name = "filename", .letter = 'f', .texts = &files},
+                                            {.name = "output", .letter = 'o', .text = &output},
+                                            {.name = "default-namespace", .letter = 'n', .text = &space},
+                                            {.name = "timeout", .text = &timeout}});
+  if (files.empty() || !options.words.empty())
+    throw InputError("plan takes each file after -f: nodetide plan -f FILE [flags]");
+  if (output != "text" && output != "json") throw InputError(fmt::format("-o {}: use text or json", output));
+  const Duration patience = parse_duration(timeout).value_or(0s);
+  if (patience <= 0s || patience > 1h)
+    throw InputError(fmt::format("--timeout={}: give a duration such as 30s, up to 1h", timeout));
+  require_provider(options);
+  validate_provider(options);
+  start_logging(options);
+
+  const plan::Submission submission = read_submission(files, space);
+  if (options.validate) {
+    fmt::print("The flags and the manifests are valid. Nothing was contacted.\n");
+    return 0;
+  }
+  const plan::Forecast forecast =
+      plan::make_forecast(read_cluster(options, patience), submission, settings_for_provider(options), options.limits,
+                          options.seed.value_or(Seed(1)));
+  fmt::print("{}", output == "json" ? plan::forecast_json(forecast) : plan::forecast_text(forecast));
+  return 0;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "messages/protocol/overview.hpp"
+#include "tools/nodetide/plan/capture.hpp"
+
+// The names of these records' fields are the keys of `nodetide plan -o json`.
+namespace nodetide::plan {
+
+// clang-format off
+NODETIDE_ENUM(Fate,
+  HasNode,    // It runs already, or names its node.
+  FitsToday,
+  NeedsNode,  // Of a group, which is bought for it or is already on its way.
+  Pending,
+  Rejected);  // By the API server.
+// clang-format on
+
+struct Refusal {
+  GroupId group;
+  Cause cause = Cause::None;
+  std::string detail;
+  NODETIDE_RECORD(Refusal, group, cause, detail);
+};
+
+// What would become of some pods of one workload.
+struct Prospect {
+  Fate fate = Fate::Pending;
+  int pods = 0;
+  GroupId group;
+  Cause cause = Cause::None;
+  std::string detail;
+  std::vector<Refusal> refusals;
+  NODETIDE_RECORD(Prospect, fate, pods, group, cause, detail, refusals);
+};
+
+struct WorkloadForecast {
+  std::string kind;
+  std::string name;
+  int pods_before = 0;
+  int pods_after = 0;
+  std::vector<Prospect> prospects;
+  std::vector<std::string> notes;
+  NODETIDE_RECORD(WorkloadForecast, kind, name, pods_before, pods_after, prospects, notes);
+};
+
+struct GroupForecast {
+  GroupId group;
+  int size = 0;
+  // Growth that is due without the files.
+  int due_anyway = 0;
+  // What the files add to that. Negative if they replace pods that are pending now.
+  int added = 0;
+  NODETIDE_RECORD(GroupForecast, group, size, due_anyway, added);
+};
+
+struct Forecast {
+  std::vector<WorkloadForecast> workloads;
+  // Only those that would grow, with or without the files.
+  std::vector<GroupForecast> groups;
+  std::vector<std::string> skipped;
+  std::vector<std::string> notes;
+  NODETIDE_RECORD(Forecast, workloads, groups, skipped, notes);
+};
+
+// Asks the core in a dry run twice, without the submission and with it. Touches nothing outside.
+Forecast make_forecast(Capture capture, const Submission& submission, Settings settings, const Limits& limits,
+                       Seed seed);
+
+std::string forecast_text(const Forecast& forecast);
+std::string forecast_json(const Forecast& forecast);
+
+}  // namespace nodetide::plan

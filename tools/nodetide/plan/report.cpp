@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/codec/json.hpp"
+#include "tools/nodetide/plan/forecast.hpp"
+
+namespace nodetide::plan {
+namespace {
+
+constexpr int report_version = 1;
+
+// Text from the cluster must not steer the terminal or forge a line.
+void add_line(std::string& report, std::string line) {
+  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+  report += line + "\n";
+}
+
+std::string prospect_text(const Prospect& prospect) {
+  const std::string pods = counted(prospect.pods, "pod");
+  switch (prospect.fate) {
+    case Fate::HasNode:
+      return fmt::format("{} already {} a node", pods, prospect.pods == 1 ? "has" : "have");
+    case Fate::FitsToday:
+      return pods + " would fit today's nodes";
+    case Fate::NeedsNode:
+      return fmt::format("{} would wait for a new node of {}", pods, prospect.group.value);
+    case Fate::Rejected:
+      return fmt::format("{} would be rejected: {}", pods, prospect.detail);
+    case Fate::Pending:
+      break;
+  }
+  return fmt::format("{} would stay pending: {}", pods, prospect.refusals.empty() ? prospect.detail : "no group helps");
+}
+
+void add_workload(std::string& report, const WorkloadForecast& workload) {
+  const std::string now = workload.pods_before > 0 ? fmt::format(" (now {})", workload.pods_before) : "";
+  add_line(report, fmt::format("{} {}: {}{}", workload.kind, workload.name, counted(workload.pods_after, "pod"), now));
+  for (const Prospect& prospect : workload.prospects) {
+    add_line(report, "  " + prospect_text(prospect));
+    for (const Refusal& refusal : prospect.refusals) {
+      add_line(report, fmt::format("    {}: {}", refusal.group.value, refusal.detail));
+    }
+  }
+  for (const std::string& note : workload.notes) add_line(report, "  Note: " + note);
+}
+
+std::string group_text(const GroupForecast& group) {
+  const std::string& id = group.group.value;
+  const int anyway = group.size + group.due_anyway;
+  if (group.added == 0) return fmt::format("{} is due to grow from {} to {} anyway.", id, group.size, anyway);
+  if (group.added < 0) {
+    return fmt::format("{} is due to grow from {} to {}, and would need {} fewer.", id, group.size, anyway,
+                       -group.added);
+  }
+  const std::string besides = group.due_anyway > 0 ? fmt::format(", besides {} due anyway", group.due_anyway) : "";
+  return fmt::format("{} would grow by {}{}: from {} to {}.", id, group.added, besides, group.size,
+                     anyway + group.added);
+}
+
+}  // namespace
+
+std::string forecast_text(const Forecast& forecast) {
+  std::string report;
+  for (const WorkloadForecast& workload : forecast.workloads) add_workload(report, workload);
+  report += "\n";
+  if (std::ranges::none_of(forecast.groups, [](const GroupForecast& group) { return group.added > 0; })) {
+    add_line(report, "No group would grow because of this.");
+  }
+  for (const GroupForecast& group : forecast.groups) add_line(report, group_text(group));
+  if (!forecast.skipped.empty()) add_line(report, "Skipped: " + join(forecast.skipped, ", "));
+  for (const std::string& note : forecast.notes) add_line(report, "Note: " + note);
+  return report;
+}
+
+std::string forecast_json(const Forecast& forecast) {
+  Json report = encode(forecast);
+  report["version"] = report_version;
+  return dump_json(report) + "\n";
+}
+
+}  // namespace nodetide::plan

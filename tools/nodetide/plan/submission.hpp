@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/model/pod.hpp"
+#include "messages/model/storage.hpp"
+
+namespace nodetide::plan {
+
+inline constexpr int most_pods = 50'000;
+
+struct PriorityClass {
+  std::int32_t value = 0;
+  bool preempts = true;
+};
+// By name. The default class is also under the empty name.
+using PriorityClasses = std::map<std::string, PriorityClass>;
+
+struct ClaimRequest {
+  Claim claim;
+  // It names no class, not even the empty one, so the API server would fill in the default.
+  bool takes_default_class = false;
+  // Made for a generic ephemeral volume, which `claim.id.name` names.
+  bool ephemeral = false;
+};
+
+struct Workload {
+  std::string kind;
+  ObjectName id;
+  PodShape shape;
+  // Empty if the manifest leaves the number to the cluster.
+  std::optional<int> replicas;
+  int first_ordinal = 0;
+  // Empty if the manifest gives the priority as a number.
+  std::optional<std::string> priority_class;
+  NodeName node;
+  bool gated = false;
+  // Each pod gets one of each.
+  std::vector<ClaimRequest> claim_templates;
+};
+
+// What the files ask for. An object that appears again replaces the earlier one, as it would when applied.
+struct Submission {
+  std::vector<Workload> workloads;
+  std::map<ObjectName, ClaimRequest> claims;
+  PriorityClasses priority_classes;
+  // Such as "Service web".
+  std::vector<std::string> skipped;
+};
+
+// Adds one file. `space` is for objects that name no namespace. Throws InputError with the line and the fix.
+void read_manifests(std::string_view text, const std::string& origin, const std::string& space, Submission& submission);
+
+}  // namespace nodetide::plan

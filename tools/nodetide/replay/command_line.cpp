@@ -1,0 +1,95 @@
+#include "tools/nodetide/replay/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "messages/model/text.hpp"
+#include "tools/nodetide/flags/table.hpp"
+
+namespace nodetide {
+namespace {
+
+// Those that reach the core. A what-if always acts, and shows no Kubernetes events or status.
+std::set<std::string_view> flags_of_a_core(bool what_if) {
+  std::set<std::string_view> names{"seed", "write-status-configmap"};
+  if (!what_if) names.insert({"dry-run", "namespace", "status-config-map-name", "record-duplicated-events"});
+  Options unused;
+  for (const flags::Section& section : flags::flag_table(unused)) {
+    if (!section.steers_scaling) continue;
+    for (const flags::Flag& flag : section.flags) names.insert(flag.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+ReplayRequest::ReplayRequest(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {
+  const Options given = parse_flags(arguments_, own_flags());
+  names_ = given.words;
+  if (names_.empty()) throw InputError("replay takes a recording: nodetide replay FILE... [flags]");
+  refuse_clashes();
+  refuse_idle_flags(given);
+  start_logging(given);
+  parts = skip_rotated_ && names_.size() == 1 ? recording::Parts{.files = names_} : recording::find_parts(names_);
+  std::error_code unused;
+  if ((what_if || !report.empty() || !anonymize.empty()) && std::filesystem::is_fifo(parts.name(), unused))
+    throw InputError(parts.name() + " is a pipe, but is read twice; save it first");
+}
+
+void ReplayRequest::refuse_clashes() const {
+  if ((dump || !anonymize.empty()) && (dump == !anonymize.empty() || verify || !until.empty() || !explain.empty()))
+    throw InputError("--dump and --anonymize each take the whole recording and nothing else; give one of them alone");
+  const bool partial = dump || !anonymize.empty() || !until.empty() || !explain.empty();
+  if (((what_if || !report.empty()) && partial) || (what_if && verify)) {
+    throw InputError(
+        "--what-if and --report take the whole run; leave out --dump, --anonymize, --until and --explain, and with "
+        "--what-if also --verify");
+  }
+}
+
+void ReplayRequest::refuse_idle_flags(const Options& given) {
+  const bool copies = dump || !anonymize.empty();
+  std::set<std::string_view> heeded = copies ? std::set<std::string_view>() : flags_of_a_core(what_if);
+  heeded.insert({"v", "logging-format"});
+  const std::vector<ExtraFlag> own = own_flags();
+  for (const ExtraFlag& flag : own) heeded.insert(flag.name);
+  std::vector<std::string> idle;
+  for (const std::string& name : given.given) {
+    if (!heeded.contains(name)) idle.push_back("--" + name);
+  }
+  if (idle.empty()) return;
+  std::string_view why = "Groups, their bounds and their rules are those of the recording, and nothing is contacted";
+  if (idle.front() == "--dry-run") why = "A what-if always acts, on a simulated cluster";
+  if (idle.front().starts_with("--record")) why = "It makes no recording";
+  if (!given.inert.empty() && idle.front() == "--" + given.inert.front()) why = "nodetide only accepts such flags";
+  if (copies) why = "--dump and --anonymize keep the recorded flags";
+  throw InputError(
+      fmt::format("replay would ignore {}; remove {}. {}", join(idle, ", "), idle.size() == 1 ? "it" : "them", why));
+}
+
+Options ReplayRequest::options_over(const recording::Opening& opening) {
+  Options options = parse_flags_on(opening.settings, opening.limits, arguments_, own_flags());
+  if (!options.seed) options.seed = opening.seed;
+  return options;
+}
+
+std::string ReplayRequest::flags_in_words() const {
+  std::vector<std::string> given;
+  for (const std::string& argument : arguments_) {
+    const bool file = argument == report || std::ranges::count(names_, argument) > 0;
+    if (!file && !argument.starts_with("--report") && argument != "--what-if") given.push_back(argument);
+  }
+  return given.empty() ? "With the recorded flags." : "With " + join(given, " ") + ".";
+}
+
+std::vector<ExtraFlag> ReplayRequest::own_flags() {
+  return {{.name = "verify", .on = &verify},         {.name = "dump", .on = &dump},
+          {.name = "until", .text = &until},         {.name = "explain", .text = &explain},
+          {.name = "anonymize", .text = &anonymize}, {.name = "what-if", .on = &what_if},
+          {.name = "report", .text = &report},       {.name = "skip-rotated", .on = &skip_rotated_}};
+}
+
+}  // namespace nodetide

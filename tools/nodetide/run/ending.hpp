@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <thread>
+
+#include "messages/model/time.hpp"
+
+namespace nodetide {
+
+// Decides when the process ends, and sees to it that it does.
+class Ending {
+ public:
+  // Takes over SIGTERM and SIGINT for this thread and all that it starts.
+  Ending();
+  Ending(const Ending&) = delete;
+  Ending& operator=(const Ending&) = delete;
+  ~Ending();
+
+  // Makes `wait` return 1. Safe from any thread.
+  void fail() const;
+  // Sleeps until a signal or a failure, and returns the exit status. Unless this object is destroyed within
+  // `allowance` after that, the process exits with that status wherever it is stuck.
+  int wait(Duration allowance);
+
+ private:
+  int signals_;
+  int failure_;
+  std::jthread watchdog_;
+};
+
+}  // namespace nodetide

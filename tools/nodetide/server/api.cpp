@@ -1,0 +1,300 @@
+#include "tools/nodetide/server/api.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/model/printable.hpp"
+#include "support/http/url.hpp"
+#include "tools/nodetide/explain/explain.hpp"
+#include "tools/nodetide/explain/phrases.hpp"
+#include "tools/nodetide/server/api_parts.hpp"
+
+namespace nodetide::server {
+namespace {
+
+constexpr std::int64_t default_rows = 100;
+constexpr std::int64_t most_rows = 1000;
+constexpr std::size_t most_pods_named = 5;
+
+Json json_time(std::optional<Time> time) { return time ? Json(format_time(*time)) : Json(); }
+
+Json json_reason(const std::optional<Reason>& reason) {
+  if (!reason) return {};
+  return {{"cause", name_of(reason->cause)}, {"detail", reason->detail}, {"until", json_time(reason->until)}};
+}
+
+Json json_reasons(const std::vector<Reason>& reasons) {
+  Json list = Json::array();
+  for (const Reason& reason : reasons) list.push_back(json_reason(reason));
+  return list;
+}
+
+Json json_explanation(const explain::Explanation& explanation) {
+  Json points = Json::array();
+  for (const explain::Point& point : explanation.points) {
+    Json& entry = points.emplace_back(json_reason(point.reason));
+    entry.update({{"text", point.text}, {"lapse", point.lapse}, {"remedy", explain::remedy(point.reason.cause)}});
+    entry["groups"] = encode(point.groups);
+  }
+  return {{"found", explanation.found},
+          {"headline", explanation.headline},
+          {"facts", explanation.facts},
+          {"points", points}};
+}
+
+// The part of a list that a request asks for.
+class Selection {
+ public:
+  explicit Selection(const Request& request)
+      : search_(http::lower_case(trim(request.parameter("search")))),
+        group_(request.parameter("group")),
+        offset_(number(request, "offset", 0, 1'000'000'000)),
+        limit_(number(request, "limit", default_rows, most_rows)) {
+    const std::string cause = request.parameter("cause");
+    if (!cause.empty() && !parse_name(cause, cause_.emplace())) throw InputError("there is no cause " + cause);
+  }
+
+  [[nodiscard]] bool admits(const GroupId& group) const { return group_.empty() || group == group_; }
+  [[nodiscard]] bool admits(Cause cause) const { return !cause_ || cause == *cause_; }
+  [[nodiscard]] bool searching() const { return !search_.empty(); }
+  [[nodiscard]] bool finds(std::initializer_list<std::string_view> texts) const {
+    return !searching() || std::ranges::any_of(texts, [&](std::string_view text) {
+      return http::lower_case(text).find(search_) != std::string::npos;
+    });
+  }
+
+  template <class Row, class Encoder>
+  Json page(const std::vector<Row>& rows, const Encoder& encoder) const {
+    Json items = Json::array();
+    for (std::size_t at = offset_; at < std::min(rows.size(), offset_ + limit_); ++at)
+      items.push_back(encoder(rows[at]));
+    return {{"total", rows.size()}, {"offset", offset_}, {"items", std::move(items)}};
+  }
+
+ private:
+  static std::size_t number(const Request& request, const std::string& name, std::int64_t otherwise,
+                            std::int64_t most) {
+    const std::string text = request.parameter(name);
+    const std::int64_t value = text.empty() ? otherwise : parse_integer(text).value_or(-1);
+    if (value < 0 || value > most) throw InputError(fmt::format("{} must be a whole number from 0 to {}", name, most));
+    return static_cast<std::size_t>(value);
+  }
+
+  std::string search_;
+  GroupId group_;
+  std::optional<Cause> cause_;
+  std::size_t offset_;
+  std::size_t limit_;
+};
+
+// What somebody could act on comes first.
+int rank_of(const NodeVerdict& verdict) {
+  const Cause cause = verdict.reason.cause;
+  if (cause == Cause::BeingRemoved) return 0;
+  if (cause == Cause::NotInGroup) return 4;
+  if (cause == Cause::Utilized) return 3;
+  return verdict.idle_since ? 2 : 1;
+}
+
+// The routes, for a board that has an overview.
+class Routes {
+ public:
+  Routes(const Board& board, const Request& request, Time now)
+      : board_(board), overview_(*board.overview), request_(request), now_(now) {}
+
+  [[nodiscard]] Response cluster() const { return json_response(summary()); }
+
+  [[nodiscard]] Response status() const {
+    if (wants_text(request_)) return {.body = staleness_warning() + explain::status_table(overview_, now_)};
+    Json body = summary();
+    body["groups"] = Json::array();
+    for (const GroupSummary& group : overview_.groups) body["groups"].push_back(json_group(group));
+    return json_response(body);
+  }
+
+  [[nodiscard]] Response explanation() const {
+    const explain::Subject subject = explain::parse_subject(request_.parameter("subject"));
+    explain::Explanation answer = explain::answer(overview_, subject, now_);
+    if (const std::string warning = staleness_warning(); !warning.empty())
+      answer.facts.emplace(answer.facts.begin(), trim(warning));
+    const int code = answer.found ? 200 : 404;
+    if (wants_text(request_)) return {.status = code, .body = explain::render(answer)};
+    return json_response(json_explanation(answer), code);
+  }
+
+  [[nodiscard]] Response groups() const {
+    std::vector<const GroupSummary*> rows;
+    for (const GroupSummary& group : overview_.groups) {
+      if (selection_.admits(group.id) && selection_.finds({group.id.value})) rows.push_back(&group);
+    }
+    return json_response(selection_.page(rows, [&](const GroupSummary* group) {
+      Json row = json_group(*group);
+      for (const SizeSample& sample : *board_.sizes.at(group->id))
+        row["history"].push_back({{"time", json_time(sample.time)}, {"size", sample.target}, {"ready", sample.ready}});
+      return row;
+    }));
+  }
+
+  [[nodiscard]] Response pods() const {
+    std::vector<PodRow> rows;
+    for (const PodVerdict& verdict : *overview_.pods) {
+      if (!selection_.admits(verdict.group) || !selection_.admits(verdict.reason.cause)) continue;
+      if (PodRow row = pod_row(verdict); row.count > 0) rows.push_back(std::move(row));
+    }
+    // Pods that no group is helping come first; the addresses keep the planner's order among equals.
+    std::ranges::sort(rows, {}, [](const PodRow& row) { return std::pair(!row.verdict->group.empty(), row.verdict); });
+    return json_response(selection_.page(rows, [&](const PodRow& row) {
+      return Json{{"pods", row.names},
+                  {"count", row.count},
+                  {"group", row.verdict->group.value},
+                  {"machine", row.verdict->machine.value},
+                  {"node", row.verdict->node.value},
+                  {"reason", json_reason(row.verdict->reason)}};
+    }));
+  }
+
+  [[nodiscard]] Response nodes() const {
+    std::vector<const NodeVerdict*> rows;
+    for (const NodeVerdict& verdict : *overview_.nodes) {
+      if (selection_.admits(verdict.group) && selects(verdict.reason, verdict.node.value, verdict.group.value))
+        rows.push_back(&verdict);
+    }
+    std::ranges::sort(rows, {}, [](const NodeVerdict* verdict) { return std::pair(rank_of(*verdict), verdict); });
+    return json_response(selection_.page(rows, [&](const NodeVerdict* verdict) {
+      return Json{{"node", verdict->node.value},
+                  {"group", verdict->group.value},
+                  {"group_name", names_.of(verdict->group)},
+                  {"utilization", encode(verdict->utilization)},
+                  {"unneeded_since", json_time(verdict->idle_since)},
+                  {"reason", json_reason(verdict->reason)}};
+    }));
+  }
+
+  [[nodiscard]] Response decisions() const {
+    std::vector<const Decision*> rows;
+    for (const Shared<Decision>& decision : board_.decisions) {
+      if (selection_.admits(decision->group) &&
+          selects(decision->reason, selection_.searching() ? describe(*decision) : "", name_of(decision->act)))
+        rows.push_back(decision.get());
+    }
+    return json_response(selection_.page(rows, [](const Decision* decision) {
+      return Json{{"time", json_time(decision->time)}, {"act", name_of(decision->act)},
+                  {"group", decision->group.value},    {"node", decision->node.value},
+                  {"advice", decision->advice},        {"reason", json_reason(decision->reason)},
+                  {"text", describe(*decision)}};
+    }));
+  }
+
+ private:
+  struct PodRow {
+    const PodVerdict* verdict = nullptr;
+    std::vector<std::string> names;
+    std::size_t count = 0;
+  };
+
+  [[nodiscard]] bool selects(const Reason& reason, std::string_view name, std::string_view other) const {
+    return selection_.admits(reason.cause) &&
+           (!selection_.searching() || selection_.finds({name, other, reason.detail, name_of(reason.cause)}));
+  }
+
+  [[nodiscard]] PodRow pod_row(const PodVerdict& verdict) const {
+    const bool all = selects(verdict.reason, verdict.group.value, verdict.node.value);
+    PodRow row{.verdict = &verdict};
+    for (const PodRef& pod : verdict.pods) {
+      if (!all && !selection_.finds({pod.id.text()})) continue;
+      if (++row.count <= most_pods_named) row.names.push_back(pod.id.text());
+    }
+    return row;
+  }
+
+  [[nodiscard]] std::string staleness_warning() const {
+    const Duration stale = board_.health.staleness(now_);
+    return stale < 1s ? ""
+                      : fmt::format("This may be out of date: the view has been stale for {}.\n", explain::span(stale));
+  }
+
+  [[nodiscard]] Json summary() const {
+    int unneeded = 0;
+    int arriving = 0;
+    for (const GroupSummary& group : overview_.groups) {
+      unneeded += group.unneeded;
+      arriving += group.arriving;
+    }
+    return {{"now", json_time(now_)},
+            {"dry_run", overview_.dry_run},
+            {"healthy", overview_.healthy},
+            {"stale_seconds", board_.health.staleness(now_) / 1s},
+            {"machines", encode(overview_.counts)},
+            {"arriving", arriving},
+            {"unneeded", unneeded},
+            {"pending_pods", overview_.unschedulable_pods},
+            {"rejected_config", overview_.rejected_config},
+            {"growth_hold", json_reason(overview_.growth_hold)},
+            {"removal_hold", json_reason(overview_.removal_hold)}};
+  }
+
+  [[nodiscard]] Json json_group(const GroupSummary& group) const {
+    return {{"id", group.id.value},
+            {"name", names_.of(group.id)},
+            {"size", group.target},
+            {"min", group.min_size},
+            {"max", group.max_size},
+            {"advised", encode(group.advised)},
+            {"healthy", group.healthy},
+            {"machines", encode(group.counts)},
+            {"arriving", group.arriving},
+            {"unneeded", group.unneeded},
+            {"removing", group.removing},
+            {"backoff", json_reason(group.backoff)},
+            {"cooldown", json_reason(group.cooldown)},
+            {"growth_holds", json_reasons(explain::growth_bars(overview_, group))},
+            {"removal_holds", json_reasons(explain::shrink_bars(overview_, group))}};
+  }
+
+  const Board& board_;
+  const Overview& overview_;
+  const Request& request_;
+  Time now_;
+  Selection selection_{request_};
+  explain::ShortNames names_{overview_};
+};
+
+}  // namespace
+
+Response api_error(const Request& request, int status, std::string_view code, const std::string& message) {
+  if (wants_text(request)) return {.status = status, .body = printable(message) + "\n"};
+  return json_response({{"error", code}, {"message", message}}, status);
+}
+
+Response serve_api(const Board& board, const Request& request, Time now) {
+  const std::map<std::string_view, Response (Routes::*)() const> routes{
+      {"cluster", &Routes::cluster},    {"status", &Routes::status}, {"explain", &Routes::explanation},
+      {"groups", &Routes::groups},      {"pods", &Routes::pods},     {"nodes", &Routes::nodes},
+      {"decisions", &Routes::decisions}};
+  const auto route = routes.find(std::string_view(request.path).substr(api_prefix.size()));
+  if (route == routes.end()) return api_error(request, 404, "unknown_route", "There is no such route.");
+  if (const auto& trouble = board.health.lease_trouble; trouble && !board.health.leading_since) {
+    return api_error(request, 503, "no_lease",
+                     "This replica cannot read or write the Lease, so it makes no decisions: " + trouble->detail);
+  }
+  if (!board.health.leading_since) {
+    return api_error(request, 503, "standby",
+                     "This replica is a standby and makes no decisions. Ask the one that holds the Lease.");
+  }
+  if (!board.overview && board.health.forbidden) {
+    return api_error(request, 503, "no_access",
+                     "nodetide is not allowed to load the cluster. Its log names the missing permission.");
+  }
+  if (!board.overview) {
+    return api_error(request, 503, "loading",
+                     "nodetide is still loading the cluster. If that goes on, its log names what it cannot list.");
+  }
+  try {
+    return (Routes(board, request, now).*(route->second))();
+  } catch (const InputError& error) {
+    return api_error(request, 400, "bad_request", error.what());
+  }
+}
+
+}  // namespace nodetide::server

@@ -1,0 +1,19 @@
+#pragma once
+
+// What the routes of a cluster and those of a fleet have in common.
+
+#include "messages/codec/json.hpp"
+#include "tools/nodetide/server/protocol.hpp"
+
+namespace nodetide::server {
+
+inline constexpr const char* json_type = "application/json";
+
+// In ASCII, so that no control character reaches a terminal through curl either.
+inline Response json_response(const Json& body, int status = 200) {
+  return {status, json_type, body.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"};
+}
+
+inline bool wants_text(const Request& request) { return request.parameter("format") == "text"; }
+
+}  // namespace nodetide::server

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "messages/protocol/overview.hpp"
+#include "tools/nodetide/server/health.hpp"
+
+namespace nodetide::server {
+
+inline constexpr Duration history_span = 1h;
+// A group has at most one sample in each such period, besides its first.
+inline constexpr Duration history_step = 10s;
+inline constexpr std::size_t most_decisions = 2000;
+
+// A group's size from this time until the next sample.
+struct SizeSample {
+  Time time;
+  int target = 0;
+  int ready = 0;
+};
+
+// What the core has told, with a bounded past. A copy shares the bulk, so a request can work on one without a lock.
+struct Board {
+  Health health;
+  // Null on a standby and while loading.
+  Shared<Overview> overview;
+  std::map<GroupId, Shared<std::vector<SizeSample>>> sizes;
+  // Newest first.
+  std::deque<Shared<Decision>> decisions;
+  std::size_t decisions_kept = most_decisions;
+
+  void take(const Shared<Overview>& published);
+  void take(const Decision& decision);
+};
+
+}  // namespace nodetide::server

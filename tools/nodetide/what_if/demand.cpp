@@ -1,0 +1,154 @@
+#include "tools/nodetide/what_if/demand.hpp"
+
+namespace nodetide::what_if {
+
+Demand::Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& outlook)
+    : world_(world), outlook_(outlook) {
+  world.objects.listen([this](const simulated::Change& change) { observe(change); });
+  for (const Shared<Pod>& pod : recorded.list<Pod>(Source::Pods)) {
+    if (is_demand(pod.get())) {
+      Pod first = *pod;
+      if (first.node.empty()) first.shape = lasting_shape(first);
+      create(open(*pod), std::move(first));
+    } else if (!pod->node.empty()) {
+      world.objects.put(Source::Pods, pod->id(), pod);
+    }
+  }
+}
+
+void Demand::follow(const Pod* old, const Pod* pod) {
+  if (is_demand(old) && is_demand(pod) && old->uid == pod->uid) {
+    const bool released = old->scheduling == Scheduling::Gated && pod->scheduling != Scheduling::Gated;
+    if (released || old->shape->digest != pod->shape->digest) revise(*pod);
+    return;
+  }
+  if (is_demand(old)) leave(*old);
+  if (is_demand(pod)) arrive(*pod);
+}
+
+Demand::NeedId Demand::open(const Pod& pod) {
+  const NeedId id = ++needs_opened_;
+  by_recorded_pod_[key_of(pod)] = id;
+  Need& need = needs_[id];
+  need.model = {.name = pod.name,
+                .shape = lasting_shape(pod),
+                .scheduling = pod.scheduling == Scheduling::Gated ? Scheduling::Gated : Scheduling::Unseen};
+  if (const auto run = outlook_.run_times.find(key_of(pod)); run != outlook_.run_times.end())
+    need.run_time = run->second;
+  return id;
+}
+
+void Demand::arrive(const Pod& pod) {
+  if (!by_recorded_pod_.contains(key_of(pod))) fill(open(pod));
+}
+
+void Demand::revise(const Pod& pod) {
+  const auto known = by_recorded_pod_.find(key_of(pod));
+  const auto found = known != by_recorded_pod_.end() ? needs_.find(known->second) : needs_.end();
+  if (found == needs_.end()) return;
+  Need& need = found->second;
+  need.model.shape = lasting_shape(pod);
+  if (pod.scheduling != Scheduling::Gated) need.model.scheduling = Scheduling::Unseen;
+  if (!need.pod) return;
+  world_.objects.edit_pod(*need.pod, [&](Pod& edited) {
+    edited.shape = need.model.shape;
+    if (edited.scheduling == Scheduling::Gated) edited.scheduling = need.model.scheduling;
+  });
+}
+
+void Demand::leave(const Pod& pod) {
+  const auto entry = by_recorded_pod_.extract(key_of(pod));
+  if (entry.empty()) return;
+  const NeedId id = entry.mapped();
+  if (const auto heir = outlook_.heirs.find(entry.key()); heir != outlook_.heirs.end()) {
+    by_recorded_pod_[heir->second] = id;
+    return;
+  }
+  const auto found = needs_.find(id);
+  if (found == needs_.end() || found->second.run_time) return;
+  give_up_pending_sibling(id, found->second);
+  close(id);
+}
+
+// A controller that scales down deletes pods without a node first.
+void Demand::give_up_pending_sibling(NeedId id, Need& need) {
+  const Digest shape = need.model.shape->digest;
+  const auto sibling = pending_.lower_bound({shape, 0});
+  if (sibling == pending_.end() || sibling->first != shape || pending_.contains({shape, id})) return;
+  const NeedId other_id = sibling->second;
+  Need& other = needs_.at(other_id);
+  if (!need.pod || !other.pod || other.run_time || need.model.shape->owner.kind == OwnerKind::None) return;
+  pending_.erase(sibling);
+  by_pod_[*need.pod] = other_id;
+  by_pod_[*other.pod] = id;
+  std::swap(need.pod, other.pod);
+}
+
+void Demand::close(NeedId id) {
+  const auto entry = needs_.extract(id);
+  if (entry.empty()) return;
+  const Need& need = entry.mapped();
+  if (!need.pod) return;
+  if (const Shared<Pod> pod = world_.objects.pod(*need.pod)) pending_.erase({pod->shape->digest, id});
+  by_pod_.erase(*need.pod);
+  world_.objects.delete_pod(*need.pod, world_.now() + need.model.shape->grace);
+}
+
+void Demand::fill(NeedId id) {
+  const auto found = needs_.find(id);
+  if (found == needs_.end() || found->second.pod) return;
+  Pod pod = found->second.model;
+  if (pod.shape->owner.kind == OwnerKind::StatefulSet && world_.objects.pod(pod.id())) {
+    waiting_for_name_.emplace(pod.id(), id);
+    return;
+  }
+  while (world_.objects.pod(pod.id())) pod.name = found->second.model.name + "-r" + std::to_string(++renamed_);
+  pod.uid = Uid("what-if-" + world_.objects.new_uid().value);
+  pod.created = world_.now();
+  create(id, std::move(pod));
+}
+
+void Demand::create(NeedId id, Pod pod) {
+  const ObjectName name = pod.id();
+  const auto times = outlook_.pod_times.find(workload_of(*pod.shape));
+  if (times != outlook_.pod_times.end()) world_.workloads.kubelets().expect(pod.uid, times->second, {});
+  needs_.at(id).pod = name;
+  by_pod_[name] = id;
+  world_.objects.put(Source::Pods, name, share(std::move(pod)));
+}
+
+void Demand::observe(const simulated::Change& change) {
+  if (change.source != Source::Pods) return;
+  const Pod* old = change.was<Pod>();
+  const Pod* pod = change.is<Pod>();
+  while (pod == nullptr && waiting_for_name_.contains(change.name)) {
+    world_.virtual_clock.after(0s, [this, id = waiting_for_name_.extract(change.name).mapped()] { fill(id); });
+  }
+  const auto owner = by_pod_.find(change.name);
+  if (owner == by_pod_.end()) return;
+  const NeedId id = owner->second;
+  Need& need = needs_.at(id);
+  if (old != nullptr) pending_.erase({old->shape->digest, id});
+
+  if (pod == nullptr || pod->deleted) {
+    by_pod_.erase(owner);
+    need.pod.reset();
+    if (need.model.shape->owner.kind == OwnerKind::None) {
+      needs_.erase(id);
+    } else {
+      world_.virtual_clock.after(0s, [this, id] { fill(id); });
+    }
+  } else if (pod->node.empty()) {
+    pending_.emplace(pod->shape->digest, id);
+  } else if (need.run_time && (old == nullptr || old->node.empty())) {
+    world_.virtual_clock.after(*need.run_time, [this, id, name = change.name, uid = pod->uid] {
+      const Shared<Pod> running = world_.objects.pod(name);
+      if (!running || running->uid != uid || running->deleted) return;
+      by_pod_.erase(name);
+      needs_.erase(id);
+      world_.objects.erase(Source::Pods, name);
+    });
+  }
+}
+
+}  // namespace nodetide::what_if

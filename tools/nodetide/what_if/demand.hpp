@@ -1,0 +1,54 @@
+#pragma once
+
+#include "providers/simulated/world.hpp"
+#include "tools/nodetide/what_if/demand_survey.hpp"
+
+namespace nodetide::what_if {
+
+// Keeps one pod in the simulated world for each piece of recorded demand, as the pod's controller would.
+class Demand {
+ public:
+  // Starts with the recorded pods where they are, so the world must have its nodes.
+  Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& outlook);
+  Demand(const Demand&) = delete;
+  Demand& operator=(const Demand&) = delete;
+
+  // A recorded pod has come, changed or gone.
+  void follow(const Pod* old, const Pod* pod);
+
+ private:
+  using NeedId = std::uint64_t;
+  struct Need {
+    // What its next pod is made from.
+    Pod model;
+    // Its pod in the world, which is not terminating.
+    std::optional<ObjectName> pod;
+    // If set, only a pod that has run this long ends the need.
+    std::optional<Duration> run_time;
+  };
+
+  NeedId open(const Pod& pod);
+  void arrive(const Pod& pod);
+  void revise(const Pod& pod);
+  void leave(const Pod& pod);
+  void close(NeedId id);
+  void give_up_pending_sibling(NeedId id, Need& need);
+
+  void fill(NeedId id);
+  void create(NeedId id, Pod pod);
+  void observe(const simulated::Change& change);
+
+  simulated::World& world_;
+  const DemandHindsight& outlook_;
+  std::unordered_map<NeedId, Need> needs_;
+  std::unordered_map<PodKey, NeedId> by_recorded_pod_;
+  std::map<ObjectName, NeedId> by_pod_;
+  // Needs whose pod has no node, by shape.
+  std::set<std::pair<Digest, NeedId>> pending_;
+  // StatefulSet pods that wait for their namesake to go.
+  std::multimap<ObjectName, NeedId> waiting_for_name_;
+  NeedId needs_opened_ = 0;
+  std::uint64_t renamed_ = 0;
+};
+
+}  // namespace nodetide::what_if

@@ -1,0 +1,197 @@
+#include "tools/nodetide/what_if/supply.hpp"
+
+#include <algorithm>
+
+namespace nodetide::what_if {
+namespace {
+
+using simulated::Boot;
+using simulated::GroupSpec;
+using simulated::NodeMake;
+
+// Within this, a simulated purchase is taken for the same one as a recorded purchase.
+constexpr Duration same_purchase = 2min;
+// How far a failure reaches into a time in which the recording bought nothing.
+constexpr Duration failure_reach = 15min;
+
+NodeMake make_of(const Node& node) {
+  NodeMake make{
+      .capacity = node.capacity, .reserved = node.capacity, .labels = node.labels, .taints = lasting_taints(node)};
+  make.reserved -= node.allocatable;
+  make.labels.erase(hostname_label);
+  return make;
+}
+
+NodeMake make_of(const DeclaredNode& declared) {
+  NodeMake make{.capacity = declared.resources, .labels = declared.default_labels, .taints = declared.taints};
+  for (const auto& [key, value] : declared.labels) make.labels[key] = value;
+  if (make.capacity.pods == 0) make.capacity.pods = 110;
+  return make;
+}
+
+// Takes over all that the group's owner sets, and nothing that an autoscaler does.
+void configure(GroupSpec& spec, const Group& group, const std::string& shortage) {
+  spec.discovered = true;
+  spec.labels = group.labels;
+  spec.min_size = group.min_size;
+  spec.max_size = group.max_size;
+  spec.declared = group.declared;
+  spec.options = group.options;
+  spec.paused = !group.paused.empty();
+  spec.problem = group.problem;
+  spec.deleting_fills_target = group.deleting_fills_target;
+  spec.amend = [cluster = group.cluster, revision = group.declared.revision, paused = group.paused,
+                cannot_grow = group.cannot_grow, cannot_shrink = group.cannot_shrink, prices = group.prices,
+                &shortage](Group& read) {
+    read.prices = prices;
+    if (read.alive() < read.target) read.shortage = shortage;
+    read.cluster = cluster;
+    read.declared.revision = revision;
+    read.paused = paused;
+    read.cannot_grow = cannot_grow;
+    read.cannot_shrink = cannot_shrink;
+  };
+}
+
+auto configuration_of(const Group& group) {
+  return std::tie(group.min_size, group.max_size, group.declared, group.options, group.paused, group.problem,
+                  group.labels, group.cluster, group.cannot_grow, group.cannot_shrink, group.prices);
+}
+
+bool has_outdated(const Group& group) {
+  return std::ranges::any_of(group.machines, [](const Machine& one) { return one.outdated && !one.deleting; });
+}
+
+bool is_serving(const Machine& machine) { return machine.joined && !machine.deleting && machine.mark == Mark::None; }
+
+}  // namespace
+
+Supply::Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& outlook)
+    : world_(world), recorded_(recorded), outlook_(outlook) {
+  for (const Shared<Node>& node : recorded.list<Node>(Source::Nodes)) world.objects.put_node(*node);
+  for (const Shared<Group>& group : recorded.list<Group>(Source::Groups)) adopt(*group);
+}
+
+void Supply::adopt(const Group& group) {
+  const GroupPast& past = outlook_.groups.at(group.id);
+  GroupSpec spec{.id = group.id, .node = past.sample ? make_of(*past.sample) : make_of(group.declared)};
+  spec.delete_time = past.delete_time.value_or(spec.delete_time);
+  configure(spec, group, shortages_[group.id]);
+  spec.vary = [this, &past](GroupSpec& one) {
+    const Purchase* purchase = choose_purchase(past);
+    if (purchase == nullptr) return;
+    one.boot = purchase->fate;
+    one.boot_time = purchase->took;
+    one.startup = purchase->startup;
+    if (purchase->node) one.node = make_of(*purchase->node);
+  };
+
+  // The cloud finds a machine's node by name, which not every provider reports.
+  Group named = group;
+  std::map<std::string, NodeName> by_key;
+  if (std::ranges::any_of(group.machines, [](const Machine& machine) { return machine.node.empty(); })) {
+    for (const Shared<Node>& node : world_.objects.list<Node>(Source::Nodes))
+      by_key[node_key(node->provider_id)] = node->name;
+  }
+  for (Machine& machine : named.machines) {
+    const auto found = by_key.find(machine.node_key);
+    if (machine.node_key.empty() || found == by_key.end()) continue;
+    machine.node = found->second;
+    machine.joined = true;
+  }
+  world_.cloud.adopt(std::move(spec), named);
+  for (const Outage& outage : past.outages) plan_outage(group.id, outage);
+}
+
+void Supply::plan_outage(const GroupId& id, const Outage& outage) {
+  const auto set_at = [&](Time time, bool broken) {
+    world_.virtual_clock.at(time, [this, id, broken, &outage, calls = outage.calls] {
+      if (calls == simulated::Calls::Work) shortages_[id] = broken ? outage.shortage : "";
+      world_.cloud.change(id, [&](GroupSpec& spec) {
+        if (calls == simulated::Calls::Work) {
+          spec.boot = broken ? Boot::Never : Boot::Joins;
+        } else {
+          spec.calls = broken ? calls : simulated::Calls::Work;
+        }
+      });
+    });
+  };
+  set_at(outage.from, true);
+  if (outage.until != Time::max()) set_at(outage.until, false);
+}
+
+const Purchase* Supply::choose_purchase(const GroupPast& past) {
+  const Time now = world_.now();
+  const auto nearest = [&](const auto& wanted) {
+    const Purchase* best = nullptr;
+    for (const Purchase& one : past.purchases) {
+      if (!wanted(one, std::chrono::abs(one.asked - now))) continue;
+      if (best == nullptr || std::chrono::abs(one.asked - now) < std::chrono::abs(best->asked - now)) best = &one;
+    }
+    return best;
+  };
+  // Each once, so that a batch of which some failed is repeated as such.
+  const Purchase* twin =
+      nearest([&](const Purchase& one, Duration gap) { return gap <= same_purchase && !repeated_.contains(&one); });
+  if (twin != nullptr) {
+    repeated_.insert(twin);
+    return twin;
+  }
+  const Purchase* likely =
+      nearest([](const Purchase& one, Duration gap) { return one.fate == Boot::Joins || gap <= failure_reach; });
+  return likely != nullptr ? likely : nearest([](const Purchase&, Duration) { return true; });
+}
+
+void Supply::follow(const Node* old, const Node* node) {
+  if (node == nullptr && old == nullptr) return;
+  const Node& subject = node != nullptr ? *node : *old;
+  if (!world_.cloud.has(outlook_.group_of(subject))) {
+    if (!world_.cloud.group_of(subject.name).empty()) return;
+    if (node != nullptr) world_.objects.put_node(*node);
+    if (node == nullptr) world_.objects.erase(Source::Nodes, {"", subject.name.value});
+    return;
+  }
+  // A node that both runs began with shares its real fate, until an autoscaler or a drain lays hands on the real one.
+  const Shared<Node> twin = world_.objects.node(subject.name);
+  if (node == nullptr || !twin || twin->uid != node->uid || twin->created != node->created) return;
+  if (node->marks.cordoned || node->marks.deletion_taint || node->deleting) return;
+  Node copy = *node;
+  copy.marks = twin->marks;
+  world_.objects.put_node(std::move(copy));
+}
+
+void Supply::follow(const Group* old, const Group* group) {
+  if (group == nullptr) {
+    if (old != nullptr) world_.cloud.change(old->id, [](GroupSpec& spec) { spec.discovered = false; });
+    return;
+  }
+  if (!world_.cloud.has(group->id)) {
+    adopt(*group);
+    return;
+  }
+  if (old == nullptr || configuration_of(*old) != configuration_of(*group)) {
+    world_.cloud.change(group->id, [&](GroupSpec& spec) { configure(spec, *group, shortages_[group->id]); });
+  }
+  if (old == nullptr) return;
+  if (has_outdated(*group) && !has_outdated(*old)) world_.cloud.roll(group->id);
+  if (group->alive() < group->target && old->target <= group->target) repeat_losses(*old, *group);
+}
+
+// A machine that went although its group still wanted it was taken by the cloud, or by a health check.
+void Supply::repeat_losses(const Group& old, const Group& group) {
+  for (const Machine& machine : old.machines) {
+    const Machine* still = group.find(machine.id);
+    if (!is_serving(machine) || machine.outdated || (still != nullptr && !still->deleting)) continue;
+    if (const Shared<Node> node = recorded_.node(machine.node); node && node->marks.deletion_taint) continue;
+    const Group here = world_.cloud.read(group.id).group;
+    const Machine* twin = here.find(machine.id);
+    const auto any = std::ranges::find_if(here.machines, is_serving);
+    if (twin != nullptr && is_serving(*twin)) {
+      world_.cloud.replace(group.id, twin->id);
+    } else if (any != here.machines.end()) {
+      world_.cloud.replace(group.id, any->id);
+    }
+  }
+}
+
+}  // namespace nodetide::what_if

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "providers/simulated/world.hpp"
+#include "tools/nodetide/what_if/supply_survey.hpp"
+
+namespace nodetide::what_if {
+
+// Gives the simulated cloud the recorded groups, and makes it answer as the real one did at about the same time.
+class Supply {
+ public:
+  // Starts with the recorded nodes and groups.
+  Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& outlook);
+  Supply(const Supply&) = delete;
+  Supply& operator=(const Supply&) = delete;
+
+  // A recorded node or group has come, changed or gone.
+  void follow(const Node* old, const Node* node);
+  void follow(const Group* old, const Group* group);
+
+ private:
+  void adopt(const Group& group);
+  void plan_outage(const GroupId& id, const Outage& outage);
+  void repeat_losses(const Group& old, const Group& group);
+  // Null if the recording has no purchase to go by.
+  const Purchase* choose_purchase(const GroupPast& past);
+
+  simulated::World& world_;
+  const simulated::Objects& recorded_;
+  const SupplyHindsight& outlook_;
+  std::set<const Purchase*> repeated_;
+  // What each group says just now when it lacks machines.
+  std::map<GroupId, std::string> shortages_;
+};
+
+}  // namespace nodetide::what_if

@@ -1,0 +1,223 @@
+#include "tools/nodetide/what_if/what_if.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/model/text.hpp"
+#include "tools/nodetide/report/figures.hpp"
+#include "tools/nodetide/simulate/simulation.hpp"
+#include "tools/nodetide/what_if/demand.hpp"
+#include "tools/nodetide/what_if/supply.hpp"
+
+namespace nodetide::what_if {
+namespace {
+
+// What a first reading of the whole recording finds.
+struct Foresight {
+  DemandHindsight demand;
+  SupplyHindsight supply;
+  Time end;
+  std::vector<std::string> notes;
+  bool has_priorities = false;
+};
+
+Foresight foresee(const recording::Parts& parts) {
+  Playback playback(parts);
+  DemandSurvey demand(playback);
+  SupplySurvey supply(playback);
+  const auto has_tiers = [](const auto& priorities) {
+    return static_cast<bool>(priorities) && !priorities->tiers.empty();
+  };
+  bool has_priorities = std::ranges::any_of(playback.objects().list<Priorities>(Source::Priorities), has_tiers);
+  playback.objects().listen(
+      [&](const simulated::Change& change) { has_priorities = has_priorities || has_tiers(change.is<Priorities>()); });
+  playback.run_to_end();
+  Foresight foresight{demand.finish(), supply.finish(), playback.now(), {}, has_priorities};
+  for (const std::string& warning : playback.reader().warnings())
+    foresight.notes.push_back(fmt::format("Warning: {}.", warning));
+  if (const std::optional<Time> time = playback.reconfigured()) {
+    foresight.notes.push_back(
+        fmt::format("At {} nodetide started again with other flags. The recorded flags are those of the beginning.",
+                    format_time(*time)));
+  }
+  if (playback.opening().settings.dry_run) {
+    foresight.notes.emplace_back(
+        "This is a dry run: the recorded figures are the work of whatever scaled the cluster.");
+  }
+  return foresight;
+}
+
+// A question that the recording cannot answer must not get the figures of another.
+void require_answerable(const Question& question, const Foresight& foresight, const Playback& playback) {
+  const std::string& name = question.parts.name();
+  const auto uses = [](const Settings& settings, Expander expander) {
+    return std::ranges::count(settings.growth.expanders, expander) > 0;
+  };
+  if (foresight.end <= playback.now()) {
+    throw InputError(name +
+                     " covers no time; name the live file with its rotated files beside it, or record for longer");
+  }
+  if (!foresight.supply.priced && uses(question.settings, Expander::Price)) {
+    throw InputError(name +
+                     " has no prices for --expander=price; give them in the group ConfigMap, and record again "
+                     "or import that ConfigMap with the cluster");
+  }
+  if (!foresight.has_priorities && uses(question.settings, Expander::Priority) &&
+      !uses(playback.opening().settings, Expander::Priority)) {
+    throw InputError(name +
+                     " has no priorities for --expander=priority; record with that flag, or import the "
+                     "ConfigMap cluster-autoscaler-priority-expander with the cluster");
+  }
+}
+
+// The second reading, which draws up the account of the recorded run.
+class RecordedRun {
+ public:
+  RecordedRun(const recording::Parts& parts, const Foresight& foresight)
+      : playback_(parts),
+        statistics_({playback_.objects(), [this] { return playback_.now(); },
+                     [&foresight](const Node& node) { return foresight.supply.group_of(node); }},
+                    foresight.end),
+        end_(foresight.end) {
+    playback_.on_command = [this](const Command& command) {
+      if (const auto* announce = std::get_if<Announce>(&command.action)) statistics_.note(announce->decision);
+    };
+    playback_.on_event = [this](const Event& event) { statistics_.charge(event); };
+    for (const Source source : {Source::Nodes, Source::Groups}) {
+      for (const auto& [name, entry] : playback_.objects().all(source))
+        statistics_.charge(Observed{source, name, entry.object});
+    }
+  }
+
+  Playback& playback() { return playback_; }
+
+  // A live file may have grown since the first reading.
+  report::Account play(const std::function<void(Time)>& before_each) {
+    for (auto next = playback_.next_time(); next && *next <= end_; next = playback_.next_time()) {
+      before_each(*next);
+      playback_.advance();
+    }
+    return statistics_.finish();
+  }
+
+ private:
+  Playback playback_;
+  report::RunStatistics statistics_;
+  Time end_;
+};
+
+void follow_daemon_set(simulated::World& world, const simulated::Change& change) {
+  const auto* old = change.was<DaemonSet>();
+  const auto* set = change.is<DaemonSet>();
+  // The pods of the first state are not the simulated controller's own, so it would leave them.
+  for (const Shared<Pod>& pod : old != nullptr ? world.objects.list<Pod>(Source::Pods) : std::vector<Shared<Pod>>{}) {
+    if (pod->shape->space != change.name.space || pod->shape->owner != Owner{OwnerKind::DaemonSet, change.name.name})
+      continue;
+    world.objects.delete_pod(pod->id(), world.now() + pod->shape->grace);
+  }
+  if (set == nullptr || set->pinned) {
+    world.workloads.remove(change.name);
+  } else {
+    world.workloads.apply({.id = set->id, .shape = *set->shape});
+  }
+}
+
+// A recording holds a budget's status and not its spec, so it stands for the healthy pods that it asked for.
+void follow_budget(simulated::World& world, const simulated::Change& change) {
+  const auto* old = change.was<Budget>();
+  const auto* budget = change.is<Budget>();
+  const auto demands = [](const Budget& one) { return std::tie(one.selector, one.desired, one.always_evict_unready); };
+  if (budget == nullptr) {
+    world.budgets.remove(change.name);
+  } else if (old == nullptr || demands(*old) != demands(*budget)) {
+    world.budgets.apply({.id = budget->id,
+                         .selector = budget->selector,
+                         .amount = budget->desired,
+                         .always_evict_unready = budget->always_evict_unready});
+  }
+}
+
+// All but pods, nodes and groups.
+void follow_surroundings(simulated::World& world, const simulated::Change& change) {
+  if (change.source == Source::VolumeAttachments) return;
+  if (change.source == Source::DaemonSets) {
+    follow_daemon_set(world, change);
+  } else if (change.source == Source::Budgets) {
+    follow_budget(world, change);
+  } else if (const auto* claim = change.is<Claim>()) {
+    // The node that the real scheduler chose may not exist here.
+    Claim open = *claim;
+    open.selected_node = {};
+    world.objects.put(change.source, change.name, share(std::move(open)));
+  } else if (change.after) {
+    world.objects.put(change.source, change.name, *change.after);
+  } else {
+    world.objects.erase(change.source, change.name);
+  }
+}
+
+}  // namespace
+
+report::Report recount(const recording::Parts& parts) {
+  const Foresight foresight = foresee(parts);
+  return {.notes = foresight.notes, .real = RecordedRun(parts, foresight).play([](Time) {})};
+}
+
+report::Report answer(const Question& question) {
+  const Foresight foresight = foresee(question.parts);
+  RecordedRun recorded(question.parts, foresight);
+  Playback& playback = recorded.playback();
+  require_answerable(question, foresight, playback);
+
+  simulated::World world(question.seed);
+  world.virtual_clock = simulated::VirtualClock(playback.now());
+  Supply supply(world, playback.objects(), foresight.supply);
+  Demand demand(world, playback.objects(), foresight.demand);
+  for (auto index = static_cast<std::size_t>(Source::Namespaces); index < source_count; ++index) {
+    const auto source = static_cast<Source>(index);
+    for (const auto& [name, entry] : playback.objects().all(source)) {
+      follow_surroundings(world, {.source = source, .name = name, .after = entry.object});
+    }
+  }
+  playback.objects().listen([&](const simulated::Change& change) {
+    if (change.source == Source::Pods) {
+      demand.follow(change.was<Pod>(), change.is<Pod>());
+    } else if (change.source == Source::Nodes) {
+      supply.follow(change.was<Node>(), change.is<Node>());
+    } else if (change.source == Source::Groups) {
+      supply.follow(change.was<Group>(), change.is<Group>());
+    } else if (change.source != Source::SavedState) {
+      follow_surroundings(world, change);
+    }
+  });
+
+  report::RunStatistics statistics(world, foresight.end,
+                                   [&](const Node& node) { return foresight.supply.group_of(node); });
+  simulated::SimulationOptions options{.settings = question.settings, .limits = question.limits, .seed = question.seed};
+  options.settings.dry_run = options.settings.grow_only = false;
+  simulated::Faults none;
+  simulated::Simulation simulation(world, std::move(options), none);
+  report::Account real = recorded.play([&](Time time) {
+    if (time == world.now()) return;
+    simulation.run_until(time);
+    if (question.progress) question.progress(playback.reader(), time);
+  });
+  simulation.run_until(foresight.end);
+  return {.notes = foresight.notes, .real = std::move(real), .what_if = statistics.finish()};
+}
+
+std::string format_answer(const report::Report& report) {
+  const report::Account& real = report.real;
+  const report::Account* what_if = report.what_if ? &*report.what_if : nullptr;
+  std::string text =
+      fmt::format("{} from {}\n", format_duration(std::chrono::round<std::chrono::seconds>(real.end - real.start)),
+                  format_time(real.start));
+  for (const std::string& note : report.notes) text += note + "\n";
+  if (const std::string caveat = cost_caveat(real, what_if); !caveat.empty()) text += caveat + "\n";
+  return fmt::format("{}\n{}\nBy group, as recorded / what if:\n{}", text,
+                     report::format_table(summary_table(real, what_if)),
+                     report::format_table(group_table(real, what_if)));
+}
+
+}  // namespace nodetide::what_if
