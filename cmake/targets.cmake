@@ -1,14 +1,23 @@
-# nodetide_library(NAME FOLDER [PUBLIC ...] [PRIVATE ...]): a library of the sources in one folder.
-function(nodetide_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# nodetide_library(NAME FOLDERS [PUBLIC ...] [PRIVATE ...]): a library of the sources in these folders.
+function(nodetide_library name folders)
+  list(TRANSFORM folders APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
+  # A subcommand's command line needs the whole program, which the rest of its folder does not.
+  list(FILTER sources EXCLUDE REGEX "/command(_line)?\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} ${ARGN})
 endfunction()
 
-# nodetide_test(NAME LIBRARIES...): the program NAME_test, from the sources in the current folder.
+# nodetide_test(NAME LIBRARIES...): the program NAME_test, from the sources in the current folder and in
+# those below it that have no CMakeLists.txt of their own.
 function(nodetide_test name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB other_lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(other IN LISTS other_lists)
+    cmake_path(GET other PARENT_PATH folder)
+    list(FILTER sources EXCLUDE REGEX "/${folder}/[^/]*$")
+  endforeach()
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE ${ARGN} test_support GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name}_test PRIVATE NODETIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

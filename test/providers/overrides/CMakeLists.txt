@@ -1,1 +1,1 @@
-nodetide_test(rules rules)
+nodetide_test(overrides overrides)

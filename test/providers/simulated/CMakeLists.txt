@@ -1,1 +1,1 @@
-nodetide_test(simulated simulated contract)
+nodetide_test(simulated simulation contract)

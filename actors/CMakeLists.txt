@@ -1,0 +1,3 @@
+nodetide_library(actors "runtime;cluster;node_group;scale_up;scale_down;reporter"
+                 PUBLIC bus planning recording PRIVATE ${CAF_CORE})
+nodetide_library(executor executor PUBLIC bus providers)

@@ -1,0 +1,7 @@
+nodetide_library(bus local PUBLIC messages Threads::Threads)
+nodetide_library(recording recording PUBLIC bus PRIVATE PkgConfig::ZSTD)
+target_compile_definitions(recording PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
+nodetide_library(nats_bus nats PUBLIC support PRIVATE text PkgConfig::NATS CURL::libcurl OpenSSL::SSL)
+nodetide_library(quota quota PUBLIC support PRIVATE text)
+nodetide_library(fleet fleet PUBLIC bus quota)
+target_compile_definitions(fleet PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,1 @@
+nodetide_test(replay replay scenario_file scenario control_plane text)

@@ -1,0 +1,1 @@
+nodetide_test(report what_if scenario_file scenario text)
