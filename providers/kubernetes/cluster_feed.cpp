@@ -1,12 +1,10 @@
-#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <vector>
 
 #include "providers/kubernetes/cluster.hpp"
-#include "providers/kubernetes/paths.hpp"
-#include "providers/kubernetes/priorities.hpp"
 #include "providers/kubernetes/source_view.hpp"
+#include "providers/kubernetes/watch_targets.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -38,18 +36,12 @@ class SourceWatch {
 
 class ClusterFeed final : public Feed {
  public:
-  ClusterFeed(Client& client, const Settings& settings) : client_(client) {
-    const std::vector<Expander>& expanders = settings.growth.expanders;
-    if (std::ranges::find(expanders, Expander::Priority) != expanders.end()) {
-      priorities_ = {settings.report.status.space, std::string(priority_config_name)};
-    }
-    if (settings.report.write_status) status_ = settings.report.status;
-  }
+  ClusterFeed(Client& client, const Settings& settings) : client_(client), targets_(watch_targets(settings)) {}
 
   void start(EventSink& sink) override {
     const std::scoped_lock lock(mutex_);
     sink_ = &sink;
-    for (std::size_t index = 0; index < source_count; ++index) start_source(static_cast<Source>(index));
+    for (const WatchTarget& target : targets_) start_source(target);
     publish_unwatched();
   }
 
@@ -61,23 +53,12 @@ class ClusterFeed final : public Feed {
   }
 
  private:
-  void start_source(Source source) {
-    if (source == Source::Groups) return;
-    std::string space;
-    Query selectors;
-    if (source == Source::Pods) selectors = {{"fieldSelector", std::string(pods_not_ended)}};
-    if (source == Source::Priorities || source == Source::SavedState) {
-      const std::optional<ObjectName>& config = source == Source::Priorities ? priorities_ : status_;
-      if (!config) {
-        unwatched_.push_back(source);
-        return;
-      }
-      space = config->space;
-      selectors = {{"fieldSelector", field_equals("metadata.name", config->name)}};
+  void start_source(const WatchTarget& target) {
+    if (target.path.empty()) {
+      unwatched_.push_back(target.source);
+    } else {
+      watches_.push_back(std::make_unique<SourceWatch>(client_, target.source, target.path, target.selectors, *sink_));
     }
-    const Collection& collection = collection_of(source);
-    std::string path = collection_path(collection.api, space, collection.plural);
-    watches_.push_back(std::make_unique<SourceWatch>(client_, source, std::move(path), std::move(selectors), *sink_));
   }
 
   void publish_unwatched() {
@@ -85,8 +66,7 @@ class ClusterFeed final : public Feed {
   }
 
   Client& client_;
-  std::optional<ObjectName> priorities_;
-  std::optional<ObjectName> status_;
+  std::vector<WatchTarget> targets_;
   std::mutex mutex_;
   EventSink* sink_ = nullptr;
   std::vector<Source> unwatched_;

@@ -1,0 +1,45 @@
+#include "providers/kubernetes/watch_targets.hpp"
+
+#include <algorithm>
+
+#include "providers/kubernetes/decoder.hpp"
+#include "providers/kubernetes/paths.hpp"
+#include "providers/kubernetes/priorities.hpp"
+
+namespace nodetide::kubernetes {
+namespace {
+
+WatchTarget target_of(Source source, const Settings& settings) {
+  const auto target = [&](std::string_view space, Query selectors) {
+    const Collection& collection = collection_of(source);
+    return WatchTarget{source, collection_path(collection.api, space, collection.plural), std::move(selectors)};
+  };
+  const auto config_map = [&](bool needed, std::string_view name) {
+    if (!needed) return WatchTarget{source};
+    return target(settings.report.status.space, {{"fieldSelector", field_equals("metadata.name", name)}});
+  };
+  const std::vector<Expander>& expanders = settings.growth.expanders;
+  switch (source) {
+    case Source::Pods:
+      return target("", {{"fieldSelector", std::string(pods_not_ended)}});
+    case Source::Priorities:
+      return config_map(std::ranges::find(expanders, Expander::Priority) != expanders.end(), priority_config_name);
+    case Source::SavedState:
+      return config_map(settings.report.write_status, settings.report.status.name);
+    default:
+      return target("", {});
+  }
+}
+
+}  // namespace
+
+std::vector<WatchTarget> watch_targets(const Settings& settings) {
+  std::vector<WatchTarget> targets;
+  for (std::size_t index = 0; index < source_count; ++index) {
+    const auto source = static_cast<Source>(index);
+    if (source != Source::Groups) targets.push_back(target_of(source, settings));
+  }
+  return targets;
+}
+
+}  // namespace nodetide::kubernetes
