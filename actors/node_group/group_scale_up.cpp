@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "actors/node_group/group_actor.hpp"
+#include "messages/model/backoff.hpp"
 #include "messages/model/text.hpp"
 
 namespace nodetide {
@@ -241,7 +242,7 @@ void GroupActor::growth_failed(const Call& failed, const CommandResult& result, 
 // A call that could not be made has done the group no harm, and trying again costs one more call.
 void GroupActor::pause_briefly(Reason why, Step& step) {
   const Duration longest = std::max<Duration>(step.settings.health.initial_backoff, 1s);
-  const Duration pause = std::min<Duration>(first_stumble_pause * (1 << std::min(stumbles - 1, 20)), longest);
+  const Duration pause = ExponentialBackoff{first_stumble_pause, longest}.delay(stumbles - 1);
   std::optional<Backoff>& backoff = status.memory.backoff;
   // The length of an earlier backoff is kept, for the next real failure to double.
   const Duration length = std::max(pause, backoff ? backoff->length : 0s);

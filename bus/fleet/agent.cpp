@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "messages/codec/digest.hpp"
+#include "messages/model/backoff.hpp"
 
 namespace nodetide::fleet {
 namespace {
 
 constexpr Duration hello_period = 500ms;
-constexpr Duration longest_hello_backoff = 30s;
+constexpr ExponentialBackoff hello_retry{hello_period, 30s};
 // Long enough for another hub to take over, whose core can tell better whether a removal should go on.
 constexpr Duration undo_delay = 5s;
 constexpr Duration undo_period = 10s;
@@ -191,7 +192,7 @@ void Agent::detach(const std::string& why, Time now) {
   parts_.tell(Tone::Trouble, fmt::format("lost hub {}: {}", term_->hub.value, why));
   // A hub that fails again and again must not keep the fallback from working.
   const bool served = term_->last_pulse && now - term_->began > frame_period;
-  hello_backoff_ = served ? 0s : std::clamp(2 * hello_backoff_, hello_period, longest_hello_backoff);
+  hello_backoff_ = served ? 0s : hello_retry.after(hello_backoff_);
   next_hello_ = now + hello_backoff_;
   if (served) alone_since_ = now;
   term_.reset();

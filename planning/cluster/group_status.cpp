@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "messages/model/backoff.hpp"
+
 namespace nodetide {
 namespace {
 
@@ -33,8 +35,8 @@ const Entry* entry_for(const std::vector<Entry>& entries, Digest shape) {
 Backoff back_off(const std::optional<Backoff>& earlier, Reason why, const HealthSettings& health, Time now) {
   Duration length = health.initial_backoff;
   if (earlier && now - earlier->failed < health.backoff_reset) {
-    length =
-        std::max(length, earlier->active(now) ? earlier->length : std::min(earlier->length * 2, health.max_backoff));
+    length = earlier->active(now) ? std::max(length, earlier->length)
+                                  : ExponentialBackoff{length, health.max_backoff}.after(earlier->length);
   }
   // Even with a backoff of zero, a failing group must not be asked in a tight loop.
   length = std::max<Duration>(length, 1s);

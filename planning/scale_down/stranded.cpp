@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "messages/model/backoff.hpp"
+
 namespace nodetide {
 namespace {
 
@@ -34,7 +36,7 @@ void lengthen(Backoff& backoff, const Removal& removal, std::string_view outcome
               Time now) {
   if (backoff.failed >= removal.began) return;
   const Duration round = std::max<Duration>(settings.unneeded_time + settings.delay_after_add, 5min);
-  backoff.length = std::min<Duration>(std::max(round, 2 * backoff.length), 24h);
+  backoff.length = ExponentialBackoff{std::min<Duration>(round, 24h), 24h}.after(backoff.length);
   backoff.failed = now;
   backoff.reason = {Cause::RecentlyFailed, fmt::format("draining node {} {}", removal.node.value, outcome),
                     now + backoff.length};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "messages/codec/digest.hpp"
+#include "messages/model/backoff.hpp"
 
 namespace nodetide {
 namespace {
@@ -64,7 +65,7 @@ std::map<Digest, QueueState> queues_in(const std::vector<PodVerdict>& verdicts, 
 Duration pause_for(Duration earlier, const GroupPolicy& policy, const HealthSettings& health) {
   const Duration first = policy.unneeded_time + policy.delay_after_add + health.initial_backoff;
   // Lessons are forgotten after the reset time, which would start the doubling again.
-  return std::max(first, std::min(2 * earlier, health.backoff_reset / 2));
+  return ExponentialBackoff{first, health.backoff_reset / 2}.after(earlier);
 }
 
 // Blames the group of a node that really takes such a pod as things stand, if there is one.

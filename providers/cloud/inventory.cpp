@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "messages/model/backoff.hpp"
 #include "messages/model/text.hpp"
 
 namespace nodetide::cloud {
@@ -32,9 +33,8 @@ bool is_throttling(const std::exception& error) {
 }
 
 void Hold::extend(const std::exception& error, Duration longest, Time now) {
-  constexpr Duration shortest = 250ms;
   const bool in_a_row = now < until_ + 2 * length_ + 5s;
-  length_ = std::clamp(in_a_row ? 2 * length_ : shortest, shortest, std::max(shortest, longest));
+  length_ = ExponentialBackoff{250ms, longest}.after(in_a_row ? length_ : 0s);
   const Duration asked = retry_after(error).value_or(0s);
   until_ = std::max(until_, now + std::max(asked, random_between(length_, length_ + length_ / 4)));
 }

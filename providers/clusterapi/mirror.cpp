@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "messages/model/backoff.hpp"
 #include "providers/clusterapi/decode.hpp"
 
 namespace nodetide::clusterapi {
 namespace {
 
-constexpr Duration first_discovery_retry = 250ms;
-constexpr Duration longest_discovery_retry = 5s;
+constexpr ExponentialBackoff discovery_retry{250ms, 5s};
 constexpr Duration shortest_rediscovery_pause = 2s;
 // Nothing announces a kind that is installed later, such as MachinePool.
 constexpr Duration rediscovery_period = 5min;
@@ -174,16 +174,16 @@ ClosedNamespaces Mirror::closed_namespaces() const {
 }
 
 void Mirror::run(const std::stop_token& stop) {
-  Duration retry = first_discovery_retry;
+  Duration retry = discovery_retry.first;
   while (!stop.stop_requested()) {
     Health outcome;
     try {
       follow(discover_(stop));
-      retry = first_discovery_retry;
+      retry = discovery_retry.first;
     } catch (const std::exception& failure) {
       const auto* call = dynamic_cast<const CallError*>(&failure);
       outcome = {SourceState::Unavailable, failure.what(), call != nullptr && call->failure() == CallFailure::Denied};
-      retry = std::min(retry * 2, longest_discovery_retry);
+      retry = discovery_retry.after(retry);
     }
     std::unique_lock lock(cache_.mutex);
     if (std::exchange(discovery_, outcome) != outcome) {
