@@ -9,7 +9,7 @@ namespace nodetide::fleet {
 struct RegisterEntry {
   ClusterName cluster;
   Time last_held;
-  NODETIDE_RECORD(RegisterEntry, cluster, last_held);
+  NODETIDE_STORED_RECORD(RegisterEntry, "RegisterEntry", (cluster, "cluster"), (last_held, "last_held"));
 };
 
 namespace {

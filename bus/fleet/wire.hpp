@@ -31,7 +31,7 @@ struct Hello {
   AgentId agent;
   // Rises with each session, so that a late offer begins none.
   std::uint64_t attempt = 0;
-  NODETIDE_RECORD(Hello, agent, attempt);
+  NODETIDE_STORED_RECORD(Hello, "Hello", (agent, "agent"), (attempt, "attempt"));
 };
 
 // From the hub that has the cluster's lease.
@@ -39,14 +39,14 @@ struct Offer {
   Hello hello;
   HubId hub;
   SessionId session;
-  NODETIDE_RECORD(Offer, hello, hub, session);
+  NODETIDE_STORED_RECORD(Offer, "Offer", (hello, "hello"), (hub, "hub"), (session, "session"));
 };
 
 struct Rebuff {
   // Empty if the hello could not be read.
   AgentId agent;
   std::string why;
-  NODETIDE_RECORD(Rebuff, agent, why);
+  NODETIDE_STORED_RECORD(Rebuff, "Rebuff", (agent, "agent"), (why, "why"));
 };
 
 // Its body is the next piece of a session's lines, cut anywhere. With no body, it is a sign of life.
@@ -58,20 +58,21 @@ struct Frame {
   // On the sender's clock, and the latest such time that has come from the other side.
   Time sent;
   Time echo;
-  NODETIDE_RECORD(Frame, session, sequence, taken, sent, echo);
+  NODETIDE_STORED_RECORD(Frame, "Frame", (session, "session"), (sequence, "sequence"), (taken, "taken"), (sent, "sent"),
+                         (echo, "echo"));
 };
 
 struct Goodbye {
   SessionId session;
   std::string why;
-  NODETIDE_RECORD(Goodbye, session, why);
+  NODETIDE_STORED_RECORD(Goodbye, "Goodbye", (session, "session"), (why, "why"));
 };
 
 // These two pass between hubs, with the text as their body.
 struct Question {
   HubId from;
   std::uint64_t serial = 0;
-  NODETIDE_RECORD(Question, from, serial);
+  NODETIDE_STORED_RECORD(Question, "Question", (from, "from"), (serial, "serial"));
 };
 
 struct Answer {
@@ -79,7 +80,7 @@ struct Answer {
   // Where this piece begins, and the length of the whole.
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
-  NODETIDE_RECORD(Answer, serial, offset, size);
+  NODETIDE_STORED_RECORD(Answer, "Answer", (serial, "serial"), (offset, "offset"), (size, "size"));
 };
 
 struct HubEntry {
@@ -87,13 +88,13 @@ struct HubEntry {
   // Counts its renewals.
   std::uint64_t beat = 0;
   std::vector<ClusterName> clusters;
-  NODETIDE_RECORD(HubEntry, hub, beat, clusters);
+  NODETIDE_STORED_RECORD(HubEntry, "HubEntry", (hub, "hub"), (beat, "beat"), (clusters, "clusters"));
 };
 
 // The value of the key "leases".
 struct LeaseTable {
   std::vector<HubEntry> hubs;
-  NODETIDE_RECORD(LeaseTable, hubs);
+  NODETIDE_STORED_RECORD(LeaseTable, "LeaseTable", (hubs, "hubs"));
 };
 
 using Header = std::variant<Hello, Offer, Rebuff, Frame, Goodbye, Question, Answer, LeaseTable>;
@@ -128,13 +129,14 @@ struct Greeting {
   // Those of its flags. The limits in force come as an event.
   Limits limits;
   Seed seed;
-  NODETIDE_RECORD(Greeting, release, epoch, settings, limits, seed);
+  NODETIDE_STORED_RECORD(Greeting, "Greeting", (release, "release"), (epoch, "epoch"), (settings, "settings"),
+                         (limits, "limits"), (seed, "seed"));
 };
 
 // A report or a grant of tools/quota.
 struct Shares {
   std::string text;
-  NODETIDE_RECORD(Shares, text);
+  NODETIDE_STORED_RECORD(Shares, "Shares", (text, "text"));
 };
 
 using Line = std::variant<Greeting, Event, Command, Shares>;

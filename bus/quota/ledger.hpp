@@ -24,7 +24,7 @@ struct Stake {
   std::int64_t held = 0;
   std::int64_t used = 0;
   std::int64_t wanted = 0;
-  NODETIDE_RECORD(Stake, granted, held, used, wanted);
+  NODETIDE_STORED_RECORD(Stake, "Stake", (granted, "granted"), (held, "held"), (used, "used"), (wanted, "wanted"));
 };
 
 struct Account {
@@ -46,15 +46,17 @@ struct Account {
   std::optional<Time> offered;
   // By the limit's name.
   std::map<std::string, Stake> stakes;
-  NODETIDE_RECORD(Account, stamp, replaces, terms, claimed, awaited, former, counted, heard, admitted, queued, offered,
-                  stakes);
+  NODETIDE_STORED_RECORD(Account, "Account", (stamp, "stamp"), (replaces, "replaces"), (terms, "terms"),
+                         (claimed, "claimed"), (awaited, "awaited"), (former, "former"), (counted, "counted"),
+                         (heard, "heard"), (admitted, "admitted"), (queued, "queued"), (offered, "offered"),
+                         (stakes, "stakes"));
 };
 
 // When a limit last changed what it counts.
 struct Edition {
   std::uint64_t serial = 0;
   Time since;
-  NODETIDE_RECORD(Edition, serial, since);
+  NODETIDE_STORED_RECORD(Edition, "Edition", (serial, "serial"), (since, "since"));
 };
 
 // A report as a hub has it.
@@ -78,7 +80,8 @@ struct Ledger {
   Policy policy;
   std::map<std::string, Edition> editions;
   std::map<std::string, Account> accounts;
-  NODETIDE_RECORD(Ledger, lineage, serial, policy, editions, accounts);
+  NODETIDE_STORED_RECORD(Ledger, "Ledger", (lineage, "lineage"), (serial, "serial"), (policy, "policy"),
+                         (editions, "editions"), (accounts, "accounts"));
 
   // Forgets every amount, and waits for all that may hold one.
   void begin_again(Random& random);

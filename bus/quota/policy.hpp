@@ -19,7 +19,8 @@ struct Limit {
   std::int64_t most = 0;
   LabelSelector clusters;
   LabelSelector groups;
-  NODETIDE_RECORD(Limit, name, resource, most, clusters, groups);
+  NODETIDE_STORED_RECORD(Limit, "Limit", (name, "name"), (resource, "resource"), (most, "most"), (clusters, "clusters"),
+                         (groups, "groups"));
 };
 
 // The fleet limits file, as docs/fleet-limits.md describes it.
@@ -27,7 +28,7 @@ struct Policy {
   std::vector<Limit> limits;
   // Clusters that are gone for good, sorted.
   std::vector<std::string> retired;
-  NODETIDE_RECORD(Policy, limits, retired);
+  NODETIDE_STORED_RECORD(Policy, "Policy", (limits, "limits"), (retired, "retired"));
 };
 
 // `origin` names the file in errors. Throws InputError with the line, the key and the fix.

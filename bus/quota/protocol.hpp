@@ -30,7 +30,7 @@ struct Stamp {
   Lineage lineage;
   // The ledger's serial when it was made.
   std::uint64_t serial = 0;
-  NODETIDE_RECORD(Stamp, id, lineage, serial);
+  NODETIDE_STORED_RECORD(Stamp, "Stamp", (id, "id"), (lineage, "lineage"), (serial, "serial"));
 };
 
 // Hub to agent. An agent takes it only in place of the grant that it names, so none can come late.
@@ -40,7 +40,8 @@ struct Grant {
   std::vector<FleetShare> shares;
   // Every cluster that may hold a share, sorted. A ledger that is made anew waits for all of them.
   std::vector<std::string> roster;
-  NODETIDE_RECORD(Grant, stamp, replaces, shares, roster);
+  NODETIDE_STORED_RECORD(Grant, "Grant", (stamp, "stamp"), (replaces, "replaces"), (shares, "shares"),
+                         (roster, "roster"));
 };
 
 // Agent to hub.
@@ -55,7 +56,8 @@ struct Report {
   std::optional<std::vector<ShareUse>> uses;
   // They are complete: no increase of an earlier core can still land.
   bool settled = false;
-  NODETIDE_RECORD(Report, labels, held, limited, answered, roster, uses, settled);
+  NODETIDE_STORED_RECORD(Report, "Report", (labels, "labels"), (held, "held"), (limited, "limited"),
+                         (answered, "answered"), (roster, "roster"), (uses, "uses"), (settled, "settled"));
 };
 
 std::string to_text(const Grant& grant);

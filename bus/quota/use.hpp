@@ -16,7 +16,8 @@ struct ClusterUse {
   // The most that it may have or still come to have.
   std::int64_t held = 0;
   bool silent = false;
-  NODETIDE_RECORD(ClusterUse, cluster, used, wanted, held, silent);
+  NODETIDE_STORED_RECORD(ClusterUse, "ClusterUse", (cluster, "cluster"), (used, "used"), (wanted, "wanted"),
+                         (held, "held"), (silent, "silent"));
 };
 
 struct LimitUse {
@@ -30,7 +31,8 @@ struct LimitUse {
   // Why no share of it grows just now, or empty.
   std::string hold;
   std::vector<ClusterUse> clusters;
-  NODETIDE_RECORD(LimitUse, name, resource, most, used, wanted, held, hold, clusters);
+  NODETIDE_STORED_RECORD(LimitUse, "LimitUse", (name, "name"), (resource, "resource"), (most, "most"), (used, "used"),
+                         (wanted, "wanted"), (held, "held"), (hold, "hold"), (clusters, "clusters"));
 };
 
 struct FleetUse {
@@ -42,7 +44,8 @@ struct FleetUse {
   std::string store_problem;
   // Clusters that the limits file lists as gone for good.
   std::vector<std::string> retired;
-  NODETIDE_RECORD(FleetUse, limits, clusters, file_problem, store_problem, retired);
+  NODETIDE_STORED_RECORD(FleetUse, "FleetUse", (limits, "limits"), (clusters, "clusters"),
+                         (file_problem, "file_problem"), (store_problem, "store_problem"), (retired, "retired"));
 };
 
 }  // namespace nodetide::quota

@@ -22,7 +22,8 @@ struct Opening {
   Seed seed;
   // False if no core was watched, as in an import or an agent: deliveries hold only `time`, `events` and `commands`.
   bool journalled = true;
-  NODETIDE_RECORD(Opening, version, release, time, settings, limits, seed, journalled);
+  NODETIDE_STORED_RECORD(Opening, "Opening", (version, "version"), (release, "release"), (time, "time"),
+                         (settings, "settings"), (limits, "limits"), (seed, "seed"), (journalled, "journalled"));
 };
 
 class Encoder;
@@ -47,7 +48,7 @@ struct Sent {
   // In a file, Publish and WriteStatus are empty, and `content` stands for what they held.
   Command command;
   Digest content;
-  NODETIDE_RECORD(Sent, command, content);
+  NODETIDE_STORED_RECORD(Sent, "Sent", (command, "command"), (content, "content"));
 };
 
 // One step of one actor, with what it caused. The step that sent a message comes before the one that takes it.
@@ -65,19 +66,21 @@ struct Delivered {
   // The error, if the actor crashed, and whether it was made to before it saw the message.
   std::optional<std::string> crash;
   bool forced = false;
-  NODETIDE_RECORD(Delivered, time, receiver, sender, sequence, events, commands, messages, wake, crash, forced);
+  NODETIDE_STORED_RECORD(Delivered, "Delivered", (time, "time"), (receiver, "receiver"), (sender, "sender"),
+                         (sequence, "sequence"), (events, "events"), (commands, "commands"), (messages, "messages"),
+                         (wake, "wake"), (crash, "crash"), (forced, "forced"));
 };
 
 // A finished actor has ended. The next message to its address starts a new one.
 struct Dropped {
   Address actor;
-  NODETIDE_RECORD(Dropped, actor);
+  NODETIDE_STORED_RECORD(Dropped, "Dropped", (actor, "actor"));
 };
 
 // The last entry of a file that was not cut short.
 struct Closing {
   Time time;
-  NODETIDE_RECORD(Closing, time);
+  NODETIDE_STORED_RECORD(Closing, "Closing", (time, "time"));
 };
 
 using Entry = std::variant<Opening, Checkpoint, Delivered, Dropped, Closing>;

@@ -13,10 +13,10 @@
 namespace nodetide {
 
 // Who has singled a machine out to go first when its group shrinks.
-NODETIDE_ENUM(Mark, None, Ours, Foreign);
+NODETIDE_STORED_ENUM(Mark, (None, "None"), (Ours, "Ours"), (Foreign, "Foreign"));
 
 // `Parked`: stopped on purpose, to be started again. `Repairing`: its provider is making it anew. Neither is removed.
-NODETIDE_ENUM(Upkeep, None, Parked, Repairing);
+NODETIDE_STORED_ENUM(Upkeep, (None, "None"), (Parked, "Parked"), (Repairing, "Repairing"));
 
 struct Machine {
   MachineId id;
@@ -38,8 +38,10 @@ struct Machine {
   std::string zone;
   // The provider accepted nodetide's deletion of it, and then dropped that for another operation.
   bool deletion_preempted = false;
-  NODETIDE_RECORD(Machine, id, node_key, node, joined, deleting, outdated, mark, created, failure, upkeep, zone,
-                  deletion_preempted);
+  NODETIDE_STORED_RECORD(Machine, "Machine", (id, "id"), (node_key, "node_key"), (node, "node"), (joined, "joined"),
+                         (deleting, "deleting"), (outdated, "outdated"), (mark, "mark"), (created, "created"),
+                         (failure, "failure"), (upkeep, "upkeep"), (zone, "zone"),
+                         (deletion_preempted, "deletion_preempted"));
 };
 
 // The part of a provider id by which a node and its machine are matched.
@@ -63,8 +65,11 @@ struct DeclaredNode {
   std::vector<Taint> forced_taints;
   // Its digest is stored, so new fields go at the end of the list.
   static constexpr std::size_t original_fields = 10;
-  NODETIDE_RECORD(DeclaredNode, resources, labels, default_labels, taints, startup_taints, attach_limits, revision,
-                  forced_resources, forced_labels, forced_taints);
+  NODETIDE_STORED_RECORD(DeclaredNode, "DeclaredNode", (resources, "resources"), (labels, "labels"),
+                         (default_labels, "default_labels"), (taints, "taints"), (startup_taints, "startup_taints"),
+                         (attach_limits, "attach_limits"), (revision, "revision"),
+                         (forced_resources, "forced_resources"), (forced_labels, "forced_labels"),
+                         (forced_taints, "forced_taints"));
 };
 
 // Each overrides the flag of the same meaning.
@@ -79,9 +84,12 @@ struct GroupOptions {
   std::optional<Duration> delay_after_delete;
   std::optional<Duration> delay_after_failure;
   std::optional<bool> ignore_daemon_utilization;
-  NODETIDE_RECORD(GroupOptions, utilization_threshold, gpu_utilization_threshold, unneeded_time, unready_time,
-                  provision_time, startup_time, delay_after_add, delay_after_delete, delay_after_failure,
-                  ignore_daemon_utilization);
+  NODETIDE_STORED_RECORD(GroupOptions, "GroupOptions", (utilization_threshold, "utilization_threshold"),
+                         (gpu_utilization_threshold, "gpu_utilization_threshold"), (unneeded_time, "unneeded_time"),
+                         (unready_time, "unready_time"), (provision_time, "provision_time"),
+                         (startup_time, "startup_time"), (delay_after_add, "delay_after_add"),
+                         (delay_after_delete, "delay_after_delete"), (delay_after_failure, "delay_after_failure"),
+                         (ignore_daemon_utilization, "ignore_daemon_utilization"));
 };
 
 // From the group ConfigMap.
@@ -89,7 +97,7 @@ struct Prices {
   std::optional<Price> own;
   // For a group with no price of its own, by the instance-type label of its nodes.
   FlatMap<std::string, Price> by_machine_type;
-  NODETIDE_RECORD(Prices, own, by_machine_type);
+  NODETIDE_STORED_RECORD(Prices, "Prices", (own, "own"), (by_machine_type, "by_machine_type"));
 };
 
 // A node group as its provider reports it.
@@ -136,16 +144,20 @@ struct Group {
   [[nodiscard]] bool is_leaving(const Machine& machine) const;
   // Once the others have gone, taking this machine too would make the cloud rebalance its zones.
   [[nodiscard]] bool would_unbalance(const Machine& machine, const std::vector<MachineId>& others) const;
-  NODETIDE_RECORD(Group, id, labels, cluster, min_size, max_size, target, generation, machines, declared, options,
-                  prices, rolling, paused, cannot_grow, cannot_shrink, problem, shortage, revert_hint,
-                  deleting_fills_target, rebalanced_zones, provider_id_scheme);
+  NODETIDE_STORED_RECORD(Group, "Group", (id, "id"), (labels, "labels"), (cluster, "cluster"), (min_size, "min_size"),
+                         (max_size, "max_size"), (target, "target"), (generation, "generation"), (machines, "machines"),
+                         (declared, "declared"), (options, "options"), (prices, "prices"), (rolling, "rolling"),
+                         (paused, "paused"), (cannot_grow, "cannot_grow"), (cannot_shrink, "cannot_shrink"),
+                         (problem, "problem"), (shortage, "shortage"), (revert_hint, "revert_hint"),
+                         (deleting_fills_target, "deleting_fills_target"), (rebalanced_zones, "rebalanced_zones"),
+                         (provider_id_scheme, "provider_id_scheme"));
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.
 struct PriorityTier {
   std::int64_t priority = 0;
   std::vector<std::string> patterns;
-  NODETIDE_RECORD(PriorityTier, priority, patterns);
+  NODETIDE_STORED_RECORD(PriorityTier, "PriorityTier", (priority, "priority"), (patterns, "patterns"));
 };
 
 }  // namespace nodetide

@@ -41,7 +41,7 @@ struct ObjectName {
 
   [[nodiscard]] std::string text() const { return space.empty() ? name : space + "/" + name; }
   auto operator<=>(const ObjectName&) const = default;
-  NODETIDE_RECORD(ObjectName, space, name);
+  NODETIDE_STORED_RECORD(ObjectName, "ObjectName", (space, "space"), (name, "name"));
 };
 
 }  // namespace nodetide

@@ -22,7 +22,8 @@ struct RemovalIntent {
   MachineId machine;
   // The cordon is nodetide's own. Otherwise there is none, or it is somebody else's.
   bool cordoned = false;
-  NODETIDE_RECORD(RemovalIntent, id, group, machine, cordoned);
+  NODETIDE_STORED_RECORD(RemovalIntent, "RemovalIntent", (id, "id"), (group, "group"), (machine, "machine"),
+                         (cordoned, "cordoned"));
 };
 
 // The parts of a node that nodetide writes.
@@ -35,7 +36,8 @@ struct NodeMarks {
   // From the annotation nodetide.io/removal.
   std::optional<RemovalIntent> intent;
   bool cordoned = false;
-  NODETIDE_RECORD(NodeMarks, idle_since, candidate_taint, deletion_taint, intent, cordoned);
+  NODETIDE_STORED_RECORD(NodeMarks, "NodeMarks", (idle_since, "idle_since"), (candidate_taint, "candidate_taint"),
+                         (deletion_taint, "deletion_taint"), (intent, "intent"), (cordoned, "cordoned"));
 };
 
 struct Node {
@@ -65,8 +67,12 @@ struct Node {
   // Its status.declaredFeatures, sorted. No value for a future node whose features are not known.
   std::optional<std::vector<std::string>> declared_features = std::vector<std::string>();
 
-  NODETIDE_RECORD(Node, name, uid, provider_id, labels, taints, capacity, allocatable, created, ready, first_ready,
-                  marks, scale_down_disabled, deletion_delayed, deleting, doubt, do_not_disrupt, declared_features);
+  NODETIDE_STORED_RECORD(Node, "Node", (name, "name"), (uid, "uid"), (provider_id, "provider_id"), (labels, "labels"),
+                         (taints, "taints"), (capacity, "capacity"), (allocatable, "allocatable"), (created, "created"),
+                         (ready, "ready"), (first_ready, "first_ready"), (marks, "marks"),
+                         (scale_down_disabled, "scale_down_disabled"), (deletion_delayed, "deletion_delayed"),
+                         (deleting, "deleting"), (doubt, "doubt"), (do_not_disrupt, "do_not_disrupt"),
+                         (declared_features, "declared_features"));
 };
 
 // Why the node itself rules out its removal: by an annotation, or by not being understood.

@@ -19,7 +19,7 @@ struct HostPort {
   std::string ip = "0.0.0.0";
   std::string protocol = "TCP";
   int port = 0;
-  NODETIDE_RECORD(HostPort, ip, protocol, port);
+  NODETIDE_STORED_RECORD(HostPort, "HostPort", (ip, "ip"), (protocol, "protocol"), (port, "port"));
 };
 
 struct AffinityTerm {
@@ -28,7 +28,8 @@ struct AffinityTerm {
   std::vector<std::string> spaces;
   std::optional<LabelSelector> space_selector;
   std::string topology_key;
-  NODETIDE_RECORD(AffinityTerm, selector, spaces, space_selector, topology_key);
+  NODETIDE_STORED_RECORD(AffinityTerm, "AffinityTerm", (selector, "selector"), (spaces, "spaces"),
+                         (space_selector, "space_selector"), (topology_key, "topology_key"));
 };
 
 // A DoNotSchedule constraint, with its matchLabelKeys already merged into the selector.
@@ -39,37 +40,43 @@ struct SpreadConstraint {
   int min_domains = 1;
   bool honor_affinity = true;
   bool honor_taints = false;
-  NODETIDE_RECORD(SpreadConstraint, selector, topology_key, max_skew, min_domains, honor_affinity, honor_taints);
+  NODETIDE_STORED_RECORD(SpreadConstraint, "SpreadConstraint", (selector, "selector"), (topology_key, "topology_key"),
+                         (max_skew, "max_skew"), (min_domains, "min_domains"), (honor_affinity, "honor_affinity"),
+                         (honor_taints, "honor_taints"));
 };
 
 struct ClaimUse {
   std::string name;
   // Made for a generic ephemeral volume, so a replacement pod gets a new one.
   bool ephemeral = false;
-  NODETIDE_RECORD(ClaimUse, name, ephemeral);
+  NODETIDE_STORED_RECORD(ClaimUse, "ClaimUse", (name, "name"), (ephemeral, "ephemeral"));
 };
 
-NODETIDE_ENUM(DiskKind, AwsEbs, GcePd, Iscsi, Rbd, AzureDisk);
+NODETIDE_STORED_ENUM(DiskKind, (AwsEbs, "AwsEbs"), (GcePd, "GcePd"), (Iscsi, "Iscsi"), (Rbd, "Rbd"),
+                     (AzureDisk, "AzureDisk"));
 
 // A disk that the pod names directly, with no claim.
 struct InlineDisk {
   DiskKind kind = DiskKind::AwsEbs;
   std::string id;
   bool read_only = false;
-  NODETIDE_RECORD(InlineDisk, kind, id, read_only);
+  NODETIDE_STORED_RECORD(InlineDisk, "InlineDisk", (kind, "kind"), (id, "id"), (read_only, "read_only"));
 };
 
 // `Other` is a controller of any other kind; `None` is a bare pod.
-NODETIDE_ENUM(OwnerKind, None, ReplicaSet, ReplicationController, StatefulSet, Job, DaemonSet, Other);
+NODETIDE_STORED_ENUM(OwnerKind, (None, "None"), (ReplicaSet, "ReplicaSet"),
+                     (ReplicationController, "ReplicationController"), (StatefulSet, "StatefulSet"), (Job, "Job"),
+                     (DaemonSet, "DaemonSet"), (Other, "Other"));
 
 struct Owner {
   OwnerKind kind = OwnerKind::None;
   std::string name;
-  NODETIDE_RECORD(Owner, kind, name);
+  NODETIDE_STORED_RECORD(Owner, "Owner", (kind, "kind"), (name, "name"));
 };
 
 // `Unclear` is any other value of the annotation, and counts as `No`.
-NODETIDE_ENUM(SafeToEvict, Unset, Yes, No, OnCompletion, Unclear);
+NODETIDE_STORED_ENUM(SafeToEvict, (Unset, "Unset"), (Yes, "Yes"), (No, "No"), (OnCompletion, "OnCompletion"),
+                     (Unclear, "Unclear"));
 
 // Everything that the pods of one workload have in common. Make one with `seal`.
 struct PodShape {
@@ -114,17 +121,23 @@ struct PodShape {
 
   // Its digest is stored, so new fields go at the end of the list.
   static constexpr std::size_t original_fields = 25;
-  NODETIDE_RECORD(PodShape, space, labels, owner, requests, host_ports, node_selector, node_affinity, tolerations,
-                  affinity, anti_affinity, spread, claims, disks, priority, may_preempt, scheduler, daemon, mirror,
-                  safe_to_evict, evict_daemon, local_volume, grace, scale_up_delay, doubt, digest, do_not_disrupt,
-                  required_features);
+  NODETIDE_STORED_RECORD(PodShape, "PodShape", (space, "space"), (labels, "labels"), (owner, "owner"),
+                         (requests, "requests"), (host_ports, "host_ports"), (node_selector, "node_selector"),
+                         (node_affinity, "node_affinity"), (tolerations, "tolerations"), (affinity, "affinity"),
+                         (anti_affinity, "anti_affinity"), (spread, "spread"), (claims, "claims"), (disks, "disks"),
+                         (priority, "priority"), (may_preempt, "may_preempt"), (scheduler, "scheduler"),
+                         (daemon, "daemon"), (mirror, "mirror"), (safe_to_evict, "safe_to_evict"),
+                         (evict_daemon, "evict_daemon"), (local_volume, "local_volume"), (grace, "grace"),
+                         (scale_up_delay, "scale_up_delay"), (doubt, "doubt"), (digest, "digest"),
+                         (do_not_disrupt, "do_not_disrupt"), (required_features, "required_features"));
 };
 
 // Fills in the digest and freezes the shape.
 Shared<PodShape> seal(PodShape shape);
 
 // `Unseen` is with its scheduler, which has not called it unschedulable. `Gated` waits for scheduling gates.
-NODETIDE_ENUM(Scheduling, Unseen, Gated, Unschedulable, Bound);
+NODETIDE_STORED_ENUM(Scheduling, (Unseen, "Unseen"), (Gated, "Gated"), (Unschedulable, "Unschedulable"),
+                     (Bound, "Bound"));
 
 // A pod that has not ended. Succeeded and Failed pods never reach the core.
 struct Pod {
@@ -145,7 +158,9 @@ struct Pod {
   std::optional<Time> start_time;
 
   [[nodiscard]] ObjectName id() const { return {shape->space, name}; }
-  NODETIDE_RECORD(Pod, name, uid, shape, scheduling, node, nominated, created, deleted, started, ready, start_time);
+  NODETIDE_STORED_RECORD(Pod, "Pod", (name, "name"), (uid, "uid"), (shape, "shape"), (scheduling, "scheduling"),
+                         (node, "node"), (nominated, "nominated"), (created, "created"), (deleted, "deleted"),
+                         (started, "started"), (ready, "ready"), (start_time, "start_time"));
 };
 
 // When a terminating pod counts as stuck, and so stops being waited for.

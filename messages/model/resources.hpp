@@ -39,7 +39,8 @@ struct Resources {
 
   Resources& operator+=(const Resources& more);
   Resources& operator-=(const Resources& less);
-  NODETIDE_RECORD(Resources, millicores, memory_bytes, storage_bytes, pods, other);
+  NODETIDE_STORED_RECORD(Resources, "Resources", (millicores, "millicores"), (memory_bytes, "memory_bytes"),
+                         (storage_bytes, "storage_bytes"), (pods, "pods"), (other, "other"));
 };
 
 // As a person would write it in a manifest: "1500m", "4", "16Gi".

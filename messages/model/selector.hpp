@@ -9,7 +9,8 @@
 namespace nodetide {
 
 // `Unknown` stands for an operator that this release cannot evaluate; it matches nothing.
-NODETIDE_ENUM(Operator, In, NotIn, Exists, DoesNotExist, Gt, Lt, Unknown);
+NODETIDE_STORED_ENUM(Operator, (In, "In"), (NotIn, "NotIn"), (Exists, "Exists"), (DoesNotExist, "DoesNotExist"),
+                     (Gt, "Gt"), (Lt, "Lt"), (Unknown, "Unknown"));
 
 struct Requirement {
   std::string key;
@@ -17,7 +18,7 @@ struct Requirement {
   std::vector<std::string> values;
 
   [[nodiscard]] bool matches(const Labels& labels) const;
-  NODETIDE_RECORD(Requirement, key, op, values);
+  NODETIDE_STORED_RECORD(Requirement, "Requirement", (key, "key"), (op, "op"), (values, "values"));
 };
 
 // All requirements must hold, so an empty one matches everything. Kubernetes' null selector is an empty optional.
@@ -26,13 +27,13 @@ struct LabelSelector {
 
   static LabelSelector equal_to(const Labels& labels);
   [[nodiscard]] bool matches(const Labels& labels) const;
-  NODETIDE_RECORD(LabelSelector, requirements);
+  NODETIDE_STORED_RECORD(LabelSelector, "LabelSelector", (requirements, "requirements"));
 };
 
 struct NodeSelectorTerm {
   std::vector<Requirement> labels;
   std::vector<Requirement> fields;
-  NODETIDE_RECORD(NodeSelectorTerm, labels, fields);
+  NODETIDE_STORED_RECORD(NodeSelectorTerm, "NodeSelectorTerm", (labels, "labels"), (fields, "fields"));
 };
 
 // One term must hold. An empty term, or no term at all, matches nothing.
@@ -40,7 +41,7 @@ struct NodeSelector {
   std::vector<NodeSelectorTerm> terms;
 
   [[nodiscard]] bool matches(const NodeName& name, const Labels& labels) const;
-  NODETIDE_RECORD(NodeSelector, terms);
+  NODETIDE_STORED_RECORD(NodeSelector, "NodeSelector", (terms, "terms"));
 };
 
 }  // namespace nodetide

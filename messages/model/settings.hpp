@@ -12,7 +12,8 @@
 
 namespace nodetide {
 
-NODETIDE_ENUM(Expander, LeastWaste, MostPods, LeastNodes, Priority, Price, Random);
+NODETIDE_STORED_ENUM(Expander, (LeastWaste, "LeastWaste"), (MostPods, "MostPods"), (LeastNodes, "LeastNodes"),
+                     (Priority, "Priority"), (Price, "Price"), (Random, "Random"));
 
 struct ScaleUpSettings {
   std::vector<Expander> expanders{Expander::LeastWaste};
@@ -23,8 +24,11 @@ struct ScaleUpSettings {
   std::vector<std::string> bypassed_schedulers;
   std::vector<std::string> allowed_schedulers;
   int max_nodes_per_scale_up = 1000;
-  NODETIDE_RECORD(ScaleUpSettings, expanders, enforce_min_size, from_zero, from_unschedulable, new_pod_delay,
-                  bypassed_schedulers, allowed_schedulers, max_nodes_per_scale_up);
+  NODETIDE_STORED_RECORD(ScaleUpSettings, "ScaleUpSettings", (expanders, "expanders"),
+                         (enforce_min_size, "enforce_min_size"), (from_zero, "from_zero"),
+                         (from_unschedulable, "from_unschedulable"), (new_pod_delay, "new_pod_delay"),
+                         (bypassed_schedulers, "bypassed_schedulers"), (allowed_schedulers, "allowed_schedulers"),
+                         (max_nodes_per_scale_up, "max_nodes_per_scale_up"));
 };
 
 struct BalanceSettings {
@@ -35,7 +39,9 @@ struct BalanceSettings {
   double memory_ratio = 0.015;
   double allocatable_ratio = 0.05;
   double free_ratio = 0.05;
-  NODETIDE_RECORD(BalanceSettings, enabled, ignored_labels, only_labels, memory_ratio, allocatable_ratio, free_ratio);
+  NODETIDE_STORED_RECORD(BalanceSettings, "BalanceSettings", (enabled, "enabled"), (ignored_labels, "ignored_labels"),
+                         (only_labels, "only_labels"), (memory_ratio, "memory_ratio"),
+                         (allocatable_ratio, "allocatable_ratio"), (free_ratio, "free_ratio"));
 };
 
 struct NodeSettings {
@@ -48,8 +54,10 @@ struct NodeSettings {
   Duration startup_time = 15min;
   // The provider's label for a node's GPU type.
   std::string gpu_label = "cluster-api/accelerator";
-  NODETIDE_RECORD(NodeSettings, startup_taints, startup_taint_prefixes, status_taints, force_daemons, template_lifetime,
-                  provision_time, startup_time, gpu_label);
+  NODETIDE_STORED_RECORD(NodeSettings, "NodeSettings", (startup_taints, "startup_taints"),
+                         (startup_taint_prefixes, "startup_taint_prefixes"), (status_taints, "status_taints"),
+                         (force_daemons, "force_daemons"), (template_lifetime, "template_lifetime"),
+                         (provision_time, "provision_time"), (startup_time, "startup_time"), (gpu_label, "gpu_label"));
 };
 
 struct HealthSettings {
@@ -60,8 +68,11 @@ struct HealthSettings {
   Duration backoff_reset = 3h;
   bool force_delete_unregistered = false;
   bool force_delete_failed = false;
-  NODETIDE_RECORD(HealthSettings, max_unready_percent, tolerated_unready, initial_backoff, max_backoff, backoff_reset,
-                  force_delete_unregistered, force_delete_failed);
+  NODETIDE_STORED_RECORD(HealthSettings, "HealthSettings", (max_unready_percent, "max_unready_percent"),
+                         (tolerated_unready, "tolerated_unready"), (initial_backoff, "initial_backoff"),
+                         (max_backoff, "max_backoff"), (backoff_reset, "backoff_reset"),
+                         (force_delete_unregistered, "force_delete_unregistered"),
+                         (force_delete_failed, "force_delete_failed"));
 };
 
 // How many removals may run at once.
@@ -69,7 +80,7 @@ struct Parallelism {
   int limit = 1;
   // Only when the user gave the flag; otherwise each group has the limit to itself.
   bool cluster_wide = false;
-  NODETIDE_RECORD(Parallelism, limit, cluster_wide);
+  NODETIDE_STORED_RECORD(Parallelism, "Parallelism", (limit, "limit"), (cluster_wide, "cluster_wide"));
 };
 
 struct ScaleDownSettings {
@@ -89,17 +100,22 @@ struct ScaleDownSettings {
   Parallelism removals{10, false};
   Parallelism drains{1, false};
   int soft_taints_at_once = 10;
-  NODETIDE_RECORD(ScaleDownSettings, enabled, unready_enabled, delay_after_add, delay_after_delete, delay_after_failure,
-                  delays_per_group, unneeded_time, unready_time, utilization_threshold, gpu_utilization_threshold,
-                  ignore_daemon_utilization, ignore_mirror_utilization, recheck_timeout, removals, drains,
-                  soft_taints_at_once);
+  NODETIDE_STORED_RECORD(ScaleDownSettings, "ScaleDownSettings", (enabled, "enabled"),
+                         (unready_enabled, "unready_enabled"), (delay_after_add, "delay_after_add"),
+                         (delay_after_delete, "delay_after_delete"), (delay_after_failure, "delay_after_failure"),
+                         (delays_per_group, "delays_per_group"), (unneeded_time, "unneeded_time"),
+                         (unready_time, "unready_time"), (utilization_threshold, "utilization_threshold"),
+                         (gpu_utilization_threshold, "gpu_utilization_threshold"),
+                         (ignore_daemon_utilization, "ignore_daemon_utilization"),
+                         (ignore_mirror_utilization, "ignore_mirror_utilization"), (recheck_timeout, "recheck_timeout"),
+                         (removals, "removals"), (drains, "drains"), (soft_taints_at_once, "soft_taints_at_once"));
 };
 
 struct DrainBand {
   std::int32_t priority = 0;
   // The longest grace period granted; zero means the pod's own, however long.
   Duration grace_cap = 600s;
-  NODETIDE_RECORD(DrainBand, priority, grace_cap);
+  NODETIDE_STORED_RECORD(DrainBand, "DrainBand", (priority, "priority"), (grace_cap, "grace_cap"));
 };
 
 struct DrainSettings {
@@ -118,16 +134,21 @@ struct DrainSettings {
   bool cordon = true;
   Duration delay_after_taint = 5s;
   Duration deletion_delay_timeout = 2min;
-  NODETIDE_RECORD(DrainSettings, skip_system_pods, system_pod_timeout, skip_local_storage, skip_custom_controllers,
-                  min_replicas, bands, staged, eviction_time, evict_daemons_from_empty, evict_daemons_from_occupied,
-                  cordon, delay_after_taint, deletion_delay_timeout);
+  NODETIDE_STORED_RECORD(DrainSettings, "DrainSettings", (skip_system_pods, "skip_system_pods"),
+                         (system_pod_timeout, "system_pod_timeout"), (skip_local_storage, "skip_local_storage"),
+                         (skip_custom_controllers, "skip_custom_controllers"), (min_replicas, "min_replicas"),
+                         (bands, "bands"), (staged, "staged"), (eviction_time, "eviction_time"),
+                         (evict_daemons_from_empty, "evict_daemons_from_empty"),
+                         (evict_daemons_from_occupied, "evict_daemons_from_occupied"), (cordon, "cordon"),
+                         (delay_after_taint, "delay_after_taint"), (deletion_delay_timeout, "deletion_delay_timeout"));
 };
 
 struct ReportSettings {
   bool write_status = true;
   ObjectName status{"kube-system", "cluster-autoscaler-status"};
   bool repeat_events = false;
-  NODETIDE_RECORD(ReportSettings, write_status, status, repeat_events);
+  NODETIDE_STORED_RECORD(ReportSettings, "ReportSettings", (write_status, "write_status"), (status, "status"),
+                         (repeat_events, "repeat_events"));
 };
 
 // All that the core's decisions depend on, apart from events. The defaults are those of the flags.
@@ -147,15 +168,17 @@ struct Settings {
   bool dry_run = false;
   // Never lower a size, and never touch a node or a machine: the core of an agent that has lost its hubs.
   bool grow_only = false;
-  NODETIDE_RECORD(Settings, growth, balance, nodes, health, shrink, drain, report, expendable_below, own_pod, own_node,
-                  dry_run, grow_only);
+  NODETIDE_STORED_RECORD(Settings, "Settings", (growth, "growth"), (balance, "balance"), (nodes, "nodes"),
+                         (health, "health"), (shrink, "shrink"), (drain, "drain"), (report, "report"),
+                         (expendable_below, "expendable_below"), (own_pod, "own_pod"), (own_node, "own_node"),
+                         (dry_run, "dry_run"), (grow_only, "grow_only"));
 };
 
 // The minimum only holds removals back.
 struct Range {
   std::int64_t min = 0;
   std::int64_t max = 0;
-  NODETIDE_RECORD(Range, min, max);
+  NODETIDE_STORED_RECORD(Range, "Range", (min, "min"), (max, "max"));
 };
 
 // This cluster's part of a limit that spans a fleet.
@@ -168,7 +191,8 @@ struct FleetShare {
   std::int64_t granted = 0;
   // For explanations: the whole fleet's limit.
   std::int64_t fleet_most = 0;
-  NODETIDE_RECORD(FleetShare, name, resource, groups, granted, fleet_most);
+  NODETIDE_STORED_RECORD(FleetShare, "FleetShare", (name, "name"), (resource, "resource"), (groups, "groups"),
+                         (granted, "granted"), (fleet_most, "fleet_most"));
 };
 
 // Cluster-wide limits. They reach the core as an event, because a fleet can change them.
@@ -181,7 +205,8 @@ struct Limits {
   std::vector<FleetShare> shares;
   // Tells one grant of shares from the next.
   std::uint64_t grant = 0;
-  NODETIDE_RECORD(Limits, max_nodes, cores, memory_bytes, gpus, shares, grant);
+  NODETIDE_STORED_RECORD(Limits, "Limits", (max_nodes, "max_nodes"), (cores, "cores"), (memory_bytes, "memory_bytes"),
+                         (gpus, "gpus"), (shares, "shares"), (grant, "grant"));
 };
 
 }  // namespace nodetide

@@ -25,8 +25,10 @@ struct Claim {
   bool block = false;
   std::string attributes_class;
   std::optional<LabelSelector> selector;
-  NODETIDE_RECORD(Claim, id, uid, storage_class, volume, bound, unusable, selected_node, access_modes, bytes, block,
-                  attributes_class, selector);
+  NODETIDE_STORED_RECORD(Claim, "Claim", (id, "id"), (uid, "uid"), (storage_class, "storage_class"), (volume, "volume"),
+                         (bound, "bound"), (unusable, "unusable"), (selected_node, "selected_node"),
+                         (access_modes, "access_modes"), (bytes, "bytes"), (block, "block"),
+                         (attributes_class, "attributes_class"), (selector, "selector"));
 };
 
 struct Volume {
@@ -46,8 +48,11 @@ struct Volume {
   bool deleting = false;
   std::optional<ObjectName> claim;
   Uid claim_uid;
-  NODETIDE_RECORD(Volume, id, labels, node_affinity, driver, handle, storage_class, access_modes, bytes, block,
-                  attributes_class, available, deleting, claim, claim_uid);
+  NODETIDE_STORED_RECORD(Volume, "Volume", (id, "id"), (labels, "labels"), (node_affinity, "node_affinity"),
+                         (driver, "driver"), (handle, "handle"), (storage_class, "storage_class"),
+                         (access_modes, "access_modes"), (bytes, "bytes"), (block, "block"),
+                         (attributes_class, "attributes_class"), (available, "available"), (deleting, "deleting"),
+                         (claim, "claim"), (claim_uid, "claim_uid"));
 };
 
 struct StorageClass {
@@ -57,20 +62,21 @@ struct StorageClass {
   bool waits_for_consumer = false;
   // One must match; none means anywhere.
   std::vector<LabelSelector> allowed_topologies;
-  NODETIDE_RECORD(StorageClass, id, provisioner, waits_for_consumer, allowed_topologies);
+  NODETIDE_STORED_RECORD(StorageClass, "StorageClass", (id, "id"), (provisioner, "provisioner"),
+                         (waits_for_consumer, "waits_for_consumer"), (allowed_topologies, "allowed_topologies"));
 };
 
 // A CSINode, which has its node's name.
 struct AttachLimits {
   ObjectName id;
   FlatMap<std::string, int> by_driver;
-  NODETIDE_RECORD(AttachLimits, id, by_driver);
+  NODETIDE_STORED_RECORD(AttachLimits, "AttachLimits", (id, "id"), (by_driver, "by_driver"));
 };
 
 struct CsiDriver {
   ObjectName id;
   bool tracks_capacity = false;
-  NODETIDE_RECORD(CsiDriver, id, tracks_capacity);
+  NODETIDE_STORED_RECORD(CsiDriver, "CsiDriver", (id, "id"), (tracks_capacity, "tracks_capacity"));
 };
 
 struct StorageCapacity {
@@ -79,7 +85,8 @@ struct StorageCapacity {
   std::optional<LabelSelector> nodes;
   // maximumVolumeSize, or else capacity.
   std::int64_t largest_bytes = 0;
-  NODETIDE_RECORD(StorageCapacity, id, storage_class, nodes, largest_bytes);
+  NODETIDE_STORED_RECORD(StorageCapacity, "StorageCapacity", (id, "id"), (storage_class, "storage_class"),
+                         (nodes, "nodes"), (largest_bytes, "largest_bytes"));
 };
 
 struct VolumeAttachment {
@@ -87,7 +94,8 @@ struct VolumeAttachment {
   NodeName node;
   std::string driver;
   std::string volume;
-  NODETIDE_RECORD(VolumeAttachment, id, node, driver, volume);
+  NODETIDE_STORED_RECORD(VolumeAttachment, "VolumeAttachment", (id, "id"), (node, "node"), (driver, "driver"),
+                         (volume, "volume"));
 };
 
 }  // namespace nodetide

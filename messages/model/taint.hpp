@@ -12,7 +12,8 @@ namespace nodetide {
 inline constexpr std::string_view deletion_taint_key = "ToBeDeletedByClusterAutoscaler";
 inline constexpr std::string_view candidate_taint_key = "DeletionCandidateOfClusterAutoscaler";
 
-NODETIDE_ENUM(TaintEffect, NoSchedule, PreferNoSchedule, NoExecute);
+NODETIDE_STORED_ENUM(TaintEffect, (NoSchedule, "NoSchedule"), (PreferNoSchedule, "PreferNoSchedule"),
+                     (NoExecute, "NoExecute"));
 
 struct Taint {
   std::string key;
@@ -22,10 +23,11 @@ struct Taint {
   // "key=value:Effect" or "key:Effect", with stray spaces allowed.
   static std::optional<Taint> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
-  NODETIDE_RECORD(Taint, key, value, effect);
+  NODETIDE_STORED_RECORD(Taint, "Taint", (key, "key"), (value, "value"), (effect, "effect"));
 };
 
-NODETIDE_ENUM(TolerationOperator, Equal, Exists, Gt, Lt, Unknown);
+NODETIDE_STORED_ENUM(TolerationOperator, (Equal, "Equal"), (Exists, "Exists"), (Gt, "Gt"), (Lt, "Lt"),
+                     (Unknown, "Unknown"));
 
 struct Toleration {
   std::string key;
@@ -34,7 +36,7 @@ struct Toleration {
   std::optional<TaintEffect> effect;
 
   [[nodiscard]] bool tolerates(const Taint& taint) const;
-  NODETIDE_RECORD(Toleration, key, op, value, effect);
+  NODETIDE_STORED_RECORD(Toleration, "Toleration", (key, "key"), (op, "op"), (value, "value"), (effect, "effect"));
 };
 
 // True unless the taint keeps a pod with these tolerations off a node. PreferNoSchedule never does.

@@ -9,7 +9,7 @@ namespace nodetide {
 struct Namespace {
   ObjectName id;
   Labels labels;
-  NODETIDE_RECORD(Namespace, id, labels);
+  NODETIDE_STORED_RECORD(Namespace, "Namespace", (id, "id"), (labels, "labels"));
 };
 
 // A ReplicaSet, ReplicationController, StatefulSet or Job: what would bring an evicted pod back.
@@ -18,7 +18,7 @@ struct Controller {
   ObjectName id;
   // Only for ReplicaSets and ReplicationControllers.
   std::optional<int> replicas;
-  NODETIDE_RECORD(Controller, kind, id, replicas);
+  NODETIDE_STORED_RECORD(Controller, "Controller", (kind, "kind"), (id, "id"), (replicas, "replicas"));
 };
 
 struct DaemonSet {
@@ -27,7 +27,7 @@ struct DaemonSet {
   Shared<PodShape> shape;
   // The template's spec.nodeName is set, so it never runs on a new node.
   bool pinned = false;
-  NODETIDE_RECORD(DaemonSet, id, shape, pinned);
+  NODETIDE_STORED_RECORD(DaemonSet, "DaemonSet", (id, "id"), (shape, "shape"), (pinned, "pinned"));
 };
 
 // A PodDisruptionBudget.
@@ -40,7 +40,9 @@ struct Budget {
   int desired = 0;
   int expected = 0;
   bool always_evict_unready = false;
-  NODETIDE_RECORD(Budget, id, selector, allowed, healthy, desired, expected, always_evict_unready);
+  NODETIDE_STORED_RECORD(Budget, "Budget", (id, "id"), (selector, "selector"), (allowed, "allowed"),
+                         (healthy, "healthy"), (desired, "desired"), (expected, "expected"),
+                         (always_evict_unready, "always_evict_unready"));
 };
 
 }  // namespace nodetide

@@ -7,7 +7,8 @@
 
 namespace nodetide {
 
-NODETIDE_ENUM(Role, Edge, Cluster, ScaleUp, ScaleDown, Group, Actuator, Reporter);
+NODETIDE_STORED_ENUM(Role, (Edge, "Edge"), (Cluster, "Cluster"), (ScaleUp, "ScaleUp"), (ScaleDown, "ScaleDown"),
+                     (Group, "Group"), (Actuator, "Actuator"), (Reporter, "Reporter"));
 
 // Names a core actor. `name` is the group's id or the node's name, and empty for the other roles.
 struct Address {
@@ -16,7 +17,7 @@ struct Address {
 
   [[nodiscard]] std::string text() const { return std::string(name_of(role)) + (name.empty() ? "" : " " + name); }
   auto operator<=>(const Address&) const = default;
-  NODETIDE_RECORD(Address, role, name);
+  NODETIDE_STORED_RECORD(Address, "Address", (role, "role"), (name, "name"));
 };
 
 }  // namespace nodetide

@@ -24,7 +24,7 @@ struct Resize {
   GroupId group;
   int from = 0;
   int to = 0;
-  NODETIDE_RECORD(Resize, group, from, to);
+  NODETIDE_STORED_RECORD(Resize, "Resize", (group, "group"), (from, "from"), (to, "to"));
 };
 
 // A machine to remove. With no node named, it must have none, and unless it is `lost` must never have had one.
@@ -33,7 +33,8 @@ struct Departure {
   NodeName node;
   RemovalId removal;
   bool lost = false;
-  NODETIDE_RECORD(Departure, machine, node, removal, lost);
+  NODETIDE_STORED_RECORD(Departure, "Departure", (machine, "machine"), (node, "node"), (removal, "removal"),
+                         (lost, "lost"));
 };
 
 // Removes exactly these machines and sets the target, if it still is `from`.
@@ -44,14 +45,15 @@ struct RemoveMachines {
   int to = 0;
   // One of the --force-delete flags lets it pass the group's minimum.
   bool forced = false;
-  NODETIDE_RECORD(RemoveMachines, group, departures, from, to, forced);
+  NODETIDE_STORED_RECORD(RemoveMachines, "RemoveMachines", (group, "group"), (departures, "departures"), (from, "from"),
+                         (to, "to"), (forced, "forced"));
 };
 
 // Takes nodetide's mark off a machine that is not leaving after all.
 struct ReleaseMachine {
   GroupId group;
   MachineId machine;
-  NODETIDE_RECORD(ReleaseMachine, group, machine);
+  NODETIDE_STORED_RECORD(ReleaseMachine, "ReleaseMachine", (group, "group"), (machine, "machine"));
 };
 
 // Records on a node since when it has been unneeded, or clears that.
@@ -60,7 +62,7 @@ struct MarkIdle {
   Uid uid;
   std::optional<Time> since;
   bool taint = true;
-  NODETIDE_RECORD(MarkIdle, node, uid, since, taint);
+  NODETIDE_STORED_RECORD(MarkIdle, "MarkIdle", (node, "node"), (uid, "uid"), (since, "since"), (taint, "taint"));
 };
 
 // Taints the node and records the intent in one write. `intent.cordoned` asks for a cordon too.
@@ -68,20 +70,20 @@ struct BeginRemoval {
   NodeName node;
   Uid uid;
   RemovalIntent intent;
-  NODETIDE_RECORD(BeginRemoval, node, uid, intent);
+  NODETIDE_STORED_RECORD(BeginRemoval, "BeginRemoval", (node, "node"), (uid, "uid"), (intent, "intent"));
 };
 
 // Takes back the removal with this id. An empty id means a deletion taint with no intent, as upstream leaves it.
 struct UndoRemoval {
   NodeName node;
   RemovalId removal;
-  NODETIDE_RECORD(UndoRemoval, node, removal);
+  NODETIDE_STORED_RECORD(UndoRemoval, "UndoRemoval", (node, "node"), (removal, "removal"));
 };
 
 struct Eviction {
   PodRef pod;
   Duration grace{};
-  NODETIDE_RECORD(Eviction, pod, grace);
+  NODETIDE_STORED_RECORD(Eviction, "Eviction", (pod, "pod"), (grace, "grace"));
 };
 
 // Evicts pods, provided that their node is still tainted for this removal and its group may still shrink.
@@ -91,14 +93,15 @@ struct EvictPods {
   std::vector<Eviction> evictions;
   // Every pod known to hold the node. If the edge finds another there, it evicts nothing.
   std::vector<Uid> known;
-  NODETIDE_RECORD(EvictPods, node, removal, evictions, known);
+  NODETIDE_STORED_RECORD(EvictPods, "EvictPods", (node, "node"), (removal, "removal"), (evictions, "evictions"),
+                         (known, "known"));
 };
 
 // Sets these keys of the status ConfigMap and removes all others.
 struct WriteStatus {
   Labels data;
   std::string last_updated;
-  NODETIDE_RECORD(WriteStatus, data, last_updated);
+  NODETIDE_STORED_RECORD(WriteStatus, "WriteStatus", (data, "data"), (last_updated, "last_updated"));
 };
 
 // A Kubernetes Event about an object of the core API group.
@@ -110,24 +113,25 @@ struct WriteEvent {
   std::string reason;
   std::string message;
   Time time;
-  NODETIDE_RECORD(WriteEvent, kind, object, uid, warning, reason, message, time);
+  NODETIDE_STORED_RECORD(WriteEvent, "WriteEvent", (kind, "kind"), (object, "object"), (uid, "uid"),
+                         (warning, "warning"), (reason, "reason"), (message, "message"), (time, "time"));
 };
 
 // Asks the edge to send everything that it knows again.
 struct Resync {
-  NODETIDE_RECORD(Resync);
+  NODETIDE_STORED_RECORD(Resync, "Resync");
 };
 
 // For the log, the metrics and timelines. It changes nothing and has no result.
 struct Announce {
   Decision decision;
-  NODETIDE_RECORD(Announce, decision);
+  NODETIDE_STORED_RECORD(Announce, "Announce", (decision, "decision"));
 };
 
 // The core's account of itself, sent when it changes and at most twice a second. It has no result.
 struct Publish {
   Shared<Overview> overview;
-  NODETIDE_RECORD(Publish, overview);
+  NODETIDE_STORED_RECORD(Publish, "Publish", (overview, "overview"));
 };
 
 // A heartbeat has passed through the core. It has no result.
@@ -138,7 +142,8 @@ struct Pulse {
   std::optional<Time> stale_since;
   // All that keeps the view from being loaded or live is a refusal, which no restart can cure.
   bool forbidden = false;
-  NODETIDE_RECORD(Pulse, sent, loaded, stale_since, forbidden);
+  NODETIDE_STORED_RECORD(Pulse, "Pulse", (sent, "sent"), (loaded, "loaded"), (stale_since, "stale_since"),
+                         (forbidden, "forbidden"));
 };
 
 struct ShareUse {
@@ -147,14 +152,14 @@ struct ShareUse {
   std::int64_t used = 0;
   // What pending pods would take on top of that.
   std::int64_t wanted = 0;
-  NODETIDE_RECORD(ShareUse, name, used, wanted);
+  NODETIDE_STORED_RECORD(ShareUse, "ShareUse", (name, "name"), (used, "used"), (wanted, "wanted"));
 };
 
 // What the cluster needs of the fleet's limits. No later proposal rests on an earlier grant. It has no result.
 struct ClaimShares {
   std::uint64_t grant = 0;
   std::vector<ShareUse> uses;
-  NODETIDE_RECORD(ClaimShares, grant, uses);
+  NODETIDE_STORED_RECORD(ClaimShares, "ClaimShares", (grant, "grant"), (uses, "uses"));
 };
 
 using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
@@ -167,7 +172,7 @@ struct CommandId {
   std::uint64_t serial = 0;
 
   auto operator<=>(const CommandId&) const = default;
-  NODETIDE_RECORD(CommandId, issuer, issued, serial);
+  NODETIDE_STORED_RECORD(CommandId, "CommandId", (issuer, "issuer"), (issued, "issued"), (serial, "serial"));
 };
 
 struct Command {
@@ -175,17 +180,17 @@ struct Command {
   Epoch epoch;
   Time deadline;
   Action action;
-  NODETIDE_RECORD(Command, id, epoch, deadline, action);
+  NODETIDE_STORED_RECORD(Command, "Command", (id, "id"), (epoch, "epoch"), (deadline, "deadline"), (action, "action"));
 };
 
 // `Refused`: a check failed. `Failed`: a call did. Neither changed the target. `Unknown`: a write may yet land.
-NODETIDE_ENUM(Outcome, Done, Refused, Failed, Unknown);
+NODETIDE_STORED_ENUM(Outcome, (Done, "Done"), (Refused, "Refused"), (Failed, "Failed"), (Unknown, "Unknown"));
 
 struct EvictionResult {
   Uid pod;
   Outcome outcome = Outcome::Done;
   std::string detail;
-  NODETIDE_RECORD(EvictionResult, pod, outcome, detail);
+  NODETIDE_STORED_RECORD(EvictionResult, "EvictionResult", (pod, "pod"), (outcome, "outcome"), (detail, "detail"));
 };
 
 // The answer to every command but WriteEvent, Resync, Announce, Publish, Pulse and ClaimShares.
@@ -200,7 +205,9 @@ struct CommandResult {
   std::vector<EvictionResult> evictions;
   // For RemoveMachines that is done: the target that the edge last read.
   std::optional<int> target;
-  NODETIDE_RECORD(CommandResult, command, outcome, reason, generation, machine, evictions, target);
+  NODETIDE_STORED_RECORD(CommandResult, "CommandResult", (command, "command"), (outcome, "outcome"), (reason, "reason"),
+                         (generation, "generation"), (machine, "machine"), (evictions, "evictions"),
+                         (target, "target"));
 };
 
 }  // namespace nodetide

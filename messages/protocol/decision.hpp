@@ -18,7 +18,7 @@ NODETIDE_ENUM(Act,
 struct PodRef {
   ObjectName id;
   Uid uid;
-  NODETIDE_RECORD(PodRef, id, uid);
+  NODETIDE_STORED_RECORD(PodRef, "PodRef", (id, "id"), (uid, "uid"));
 };
 
 // One line of the log and of a timeline. Fields that do not apply are empty.
@@ -37,7 +37,9 @@ struct Decision {
   std::optional<Duration> reaction;
   // A dry run only says what it would do.
   bool advice = false;
-  NODETIDE_RECORD(Decision, time, act, group, node, pods, from, to, reason, reaction, advice);
+  NODETIDE_STORED_RECORD(Decision, "Decision", (time, "time"), (act, "act"), (group, "group"), (node, "node"),
+                         (pods, "pods"), (from, "from"), (to, "to"), (reason, "reason"), (reaction, "reaction"),
+                         (advice, "advice"));
 };
 
 // One line in plain words, without the time.

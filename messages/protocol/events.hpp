@@ -25,14 +25,14 @@ inline constexpr std::size_t source_count = static_cast<std::size_t>(Source::Sav
 // The priority expander's ConfigMap. No tiers means that it is missing or was never valid.
 struct Priorities {
   std::vector<PriorityTier> tiers;
-  NODETIDE_RECORD(Priorities, tiers);
+  NODETIDE_STORED_RECORD(Priorities, "Priorities", (tiers, "tiers"));
 };
 
 // The data of the status ConfigMap, without the key `status`.
 struct SavedState {
   Uid uid;
   Labels data;
-  NODETIDE_RECORD(SavedState, uid, data);
+  NODETIDE_STORED_RECORD(SavedState, "SavedState", (uid, "uid"), (data, "data"));
 };
 
 using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
@@ -45,18 +45,18 @@ struct Observed {
   Source source = Source::Pods;
   ObjectName name;
   Object object;
-  NODETIDE_RECORD(Observed, source, name, object);
+  NODETIDE_STORED_RECORD(Observed, "Observed", (source, "source"), (name, "name"), (object, "object"));
 };
 
 struct Gone {
   Source source = Source::Pods;
   ObjectName name;
-  NODETIDE_RECORD(Gone, source, name);
+  NODETIDE_STORED_RECORD(Gone, "Gone", (source, "source"), (name, "name"));
 };
 
 // `Live`: all is listed and the watch is open, or the kind does not exist here. `Stale`: it was live, and is catching
 // up. `Unavailable`: it cannot be listed, or holds an object that cannot be understood.
-NODETIDE_ENUM(SourceState, Loading, Live, Stale, Unavailable);
+NODETIDE_STORED_ENUM(SourceState, (Loading, "Loading"), (Live, "Live"), (Stale, "Stale"), (Unavailable, "Unavailable"));
 
 // `Live` follows the events of the list that it vouches for. A resync sends `Loading`, then every object, then `Live`.
 struct SourceChanged {
@@ -67,7 +67,8 @@ struct SourceChanged {
   bool forbidden = false;
   // What is wrong with the ConfigMap behind this source, whose last valid content is in force. Empty if nothing is.
   std::string rejected_config;
-  NODETIDE_RECORD(SourceChanged, source, state, detail, forbidden, rejected_config);
+  NODETIDE_STORED_RECORD(SourceChanged, "SourceChanged", (source, "source"), (state, "state"), (detail, "detail"),
+                         (forbidden, "forbidden"), (rejected_config, "rejected_config"));
 };
 
 inline constexpr Duration heartbeat_period = 2s;
@@ -76,18 +77,18 @@ inline constexpr Duration heartbeat_patience = 10s;
 
 struct Heartbeat {
   Time sent;
-  NODETIDE_RECORD(Heartbeat, sent);
+  NODETIDE_STORED_RECORD(Heartbeat, "Heartbeat", (sent, "sent"));
 };
 
 // The core may act, and stamps its commands with this epoch. Until the first one, it only keeps its view warm.
 struct Leading {
   Epoch epoch;
-  NODETIDE_RECORD(Leading, epoch);
+  NODETIDE_STORED_RECORD(Leading, "Leading", (epoch, "epoch"));
 };
 
 struct LimitsGranted {
   Limits limits;
-  NODETIDE_RECORD(LimitsGranted, limits);
+  NODETIDE_STORED_RECORD(LimitsGranted, "LimitsGranted", (limits, "limits"));
 };
 
 // Something that an operator should know, such as a malformed annotation. The edge sends each once.
@@ -98,7 +99,8 @@ struct Notice {
   std::string event_reason;
   GroupId group;
   std::string text;
-  NODETIDE_RECORD(Notice, kind, object, event_reason, group, text);
+  NODETIDE_STORED_RECORD(Notice, "Notice", (kind, "kind"), (object, "object"), (event_reason, "event_reason"),
+                         (group, "group"), (text, "text"));
 };
 
 using Event = std::variant<Observed, Gone, SourceChanged, Heartbeat, Leading, LimitsGranted, Notice, CommandResult>;

@@ -17,7 +17,7 @@ struct GroupRefusal {
   Reason reason;
   // A few words, in upstream's or the scheduler's wording, by which events count groups.
   std::string summary;
-  NODETIDE_RECORD(GroupRefusal, group, reason, summary);
+  NODETIDE_STORED_RECORD(GroupRefusal, "GroupRefusal", (group, "group"), (reason, "reason"), (summary, "summary"));
 };
 
 // What holds for some pending pods of one shape.
@@ -30,7 +30,8 @@ struct PodVerdict {
   MachineId machine;
   NodeName node;
   std::vector<GroupRefusal> refusals;
-  NODETIDE_RECORD(PodVerdict, shape, pods, reason, group, machine, node, refusals);
+  NODETIDE_STORED_RECORD(PodVerdict, "PodVerdict", (shape, "shape"), (pods, "pods"), (reason, "reason"),
+                         (group, "group"), (machine, "machine"), (node, "node"), (refusals, "refusals"));
 };
 
 // Why a node is still there.
@@ -41,7 +42,8 @@ struct NodeVerdict {
   // Set while it is unneeded.
   std::optional<Time> idle_since;
   std::optional<double> utilization;
-  NODETIDE_RECORD(NodeVerdict, node, group, reason, idle_since, utilization);
+  NODETIDE_STORED_RECORD(NodeVerdict, "NodeVerdict", (node, "node"), (group, "group"), (reason, "reason"),
+                         (idle_since, "idle_since"), (utilization, "utilization"));
 };
 
 struct NodeCounts {
@@ -59,7 +61,9 @@ struct NodeCounts {
   int parked = 0;
 
   [[nodiscard]] int registered() const { return ready + starting + unready + leaving; }
-  NODETIDE_RECORD(NodeCounts, ready, starting, unready, leaving, booting, overdue, failed, missing, parked);
+  NODETIDE_STORED_RECORD(NodeCounts, "NodeCounts", (ready, "ready"), (starting, "starting"), (unready, "unready"),
+                         (leaving, "leaving"), (booting, "booting"), (overdue, "overdue"), (failed, "failed"),
+                         (missing, "missing"), (parked, "parked"));
 };
 
 struct GroupSummary {
@@ -85,8 +89,11 @@ struct GroupSummary {
   NodeName taught_by;
   std::string gpu_type;
   std::optional<Price> price;
-  NODETIDE_RECORD(GroupSummary, id, min_size, max_size, target, arriving, counts, healthy, unneeded, removing, advised,
-                  backoff, cooldown, growth_hold, shrink_hold, offers, taught_by, gpu_type, price);
+  NODETIDE_STORED_RECORD(GroupSummary, "GroupSummary", (id, "id"), (min_size, "min_size"), (max_size, "max_size"),
+                         (target, "target"), (arriving, "arriving"), (counts, "counts"), (healthy, "healthy"),
+                         (unneeded, "unneeded"), (removing, "removing"), (advised, "advised"), (backoff, "backoff"),
+                         (cooldown, "cooldown"), (growth_hold, "growth_hold"), (shrink_hold, "shrink_hold"),
+                         (offers, "offers"), (taught_by, "taught_by"), (gpu_type, "gpu_type"), (price, "price"));
 };
 
 // All that the core can say about itself, for status, metrics and questions.
@@ -113,9 +120,12 @@ struct Overview {
   Shared<std::vector<NodeVerdict>> nodes;
   // A sentence for each ConfigMap whose latest edit was rejected.
   std::vector<std::string> rejected_config;
-  NODETIDE_RECORD(Overview, time, dry_run, healthy, growth_hold, removal_hold, counts, capacity, taints, limits,
-                  unschedulable_pods, unprocessed_pods, planned_growth, planned_shrink, groups, pods, nodes,
-                  rejected_config);
+  NODETIDE_STORED_RECORD(Overview, "Overview", (time, "time"), (dry_run, "dry_run"), (healthy, "healthy"),
+                         (growth_hold, "growth_hold"), (removal_hold, "removal_hold"), (counts, "counts"),
+                         (capacity, "capacity"), (taints, "taints"), (limits, "limits"),
+                         (unschedulable_pods, "unschedulable_pods"), (unprocessed_pods, "unprocessed_pods"),
+                         (planned_growth, "planned_growth"), (planned_shrink, "planned_shrink"), (groups, "groups"),
+                         (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"));
 };
 
 }  // namespace nodetide

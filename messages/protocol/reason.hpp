@@ -48,7 +48,7 @@ struct Reason {
   std::string detail;
   // When it lapses by itself, if it does.
   std::optional<Time> until;
-  NODETIDE_RECORD(Reason, cause, detail, until);
+  NODETIDE_STORED_RECORD(Reason, "Reason", (cause, "cause"), (detail, "detail"), (until, "until"));
 };
 
 }  // namespace nodetide

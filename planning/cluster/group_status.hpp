@@ -16,7 +16,7 @@ struct Backoff {
   Duration length{};
 
   [[nodiscard]] bool active(Time now) const { return reason.until && now < *reason.until; }
-  NODETIDE_RECORD(Backoff, reason, failed, length);
+  NODETIDE_STORED_RECORD(Backoff, "Backoff", (reason, "reason"), (failed, "failed"), (length, "length"));
 };
 
 // The pause after one more failure. A failure during a pause restarts it without doubling.
@@ -27,14 +27,14 @@ struct Purchase {
   Digest shape;
   Time first;
   Time last;
-  NODETIDE_RECORD(Purchase, shape, first, last);
+  NODETIDE_STORED_RECORD(Purchase, "Purchase", (shape, "shape"), (first, "first"), (last, "last"));
 };
 
 // How many pods of a shape had a node.
 struct RunningPods {
   Digest shape;
   int pods = 0;
-  NODETIDE_RECORD(RunningPods, shape, pods);
+  NODETIDE_STORED_RECORD(RunningPods, "RunningPods", (shape, "shape"), (pods, "pods"));
 };
 
 // A purchase did not help the pods of this shape, queue or local claim.
@@ -43,7 +43,7 @@ struct ShapeBackoff {
   Backoff backoff;
   // If their scheduler was to blame. One more such pod on a node ends the lesson.
   RunningPods running;
-  NODETIDE_RECORD(ShapeBackoff, shape, backoff, running);
+  NODETIDE_STORED_RECORD(ShapeBackoff, "ShapeBackoff", (shape, "shape"), (backoff, "backoff"), (running, "running"));
 };
 
 // A scale-up to `size` went past machines that were being deleted, and `places` of it are only for those.
@@ -51,7 +51,7 @@ struct Spare {
   int size = 0;
   int places = 0;
 
-  NODETIDE_RECORD(Spare, size, places);
+  NODETIDE_STORED_RECORD(Spare, "Spare", (size, "size"), (places, "places"));
 };
 
 // What must survive a restart. It is stored in the status ConfigMap, so fields may be added but not changed.
@@ -72,8 +72,10 @@ struct GroupMemory {
 
   [[nodiscard]] const Purchase* purchase(Digest shape) const;
   [[nodiscard]] const ShapeBackoff* lesson(Digest shape) const;
-  NODETIDE_RECORD(GroupMemory, group, definition, grown, shrunk, shrink_failed, shrink_failures, backoff, purchases,
-                  lessons, spare, wrong_machine);
+  NODETIDE_STORED_RECORD(GroupMemory, "GroupMemory", (group, "group"), (definition, "definition"), (grown, "grown"),
+                         (shrunk, "shrunk"), (shrink_failed, "shrink_failed"), (shrink_failures, "shrink_failures"),
+                         (backoff, "backoff"), (purchases, "purchases"), (lessons, "lessons"), (spare, "spare"),
+                         (wrong_machine, "wrong_machine"));
 };
 
 // What a group's actor knows and its provider's reports do not show.

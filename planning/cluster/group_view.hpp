@@ -76,7 +76,7 @@ struct NodeTemplate {
 struct Definition {
   Digest digest;
   Time since;
-  NODETIDE_RECORD(Definition, digest, since);
+  NODETIDE_STORED_RECORD(Definition, "Definition", (digest, "digest"), (since, "since"));
 };
 
 // Whether a group's nodes join this cluster.

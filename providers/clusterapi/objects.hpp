@@ -13,7 +13,8 @@
 // Cluster API's objects, reduced to the fields that matter and with v1beta1 and v1beta2 read alike.
 namespace nodetide::clusterapi {
 
-NODETIDE_ENUM(Kind, MachineDeployment, MachineSet, MachinePool, Machine);
+NODETIDE_STORED_ENUM(Kind, (MachineDeployment, "MachineDeployment"), (MachineSet, "MachineSet"),
+                     (MachinePool, "MachinePool"), (Machine, "Machine"));
 
 struct Ref {
   Kind kind = Kind::MachineDeployment;

@@ -7,19 +7,19 @@
 namespace nodetide::plan {
 
 // clang-format off
-NODETIDE_ENUM(Fate,
-  HasNode,    // It runs already, or names its node.
-  FitsToday,
-  NeedsNode,  // Of a group, which is bought for it or is already on its way.
-  Pending,
-  Rejected);  // By the API server.
+NODETIDE_STORED_ENUM(Fate,
+  (HasNode, "HasNode"),    // It runs already, or names its node.
+  (FitsToday, "FitsToday"),
+  (NeedsNode, "NeedsNode"),  // Of a group, which is bought for it or is already on its way.
+  (Pending, "Pending"),
+  (Rejected, "Rejected"));  // By the API server.
 // clang-format on
 
 struct Refusal {
   GroupId group;
   Cause cause = Cause::None;
   std::string detail;
-  NODETIDE_RECORD(Refusal, group, cause, detail);
+  NODETIDE_STORED_RECORD(Refusal, "Refusal", (group, "group"), (cause, "cause"), (detail, "detail"));
 };
 
 // What would become of some pods of one workload.
@@ -30,7 +30,8 @@ struct Prospect {
   Cause cause = Cause::None;
   std::string detail;
   std::vector<Refusal> refusals;
-  NODETIDE_RECORD(Prospect, fate, pods, group, cause, detail, refusals);
+  NODETIDE_STORED_RECORD(Prospect, "Prospect", (fate, "fate"), (pods, "pods"), (group, "group"), (cause, "cause"),
+                         (detail, "detail"), (refusals, "refusals"));
 };
 
 struct WorkloadForecast {
@@ -40,7 +41,9 @@ struct WorkloadForecast {
   int pods_after = 0;
   std::vector<Prospect> prospects;
   std::vector<std::string> notes;
-  NODETIDE_RECORD(WorkloadForecast, kind, name, pods_before, pods_after, prospects, notes);
+  NODETIDE_STORED_RECORD(WorkloadForecast, "WorkloadForecast", (kind, "kind"), (name, "name"),
+                         (pods_before, "pods_before"), (pods_after, "pods_after"), (prospects, "prospects"),
+                         (notes, "notes"));
 };
 
 struct GroupForecast {
@@ -50,7 +53,8 @@ struct GroupForecast {
   int due_anyway = 0;
   // What the files add to that. Negative if they replace pods that are pending now.
   int added = 0;
-  NODETIDE_RECORD(GroupForecast, group, size, due_anyway, added);
+  NODETIDE_STORED_RECORD(GroupForecast, "GroupForecast", (group, "group"), (size, "size"), (due_anyway, "due_anyway"),
+                         (added, "added"));
 };
 
 struct Forecast {
@@ -59,7 +63,8 @@ struct Forecast {
   std::vector<GroupForecast> groups;
   std::vector<std::string> skipped;
   std::vector<std::string> notes;
-  NODETIDE_RECORD(Forecast, workloads, groups, skipped, notes);
+  NODETIDE_STORED_RECORD(Forecast, "Forecast", (workloads, "workloads"), (groups, "groups"), (skipped, "skipped"),
+                         (notes, "notes"));
 };
 
 // Asks the core in a dry run twice, without the submission and with it. Touches nothing outside.

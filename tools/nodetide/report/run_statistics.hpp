@@ -19,7 +19,7 @@ inline constexpr std::size_t decisions_kept = 400;
 // The highest value in each slice.
 using Curve = std::array<int, slice_count>;
 
-NODETIDE_ENUM(Theme, Growth, Removal, Trouble, Other);
+NODETIDE_STORED_ENUM(Theme, (Growth, "Growth"), (Removal, "Removal"), (Trouble, "Trouble"), (Other, "Other"));
 inline constexpr std::size_t theme_count = 4;
 Theme theme_of(Act act);
 

@@ -7,7 +7,8 @@
 namespace nodetide::server {
 
 // `Unreachable`: its hub does not answer. `Away`: no hub runs a core for it.
-NODETIDE_ENUM(ClusterState, Live, Stale, Loading, Unreachable, Away);
+NODETIDE_STORED_ENUM(ClusterState, (Live, "Live"), (Stale, "Stale"), (Loading, "Loading"), (Unreachable, "Unreachable"),
+                     (Away, "Away"));
 
 struct ClusterRow {
   std::string cluster;
@@ -24,8 +25,10 @@ struct ClusterRow {
   int rejected_configs = 0;
   // For how long it has been stale or away, if that is known.
   std::int64_t stale_seconds = 0;
-  NODETIDE_RECORD(ClusterRow, cluster, hub, state, groups, nodes, ready, arriving, unneeded, pending_pods, parked,
-                  rejected_configs, stale_seconds);
+  NODETIDE_STORED_RECORD(ClusterRow, "ClusterRow", (cluster, "cluster"), (hub, "hub"), (state, "state"),
+                         (groups, "groups"), (nodes, "nodes"), (ready, "ready"), (arriving, "arriving"),
+                         (unneeded, "unneeded"), (pending_pods, "pending_pods"), (parked, "parked"),
+                         (rejected_configs, "rejected_configs"), (stale_seconds, "stale_seconds"));
 };
 
 // The route `status` for the whole fleet. Throws InputError.

@@ -21,7 +21,7 @@ struct PeerQuestion {
   std::string path;
   std::string subject;
   std::map<std::string, std::string> query;
-  NODETIDE_RECORD(PeerQuestion, path, subject, query);
+  NODETIDE_STORED_RECORD(PeerQuestion, "PeerQuestion", (path, "path"), (subject, "subject"), (query, "query"));
 };
 
 struct PeerAnswer {
@@ -31,7 +31,8 @@ struct PeerAnswer {
   int status = 0;
   bool json = false;
   std::string body;
-  NODETIDE_RECORD(PeerAnswer, rows, knowing, status, json, body);
+  NODETIDE_STORED_RECORD(PeerAnswer, "PeerAnswer", (rows, "rows"), (knowing, "knowing"), (status, "status"),
+                         (json, "json"), (body, "body"));
 };
 
 namespace {
