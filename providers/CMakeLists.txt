@@ -4,10 +4,18 @@ nodetide_library(kubernetes kubernetes PUBLIC providers http text PRIVATE simdjs
 target_compile_definitions(kubernetes PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 # Otherwise each comparison of a key is a call.
 target_compile_options(kubernetes PRIVATE $<$<CONFIG:Release>:-O3>)
-nodetide_library(clusterapi clusterapi PUBLIC kubernetes)
 nodetide_library(cloud "cloud;cloud/oauth" PUBLIC providers http text PRIVATE simdjson::simdjson CURL::libcurl OpenSSL::Crypto)
-nodetide_library(aws aws PUBLIC cloud PRIVATE PkgConfig::PUGIXML OpenSSL::Crypto)
-nodetide_library(gce gce PUBLIC cloud PRIVATE PkgConfig::RE2)
-nodetide_library(azure azure PUBLIC cloud)
 nodetide_library(overrides overrides PUBLIC providers text PRIVATE kubernetes)
 nodetide_library(simulated simulated PUBLIC providers planning overrides)
+
+# nodetide_provider(NAME [PUBLIC ...] [PRIVATE ...]): the library of a provider that registry/registry.hpp lists.
+nodetide_library(registry registry PUBLIC providers)
+function(nodetide_provider name)
+  nodetide_library(${name} ${name} ${ARGN})
+  target_link_libraries(registry PRIVATE ${name})
+endfunction()
+
+nodetide_provider(aws PUBLIC cloud PRIVATE PkgConfig::PUGIXML OpenSSL::Crypto)
+nodetide_provider(azure PUBLIC cloud)
+nodetide_provider(clusterapi PUBLIC kubernetes)
+nodetide_provider(gce PUBLIC cloud PRIVATE PkgConfig::RE2)

@@ -8,6 +8,7 @@
 #include "messages/model/text.hpp"
 #include "providers/aws/describe.hpp"
 #include "providers/aws/rollouts.hpp"
+#include "providers/cloud/entry.hpp"
 
 namespace nodetide::aws {
 namespace {
@@ -112,7 +113,7 @@ class AutoScaling final : public cloud::Api {
   Description describe(const Tree& group, bool for_command, const Caller& patient) {
     Description description = describe_group(group, discovery_);
     const GroupId& id = description.group.id;
-    if (!description.matches && std::ranges::count(named_, id.value, &cloud::NamedGroup::name) == 0) return description;
+    if (!description.matches && std::ranges::count(named_, id.value, &StaticGroup::name) == 0) return description;
     const Caller caller = patient.within(cloud::optional_call_timeout);
     const Shape shape = shape_of(description, group, for_command, caller);
     if (description.group.alive() < description.group.target) add_activities(description, caller);
@@ -173,7 +174,7 @@ class AutoScaling final : public cloud::Api {
   }
 
   const Labels discovery_;
-  const std::vector<cloud::NamedGroup> named_;
+  const std::vector<StaticGroup> named_;
   Client client_;
   Shapes shapes_{client_};
   cloud::OptionalCall activities_{"autoscaling:DescribeScalingActivities",
@@ -189,5 +190,12 @@ class AutoScaling final : public cloud::Api {
 }  // namespace
 
 std::unique_ptr<cloud::Api> make_api(const cloud::Options& options) { return std::make_unique<AutoScaling>(options); }
+
+ProviderEntry registry_entry() {
+  return cloud::make_entry(
+      make_api, "k8s.amazonaws.com/accelerator",
+      {"alpha.eksctl.io/instance-id", "alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup",
+       "k8s.amazonaws.com/eniConfig", "lifecycle", "topology.ebs.csi.aws.com/zone", "topology.k8s.aws/zone-id"});
+}
 
 }  // namespace nodetide::aws

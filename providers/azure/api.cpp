@@ -12,6 +12,7 @@
 #include "providers/azure/rollouts.hpp"
 #include "providers/azure/scale_sets.hpp"
 #include "providers/azure/tags.hpp"
+#include "providers/cloud/entry.hpp"
 #include "support/text/json_text.hpp"
 #include "support/text/syntax.hpp"
 
@@ -125,8 +126,7 @@ class AzureApi final : public cloud::Api {
  private:
   // A group in --nodes keeps the spelling that it has there.
   [[nodiscard]] std::optional<GroupId> named(const std::string& name) const {
-    const auto found =
-        std::ranges::find_if(named_, [&](const cloud::NamedGroup& each) { return same(each.name, name); });
+    const auto found = std::ranges::find_if(named_, [&](const StaticGroup& each) { return same(each.name, name); });
     return found != named_.end() ? std::optional(GroupId(found->name)) : std::nullopt;
   }
   [[nodiscard]] GroupId id_for(const ScaleSet& set) const { return named(set.name).value_or(GroupId(set.name)); }
@@ -199,7 +199,7 @@ class AzureApi final : public cloud::Api {
 
   const Config config_;
   const Discovery discovery_;
-  const std::vector<cloud::NamedGroup> named_;
+  const std::vector<StaticGroup> named_;
   ResourceManager manager_;
   Paths paths_{config_, manager_};
   ScaleSets sets_{manager_, paths_};
@@ -215,6 +215,13 @@ class AzureApi final : public cloud::Api {
 std::unique_ptr<cloud::Api> make_api(const cloud::Options& options) {
   const Tree file = options.config_file.empty() ? Tree{} : oauth::read_json_file(options.config_file);
   return std::make_unique<AzureApi>(options, make_config(file));
+}
+
+ProviderEntry registry_entry() {
+  return cloud::make_entry(
+      make_api, "kubernetes.azure.com/accelerator",
+      {"topology.disk.csi.azure.com/zone", "agentpool", "kubernetes.azure.com/agentpool",
+       "kubernetes.azure.com/node-image-version", "kubernetes.azure.com/consolidated-additional-properties"});
 }
 
 }  // namespace nodetide::azure

@@ -10,21 +10,15 @@
 
 #include "providers/cloud/caller.hpp"
 #include "providers/provider.hpp"
+#include "providers/provider_options.hpp"
 
 // What every cloud shares. A cloud supplies an `Api`, and `make_provider` adds polling, ordering and doubt.
 namespace nodetide::cloud {
 
-// One --nodes=MIN:MAX:NAME.
-struct NamedGroup {
-  int min = 0;
-  int max = 0;
-  std::string name;
-};
-
 struct Options {
   // Each --node-group-auto-discovery, as given.
   std::vector<std::string> discovery;
-  std::vector<NamedGroup> named;
+  std::vector<StaticGroup> named;
   // The path in --cloud-config, or empty.
   std::string config_file;
   std::string cluster_name;

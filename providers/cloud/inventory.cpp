@@ -10,7 +10,7 @@
 namespace nodetide::cloud {
 namespace {
 
-void apply_named(const NamedGroup& named, Description& reading) {
+void apply_named(const StaticGroup& named, Description& reading) {
   Group& group = reading.group;
   reading.matches = true;
   group.min_size = std::max(named.min, reading.least);
@@ -41,8 +41,8 @@ void Hold::extend(const std::exception& error, Duration longest, Time now) {
 
 Inventory::Inventory(const Api& api, const Options& options)
     : patience(std::max<Duration>(3 * std::min<Duration>(options.scan_interval, 24h), 2s)) {
-  for (const NamedGroup& named : options.named) {
-    std::optional<NamedGroup>& known = entries[api.id_of(named.name)].named;
+  for (const StaticGroup& named : options.named) {
+    std::optional<StaticGroup>& known = entries[api.id_of(named.name)].named;
     if (known && (known->min != named.min || known->max != named.max)) {
       throw InputError(fmt::format("--nodes names {} twice with different bounds; remove one", named.name));
     }

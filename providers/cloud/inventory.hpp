@@ -24,7 +24,7 @@ class Hold {
 struct Inventory {
   struct Entry {
     Tracker tracker;
-    std::optional<NamedGroup> named;
+    std::optional<StaticGroup> named;
     // The cloud has throttled a call for this group. Commands wait for that too.
     Hold throttled;
     // Why the last reading failed, or empty.

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "messages/codec/digest.hpp"
+#include "providers/cloud/entry.hpp"
 #include "providers/cloud/oauth/signer.hpp"
 #include "providers/cloud/tags.hpp"
 #include "providers/cloud/upgrade_detector.hpp"
@@ -60,7 +61,7 @@ class GceApi final : public cloud::Api {
         inside_cluster_(options.inside_cluster),
         need_metadata_(credentials.need_metadata),
         bearer_(std::move(credentials.source)) {
-    for (const cloud::NamedGroup& named : options.named) {
+    for (const StaticGroup& named : options.named) {
       if (const std::optional<GroupName> name = GroupName::parse(named.name)) named_.insert(*name);
     }
   }
@@ -393,6 +394,10 @@ class GceApi final : public cloud::Api {
 std::unique_ptr<cloud::Api> make_api(const cloud::Options& options) {
   const Config config = read_config(options.config_file);
   return std::make_unique<GceApi>(options, config, find_credentials(config));
+}
+
+ProviderEntry registry_entry() {
+  return cloud::make_entry(make_api, "cloud.google.com/gke-accelerator", {"topology.gke.io/zone"});
 }
 
 }  // namespace nodetide::gce

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "messages/model/text.hpp"
+#include "providers/registry/registry.hpp"
 #include "tools/nodetide/flags/table.hpp"
 #include "tools/nodetide/flags/values.hpp"
 
@@ -242,7 +243,7 @@ std::vector<std::string> positional_words(const std::vector<std::string>& argume
 }
 
 void require_provider(const Options& options) {
-  const std::vector<std::string> known = {"aws", "azure", "clusterapi", "gce"};
+  const std::vector<std::string> known(provider_names.begin(), provider_names.end());
   if (std::ranges::find(known, options.provider.name) != known.end()) return;
   throw InputError(fmt::format("--cloud-provider={}: this release has no such provider; use one of {}",
                                options.provider.name, join(known, ", ")));

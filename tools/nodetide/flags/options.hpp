@@ -9,30 +9,10 @@
 #include "messages/model/settings.hpp"
 #include "providers/kubernetes/client.hpp"
 #include "providers/kubernetes/lease.hpp"
+#include "providers/provider_options.hpp"
 #include "support/log.hpp"
 
 namespace nodetide {
-
-// One --nodes=MIN:MAX:NAME.
-struct StaticGroup {
-  int min = 0;
-  int max = 0;
-  std::string name;
-};
-
-struct ProviderOptions {
-  std::string name = "gce";
-  std::string cluster_name;
-  std::string cloud_config;
-  // Cluster API: --kubeconfig never stands in for --cloud-config.
-  bool cloud_config_authoritative = false;
-  // Each --node-group-auto-discovery, as given.
-  std::vector<std::string> discovery;
-  std::vector<StaticGroup> nodes;
-  bool aws_static_instance_list = false;
-  bool regional = false;
-  Duration scan_interval = 10s;
-};
 
 struct ListenAddress {
   // Empty for every interface. An IPv6 address has no brackets.

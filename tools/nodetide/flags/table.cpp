@@ -4,6 +4,7 @@
 
 #include "messages/model/quantity.hpp"
 #include "messages/model/text.hpp"
+#include "providers/registry/registry.hpp"
 #include "tools/nodetide/flags/values.hpp"
 
 namespace nodetide::flags {
@@ -73,8 +74,10 @@ std::vector<Flag> cluster_flags(Options& o) {
 }
 
 std::vector<Flag> provider_flags(ProviderOptions& p) {
+  static const std::string providers = "Who makes the machines: " +
+      join({provider_names.begin(), provider_names.end() - 1}, ", ") + " or " + std::string(provider_names.back());
   return {
-    text("cloud-provider", p.name, "Who makes the machines: aws, azure, clusterapi or gce"),
+    text("cloud-provider", p.name, providers),
     text("cloud-config", p.cloud_config,
          "The provider's own file; for Cluster API, the kubeconfig of the management cluster"),
     toggle("clusterapi-cloud-config-authoritative", p.cloud_config_authoritative,

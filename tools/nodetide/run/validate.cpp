@@ -3,26 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
-#include "messages/model/text.hpp"
 #include "providers/kubernetes/client.hpp"
+#include "providers/registry/entry.hpp"
+#include "support/checked_flag.hpp"
 #include "tools/nodetide/run/provider_setup.hpp"
 #include "tools/nodetide/server/access.hpp"
 
 namespace nodetide {
 namespace {
 
-template <class Check>
-std::string checked_flag(std::string_view flag, const Check& check) {
-  try {
-    check();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", flag, error.what()));
-  }
-  return fmt::format("{} can be used.", flag);
-}
-
-std::string checked_credentials(std::string_view flag, const kubernetes::ClientOptions& options) {
+std::string checked_credentials(const std::string& flag, const kubernetes::ClientOptions& options) {
   return checked_flag(flag, [&] { const kubernetes::Client client(options); });
 }
 
@@ -39,11 +31,8 @@ std::vector<std::string> check_local_files(const Options& options) {
   } else {
     lines.emplace_back("The pod's service account will be used; it was not checked.");
   }
-  if (const auto management = management_cluster(options)) {
-    lines.push_back(management->kubeconfig.empty()
-                        ? "The pod's service account will be used for Cluster API; it was not checked."
-                        : checked_credentials("--cloud-config", *management));
-  }
+  std::ranges::move(find_provider(options.provider.name).check_connections({options.provider, options.client}),
+                    std::back_inserter(lines));
   if (const std::string& path = options.server.explain_token_file; !path.empty()) {
     lines.push_back(checked_flag("--explain-token-file", [&] { server::read_token(path); }));
   }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "messages/model/text.hpp"
+#include "providers/clusterapi/entry.hpp"
 #include "support/environment.hpp"
 #include "test/support/loopback/fixtures.hpp"
 #include "test/support/loopback/lease_store.hpp"
@@ -16,7 +17,24 @@
 namespace nodetide::test {
 namespace {
 
+TEST(RunSetup, TakesEachProvidersLabelsFromTheRegistry) {
+  std::vector<std::string> gpu_labels;
+  gpu_labels.reserve(provider_names.size());
+  for (const std::string_view name : provider_names) {
+    gpu_labels.push_back(settings_for_provider(parse_flags({"--cloud-provider", std::string(name)})).nodes.gpu_label);
+  }
+  EXPECT_THAT(gpu_labels, testing::IsSupersetOf({"k8s.amazonaws.com/accelerator", "kubernetes.azure.com/accelerator",
+                                                 "cluster-api/accelerator", "cloud.google.com/gke-accelerator"}));
+  const Options gce = parse_flags({"--cloud-provider=gce", "--balancing-ignore-label=mine"});
+  EXPECT_THAT(settings_for_provider(gce).balance.ignored_labels, testing::ElementsAre("mine", "topology.gke.io/zone"));
+  EXPECT_THROW(find_provider("oci"), InputError);
+}
+
 TEST(RunSetup, ChoosesTheManagementCluster) {
+  const auto management_for = [](const std::vector<std::string>& flags) {
+    const Options options = parse_flags(flags);
+    return clusterapi::management_cluster({options.provider, options.client});
+  };
   const std::string authoritative = "--clusterapi-cloud-config-authoritative";
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
       {{}, "shared"},
@@ -28,11 +46,10 @@ TEST(RunSetup, ChoosesTheManagementCluster) {
       {{"--kubeconfig=W", authoritative}, ""},
       {{"--kubernetes=https://127.0.0.1", authoritative}, ""}};
   for (const auto& [flags, expected] : cases) {
-    const auto management = management_cluster(parse_flags_over({"--cloud-provider=clusterapi"}, flags));
+    const auto management = management_for(flags);
     EXPECT_EQ(management ? management->kubeconfig + management->url : "shared", expected) << join(flags, " ");
   }
-  const auto careful = management_cluster(
-      parse_flags({"--cloud-provider=clusterapi", "--cloud-config=M", "--dry-run", "--kube-client-qps=3"}));
+  const auto careful = management_for({"--cloud-config=M", "--dry-run", "--kube-client-qps=3"});
   EXPECT_TRUE(careful && careful->read_only && careful->qps == 3);
 }
 
