@@ -24,7 +24,8 @@ struct GroupReading {
   bool managed = true;
   // Whatever the provider needs to write only if the group has not changed.
   std::string revision;
-  // Its machines go by `delete_machines`, not by a mark and a lower target, and no write to it is conditional.
+  // Picks the executor's removal strategy. If true, machines go by `delete_machines` and no write is conditional. If
+  // false, they go by a mark and a lower target.
   bool deletes_directly = false;
   // One deletion would preempt another, so all the machines of a removal go in one call.
   bool deletes_together = false;

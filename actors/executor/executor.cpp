@@ -82,7 +82,7 @@ struct Executor::State {
   }
 
   CommandResult remove_machines(const RemoveMachines& removal, Time since, const CallGuard& call_guard) {
-    const GroupGate::Shown shown =
+    const ShownSize shown =
         gate(removal.group).remove(removal, since, call_guard, [&](const auto& departure, const auto& machine) {
           try {
             const bool begun_here = offer(departure);

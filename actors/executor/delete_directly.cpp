@@ -1,0 +1,130 @@
+#include "actors/executor/delete_directly.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "actors/executor/group_checks.hpp"
+#include "providers/refusal.hpp"
+
+namespace nodetide {
+namespace {
+
+// The machines that have yet to go. Each that has gone must have lowered the target.
+std::vector<const Departure*> remaining_departures(const Group& group, const RemoveMachines& removal) {
+  require_may_shrink(group);
+  std::set<MachineId> distinct;
+  std::vector<const Departure*> left;
+  for (const Departure& departure : removal.departures) {
+    distinct.insert(departure.machine);
+    const Machine* machine = group.find(departure.machine);
+    if (machine != nullptr && !machine->deleting) left.push_back(&departure);
+  }
+  if (distinct.size() != removal.departures.size() || removal.from - removal.to != std::ssize(distinct)) {
+    throw Refusal(Cause::Unexpected, "the machines do not add up to the change of size");
+  }
+  require_target(group, removal.to + static_cast<int>(left.size()));
+  if (!removal.forced) require_minimum(group, removal.to);
+  // The cloud is about to pick a machine itself, and it may be this one.
+  if (group.alive() > group.target) require_no_other_victim(group, removal);
+  return left;
+}
+
+}  // namespace
+
+void DeleteDirectly::observe(const Group& group) {
+  open_.settle(group, clock_.now());
+  if (found_) return;
+  std::set<MachineId>& found = found_.emplace();
+  for (const Machine& machine : group.machines) found.insert(machine.id);
+}
+
+std::int64_t DeleteDirectly::resize(const GroupReading& reading, const Resize& resize, const CallGuard& call_guard) {
+  if (resize.to > resize.from) {
+    open_.admit_growth(resize.to);
+    return write_target(reading, resize.to, call_guard).group.generation;
+  }
+  open_.require_none(reading.group);
+  if (reading.launching) throw Refusal(Cause::GroupChanging, "its cloud is still trying to make a machine");
+  const GroupReading after = write_target(reading, resize.to, call_guard);
+  const Group& group = after.group;
+  if (group.target != resize.to || group.alive() <= group.target) return group.generation;
+  // A machine came between the reading and the write. It gets its place back before the cloud picks one to delete.
+  try {
+    const int restored = std::min({group.alive(), resize.from, group.max_size});
+    if (restored > group.target) write_target(require_managed(after), restored, call_guard);
+    throw Refusal(Cause::Unexpected, "the missing machines have appeared");
+  } catch (const std::runtime_error&) {
+    rethrow_as_partial();
+  }
+}
+
+std::optional<RemovalStrategy::Progress> DeleteDirectly::remove(const GroupReading& reading,
+                                                                const RemoveMachines& removal, Time in_charge_since,
+                                                                const CallGuard& call_guard,
+                                                                const LastLook& last_look) {
+  GroupReading after = delete_next(reading, removal, in_charge_since, call_guard, last_look);
+  Progress progress{.shown = {after.group.generation, after.group.target}};
+  if (!already_done(after.group, removal)) progress.unfinished = std::move(after);
+  return progress;
+}
+
+void DeleteDirectly::require_no_open_delete(const MachineId& machine, bool begun_here, Time in_charge_since) const {
+  open_.require_no_delete(machine);
+  if (!begun_here) require_no_inherited_delete(in_charge_since);
+}
+
+GroupReading DeleteDirectly::write_target(const GroupReading& reading, int target, const CallGuard& call_guard) {
+  // A cloud may yet act on a write that has not shown, even on one that it has answered.
+  return target_.write(reading, target, Freshness::Everything, call_guard,
+                       [&] { open_.resize_unanswered(target, clock_.now()); });
+}
+
+void DeleteDirectly::require_no_inherited_delete(Time in_charge_since) const {
+  const Time settled = in_charge_since + write_lifetime;
+  if (clock_.now() >= settled) return;
+  throw Refusal(Cause::WriteUnsettled, "the last leader may have asked to delete its machine").until(settled);
+}
+
+// Deletes the next machine, or all where the provider needs that. Returns the reading that shows them going.
+GroupReading DeleteDirectly::delete_next(const GroupReading& reading, const RemoveMachines& removal,
+                                         Time in_charge_since, const CallGuard& call_guard, const LastLook& last_look) {
+  std::vector<const Departure*> departures = remaining_departures(reading.group, removal);
+  if (!reading.deletes_together) departures.resize(1);
+  open_.require_none(reading.group);
+  std::vector<MachineId> ids;
+  for (const Departure* departure : departures) {
+    const MachineId& id = ids.emplace_back(departure->machine);
+    const bool begun_here = last_look(*departure, *reading.group.find(id));
+    if (!begun_here && (!found_ || found_->contains(id))) require_no_inherited_delete(in_charge_since);
+  }
+  call_guard.check();
+
+  const auto note_sent = [&] {
+    for (const MachineId& id : ids) open_.delete_sent(id, clock_.now());
+  };
+  const auto unknown = [&](Cause cause, const std::string& why) {
+    note_sent();
+    return Refusal(cause, why, Outcome::Unknown).about(ids.size() == 1 ? ids.front() : MachineId());
+  };
+  try {
+    provider_.delete_machines(reading, ids, call_guard);
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Uncertain) throw unknown(Cause::CallFailed, error.what());
+    throw;
+  }
+  note_sent();
+  std::optional<GroupReading> after;
+  try {
+    after = provider_.read_group(id_, Freshness::Everything, CallGuard{.lane = call_guard.lane});
+  } catch (const std::exception& error) {
+    throw unknown(Cause::CallFailed, std::string("the deletion could not be read back: ") + error.what());
+  }
+  if (!after) throw unknown(Cause::GroupGone, "the group no longer exists");
+  for (const MachineId& id : ids) {
+    if (const Machine* machine = after->group.find(id); machine != nullptr && !machine->deleting)
+      throw unknown(Cause::NotApplied, "the deletion of machine " + id.value + " was accepted, but has not begun");
+  }
+  return std::move(*after);
+}
+
+}  // namespace nodetide

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "actors/executor/open_writes.hpp"
+#include "actors/executor/removal_strategy.hpp"
+#include "actors/executor/target_writer.hpp"
+
+namespace nodetide {
+
+// Removes a machine in one call that also lowers the target, as a cloud does. No write is conditional, so that call
+// must never be repeated, and a write that got no answer holds up the next.
+class DeleteDirectly final : public RemovalStrategy {
+ public:
+  DeleteDirectly(const GroupId& id, Provider& provider, const Clock& clock, TargetWriter& target)
+      : id_(id), provider_(provider), clock_(clock), target_(target) {}
+
+  void observe(const Group& group) override;
+  std::int64_t resize(const GroupReading& reading, const Resize& resize, const CallGuard& call_guard) override;
+  std::optional<Progress> remove(const GroupReading& reading, const RemoveMachines& removal, Time in_charge_since,
+                                 const CallGuard& call_guard, const LastLook& last_look) override;
+  void require_no_open_delete(const MachineId& machine, bool begun_here, Time in_charge_since) const override;
+
+ private:
+  GroupReading write_target(const GroupReading& reading, int target, const CallGuard& call_guard);
+  GroupReading delete_next(const GroupReading& reading, const RemoveMachines& removal, Time in_charge_since,
+                           const CallGuard& call_guard, const LastLook& last_look);
+  void require_no_inherited_delete(Time in_charge_since) const;
+
+  const GroupId& id_;
+  Provider& provider_;
+  const Clock& clock_;
+  TargetWriter& target_;
+
+  OpenWrites open_;
+  // The machines of the first reading. No previous leader can have asked to delete any other.
+  std::optional<std::set<MachineId>> found_;
+};
+
+}  // namespace nodetide

@@ -1,0 +1,105 @@
+#include "actors/executor/mark_and_lower.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "actors/executor/group_checks.hpp"
+#include "providers/refusal.hpp"
+
+namespace nodetide {
+namespace {
+
+void check_removal(const Group& group, const RemoveMachines& removal) {
+  require_may_shrink(group);
+  require_target(group, removal.from);
+  std::set<MachineId> distinct;
+  for (const Departure& departure : removal.departures) {
+    const Machine* machine = group.find(departure.machine);
+    if (machine != nullptr && !machine->deleting) distinct.insert(machine->id);
+  }
+  if (distinct.size() != removal.departures.size() || removal.from - removal.to != std::ssize(distinct)) {
+    throw Refusal(Cause::Unexpected, "the machines do not add up to the change of size");
+  }
+  if (!removal.forced) require_minimum(group, removal.to);
+  require_no_other_victim(group, removal);
+}
+
+}  // namespace
+
+std::int64_t MarkAndLower::resize(const GroupReading& reading, const Resize& resize, const CallGuard& call_guard) {
+  return write_target(reading, resize.to, call_guard);
+}
+
+std::optional<RemovalStrategy::Progress> MarkAndLower::remove(const GroupReading& reading,
+                                                              const RemoveMachines& removal, Time /*in_charge_since*/,
+                                                              const CallGuard& call_guard, const LastLook& last_look) {
+  const Group& group = reading.group;
+  check_removal(group, removal);
+  require_marks_settled();
+
+  std::vector<MachineId> unmarked;
+  std::vector<MachineId> inherited;
+  for (const Departure& departure : removal.departures) {
+    const Machine& machine = *group.find(departure.machine);
+    last_look(departure, machine);
+    if (machine.mark == Mark::None) unmarked.push_back(machine.id);
+    if (has_inherited_mark(machine)) inherited.push_back(machine.id);
+  }
+  for (const MachineId& machine : unmarked) {
+    marked_here_.insert(machine);
+    write_mark(machine, true, call_guard);
+  }
+  // A previous leader's request to clear the mark may still be on its way, and must not land after the target falls.
+  for (const MachineId& machine : inherited) {
+    write_mark(machine, true, call_guard);
+    renewed_.insert(machine);
+  }
+  // The target is lowered only on a reading that shows every mark.
+  if (!unmarked.empty() || !inherited.empty()) return std::nullopt;
+  return Progress{.shown = {write_target(reading, removal.to, call_guard), removal.to}};
+}
+
+void MarkAndLower::require_mark_harmless(const Group& group, const Machine& machine, Time in_charge_since) const {
+  if (machine.mark == Mark::None) return;
+  if (group.alive() > group.target) throw Refusal(Cause::GroupChanging, "its machine may be the next to go");
+  Time settled = target_.unsettled_until(group);
+  if (!marked_here_.contains(machine.id)) {
+    settled = std::max(settled, in_charge_since + write_lifetime);
+  }
+  if (clock_.now() < settled) {
+    throw Refusal(Cause::WriteUnsettled, "a change of the group's size got no answer and may still land")
+        .until(settled);
+  }
+}
+
+void MarkAndLower::forget_gone_machines(const Group& group) {
+  const auto is_gone = [&](const MachineId& id) { return group.find(id) == nullptr; };
+  std::erase_if(marked_here_, is_gone);
+  std::erase_if(renewed_, is_gone);
+}
+
+std::int64_t MarkAndLower::write_target(const GroupReading& reading, int target, const CallGuard& call_guard) {
+  return target_.write(reading, target, Freshness::Size, call_guard, [] {}).group.generation;
+}
+
+void MarkAndLower::write_mark(const MachineId& machine, bool marked, const CallGuard& call_guard) {
+  call_guard.check();
+  try {
+    provider_.set_mark(id_, machine, marked, call_guard);
+  } catch (const CallError& error) {
+    if (error.failure() == CallFailure::Uncertain) marks_unsettled_until_ = clock_.now() + write_lifetime;
+    throw;
+  }
+}
+
+bool MarkAndLower::has_inherited_mark(const Machine& machine) const {
+  return machine.mark == Mark::Ours && !marked_here_.contains(machine.id) && !renewed_.contains(machine.id);
+}
+
+void MarkAndLower::require_marks_settled() const {
+  if (clock_.now() >= marks_unsettled_until_) return;
+  throw Refusal(Cause::WriteUnsettled, "a write to one of its machines got no answer and may still land")
+      .until(marks_unsettled_until_);
+}
+
+}  // namespace nodetide

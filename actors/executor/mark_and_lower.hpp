@@ -1,0 +1,51 @@
+#pragma once
+
+#include <set>
+
+#include "actors/executor/removal_strategy.hpp"
+#include "actors/executor/target_writer.hpp"
+
+namespace nodetide {
+
+// Removes a machine in two writes, as Cluster API does: a mark on the machine, then a lower target. The provider picks
+// a victim of its own if the two ever disagree.
+class MarkAndLower final : public RemovalStrategy {
+ public:
+  MarkAndLower(const GroupId& id, Provider& provider, const Clock& clock, TargetWriter& target)
+      : id_(id), provider_(provider), clock_(clock), target_(target) {}
+
+  // Writes are conditional, so no reading has to be remembered.
+  void observe(const Group& /*group*/) override {}
+  std::int64_t resize(const GroupReading& reading, const Resize& resize, const CallGuard& call_guard) override;
+  std::optional<Progress> remove(const GroupReading& reading, const RemoveMachines& removal, Time in_charge_since,
+                                 const CallGuard& call_guard, const LastLook& last_look) override;
+  // It makes no calls to delete.
+  void require_no_open_delete(const MachineId& /*machine*/, bool /*begun_here*/,
+                              Time /*in_charge_since*/) const override {}
+
+  // Throws if the machine has a mark, and a lower target may yet take it.
+  void require_mark_harmless(const Group& group, const Machine& machine, Time in_charge_since) const;
+  void clear_mark(const MachineId& machine, const CallGuard& call_guard) { write_mark(machine, false, call_guard); }
+  void forget_mark(const MachineId& machine) { marked_here_.erase(machine); }
+  void forget_gone_machines(const Group& group);
+
+ private:
+  // Returns the generation that shows it.
+  std::int64_t write_target(const GroupReading& reading, int target, const CallGuard& call_guard);
+  void write_mark(const MachineId& machine, bool marked, const CallGuard& call_guard);
+  [[nodiscard]] bool has_inherited_mark(const Machine& machine) const;
+  void require_marks_settled() const;
+
+  const GroupId& id_;
+  Provider& provider_;
+  const Clock& clock_;
+  TargetWriter& target_;
+
+  // Until then, a write of a mark that got no answer may land.
+  Time marks_unsettled_until_;
+  std::set<MachineId> marked_here_;
+  // Marks from a previous leader that have been written anew.
+  std::set<MachineId> renewed_;
+};
+
+}  // namespace nodetide
