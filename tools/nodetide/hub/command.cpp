@@ -36,7 +36,7 @@ void refuse_flags_of_agents(const Options& options) {
 }
 
 std::vector<server::Seat> seats_of(const fleet::LiveHub& hub, Time now) {
-  const Shared<fleet::Standing> standing = hub.standing();
+  const Shared<fleet::LeaseState> standing = hub.standing();
   fleet::Register::LastHeld away = hub.known_clusters();
   std::vector<server::Seat> seats;
   for (const fleet::HubEntry& entry : standing->table.hubs) {

@@ -1,1 +1,1 @@
-nodetide_test(replay replay scenario_file scenario control_plane text)
+nodetide_test(replay replay what_if scenario_file scenario control_plane text)

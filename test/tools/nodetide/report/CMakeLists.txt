@@ -1,1 +1,1 @@
-nodetide_test(report what_if scenario_file scenario text)
+nodetide_test(report what_if scenario_file scenario control_plane text)
