@@ -31,6 +31,8 @@ struct Hindsight {
   std::set<GroupId> openers;
   Teams::Caps team_caps;
   bool forms_teams = true;
+  // Nodes that are being removed unused. A pass without the team that they were bought for would not blame them.
+  std::vector<FailedPurchase> wasted;
 };
 
 // What a pass has bought from one group, and for what.
@@ -64,6 +66,7 @@ class GrowthPass {
     if (hindsight.forms_teams) form_teams(hindsight.team_caps);
     if (settings_.growth.enforce_min_size) enforce_minimums();
     projected_.absorb(demands_, [this](Host& host, Pods pods) { note_place(host, pods); });
+    plan_.failures = hindsight.wasted;
     if (!hold_) review_purchases();
     for (CandidateGroup& candidate : candidates_) find_matches(candidate);
     rank_suppliers();
@@ -73,6 +76,8 @@ class GrowthPass {
 
   // True if the pass has to be made again.
   bool look_back(Hindsight& hindsight) {
+    hindsight.wasted = plan_.failures;
+    std::erase_if(hindsight.wasted, [&](const FailedPurchase& f) { return !snapshot_.member(f.node)->tainted; });
     const bool disbanded = Teams::disband_unplaced(demands_, hindsight.team_caps);
     return openings_.find_openers(projected_.cluster, projected_.hosts, hindsight.openers) || disbanded;
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "planning/templates/node_template.hpp"
+#include "planning/templates/probation.hpp"
 
 namespace nodetide {
 namespace {
@@ -40,6 +41,29 @@ std::optional<PurchaseFault> fault_of(ProjectedCluster& projected, const GroupVi
   return PurchaseFault{"does not take it: " + rejection->detail, rejection->rule == Rule::VolumeBinding};
 }
 
+// Whatever has made the planners disagree, a node that is removed as empty must not be bought again at once for a pod
+// that has been waiting all its life.
+std::optional<PurchaseFault> fault_of_removed(ProjectedCluster& projected, const GroupView& view, const Member& member,
+                                              const Demand& demand) {
+  const NodeState& state = *projected.cluster.find(member.node);
+  const NodeMarks& marks = state.node->marks;
+  if (!marks.intent || (marks.cordoned && !marks.intent->cordoned) || member.standing != MachineState::Running)
+    return std::nullopt;
+  if (std::min(demand.seen, demand.waiting().front()->created) > member.since) return std::nullopt;
+  if (!std::ranges::all_of(state.pods, [](const Shared<Pod>& pod) { return is_resident(*pod); })) return std::nullopt;
+  Node before = *state.node;
+  before.marks = {};
+  std::erase_if(before.taints, [](const Taint& taint) {
+    return taint.key == deletion_taint_key || taint.key == "node.kubernetes.io/unschedulable";
+  });
+  if (check_locally(*demand.real_shape(), NodeState{.node = share(std::move(before))})) return std::nullopt;
+  if (!view.node_template || try_template(projected.cluster, *projected.node_template(view), demand.shape))
+    return std::nullopt;
+  if (projected.has_probation() && relies_on_probation(projected.cluster, *demand.shape, *state.node))
+    return std::nullopt;
+  return PurchaseFault{"is being removed as empty while the pod still waits"};
+}
+
 Digest largest_local_claim(const Cluster& cluster, const PodShape& shape) {
   const std::vector<LocalClaim> claims = local_claims(cluster.storage(), shape);
   return claims.empty() ? Digest() : std::ranges::max_element(claims, {}, &LocalClaim::bytes)->digest();
@@ -51,9 +75,10 @@ std::optional<FailedPurchase> review_scale_up(ProjectedCluster& projected, const
                                               const Purchase& purchase, const Demand& demand) {
   for (const Member& member : view.members) {
     if (member.node.empty() || member.since < purchase.first || member.standing == MachineState::Leaving) continue;
-    // A cordon, a removal or a later loss says nothing about what was bought.
-    if (member.relapsed || member.tainted || projected.cluster.find(member.node)->node->marks.cordoned) continue;
-    const std::optional<PurchaseFault> fault = fault_of(projected, view, member, demand.real_shape());
+    // A cordon or a later loss says nothing about what was bought.
+    if (member.relapsed || (!member.tainted && projected.cluster.find(member.node)->node->marks.cordoned)) continue;
+    const std::optional<PurchaseFault> fault = member.tainted ? fault_of_removed(projected, view, member, demand)
+                                                              : fault_of(projected, view, member, demand.real_shape());
     if (!fault) continue;
     const Pod& pod = *demand.waiting().front();
     return FailedPurchase{

@@ -39,6 +39,31 @@ void add_needs(PodShape& team, const PodShape& member) {
   }
 }
 
+// What a team adds to its first pod's needs must not take domains out of that pod's spread, as the scheduler will
+// count them. Where that pod's own selector leaves some out, this errs towards disbanding the team.
+Shared<PodShape> seal_stand_in(PodShape team, const PodShape& leader) {
+  for (SpreadConstraint& constraint : team.spread) {
+    if (team.node_selector != leader.node_selector || team.node_affinity != leader.node_affinity)
+      constraint.honor_affinity = false;
+    if (team.tolerations != leader.tolerations) constraint.honor_taints = false;
+  }
+  return seal(std::move(team));
+}
+
+// The stand-in keeps to some domains only for the sake of followers, and none of those has found a place.
+bool leads_in_vain(const Demand& team, const std::vector<Demand>& demands) {
+  const PodShape& leader = *team.leader;
+  if (!leader.affinity.empty() || team.shape->requests != leader.requests ||
+      team.shape->node_affinity == leader.node_affinity)
+    return false;
+  const auto seeks_it = [&](const AffinityTerm& term) {
+    return term.selector && term.selector->matches(leader.labels);
+  };
+  return std::ranges::none_of(demands, [&](const Demand& other) {
+    return (other.placed > 0 || !other.awaits_probe.empty()) && std::ranges::any_of(other.shape->affinity, seeks_it);
+  });
+}
+
 // Deals the pods of one roster into teams. It counts the pods that it takes of a demand as `placed`.
 class TeamDraft {
  public:
@@ -70,7 +95,7 @@ class TeamDraft {
     PodShape shape = *leader_.shape;
     shape.requests = team.requests;
     if (!domains_.empty()) filters::restrict_to(shape, {{{.labels = domains_}}});
-    if (team.parts.size() == 1) return seal(std::move(shape));
+    if (team.parts.size() == 1) return seal_stand_in(std::move(shape), *leader_.shape);
     for (const auto& part : std::span(team.parts).subspan(1)) add_needs(shape, *part.front()->shape);
     // Every member tolerates the taints of the sites that are left.
     shape.tolerations.clear();
@@ -80,7 +105,7 @@ class TeamDraft {
           shape.tolerations.push_back({taint.key, TolerationOperator::Equal, taint.value, taint.effect});
       }
     }
-    return seal(std::move(shape));
+    return seal_stand_in(std::move(shape), *leader_.shape);
   }
 
   std::vector<Team> teams;
@@ -265,7 +290,8 @@ bool Teams::disband_unplaced(const std::vector<Demand>& demands, Caps& caps) {
   std::set<Digest> lacking;
   for (const Demand& demand : demands) {
     if (!demand.leader) continue;
-    const std::size_t kept = demand.awaits_probe.empty() ? demand.placed : demand.pods.size();
+    std::size_t kept = demand.pods.size();
+    if (demand.awaits_probe.empty()) kept = leads_in_vain(demand, demands) ? 0 : demand.placed;
     placed[demand.leader->digest] += kept;
     if (kept < demand.pods.size()) lacking.insert(demand.leader->digest);
   }

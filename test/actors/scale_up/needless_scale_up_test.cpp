@@ -107,5 +107,47 @@ TEST(AbsentGpus, DoNotCountTowardsTheMinimum) {
   EXPECT_TRUE(s.node("pool-1"));
 }
 
+TEST(NeedlessGrowth, AFollowersSelectorDoesNotLoosenTheSpreadOfItsLeader) {
+  Scenario s;
+  s.add_group("small", {.cpu = 1, .min = 1, .max = 1, .size = 1, .zone = "a"});
+  s.add_group("full", {.min = 1, .max = 1, .size = 1, .zone = "b"});
+  s.add_group("pool", {.cpu = 8, .zone = "b"});
+  s.deploy("web", 2, a_shape("web").cpu(3).spread(zone_label));
+  s.deploy("seeker", 1, a_shape("seeker").cpu(2).selects("group", "pool").near("web", hostname_label));
+  s.run_for(30min);
+  EXPECT_EQ(s.pending(), 2);
+  EXPECT_TRUE(s.decisions(Act::Grow).empty());
+}
+
+TEST(NeedlessGrowth, AFollowerThatCanRunNowhereDoesNotChooseTheZone) {
+  Scenario s;
+  s.add_group("near", {.boot_time = 3min, .zone = "a"});
+  s.add_group("far", {.cpu = 16, .memory_gib = 64, .zone = "b"});
+  s.deploy("sought", 1);
+  s.run_for(30s);
+  ASSERT_EQ(s.size("near"), 1);
+  s.deploy("seeker", 1, a_shape("seeker").cpu(8).near("sought", zone_label).claim("missing"));
+  s.run_for(4min);
+  EXPECT_EQ(s.size("far"), 0);
+}
+
+TEST(NeedlessGrowth, ANodeThatIsRemovedUnusedIsNotBoughtAgainAtOnce) {
+  Scenario s;
+  s.settings().drain.delay_after_taint = 45s;
+  s.add_group("home", {.cpu = 1, .min = 1, .max = 1, .size = 1, .zone = "a"});
+  s.add_group("pool", {.zone = "a"});
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(10s);
+  s.deploy_on("home-1", "rival", a_shape("rival").cpu(0.5).avoids("web", zone_label));
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::BeginRemoval).empty(); }));
+  s.run_for(1s);
+  s.scale("rival", 0);
+  s.run_for(3min);
+  EXPECT_EQ(s.last_cause(Act::DistrustPurchase), Cause::PurchaseDidNotHelp);
+  EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
+  s.run_for(5min);
+  EXPECT_EQ(s.pending(), 0);
+}
+
 }  // namespace
 }  // namespace nodetide::test
