@@ -18,7 +18,9 @@ void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
   for (const Member& member : previous.members) {
     const bool never_ready =
         member.due && (member.standing == MachineState::Starting || member.standing == MachineState::Unready);
-    const bool booting = member.standing == MachineState::Booting || never_ready;
+    // Its provider may have seen it join while the view of nodes was behind.
+    const bool unjoined = member.standing == MachineState::Booting && !previous.group->find(member.machine)->joined;
+    const bool booting = unjoined || never_ready;
     // A cloud may replace a machine that nodetide gave back, and giving back each replacement at once would never end.
     const bool given_up = history.group->deleting_fills_target &&
                           (member.standing == MachineState::Overdue || member.standing == MachineState::Failed);

@@ -38,6 +38,20 @@ TEST(DeletingMachine, ADrainUnderABudgetGetsANodeForItsPods) {
   EXPECT_TRUE(s.decisions(Act::BackOff).empty());
 }
 
+TEST(DeletingMachine, OneThatJoinedUnseenLeavesItsReplacementTheWholeTime) {
+  Scenario s;
+  s.settings().nodes.provision_time = 3min;
+  s.add_group("pool", {.boot_time = 100s});
+  s.deploy("web", 1);
+  s.run_for(10s);
+  s.process().break_watch(Source::Nodes, 0s, 2min);
+  s.run_for(110s);
+  delete_machine(s, "pool-1");
+  s.run_for(3min);
+  EXPECT_TRUE(s.decisions(Act::BackOff).empty());
+  EXPECT_EQ(s.pending(), 0);
+}
+
 TEST(DeletingMachine, GrowthPassesSlowDeletionsAndTakesTheSpareBack) {
   Scenario s;
   s.add_group("pool", {.size = 3});
