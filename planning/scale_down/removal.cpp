@@ -135,11 +135,16 @@ struct Evictee {
 };
 
 // Evictions that a removal sent before it was called off may still land.
-void count_released(const Removal& removal, ReplicaGuard& replicas, const Snapshot& snapshot) {
+void count_released(const Removal& removal, Commitments& commitments, const Snapshot& snapshot, Time now) {
   const NodeState* node = snapshot.cluster.find(removal.node);
   if (node == nullptr) return;
   for (const Shared<Pod>& pod : node->pods) {
-    if (!pod->deleted && removal.released.contains(pod->uid)) replicas.release(*pod);
+    const Time* released = removal.released.find(pod->uid);
+    if (pod->deleted || released == nullptr) continue;
+    const Time settled = *released + command_lifetime + write_lifetime;
+    if (now >= settled) continue;
+    commitments.replicas.release(*pod);
+    keep_earliest(commitments.deadline, settled);
   }
 }
 
@@ -254,7 +259,7 @@ Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snap
     if (!removal.ended)
       commitments.guidance.emplace_back(removal.node, guide(removal, commitments, evictees, snapshot, settings, now));
     if (removal.ended || commitments.guidance.back().second.objection)
-      count_released(removal, commitments.replicas, snapshot);
+      count_released(removal, commitments, snapshot, now);
   }
   pace_evictions(std::move(evictees), commitments, settings, now);
   for (Removal& removal : removals) {

@@ -91,6 +91,24 @@ TEST(LastReadyReplica, CountsOnNoReplicaWhoseEvictionGotNoAnswer) {
   EXPECT_EQ(s.size("a") + s.size("b"), 0);
 }
 
+TEST(LastReadyReplica, DoesNotWaitForARemovalWhoseUndoingIsStuck) {
+  Scenario s;
+  s.add_group("a", {.size = 1});
+  s.add_group("b", {.size = 1});
+  deploy_slow(s, "web", 2, 10s);
+  s.run_for(5s);
+  s.add_group("home", {.min = 1, .size = 1});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::BeginRemoval, "a").empty(); }));
+  s.run_for(2s);
+  for (int failure = 0; failure < 1000; ++failure)
+    s.next_call<simulated::MarksWrite>({.kind = Fate::Kind::Fails, .failure = CallFailure::Rejected});
+  s.world().objects.edit_node(NodeName("a-1"), [](Node& node) { node.scale_down_disabled = true; });
+  s.run_for(90s);
+  EXPECT_TRUE(s.decisions(Act::BeginRemoval, "b").empty());
+  s.run_for(30s);
+  EXPECT_FALSE(s.decisions(Act::BeginRemoval, "b").empty());
+}
+
 TEST(LastReadyReplica, NodetideItselfIsTheOneThatWaits) {
   Scenario s;
   s.settings().own_pod = {"default", "web-1"};
