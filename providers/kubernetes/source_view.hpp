@@ -32,8 +32,6 @@ class SourceView final : public WatchHandler {
   void state_changed(const WatchHealth& health) override;
   [[nodiscard]] std::string_view loss_if_forbidden() const override;
   [[nodiscard]] std::string_view sole_object() const override;
-  // Pods are most of a start, and no leader leaves anything on them that the next must see.
-  [[nodiscard]] bool may_start_from_cache() const override { return source_ == Source::Pods; }
 
  private:
   struct Entry {

@@ -133,9 +133,6 @@ class Follower {
     // If the pages keep expiring before the last is read, one long stream is the only way through.
     if (expired_lists_ < 2) request.query.emplace_back("limit", std::to_string(size));
     if (!token.empty()) request.query.emplace_back("continue", token);
-    // The cache sends the whole list at once. It is tried only once, so that the view never goes back in time.
-    if (!std::exchange(asked_before_, true) && handler_.may_start_from_cache())
-      request.query.emplace_back("resourceVersion", "0");
     ListSplitter splitter([this](std::string_view json) {
       if (!json.starts_with('{') || !survive(path_, [&] { handler_.changed(json); })) incomplete_ = true;
     });
@@ -414,7 +411,6 @@ class Follower {
   // It is forbidden, and is polled or done without.
   bool making_do_ = false;
   bool caught_up_once_ = false;
-  bool asked_before_ = false;
   bool warned_ = false;
   int failures_ = 0;
   int expired_lists_ = 0;

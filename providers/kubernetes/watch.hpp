@@ -39,8 +39,6 @@ class WatchHandler {
   [[nodiscard]] virtual std::string_view loss_if_forbidden() const { return {}; }
   // If the selectors match one name, that name. The object is then polled under a role that allows only `get`.
   [[nodiscard]] virtual std::string_view sole_object() const { return {}; }
-  // True if the very first list may come from the API server's cache, and so lag as a watch may.
-  [[nodiscard]] virtual bool may_start_from_cache() const { return false; }
 };
 
 struct WatchTiming {

@@ -331,10 +331,8 @@ TEST(Watch, AsksForEverLargerPagesUntilOneFails) {
   EXPECT_EQ(join(limits, " "), "500 2000 8000 10000 10000 500 2000 2500 2500 ");
 }
 
-TEST(Watch, AsksTheCacheOnlyForTheVeryFirstPage) {
-  struct Hasty final : Transcript {
-    [[nodiscard]] bool may_start_from_cache() const override { return true; }
-  } handler;
+TEST(Watch, ListsOnlyTheLatestState) {
+  Transcript handler;
   const Server server(
       in_turn({list_of("", 5, "t"), list_of("", 5), watch_error(410), list_of("", 9), {.linger = for_ever}}));
   kubernetes::Client client(options_for(server));
@@ -342,7 +340,7 @@ TEST(Watch, AsksTheCacheOnlyForTheVeryFirstPage) {
   ASSERT_TRUE(server.await(5));
   std::vector<std::string> versions;
   for (const Received& request : server.received()) versions.push_back(request.parameter("resourceVersion"));
-  EXPECT_EQ(join(versions, ","), "0,,5,,9");
+  EXPECT_EQ(join(versions, ","), ",,5,,9");
 }
 
 TEST(Watch, NoticesASilentConnection) {

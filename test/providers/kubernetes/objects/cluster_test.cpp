@@ -58,6 +58,20 @@ TEST(ClusterFeed, ListsWatchesAndResyncsEverySource) {
   EXPECT_EQ(log.of(Source::Groups), "");
 }
 
+TEST(ClusterFeed, DoesNotStartFromALaggingCache) {
+  std::atomic<int> pod_watches = 1;
+  const test::Server server([&](const Received& request) {
+    if (request.parameter("resourceVersion") == "0") return page_of("{metadata: {namespace: s, name: stale}}");
+    return serve_cluster(request, pod_watches);
+  });
+  Client client(test::options_for(server));
+  test::EventLog log;
+  const auto feed = make_cluster_feed(client, {.report = {.write_status = false}});
+  feed->start(log);
+  ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
+  EXPECT_EQ(log.of(Source::Pods), "+a Live");
+}
+
 TEST(ClusterFeed, IsLiveUnderARoleThatListsNeitherAttachmentsNorConfigMaps) {
   std::atomic<int> pod_watches = 0;
   const test::Server server([&](const Received& request) {
