@@ -2,9 +2,13 @@
 
 #include <map>
 #include <mutex>
+#include <stdexcept>
 
 #include "actors/executor/group_gate.hpp"
+#include "actors/executor/lane_id.hpp"
 #include "actors/executor/node_gate.hpp"
+#include "actors/executor/own_removals.hpp"
+#include "actors/executor/result_cache.hpp"
 #include "providers/refusal.hpp"
 #include "support/log.hpp"
 
@@ -20,17 +24,9 @@ struct Executor::State {
         epoch(std::move(epoch_in_force)),
         nodes(cluster, clock, settings.expendable_below) {}
 
-  // A removal that this process began.
-  struct Begun {
-    RemovalId id;
-    // Its machine may carry a mark, so an undo has to ask the provider.
-    bool offered = false;
-    // It is being undone without the provider, so it must never be offered.
-    bool undoing = false;
-  };
-
-  CallGuard call_guard(std::string lane, Epoch claimed, Time deadline) const {
-    return {std::move(lane), [this, claimed, deadline] {
+  CallGuard call_guard(const LaneId& lane, Epoch claimed, Time deadline) const {
+    const bool report = lane.kind == LaneId::Kind::Status || lane.kind == LaneId::Kind::Events;
+    return {report ? "" : lane.text(), [this, claimed, deadline] {
               if (claimed.empty() || epoch() != claimed) throw Refusal(Cause::WrongEpoch, "this is not the leader");
               if (clock.now() > deadline) throw Refusal(Cause::DeadlinePassed, "the command came too late");
             }};
@@ -47,45 +43,17 @@ struct Executor::State {
     return epoch_began;
   }
 
-  std::optional<CommandResult> recall(const CommandId& id) {
-    const std::lock_guard lock(mutex);
-    const auto found = answered.find(id);
-    return found != answered.end() ? std::optional(found->second) : std::nullopt;
-  }
-
-  // A repeat gets the first answer. Past its deadline it is refused anyway, and can be forgotten.
-  void remember(const CommandResult& result, Time deadline) {
-    const std::lock_guard lock(mutex);
-    for (; !expiries.empty() && expiries.begin()->first < clock.now(); expiries.erase(expiries.begin())) {
-      answered.erase(expiries.begin()->second);
-    }
-    answered[result.command] = result;
-    expiries.emplace(deadline, result.command);
-  }
-
   void begin_removal(const BeginRemoval& removal, const CallGuard& call_guard) {
     gate(removal.intent.group).require_shrinkable(call_guard);
-    {
-      const std::lock_guard lock(mutex);
-      if (begun[removal.node].id != removal.intent.id) begun[removal.node] = {.id = removal.intent.id};
-    }
+    removals.add(removal.node, removal.intent.id);
     nodes.taint(removal, call_guard);
-  }
-
-  // Returns whether this process began the removal.
-  bool offer(const Departure& departure) {
-    const std::lock_guard lock(mutex);
-    const auto found = begun.find(departure.node);
-    if (found == begun.end() || found->second.id != departure.removal) return false;
-    if (found->second.undoing) throw Refusal(Cause::Interrupted, "its removal is being undone");
-    return found->second.offered = true;
   }
 
   CommandResult remove_machines(const RemoveMachines& removal, Time since, const CallGuard& call_guard) {
     const ShownSize shown =
         gate(removal.group).remove(removal, since, call_guard, [&](const auto& departure, const auto& machine) {
           try {
-            const bool begun_here = offer(departure);
+            const bool begun_here = removals.offer(departure.node, departure.removal);
             nodes.last_look(departure, machine, call_guard);
             return begun_here;
           } catch (Refusal& refusal) {
@@ -94,39 +62,23 @@ struct Executor::State {
             throw std::move(refusal).about(machine.id);
           }
         });
-    const std::lock_guard lock(mutex);
-    for (const Departure& departure : removal.departures) begun.erase(departure.node);
+    for (const Departure& departure : removal.departures) removals.erase(departure.node);
     return {.generation = shown.generation, .target = shown.target};
-  }
-
-  // True if the provider has never heard of this removal, and now never will.
-  bool withdraw(const UndoRemoval& undo) {
-    const std::lock_guard lock(mutex);
-    const auto found = begun.find(undo.node);
-    if (found == begun.end() || found->second.id != undo.removal || found->second.offered) return false;
-    return found->second.undoing = true;
-  }
-
-  bool began(const UndoRemoval& undo) {
-    const std::lock_guard lock(mutex);
-    const auto found = begun.find(undo.node);
-    return found != begun.end() && found->second.id == undo.removal;
   }
 
   void undo_removal(const UndoRemoval& undo, Time since, const CallGuard& call_guard) {
     // A removal that got no further than its taint is undone even while the provider is out of reach.
-    const std::optional<RemovalIntent> intent = withdraw(undo) ? std::nullopt : nodes.intent_of(undo, call_guard);
+    const std::optional<RemovalIntent> intent =
+        removals.withdraw(undo.node, undo.removal) ? std::nullopt : nodes.intent_of(undo, call_guard);
     if (intent) {
-      gate(intent->group).release(intent->machine, began(undo), since, call_guard, [&] {
+      const bool begun_here = removals.contains(undo.node, undo.removal);
+      gate(intent->group).release(intent->machine, begun_here, since, call_guard, [&] {
         nodes.untaint(undo, call_guard);
       });
     } else {
       nodes.untaint(undo, call_guard);
     }
-    const std::lock_guard lock(mutex);
-    if (const auto found = begun.find(undo.node); found != begun.end() && found->second.id == undo.removal) {
-      begun.erase(found);
-    }
+    removals.erase(undo.node, undo.removal);
   }
 
   std::vector<EvictionResult> evict(const EvictPods& command, const CallGuard& call_guard) {
@@ -141,26 +93,26 @@ struct Executor::State {
     cluster.write_status(status, call_guard);
   }
 
-  CommandResult perform(const Command& command) {
-    const bool report =
-        std::holds_alternative<WriteEvent>(command.action) || std::holds_alternative<WriteStatus>(command.action);
-    const CallGuard pass = call_guard(report ? "" : lane_of(command), command.epoch, command.deadline);
-    pass.check();
+  CommandResult perform(const Command& command, const LaneId& lane) {
+    const CallGuard guard = call_guard(lane, command.epoch, command.deadline);
+    guard.check();
     if (settings.dry_run) throw Refusal(Cause::DryRun, "this is a dry run");
     const Time since = in_charge_since(command.epoch);
     CommandResult result;
-    std::visit(Overloaded{[&](const Resize& resize) { result.generation = gate(resize.group).resize(resize, pass); },
-                          [&](const RemoveMachines& removal) { result = remove_machines(removal, since, pass); },
-                          [&](const ReleaseMachine& release) {
-                            gate(release.group).release(release.machine, false, since, pass, [] {});
-                          },
-                          [&](const MarkIdle& mark) { nodes.mark_idle(mark, pass); },
-                          [&](const BeginRemoval& removal) { begin_removal(removal, pass); },
-                          [&](const UndoRemoval& undo) { undo_removal(undo, since, pass); },
-                          [&](const EvictPods& pods) { result.evictions = evict(pods, pass); },
-                          [&](const WriteStatus& status) { write_status(status, command.id, pass); },
-                          [&](const WriteEvent& event) { cluster.write_event(event, pass); }, [](const auto&) {}},
-               command.action);
+    std::visit(
+        Overloaded{[&](const Resize& resize) { result.generation = gate(resize.group).resize(resize, guard); },
+                   [&](const RemoveMachines& removal) { result = remove_machines(removal, since, guard); },
+                   [&](const ReleaseMachine& release) {
+                     gate(release.group).release(release.machine, false, since, guard, [] {});
+                   },
+                   [&](const MarkIdle& mark) { nodes.mark_idle(mark, guard); },
+                   [&](const BeginRemoval& removal) { begin_removal(removal, guard); },
+                   [&](const UndoRemoval& undo) { undo_removal(undo, since, guard); },
+                   [&](const EvictPods& pods) { result.evictions = evict(pods, guard); },
+                   [&](const WriteStatus& status) { write_status(status, command.id, guard); },
+                   [&](const WriteEvent& event) { cluster.write_event(event, guard); },
+                   [](const ImmediateAction auto&) { throw std::logic_error("this command is not for the executor"); }},
+        command.action);
     return result;
   }
 
@@ -170,15 +122,14 @@ struct Executor::State {
   const Settings settings;
   const std::function<Epoch()> epoch;
   NodeGate nodes;
+  OwnRemovals removals;
+  ResultCache results;
   // Only the status lane uses it.
   CommandId last_status;
 
   // Never held during a call.
   std::mutex mutex;
   std::map<GroupId, GroupGate> gates;
-  std::map<NodeName, Begun> begun;
-  std::map<CommandId, CommandResult> answered;
-  std::multimap<Time, CommandId> expiries;
   Epoch last_epoch;
   Time epoch_began;
 };
@@ -189,29 +140,13 @@ Executor::Executor(ClusterAccess& cluster, Provider& provider, const Clock& cloc
 
 Executor::~Executor() = default;
 
-std::string Executor::lane_of(const Command& command) {
-  return std::visit(
-      []<class A>(const A& action) -> std::string {
-        if constexpr (requires { action.group; })
-          return "group/" + action.group.value;
-        else if constexpr (requires { action.node; })
-          return "node/" + action.node.value;
-        else if constexpr (std::is_same_v<A, WriteStatus>)
-          return "status";
-        else if constexpr (std::is_same_v<A, WriteEvent>)
-          return "events";
-        else
-          return "";
-      },
-      command.action);
-}
-
 std::optional<CommandResult> Executor::execute(const Command& command) {
-  if (lane_of(command).empty()) return std::nullopt;
-  if (std::optional<CommandResult> earlier = state_->recall(command.id)) return earlier;
+  const std::optional<LaneId> lane = lane_of(command.action);
+  if (!lane) return std::nullopt;
+  if (std::optional<CommandResult> earlier = state_->results.find(command.id)) return earlier;
   CommandResult result;
   try {
-    result = state_->perform(command);
+    result = state_->perform(command, *lane);
   } catch (const Refusal& refusal) {
     result = refusal.result();
   } catch (const CallError& error) {
@@ -224,25 +159,17 @@ std::optional<CommandResult> Executor::execute(const Command& command) {
     return std::nullopt;
   }
   result.command = command.id;
-  state_->remember(result, command.deadline);
+  state_->results.add(result, command.deadline, state_->clock.now());
   return result;
 }
 
 void Executor::undo_removals(Time deadline) {
-  std::vector<UndoRemoval> undos;
-  {
-    const std::lock_guard lock(state_->mutex);
-    for (const auto& [node, begun] : state_->begun) {
-      // Those that need no provider go first, so that a hanging one cannot use up the time.
-      undos.insert(begun.offered ? undos.end() : undos.begin(), UndoRemoval{node, begun.id});
-    }
-  }
   const Epoch epoch = state_->epoch();
-  for (const UndoRemoval& undo : undos) {
+  for (const UndoRemoval& undo : state_->removals.undos()) {
     // This process may be stopping because it has evicted itself; its successor must not land on the same node.
     if (undo.node == state_->settings.own_node) continue;
     try {
-      const CallGuard call_guard = state_->call_guard("node/" + undo.node.value, epoch, deadline);
+      const CallGuard call_guard = state_->call_guard(lane_for(undo.node), epoch, deadline);
       state_->undo_removal(undo, state_->in_charge_since(epoch), call_guard);
     } catch (const std::exception& error) {
       log::warn("a removal is left to the next leader", {{"node", undo.node.value}, {"why", error.what()}});

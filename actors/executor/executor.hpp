@@ -3,25 +3,20 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "providers/cluster_access.hpp"
 #include "providers/provider.hpp"
 
 namespace nodetide {
 
-// The edge's last word: checks each command's epoch, deadline, target and expectation against fresh reads, then
-// carries it out. The real edge and the simulated one share it.
+// Checks each command's epoch, deadline, target and expectation against fresh reads, and only then carries it out.
+// The real edge and the simulated one share it.
 class Executor {
  public:
   // `epoch` gives the epoch in force at this instant, and an empty one if this process may not act.
   Executor(ClusterAccess& cluster, Provider& provider, const Clock& clock, Settings settings,
            std::function<Epoch()> epoch);
   ~Executor();
-
-  // The lane that a command runs on: "group/ID", "node/NAME", "status" or "events". Commands of one lane must run
-  // one at a time, in order. Empty for Resync, Announce and Pulse, which are not for the executor.
-  static std::string lane_of(const Command& command);
 
   // Blocks. Lanes may call it at the same time. Empty for a command that has no result.
   std::optional<CommandResult> execute(const Command& command);

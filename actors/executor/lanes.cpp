@@ -13,16 +13,16 @@ Lanes::~Lanes() {
   if (last_ended_.joinable()) last_ended_.join();
 }
 
-Lanes::Admission Lanes::submit(const std::string& name, Job job) {
+Lanes::Admission Lanes::submit(const LaneId& id, Job job) {
   const std::lock_guard lock(mutex_);
   if (closed_) return {};
-  const auto [entry, added] = lanes_.try_emplace(name);
+  const auto [entry, added] = lanes_.try_emplace(id);
   Lane& lane = entry->second;
-  if (added && !survive(name, [&] { lane.thread = std::thread(&Lanes::work, this, name); })) {
+  if (added && !survive(id.text(), [&] { lane.thread = std::thread(&Lanes::work, this, id); })) {
     lanes_.erase(entry);
     return {};
   }
-  if (std::holds_alternative<WriteStatus>(job.command.action) && !lane.jobs.empty()) {
+  if (id.kind == LaneId::Kind::Status && !lane.jobs.empty()) {
     if (lane.jobs.back().command.id < job.command.id) std::swap(lane.jobs.back(), job);
     return {.accepted = true, .superseded = std::move(job.command)};
   }
@@ -31,18 +31,18 @@ Lanes::Admission Lanes::submit(const std::string& name, Job job) {
   return {.accepted = true};
 }
 
-void Lanes::work(const std::string& name) {
+void Lanes::work(const LaneId& id) {
   std::unique_lock lock(mutex_);
-  Lane& lane = lanes_.at(name);
+  Lane& lane = lanes_.at(id);
   while (!lane.jobs.empty()) {
     const Job job = std::move(lane.jobs.front());
     lane.jobs.pop_front();
     lock.unlock();
-    survive(name, [&] { run_(name, job); });
+    survive(id.text(), [&] { run_(id, job); });
     lock.lock();
   }
   std::thread earlier = std::exchange(last_ended_, std::move(lane.thread));
-  lanes_.erase(name);
+  lanes_.erase(id);
   idle_.notify_all();
   lock.unlock();
   if (earlier.joinable()) earlier.join();
@@ -51,7 +51,7 @@ void Lanes::work(const std::string& name) {
 void Lanes::close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
-  for (auto& [name, lane] : lanes_) lane.jobs.clear();
+  for (auto& [id, lane] : lanes_) lane.jobs.clear();
 }
 
 bool Lanes::wait_until_idle(Duration patience) {
@@ -67,7 +67,7 @@ std::size_t Lanes::busy() const {
 std::size_t Lanes::waiting() const {
   const std::lock_guard lock(mutex_);
   std::size_t count = 0;
-  for (const auto& [name, lane] : lanes_) count += lane.jobs.size();
+  for (const auto& [id, lane] : lanes_) count += lane.jobs.size();
   return count;
 }
 

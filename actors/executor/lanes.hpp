@@ -6,10 +6,9 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <thread>
 
-#include "messages/protocol/commands.hpp"
+#include "actors/executor/lane_id.hpp"
 
 namespace nodetide {
 
@@ -29,12 +28,12 @@ class Lanes {
     std::optional<Command> superseded;
   };
 
-  explicit Lanes(std::function<void(const std::string& lane, const Job& job)> run) : run_(std::move(run)) {}
+  explicit Lanes(std::function<void(const LaneId& lane, const Job& job)> run) : run_(std::move(run)) {}
   // Waits for the commands that are running.
   ~Lanes();
 
   // Does not block.
-  Admission submit(const std::string& name, Job job);
+  Admission submit(const LaneId& id, Job job);
   // Accepts nothing more, and drops the commands that have not begun.
   void close();
   bool wait_until_idle(Duration patience);
@@ -48,12 +47,12 @@ class Lanes {
     std::thread thread;
   };
 
-  void work(const std::string& name);
+  void work(const LaneId& id);
 
-  const std::function<void(const std::string&, const Job&)> run_;
+  const std::function<void(const LaneId&, const Job&)> run_;
   mutable std::mutex mutex_;
   std::condition_variable idle_;
-  std::map<std::string, Lane> lanes_;
+  std::map<LaneId, Lane> lanes_;
   // A thread cannot join itself, so each that ends joins the one that ended before it.
   std::thread last_ended_;
   bool closed_ = false;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -16,7 +15,7 @@ namespace nodetide {
 
 // One command's passage through its lane.
 struct LaneReport {
-  std::string_view lane;
+  const LaneId& lane;
   const Command& command;
   // Empty for a WriteEvent.
   const std::optional<CommandResult>& result;
@@ -65,8 +64,8 @@ class LiveEdge {
 
  private:
   void receive(Command command);
-  void enqueue(const std::string& lane, Command command);
-  void carry_out(const std::string& lane, const Lanes::Job& job);
+  void enqueue(const LaneId& lane, Command command);
+  void carry_out(const LaneId& lane, const Lanes::Job& job);
   void resync();
 
   EdgePort& bus_;

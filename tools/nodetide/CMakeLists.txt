@@ -10,7 +10,7 @@ nodetide_library(what_if what_if PUBLIC report simulation)
 nodetide_library(importer import PUBLIC recording clusterapi flags PRIVATE overrides)
 nodetide_library(live_fleet fleet PUBLIC fleet nats_bus PRIVATE actors)
 nodetide_library(fleet_simulation fleet/simulated PUBLIC live_fleet scenario_file)
-nodetide_library(server server PUBLIC flags explain PRIVATE text http OpenSSL::Crypto PkgConfig::HTTPLIB PkgConfig::PROMETHEUS)
+nodetide_library(server server PUBLIC flags explain PRIVATE executor text http OpenSSL::Crypto PkgConfig::HTTPLIB PkgConfig::PROMETHEUS)
 file(GLOB web_files CONFIGURE_DEPENDS server/web/*.html server/web/page.* server/web/*.svg)
 nodetide_embed(server web_files.hpp ${web_files})
 

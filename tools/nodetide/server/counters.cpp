@@ -164,7 +164,7 @@ void Counters::count(const Decision& decision, const GroupSummary* group) {
       break;
     case Act::LeaveGroup:
       if (reason.cause == Cause::GroupGone)
-        state.lanes.Remove(&state.lanes.Add({{"lane", "group/" + decision.group.value}}, latency_buckets()));
+        state.lanes.Remove(&state.lanes.Add({{"lane", lane_for(decision.group).text()}}, latency_buckets()));
       break;
     case Act::Warn:
       state.count_warning(reason);
@@ -179,13 +179,14 @@ void Counters::count(const Decision& decision, const GroupSummary* group) {
 }
 
 void Counters::count(const LaneReport& report) {
-  const std::string lane(report.lane.starts_with("node/") ? "nodes" : report.lane);
+  const LaneId::Kind kind = report.lane.kind;
+  const std::string lane = kind == LaneId::Kind::Node ? "nodes" : report.lane.text();
   state_->lanes.Add({{"lane", lane}}, latency_buckets()).Observe(in_seconds(report.waited + report.ran));
   if (!report.result || report.result->outcome == Outcome::Refused) return;
   if (const std::string function = upstream_function(report.command.action); !function.empty())
     state_->time_function(function, report.ran);
   if (report.result->outcome != Outcome::Done)
-    state_->errors.Add({{"type", lane.starts_with("group/") ? "cloudProviderError" : "apiCallError"}}).Increment();
+    state_->errors.Add({{"type", kind == LaneId::Kind::Group ? "cloudProviderError" : "apiCallError"}}).Increment();
 }
 
 void Counters::count_heartbeat(Duration round_trip) { state_->time_function("main", round_trip); }

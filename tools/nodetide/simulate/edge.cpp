@@ -53,10 +53,10 @@ void Edge::accept(Command command) {
       provider_.resync();
     });
   }
-  const std::string lane = Executor::lane_of(*shared);
-  if (lane.empty()) return;
+  const std::optional<LaneId> found = lane_of(shared->action);
+  if (!found) return;
   for (const Duration delay : faults_.deliveries_of(*shared)) {
-    process_.after(delay, [this, lane, shared] {
+    process_.after(delay, [this, lane = *found, shared] {
       lanes_[lane].queue.push_back(shared);
       if (!std::exchange(lanes_[lane].busy, true)) run_lane(lane);
     });
@@ -78,7 +78,7 @@ GroupId Edge::group_held_by(const Command& command) const {
       command.action);
 }
 
-void Edge::run_lane(const std::string& name) {
+void Edge::run_lane(const LaneId& name) {
   Lane& lane = lanes_.at(name);
   if (lane.queue.empty()) {
     lanes_.erase(name);

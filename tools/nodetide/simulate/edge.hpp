@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "actors/executor/executor.hpp"
+#include "actors/executor/lane_id.hpp"
 #include "providers/overrides/ruled_provider.hpp"
 #include "providers/simulated/api.hpp"
 
@@ -47,7 +48,7 @@ class Edge {
 
   void grant();
   void beat();
-  void run_lane(const std::string& name);
+  void run_lane(const LaneId& name);
   [[nodiscard]] GroupId group_held_by(const Command& command) const;
 
   World& world_;
@@ -61,7 +62,7 @@ class Edge {
   Api api_;
   overrides::RuledProvider provider_;
   Executor executor_;
-  std::map<std::string, Lane> lanes_;
+  std::map<LaneId, Lane> lanes_;
   std::set<GroupId> held_groups_;
   std::uint64_t executions_ = 0;
 };

@@ -31,7 +31,7 @@ std::set<std::string> metrics_named_in(const std::string& text) {
   return names;
 }
 
-void report(Served& served, std::string_view lane, Outcome outcome) {
+void report(Served& served, const LaneId& lane, Outcome outcome) {
   const Command command{.action = Resize{.from = 1, .to = 2}};
   served.server().observer().finished({lane, command, CommandResult{.outcome = outcome}, 1s, 2s});
 }
@@ -86,9 +86,9 @@ TEST(Metrics, FollowTheRealCore) {
 
 TEST(Metrics, LanesAreFewAndGoWithTheirGroup) {
   Served served;
-  report(served, "node/a", Outcome::Done);
-  report(served, "node/b", Outcome::Refused);
-  report(served, "group/a\"\nb", Outcome::Failed);
+  report(served, lane_for(NodeName("a")), Outcome::Done);
+  report(served, lane_for(NodeName("b")), Outcome::Refused);
+  report(served, lane_for(GroupId("a\"\nb")), Outcome::Failed);
   expect_samples(served, {R"(nodetide_lane_seconds_sum{lane="nodes"} 6)", R"(errors_total{type="apiCallError"} 0)",
                           R"(nodetide_lane_seconds_count{lane="group/a\"\nb"} 1)",
                           R"(errors_total{type="cloudProviderError"} 1)"});
