@@ -23,6 +23,29 @@ bool is_essential(Source source) {
 
 bool bears_on_removal(Source source) { return source != Source::Priorities && source != Source::SavedState; }
 
+void return_to_issuer(const CommandResult& result, Step& step) {
+  const Address& issuer = result.command.issuer;
+  switch (issuer.role) {
+    case Role::Group:
+      step.send(address_of(GroupId(issuer.name)), result);
+      break;
+    case Role::Actuator:
+      step.send(address_of(NodeName(issuer.name)), result);
+      break;
+    case Role::ScaleDown:
+      step.send(scale_down_address(), result);
+      break;
+    case Role::Reporter:
+      step.send(reporter_address(), result);
+      break;
+    case Role::Edge:
+    case Role::Cluster:
+    case Role::ScaleUp:
+      // These issue no command that has a result, so nobody waits for this one.
+      break;
+  }
+}
+
 }  // namespace
 
 void ClusterActor::recover(Time now) {
@@ -30,18 +53,16 @@ void ClusterActor::recover(Time now) {
   resync_at = now + restart_pause;
 }
 
-void ClusterActor::handle(const Message& message, Step& step) {
-  std::visit(Overloaded{[&](const EventBatch& batch) {
-                          for (const Event& event : batch.events) take(event, step);
-                          if (cache.snapshot.growth_hold || step.now < backlog_until)
-                            backlog_until = std::min(step.now + backlog_lull, catching_up_until);
-                        },
-                        [&](const GroupReport& report) { take_report(report, step); },
-                        [&](const SnapshotTaken&) {
-                          for (Reader& reader : readers) reader.busy = reader.busy && reader.role != step.sender.role;
-                        },
-                        [&](const Restarted& restarted) { take_restart(restarted.actor, step); }, [](const auto&) {}},
-             message);
+void ClusterActor::handle(ClusterMessage message, Step& step) {
+  message.visit([](const Wake&) {},
+                [&](const EventBatch& batch) {
+                  for (const Event& event : batch.events) take(event, step);
+                  if (cache.snapshot.growth_hold || step.now < backlog_until)
+                    backlog_until = std::min(step.now + backlog_lull, catching_up_until);
+                },
+                [&](const GroupReport& report) { take_report(report, step); },
+                [&](const SnapshotTaken&) { readers[step.sender.role].busy = false; },
+                [&](const Restarted& restarted) { take_restart(restarted.actor, step); });
 
   if (resync_at && step.reached(*resync_at)) {
     // Asked again until it is seen to begin, since a command can be lost.
@@ -86,8 +107,8 @@ void ClusterActor::take(const Event& event, Step& step) {
                           ++cache.snapshot.revisions.any;
                           ++cache.snapshot.revisions.structure;
                         },
-                        [&](const Notice& notice) { step.send({Role::Reporter}, notice); },
-                        [&](const CommandResult& result) { step.send(result.command.issuer, result); }},
+                        [&](const Notice& notice) { step.send(reporter_address(), notice); },
+                        [&](const CommandResult& result) { return_to_issuer(result, step); }},
              event);
 }
 
@@ -118,7 +139,7 @@ void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
   const Time latest = std::max(last_heartbeat.value_or(Time{}), std::min(heartbeat.sent, step.now));
   last_heartbeat = latest;
   cache.snapshot.fresh_until = latest + heartbeat_patience;
-  for (Reader& reader : readers) reader.behind = true;
+  for (auto& [role, reader] : readers) reader.behind = true;
   step.command(Pulse{heartbeat.sent, loaded(), stale_since, is_only_forbidden()});
 
   std::erase_if(departed, [&](const auto& entry) {
@@ -140,10 +161,8 @@ void ClusterActor::take_report(const GroupReport& report, Step& step) {
 }
 
 void ClusterActor::take_restart(const Address& actor, Step& step) {
-  for (Reader& reader : readers) {
-    // It gets a snapshot again with the next change or heartbeat.
-    if (reader.role == actor.role) reader.busy = false;
-  }
+  // It gets a snapshot again with the next change or heartbeat.
+  if (const auto reader = readers.find(actor.role); reader != readers.end()) reader->second.busy = false;
   if (actor.role != Role::Group || !active) return;
   const GroupId group(actor.name);
   GroupStatus status = cache.snapshot.status(group);
@@ -271,13 +290,17 @@ void ClusterActor::offer_snapshots(Step& step) {
   const bool changed = revisions.has_news_since(offered) || (churned && cache.draining);
   offered = revisions;
   Shared<Snapshot> snapshot;
-  for (Reader& reader : readers) {
-    reader.behind = reader.behind || changed || (churned && reader.role == Role::ScaleUp && !cache.pending.empty());
-    if (reader.busy || !reader.behind) continue;
+  const auto offer = [&](const auto& address, bool outdated) {
+    Reader& reader = readers[address.role];
+    reader.behind = reader.behind || outdated;
+    if (reader.busy || !reader.behind) return;
     if (!snapshot) snapshot = share(cache.snapshot);
-    step.send({reader.role}, SnapshotOffer{snapshot});
-    reader = {reader.role, true, false};
-  }
+    step.send(address, SnapshotOffer{snapshot});
+    reader = {.busy = true, .behind = false};
+  };
+  offer(scale_up_address(), changed || (churned && !cache.pending.empty()));
+  offer(scale_down_address(), changed);
+  offer(reporter_address(), changed);
 }
 
 }  // namespace nodetide

@@ -18,14 +18,15 @@ struct ClusterActor {
     std::string rejected_config;
     NODETIDE_RECORD(Feed, state, detail, listed, awaits_relist, forbidden, rejected_config);
   };
+  // An actor that takes snapshots.
   struct Reader {
-    Role role = Role::Reporter;
+    // It has not answered the last offer yet.
     bool busy = false;
     bool behind = true;
-    NODETIDE_RECORD(Reader, role, busy, behind);
+    NODETIDE_RECORD(Reader, busy, behind);
   };
 
-  void handle(const Message& message, Step& step);
+  void handle(ClusterMessage message, Step& step);
   // Called on the empty state that replaces a crashed one.
   void recover(Time now);
 
@@ -47,7 +48,7 @@ struct ClusterActor {
   std::set<GroupId> unheard;
   Time unheard_until;
   std::map<GroupId, Time> departed;
-  std::vector<Reader> readers{{Role::ScaleUp}, {Role::ScaleDown}, {Role::Reporter}};
+  std::map<Role, Reader> readers;
   Revisions offered;
   NODETIDE_RECORD(ClusterActor, cache, feeds, saved, limits_known, last_heartbeat, catching_up_until, backlog_until,
                   stale_since, resync_at, active, greetings, unheard, unheard_until, departed, readers, offered);

@@ -28,14 +28,13 @@ void bring_back(GroupMemory& memory, Time now) {
 
 }  // namespace
 
-void GroupActor::handle(const Message& message, Step& step) {
-  std::visit(Overloaded{[&](const GroupFacts& facts) { take(facts, step); },
-                        [&](const Proposal& proposal) { take(proposal, step); },
-                        [&](const FailedPurchase& failure) { take(failure, step); },
-                        [&](const DeleteRequest& request) { take(request, step); },
-                        [&](const CommandResult& result) { take(result, step); },
-                        [&](const ShrinkFailed&) { note_failed_removal(step); }, [](const auto&) {}},
-             message);
+void GroupActor::handle(GroupMessage message, Step& step) {
+  message.visit([](const Wake&) {}, [&](const GroupFacts& facts) { take(facts, step); },
+                [&](const Proposal& proposal) { take(proposal, step); },
+                [&](const FailedPurchase& failure) { take(failure, step); },
+                [&](const DeleteRequest& request) { take(request, step); },
+                [&](const CommandResult& result) { take(result, step); },
+                [&](const ShrinkFailed&) { note_failed_removal(step); });
   if (started) {
     advance(step);
     publish(step);
@@ -217,7 +216,7 @@ void GroupActor::publish(Step& step) {
   status.asked = view ? asked_size(step.now) : 0;
   if (reported && *reported == status) return;
   reported = share(status);
-  step.send({Role::Cluster}, GroupReport{reported});
+  step.send(cluster_address(), GroupReport{reported});
 }
 
 }  // namespace nodetide

@@ -63,7 +63,7 @@ struct GroupActor {
     NODETIDE_RECORD(Lowering, before, chosen, size, shown, watched_until);
   };
 
-  void handle(const Message& message, Step& step);
+  void handle(GroupMessage message, Step& step);
   void recover(Time /*now*/) { crashed = true; }
 
   bool started = false;

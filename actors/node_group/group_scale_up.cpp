@@ -79,7 +79,7 @@ bool GroupActor::removal_pending() const {
 void GroupActor::take(const Proposal& proposal, Step& step) {
   status.answered = proposal.serial;
   if (!view || growth_hold(*view, status, step.now)) return;
-  const GroupScaleUp& growth = proposal.growth;
+  const GroupScaleUp& growth = proposal.scale_up;
   // A plan made for another size is void; the planner sees the answer and plans again.
   if (growth.from != std::max(view->scale_up_base(), asked_size(step.now)) || growth.to > view->group->max_size) return;
   remember_purchases(status.memory, growth.shapes, step.now);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/runtime/messages.hpp"
+#include "actors/reporter/reporter_message.hpp"
 
 namespace nodetide {
 

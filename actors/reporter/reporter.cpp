@@ -30,37 +30,34 @@ bool is_refusal(Cause cause) {
 
 }  // namespace
 
-void Reporter::handle(const Message& message, Step& step) {
-  std::visit(Overloaded{[&](const Decision& decision) { announce(decision, step); },
-                        [&](const Notice& notice) { take(notice, step); },
-                        [&](const CommandResult& result) { take(result, step); },
-                        [&](const SnapshotOffer& offer) {
-                          changed =
-                              changed || !snapshot || offer.snapshot->revisions.has_news_since(snapshot->revisions);
-                          snapshot = offer.snapshot;
-                          holding = true;
-                        },
-                        [&](const GrowthReport& report) {
-                          growth = report;
-                          planned_growth = step.now;
-                          changed = true;
-                          tell_refusals(step);
-                        },
-                        [&](const ShrinkReport& report) {
-                          shrink = report;
-                          planned_shrink = step.now;
-                          changed = true;
-                        },
-                        [&](const Restarted& restarted) {
-                          if (restarted.actor.role == Role::Cluster) snapshot = {};
-                          announce({.time = step.now,
-                                    .act = Act::RestartActor,
-                                    .reason = {Cause::ActorCrashed,
-                                               fmt::format("{} crashed: {}", restarted.actor.text(), restarted.error)}},
-                                   step);
-                        },
-                        [](const auto&) {}},
-             message);
+void Reporter::handle(ReporterMessage message, Step& step) {
+  message.visit(
+      [](const Wake&) {}, [&](const Decision& decision) { announce(decision, step); },
+      [&](const Notice& notice) { take(notice, step); }, [&](const CommandResult& result) { take(result, step); },
+      [&](const SnapshotOffer& offer) {
+        changed = changed || !snapshot || offer.snapshot->revisions.has_news_since(snapshot->revisions);
+        snapshot = offer.snapshot;
+        holding = true;
+      },
+      [&](const GrowthReport& report) {
+        growth = report;
+        planned_growth = step.now;
+        changed = true;
+        tell_refusals(step);
+      },
+      [&](const ShrinkReport& report) {
+        shrink = report;
+        planned_shrink = step.now;
+        changed = true;
+      },
+      [&](const Restarted& restarted) {
+        if (restarted.actor.role == Role::Cluster) snapshot = {};
+        announce(
+            {.time = step.now,
+             .act = Act::RestartActor,
+             .reason = {Cause::ActorCrashed, fmt::format("{} crashed: {}", restarted.actor.text(), restarted.error)}},
+            step);
+      });
 
   if (!refused.empty() && step.reached(refusals_told_at + event_silence)) tell_refusals(step);
   if (!snapshot) return;
@@ -72,7 +69,7 @@ void Reporter::handle(const Message& message, Step& step) {
   if (holding && (!changed || step.reached(taken_at + 100ms))) {
     holding = false;
     taken_at = step.now;
-    step.send({Role::Cluster}, SnapshotTaken{});
+    step.send(cluster_address(), SnapshotTaken{});
   }
 }
 

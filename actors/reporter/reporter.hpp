@@ -9,7 +9,7 @@ namespace nodetide {
 
 // Turns what the other actors do into announcements, Kubernetes Events, the overview and the status ConfigMap.
 struct Reporter {
-  void handle(const Message& message, Step& step);
+  void handle(ReporterMessage message, Step& step);
   void recover(Time /*now*/) {}
 
   Shared<Snapshot> snapshot;

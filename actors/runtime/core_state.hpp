@@ -18,7 +18,7 @@ struct Undelivered {
   Address receiver;
   std::uint64_t sequence = 0;
   Epoch epoch;
-  Message message;
+  AnyMessage message;
 
   static Undelivered of(const Envelope& e) { return {e.sender, e.receiver, e.sequence, e.epoch, e.message}; }
   [[nodiscard]] Envelope envelope() const { return {sender, receiver, sequence, epoch, message}; }

@@ -2,7 +2,7 @@
 
 namespace nodetide {
 
-void Step::send(Address receiver, Message message) {
+void Step::post(Address receiver, AnyMessage message) {
   outputs.messages.push_back({self.address, std::move(receiver), ++self.messages_sent, self.epoch, std::move(message)});
 }
 
@@ -14,7 +14,7 @@ CommandId Step::command(Action action) {
 
 void Step::decide(Decision decision) {
   decision.time = now;
-  send({Role::Reporter}, std::move(decision));
+  send(reporter_address(), std::move(decision));
 }
 
 bool Step::reached(Time time) {

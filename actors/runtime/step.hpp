@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "actors/runtime/batching.hpp"
-#include "actors/runtime/messages.hpp"
+#include "actors/runtime/envelope.hpp"
 #include "messages/model/random.hpp"
 
 namespace nodetide {
@@ -34,7 +35,11 @@ class Step {
   Step(Identity& identity, const Settings& all_settings, const Batching& pace, Address from, Time time)
       : settings(all_settings), batching(pace), sender(std::move(from)), now(time), self(identity) {}
 
-  void send(Address receiver, Message message);
+  template <class Accepted, class Kind>
+    requires(Accepted::template includes<Kind>)
+  void send(AddressOf<Accepted> receiver, Kind message) {
+    post({Accepted::role, std::move(receiver.name)}, std::move(message));
+  }
   CommandId command(Action action);
   // Stamps the decision and sends it to the reporter.
   void decide(Decision decision);
@@ -48,10 +53,10 @@ class Step {
   const Time now;
   Identity& self;
   Outputs outputs;
-};
 
-inline Address address_of(const GroupId& group) { return {Role::Group, group.value}; }
-inline Address address_of(const NodeName& node) { return {Role::Actuator, node.value}; }
+ private:
+  void post(Address receiver, AnyMessage message);
+};
 
 // No result can come for a command after this long: its deadline, and then one call's timeout.
 inline constexpr Duration result_patience = command_lifetime + 40s;

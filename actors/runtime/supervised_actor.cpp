@@ -1,5 +1,7 @@
 #include "actors/runtime/supervised_actor.hpp"
 
+#include <stdexcept>
+
 #include "actors/runtime/core_state.hpp"
 #include "messages/codec/digest.hpp"
 
@@ -23,6 +25,16 @@ ActorState fresh_state(Role role) {
       break;
   }
   return {Reporter{}};
+}
+
+template <class Actor, class Kind>
+void hand_over(Actor& actor, const Kind& message, Step& step) {
+  if constexpr (requires { actor.handle(message, step); }) {
+    actor.handle(message, step);
+  } else {
+    // `Step::send` rules it out, so only a damaged recording gets here.
+    throw std::logic_error("it does not take the message " + std::string(Kind::record_name));
+  }
 }
 
 }  // namespace
@@ -61,7 +73,8 @@ Outputs SupervisedActor::handle(const Envelope& envelope, Time now) {
   if (options_.journal) options_.journal({identity_.address, envelope.sender, envelope.sequence, now});
   handled_ = true;
   Step step(identity_, options_.settings, options_.batching, envelope.sender, now);
-  std::visit([&](auto& actor) { actor.handle(envelope.message, step); }, state_->actor);
+  std::visit([&](auto& actor, const auto& message) { hand_over(actor, message, step); }, state_->actor,
+             envelope.message);
   if (step.outputs.finished) *state_ = fresh_state(identity_.address.role);
   if (options_.reload_every_step) *state_ = reloaded(*state_);
   return std::move(step.outputs);
@@ -71,10 +84,13 @@ Outputs SupervisedActor::restart(const Envelope& envelope, Time now, const std::
   *state_ = fresh_state(identity_.address.role);
   std::visit([&](auto& actor) { actor.recover(now); }, state_->actor);
   Step step(identity_, options_.settings, options_.batching, envelope.sender, now);
-  const Restarted restarted{identity_.address, error};
-  for (const Role role : {Role::Cluster, Role::ScaleUp, Role::ScaleDown, Role::Reporter}) {
-    if (role != identity_.address.role) step.send({role}, restarted);
-  }
+  const auto tell = [&](const auto& receiver) {
+    if (receiver.role != identity_.address.role) step.send(receiver, Restarted{identity_.address, error});
+  };
+  tell(cluster_address());
+  tell(scale_up_address());
+  tell(scale_down_address());
+  tell(reporter_address());
   if (identity_.address.role == Role::Reporter) {
     step.command(Announce{
         {.time = now, .act = Act::RestartActor, .reason = {Cause::ActorCrashed, "Reporter crashed: " + error}}});

@@ -11,22 +11,20 @@ constexpr Duration request_interval = 5s;
 
 }  // namespace
 
-void Actuator::handle(const Message& message, Step& step) {
-  std::visit(Overloaded{[&](const StartRemoval& order) { start(order, step); },
-                        [&](const Guidance& news) {
-                          if (news.removal == removal.id) guidance = news;
-                        },
-                        [&](const CommandResult& result) { take(result, step); },
-                        [&](const DeleteAnswer& answer) {
-                          if (phase != RemovalPhase::Deleting || answer.removal != id) return;
-                          if (answer.failure) {
-                            give_up(*answer.failure, step);
-                            return;
-                          }
-                          end(std::nullopt, step);
-                        },
-                        [](const auto&) {}},
-             message);
+void Actuator::handle(ActuatorMessage message, Step& step) {
+  message.visit([](const Wake&) {}, [&](const StartRemoval& order) { start(order, step); },
+                [&](const Guidance& news) {
+                  if (news.removal == removal.id) guidance = news;
+                },
+                [&](const CommandResult& result) { take(result, step); },
+                [&](const DeleteAnswer& answer) {
+                  if (phase != RemovalPhase::Deleting || answer.removal != id) return;
+                  if (answer.failure) {
+                    give_up(*answer.failure, step);
+                    return;
+                  }
+                  end(std::nullopt, step);
+                });
 
   for (RemovalPhase before = RemovalPhase::Idle; before != phase;) {
     before = phase;
@@ -210,7 +208,7 @@ void Actuator::end(std::optional<Reason> why, Step& step) {
   const bool ours = !removal.inherited || phase == RemovalPhase::Deleting;
   if (!why && ours)
     step.decide({.act = Act::RemoveNode, .group = removal.group, .node = removal.node, .reason = removal.reason});
-  step.send({Role::ScaleDown}, RemovalEnded{removal.id, std::move(why)});
+  step.send(scale_down_address(), RemovalEnded{removal.id, std::move(why)});
   *this = {};
 }
 

@@ -17,7 +17,7 @@ NODETIDE_ENUM(RemovalPhase,
 
 // One node's removal: taint, look again, evict, delete, confirm, or undo.
 struct Actuator {
-  void handle(const Message& message, Step& step);
+  void handle(ActuatorMessage message, Step& step);
   void recover(Time /*now*/) {}
 
   RemovalPhase phase = RemovalPhase::Idle;

@@ -54,12 +54,11 @@ const NodeVerdict* verdict_for(const ShrinkReport& report, const NodeName& node)
 
 }  // namespace
 
-void ScaleDownActor::handle(const Message& message, Step& step) {
-  std::visit(Overloaded{[&](const SnapshotOffer& offer) { take_snapshot(offer.snapshot, step); },
-                        [&](const RemovalEnded& ended) { take_end(NodeName(step.sender.name), ended, step); },
-                        [&](const CommandResult& result) { marks.take(result, step.now); },
-                        [&](const Restarted& restarted) { take_restart(restarted.actor, step); }, [](const auto&) {}},
-             message);
+void ScaleDownActor::handle(ScaleDownMessage message, Step& step) {
+  message.visit([](const Wake&) {}, [&](const SnapshotOffer& offer) { take_snapshot(offer.snapshot, step); },
+                [&](const RemovalEnded& ended) { take_end(NodeName(step.sender.name), ended, step); },
+                [&](const CommandResult& result) { marks.take(result, step.now); },
+                [&](const Restarted& restarted) { take_restart(restarted.actor, step); });
   if (snapshot) advance(step);
 }
 
@@ -71,7 +70,7 @@ void ScaleDownActor::take_snapshot(Shared<Snapshot> fresh, Step& step) {
   }
   review_wanted = true;
   snapshot = std::move(fresh);
-  step.send({Role::Cluster}, SnapshotTaken{});
+  step.send(cluster_address(), SnapshotTaken{});
 }
 
 void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, Step& step) {
@@ -98,7 +97,7 @@ void ScaleDownActor::take_restart(const Address& actor, Step& step) {
       step.send(address_of(node), guidance);
     }
   }
-  if (actor.role == Role::Reporter && reported.verdicts) step.send({Role::Reporter}, reported);
+  if (actor.role == Role::Reporter && reported.verdicts) step.send(reporter_address(), reported);
   if (actor.role != Role::Actuator) return;
   // Its taint is found and inherited like any other that has lost its actuator.
   for (const Removal& removal : memory.removals) {
@@ -152,7 +151,7 @@ void ScaleDownActor::plan(Step& step) {
   impatient = std::ranges::any_of(result.verdicts, waits_for_a_change);
   announce(result.verdicts, step);
   ShrinkReport report{share(std::move(result.verdicts))};
-  if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
+  if (report != reported) step.send(reporter_address(), reported = std::move(report));
   if (!acts) return;
 
   for (Removal& removal : result.starts) start({.removal = std::move(removal)}, step);
@@ -209,7 +208,7 @@ void ScaleDownActor::start(StartRemoval order, Step& step) {
   order.removal.id = RemovalId((Random{step.self.random.next() ^ nanoseconds}.next() >> 11U) | 1U);
   memory.removals.push_back(order.removal);
   review_wanted = true;
-  const Address actuator = address_of(order.removal.node);
+  const auto actuator = address_of(order.removal.node);
   step.send(actuator, std::move(order));
 }
 

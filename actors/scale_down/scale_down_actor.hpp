@@ -9,7 +9,7 @@ namespace nodetide {
 
 // Decides when to look for unneeded nodes, starts an actuator for each that may go, and keeps those informed.
 struct ScaleDownActor {
-  void handle(const Message& message, Step& step);
+  void handle(ScaleDownMessage message, Step& step);
   void recover(Time /*now*/) {}
 
   Shared<Snapshot> snapshot;

@@ -22,24 +22,35 @@ void ScaleUpActor::recover(Time now) {
   not_before = now + 1s;
 }
 
-void ScaleUpActor::handle(const Message& message, Step& step) {
-  const auto* offer = std::get_if<SnapshotOffer>(&message);
-  if (offer != nullptr) take(offer->snapshot, step);
-  const auto* restarted = std::get_if<Restarted>(&message);
-  if (restarted != nullptr && restarted->actor.role == Role::Cluster) {
+void ScaleUpActor::handle(ScaleUpMessage message, Step& step) {
+  message.visit([&](const Wake&) { plan_if_due(step); },
+                [&](const Restarted& restarted) {
+                  take_restart(restarted.actor, step);
+                  plan_if_due(step);
+                },
+                [&](const SnapshotOffer& offer) {
+                  take(offer.snapshot, step);
+                  plan_if_due(step);
+                  if (step.now >= claimed_at + claim_refresh) claim(claimed, step);
+                  // Asking for the next snapshot only now means that a busy planner skips those in between.
+                  step.send(cluster_address(), SnapshotTaken{});
+                });
+}
+
+void ScaleUpActor::take_restart(const Address& actor, Step& step) {
+  if (actor.role == Role::Cluster) {
     snapshot = {};
     planned = {};
     claimed = {};
   }
-  if (restarted != nullptr && restarted->actor.role == Role::Reporter && reported.verdicts)
-    step.send({Role::Reporter}, reported);
-  if (const std::optional<Time> due = next_pass(); due && step.reached(*due)) {
-    plan(step);
-    step.wake_at(next_pass());
-  }
-  if (offer != nullptr && step.now >= claimed_at + claim_refresh) claim(claimed, step);
-  // Asking for the next snapshot only now means that a busy planner skips those in between.
-  if (offer != nullptr) step.send({Role::Cluster}, SnapshotTaken{});
+  if (actor.role == Role::Reporter && reported.verdicts) step.send(reporter_address(), reported);
+}
+
+void ScaleUpActor::plan_if_due(Step& step) {
+  const std::optional<Time> due = next_pass();
+  if (!due || !step.reached(*due)) return;
+  plan(step);
+  step.wake_at(next_pass());
 }
 
 void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
@@ -87,7 +98,7 @@ void ScaleUpActor::plan(Step& step) {
                     std::back_inserter(result.failures));
   GrowthReport report{.verdicts = share(std::move(result.verdicts))};
   for (FailedPurchase& failure : result.failures) {
-    const Address group = address_of(failure.group);
+    const auto group = address_of(failure.group);
     step.send(group, std::move(failure));
   }
   for (GroupScaleUp& growth : result.growth) {
@@ -100,7 +111,7 @@ void ScaleUpActor::plan(Step& step) {
   deadline = result.deadline;
   for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
   if (deadline) deadline = std::max(*deadline, step.now + shortest_rest);
-  if (report != reported) step.send({Role::Reporter}, reported = std::move(report));
+  if (report != reported) step.send(reporter_address(), reported = std::move(report));
 }
 
 void ScaleUpActor::claim(ClaimShares shares, Step& step) {
@@ -128,7 +139,7 @@ void ScaleUpActor::propose(GroupScaleUp growth, Step& step) {
   entry.size = growth.to;
   entry.shapes.insert(entry.shapes.end(), growth.shapes.begin(), growth.shapes.end());
   entry.expires = step.now + proposal_lifetime;
-  const Address group = address_of(growth.group);
+  const auto group = address_of(growth.group);
   step.send(group, Proposal{entry.serial, std::move(growth)});
 }
 

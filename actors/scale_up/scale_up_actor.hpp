@@ -21,7 +21,7 @@ struct ScaleUpActor {
     NODETIDE_RECORD(Batch, opened, closes);
   };
 
-  void handle(const Message& message, Step& step);
+  void handle(ScaleUpMessage message, Step& step);
   void recover(Time now);
 
   Shared<Snapshot> snapshot;
@@ -39,6 +39,8 @@ struct ScaleUpActor {
                   claimed_at, scheduler_watch);
 
  private:
+  void take_restart(const Address& actor, Step& step);
+  void plan_if_due(Step& step);
   void take(Shared<Snapshot> fresh, Step& step);
   [[nodiscard]] std::optional<Time> next_pass() const;
   void plan(Step& step);

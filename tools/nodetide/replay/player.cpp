@@ -49,7 +49,7 @@ SupervisedActor& Player::cell_at(const Address& address) {
 std::optional<Envelope> Player::take_mail(const Delivered& recorded) {
   if (recorded.sequence == 0) {
     return Envelope{.receiver = recorded.receiver,
-                    .message = recorded.events.empty() ? Message(Wake{}) : Message(EventBatch{recorded.events})};
+                    .message = recorded.events.empty() ? AnyMessage(Wake{}) : AnyMessage(EventBatch{recorded.events})};
   }
   const auto found = std::ranges::find_if(mail_, [&](const Envelope& envelope) {
     return envelope.sequence == recorded.sequence && envelope.sender == recorded.sender &&
