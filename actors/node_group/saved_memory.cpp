@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "messages/codec/digest.hpp"
-#include "messages/codec/json.hpp"
+#include "messages/codec/document.hpp"
 
 namespace nodetide {
 namespace {
@@ -20,7 +20,7 @@ std::string memory_key(const GroupId& group) {
   for (char& c : name) {
     if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-') c = '_';
   }
-  return fmt::format("{}{}.{:08x}", memory_key_prefix, name, digest_of(group).value >> 32U);
+  return fmt::format("{}{}.{:08x}", memory_key_prefix, name, stored_digest_of(group).value >> 32U);
 }
 
 std::string save_memory(const GroupMemory& memory) { return to_versioned_json(memory, memory_version); }

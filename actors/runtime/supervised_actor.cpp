@@ -41,7 +41,7 @@ void hand_over(Actor& actor, const Kind& message, Step& step) {
 
 SupervisedActor::SupervisedActor(const Address& address, const CoreOptions& options)
     : options_(options),
-      identity_{.address = address, .random = {digest_of(options.seed, address).value}},
+      identity_{.address = address, .random = {stored_digest_of(options.seed, address).value}},
       state_(std::make_unique<ActorState>(fresh_state(address.role))) {}
 
 SupervisedActor::SupervisedActor(const SavedActor& saved, const CoreOptions& options)

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 
-#include "messages/codec/json.hpp"
+#include "messages/codec/document.hpp"
 
 namespace nodetide::fleet {
-
-struct RegisterEntry {
-  ClusterName cluster;
-  Time last_held;
-  NODETIDE_STORED_RECORD(RegisterEntry, "RegisterEntry", (cluster, "cluster"), (last_held, "last_held"));
-};
-
 namespace {
 
 constexpr int register_version = 1;

@@ -13,6 +13,13 @@ inline constexpr const char* register_key = "clusters";
 // A cluster that no hub has held for this long is forgotten.
 inline constexpr Duration longest_absence = 7 * 24h;
 
+// The store holds a list of these.
+struct RegisterEntry {
+  ClusterName cluster;
+  Time last_held;
+  NODETIDE_STORED_RECORD(RegisterEntry, "RegisterEntry", (cluster, "cluster"), (last_held, "last_held"));
+};
+
 // The clusters that the fleet has had, so that one that dies is missed. Each hub keeps the whole list, which outlasts a
 // wipe of the store, and the store keeps it for hubs that start later.
 class Register {

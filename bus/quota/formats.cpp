@@ -1,11 +1,12 @@
-// The stored and sent forms, together because JSON is costly to compile.
+// The stored and sent forms, together because the codec is costly to compile.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "bus/quota/ledger.hpp"
-#include "messages/codec/json.hpp"
+#include "messages/codec/document.hpp"
 
 namespace nodetide::quota {
 namespace {

@@ -66,7 +66,7 @@ class Settlement {
   }
 
   void divide() {
-    terms_ = digest_of(ledger_.policy.limits, ledger_.roster());
+    terms_ = stored_digest_of(ledger_.policy.limits, ledger_.roster());
     for (const Limit& limit : ledger_.policy.limits) divisions_.try_emplace(limit.name, ledger_, limit, now_);
   }
 

@@ -19,6 +19,7 @@ struct Limit {
   std::int64_t most = 0;
   LabelSelector clusters;
   LabelSelector groups;
+  static constexpr std::size_t original_fields = 5;
   NODETIDE_STORED_RECORD(Limit, "Limit", (name, "name"), (resource, "resource"), (most, "most"), (clusters, "clusters"),
                          (groups, "groups"));
 };

@@ -6,7 +6,7 @@
 #include "messages/protocol/events.hpp"
 
 // What a recording holds. docs/replay.md describes the file. Fields, kinds and enumerators may be added, here and in
-// messages/, but never renamed or given another default: old files would change their meaning.
+// messages/. Their stored names and defaults never change: old files would change their meaning.
 namespace nodetide::recording {
 
 inline constexpr int format_version = 1;

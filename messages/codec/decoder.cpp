@@ -85,7 +85,11 @@ void Decoder::get(const JsonValue& json, Duration& duration) {
 }
 
 void Decoder::get(const JsonValue& json, Digest& digest) {
-  require(read_whole(json.text(), digest.value, 16), "a digest");
+  if (json.kind() == Kind::Text) {
+    require(read_whole(json.text(), digest.value, 16), "a digest");
+  } else {
+    digest.value = json.natural();
+  }
 }
 
 void Decoder::get(const JsonValue& json, Address& address) {

@@ -9,12 +9,21 @@
 
 namespace nodetide {
 
+// A record that is part of a stored digest says in `original_fields` how many fields it had when it was first stored.
+// Later ones go at the end of its list, and count only when they differ from their default. So a new field changes no
+// stored digest.
+template <class T>
+concept StablyDigested = requires { T::original_fields; };
+
+template <class T>
+struct HasStableDigest : std::bool_constant<!Record<T> || StablyDigested<T>> {};
+
 // A content hash that is the same on every machine and in every run.
 class Digester {
  public:
   template <class T>
   void add(const T& value) {
-    if constexpr (requires { T::original_fields; }) {
+    if constexpr (StablyDigested<T>) {
       add_stored(value);
     } else if constexpr (Record<T>) {
       value.visit_fields([&](std::string_view, const auto&... fields) { (add(fields), ...); });
@@ -48,10 +57,20 @@ class Digester {
   [[nodiscard]] Digest result() const { return Digest(state_); }
 
  private:
-  // A record whose digest is stored says how many fields it had at first. A later field counts only when it is set, so
-  // that adding one changes no stored digest.
   template <class T>
   void add_stored(const T& value) {
+    value.visit_fields([&]<class... Fields>(std::string_view, const Fields&... fields) {
+      static_assert((holds_only<HasStableDigest, Fields> && ...), "each record inside this one needs original_fields");
+      if constexpr (sizeof...(Fields) == T::original_fields) {
+        (add(fields), ...);
+      } else {
+        add_extended(value);
+      }
+    });
+  }
+
+  template <class T>
+  void add_extended(const T& value) {
     static const T blank{};
     value.visit_fields([&](std::string_view, const auto&... fields) {
       blank.visit_fields([&](std::string_view, const auto&... defaults) {
@@ -76,11 +95,19 @@ class Digester {
   std::uint64_t state_ = 0;
 };
 
+// For use within one release.
 template <class... Values>
 Digest digest_of(const Values&... values) {
   Digester digester;
   (digester.add(values), ...);
   return digester.result();
+}
+
+// For a digest that a later release must compute alike.
+template <class... Values>
+Digest stored_digest_of(const Values&... values) {
+  static_assert((holds_only<HasStableDigest, Values> && ...), "each of these records needs original_fields");
+  return digest_of(values...);
 }
 
 }  // namespace nodetide

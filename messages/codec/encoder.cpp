@@ -60,7 +60,7 @@ void Encoder::put(double value) {
 void Encoder::put(const std::string& text) {
   if (std::ranges::all_of(text, [](char c) { return is_plain_letter(c); })) {
     put_name(text);
-  } else if (is_utf8(text)) {
+  } else if (style_ == Style::Document || is_utf8(text)) {
     append_escaped(out_ += '"', text, true);
     out_ += '"';
   } else {
@@ -89,6 +89,10 @@ void Encoder::put(Time time) {
 }
 
 void Encoder::put(Digest digest) {
+  if (style_ == Style::Document) {
+    put(digest.value);
+    return;
+  }
   append_digits<16, 16>(out_ += '"', digest.value);
   out_ += '"';
 }
@@ -102,7 +106,7 @@ void Encoder::put(const Address& address) {
 }
 
 void Encoder::put(const Shared<PodShape>& shape) {
-  if (!shape || style_ == Style::Alone) {
+  if (!shape || style_ == Style::Alone || style_ == Style::Document) {
     put_nullable(shape);
     return;
   }

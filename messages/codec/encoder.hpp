@@ -14,8 +14,26 @@ namespace nodetide::recording {
 // what many records share on lines of its own, before the first line that refers to it.
 class Encoder {
  public:
-  // `Whole` keeps default values. `Checkpoint` writes each Shared value once. `Alone` refers to no other line.
-  enum class Style : std::uint8_t { Plain, Whole, Checkpoint, Alone };
+  enum class Style : std::uint8_t {
+    Plain,
+    // Keeps default values.
+    Whole,
+    // Writes each Shared value once.
+    Checkpoint,
+    // Refers to no other line.
+    Alone,
+    // Both whole and alone. Digests are numbers, and bytes that are not UTF-8 are replaced.
+    Document,
+  };
+
+  // One value with no line around it. The style must be `Alone` or `Document`.
+  template <class T>
+  static std::string text_of(const T& value, Style style) {
+    Encoder encoder;
+    encoder.style_ = style;
+    encoder.put(value);
+    return std::move(encoder.out_);
+  }
 
   // Appends `{"KIND":…}` and a line end to `lines`, where `fill` writes the value.
   template <class Fill>
@@ -29,7 +47,7 @@ class Encoder {
     out_.resize(start);
     style_ = outer;
   }
-  // Between two entries: lets go of a checkpoint's values, and now and then of the shapes that are no longer in use.
+  // Call between lines. Frees what the last checkpoint held, and forgets all shapes once there are too many.
   void tidy();
 
   // Writes `{"key":`, `,"key":` and `}`.
@@ -105,7 +123,7 @@ class Encoder {
   template <class T>
   void put_field(char& before, std::string_view name, const T& field, const T& usual) {
     if constexpr (!SavesItself<T>) {
-      if (style_ != Style::Whole && field == usual) return;
+      if (style_ != Style::Whole && style_ != Style::Document && field == usual) return;
     }
     put_key(std::exchange(before, ','), name);
     put(field);
@@ -174,7 +192,7 @@ class Encoder {
 
   std::unordered_map<const void*, std::uint64_t> held_;
   std::unordered_map<const void*, std::uint64_t> shared_;
-  // So that no address in those two is used again.
+  // Keeps those values alive, so that no other value can get one of their addresses.
   std::vector<std::any> alive_;
   std::chrono::sys_seconds second_;
   std::string second_text_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <type_traits>
 #include <variant>
 
 #include "messages/model/ids.hpp"
@@ -19,5 +20,19 @@ concept Nullable = is_instance<T, std::optional> || is_instance<T, Shared>;
 
 template <class T>
 concept Mapping = requires { typename T::mapped_type; };
+
+// Whether T passes the test, and so does all that it holds as a list, map, pair, optional or variant.
+// The fields of a record are not looked at.
+template <template <class> class Test, class T>
+inline constexpr bool holds_only = Test<T>::value;
+template <template <class> class Test, template <class...> class Holder, class... Parts>
+inline constexpr bool holds_only<Test, Holder<Parts...>> =
+    Test<Holder<Parts...>>::value && (holds_only<Test, Parts> && ...);
+
+template <class T>
+concept GoesByCppNames = (Record<T> && !T::has_stored_names) || requires { lacks_stored_names(T{}); };
+
+template <class T>
+struct HasStoredNames : std::bool_constant<!GoesByCppNames<T>> {};
 
 }  // namespace nodetide

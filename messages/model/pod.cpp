@@ -19,7 +19,7 @@ bool is_protected_from_disruption(const Pod& pod, Time now) {
 
 Shared<PodShape> seal(PodShape shape) {
   shape.digest = {};
-  shape.digest = digest_of(shape);
+  shape.digest = stored_digest_of(shape);
   return share(std::move(shape));
 }
 

@@ -19,6 +19,7 @@ struct HostPort {
   std::string ip = "0.0.0.0";
   std::string protocol = "TCP";
   int port = 0;
+  static constexpr std::size_t original_fields = 3;
   NODETIDE_STORED_RECORD(HostPort, "HostPort", (ip, "ip"), (protocol, "protocol"), (port, "port"));
 };
 
@@ -28,6 +29,7 @@ struct AffinityTerm {
   std::vector<std::string> spaces;
   std::optional<LabelSelector> space_selector;
   std::string topology_key;
+  static constexpr std::size_t original_fields = 4;
   NODETIDE_STORED_RECORD(AffinityTerm, "AffinityTerm", (selector, "selector"), (spaces, "spaces"),
                          (space_selector, "space_selector"), (topology_key, "topology_key"));
 };
@@ -40,6 +42,7 @@ struct SpreadConstraint {
   int min_domains = 1;
   bool honor_affinity = true;
   bool honor_taints = false;
+  static constexpr std::size_t original_fields = 6;
   NODETIDE_STORED_RECORD(SpreadConstraint, "SpreadConstraint", (selector, "selector"), (topology_key, "topology_key"),
                          (max_skew, "max_skew"), (min_domains, "min_domains"), (honor_affinity, "honor_affinity"),
                          (honor_taints, "honor_taints"));
@@ -49,6 +52,7 @@ struct ClaimUse {
   std::string name;
   // Made for a generic ephemeral volume, so a replacement pod gets a new one.
   bool ephemeral = false;
+  static constexpr std::size_t original_fields = 2;
   NODETIDE_STORED_RECORD(ClaimUse, "ClaimUse", (name, "name"), (ephemeral, "ephemeral"));
 };
 
@@ -60,6 +64,7 @@ struct InlineDisk {
   DiskKind kind = DiskKind::AwsEbs;
   std::string id;
   bool read_only = false;
+  static constexpr std::size_t original_fields = 3;
   NODETIDE_STORED_RECORD(InlineDisk, "InlineDisk", (kind, "kind"), (id, "id"), (read_only, "read_only"));
 };
 
@@ -71,6 +76,7 @@ NODETIDE_STORED_ENUM(OwnerKind, (None, "None"), (ReplicaSet, "ReplicaSet"),
 struct Owner {
   OwnerKind kind = OwnerKind::None;
   std::string name;
+  static constexpr std::size_t original_fields = 2;
   NODETIDE_STORED_RECORD(Owner, "Owner", (kind, "kind"), (name, "name"));
 };
 

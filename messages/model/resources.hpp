@@ -39,6 +39,7 @@ struct Resources {
 
   Resources& operator+=(const Resources& more);
   Resources& operator-=(const Resources& less);
+  static constexpr std::size_t original_fields = 5;
   NODETIDE_STORED_RECORD(Resources, "Resources", (millicores, "millicores"), (memory_bytes, "memory_bytes"),
                          (storage_bytes, "storage_bytes"), (pods, "pods"), (other, "other"));
 };

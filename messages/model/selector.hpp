@@ -18,6 +18,7 @@ struct Requirement {
   std::vector<std::string> values;
 
   [[nodiscard]] bool matches(const Labels& labels) const;
+  static constexpr std::size_t original_fields = 3;
   NODETIDE_STORED_RECORD(Requirement, "Requirement", (key, "key"), (op, "op"), (values, "values"));
 };
 
@@ -27,12 +28,14 @@ struct LabelSelector {
 
   static LabelSelector equal_to(const Labels& labels);
   [[nodiscard]] bool matches(const Labels& labels) const;
+  static constexpr std::size_t original_fields = 1;
   NODETIDE_STORED_RECORD(LabelSelector, "LabelSelector", (requirements, "requirements"));
 };
 
 struct NodeSelectorTerm {
   std::vector<Requirement> labels;
   std::vector<Requirement> fields;
+  static constexpr std::size_t original_fields = 2;
   NODETIDE_STORED_RECORD(NodeSelectorTerm, "NodeSelectorTerm", (labels, "labels"), (fields, "fields"));
 };
 
@@ -41,6 +44,7 @@ struct NodeSelector {
   std::vector<NodeSelectorTerm> terms;
 
   [[nodiscard]] bool matches(const NodeName& name, const Labels& labels) const;
+  static constexpr std::size_t original_fields = 1;
   NODETIDE_STORED_RECORD(NodeSelector, "NodeSelector", (terms, "terms"));
 };
 

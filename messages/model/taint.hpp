@@ -23,6 +23,7 @@ struct Taint {
   // "key=value:Effect" or "key:Effect", with stray spaces allowed.
   static std::optional<Taint> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
+  static constexpr std::size_t original_fields = 3;
   NODETIDE_STORED_RECORD(Taint, "Taint", (key, "key"), (value, "value"), (effect, "effect"));
 };
 
@@ -36,6 +37,7 @@ struct Toleration {
   std::optional<TaintEffect> effect;
 
   [[nodiscard]] bool tolerates(const Taint& taint) const;
+  static constexpr std::size_t original_fields = 4;
   NODETIDE_STORED_RECORD(Toleration, "Toleration", (key, "key"), (op, "op"), (value, "value"), (effect, "effect"));
 };
 

@@ -17,6 +17,7 @@ struct Address {
 
   [[nodiscard]] std::string text() const { return std::string(name_of(role)) + (name.empty() ? "" : " " + name); }
   auto operator<=>(const Address&) const = default;
+  static constexpr std::size_t original_fields = 2;
   NODETIDE_STORED_RECORD(Address, "Address", (role, "role"), (name, "name"));
 };
 

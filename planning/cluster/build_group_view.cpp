@@ -107,7 +107,7 @@ class Surveyor {
   void note_definition() {
     if (!group_.problem.empty() || (history_.declared && *history_.declared == group_.declared)) return;
     const Shared<DeclaredNode> before = std::exchange(history_.declared, share(group_.declared));
-    const Digest digest = digest_of(group_.declared);
+    const Digest digest = stored_digest_of(group_.declared);
     if (digest == history_.definition.digest) return;
     history_.definition = {digest, history_.definition.digest.empty() ? Time{} : now_};
     history_.former = previous_ != nullptr ? previous_->node_template : Shared<NodeTemplate>();

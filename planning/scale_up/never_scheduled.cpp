@@ -16,7 +16,7 @@ constexpr Duration least_scheduler_patience = 20s;
 // A batch scheduler holds back whole jobs, whose pods often differ in a label each.
 Digest queue_of(const PodShape& shape) {
   if (shape.scheduler == "default-scheduler") return shape.digest;
-  return digest_of(shape.scheduler, shape.space, shape.owner, shape.requests, shape.node_selector);
+  return stored_digest_of(shape.scheduler, shape.space, shape.owner, shape.requests, shape.node_selector);
 }
 
 const Shared<PodShape>& shape_in(const PodVerdict& verdict, const Snapshot& snapshot) {

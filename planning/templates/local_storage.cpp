@@ -23,7 +23,7 @@ bool has_static_volumes(const StorageClass& storage_class) {
 
 }  // namespace
 
-Digest LocalClaim::digest() const { return digest_of(expected_storage_prefix, storage_class, bytes); }
+Digest LocalClaim::digest() const { return stored_digest_of(expected_storage_prefix, storage_class, bytes); }
 
 bool is_local(const StorageIndex& storage, const Claim& claim) {
   if (!claim.volume.empty() || !claim.selected_node.empty() || claim.selector) return false;

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "messages/codec/document.hpp"
 #include "messages/protocol/events.hpp"
 #include "providers/kubernetes/profile.hpp"
 #include "support/text/yaml.hpp"
@@ -22,9 +23,13 @@ std::string file_holding(std::string_view content) {
 
 template <class Message>
 void check_message(std::string_view input) {
-  const std::string text = to_versioned_json(from_versioned_json<Message>(input, 1), 1);
+  const auto rewritten = [](std::string_view document) {
+    const auto message = from_versioned_json<Message>(document, 1);
+    return detail::with_version(recording::Encoder::text_of(message, recording::Encoder::Style::Alone), 1);
+  };
+  const std::string text = rewritten(input);
   try {
-    require(to_versioned_json(from_versioned_json<Message>(text, 1), 1) == text, "a message reads back");
+    require(rewritten(text) == text, "a message reads back");
   } catch (const InputError& error) {
     require(false, error.what());
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "messages/codec/traits.hpp"
+#include "messages/model/pod.hpp"
 #include "messages/model/time.hpp"
 
 // Values for property tests. Call these only inside a RapidCheck property, which can then shrink them.
@@ -76,6 +77,9 @@ void fill(T& value) {
     value = time();
   } else if constexpr (is_instance<T, Id>) {
     fill(value.value);
+  } else if constexpr (std::is_same_v<T, Shared<PodShape>>) {
+    // The decoder refuses a pod without one.
+    value = share(make<PodShape>());
   } else if constexpr (Nullable<T>) {
     value = between(0, 3) == 0 ? T{} : T(make<std::remove_cvref_t<decltype(*value)>>());
   } else if constexpr (is_instance<T, std::pair>) {

@@ -3,7 +3,7 @@
 #include "messages/protocol/overview.hpp"
 #include "tools/nodetide/plan/capture.hpp"
 
-// The names of these records' fields are the keys of `nodetide plan -o json`.
+// The stored names of these records' fields are the keys of `nodetide plan -o json`.
 namespace nodetide::plan {
 
 // clang-format off

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "messages/codec/document.hpp"
 #include "messages/codec/json.hpp"
 #include "tools/nodetide/plan/forecast.hpp"
 
@@ -74,7 +75,7 @@ std::string forecast_text(const Forecast& forecast) {
 }
 
 std::string forecast_json(const Forecast& forecast) {
-  Json report = encode(forecast);
+  Json report = parse_json(document_of(forecast));
   report["version"] = report_version;
   return dump_json(report) + "\n";
 }

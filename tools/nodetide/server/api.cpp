@@ -35,7 +35,7 @@ Json json_explanation(const explain::Explanation& explanation) {
   for (const explain::Point& point : explanation.points) {
     Json& entry = points.emplace_back(json_reason(point.reason));
     entry.update({{"text", point.text}, {"lapse", point.lapse}, {"remedy", explain::remedy(point.reason.cause)}});
-    entry["groups"] = encode(point.groups);
+    entry["groups"] = json_of(point.groups);
   }
   return {{"found", explanation.found},
           {"headline", explanation.headline},
@@ -165,7 +165,7 @@ class Routes {
       return Json{{"node", verdict->node.value},
                   {"group", verdict->group.value},
                   {"group_name", names_.of(verdict->group)},
-                  {"utilization", encode(verdict->utilization)},
+                  {"utilization", verdict->utilization ? Json(*verdict->utilization) : Json()},
                   {"unneeded_since", json_time(verdict->idle_since)},
                   {"reason", json_reason(verdict->reason)}};
     }));
@@ -225,7 +225,7 @@ class Routes {
             {"dry_run", overview_.dry_run},
             {"healthy", overview_.healthy},
             {"stale_seconds", board_.health.staleness(now_) / 1s},
-            {"machines", encode(overview_.counts)},
+            {"machines", json_of(overview_.counts)},
             {"arriving", arriving},
             {"unneeded", unneeded},
             {"pending_pods", overview_.unschedulable_pods},
@@ -240,9 +240,9 @@ class Routes {
             {"size", group.target},
             {"min", group.min_size},
             {"max", group.max_size},
-            {"advised", encode(group.advised)},
+            {"advised", json_of(group.advised)},
             {"healthy", group.healthy},
-            {"machines", encode(group.counts)},
+            {"machines", json_of(group.counts)},
             {"arriving", group.arriving},
             {"unneeded", group.unneeded},
             {"removing", group.removing},

@@ -2,12 +2,18 @@
 
 // What the routes of a cluster and those of a fleet have in common.
 
+#include "messages/codec/document.hpp"
 #include "messages/codec/json.hpp"
 #include "tools/nodetide/server/protocol.hpp"
 
 namespace nodetide::server {
 
 inline constexpr const char* json_type = "application/json";
+
+template <class T>
+Json json_of(const T& value) {
+  return parse_json(document_of(value));
+}
 
 // In ASCII, so that no control character reaches a terminal through curl either.
 inline Response json_response(const Json& body, int status = 200) {

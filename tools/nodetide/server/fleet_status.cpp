@@ -117,7 +117,7 @@ Json json_limit(const quota::LimitUse& limit) {
           {"held", limit.held},
           {"wanted", limit.wanted},
           {"hold", limit.hold},
-          {"clusters", encode(limit.clusters)},
+          {"clusters", json_of(limit.clusters)},
           {"text",
            {{"max", amount_of(limit, limit.most)},
             {"used", amount_of(limit, limit.used)},
@@ -137,7 +137,7 @@ Response fleet_status(const Request& request, const std::vector<ClusterRow>& clu
             {"notices", fleet_notices(clusters, use)},
             {"clusters", Json::array()},
             {"limits", Json::array()}};
-  for (const ClusterRow& row : clusters) body["clusters"].emplace_back(encode(row))["state"] = state_word(row.state);
+  for (const ClusterRow& row : clusters) body["clusters"].emplace_back(json_of(row))["state"] = state_word(row.state);
   for (const quota::LimitUse& limit : use.limits) body["limits"].push_back(json_limit(limit));
   return json_response(body);
 }

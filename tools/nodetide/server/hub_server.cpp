@@ -6,40 +6,16 @@
 #include <future>
 #include <set>
 
+#include "messages/codec/document.hpp"
 #include "messages/model/printable.hpp"
 #include "tools/nodetide/explain/explain.hpp"
 #include "tools/nodetide/server/api.hpp"
 #include "tools/nodetide/server/api_parts.hpp"
 #include "tools/nodetide/server/front_door.hpp"
 #include "tools/nodetide/server/hub_clusters.hpp"
+#include "tools/nodetide/server/peer_messages.hpp"
 
 namespace nodetide::server {
-
-// What one hub asks another. Access has been judged by the one that asks.
-struct PeerQuestion {
-  // With neither of these, it asks for the rows of all clusters.
-  std::string path;
-  std::string subject;
-  std::map<std::string, std::string> query;
-  NODETIDE_STORED_RECORD(PeerQuestion, "PeerQuestion", (path, "path"), (subject, "subject"), (query, "query"));
-};
-
-struct PeerAnswer {
-  std::vector<ClusterRow> rows;
-  std::vector<std::string> knowing;
-  // Zero if the cluster is not there.
-  int status = 0;
-  bool json = false;
-  std::string body;
-  NODETIDE_STORED_RECORD(PeerAnswer, "PeerAnswer", (rows, "rows"), (knowing, "knowing"), (status, "status"),
-                         (json, "json"), (body, "body"));
-};
-
-namespace {
-
-constexpr int peer_version = 1;
-
-}  // namespace
 
 class HubServer::State {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "messages/codec/document.hpp"
 #include "providers/kubernetes/decode.hpp"
 #include "support/text/yaml.hpp"
 
@@ -50,7 +51,7 @@ void expect_decoded(Source source, const std::vector<DecodeCase>& cases) {
     manifest["metadata"].emplace("name", "x");
     const std::optional<Observed> observed = kubernetes::decode_object(source, dump_json(manifest));
     EXPECT_TRUE(observed == kubernetes::decode_object(source, dump_descending(manifest))) << "key order matters";
-    Json record = observed ? encode(observed->object).front() : Json{{"ignored", true}};
+    Json record = observed ? parse_json(document_of(observed->object)).front() : Json{{"ignored", true}};
     if (observed && source == Source::Pods) record.update(Json(record["shape"]));
     expect_subset(record, members_of(entry.expected), "");
   }
