@@ -1,11 +1,12 @@
 #include "providers/group_options.hpp"
 
 #include <charconv>
+#include <string>
 
 namespace nodetide {
 namespace {
 
-// Each returns what it wants instead, or nothing if it took the text.
+// Each returns nothing if it took the text, or else a description of a valid value.
 std::string_view take_option(std::string_view text, std::optional<double>& option) {
   double share = -1;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), share);
@@ -31,17 +32,13 @@ std::string_view take_option(std::string_view text, std::optional<bool>& option)
 }  // namespace
 
 std::string_view take_named_option(std::string_view name, std::string_view text, GroupOptions& options) {
-  if (name == "scaledownutilizationthreshold") return take_option(text, options.utilization_threshold);
-  if (name == "scaledowngpuutilizationthreshold") return take_option(text, options.gpu_utilization_threshold);
-  if (name == "scaledownunneededtime") return take_option(text, options.unneeded_time);
-  if (name == "scaledownunreadytime") return take_option(text, options.unready_time);
-  if (name == "maxnodeprovisiontime") return take_option(text, options.provision_time);
-  if (name == "maxnodestartuptime") return take_option(text, options.startup_time);
-  if (name == "scaledowndelayafteradd") return take_option(text, options.delay_after_add);
-  if (name == "scaledowndelayafterdelete") return take_option(text, options.delay_after_delete);
-  if (name == "scaledowndelayafterfailure") return take_option(text, options.delay_after_failure);
-  if (name == "ignoredaemonsetsutilization") return take_option(text, options.ignore_daemon_utilization);
-  return "the name of a known option, such as scaledownunneededtime, in its key";
+  std::string_view wanted = "the name of a known option, such as scaledownunneededtime, in its key";
+  options.visit_by_flag([&](std::string_view flag, auto& option) {
+    std::string undashed(flag);
+    std::erase(undashed, '-');
+    if (name == undashed) wanted = take_option(text, option);
+  });
+  return wanted;
 }
 
 }  // namespace nodetide

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/model/group_options.hpp"
 #include "messages/model/ids.hpp"
 #include "messages/model/resources.hpp"
 #include "messages/model/taint.hpp"
@@ -70,26 +71,6 @@ struct DeclaredNode {
                          (attach_limits, "attach_limits"), (revision, "revision"),
                          (forced_resources, "forced_resources"), (forced_labels, "forced_labels"),
                          (forced_taints, "forced_taints"));
-};
-
-// Each overrides the flag of the same meaning.
-struct GroupOptions {
-  std::optional<double> utilization_threshold;
-  std::optional<double> gpu_utilization_threshold;
-  std::optional<Duration> unneeded_time;
-  std::optional<Duration> unready_time;
-  std::optional<Duration> provision_time;
-  std::optional<Duration> startup_time;
-  std::optional<Duration> delay_after_add;
-  std::optional<Duration> delay_after_delete;
-  std::optional<Duration> delay_after_failure;
-  std::optional<bool> ignore_daemon_utilization;
-  NODETIDE_STORED_RECORD(GroupOptions, "GroupOptions", (utilization_threshold, "utilization_threshold"),
-                         (gpu_utilization_threshold, "gpu_utilization_threshold"), (unneeded_time, "unneeded_time"),
-                         (unready_time, "unready_time"), (provision_time, "provision_time"),
-                         (startup_time, "startup_time"), (delay_after_add, "delay_after_add"),
-                         (delay_after_delete, "delay_after_delete"), (delay_after_failure, "delay_after_failure"),
-                         (ignore_daemon_utilization, "ignore_daemon_utilization"));
 };
 
 // From the group ConfigMap.

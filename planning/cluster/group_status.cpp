@@ -19,11 +19,6 @@ std::optional<Reason> left_alone(const GroupView& view) {
   return std::nullopt;
 }
 
-// The cap keeps a time plus two of these from overflowing, which would turn "never" into "now".
-Duration option_or(std::optional<Duration> option, Duration flag) {
-  return std::clamp<Duration>(option.value_or(flag), 0s, 24h * 365 * 100);
-}
-
 template <class Entry>
 const Entry* entry_for(const std::vector<Entry>& entries, Digest shape) {
   const auto at = std::ranges::find(entries, shape, &Entry::shape);
@@ -46,19 +41,6 @@ Backoff back_off(const std::optional<Backoff>& earlier, Reason why, const Health
 
 const Purchase* GroupMemory::purchase(Digest shape) const { return entry_for(purchases, shape); }
 const ShapeBackoff* GroupMemory::lesson(Digest shape) const { return entry_for(lessons, shape); }
-
-GroupPolicy::GroupPolicy(const Settings& settings, const GroupOptions& options)
-    : utilization_threshold(options.utilization_threshold.value_or(settings.shrink.utilization_threshold)),
-      gpu_utilization_threshold(options.gpu_utilization_threshold.value_or(settings.shrink.gpu_utilization_threshold)),
-      unneeded_time(option_or(options.unneeded_time, settings.shrink.unneeded_time)),
-      unready_time(option_or(options.unready_time, settings.shrink.unready_time)),
-      provision_time(option_or(options.provision_time, settings.nodes.provision_time)),
-      startup_time(option_or(options.startup_time, settings.nodes.startup_time)),
-      delay_after_add(option_or(options.delay_after_add, settings.shrink.delay_after_add)),
-      delay_after_delete(option_or(options.delay_after_delete, settings.shrink.delay_after_delete)),
-      delay_after_failure(option_or(options.delay_after_failure, settings.shrink.delay_after_failure)),
-      ignore_daemon_utilization(options.ignore_daemon_utilization.value_or(settings.shrink.ignore_daemon_utilization)) {
-}
 
 std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now) {
   if (auto reason = left_alone(view)) return reason;

@@ -92,22 +92,6 @@ struct GroupStatus {
   NODETIDE_RECORD(GroupStatus, memory, answered, asked, possible, busy);
 };
 
-// The flags, with a group's own options applied.
-struct GroupPolicy {
-  GroupPolicy(const Settings& settings, const GroupOptions& options);
-
-  double utilization_threshold;
-  double gpu_utilization_threshold;
-  Duration unneeded_time;
-  Duration unready_time;
-  Duration provision_time;
-  Duration startup_time;
-  Duration delay_after_add;
-  Duration delay_after_delete;
-  Duration delay_after_failure;
-  bool ignore_daemon_utilization;
-};
-
 // Why the group may not grow, whatever the pod.
 std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now);
 // Why none of its nodes is even considered for removal.

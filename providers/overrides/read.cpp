@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <functional>
 #include <limits>
 
 #include "support/text/syntax.hpp"
@@ -124,6 +123,10 @@ Rule read_machine_prices(const Field& table) {
   return rule;
 }
 
+void read_option(const Field& field, std::optional<double>& option) { option = field.fraction(); }
+void read_option(const Field& field, std::optional<Duration>& option) { option = field.duration(); }
+void read_option(const Field& field, std::optional<bool>& option) { option = field.boolean(); }
+
 Rule read_rule(const Field& field) {
   field.allow_keys({"match", "min", "max", "pause", "node", "options", "price"});
   Rule rule{.line = field.line(), .options = read_options(field["options"])};
@@ -146,23 +149,12 @@ Rule read_rule(const Field& field) {
 }  // namespace
 
 GroupOptions read_options(const Field& field) {
-  const auto any_duration = [](const Field& timer) { return timer.duration(); };
   GroupOptions options;
   std::vector<std::string_view> known;
-  const auto option = [&](std::string_view key, auto& target, const auto& read) {
-    known.push_back(key);
-    if (field[key].present()) target = std::invoke(read, field[key]);
-  };
-  option("scale-down-utilization-threshold", options.utilization_threshold, &Field::fraction);
-  option("scale-down-gpu-utilization-threshold", options.gpu_utilization_threshold, &Field::fraction);
-  option("scale-down-unneeded-time", options.unneeded_time, any_duration);
-  option("scale-down-unready-time", options.unready_time, any_duration);
-  option("max-node-provision-time", options.provision_time, any_duration);
-  option("max-node-startup-time", options.startup_time, any_duration);
-  option("scale-down-delay-after-add", options.delay_after_add, any_duration);
-  option("scale-down-delay-after-delete", options.delay_after_delete, any_duration);
-  option("scale-down-delay-after-failure", options.delay_after_failure, any_duration);
-  option("ignore-daemonsets-utilization", options.ignore_daemon_utilization, &Field::boolean);
+  options.visit_by_flag([&](std::string_view flag, auto& option) {
+    known.push_back(flag);
+    if (field[flag].present()) read_option(field[flag], option);
+  });
   field.allow_keys(known);
   return options;
 }

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "messages/model/group_options.hpp"
 #include "messages/model/quantity.hpp"
 #include "messages/model/text.hpp"
 #include "providers/registry/registry.hpp"
@@ -113,7 +114,7 @@ std::vector<Flag> limit_flags(Limits& limits) {
   };
 }
 
-std::vector<Flag> growth_flags(Settings& s) {
+std::vector<Flag> scale_up_flags(Settings& s) {
   ScaleUpSettings& g = s.growth;
   const auto set_step = [&g](Text value) {
     constexpr int unlimited = 1'000'000;
@@ -162,8 +163,8 @@ std::vector<Flag> new_node_flags(NodeSettings& n) {
     toggle("force-ds", n.force_daemons, "Count every matching DaemonSet on new nodes, even one absent from live nodes"),
     timer("node-info-cache-expire-time", n.template_lifetime, 0s,
           "Forget after this long what a group's last node looked like"),
-    timer("max-node-provision-time", n.provision_time, 1ms, "Give a machine back if it has not joined by then"),
-    timer("max-node-startup-time", n.startup_time, 0s, "Stop waiting for a node that has joined but is not ready"),
+    timer(option_flag::provision_time, n.provision_time, 1ms, "Give a machine back if it has not joined by then"),
+    timer(option_flag::startup_time, n.startup_time, 0s, "Stop waiting for a node that has joined but is not ready"),
   };
 }
 
@@ -183,22 +184,23 @@ std::vector<Flag> health_flags(HealthSettings& h) {
   };
 }
 
-std::vector<Flag> shrink_flags(ScaleDownSettings& s) {
+std::vector<Flag> scale_down_flags(ScaleDownSettings& s) {
   return {
     toggle("scale-down-enabled", s.enabled, "Remove nodes that are not needed"),
     toggle("scale-down-unready-enabled", s.unready_enabled, "Remove them even if they are not ready"),
-    share("scale-down-utilization-threshold", s.utilization_threshold, 1,
+    share(option_flag::utilization_threshold, s.utilization_threshold, 1,
           "Keep a node whose pods request more than this share of its CPU or memory"),
-    share("scale-down-gpu-utilization-threshold", s.gpu_utilization_threshold, 1,
+    share(option_flag::gpu_utilization_threshold, s.gpu_utilization_threshold, 1,
           "Keep a GPU node whose pods request more than this share of its GPUs"),
-    toggle("ignore-daemonsets-utilization", s.ignore_daemon_utilization, "Do not count DaemonSet pods in that share"),
+    toggle(option_flag::ignore_daemon_utilization, s.ignore_daemon_utilization,
+          "Do not count DaemonSet pods in that share"),
     toggle("ignore-mirror-pods-utilization", s.ignore_mirror_utilization, "Do not count static pods in that share"),
-    timer("scale-down-unneeded-time", s.unneeded_time, 0s, "Remove a ready node once it has been idle this long"),
-    timer("scale-down-unready-time", s.unready_time, 0s, "Remove an unready node once it has been idle this long"),
-    timer("scale-down-delay-after-add", s.delay_after_add, 0s, "The cooldown after growing")
+    timer(option_flag::unneeded_time, s.unneeded_time, 0s, "Remove a ready node once it has been idle this long"),
+    timer(option_flag::unready_time, s.unready_time, 0s, "Remove an unready node once it has been idle this long"),
+    timer(option_flag::delay_after_add, s.delay_after_add, 0s, "The cooldown after growing")
         .differs("A cooldown does not reset a node's idle time, and this one does not hold a cordoned node"),
-    timer("scale-down-delay-after-delete", s.delay_after_delete, 0s, "The cooldown after a removal"),
-    timer("scale-down-delay-after-failure", s.delay_after_failure, 0s, "The cooldown after a removal fails"),
+    timer(option_flag::delay_after_delete, s.delay_after_delete, 0s, "The cooldown after a removal"),
+    timer(option_flag::delay_after_failure, s.delay_after_failure, 0s, "The cooldown after a removal fails"),
     toggle("scale-down-delay-type-local", s.delays_per_group, "Each group has cooldowns of its own")
         .differs("On by default; give false for upstream's cluster-wide cooldowns"),
     timer("unremovable-node-recheck-timeout", s.recheck_timeout, 0s,
@@ -400,11 +402,11 @@ std::vector<Section> flag_table(Options& options) {
       {"Reaching the cluster", cluster_flags(options)},
       {"Provider", provider_flags(options.provider)},
       {"Cluster-wide limits", limit_flags(options.limits), true},
-      {"Growing", growth_flags(settings), true},
+      {"Growing", scale_up_flags(settings), true},
       {"Balancing", balance_flags(settings.balance), true},
       {"New nodes", new_node_flags(settings.nodes), true},
       {"Health and backoff", health_flags(settings.health), true},
-      {"Shrinking", shrink_flags(settings.shrink), true},
+      {"Shrinking", scale_down_flags(settings.shrink), true},
       {"Draining", drain_flags(settings.drain), true},
       {"Leader election", election_flags(options.lease)},
       {"Status, metrics and logs", report_flags(options)},

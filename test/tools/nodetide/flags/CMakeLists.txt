@@ -1,1 +1,1 @@
-nodetide_test(flags flags)
+nodetide_test(flags flags providers)
