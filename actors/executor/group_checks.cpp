@@ -17,14 +17,14 @@ bool departs(const RemoveMachines& removal, const Machine& machine) {
 
 GroupReading require_managed(std::optional<GroupReading> reading) {
   if (!reading || !reading->managed) throw Refusal(Cause::GroupGone, "the group is no longer managed");
-  if (!reading->group.problem.empty()) throw Refusal(Cause::GroupMisconfigured, reading->group.problem);
-  if (!reading->group.paused.empty()) throw Refusal(Cause::GroupPaused, reading->group.paused);
+  if (reading->group.problem) throw Refusal(Cause::GroupMisconfigured, reading->group.problem.why());
+  if (reading->group.paused) throw Refusal(Cause::GroupPaused, reading->group.paused.why());
   return std::move(*reading);
 }
 
 void require_may_shrink(const Group& group) {
-  if (!group.rolling.empty()) throw Refusal(Cause::GroupRolling, group.rolling);
-  if (!group.cannot_shrink.empty()) throw Refusal(Cause::GroupCannotShrink, group.cannot_shrink);
+  if (group.rolling) throw Refusal(Cause::GroupRolling, group.rolling.why());
+  if (group.cannot_shrink) throw Refusal(Cause::GroupCannotShrink, group.cannot_shrink.why());
 }
 
 void require_target(const Group& group, int expected) {

@@ -16,8 +16,8 @@ void check_resize(const Group& group, const Resize& resize) {
     require_may_shrink(group);
     require_minimum(group, resize.to);
     if (group.alive() > resize.to) throw Refusal(Cause::Unexpected, "the missing machines have appeared");
-  } else if (!group.cannot_grow.empty()) {
-    throw Refusal(Cause::GroupPaused, group.cannot_grow);
+  } else if (group.cannot_grow) {
+    throw Refusal(Cause::GroupPaused, group.cannot_grow.why());
   } else if (resize.to > group.max_size) {
     throw Refusal(Cause::OutOfBounds, fmt::format("{} is above its maximum of {}", resize.to, group.max_size));
   } else if (group.alive() > group.target && group.marked() > 0) {

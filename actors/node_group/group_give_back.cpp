@@ -35,14 +35,14 @@ Reason unmatched_node(const Member& member) {
 // Why the group should back off for this machine, if it should.
 std::optional<Reason> fault_of(const Member& member, const Machine& machine, const Group& group, const Step& step) {
   const std::string& name = machine.id.value;
-  if (member.standing == MachineState::Missing && machine.upkeep == Upkeep::Repairing && !machine.failure.empty()) {
-    return Reason{group.shortage.empty() ? Cause::MachineFailed : Cause::OutOfCapacity,
-                  fmt::format("machine {} cannot be made anew: {}", name, machine.failure)};
+  if (member.standing == MachineState::Missing && machine.upkeep == Upkeep::Repairing && machine.failure) {
+    return Reason{group.shortage ? Cause::OutOfCapacity : Cause::MachineFailed,
+                  fmt::format("machine {} cannot be made anew: {}", name, machine.failure.why())};
   }
   const std::string kept = is_written_off(member) ? kept_for_minimum(member, group, step.settings.health) : "";
   if (member.standing == MachineState::Failed) {
-    return Reason{group.shortage.empty() ? Cause::MachineFailed : Cause::OutOfCapacity,
-                  fmt::format("machine {} failed: {}{}", name, machine.failure, kept)};
+    return Reason{group.shortage ? Cause::OutOfCapacity : Cause::MachineFailed,
+                  fmt::format("machine {} failed: {}{}", name, machine.failure.why(), kept)};
   }
   if (member.standing != MachineState::Overdue) return std::nullopt;
   if (!member.unmatched.empty()) return unmatched_node(member);
@@ -94,9 +94,9 @@ void GroupActor::blame_vacancies(Step& step) {
   const Group& group = *view->group;
   const std::string allowed = format_duration(GroupPolicy(step.settings, group.options).provision_time);
   const std::string machines = counted(std::max(view->unfillable, view->abandoned), "machine");
-  if (!group.shortage.empty()) {
-    back_off_for({Cause::OutOfCapacity, fmt::format("its provider cannot create {}: {}", machines, group.shortage)},
-                 step);
+  if (group.shortage) {
+    back_off_for(
+        {Cause::OutOfCapacity, fmt::format("its provider cannot create {}: {}", machines, group.shortage.why())}, step);
   } else if (view->unfillable > 0) {
     back_off_for({Cause::TargetUnfilled, fmt::format("its provider did not create {} within {}", machines, allowed)},
                  step);
@@ -171,8 +171,8 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
   const std::optional<Spare>& spare = status.memory.spare;
   const auto is_to_go = [&](const Member& member) { return may_give_back(member); };
   if (view->unfillable > 0) {
-    cancel(view->unfillable, group.shortage.empty() ? Reason{Cause::TargetUnfilled, "its provider never created them"}
-                                                    : Reason{Cause::OutOfCapacity, "its provider cannot create them"});
+    cancel(view->unfillable, !group.shortage ? Reason{Cause::TargetUnfilled, "its provider never created them"}
+                                             : Reason{Cause::OutOfCapacity, "its provider cannot create them"});
   } else if (view->abandoned > 0) {
     cancel(view->abandoned, give_back_reason(MachineState::Overdue));
   } else if (spare && view->staying + view->lingering >= group.target) {

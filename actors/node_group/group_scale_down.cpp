@@ -147,7 +147,7 @@ void GroupActor::watch_lowering(Step& step) {
   lowering->shown = lowering->shown || group.target == lowering->size;
   const bool resized = lowering->shown && group.target != lowering->size;
   // After another change of size, or in a rollout, what goes is somebody else's doing.
-  if (resized || !group.rolling.empty() || step.now >= lowering->watched_until ||
+  if (resized || group.rolling || step.now >= lowering->watched_until ||
       std::ranges::none_of(lowering->chosen, stays)) {
     lowering.reset();
     return;

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "messages/model/ids.hpp"
+#include "messages/model/impediment.hpp"
 #include "messages/model/shared.hpp"
 
 namespace nodetide {
@@ -14,6 +15,8 @@ template <class T, template <class...> class Template>
 inline constexpr bool is_instance = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
+template <>
+inline constexpr bool is_instance<Impediment, Id> = true;
 
 template <class T>
 concept Nullable = is_instance<T, std::optional> || is_instance<T, Shared>;

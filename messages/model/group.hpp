@@ -7,6 +7,7 @@
 
 #include "messages/model/group_options.hpp"
 #include "messages/model/ids.hpp"
+#include "messages/model/impediment.hpp"
 #include "messages/model/resources.hpp"
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
@@ -32,8 +33,8 @@ struct Machine {
   bool outdated = false;
   Mark mark = Mark::None;
   std::optional<Time> created;
-  // The provider's message for a failure that will not mend, or for a repair that keeps failing. Otherwise empty.
-  std::string failure;
+  // The provider says that it has failed for good, or that its repair keeps failing.
+  Impediment failure;
   Upkeep upkeep = Upkeep::None;
   // Only needed in a group with `rebalanced_zones`.
   std::string zone;
@@ -99,14 +100,18 @@ struct Group {
   GroupOptions options;
   Prices prices;
 
-  // Each is a sentence fragment that says why, or empty.
-  std::string rolling;        // It may grow but not shrink.
-  std::string paused;         // It may do neither.
-  std::string cannot_grow;    // The user has paused its growth.
-  std::string cannot_shrink;  // The provider cannot remove one chosen machine, or the user has paused that.
-  std::string problem;        // It is misconfigured and is left alone.
-  // The provider's message if it cannot make the machines that the target still lacks: no stock, or no quota.
-  std::string shortage;
+  // A rollout is replacing its machines, so it may scale up but not down.
+  Impediment rolling;
+  // It may scale neither up nor down.
+  Impediment paused;
+  // The user or the provider has suspended scale-ups.
+  Impediment cannot_grow;
+  // The provider cannot remove one chosen machine, or the user has suspended scale-downs.
+  Impediment cannot_shrink;
+  // It is misconfigured, and is left alone.
+  Impediment problem;
+  // The provider cannot make the machines that the target still lacks, for want of stock or quota.
+  Impediment shortage;
   // The likely cause if a change of size does not stick.
   std::string revert_hint;
   // A machine that is being deleted fills a place in the target until it is gone, as in a MachineSet.

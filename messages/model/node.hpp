@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "messages/model/ids.hpp"
+#include "messages/model/impediment.hpp"
 #include "messages/model/resources.hpp"
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
@@ -60,8 +61,8 @@ struct Node {
   bool deletion_delayed = false;
   // It has a deletionTimestamp.
   bool deleting = false;
-  // Why this node could not be fully understood, or empty.
-  std::string doubt;
+  // Part of it could not be understood, so it is never removed.
+  Impediment doubt;
   // It is annotated karpenter.sh/do-not-disrupt=true.
   bool do_not_disrupt = false;
   // Its status.declaredFeatures, sorted. No value for a future node whose features are not known.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "messages/model/ids.hpp"
+#include "messages/model/impediment.hpp"
 #include "messages/model/resources.hpp"
 #include "messages/model/selector.hpp"
 #include "messages/model/shared.hpp"
@@ -115,8 +116,8 @@ struct PodShape {
   std::string local_volume;
   Duration grace = 30s;
   Duration scale_up_delay{};
-  // Why this pod cannot be modelled ("it has DRA claims"), or empty.
-  std::string doubt;
+  // It uses something that nodetide cannot model, such as DRA claims.
+  Impediment doubt;
 
   // From karpenter.sh/do-not-disrupt: how long after its start the pod is protected. Zero means for as long as it runs.
   std::optional<Duration> do_not_disrupt;

@@ -105,7 +105,7 @@ class Surveyor {
   }
 
   void note_definition() {
-    if (!group_.problem.empty() || (history_.declared && *history_.declared == group_.declared)) return;
+    if (group_.problem || (history_.declared && *history_.declared == group_.declared)) return;
     const Shared<DeclaredNode> before = std::exchange(history_.declared, share(group_.declared));
     const Digest digest = stored_digest_of(group_.declared);
     if (digest == history_.definition.digest) return;
@@ -175,8 +175,8 @@ class Surveyor {
     const bool restarted = known != nullptr && known->standing == MachineState::Parked;
     if (!member.node_gone && !was_missing) {
       member.due = restarted ? afresh : first_due(member, known);
-      if (machine.failure.empty() && is_before(*member.due)) return;
-      member.standing = machine.failure.empty() ? MachineState::Overdue : MachineState::Failed;
+      if (!machine.failure && is_before(*member.due)) return;
+      member.standing = machine.failure ? MachineState::Failed : MachineState::Overdue;
       if (!machine.joined && machine.upkeep == Upkeep::None) return;
     }
     member.standing = MachineState::Missing;

@@ -11,8 +11,8 @@ namespace {
 
 std::optional<Reason> left_alone(const GroupView& view) {
   const Group& group = *view.group;
-  if (!group.problem.empty()) return Reason{Cause::GroupMisconfigured, group.problem};
-  if (!group.paused.empty()) return Reason{Cause::GroupPaused, group.paused};
+  if (group.problem) return Reason{Cause::GroupMisconfigured, group.problem.why()};
+  if (group.paused) return Reason{Cause::GroupPaused, group.paused.why()};
   if (view.home == Home::Elsewhere) {
     return Reason{Cause::OtherCluster, "its machines seem to join another cluster; narrow the discovery flags"};
   }
@@ -44,7 +44,7 @@ const ShapeBackoff* GroupMemory::lesson(Digest shape) const { return entry_for(l
 
 std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now) {
   if (auto reason = left_alone(view)) return reason;
-  if (!view.group->cannot_grow.empty()) return Reason{Cause::GroupPaused, view.group->cannot_grow};
+  if (view.group->cannot_grow) return Reason{Cause::GroupPaused, view.group->cannot_grow.why()};
   if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) {
     return Reason{Cause::GroupBackedOff, "it is backed off because " + backoff->reason.detail, backoff->reason.until};
   }
@@ -58,8 +58,8 @@ std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& stat
 
 std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory) {
   if (auto reason = left_alone(view)) return reason;
-  if (!view.group->rolling.empty()) return Reason{Cause::GroupRolling, view.group->rolling};
-  if (!view.group->cannot_shrink.empty()) return Reason{Cause::GroupCannotShrink, view.group->cannot_shrink};
+  if (view.group->rolling) return Reason{Cause::GroupRolling, view.group->rolling.why()};
+  if (view.group->cannot_shrink) return Reason{Cause::GroupCannotShrink, view.group->cannot_shrink.why()};
   return memory.wrong_machine;
 }
 
@@ -97,12 +97,12 @@ std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& pol
 }
 
 int unlisted_machines(const GroupView& view, int size) {
-  const int hidden_by_surge = view.group->rolling.empty() ? 0 : view.owed + size - view.group->target;
+  const int hidden_by_surge = view.group->rolling ? view.owed + size - view.group->target : 0;
   return std::max({0, size - view.staying, hidden_by_surge});
 }
 
 int expected_machines(const GroupView& view, int size) {
-  const int hidden_by_surge = view.group->rolling.empty() ? 0 : view.owed + size - view.group->target;
+  const int hidden_by_surge = view.group->rolling ? view.owed + size - view.group->target : 0;
   const int blocked = std::max(view.lingering + view.unfillable, view.abandoned);
   // An increase counts in full until the view shows it, since a surplus that would absorb it may be leaving unseen.
   return std::max({0, size - view.staying - blocked, hidden_by_surge - view.unfillable, size - view.scale_up_base()});

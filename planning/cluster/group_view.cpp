@@ -11,7 +11,7 @@ const Member* GroupView::find(const MachineId& machine) const {
 
 int GroupView::scale_up_base() const {
   // A rollout's surge is allowed on top of the target, so there the count of machines says nothing.
-  return lingering > 0 && group->rolling.empty() ? std::max(group->target, staying + lingering) : group->target;
+  return lingering > 0 && !group->rolling ? std::max(group->target, staying + lingering) : group->target;
 }
 
 }  // namespace nodetide

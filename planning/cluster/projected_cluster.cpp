@@ -265,7 +265,7 @@ void ProjectedCluster::add_machines_on_their_way() {
     for (const Member& member : view->members) {
       if (member.standing == MachineState::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
     }
-    if (!view->group->paused.empty()) continue;
+    if (view->group->paused) continue;
     const int unlisted = expected_machines(*view, size_of(id));
     // More machines than there are pods to place would only cost time.
     for (int n = std::min(unlisted, static_cast<int>(snapshot_.unbound.size())); n > 0; --n)

@@ -44,15 +44,14 @@ int count_deleting(GroupView& view, GroupHistory& history, Time now) {
 }
 
 void note_shortfall(GroupView& view, int missing, GroupHistory& history, Duration provision_time, Time now) {
-  if (missing == 0 || !view.group->paused.empty()) {
+  if (missing == 0 || view.group->paused) {
     history.short_since.reset();
   } else if (!history.short_since || missing > history.short_by) {
     history.short_since = now;
   }
   history.short_by = missing;
   if (!history.short_since) return;
-  if (!view.group->shortage.empty() || !history.is_before(*history.short_since + provision_time, now))
-    view.unfillable = missing;
+  if (view.group->shortage || !history.is_before(*history.short_since + provision_time, now)) view.unfillable = missing;
 }
 
 void note_surge(GroupView& view, GroupHistory& history, const GroupView& previous, Time now) {
@@ -85,7 +84,7 @@ std::map<MachineId, Time> inherit_deadlines(GroupHistory& history, const GroupVi
     vacated.pop_back();
   }
   // The rest went with a lower target, unless a rollout's surge hides their places.
-  if (group.rolling.empty()) vacated.resize(std::min(vacated.size(), vacancies));
+  if (!group.rolling) vacated.resize(std::min(vacated.size(), vacancies));
   return deadlines;
 }
 
@@ -95,7 +94,7 @@ void judge_vacancies(GroupView& view, GroupHistory& history, const GroupView* pr
   note_shortfall(view, std::max(0, vacancies - count_deleting(view, history, now)), history, provision_time, now);
   const auto overdue = std::ranges::count_if(history.vacated, [&](Time due) { return !history.is_before(due, now); });
   view.abandoned = std::min(vacancies, static_cast<int>(overdue));
-  if (previous != nullptr && !view.group->rolling.empty()) note_surge(view, history, *previous, now);
+  if (previous != nullptr && view.group->rolling) note_surge(view, history, *previous, now);
 }
 
 }  // namespace nodetide

@@ -69,7 +69,7 @@ std::optional<Reason> default_blocker(const Pod& pod, bool has_budget, const Dra
 
 std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, const DrainSettings& settings, Time now) {
   const PodShape& shape = *pod.shape;
-  if (!shape.doubt.empty()) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.doubt);
+  if (shape.doubt) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.doubt.why());
   if (std::optional<Reason> ban = eviction_ban(pod, now)) return ban;
   if (std::optional<Reason> reason = controller_blocker(pod, snapshot, settings)) return reason;
   const std::vector<const Budget*> budgets = budgets_of(pod, snapshot);

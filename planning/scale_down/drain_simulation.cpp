@@ -17,7 +17,7 @@ namespace {
 std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
   std::vector<NodeName> nodes;
   for (const auto& [id, view] : snapshot.groups) {
-    const bool rolling = !view->group->rolling.empty();
+    const bool rolling = view->group->rolling.holds();
     const bool about_to_shrink = !rolling && view->staying > view->group->target;
     for (const Member& member : view->members) {
       if (member.standing != MachineState::Running || about_to_shrink || (rolling && member.outdated))
@@ -67,7 +67,7 @@ DrainSimulation::DrainSimulation(const Snapshot& snapshot, const std::set<NodeNa
     const Node* node = state->node.get();
     if (node == nullptr || !node->ready || node->deleting || node->marks.cordoned || node->marks.deletion_taint)
       continue;
-    if (!node->doubt.empty() || std::ranges::binary_search(unreliable, name)) continue;
+    if (node->doubt || std::ranges::binary_search(unreliable, name)) continue;
     order.push_back(destinations_.size());
     destinations_.push_back({name, &*state, true, std::ranges::binary_search(shared_with_expendable, name)});
   }

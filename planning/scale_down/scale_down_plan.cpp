@@ -91,7 +91,7 @@ class ShrinkPass {
     for (const auto& [id, unbound] : snapshot_.unbound) {
       const Pod& pod = *unbound.pod;
       const PodShape& shape = *pod.shape;
-      const bool bought_for = shape.priority >= settings_.expendable_below && !shape.daemon && shape.doubt.empty();
+      const bool bought_for = shape.priority >= settings_.expendable_below && !shape.daemon && !shape.doubt;
       if (shape.may_preempt || !bought_for || !is_pending(pod, settings_)) continue;
       const Pod*& known = oldest[shape.digest];
       if (known == nullptr || pod.created < known->created) known = &pod;

@@ -37,8 +37,8 @@ Exemptions::Ruling Exemptions::rule_on(const PodShape& shape) const {
                                                   settings_.expendable_below)}};
   }
   if (shape.daemon) return {Reason{Cause::DaemonPod, "it belongs to a DaemonSet, and so to one existing node"}};
-  if (!shape.doubt.empty())
-    return {Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.doubt}};
+  if (shape.doubt)
+    return {Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.doubt.why()}};
   if (const Reason* reason = never_scheduled_.reason_for(shape)) return {*reason};
   const Duration delay = std::max(settings_.growth.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));
   if (delay < rollout_patience && has_other_revision(shape, snapshot_)) {

@@ -149,7 +149,7 @@ class Learner {
     const Member& member = *live.member;
     const Node& node = *live.state->node;
     return member.standing == MachineState::Running && !member.outdated && member.since >= view_.definition.since &&
-           !member.tainted && !node.marks.cordoned && node.doubt.empty();
+           !member.tainted && !node.marks.cordoned && !node.doubt;
   }
 
   [[nodiscard]] std::vector<Taint> ordinary(std::vector<Taint> taints) const {

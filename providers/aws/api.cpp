@@ -165,7 +165,7 @@ class AutoScaling final : public cloud::Api {
       stopped = reserved_instances(client_.all(&Client::ec2, "DescribeInstances", query, "reservationSet", caller));
     };
     if (failure_in([&] { stopped_.attempt(name, ask); })) {
-      description.group.cannot_shrink = "EC2 does not say just now which of its instances are stopped";
+      description.group.cannot_shrink = Impediment("EC2 does not say just now which of its instances are stopped");
       description.busy = true;
     }
     for (Machine& machine : description.group.machines) {

@@ -177,10 +177,11 @@ Description describe_group(const Tree& group, const Labels& discovery) {
     described.rebalanced_zones = zones_of(group);
   }
   add_instances(description, group);
-  if (group["Status"].text.starts_with("Delete")) described.paused = "it is being deleted";
-  if (is_suspended(group, "Launch")) described.cannot_grow = "its Launch process is suspended";
+  if (group["Status"].text.starts_with("Delete")) described.paused = Impediment("it is being deleted");
+  if (is_suspended(group, "Launch")) described.cannot_grow = Impediment("its Launch process is suspended");
   if (!counts_instances(group)) {
-    described.problem = "its desired capacity does not count instances; remove its weights and its capacity type";
+    described.problem =
+        Impediment("its desired capacity does not count instances; remove its weights and its capacity type");
   }
   return description;
 }

@@ -110,8 +110,8 @@ void Rollouts::infer(Group& group, const Tree& item, std::string_view permission
   if (std::ranges::all_of(judged.machines, [](const Machine& machine) { return machine.outdated || machine.deleting; }))
     return;
   group.machines = std::move(judged.machines);
-  group.rolling =
-      fmt::format("its older instances may be being replaced; with the permission {} nodetide could tell", permission);
+  group.rolling = Impediment(
+      fmt::format("its older instances may be being replaced; with the permission {} nodetide could tell", permission));
 }
 
 Tree Rollouts::add(cloud::Description& description, const Tree& item, bool for_command, const cloud::Caller& caller) {
@@ -126,15 +126,15 @@ Tree Rollouts::add(cloud::Description& description, const Tree& item, bool for_c
   const bool known = last.refreshes && last.node_group;
   // A poll goes by the last answer, so that one failure does not start every idle timer anew.
   if (!answered && (for_command || !known)) {
-    group.cannot_shrink = "AWS does not say just now whether it is being rolled";
+    group.cannot_shrink = Impediment("AWS does not say just now whether it is being rolled");
   }
   description.busy = description.busy || !answered;
   const Tree refreshes = last.refreshes.value_or(Tree{});
   Tree node_group = last.node_group.value_or(Tree{});
-  if (is_refreshing(refreshes["InstanceRefreshes"])) group.rolling = "an instance refresh is under way";
-  if (node_group["status"].text == "UPDATING") group.rolling = "EKS is updating its node group";
-  if (node_group["status"].text == "DELETING") group.paused = "its EKS node group is being deleted";
-  if (!group.rolling.empty()) {
+  if (is_refreshing(refreshes["InstanceRefreshes"])) group.rolling = Impediment("an instance refresh is under way");
+  if (node_group["status"].text == "UPDATING") group.rolling = Impediment("EKS is updating its node group");
+  if (node_group["status"].text == "DELETING") group.paused = Impediment("its EKS node group is being deleted");
+  if (group.rolling) {
     mark_outgoing(group, memory.outgoing);
     return node_group;
   }

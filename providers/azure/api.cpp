@@ -74,7 +74,7 @@ class AzureApi final : public cloud::Api {
     // These keep their places in the capacity, which Azure lowers as they go.
     const int going = now.capacity - group.target;
     const bool deleting = going != 0 || std::ranges::any_of(group.machines, &Machine::deleting);
-    if (lowers ? deleting : going != 0 && !group.cannot_grow.empty()) {
+    if (lowers ? deleting : going != 0 && group.cannot_grow) {
       throw CallError(CallFailure::Rejected, "one of its machines is still being deleted");
     }
     // Azure picks victims if the capacity falls below its machines, so one list alone is not trusted.
@@ -175,11 +175,11 @@ class AzureApi final : public cloud::Api {
     for (const Instance& instance : instances) {
       group.machines.push_back(instance.machine);
       description.busy = description.busy || instance.creating || instance.updating;
-      if (instance.shortage) description.shortage = {.message = instance.machine.failure};
+      if (instance.shortage) description.shortage = {.message = instance.machine.failure.why()};
     }
     pending_.apply(description, caller.now());
     if (!resizes_.allows(group.id.value, uptime())) {
-      group.cannot_grow = "it has reached Azure's rate limit of four resizes a minute";
+      group.cannot_grow = Impediment("it has reached Azure's rate limit of four resizes a minute");
       description.busy = true;
     }
     if (!named(set.name)) read_bounds(set, discovery_, description);
@@ -188,11 +188,11 @@ class AzureApi final : public cloud::Api {
     }
     const AgentPool pool = rollouts_.apply(set, recency, caller, description);
     read_template(set, shape_of(set, caller), pool, config_.predict_labels, description);
-    if (same(set.state, "Deleting")) group.paused = "it is being deleted";
+    if (same(set.state, "Deleting")) group.paused = Impediment("it is being deleted");
     if (aks_pool(set) != nullptr)
       group.revert_hint = "AKS's own autoscaler may be on for this pool, or AKS has reset its count";
     for (std::size_t at = 0; at < instances.size(); ++at) {
-      group.machines[at].outdated = is_outgoing(instances[at], set, !group.rolling.empty());
+      group.machines[at].outdated = is_outgoing(instances[at], set, group.rolling.holds());
     }
     return description;
   }

@@ -127,7 +127,8 @@ void Pending::Writes::discount(Group& group, Time now) {
   const Time since = counted_since.value_or(now);
   counted_since = since;
   // A resize would preempt the deletion, so that gets the time that it usually needs.
-  if (now < since + longest_growth_hold) group.cannot_grow = "Azure still counts a machine that is being deleted";
+  if (now < since + longest_growth_hold)
+    group.cannot_grow = Impediment("Azure still counts a machine that is being deleted");
 }
 
 void Pending::apply(cloud::Description& description, Time now) {

@@ -140,7 +140,7 @@ Instance read_instance(const Tree& tree, const ScaleSet& set, Time now) {
                       .deleting = same(state, "Deleting"),
                       .outdated = properties["latestModelApplied"].text == "false",
                       .created = parse_time(properties["timeCreated"].text),
-                      .failure = fault ? fault->text : "",
+                      .failure = fault ? Impediment(fault->text) : Impediment(),
                       .upkeep = parked ? Upkeep::Parked : Upkeep::None},
           .size = tree["sku"]["name"].text,
           .creating = same(state, "Creating"),

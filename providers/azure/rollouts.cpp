@@ -19,7 +19,8 @@ Digest rollout_sign(const ScaleSet& set, const Group& group) {
 template <class Known>
 void note_doubt(const Known& known, cloud::Description& description) {
   description.busy = description.busy || !known.current;
-  if (known.in_doubt) description.group.cannot_shrink = "Azure does not say just now whether it is being upgraded";
+  if (known.in_doubt)
+    description.group.cannot_shrink = Impediment("Azure does not say just now whether it is being upgraded");
 }
 
 }  // namespace
@@ -43,21 +44,21 @@ AgentPool Rollouts::apply_pool(const ScaleSet& set, const std::string& name, clo
   note_doubt(known, description);
   if (!known.value) {
     if (!group.machines.empty() && upgrade_detector_.under_way(group, uptime())) {
-      group.rolling = "AKS is upgrading its machines to a new model";
+      group.rolling = Impediment("AKS is upgrading its machines to a new model");
     }
     return {};
   }
   const AgentPool& pool = *known.value;
   if (!group.machines.empty() && !is_at_rest(pool.state)) {
-    group.rolling = fmt::format("its AKS node pool is in the state {}", excerpt(pool.state));
+    group.rolling = Impediment(fmt::format("its AKS node pool is in the state {}", excerpt(pool.state)));
   }
   if (pool.stopped || same(pool.state, "Stopping") || same(pool.state, "Starting")) {
-    group.paused = "its AKS node pool is stopped";
+    group.paused = Impediment("its AKS node pool is stopped");
   }
-  if (pool.deallocates && group.problem.empty()) {
-    group.problem =
+  if (pool.deallocates && !group.problem) {
+    group.problem = Impediment(
         "its AKS node pool deallocates machines instead of deleting them, which is not supported; "
-        "az aks nodepool update --scale-down-mode Delete changes that, and deletes those that are deallocated";
+        "az aks nodepool update --scale-down-mode Delete changes that, and deletes those that are deallocated");
   }
   return pool;
 }
@@ -76,9 +77,9 @@ void Rollouts::apply_upgrade(const ScaleSet& set, cloud::Recency recency, const 
   // An upgrade that has faulted or was cancelled leaves its outdated machines for good.
   const bool stalled = same(status, "Faulted") || same(status, "Cancelled");
   if (same(status, "RollingForward")) {
-    group.rolling = "a rolling upgrade is in progress";
+    group.rolling = Impediment("a rolling upgrade is in progress");
   } else if (set.upgrades_itself && !stalled && std::ranges::any_of(group.machines, &Machine::outdated)) {
-    group.rolling = "Azure is bringing its machines to a new model";
+    group.rolling = Impediment("Azure is bringing its machines to a new model");
   }
 }
 

@@ -143,7 +143,8 @@ void read_bounds(const ScaleSet& set, const Discovery& discovery, cloud::Descrip
   const bool valid = min && max && *min <= *max;
   group.min_size = valid ? *min : set.capacity;
   group.max_size = valid ? *max : set.capacity;
-  if (!valid) group.problem = "it has no usable bounds; give it the tags min and max, as whole numbers in that order";
+  if (!valid)
+    group.problem = Impediment("it has no usable bounds; give it the tags min and max, as whole numbers in that order");
 }
 
 void read_template(const ScaleSet& set, const std::optional<Shape>& shape, const AgentPool& pool, bool predict_labels,

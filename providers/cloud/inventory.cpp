@@ -19,7 +19,7 @@ void apply_named(const StaticGroup& named, Description& reading) {
   const std::string clash = fmt::format("--nodes gives it {} to {}, but the cloud allows only {} to {}", named.min,
                                         named.max, reading.least, reading.most);
   if (group.min_size > group.max_size) {
-    group.problem = clash + "; change either";
+    group.problem = Impediment(clash + "; change either");
   } else {
     reading.notices.push_back(clash + "; it stays within both");
   }

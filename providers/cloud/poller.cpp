@@ -188,16 +188,16 @@ std::optional<Group> Poller::shown(const GroupId& id, const Watched& watched, st
   if (!known) {
     if (entry.tracker.absent() && entry.named) notices.emplace_back("--nodes names it, but there is no such group");
     const bool unreadable = (overdue || !entry.failure.empty()) && (watched.listed || entry.named);
-    return unreadable ? std::optional(Group{.id = id, .problem = unread}) : std::nullopt;
+    return unreadable ? std::optional(Group{.id = id, .problem = Impediment(unread)}) : std::nullopt;
   }
   if (!known->matches) return std::nullopt;
   notices = known->notices;
   Group group = known->group;
   if (entry.tracker.absent()) {
-    group.paused = "the cloud does not list it just now";
+    group.paused = Impediment("the cloud does not list it just now");
   } else if (overdue) {
     // Without the cloud's own words, which may differ with every try.
-    group.paused = "it cannot be read";
+    group.paused = Impediment("it cannot be read");
     notices.push_back(watched.published && watched.published->paused == group.paused && !watched.notices.empty()
                           ? watched.notices.back()
                           : unread);

@@ -54,7 +54,7 @@ void Tracker::judge_shortage(Description& reading, Time began, Duration skew) {
     if (lacking == 0 || *at < std::chrono::floor<std::chrono::seconds>(attempt_ + skew) || at <= spent_) return;
     blamed_ = at;
   }
-  reading.group.shortage = reading.shortage->message;
+  reading.group.shortage = Impediment(reading.shortage->message);
 }
 
 // A machine that really goes is seen going, takes its place in the target along, or is being replaced.
@@ -64,7 +64,7 @@ void Tracker::keep_vanished(Description& reading, const Group& before, Time now)
   std::vector<Machine> kept;
   if (lacking_in(group) > lacking_in(before)) {
     for (const Machine& machine : before.machines) {
-      const bool expected = machine.deleting || !machine.failure.empty() || was_deleted(machine.id);
+      const bool expected = machine.deleting || machine.failure || was_deleted(machine.id);
       if (expected || group.find(machine.id) != nullptr) continue;
       const Time since = vanished_.try_emplace(machine.id, now).first->second;
       if (now >= since + vanishing_patience) continue;
@@ -74,8 +74,8 @@ void Tracker::keep_vanished(Description& reading, const Group& before, Time now)
   }
   vanished_ = std::move(still);
   if (kept.empty()) return;
-  group.cannot_shrink = fmt::format("machine {} has dropped out of its listing with no sign of having been deleted",
-                                    kept.front().id.value);
+  group.cannot_shrink = Impediment(fmt::format(
+      "machine {} has dropped out of its listing with no sign of having been deleted", kept.front().id.value));
   group.machines.insert(group.machines.end(), kept.begin(), kept.end());
   sort_machines(group);
 }

@@ -262,15 +262,15 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
   object.name = metadata.id();
   object.owner = controller_of(metadata, {Kind::MachineSet, Kind::MachinePool});
   object.labels = std::move(metadata.labels);
-  if (paused) object.obstacle = "is paused, so Cluster API would not remove it as asked";
-  if (!fault.empty()) object.obstacle = "is not understood: " + fault;
+  if (paused) object.obstacle = Impediment("is paused, so Cluster API would not remove it as asked");
+  if (!fault.empty()) object.obstacle = Impediment("is not understood: " + fault);
   machine.id = MachineId(object.name.text());
   machine.joined = !machine.node.empty();
   machine.deleting = metadata.deleted.has_value();
   if (metadata.created != Time()) machine.created = metadata.created;
   // One that never joined has nothing worth repairing, and waiting for it would hold up the fallback.
   if (repair.at_work() && machine.joined && !machine.deleting) machine.upkeep = Upkeep::Repairing;
-  machine.failure = failure.text(machine.deleting || machine.upkeep == Upkeep::Repairing);
+  machine.failure = Impediment(failure.text(machine.deleting || machine.upkeep == Upkeep::Repairing));
   return object;
 }
 

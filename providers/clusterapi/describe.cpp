@@ -59,8 +59,8 @@ void add_machines(const Family& family, Holders& holders, Group& group) {
     if (!object->machine.node_key.empty()) schemes.insert(object->provider_id_scheme);
     if (object->machine.deleting) continue;
     holder->second.has_machines = true;
-    if (!object->obstacle.empty())
-      group.cannot_shrink = fmt::format("Machine {} {}", object->name.text(), object->obstacle);
+    if (object->obstacle)
+      group.cannot_shrink = Impediment(fmt::format("Machine {} {}", object->name.text(), object->obstacle.why()));
   }
   if (schemes.size() == 1) group.provider_id_scheme = *schemes.begin();
 }
@@ -77,10 +77,10 @@ void require_obedient_pool(const Scalable& pool, Group& group) {
   if (pool.ref.kind != Kind::MachinePool || group.machines.empty()) return;
   const std::string* promise = pool.annotations.find(obeys_mark_annotation);
   if (is_of_obedient_kind(pool) || (promise != nullptr && trim(*promise) == "true")) return;
-  group.cannot_shrink = fmt::format(
+  group.cannot_shrink = Impediment(fmt::format(
       "{} is not known to remove the Machine that is annotated delete-machine, so a busy node might go instead; if "
       "it does remove that one, annotate the MachinePool {}=true",
-      kind.empty() ? "its infrastructure provider" : kind, obeys_mark_annotation);
+      kind.empty() ? "its infrastructure provider" : kind, obeys_mark_annotation));
 }
 
 // A pool with no Machines of its own lists only its instances, and its cloud picks the one that goes.
@@ -91,10 +91,11 @@ void add_pool_instances(const Scalable& pool, Group& group) {
   if (uncovered.empty()) return;
   // The list of instances outlasts a pool's last Machine for a moment, and must not pass for machines that stay.
   if (!group.machines.empty() || is_of_obedient_kind(pool)) {
-    group.cannot_shrink = "some of the MachinePool's instances have no Machine yet";
+    group.cannot_shrink = Impediment("some of the MachinePool's instances have no Machine yet");
     return;
   }
-  group.cannot_shrink = "its infrastructure provider makes no MachinePool Machines, so no one instance can be chosen";
+  group.cannot_shrink =
+      Impediment("its infrastructure provider makes no MachinePool Machines, so no one instance can be chosen");
   // The pool says how many have joined, not which.
   const bool joined = pool.node_count >= uncovered.size();
   for (const std::string& key : uncovered) {
@@ -162,8 +163,8 @@ void read_configuration(const Family& family, const Options& options, Descriptio
     group.declared = read_declared(object, family.infrastructure.get(), options, description.notices);
     if (!object.replicas && group.alive() > 0) throw InputError("spec.replicas is missing; set it to the size wanted");
   } catch (const InputError& error) {
-    group.problem = error.what();
-    description.notices.push_back("the group is left alone: " + group.problem);
+    group.problem = Impediment(error.what());
+    description.notices.push_back("the group is left alone: " + group.problem.why());
   }
 }
 
@@ -196,8 +197,8 @@ Description describe(const Family& family, const Options& options) {
   add_pool_instances(object, group);
   if (!std::ranges::is_sorted(group.machines, {}, &Machine::id)) std::ranges::sort(group.machines, {}, &Machine::id);
 
-  group.rolling = why_rolling(object, holders);
-  group.paused = why_paused(object, holders, options.api_group);
+  group.rolling = Impediment(why_rolling(object, holders));
+  group.paused = Impediment(why_paused(object, holders, options.api_group));
   group.revert_hint = revert_hint_for(object);
   read_configuration(family, options, description);
   return description;

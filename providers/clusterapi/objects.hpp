@@ -78,8 +78,8 @@ struct MachineObject {
   // Its MachineSet or MachinePool.
   std::optional<Ref> owner;
   Labels labels;
-  // Why its group must not shrink, as in "Machine NAME ...", or empty.
-  std::string obstacle;
+  // It keeps its group from scaling down. The text follows "Machine NAME".
+  Impediment obstacle;
   // As `scheme_of` gives it.
   std::string provider_id_scheme;
   Machine machine;

@@ -190,7 +190,7 @@ void Publisher::publish_group(const Family& family, bool repeat) {
   const Ref& ref = family.group->ref;
   Description description = describe(family, options_);
   if (const auto closed = closed_.find(ref.name.space); closed != closed_.end())
-    description.group.paused = "its namespace cannot be read: " + closed->second;
+    description.group.paused = Impediment("its namespace cannot be read: " + closed->second);
   Published& published = published_[ref];
   published.uid = family.group->uid;
   for (const std::string& text : description.notices) {

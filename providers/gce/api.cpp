@@ -267,13 +267,13 @@ class GceApi final : public cloud::Api {
       group.max_size = rule->max;
     }
     if (differ(own, from.cluster)) {
-      group.problem =
-          fmt::format("it belongs to cluster {}, not {}; take it out of --nodes", from.cluster.text(), own.text());
+      group.problem = Impediment(
+          fmt::format("it belongs to cluster {}, not {}; take it out of --nodes", from.cluster.text(), own.text()));
     } else if (const std::string rival = rival_of(from.cluster); !rival.empty() && !named_.contains(name)) {
-      group.problem = fmt::format(
-          "discovery matches groups of cluster {} and of {}; add clusterName and "
-          "clusterLocation to --node-group-auto-discovery",
-          from.cluster.text(), rival);
+      group.problem =
+          Impediment(fmt::format("discovery matches groups of cluster {} and of {}; add clusterName and "
+                                 "clusterLocation to --node-group-auto-discovery",
+                                 from.cluster.text(), rival));
     }
     if (description.matches || named_.contains(name)) return;
     const std::lock_guard lock(mutex_);
@@ -297,8 +297,8 @@ class GceApi final : public cloud::Api {
 
   void add_gke_upgrade(const Manager& manager, const InstanceTemplate& from, bool for_command, Group& group,
                        const cloud::Caller& caller) {
-    if (!manager.proactive && upgrade_detector_.under_way(group, uptime()) && group.rolling.empty()) {
-      group.rolling = "GKE is upgrading its instances to a new template";
+    if (!manager.proactive && upgrade_detector_.under_way(group, uptime()) && !group.rolling) {
+      group.rolling = Impediment("GKE is upgrading its instances to a new template");
     }
     const auto alike = [&] { return namesakes(manager, *recent_managers(manager.name.zone, caller)); };
     const std::optional<BlueGreenUpgrade> told = for_command

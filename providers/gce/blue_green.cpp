@@ -65,13 +65,13 @@ BlueGreenUpgrade BlueGreenUpgrade::infer(const Manager& manager, const std::vect
 
 void BlueGreenUpgrade::apply(const GroupName& name, Group& group) const {
   if (why.empty()) return;
-  group.rolling = why;
+  group.rolling = Impediment(why);
   // A project has both an id and a number, and a node pool lies in one project.
   const auto is_this = [&](const GroupName& other) {
     return other.name == name.name && other.zone.name == name.zone.name;
   };
   if (std::ranges::none_of(outgoing, is_this)) return;
-  group.cannot_grow = "it is on the outgoing side of a blue-green upgrade";
+  group.cannot_grow = Impediment("it is on the outgoing side of a blue-green upgrade");
   for (Machine& machine : group.machines) machine.outdated = true;
 }
 

@@ -165,7 +165,7 @@ cloud::Description describe_instances(const Manager& manager, const InstanceTemp
   group.id = manager.name.id();
   group.target = manager.target;
   group.provider_id_scheme = "gce://";
-  group.rolling = why_updating(manager, instances);
+  group.rolling = Impediment(why_updating(manager, instances));
   if (manager.has_autoscaler) group.revert_hint = "Compute Engine's own autoscaler is attached to it; turn that off";
   for (const Instance& instance : instances) {
     if (manager.has_standby && is_on_standby(instance)) continue;
@@ -178,8 +178,8 @@ cloud::Description describe_instances(const Manager& manager, const InstanceTemp
                               .node_key = manager.name.zone.name + "/" + instance.name,
                               .joined = instance.action == "RECREATING" || (may_be_foreign && !is_new(instance)),
                               .deleting = is_going(instance),
-                              .outdated = old || (!group.rolling.empty() && is_disrupted(instance)),
-                              .failure = failing ? instance.errors.text : "",
+                              .outdated = old || (group.rolling && is_disrupted(instance)),
+                              .failure = failing ? Impediment(instance.errors.text) : Impediment(),
                               .upkeep = upkeep});
     if (failing && instance.errors.shortage) description.shortage = {.message = instance.errors.text};
   }

@@ -133,7 +133,7 @@ void Decoder::decode_with(std::string_view json, Decoded& decoded, const Read& r
   decoded.name = name_in(metadata);
   if constexpr (std::is_same_v<decltype(object), Node>) {
     object.name.value = decoded.name.name;
-    if (!fault.empty()) object.doubt = fault;
+    if (!fault.empty()) object.doubt = Impediment(fault);
   } else {
     refuse_fault(fault);
     object.id = decoded.name;

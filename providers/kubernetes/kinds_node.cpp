@@ -27,7 +27,8 @@ void read_node_annotation(std::string_view key, JsonValue value, Node& node, Met
   } else if (key == removal_annotation) {
     node.marks.intent = parse_removal_mark(value.text());
     if (node.marks.intent) return;
-    node.doubt = fmt::format("its annotation {} is malformed or from a newer release; upgrade, or remove it", key);
+    node.doubt =
+        Impediment(fmt::format("its annotation {} is malformed or from a newer release; upgrade, or remove it", key));
   }
 }
 

@@ -261,7 +261,7 @@ void PodDraft::finish_shape(bool from_template) {
   // In the order of their names.
   if (restarts_all_) shape_.required_features.emplace_back("RestartAllContainersOnContainerExits");
   if (host_network_ && !host_users_) shape_.required_features.emplace_back("UserNamespacesHostNetworkSupport");
-  if (has_dra_claims_ || requests_device_class(shape_.requests)) shape_.doubt = dra_doubt;
+  if (has_dra_claims_ || requests_device_class(shape_.requests)) shape_.doubt = Impediment(std::string(dra_doubt));
 }
 
 Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
@@ -272,7 +272,7 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
   shape_.owner = {owner_kind(owner), std::string(shape_.mirror ? std::string_view() : owner.name)};
   shape_.daemon = shape_.daemon || owner.kind == "DaemonSet";
   if (names_node() && (shape_.daemon || shape_.mirror)) drop_node_pin(shape_);
-  if (!fault.empty()) shape_.doubt = fault;
+  if (!fault.empty()) shape_.doubt = Impediment(fault);
   return {.name = std::string(metadata_.name),
           .uid = Uid(std::string(metadata_.uid)),
           .shape = shapes.intern(shape_),

@@ -166,17 +166,17 @@ void SourceView::note_invalid_priorities(const ObjectName& name, const std::stri
 }
 
 void SourceView::note_doubt(const Observed& observed) {
-  if (const auto* node = std::get_if<Shared<Node>>(&observed.object); node != nullptr && !(*node)->doubt.empty()) {
-    notify_once(digest_of((*node)->uid, observed.name, (*node)->doubt),
+  if (const auto* node = std::get_if<Shared<Node>>(&observed.object); node != nullptr && (*node)->doubt) {
+    notify_once(digest_of((*node)->uid, observed.name, (*node)->doubt.why()),
                 {.object = observed.name,
                  .text = fmt::format("Node {} is not fully understood, so it will not be removed: {}",
-                                     observed.name.text(), (*node)->doubt)});
+                                     observed.name.text(), (*node)->doubt.why())});
   }
   const auto* pod = std::get_if<Shared<Pod>>(&observed.object);
-  if (pod == nullptr || (*pod)->shape->doubt.empty()) return;
+  if (pod == nullptr || !(*pod)->shape->doubt) return;
   const PodShape& shape = *(*pod)->shape;
   const std::string name = observed.name.text();
-  if (shape.doubt == dra_doubt) {
+  if (shape.doubt.why() == dra_doubt) {
     notify_once(digest_of(dra_doubt),
                 {.object = observed.name,
                  .text = fmt::format("pods such as {} have DRA claims, which nodetide cannot model; "
@@ -184,9 +184,10 @@ void SourceView::note_doubt(const Observed& observed) {
                                      name)});
     return;
   }
-  notify_once(notice_subject(observed, shape.doubt),
-              {.object = observed.name,
-               .text = fmt::format("Pod {} is not fully understood, so it will not be moved: {}", name, shape.doubt)});
+  notify_once(
+      notice_subject(observed, shape.doubt.why()),
+      {.object = observed.name,
+       .text = fmt::format("Pod {} is not fully understood, so it will not be moved: {}", name, shape.doubt.why())});
 }
 
 void SourceView::note_warning(const Observed& observed, const std::string& warning) {

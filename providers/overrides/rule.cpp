@@ -45,11 +45,11 @@ void override_options(const GroupOptions& given, GroupOptions& options) {
 }
 
 void pause_group(Pause pause, const ObjectName& config_map, Group& group) {
-  const auto hold = [&](std::string& reason, std::string_view what) {
-    if (reason.empty()) reason = fmt::format("its {} is paused by ConfigMap {}", what, config_map.text());
+  const auto suspend = [&](Impediment& state, std::string_view what) {
+    if (!state) state = Impediment(fmt::format("its {} is paused by ConfigMap {}", what, config_map.text()));
   };
-  if (pause == Pause::Growing || pause == Pause::Both) hold(group.cannot_grow, "growth");
-  if (pause == Pause::Shrinking || pause == Pause::Both) hold(group.cannot_shrink, "shrinking");
+  if (pause == Pause::Growing || pause == Pause::Both) suspend(group.cannot_grow, "growth");
+  if (pause == Pause::Shrinking || pause == Pause::Both) suspend(group.cannot_shrink, "shrinking");
 }
 
 }  // namespace
@@ -88,8 +88,8 @@ std::string bounds_conflict(const Rules& rules, const Group& group) {
 
 Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map) {
   const std::string conflict = bounds_conflict(rules, group);
-  if (!conflict.empty() && group.problem.empty()) {
-    group.problem = fmt::format("ConfigMap {}, {}", config_map.text(), conflict);
+  if (!conflict.empty() && !group.problem) {
+    group.problem = Impediment(fmt::format("ConfigMap {}, {}", config_map.text(), conflict));
   }
   Pause pause = Pause::None;
   for (const Rule& rule : rules) {
@@ -114,9 +114,9 @@ std::string describe_change(const Group& before, const Group& after) {
   if (before.min_size != after.min_size) parts.push_back(fmt::format("min {} to {}", before.min_size, after.min_size));
   if (before.max_size != after.max_size) parts.push_back(fmt::format("max {} to {}", before.max_size, after.max_size));
   if (before.cannot_grow != after.cannot_grow)
-    parts.emplace_back(after.cannot_grow.empty() ? "growth resumed" : "growth paused");
+    parts.emplace_back(after.cannot_grow ? "growth paused" : "growth resumed");
   if (before.cannot_shrink != after.cannot_shrink)
-    parts.emplace_back(after.cannot_shrink.empty() ? "shrinking resumed" : "shrinking paused");
+    parts.emplace_back(after.cannot_shrink ? "shrinking paused" : "shrinking resumed");
   if (before.declared != after.declared) parts.emplace_back("node template changed");
   if (before.options != after.options) parts.emplace_back("options changed");
   if (before.prices != after.prices) parts.emplace_back("prices changed");

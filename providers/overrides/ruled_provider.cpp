@@ -38,8 +38,8 @@ std::optional<GroupReading> RuledProvider::read_group(const GroupId& id, Freshne
   const InForce force = in_force();
   reading->group = ruled(std::move(reading->group), force);
   if (!force.current) {
-    const std::string doubt = fmt::format("the view of ConfigMap {} is not current", config_map_.text());
-    reading->group.cannot_grow = reading->group.cannot_shrink = doubt;
+    const Impediment stale(fmt::format("the view of ConfigMap {} is not current", config_map_.text()));
+    reading->group.cannot_grow = reading->group.cannot_shrink = stale;
   }
   return reading;
 }
@@ -122,9 +122,9 @@ RuledProvider::InForce RuledProvider::in_force() const {
 
 Group RuledProvider::ruled(Group group, const InForce& force) const {
   if (force.rules) return apply_rules(*force.rules, std::move(group), config_map_);
-  if (group.cannot_shrink.empty()) {
-    group.cannot_shrink =
-        fmt::format("ConfigMap {} is invalid and may hold a pause or a minimum; fix or delete it", config_map_.text());
+  if (!group.cannot_shrink) {
+    group.cannot_shrink = Impediment(
+        fmt::format("ConfigMap {} is invalid and may hold a pause or a minimum; fix or delete it", config_map_.text()));
   }
   return group;
 }
@@ -174,7 +174,7 @@ void RuledProvider::publish_group(const ObjectName& name, Entry& entry) {
   if (group == entry.published) return;
   const Shared<Group> before = std::exchange(entry.published, group);
   if (group->problem != entry.given->problem && (!before || before->problem != group->problem)) {
-    sink_->publish(invalid(fmt::format("group {} is left alone: {}", group->id.value, group->problem)));
+    sink_->publish(invalid(fmt::format("group {} is left alone: {}", group->id.value, group->problem.why())));
   }
   sink_->publish(Observed{Source::Groups, name, group});
 }

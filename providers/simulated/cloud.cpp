@@ -123,7 +123,7 @@ void Cloud::adopt(GroupSpec spec, const Group& group) {
     if (has_node) owners_[machine.node] = pool.spec.id;
     if (machine.deleting) {
       destroy(pool, instance);
-    } else if (!has_node && !machine.joined && machine.failure.empty()) {
+    } else if (!has_node && !machine.joined && !machine.failure) {
       boot(pool, instance);
     }
   }
@@ -207,8 +207,8 @@ GroupReading Cloud::read(const GroupId& id) const {
               .generation = pool.generation,
               .declared = declared_by(spec),
               .options = spec.options,
-              .paused = spec.paused ? "it is annotated as paused" : "",
-              .problem = spec.problem,
+              .paused = spec.paused ? Impediment("it is annotated as paused") : Impediment(),
+              .problem = Impediment(spec.problem),
               .revert_hint = spec.pinned ? "something else pins its replicas" : "",
               .deleting_fills_target = pool.deleting_fills_target(),
               .rebalanced_zones = spec.rebalanced_zones,
@@ -217,12 +217,12 @@ GroupReading Cloud::read(const GroupId& id) const {
   group.machines.reserve(pool.instances.size());
   for (const auto& [machine, instance] : pool.instances) {
     group.machines.push_back(instance.machine);
-    if (instance.machine.outdated) group.rolling = "its machines are being replaced";
+    if (instance.machine.outdated) group.rolling = Impediment("its machines are being replaced");
   }
   if (spec.amend) spec.amend(group);
   const bool lacking = pool.filled() < group.target;
   if (lacking && pool.sold_out && virtual_clock_.now() >= *pool.sold_out + shortage_delay)
-    group.shortage = "there is no stock";
+    group.shortage = Impediment("there is no stock");
   return {std::move(group), spec.discovered, std::to_string(pool.revision), spec.deletes_directly,
           spec.deletes_directly && lacking && makes_machines(spec)};
 }
@@ -329,7 +329,7 @@ void Cloud::boot(Pool& pool, Instance& instance) {
   if (pool.spec.vary) pool.spec.vary(spec);
   if (spec.boot == Boot::Fails) {
     later(spec.boot_time, pool, instance, [this](Instance& failed) {
-      failed.machine.failure = "the cloud is out of capacity";
+      failed.machine.failure = Impediment("the cloud is out of capacity");
       history_.remark("machine " + failed.machine.id.value + " fails");
     });
     return;

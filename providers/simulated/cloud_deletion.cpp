@@ -40,7 +40,8 @@ void Cloud::watch_health(Pool& pool, Instance& instance) {
   later(*pool.spec.health_check, pool, instance, [this, &pool, since = virtual_clock_.now()](Instance& sick) {
     if (sick.unhealthy_since != since || pool.spec.paused) return;
     history_.remark("machine " + sick.machine.id.value + " fails its health check");
-    if (!sick.machine.joined && !pool.spec.deletes_directly) sick.machine.failure = "it failed its health check";
+    if (!sick.machine.joined && !pool.spec.deletes_directly)
+      sick.machine.failure = Impediment("it failed its health check");
     // The verdict shows first, but the deletion follows sooner than anybody can act on it.
     later(1ms, pool, sick, [this, &pool](Instance& condemned) { destroy(pool, condemned); });
   });

@@ -115,7 +115,7 @@ TEST_F(RealProvider, EveryNamedNamespaceIsListedAndAMalformedGroupHarmsNoOther) 
   ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + space_, "clusterapi:namespace=" + second}}));
   ASSERT_TRUE(eventually([&] { return view_.now().groups.size() == 2; }));
   GroupView::State state = view_.now();
-  EXPECT_NE(state.groups.at(id("broken")).problem, "");
+  EXPECT_NE(state.groups.at(id("broken")).problem.why(), "");
   EXPECT_EQ(state.groups.at("MachineDeployment/" + second + "/pool").declared.resources.millicores, 4000);
   // Only the broken one: the other was never shown before its template was known.
   EXPECT_EQ(state.without_capacity, 1);

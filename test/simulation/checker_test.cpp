@@ -467,8 +467,9 @@ TEST_F(CheckerCatches, Invariant9WithAStaleView) {
 
 TEST_F(CheckerCatches, Invariant9WithAPodThatCannotBeModelled) {
   forge = [](Happening& happening) {
-    forge_objects<Pod>(
-        happening, [](Pod& pod) { pod.shape = a_shape("small").with([](PodShape& shape) { shape.doubt = "DRA"; }); });
+    forge_objects<Pod>(happening, [](Pod& pod) {
+      pod.shape = a_shape("small").with([](PodShape& shape) { shape.doubt = Impediment("DRA"); });
+    });
   };
   drain();
   EXPECT_TRUE(caught(9, "cannot be modelled"));

@@ -24,7 +24,7 @@ TEST(Shrinking, EachKindOfPodThatMustStayKeepsItsNode) {
       {"on completion", [](PodShape& p) { p.safe_to_evict = SafeToEvict::OnCompletion; }, true},
       {"local storage", [](PodShape& p) { p.local_volume = "scratch"; }, true},
       {"released storage", [](PodShape& p) { p.local_volume = "scratch", p.safe_to_evict = SafeToEvict::Yes; }, false},
-      {"not understood", [](PodShape& p) { p.doubt = "it has DRA claims"; }, true},
+      {"not understood", [](PodShape& p) { p.doubt = Impediment("it has DRA claims"); }, true},
       {"fits nowhere else", [](PodShape& p) { p.node_selector["group"] = "pool"; }, true},
       {"expendable", [](PodShape& p) { p.node_selector["group"] = "pool", p.priority = -100; }, false}};
   for (const auto& [name, change, kept] : cases) {

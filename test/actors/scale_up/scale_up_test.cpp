@@ -105,7 +105,8 @@ TEST(Growing, WaitsOutTheNewPodDelay) {
 TEST(Growing, BuysNothingForAPodThatItCannotModel) {
   Scenario s;
   s.add_group("pool");
-  s.deploy("train", 1, a_shape("train").cpu(1).with([](PodShape& shape) { shape.doubt = "it has DRA claims"; }));
+  s.deploy("train", 1,
+           a_shape("train").cpu(1).with([](PodShape& shape) { shape.doubt = Impediment("it has DRA claims"); }));
   s.run_for(5min);
   EXPECT_EQ(s.size("pool"), 0);
   EXPECT_EQ(s.last_cause(Act::RefuseGrowth), Cause::NotUnderstood);

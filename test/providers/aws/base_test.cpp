@@ -49,11 +49,11 @@ TEST(Tracker, MachinesThatVanishAreKeptUntilThereIsASignThatTheyWent) {
     for (const Duration blank : {1s, 2s}) {
       const Group doubted = take_at(tracker, blank, blank == 1s ? reading_of(2, "a") : failing);
       EXPECT_EQ(doubted.alive(), 2);
-      EXPECT_NE(doubted.cannot_shrink, "");
+      EXPECT_NE(doubted.cannot_shrink.why(), "");
     }
     const Group believed = take_at(tracker, when, sign);
     EXPECT_EQ(believed.find(MachineId("b")), nullptr);
-    EXPECT_EQ(believed.cannot_shrink, "");
+    EXPECT_EQ(believed.cannot_shrink.why(), "");
   }
 }
 
@@ -72,7 +72,7 @@ TEST(Tracker, AFailureCountsAgainstOneAttemptOnTheCloudsClock) {
   const auto shortage_at = [&](Duration when, Duration failed) {
     Description reading = reading_of(2, "");
     reading.shortage = {"no stock", start + failed - 1h};
-    return take_at(tracker, when, reading, -1h).shortage;
+    return take_at(tracker, when, reading, -1h).shortage.why();
   };
   EXPECT_EQ(shortage_at(10s, 5s), "");
   EXPECT_EQ(shortage_at(20200ms, 20100ms), "no stock");

@@ -192,7 +192,7 @@ TEST_F(Aws, TheNodeGroupWinsOverTagsAndBadOnesAreReported) {
   EXPECT_EQ(std::pair(group.declared.resources.get("example.com/dongle"), group.declared.resources.pods),
             std::pair(2L, 17L));
   EXPECT_EQ(group.options.unneeded_time, 90s);
-  EXPECT_THAT(group.rolling, HasSubstr("EKS"));
+  EXPECT_THAT(group.rolling.why(), HasSubstr("EKS"));
   EXPECT_THAT(view_.now().notices, ElementsAre(HasSubstr("taint/broken")));
   EXPECT_EQ(aws_.calls("DescribeNodegroup").at(0).target, "/clusters/east/node-groups/a%2Fb");
 }
@@ -206,7 +206,7 @@ TEST_F(Aws, CountsOnlyTheInstancesThatFillItsCapacity) {
                                                    {.id = MachineId("i-b"), .node_key = "i-b", .deleting = true}}));
   aws_.edit("pool",
             [](FakeGroup& group) { group.launches = mixed(element("member", element("WeightedCapacity", "2"))); });
-  EXPECT_THAT(read().problem, HasSubstr("does not count instances"));
+  EXPECT_THAT(read().problem.why(), HasSubstr("does not count instances"));
 }
 
 TEST_F(Aws, NamesItsProviderIdSchemeAndTheZonesThatItRebalances) {
@@ -241,7 +241,7 @@ TEST_F(Aws, AtItsMinimumSizeAnInstanceIsReplacedAndNotTakenToHaveVanished) {
   remove("i-0001");
   aws_.edit("pool", [](FakeGroup& group) { group.instances.erase("i-0001"); });
   const Group after = read();
-  EXPECT_EQ(std::tuple(after.target, after.alive(), after.cannot_shrink), std::tuple(2, 1, ""));
+  EXPECT_EQ(std::tuple(after.target, after.alive(), after.cannot_shrink.why()), std::tuple(2, 1, ""));
 }
 
 TEST_F(Aws, BelowAMinimumThatIsOnlyOursTheCapacityFalls) {
@@ -269,11 +269,11 @@ TEST_F(Aws, AStoppedInstanceThatAwsMayNotReplaceIsParked) {
     EXPECT_THAT(with_upkeep(Upkeep::Repairing), IsEmpty()) << process;
   }
   answer("DescribeInstances", {.status = 503});
-  EXPECT_THAT(read().cannot_shrink, HasSubstr("stopped"));
+  EXPECT_THAT(read().cannot_shrink.why(), HasSubstr("stopped"));
   // Without EC2's word, any unhealthy instance may be a stopped one.
   answer("DescribeInstances", aws_error(403, "UnauthorizedOperation"));
   EXPECT_THAT(with_upkeep(Upkeep::Parked), ElementsAre("i-c"));
-  EXPECT_EQ(read().cannot_shrink, "");
+  EXPECT_EQ(read().cannot_shrink.why(), "");
 }
 
 std::string template_version(const std::string& version, const std::string& name = "m9.xlarge") {
@@ -305,14 +305,14 @@ TEST_F(Aws, AnInstanceRefreshThatMayNotBeReadShowsInWhatInstancesWereLaunchedFro
       // The last was attached by hand.
       group.instances = {{"i-a", {.origin = one.old_origin}}, {"i-b", {.origin = one.new_origin}}, {"i-c", {}}};
     });
-    EXPECT_EQ(read().rolling, "");
+    EXPECT_EQ(read().rolling.why(), "");
     EXPECT_THAT(ids_where(&Machine::outdated), IsEmpty());
     answer("DescribeInstanceRefreshes", aws_error(403, "AccessDenied"));
-    EXPECT_THAT(read().rolling, HasSubstr("autoscaling:DescribeInstanceRefreshes"));
+    EXPECT_THAT(read().rolling.why(), HasSubstr("autoscaling:DescribeInstanceRefreshes"));
     EXPECT_THAT(ids_where(&Machine::outdated), ElementsAre("i-a"));
     provider_.reset();
     aws_.edit("pool", [](FakeGroup& group) { group.instances.erase("i-a"); });
-    EXPECT_EQ(read().rolling, "");
+    EXPECT_EQ(read().rolling.why(), "");
   }
 }
 
@@ -322,16 +322,16 @@ TEST_F(Aws, ANewLaunchTemplateVersionAloneIsNoRollout) {
     group.launches = template_version("2");
     group.instances = {{"i-a", {.origin = template_version("1")}}};
   });
-  EXPECT_EQ(read().rolling, "");
+  EXPECT_EQ(read().rolling.why(), "");
   aws_.edit("pool", [](FakeGroup& group) { group.instances["i-b"] = {"Pending", "", template_version("2")}; });
-  EXPECT_NE(read().rolling, "");
+  EXPECT_NE(read().rolling.why(), "");
 }
 
 TEST_F(Aws, ALaunchOutOfAWarmPoolCountsAndOneIntoItDoesNot) {
   aws_.edit("pool", [](FakeGroup& group) { group = {.sold_out = true, .warm_pool = true}; });
   read();
   EXPECT_EQ(resize(0, 1), Cause::None);
-  EXPECT_EQ(read().shortage, "there is no capacity");
+  EXPECT_EQ(read().shortage.why(), "there is no capacity");
   EXPECT_EQ(resize(1, 0), Cause::None);
   aws_.edit("pool", [&](FakeGroup& group) {
     group.desired = 1;
@@ -394,13 +394,13 @@ TEST_F(Aws, OnlyAFailureOfThisAttemptIsAShortage) {
   aws_.edit("pool", [&](FakeGroup& group) {
     group = {.desired = 1, .activities = activity("Failed", clock_.now() - 1min), .sold_out = true};
   });
-  EXPECT_EQ(read().shortage, "");
+  EXPECT_EQ(read().shortage.why(), "");
   aws_.edit("pool", [&](FakeGroup& group) {
     group.activities += activity("Failed", clock_.now(), "Terminating EC2 instance: i-1");
   });
-  EXPECT_EQ(read().shortage, "");
+  EXPECT_EQ(read().shortage.why(), "");
   EXPECT_EQ(resize(1, 2), Cause::None);
-  EXPECT_EQ(read().shortage, "there is no capacity");
+  EXPECT_EQ(read().shortage.why(), "there is no capacity");
 }
 
 TEST_F(Aws, APlaceIsNotCancelledWhileItsInstanceIsBeingLaunched) {
@@ -433,14 +433,14 @@ TEST_F(Aws, ADeniedOrUnsupportedCheckWarnsOnceAndAFailingOneIsDoubt) {
     provider_.reset();
     answer(action, refusal);
     testing::internal::CaptureStderr();
-    EXPECT_EQ(read().cannot_shrink + read("other").cannot_shrink, "");
+    EXPECT_EQ(read().cannot_shrink.why() + read("other").cannot_shrink.why(), "");
     EXPECT_EQ(split_list(testing::internal::GetCapturedStderr(), '\n').size(), 1U);
   }
   provider_.reset();
   answer(action, {});
-  EXPECT_EQ(read().cannot_shrink, "");
+  EXPECT_EQ(read().cannot_shrink.why(), "");
   answer(action, {.status = 500});
-  EXPECT_THAT(read().cannot_shrink, HasSubstr("whether it is being rolled"));
+  EXPECT_THAT(read().cannot_shrink.why(), HasSubstr("whether it is being rolled"));
 }
 
 TEST_F(Aws, ATemplateThatCannotBeReadCostsOnlyItsOwnGroupItsShape) {

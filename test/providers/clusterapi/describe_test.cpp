@@ -97,7 +97,7 @@ TEST_F(Describe, AHealthyDeployment) {
   EXPECT_EQ(Ref::parse(web.id), ref());
   EXPECT_EQ(web.cluster, "team/prod");
   EXPECT_EQ(std::tuple(web.min_size, web.max_size, web.target, web.generation), std::tuple(0, 5, 1, 7));
-  EXPECT_EQ(web.rolling + web.paused + web.cannot_shrink + web.problem, "");
+  EXPECT_EQ(web.rolling.why() + web.paused.why() + web.cannot_shrink.why() + web.problem.why(), "");
   const std::vector<Machine> expected = {{.id = MachineId("team/web-a"),
                                           .node_key = "i-1",
                                           .node = NodeName("node-a"),
@@ -139,16 +139,16 @@ TEST_F(Describe, AMalformedAnnotationIsAProblemThatNamesIt) {
     annotations_ = healthy;
     annotate({{key, value}});
     EXPECT_TRUE(managed());
-    EXPECT_TRUE(mentions(result().problem, value == "6" ? max_key : key));
+    EXPECT_TRUE(mentions(result().problem.why(), value == "6" ? max_key : key));
     EXPECT_EQ(description().notices.size(), 1U);
   }
 }
 
 TEST_F(Describe, AFieldOfTheWrongTypeIsDoubted) {
   machine("web-a", R"({"status": {"nodeRef": "node-a"}})");
-  EXPECT_TRUE(mentions(result().cannot_shrink, "status.nodeRef"));
+  EXPECT_TRUE(mentions(result().cannot_shrink.why(), "status.nodeRef"));
   group(R"({"spec": {"replicas": "three"}})");
-  EXPECT_TRUE(mentions(result().problem, "spec.replicas"));
+  EXPECT_TRUE(mentions(result().problem.why(), "spec.replicas"));
   EXPECT_THROW(decode_machine("{}", options_.api_group), InputError);
 }
 
@@ -285,7 +285,7 @@ TEST_F(Describe, OptionsOverrideAndBadOnesAreOnlyReported) {
             {option("ignoredaemonsetsutilization"), "True"},
             {option("scaledownunneedtime"), "1m"}});
   EXPECT_TRUE((result().options == GroupOptions{0.25, {}, 2min, {}, 1h, 3min, 0s, 4s, 5s, true}));
-  EXPECT_EQ(result().problem, "");
+  EXPECT_EQ(result().problem.why(), "");
   EXPECT_EQ(description().notices.size(), 3U);
 }
 
@@ -300,7 +300,7 @@ TEST_F(Describe, FailuresShowInBothVersions) {
       {R"("conditions": [{"type": "InfrastructureReady", "status": "False", "reason": "NotReady"}])", ""}};
   for (const auto& [status, failure] : cases) {
     machine("web-a", R"({"status": {)" + status + "}}");
-    EXPECT_EQ(result().machines.at(0).failure, failure) << status;
+    EXPECT_EQ(result().machines.at(0).failure.why(), failure) << status;
   }
   machine("web-a", R"({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"},
                        "status": {"conditions": [{"type": "NodeReady", "status": "False", "reason": "NodeDeleted"}]}})");
@@ -317,26 +317,26 @@ TEST_F(Describe, AnyOtherMarkIsForeign) {
 TEST_F(Describe, ARolloutLastsUntilTheOldSetIsEmpty) {
   machine("old", "{}");
   set("web-2", 2, R"({"spec": {"replicas": 0}})");
-  EXPECT_TRUE(mentions(result().rolling, "web-1"));
+  EXPECT_TRUE(mentions(result().rolling.why(), "web-1"));
   machine("new", "{}", "web-2");
   set("web-1", 1, R"({"spec": {"replicas": 0}})");
-  EXPECT_TRUE(mentions(result().rolling, "web-1"));
+  EXPECT_TRUE(mentions(result().rolling.why(), "web-1"));
   EXPECT_FALSE(result().machines.at(0).outdated);
   EXPECT_TRUE(result().machines.at(1).outdated);
   inventory_.erase({Kind::Machine, {"team", "old"}});
-  EXPECT_EQ(result().rolling, "");
+  EXPECT_EQ(result().rolling.why(), "");
 }
 
 TEST_F(Describe, TwoSetsOfOneRevisionAreARolloutToo) {
   set("web-2", 1, "{}");
-  EXPECT_TRUE(mentions(result().rolling, "2 MachineSets"));
+  EXPECT_TRUE(mentions(result().rolling.why(), "2 MachineSets"));
 }
 
 TEST_F(Describe, AnEditThatTheControllerHasNotSeenStartsTheRollout) {
   group(R"({"spec": {"replicas": 2}, "status": {"observedGeneration": 6}})");
-  EXPECT_EQ(result().rolling, "");
+  EXPECT_EQ(result().rolling.why(), "");
   group(R"({"spec": {"template": {"spec": {"version": "v1.35.0"}}}, "status": {"observedGeneration": 6}})");
-  EXPECT_NE(result().rolling, "");
+  EXPECT_NE(result().rolling.why(), "");
 }
 
 TEST_F(Describe, EveryKindOfPause) {
@@ -346,15 +346,15 @@ TEST_F(Describe, EveryKindOfPause) {
            R"({"status": {"v1beta2": {"conditions": [{"type": "Paused", "status": "True"}]}}})",
            R"({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})"}) {
     group(patch);
-    EXPECT_NE(result().paused, "") << patch;
+    EXPECT_NE(result().paused.why(), "") << patch;
   }
   // This field stops rollouts only.
   group(R"({"spec": {"paused": true}, "status": {"conditions": [{"type": "Paused", "status": "False"}]}})");
-  EXPECT_EQ(result().paused, "");
+  EXPECT_EQ(result().paused.why(), "");
   machine("web-a", annotated);
-  EXPECT_TRUE(mentions(result().cannot_shrink, "team/web-a is paused"));
+  EXPECT_TRUE(mentions(result().cannot_shrink.why(), "team/web-a is paused"));
   set("web-1", 1, annotated);
-  EXPECT_TRUE(mentions(result().paused, "MachineSet web-1"));
+  EXPECT_TRUE(mentions(result().paused.why(), "MachineSet web-1"));
 }
 
 TEST_F(Describe, TheRevertHintKnowsClusterClass) {
@@ -369,23 +369,23 @@ TEST_F(Describe, AMachineSetOwnsItsMachinesDirectly) {
   machine("web-a", "{}", "web");
   EXPECT_TRUE(managed());
   EXPECT_EQ(result().machines.size(), 1U);
-  EXPECT_EQ(result().rolling, "");
+  EXPECT_EQ(result().rolling.why(), "");
 }
 
 TEST_F(Describe, APoolShrinksOnlyWithAMachineForEachInstance) {
   kind_ = Kind::MachinePool;
   annotations_["nodetide.io/obeys-delete-machine"] = "true";
   group(R"({"spec": {"providerIDList": ["x:///i-2", "x:///i-1"], "failureDomains": ["a"]}})");
-  EXPECT_TRUE(mentions(result().cannot_shrink, "no MachinePool Machines"));
+  EXPECT_TRUE(mentions(result().cannot_shrink.why(), "no MachinePool Machines"));
   EXPECT_EQ(result().machines.at(0).node_key, "i-1");
   EXPECT_EQ(result().declared.default_labels["topology.kubernetes.io/zone"], "a");
   machine("web-a", R"({"spec": {"providerID": "x:///i-1"}})", "web");
-  EXPECT_NE(result().cannot_shrink, "");
+  EXPECT_NE(result().cannot_shrink.why(), "");
   machine("web-b", R"({"spec": {"providerID": "x:///i-2"}})", "web");
-  EXPECT_EQ(result().cannot_shrink, "");
+  EXPECT_EQ(result().cannot_shrink.why(), "");
   EXPECT_EQ(result().machines.size(), 2U);
   annotate({{"cluster.x-k8s.io/replicas-managed-by", "external-autoscaler"}});
-  EXPECT_TRUE(mentions(result().paused, "replicas-managed-by"));
+  EXPECT_TRUE(mentions(result().paused.why(), "replicas-managed-by"));
 }
 
 TEST_F(Describe, AnInstanceThatOutlastsAPoolsLastMachineIsNoMachine) {
@@ -399,7 +399,7 @@ TEST_F(Describe, APoolShrinksOnlyIfItsProviderObeysTheMark) {
   kind_ = Kind::MachinePool;
   const auto obstacle_with = [&](const std::string& kind) {
     group(R"({"spec": {"template": {"spec": {"infrastructureRef": {"kind": ")" + kind + "\"}}}}}");
-    return result().cannot_shrink;
+    return result().cannot_shrink.why();
   };
   EXPECT_EQ(obstacle_with("AWSMachinePool"), "") << "a pool with no machine can lose no node";
   machine("web-a", "{}", "web");
@@ -429,7 +429,7 @@ TEST_F(Describe, AMachineIsRepairingWhileAControllerIsAtWorkOnIt) {
       R"({"type": "ExternallyRemediated", "status": "False", "reason": "WaitingForRemediation"},)";
   const std::string lost = R"({"type": "HealthCheckSucceeded", "status": "False", "reason": "NodeDeleted"})";
   EXPECT_EQ(with(requested + lost).upkeep, Upkeep::Repairing);
-  EXPECT_EQ(with(requested + lost).failure, "");
+  EXPECT_EQ(with(requested + lost).failure.why(), "");
   EXPECT_EQ(with(requested + lost, "").upkeep, Upkeep::None) << "it never joined";
   EXPECT_EQ(with(requested + R"({"type": "HealthCheckSucceeded", "status": "True"})").upkeep, Upkeep::None);
   EXPECT_EQ(with(lost).upkeep, Upkeep::None);

@@ -118,7 +118,7 @@ TEST_F(ScriptedFeed, AForbiddenNamespacePausesOnlyItsOwnGroups) {
   start();
   ASSERT_TRUE(reaches(SourceState::Live));
   EXPECT_TRUE(view_.now().groups.empty());
-  const auto paused = [&] { return view_.now().groups.at("MachineSet/n/plain").paused; };
+  const auto paused = [&] { return view_.now().groups.at("MachineSet/n/plain").paused.why(); };
   closed_ = false;
   ASSERT_TRUE(eventually([&] { return !view_.now().groups.empty() && paused().empty(); }));
   closed_ = true;

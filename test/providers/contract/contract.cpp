@@ -19,7 +19,7 @@ void Contract::start(const GroupId& id) {
   provider_ = rig_->connect();
   provider_->start(view_);
   if (!rig_->await([&] { return view_.now().source.state == SourceState::Live; }) ||
-      !shows(id, [](const Group& group) { return group.alive() == group.target && group.rolling.empty(); })) {
+      !shows(id, [](const Group& group) { return group.alive() == group.target && !group.rolling; })) {
     throw std::runtime_error("the provider does not load: " + view_.now().source.detail);
   }
 }
@@ -88,7 +88,7 @@ TEST_P(Contract, PublishesEachGroupBeforeLiveWithATemplateFromZero) {
   auto groups = view_.now().groups;
   ASSERT_EQ(groups.size(), 2U);
   const Group& zero = groups[empty.value];
-  EXPECT_EQ(std::tuple(zero.min_size, zero.max_size, zero.target, zero.problem), std::tuple(0, 5, 0, ""));
+  EXPECT_EQ(std::tuple(zero.min_size, zero.max_size, zero.target, zero.problem.why()), std::tuple(0, 5, 0, ""));
   // A provider may know what the kubelet reserves.
   EXPECT_THAT(zero.declared.resources.millicores, testing::AllOf(testing::Gt(3500), testing::Le(4000)));
   EXPECT_GT(zero.declared.resources.memory_bytes, 0);
@@ -164,7 +164,7 @@ TEST_P(Contract, ARollingGroupDoesNotShrink) {
   rig_->roll(id);
   EXPECT_EQ(Commands(id, *provider_).remove(machine, 2), Cause::GroupRolling);
   EXPECT_TRUE(shows(id, [&](const Group& group) {
-    return !group.rolling.empty() && group.find(machine) != nullptr && group.find(machine)->outdated;
+    return group.rolling && group.find(machine) != nullptr && group.find(machine)->outdated;
   }));
 }
 
@@ -187,9 +187,9 @@ TEST_P(CloudContract, AGroupWhoseCallsHangCostsOthersNothing) {
   cloud().hang_calls(stuck);
   rig_->resize(stuck, 2);
   EXPECT_EQ(Commands(id, *provider_).resize(1, 2), Cause::None);
-  EXPECT_TRUE(shows(stuck, [](const Group& group) { return !group.paused.empty() && group.alive() > 0; }));
+  EXPECT_TRUE(shows(stuck, [](const Group& group) { return group.paused && group.alive() > 0; }));
   rig_->resize(id, 3);
-  EXPECT_TRUE(shows(id, [](const Group& group) { return group.alive() == 3 && group.paused.empty(); }));
+  EXPECT_TRUE(shows(id, [](const Group& group) { return group.alive() == 3 && !group.paused; }));
   EXPECT_EQ(view_.now().source.state, SourceState::Live);
 }
 
@@ -197,9 +197,9 @@ TEST_P(CloudContract, AShortageShowsAtTheNextPoll) {
   const GroupId id = rig_->add_group("pool", 1);
   start(id);
   cloud().sell_out(id);
-  EXPECT_EQ(read(id).group.shortage, "");
+  EXPECT_EQ(read(id).group.shortage.why(), "");
   ASSERT_EQ(Commands(id, *provider_).resize(1, 3), Cause::None);
-  EXPECT_TRUE(shows(id, [](const Group& group) { return !group.shortage.empty(); }));
+  EXPECT_TRUE(shows(id, [](const Group& group) { return group.shortage.holds(); }));
 }
 
 TEST_P(CloudContract, ALostReplyNeitherDeletesNorGrowsTwice) {
@@ -221,7 +221,7 @@ TEST_P(CloudContract, AnEmptyListingIsNotBelieved) {
   const GroupId id = rig_->add_group("pool", 2);
   start(id);
   cloud().blank_listings(true);
-  const auto doubted = [](const Group& group) { return !group.paused.empty() || !group.cannot_shrink.empty(); };
+  const auto doubted = [](const Group& group) { return group.paused || group.cannot_shrink; };
   ASSERT_TRUE(shows(id, doubted));
   EXPECT_EQ(view_.now().groups[id.value].alive(), 2);
   cloud().blank_listings(false);

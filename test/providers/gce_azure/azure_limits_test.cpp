@@ -32,7 +32,7 @@ TEST_F(AzureLimits, PollingBusyGroupsEmptiesNoBucket) {
   hold_jobs();
   resize(3);
   sky.change("pool", [](Pool& pool) { pool.boxes.pop_back(); });
-  for (int poll = 0; poll < 60; ++poll) ASSERT_EQ(managed().at(GroupId("pool")).cannot_shrink, "");
+  for (int poll = 0; poll < 60; ++poll) ASSERT_EQ(managed().at(GroupId("pool")).cannot_shrink.why(), "");
   EXPECT_EQ(throttled_calls(), 0);
   EXPECT_LT(sky.requests("/agentPools/").size(), 20);
 }
@@ -44,7 +44,7 @@ TEST_F(AzureLimits, DrainingManyNodesAndDeletingEachAloneEmptiesNoBucket) {
   EXPECT_THAT(sky.requests("/rollingUpgrades/"), SizeIs(1));
   for (int machine = 1; machine <= 20; ++machine) {
     const GroupReading before = command_reading(Freshness::Everything);
-    ASSERT_EQ(before.group.cannot_shrink, "");
+    ASSERT_EQ(before.group.cannot_shrink.why(), "");
     provider_->delete_machines(before, {MachineId(std::to_string(machine))}, {});
     ASSERT_EQ(command_reading(Freshness::Everything).group.target, 20 - machine);
   }
@@ -56,7 +56,7 @@ TEST_F(AzureLimits, DrainingManyNodesAndDeletingEachAloneEmptiesNoBucket) {
 TEST_F(AzureLimits, ABucketThatOthersHaveEmptiedBarsOnlyShrinking) {
   sky.add({.size = 1});
   exhaust("LowCostGet/pool");
-  EXPECT_THAT(read().group.cannot_shrink, HasSubstr("upgrade"));
+  EXPECT_THAT(read().group.cannot_shrink.why(), HasSubstr("upgrade"));
   resize(2);
   EXPECT_EQ(read().group.target, 2);
   EXPECT_EQ(throttled_calls(), 2);
@@ -65,28 +65,28 @@ TEST_F(AzureLimits, ABucketThatOthersHaveEmptiedBarsOnlyShrinking) {
 TEST_F(AzureLimits, AnOutageOfAksBarsOnlyShrinkingAndOnlyWhileItLasts) {
   sky.add({.size = 1, .hosted = true});
   override_answer("/agentPools/", {503, R"({"error": {"code": "ServiceUnavailable"}})"});
-  EXPECT_THAT(read().group.cannot_shrink, HasSubstr("upgrade"));
+  EXPECT_THAT(read().group.cannot_shrink.why(), HasSubstr("upgrade"));
   resize(2);
   sky.meddle({});
-  EXPECT_TRUE(eventually([&] { return managed().at(GroupId("pool")).cannot_shrink.empty(); }));
+  EXPECT_TRUE(eventually([&] { return !managed().at(GroupId("pool")).cannot_shrink; }));
 }
 
 TEST_F(AzureLimits, APollAsksAboutUpgradesAgainWhenTheScaleSetChanges) {
   sky.add({.size = 1, .hosted = true});
-  EXPECT_EQ(managed().at(GroupId("pool")).rolling, "");
+  EXPECT_EQ(managed().at(GroupId("pool")).rolling.why(), "");
   sky.change("pool", [](Pool& pool) {
     pool.rolling = true;
     ++pool.revision;
   });
-  EXPECT_NE(managed().at(GroupId("pool")).rolling, "");
+  EXPECT_NE(managed().at(GroupId("pool")).rolling.why(), "");
 }
 
 TEST_F(AzureLimits, ManyScaleUpsWaitForTheirTurnInsteadOfFailing) {
   sky.add({.max = 100});
   int size = 0;
-  while (size < 20 && read().group.cannot_grow.empty()) resize(++size);
+  while (size < 20 && !read().group.cannot_grow) resize(++size);
   EXPECT_GE(size, 8);
-  EXPECT_THAT(read().group.cannot_grow, HasSubstr("rate limit"));
+  EXPECT_THAT(read().group.cannot_grow.why(), HasSubstr("rate limit"));
   EXPECT_EQ(throttled_calls(), 0);
 }
 
@@ -95,7 +95,7 @@ TEST_F(AzureLimits, AThrottledScaleUpLeavesTheGroupReadable) {
   exhaust("Update/pool");
   const GroupReading before = command_reading(Freshness::Size);
   EXPECT_THAT(failure_of([&] { provider_->set_target(before, 1, {}); }), StartsWith("Conflict"));
-  EXPECT_THAT(command_reading(Freshness::Size).group.cannot_grow, HasSubstr("rate limit"));
+  EXPECT_THAT(command_reading(Freshness::Size).group.cannot_grow.why(), HasSubstr("rate limit"));
 }
 
 }  // namespace

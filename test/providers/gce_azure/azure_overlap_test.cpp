@@ -79,9 +79,9 @@ TEST_F(AzureOverlap, ADeletionThatSomebodyPreemptsIsReportedUntilItIsRepeated) {
 
 TEST_F(AzureOverlap, AHangingDeletionHoldsGrowthOnlyForMinutesAndIsRepeatedAfterIt) {
   remove("1");
-  EXPECT_NE(read().group.cannot_grow, "");
+  EXPECT_NE(read().group.cannot_grow.why(), "");
   let_minutes_pass();
-  EXPECT_EQ(read().group.cannot_grow, "");
+  EXPECT_EQ(read().group.cannot_grow.why(), "");
   resize(5);
   EXPECT_EQ(preempted(), "1");
   EXPECT_EQ(read().group.target, 6);

@@ -76,7 +76,7 @@ TEST(AzureMachine, HasFailedOnlyIfItCannotJoin) {
         tree_of(R"({"id": "/a/1", "instanceId": "1", "properties": {"provisioningState": "Failed",
         "timeCreated": "2026-01-01T00:00:00.1234567+00:00", "instanceView": )" +
                 view + "}}");
-    return azure::read_instance(machine, {}, parse_time("2026-01-01T00:05:00Z").value_or(Time{})).machine.failure;
+    return azure::read_instance(machine, {}, parse_time("2026-01-01T00:05:00Z").value_or(Time{})).machine.failure.why();
   };
   EXPECT_EQ(failure(R"({"statuses": [{"code": "PowerState/running"}]})"), "");
   EXPECT_THAT(failure(R"({"statuses": [{"code": "PowerState/stopped"}]})"), HasSubstr("could not be provisioned"));
@@ -95,8 +95,8 @@ TEST(AzureDiscovery, NeedsEveryTagAndTakesBoundsFromTagsFirst) {
     azure::read_bounds({.tags = tags}, discovery, description);
     const Group& group = description.group;
     if (!description.matches) return std::string("no match");
-    return group.problem.empty() ? std::to_string(group.min_size) + " to " + std::to_string(group.max_size)
-                                 : group.problem;
+    return !group.problem ? std::to_string(group.min_size) + " to " + std::to_string(group.max_size)
+                          : group.problem.why();
   };
   EXPECT_EQ(bounds({{"ON", "true"}, {"cluster", "shop"}, {"Min", "1"}}), "1 to 9");
   EXPECT_EQ(bounds({{"on", "true"}, {"cluster", "shop"}, {"min", "0"}, {"max", "2"}}), "0 to 2");

@@ -16,11 +16,11 @@ TEST_F(Azure, ACapacityThatStillCountsDeletedMachinesIsNeitherTheTargetNorWritte
   for (const std::size_t index : {0U, 2U}) api().remove(reading(), read().group.machines.at(index).id, caller);
   EXPECT_EQ(sky.pool("pool").size, 3);
   EXPECT_EQ(read().group.target, 1);
-  EXPECT_NE(read().group.cannot_grow, "");
+  EXPECT_NE(read().group.cannot_grow.why(), "");
   EXPECT_THAT(failure_of([&] { resize(2); }), StartsWith("Rejected"));
   finish_jobs();
   EXPECT_EQ(read().group.target, 1);
-  EXPECT_EQ(read().group.cannot_grow, "");
+  EXPECT_EQ(read().group.cannot_grow.why(), "");
   EXPECT_FALSE(read().busy);
 }
 
@@ -118,13 +118,13 @@ TEST_F(Azure, ADeallocatedMachineIsParkedEvenIfItFailsToStartAgain) {
     pool.boxes[1].state = BoxState::OutOfStock;
     pool.boxes[1].created -= 24h;
   });
-  const auto parked = testing::AllOf(Field(&Machine::upkeep, Upkeep::Parked), Field(&Machine::failure, ""));
+  const auto parked = testing::AllOf(Field(&Machine::upkeep, Upkeep::Parked), Field(&Machine::failure, Impediment()));
   const auto usual = Field(&Machine::upkeep, Upkeep::None);
   EXPECT_THAT(read().group.machines, ElementsAre(parked, parked, usual, usual));
   EXPECT_FALSE(read().shortage.has_value());
   sky.change("pool", [](Pool& pool) { pool.boxes[2].state = BoxState::OutOfStock; });
   EXPECT_THAT(read().group.machines, ElementsAre(parked, parked, usual, usual));
-  EXPECT_THAT(read().group.machines.at(2).failure, HasSubstr("ZonalAllocationFailed"));
+  EXPECT_THAT(read().group.machines.at(2).failure.why(), HasSubstr("ZonalAllocationFailed"));
 }
 
 TEST_F(Azure, AnEvictedSpotMachineIsNotParked) {
@@ -157,10 +157,10 @@ TEST_F(Azure, AnEmptyAksPoolDeclaresItsOwnSettingsAndTagsWin) {
 
 TEST_F(Azure, AStoppedAksPoolIsPausedAndOneThatDeallocatesIsLeftAlone) {
   sky.add({.hosted = true, .aks = {.stopped = true}});
-  EXPECT_THAT(read().group.paused, HasSubstr("stopped"));
+  EXPECT_THAT(read().group.paused.why(), HasSubstr("stopped"));
   sky.change("pool", [](Pool& pool) { pool.aks = {.scale_down_mode = "Deallocate"}; });
-  EXPECT_EQ(read().group.paused, "");
-  EXPECT_THAT(read().group.problem, HasSubstr("--scale-down-mode"));
+  EXPECT_EQ(read().group.paused.why(), "");
+  EXPECT_THAT(read().group.problem.why(), HasSubstr("--scale-down-mode"));
 }
 
 TEST_F(Azure, AnInstanceMixPromisesTheLeastOfItsSizes) {

@@ -76,7 +76,7 @@ TEST_P(EitherCloud, ReportsNoStockAtTheNextReadingAndNoQuotaAtOnce) {
   const cloud::Description description = read();
   EXPECT_THAT(description.shortage.value_or(cloud::Shortage{}).message,
               testing::ContainsRegex("POOL_EXHAUSTED|AllocationFailed"));
-  EXPECT_THAT(description.group.machines.at(1).failure, Not(IsEmpty()));
+  EXPECT_THAT(description.group.machines.at(1).failure.why(), Not(IsEmpty()));
   sky.change("pool", [](Pool& pool) { pool.in_quota = false; });
   EXPECT_THAT(refusal_of([&] { resize(3); }), StartsWith("OutOfCapacity"));
   sky.change("pool", [](Pool& pool) { pool.in_quota = true; });
@@ -137,7 +137,7 @@ TEST_P(EitherCloud, ShowsAnUpdateWithItsSurgeAndOutgoingMachines) {
   for (const bool hosted : {false, true}) {
     const std::string name = hosted ? "hosted" : "plain";
     sky.add({.name = name, .size = 2, .hosted = hosted});
-    EXPECT_EQ(read(name).group.rolling, "");
+    EXPECT_EQ(read(name).group.rolling.why(), "");
     sky.change([&](CloudState& state) {
       Pool& pool = state.pools.at(name);
       pool.rolling = true;
@@ -146,7 +146,7 @@ TEST_P(EitherCloud, ShowsAnUpdateWithItsSurgeAndOutgoingMachines) {
       state.add_box(pool);
     });
     const Group group = read(name).group;
-    EXPECT_NE(group.rolling, "");
+    EXPECT_NE(group.rolling.why(), "");
     EXPECT_EQ(group.target, 2);
     const auto outdated = testing::Field(&Machine::outdated, true);
     EXPECT_THAT(group.machines, ElementsAre(outdated, outdated, Not(outdated)));
@@ -154,7 +154,7 @@ TEST_P(EitherCloud, ShowsAnUpdateWithItsSurgeAndOutgoingMachines) {
       pool.rolling = false;
       pool.boxes = {{"8", BoxState::Running, 1}, {"9", BoxState::Running, 1}};
     });
-    EXPECT_EQ(read(name).group.rolling, "");
+    EXPECT_EQ(read(name).group.rolling.why(), "");
   }
 }
 
@@ -163,9 +163,9 @@ TEST_P(EitherCloud, ANewTemplateAloneIsAnUpgradeOnlyWhereGkeOrAksMayBeRollingItO
   sky.add({.name = "plain", .size = 1});
   sky.add({.size = 1, .hosted = true});
   for (const char* name : {"plain", "pool"}) sky.change(name, [](Pool& pool) { ++pool.version; });
-  EXPECT_EQ(read("plain").group.rolling, "");
-  EXPECT_THAT(read().group.rolling, HasSubstr("is upgrading"));
-  EXPECT_THAT(read().group.rolling, HasSubstr("is upgrading"));
+  EXPECT_EQ(read("plain").group.rolling.why(), "");
+  EXPECT_THAT(read().group.rolling.why(), HasSubstr("is upgrading"));
+  EXPECT_THAT(read().group.rolling.why(), HasSubstr("is upgrading"));
   EXPECT_LE(sky.requests("/agentPools/").size(), 1);
 }
 

@@ -44,7 +44,7 @@ TEST_F(Gce, FindsItsOwn54GroupsInARegionBesideATwinCluster) {
     std::vector<GroupId> found;
     for (const auto& [id, group] : discover(spec)) {
       found.push_back(id);
-      EXPECT_EQ(group.problem, "");
+      EXPECT_EQ(group.problem.why(), "");
     }
     EXPECT_EQ(found, own) << spec;
     // The prefix alone will do only where the metadata server can name the cluster.
@@ -67,12 +67,12 @@ TEST_F(Gce, DiscoversByLabelsAndKeepsToOneZoneWithoutRegional) {
 TEST_F(Gce, LeavesEveryGroupAloneIfItCannotTellWhichClusterIsOurs) {
   sky.add({.name = "gke-a", .size = 1});
   const Group only = discover("mig:namePrefix=gke-,max=5").begin()->second;
-  EXPECT_EQ(only.problem + only.cluster, "us-central1/shop");
+  EXPECT_EQ(only.problem.why() + only.cluster, "us-central1/shop");
   EXPECT_TRUE(only.machines.at(0).joined);
   sky.add({.name = "gke-b", .cluster = "other"});
   const std::map<GroupId, Group> both = managed();
   ASSERT_THAT(both, SizeIs(2));
-  for (const auto& [id, group] : both) EXPECT_THAT(group.problem, HasSubstr("add clusterName"));
+  for (const auto& [id, group] : both) EXPECT_THAT(group.problem.why(), HasSubstr("add clusterName"));
 }
 
 TEST_F(Gce, LeavesANamedGroupOfAnotherClusterAlone) {
@@ -80,7 +80,7 @@ TEST_F(Gce, LeavesANamedGroupOfAnotherClusterAlone) {
   options.discovery = {};
   options.named = {{0, 3, sky.id_of({}).value}};
   options.inside_cluster = true;
-  EXPECT_THAT(read().group.problem, HasSubstr("belongs to cluster us-central1/other"));
+  EXPECT_THAT(read().group.problem.why(), HasSubstr("belongs to cluster us-central1/other"));
 }
 
 TEST_F(Gce, AZoneOrATemplateThatFailsHidesNoOtherGroup) {
@@ -114,7 +114,7 @@ TEST_F(Gce, NeitherARepairNorAStandbyInstanceIsAFailedPurchase) {
   EXPECT_EQ(description.group.provider_id_scheme, "gce://");
   ASSERT_THAT(description.group.machines, SizeIs(1));
   EXPECT_EQ(description.group.machines[0].upkeep, Upkeep::Repairing);
-  EXPECT_EQ(description.group.machines[0].failure, "");
+  EXPECT_EQ(description.group.machines[0].failure.why(), "");
   EXPECT_FALSE(description.shortage.has_value());
 }
 
@@ -126,7 +126,7 @@ TEST_F(Gce, ARecreationThatFailsForWantOfStockIsAShortage) {
   });
   const cloud::Description description = read();
   EXPECT_EQ(description.group.machines.at(0).upkeep, Upkeep::Repairing);
-  EXPECT_THAT(description.group.machines.at(0).failure, HasSubstr("POOL_EXHAUSTED"));
+  EXPECT_THAT(description.group.machines.at(0).failure.why(), HasSubstr("POOL_EXHAUSTED"));
   EXPECT_THAT(description.shortage.value_or(cloud::Shortage{}).message, HasSubstr("POOL_EXHAUSTED"));
 }
 
@@ -191,9 +191,9 @@ class BlueGreen : public Gce {
 
   static std::string role_of(const Group& group) {
     const auto outdated = std::ranges::count(group.machines, true, &Machine::outdated);
-    if (group.rolling.empty() && group.cannot_grow.empty() && outdated == 0) return "free";
-    if (!group.rolling.empty() && group.cannot_grow.empty() && outdated == 0) return "may only grow";
-    if (!group.rolling.empty() && !group.cannot_grow.empty() && outdated == group.alive()) return "outgoing";
+    if (!group.rolling && !group.cannot_grow && outdated == 0) return "free";
+    if (group.rolling && !group.cannot_grow && outdated == 0) return "may only grow";
+    if (group.rolling && group.cannot_grow && outdated == group.alive()) return "outgoing";
     return "inconsistent";
   }
   std::vector<std::string> roles() {

@@ -26,8 +26,8 @@ std::string sample() { return read_file(NODETIDE_SOURCE_DIR "/test/samples/group
 TEST(Rules, ReadsVersionOneAndLaterRulesWin) {
   const Group group = under(sample());
   EXPECT_EQ(std::pair(group.min_size, group.max_size), std::pair(1, 8));
-  EXPECT_EQ(group.cannot_grow, "its growth is paused by ConfigMap kube-system/rules");
-  EXPECT_EQ(group.cannot_shrink, "");
+  EXPECT_EQ(group.cannot_grow.why(), "its growth is paused by ConfigMap kube-system/rules");
+  EXPECT_EQ(group.cannot_shrink.why(), "");
   EXPECT_EQ(group.options, (GroupOptions{0.4, 0.2, 30min, 1h, 25min, 20min, 1min, 2min, 3min, true}));
 
   const Resources forced{.millicores = 8000, .memory_bytes = std::int64_t{32} << 30U, .other = {{"nvidia.com/gpu", 2}}};
@@ -52,7 +52,7 @@ TEST(Rules, PausesTimersAndBoundsLeaveTheDeclaredNodeAlone) {
   const Group group =
       under(document("- {match: {name: '*'}, max: 9, pause: both, options: {scale-down-unneeded-time: 1m}}"));
   EXPECT_EQ(group.max_size, 9);
-  EXPECT_FALSE(group.cannot_grow.empty() || group.cannot_shrink.empty());
+  EXPECT_TRUE(group.cannot_grow && group.cannot_shrink);
   EXPECT_EQ(group.declared, pool().declared);
 }
 
@@ -188,7 +188,7 @@ TEST_F(Ruled, IsStaleWhileItsWatchIsAndResyncsInOrder) {
   EXPECT_EQ(published_, pool());
   heard();
   provider_.config_state_changed(SourceState::Stale, "broken");
-  EXPECT_NE(fresh().cannot_shrink, "");
+  EXPECT_NE(fresh().cannot_shrink.why(), "");
   provider_.config_state_changed(SourceState::Live, "");
   EXPECT_EQ(heard(), (Lines{"Stale", "Live"}));
   provider_.resync();
@@ -202,7 +202,7 @@ TEST_F(Ruled, ABadEditKeepsTheLastGoodVersion) {
   provider_.config_changed(for_all("max: many"));
   EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "Live, rejected"}));
   EXPECT_EQ(fresh().max_size, 7);
-  EXPECT_NE(fresh().cannot_grow, "");
+  EXPECT_NE(fresh().cannot_grow.why(), "");
   provider_.remind();
   provider_.config_changed(std::nullopt);
   provider_.remind();
@@ -228,8 +228,8 @@ TEST_F(Ruled, TellsWhatEachAcceptedEditChanges) {
 
 TEST_F(Ruled, BadFromTheStartItGrowsButDoesNotShrink) {
   go_live("rules: [");
-  EXPECT_EQ(published_.cannot_grow, "");
-  EXPECT_NE(published_.cannot_shrink, "");
+  EXPECT_EQ(published_.cannot_grow.why(), "");
+  EXPECT_NE(published_.cannot_shrink.why(), "");
   EXPECT_EQ(fresh(), published_);
   provider_.config_changed("version: 1");
   EXPECT_EQ(published_, pool());
@@ -247,7 +247,7 @@ TEST_F(Ruled, AnEditThatInvertsTheProvidersBoundsWaitsForThemToChange) {
   heard();
   give(pool());
   EXPECT_EQ(heard(), (Lines{"GroupConfigMapInvalid", "max 3"}));
-  EXPECT_NE(fresh().problem, "");
+  EXPECT_NE(fresh().problem.why(), "");
 }
 
 TEST_F(Ruled, SaysThatARuleMatchesNoGroup) {

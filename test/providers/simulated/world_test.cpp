@@ -103,9 +103,9 @@ TEST_F(SimulatedWorld, ARollReplacesEveryMachineAndAPinUndoesAResize) {
   world.cloud.roll(a);
   wait(1s);
   EXPECT_EQ(group().alive(), 3);
-  EXPECT_NE(group().rolling, "");
+  EXPECT_NE(group().rolling.why(), "");
   wait(5min);
-  EXPECT_EQ(group().rolling, "");
+  EXPECT_EQ(group().rolling.why(), "");
   EXPECT_EQ(group().machines.size(), 2);
   EXPECT_TRUE(node("a-3") && node("a-4"));
 

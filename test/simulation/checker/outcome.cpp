@@ -13,8 +13,7 @@ bool has_started(const Node& node, const simulated::GroupSpec& spec) {
 }
 
 bool answers(const Group& group, const simulated::GroupSpec& spec) {
-  return spec.calls == simulated::Calls::Work && !spec.paused && !spec.pinned && spec.problem.empty() &&
-         group.rolling.empty();
+  return spec.calls == simulated::Calls::Work && !spec.paused && !spec.pinned && spec.problem.empty() && !group.rolling;
 }
 
 // Nothing is wrong with the group, nor with any machine that it has.
@@ -232,7 +231,7 @@ std::string removable_node(const CheckContext& context) {
   for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
-    if (group == nullptr || !may_shrink(context, truth, *group) || node.scale_down_disabled || !node.doubt.empty() ||
+    if (group == nullptr || !may_shrink(context, truth, *group) || node.scale_down_disabled || node.doubt ||
         node.do_not_disrupt || is_being_deleted(context, node.name))
       continue;
     if ((!node.ready && !settings.shrink.unready_enabled) || !minimums_allow(context, truth, node)) continue;

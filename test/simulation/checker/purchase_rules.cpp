@@ -29,7 +29,7 @@ void PurchaseRules::take_events(const std::vector<Event>& events) {
     const bool unseen = order != memory_.orders.end() && order->second.generation == known.group->generation;
     if (unseen || memory_.unanswered.contains(id) || known.group->marked() > 0) memory_.busy[id] = view.beats;
     for (const Machine& machine : known.group->machines) {
-      if (machine.failure.empty() || !memory_.failed.insert(machine.id).second) continue;
+      if (!machine.failure || !memory_.failed.insert(machine.id).second) continue;
       // A machine that has a node is judged by that.
       if (machine.deleting || view.nodes.contains(NodeName(machine.node_key))) continue;
       // Allowance: a machine costs its group one backoff, and one that was overdue before it failed has had it.

@@ -72,11 +72,10 @@ std::string RemovalRules::doubt_about(const View& view, const NodeName& node) co
   const Group* group = view.owner_of(node).first;
   const Shared<Node>* known = view.nodes.find(node);
   if (group == nullptr || known == nullptr) return "it is in no managed group";
-  if (!group->rolling.empty() || !group->paused.empty() || !group->problem.empty())
-    return "its group is rolling, paused or misconfigured";
-  if (!(*known)->doubt.empty() || (*known)->scale_down_disabled) return "it is not understood, or has opted out";
+  if (group->rolling || group->paused || group->problem) return "its group is rolling, paused or misconfigured";
+  if ((*known)->doubt || (*known)->scale_down_disabled) return "it is not understood, or has opted out";
   for (const Shared<Pod>& pod : view.pods_on(node)) {
-    if (!pod->deleted && !pod->shape->daemon && !pod->shape->doubt.empty())
+    if (!pod->deleted && !pod->shape->daemon && pod->shape->doubt)
       return "pod " + pod->id().text() + " cannot be modelled";
   }
   return "";

@@ -55,13 +55,13 @@ class Supply {
   void add_arriving(const View::Known& known, int target) {
     const Group& group = *known.group;
     const simulated::GroupSpec& spec = context_.world.cloud.spec(group.id);
-    if (!is_honest(group, spec) || !group.paused.empty() || !group.problem.empty()) return;
+    if (!is_honest(group, spec) || group.paused || group.problem) return;
     std::vector<Site>& sites = layout_.sites;
     const bool filling =
-        group.shortage.empty() && is_awaited(context_, known, known.short_since.value_or(context_.world.now()));
+        !group.shortage && is_awaited(context_, known, known.short_since.value_or(context_.world.now()));
     int coming = filling ? std::max(0, target - places_filled(group)) : 0;
     for (const Machine& machine : group.machines) {
-      if (machine.deleting || machine.mark != Mark::None || !machine.failure.empty()) continue;
+      if (machine.deleting || machine.mark != Mark::None || machine.failure) continue;
       const auto site = std::ranges::find(sites, NodeName(machine.node_key), [](const Site& s) { return s.node.name; });
       if (site == sites.end()) {
         const bool had_node = machine.joined || view_.was_ready.contains(NodeName(machine.node_key));

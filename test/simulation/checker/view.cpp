@@ -12,7 +12,7 @@ void note_dropouts(const View& view, View::Known& known, const Group& fresh, Tim
     const bool* seen_ready = view.was_ready.find(NodeName(before.node_key));
     const bool has_worked = before.joined && (seen_ready == nullptr || *seen_ready);
     if (has_worked || before.deleting || (after != nullptr && !after->deleting)) continue;
-    const Time since = before.failure.empty() ? before.created.value_or(Time{}) : Time{};
+    const Time since = !before.failure ? before.created.value_or(Time{}) : Time{};
     known.first_dropout = now < known.last_dropout + dropout_memory ? std::min(known.first_dropout, since) : since;
     known.last_dropout = now;
   }
@@ -148,14 +148,13 @@ bool is_honest(const Group& group, const simulated::GroupSpec& spec) {
 bool must_stay_or_move(const Pod& pod, const Settings& settings) {
   const PodShape& shape = *pod.shape;
   if (shape.daemon || shape.mirror) return false;
-  return shape.priority >= settings.expendable_below || shape.safe_to_evict == SafeToEvict::No || !shape.doubt.empty();
+  return shape.priority >= settings.expendable_below || shape.safe_to_evict == SafeToEvict::No || shape.doubt;
 }
 
 bool must_stay(const Pod& pod, const Settings& settings) {
   const PodShape& shape = *pod.shape;
   if (!must_stay_or_move(pod, settings)) return false;
-  if (!shape.doubt.empty() || shape.safe_to_evict == SafeToEvict::No ||
-      shape.safe_to_evict == SafeToEvict::OnCompletion)
+  if (shape.doubt || shape.safe_to_evict == SafeToEvict::No || shape.safe_to_evict == SafeToEvict::OnCompletion)
     return true;
   const bool keeps_data = settings.drain.skip_local_storage && !shape.local_volume.empty();
   return shape.safe_to_evict != SafeToEvict::Yes && (shape.owner.kind == OwnerKind::None || keeps_data);
@@ -165,7 +164,7 @@ bool deserves_a_node(const Pod& pod, const Settings& settings) {
   const PodShape& shape = *pod.shape;
   const bool bypassed = pod.scheduling == Scheduling::Unseen && !settings.growth.bypassed_schedulers.empty();
   return (pod.scheduling == Scheduling::Unschedulable || bypassed) && !pod.deleted && !shape.daemon &&
-         shape.priority >= settings.expendable_below && shape.doubt.empty();
+         shape.priority >= settings.expendable_below && !shape.doubt;
 }
 
 }  // namespace nodetide::checking

@@ -120,9 +120,7 @@ void WriteRules::check_eviction(const Command* command, const Reads& reads, cons
     return;
   }
   if (must_stay(*pod, context_.settings)) context_.violate(2, pod_name + " was evicted, but must stay");
-  const auto doubtful = [](const Pod& other) {
-    return !other.shape->doubt.empty() && !other.shape->daemon && !other.deleted;
-  };
+  const auto doubtful = [](const Pod& other) { return other.shape->doubt && !other.shape->daemon && !other.deleted; };
   if (std::ranges::any_of(seen->second, doubtful)) {
     context_.violate(9, pod_name + " was evicted from a node that holds a pod which cannot be modelled");
   }
@@ -147,7 +145,7 @@ void WriteRules::check_target(const Command* command, const Reads& reads, const 
     return;
   }
   const Group& group = reads.group->group;
-  if (!reads.group->managed || !group.paused.empty() || !group.problem.empty()) {
+  if (!reads.group->managed || group.paused || group.problem) {
     context_.violate(9, what + ", though it is to be left alone");
   }
   const HealthSettings& health = context_.settings.health;
@@ -164,7 +162,7 @@ void WriteRules::check_lowering(const Action& action, const Reads& reads, const 
   const int to = write.to;
   const std::string what = fmt::format("{} was shrunk to {}", group.id.value, to);
   if (reads.freshness != Freshness::Everything) context_.violate(1, what + " on a cached list of machines");
-  if (!group.rolling.empty()) context_.violate(9, what + " during a rollout");
+  if (group.rolling) context_.violate(9, what + " during a rollout");
   borrowed_marks_.erase(group.id);
   const auto* removal = std::get_if<RemoveMachines>(&action);
   if (removal == nullptr) {
@@ -307,7 +305,7 @@ void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
   const auto lowering = lowerings_.find(group.id);
   // Allowance: after nodetide's write, and before the provider acts on it, somebody may resize the group, start a
   // rollout or mark another machine. What goes then is their doing.
-  if (lowering == lowerings_.end() || lowering->second.generation != group.generation || !group.rolling.empty()) return;
+  if (lowering == lowerings_.end() || lowering->second.generation != group.generation || group.rolling) return;
   if (machine.mark == Mark::Foreign || lowering->second.doomed.contains(machine.id)) return;
   // Allowance: nodetide may not overwrite a person's mark on the chosen machine, and that person may take it back.
   const auto withdrawn = [&](const MachineId& id) {

@@ -306,7 +306,7 @@ void FaultInjector::heal() {
     for (const Machine& machine : group.machines) {
       if (machine.mark == Mark::Foreign) world_.cloud.set_mark(id, machine.id, Mark::None);
       // A rollout waits for ever for a machine that does not start, and nodetide removes nothing during one.
-      if (!group.rolling.empty() && !machine.joined) world_.cloud.replace(id, machine.id);
+      if (group.rolling && !machine.joined) world_.cloud.replace(id, machine.id);
     }
   }
 }

@@ -63,7 +63,7 @@ void constrain(Rng& rng, test::ShapeBuilder& shape, const std::string& name, Not
   maybe(5, "never preempts", [&] { shape.with([](PodShape& s) { s.may_preempt = false; }); });
   maybe(5, "not safe to evict", [&] { shape.with([](PodShape& s) { s.safe_to_evict = SafeToEvict::No; }); });
   maybe(5, "local storage", [&] { shape.with([](PodShape& s) { s.local_volume = "scratch"; }); });
-  maybe(4, "DRA claims", [&] { shape.with([](PodShape& s) { s.doubt = "it has DRA claims"; }); });
+  maybe(4, "DRA claims", [&] { shape.with([](PodShape& s) { s.doubt = Impediment("it has DRA claims"); }); });
 }
 
 // Each pod of a StatefulSet has a claim of its own; other pods share one.

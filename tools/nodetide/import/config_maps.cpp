@@ -72,7 +72,7 @@ class RuledGroups {
       if (rule.matches(given)) matched_.insert(rule.line);
     }
     Group group = apply_rules(rules_, given, name_);
-    if (group.problem != given.problem) problems_.insert(group.id.value + " is left alone: " + group.problem);
+    if (group.problem != given.problem) problems_.insert(group.id.value + " is left alone: " + group.problem.why());
     imported_.events.push_back({time, Observed{Source::Groups, name, share(std::move(group))}});
   }
 

@@ -168,7 +168,7 @@ class ClusterApiGroups {
       const Group& group = description.group;
       has_machines_[group.id] = has_machines_[group.id] || !group.machines.empty() || group.target == 0;
       for (const std::string& notice : description.notices) notices_.insert(group.id.value + ": " + notice);
-      if (!group.problem.empty()) notices_.insert(group.id.value + " is left alone: " + group.problem);
+      if (group.problem) notices_.insert(group.id.value + " is left alone: " + group.problem.why());
       publish_group(time, std::move(description.group), imported);
     }
   }

@@ -74,10 +74,10 @@ std::string spelled_write(const Call& call) {
 std::string spelled_group(const Group& group) {
   std::string text = fmt::format("group {} target={} generation={}", group.id.value, group.target, group.generation);
   for (const Machine& m : group.machines) {
-    text += fmt::format(" {}{}{}{}{}", m.id.value, m.joined ? "" : "(unjoined)", m.failure.empty() ? "" : "(failed)",
+    text += fmt::format(" {}{}{}{}{}", m.id.value, m.joined ? "" : "(unjoined)", m.failure ? "(failed)" : "",
                         m.mark == Mark::None ? "" : "(marked)", m.deleting ? "(deleting)" : "");
   }
-  return text + (group.rolling.empty() ? "" : " rolling") + (group.paused.empty() ? "" : " paused");
+  return text + (group.rolling ? " rolling" : "") + (group.paused ? " paused" : "");
 }
 
 std::string spelled_object(const Object& object) {

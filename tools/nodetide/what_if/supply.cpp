@@ -37,14 +37,14 @@ void configure(GroupSpec& spec, const Group& group, const std::string& shortage)
   spec.max_size = group.max_size;
   spec.declared = group.declared;
   spec.options = group.options;
-  spec.paused = !group.paused.empty();
-  spec.problem = group.problem;
+  spec.paused = group.paused.holds();
+  spec.problem = group.problem.why();
   spec.deleting_fills_target = group.deleting_fills_target;
   spec.amend = [cluster = group.cluster, revision = group.declared.revision, paused = group.paused,
                 cannot_grow = group.cannot_grow, cannot_shrink = group.cannot_shrink, prices = group.prices,
                 &shortage](Group& read) {
     read.prices = prices;
-    if (read.alive() < read.target) read.shortage = shortage;
+    if (read.alive() < read.target) read.shortage = Impediment(shortage);
     read.cluster = cluster;
     read.declared.revision = revision;
     read.paused = paused;

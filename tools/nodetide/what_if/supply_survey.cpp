@@ -113,7 +113,7 @@ void SupplySurvey::observe_group(const Group* old, const Group& group) {
     seen.joined = seen.joined || machine.joined;
     if (!machine.node_key.empty()) seen.key = machine.node_key;
     if (!machine.node.empty()) seen.node = machine.node;
-    if (!machine.failure.empty() && !seen.failed) seen.failed = now;
+    if (machine.failure && !seen.failed) seen.failed = now;
     if (machine.deleting && !seen.deleting) seen.deleting = now;
     if (fresh) note_delivery(life);
   }
@@ -130,8 +130,8 @@ void SupplySurvey::note_delivery(GroupLife& life) const {
 
 void SupplySurvey::note_shortfall(GroupLife& life, const Group& group) const {
   const Time now = playback_.now();
-  if (!group.shortage.empty() && !life.sold_out)
-    life.sold_out = {.from = life.short_since.value_or(now) - outage_margin, .shortage = group.shortage};
+  if (group.shortage && !life.sold_out)
+    life.sold_out = {.from = life.short_since.value_or(now) - outage_margin, .shortage = group.shortage.why()};
   if (life.sold_out) {
     life.short_since.reset();
   } else if (group.alive() >= group.target) {

@@ -171,7 +171,7 @@ TEST(ClusterAccess, ReadsEveryPage) {
                             page_of("{spec: {}}", "more"), page_of("{spec: {providerID: 'test:///zone/i-1'}}")});
   const std::vector<Pod> pods = api.access->read_pods(NodeName("n1"), {});
   ASSERT_EQ(pods.size(), 2U);
-  EXPECT_NE(pods[1].shape->doubt, "");
+  EXPECT_NE(pods[1].shape->doubt.why(), "");
   EXPECT_EQ(api.request(1).parameter("continue"), "x/y+z");
   EXPECT_EQ(api.request(2).parameter("fieldSelector"), "spec.nodeName=n1,status.phase!=Succeeded,status.phase!=Failed");
   EXPECT_TRUE(api.access->has_node("i-1", {}));
