@@ -13,7 +13,7 @@ namespace nodetide {
 
 struct NodeReading {
   Node node;
-  // The API server records that upstream, and no person, set the cordon.
+  // The API server records that the Cluster Autoscaler set the cordon, and not a person.
   bool cordoned_by_upstream = false;
   // Whatever the implementation needs to write the node back only if it has not changed.
   std::string original;

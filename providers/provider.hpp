@@ -56,7 +56,7 @@ class Provider : public Feed {
   // Deletes exactly these machines, each together with one unit of the target. Only for `deletes_directly`.
   // Unless `deletes_together`, the executor names one at a time, each on a reading of its own.
   virtual void delete_machines(const GroupReading& /*reading*/, const std::vector<MachineId>& /*machines*/,
-                               const CallGuard& /*permit*/) {
+                               const CallGuard& /*call_guard*/) {
     throw CallError(CallFailure::Rejected, "this provider removes machines by marking them");
   }
 };

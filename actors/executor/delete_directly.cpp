@@ -11,7 +11,7 @@ namespace {
 
 // The machines that have yet to go. Each that has gone must have lowered the target.
 std::vector<const Departure*> remaining_departures(const Group& group, const RemoveMachines& removal) {
-  require_may_shrink(group);
+  require_may_scale_down(group);
   std::set<MachineId> distinct;
   std::vector<const Departure*> left;
   for (const Departure& departure : removal.departures) {
@@ -40,7 +40,7 @@ void DeleteDirectly::observe(const Group& group) {
 
 std::int64_t DeleteDirectly::resize(const GroupReading& reading, const Resize& resize, const CallGuard& call_guard) {
   if (resize.to > resize.from) {
-    open_.admit_growth(resize.to);
+    open_.admit_scale_up(resize.to);
     return write_target(reading, resize.to, call_guard).group.generation;
   }
   open_.require_none(reading.group);

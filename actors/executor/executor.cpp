@@ -44,7 +44,7 @@ struct Executor::State {
   }
 
   void begin_removal(const BeginRemoval& removal, const CallGuard& call_guard) {
-    gate(removal.intent.group).require_shrinkable(call_guard);
+    gate(removal.intent.group).require_scale_down_allowed(call_guard);
     removals.add(removal.node, removal.intent.id);
     nodes.taint(removal, call_guard);
   }
@@ -83,7 +83,7 @@ struct Executor::State {
 
   std::vector<EvictionResult> evict(const EvictPods& command, const CallGuard& call_guard) {
     const Node node = nodes.require_tainted(command.node, command.removal, call_guard);
-    if (node.marks.intent) gate(node.marks.intent->group).require_shrinkable(call_guard);
+    if (node.marks.intent) gate(node.marks.intent->group).require_scale_down_allowed(call_guard);
     return nodes.evict(command, call_guard);
   }
 

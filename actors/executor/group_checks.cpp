@@ -22,7 +22,7 @@ GroupReading require_managed(std::optional<GroupReading> reading) {
   return std::move(*reading);
 }
 
-void require_may_shrink(const Group& group) {
+void require_may_scale_down(const Group& group) {
   if (group.rolling) throw Refusal(Cause::GroupRolling, group.rolling.why());
   if (group.cannot_shrink) throw Refusal(Cause::GroupCannotShrink, group.cannot_shrink.why());
 }

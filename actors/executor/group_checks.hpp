@@ -9,7 +9,7 @@
 namespace nodetide {
 
 GroupReading require_managed(std::optional<GroupReading> reading);
-void require_may_shrink(const Group& group);
+void require_may_scale_down(const Group& group);
 void require_target(const Group& group, int expected);
 void require_minimum(const Group& group, int size);
 // After the write, the machines above the target must be exactly the marked ones.

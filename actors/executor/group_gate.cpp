@@ -13,7 +13,7 @@ namespace {
 void check_resize(const Group& group, const Resize& resize) {
   require_target(group, resize.from);
   if (resize.to < resize.from) {
-    require_may_shrink(group);
+    require_may_scale_down(group);
     require_minimum(group, resize.to);
     if (group.alive() > resize.to) throw Refusal(Cause::Unexpected, "the missing machines have appeared");
   } else if (group.cannot_grow) {
@@ -42,8 +42,8 @@ RemovalStrategy& GroupGate::strategy_for(const GroupReading& reading) {
   return strategy;
 }
 
-void GroupGate::require_shrinkable(const CallGuard& call_guard) {
-  require_may_shrink(read_managed(Freshness::Size, call_guard).group);
+void GroupGate::require_scale_down_allowed(const CallGuard& call_guard) {
+  require_may_scale_down(read_managed(Freshness::Size, call_guard).group);
 }
 
 std::int64_t GroupGate::resize(const Resize& resize, const CallGuard& call_guard) {

@@ -25,7 +25,7 @@ class GroupGate {
                const std::function<void()>& then);
 
   // Throws unless the group may be scaled down now.
-  void require_shrinkable(const CallGuard& call_guard);
+  void require_scale_down_allowed(const CallGuard& call_guard);
 
  private:
   GroupReading read_managed(Freshness freshness, const CallGuard& call_guard);

@@ -10,7 +10,7 @@ namespace nodetide {
 namespace {
 
 void check_removal(const Group& group, const RemoveMachines& removal) {
-  require_may_shrink(group);
+  require_may_scale_down(group);
   require_target(group, removal.from);
   std::set<MachineId> distinct;
   for (const Departure& departure : removal.departures) {

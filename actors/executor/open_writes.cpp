@@ -17,7 +17,7 @@ void OpenWrites::resize_unanswered(int target, Time now) {
 
 void OpenWrites::delete_sent(const MachineId& machine, Time now) { deletes_[machine] = now + write_lifetime; }
 
-void OpenWrites::admit_growth(int target) {
+void OpenWrites::admit_scale_up(int target) {
   if (resize_ && resize_->target == target) {
     resize_->repeated = true;
   } else {

@@ -19,7 +19,7 @@ class OpenWrites {
   void delete_sent(const MachineId& machine, Time now);
 
   // The same target may be asked for again, since it is harmless in either order.
-  void admit_growth(int target);
+  void admit_scale_up(int target);
   void require_none(const Group& group) const;
   void require_no_delete(const MachineId& machine) const;
 

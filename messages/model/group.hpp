@@ -14,7 +14,7 @@
 
 namespace nodetide {
 
-// Who has singled a machine out to go first when its group shrinks.
+// Who has marked a machine to be deleted first when its group's target is lowered.
 NODETIDE_STORED_ENUM(Mark, (None, "None"), (Ours, "Ours"), (Foreign, "Foreign"));
 
 // `Parked`: stopped on purpose, to be started again. `Repairing`: its provider is making it anew. Neither is removed.
@@ -38,7 +38,7 @@ struct Machine {
   Upkeep upkeep = Upkeep::None;
   // Only needed in a group with `rebalanced_zones`.
   std::string zone;
-  // The provider accepted nodetide's deletion of it, and then dropped that for another operation.
+  // The provider accepted nodetide's call to delete it, and then cancelled that for another operation.
   bool deletion_preempted = false;
   NODETIDE_STORED_RECORD(Machine, "Machine", (id, "id"), (node_key, "node_key"), (node, "node"), (joined, "joined"),
                          (deleting, "deleting"), (outdated, "outdated"), (mark, "mark"), (created, "created"),
@@ -49,14 +49,14 @@ struct Machine {
 // The part of a provider id by which a node and its machine are matched.
 std::string node_key(std::string_view provider_id);
 
-// What the provider says of a new node. Any part may be missing; alone, it needs cpu and memory to be usable.
+// The provider's node template. Any part may be missing, but a group with no live node needs cpu and memory here.
 struct DeclaredNode {
   Resources resources;
   Labels labels;
   // Guesses, such as the architecture, which a live node overrides.
   Labels default_labels;
   std::vector<Taint> taints;
-  // Keys of taints that this provider's new nodes shed by themselves.
+  // Keys of taints that this provider's new nodes lose once they are set up.
   std::vector<std::string> startup_taints;
   FlatMap<std::string, int> attach_limits;
   // Changes whenever new machines would differ in a way not shown above, such as another machine template.
@@ -112,7 +112,7 @@ struct Group {
   Impediment problem;
   // The provider cannot make the machines that the target still lacks, for want of stock or quota.
   Impediment shortage;
-  // The likely cause if a change of size does not stick.
+  // For messages: the likely cause if something else reverts a change of size.
   std::string revert_hint;
   // A machine that is being deleted fills a place in the target until it is gone, as in a MachineSet.
   bool deleting_fills_target = false;

@@ -142,7 +142,7 @@ struct PodShape {
 // Fills in the digest and freezes the shape.
 Shared<PodShape> seal(PodShape shape);
 
-// `Unseen` is with its scheduler, which has not called it unschedulable. `Gated` waits for scheduling gates.
+// `Unseen`: its scheduler has not yet marked it unschedulable. `Gated` waits for scheduling gates.
 NODETIDE_STORED_ENUM(Scheduling, (Unseen, "Unseen"), (Gated, "Gated"), (Unschedulable, "Unschedulable"),
                      (Bound, "Bound"));
 
@@ -176,7 +176,7 @@ std::optional<Time> overdue_at(const Pod& pod);
 // Why one of the pod's annotations forbids evicting it just now.
 std::optional<Reason> eviction_ban(const Pod& pod, Time now);
 
-// True for a pod that must stay or move before its node may go. The core and the edge's last look share this rule.
+// True for a pod that must stay or move before its node may go. The core and the executor both apply this rule.
 bool holds_node(const Pod& pod, std::int32_t expendable_below, Time now);
 
 }  // namespace nodetide

@@ -78,7 +78,7 @@ struct HealthSettings {
 // How many removals may run at once.
 struct Parallelism {
   int limit = 1;
-  // Only when the user gave the flag; otherwise each group has the limit to itself.
+  // True if the user gave the flag. Otherwise the limit applies to each group separately.
   bool cluster_wide = false;
   NODETIDE_STORED_RECORD(Parallelism, "Parallelism", (limit, "limit"), (cluster_wide, "cluster_wide"));
 };
@@ -174,7 +174,7 @@ struct Settings {
                          (dry_run, "dry_run"), (grow_only, "grow_only"));
 };
 
-// The minimum only holds removals back.
+// Bounds on a cluster-wide total. The minimum only blocks scale-downs; it never causes a scale-up.
 struct Range {
   std::int64_t min = 0;
   std::int64_t max = 0;
@@ -203,7 +203,7 @@ struct Limits {
   // By the value of the provider's GPU label.
   FlatMap<std::string, Range> gpus;
   std::vector<FleetShare> shares;
-  // Tells one grant of shares from the next.
+  // Identifies the fleet ledger's grant that these shares come from.
   std::uint64_t grant = 0;
   NODETIDE_STORED_RECORD(Limits, "Limits", (max_nodes, "max_nodes"), (cores, "cores"), (memory_bytes, "memory_bytes"),
                          (gpus, "gpus"), (shares, "shares"), (grant, "grant"));

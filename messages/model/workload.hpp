@@ -34,7 +34,7 @@ struct DaemonSet {
 struct Budget {
   ObjectName id;
   std::optional<LabelSelector> selector;
-  // Zero while the status lags behind the spec.
+  // status.disruptionsAllowed, or zero while the status lags behind the spec.
   int allowed = 0;
   int healthy = 0;
   int desired = 0;

@@ -19,7 +19,7 @@ struct Bounds {
 // Empty if the object is not meant to be scaled. Throws InputError.
 std::optional<Bounds> read_bounds(const Labels& annotations, std::string_view api_group);
 
-// True if a group can grow from zero without its infrastructure template.
+// True if a group can scale up from zero without its infrastructure template.
 bool annotates_capacity(const Labels& annotations);
 
 // `infrastructure` may be null. What is ignored is added to `notices`. Throws InputError.

@@ -47,7 +47,7 @@ std::optional<Calls::Versioned> Calls::get(const Ref& group) {
   } catch (const CallError& error) {
     if (error.failure() != CallFailure::NotFound) throw;
   }
-  // A version that an upgrade has withdrawn answers the same. Then this throws, for the group may well exist.
+  // An API version that is no longer served also answers 404. In that case this throws, since the group may exist.
   client_.call({.path = api_.collection(name_of(group.kind), group.name.space), .query = {{"limit", "1"}}},
                call_guard_);
   return std::nullopt;

@@ -16,7 +16,7 @@ using kubernetes::JsonReader;
 using kubernetes::JsonValue;
 using kubernetes::Metadata;
 
-// The views of one document last until the thread reads the next.
+// Values that point into a document are valid only until this thread reads the next one.
 JsonReader& object_reader() {
   thread_local JsonReader reader;
   return reader;
@@ -268,7 +268,7 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
   machine.joined = !machine.node.empty();
   machine.deleting = metadata.deleted.has_value();
   if (metadata.created != Time()) machine.created = metadata.created;
-  // One that never joined has nothing worth repairing, and waiting for it would hold up the fallback.
+  // A machine that never joined does not count as being repaired: waiting for it would delay trying another group.
   if (repair.at_work() && machine.joined && !machine.deleting) machine.upkeep = Upkeep::Repairing;
   machine.failure = Impediment(failure.text(machine.deleting || machine.upkeep == Upkeep::Repairing));
   return object;

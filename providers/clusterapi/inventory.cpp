@@ -116,7 +116,7 @@ Family Inventory::family_of(Shared<Scalable> group) const {
 }
 
 void Inventory::touch_through(const Ref& member) {
-  // An owner that is not known yet touches its group when it arrives.
+  // If the owner is not known yet, its group is noted as changed when the owner arrives.
   if (const Shared<Scalable> object = find(member)) touched_.through_members.insert(object->owner.value_or(member));
 }
 

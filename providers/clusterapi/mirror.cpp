@@ -87,7 +87,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
 
   [[nodiscard]] bool reports_refusal() const override { return std::holds_alternative<TemplateKind>(collection_.kind); }
 
-  // Upstream's older roles lack this kind. Pools that have been seen must not seem deleted, though.
+  // Upstream's older roles forbid this kind, so that counts as having none, unless pools have been seen before.
   [[nodiscard]] std::string_view loss_if_forbidden() const override {
     return kind_name() == name_of(Kind::MachinePool) && !saw_any_ ? "no MachinePool is scaled" : "";
   }

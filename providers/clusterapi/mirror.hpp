@@ -47,7 +47,7 @@ class Mirror {
 
   // These three need the cache's mutex. The health is that of the namespaces that are not closed.
   [[nodiscard]] Health health() const;
-  // Those in which a kind is forbidden, as long as another is left.
+  // The namespaces in which a kind is forbidden, provided that some other namespace can be read.
   [[nodiscard]] ClosedNamespaces closed_namespaces() const;
   [[nodiscard]] const std::optional<Api>& api() const { return api_; }
 

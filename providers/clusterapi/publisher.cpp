@@ -9,9 +9,9 @@
 namespace nodetide::clusterapi {
 namespace {
 
-// A template may add to what annotations say, so every new group gives the list of its kind this long.
+// How long a new group waits for its infrastructure templates to be listed, since one may add to its annotations.
 constexpr Duration template_grace = 1s;
-// A group that cannot grow from zero without its template gives it this long.
+// The same, for a group that cannot scale up from zero without its template.
 constexpr Duration template_patience = 10s;
 
 // The pause after a pass grows with the machines in it, which bounds the share of time spent on a burst.
@@ -115,7 +115,7 @@ void Publisher::collect_group(const Ref& ref, Instant now, Batch& batch) {
     batch.gone.push_back(ref);
   }
   if (!managed) return;
-  // In a closed namespace, a new group might show only some of its machines.
+  // In a namespace that cannot be read, a new group might show only some of its machines.
   if ((waits_for_template(*group, now) || closed_.contains(ref.name.space)) && !known) {
     waiting_.insert(ref);
   } else {
@@ -173,7 +173,7 @@ void Publisher::report_unreadable_templates(Instant now, Batch& batch) {
 void Publisher::wake_by(Instant deadline) { deadline_ = std::min(deadline, deadline_.value_or(deadline)); }
 
 void Publisher::publish(Batch batch) {
-  // Doubt goes ahead of the groups, and `Live` follows those that it vouches for.
+  // Any state but `Live` is published before the groups. `Live` comes after them, since it says that they are current.
   const auto publish_health = [&](bool live) {
     if (!batch.health || (batch.health->state == SourceState::Live) != live) return;
     sink_.publish(SourceChanged{Source::Groups, batch.health->state, batch.health->detail, batch.health->forbidden});

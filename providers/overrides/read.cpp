@@ -33,7 +33,7 @@ std::string read_pattern(const Field& name) {
     name.refuse("give a group's name, or a pattern such as gpu-*");
   if (pattern.find_first_of(" ,") != std::string::npos)
     name.refuse("a name has no spaces or commas; write a rule for each name");
-  // Read as wildcards, a regular expression would match nothing, and its pause would be lost in silence.
+  // Read as wildcards, a regular expression would match no group, so the rule would silently have no effect.
   if (pattern.find_first_of("^$()|+\\{}") != std::string::npos || pattern.find(".*") != std::string::npos) {
     name.refuse("this is not a regular expression; use * for any text and ? for one character, as in gpu-*");
   }

@@ -22,7 +22,7 @@ void put_taint(const Taint& taint, std::vector<Taint>& taints) {
   taints.push_back(taint);
 }
 
-// A rule that says nothing of nodes must leave this as it is, or the core would forget what nodes taught it.
+// A rule that says nothing of nodes must change nothing here, or the core would discard its learned node template.
 void describe_node(const Rule& rule, DeclaredNode& node) {
   force_resources(rule.resources, node);
   for (const auto& [key, value] : rule.labels) {
@@ -48,8 +48,8 @@ void pause_group(Pause pause, const ObjectName& config_map, Group& group) {
   const auto suspend = [&](Impediment& state, std::string_view what) {
     if (!state) state = Impediment(fmt::format("its {} is paused by ConfigMap {}", what, config_map.text()));
   };
-  if (pause == Pause::Growing || pause == Pause::Both) suspend(group.cannot_grow, "growth");
-  if (pause == Pause::Shrinking || pause == Pause::Both) suspend(group.cannot_shrink, "shrinking");
+  if (pause == Pause::ScaleUp || pause == Pause::Both) suspend(group.cannot_grow, "growth");
+  if (pause == Pause::ScaleDown || pause == Pause::Both) suspend(group.cannot_shrink, "shrinking");
 }
 
 }  // namespace

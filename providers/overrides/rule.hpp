@@ -12,7 +12,7 @@ namespace nodetide::overrides {
 // How messages name the text that holds the rules.
 inline constexpr std::string_view rules_origin = "key groups";
 
-NODETIDE_ENUM(Pause, None, Growing, Shrinking, Both);
+NODETIDE_ENUM(Pause, None, ScaleUp, ScaleDown, Both);
 
 // One rule of the group ConfigMap. What it leaves empty stays as earlier rules or the provider have it.
 struct Rule {

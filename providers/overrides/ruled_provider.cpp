@@ -25,7 +25,7 @@ void RuledProvider::start(EventSink& sink) {
   inner_.start(*this);
 }
 
-// The provider's thread does the work when it answers, because the caller must not wait for room on the bus.
+// The groups are published again by the inner provider's thread, because the caller must not block on a full bus.
 void RuledProvider::resync() {
   resync_wanted_ = true;
   inner_.resync();
@@ -139,7 +139,7 @@ void RuledProvider::judge_config() {
   std::optional<Notice> complaint;
   try {
     Rules fresh = text_ ? read_rules(*text_) : Rules{};
-    // With nothing to fall back on, a conflict is held against its own group alone.
+    // With no earlier version to keep, conflicting bounds do not reject the ConfigMap: only their group is left alone.
     for (auto group = groups_.begin(); before.rules && group != groups_.end(); ++group) {
       const Group& given = *group->second.given;
       const std::string conflict = bounds_conflict(fresh, given);

@@ -27,15 +27,15 @@ class RuledProvider : public Provider, private EventSink {
   void config_changed(const std::optional<std::string>& text);
   void config_state_changed(SourceState state, const std::string& detail, bool forbidden = false);
 
-  // Reports a fault that still stands once more, because only a leader writes Events. Does not block.
+  // For a new leader: reports an invalid ConfigMap again, since a standby writes no Events. Does not block.
   void remind();
 
  protected:
-  // A version has come into force. It gets a line for each group that this has changed.
+  // Called when a new version of the ConfigMap comes into force, with a line for each group that it changes.
   virtual void accepted(const std::vector<std::string>& /*changes*/) {}
 
  private:
-  // All that a lane needs. It has a lock of its own, which is never held while the bus makes a publisher wait.
+  // What `read_group` needs. It has its own lock, so that the executor never waits behind a full bus.
   struct InForce {
     // Null until there has been a good version.
     Shared<Rules> rules;

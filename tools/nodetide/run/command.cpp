@@ -48,7 +48,7 @@ class EdgeProcess {
     server_.measure_recording({});
     cancel_calls();
     bus_.close();
-    // Lanes ask the election for the epoch, and the election tells the edge.
+    // The edge and the election call each other, so the edge is stopped before either is destroyed.
     if (edge_) edge_->stop(time_to_exit);
     election_.reset();
   }
@@ -124,7 +124,7 @@ class EdgeProcess {
     return elected() ? election_->epoch() : Epoch(1);
   }
 
-  // The Lease decides whether anyone may act, and an agent which core.
+  // Empty unless this process holds the Lease. In an agent, it is the epoch of the core that is being served.
   [[nodiscard]] Epoch epoch() const {
     const Epoch lease = lease_epoch();
     return agent_ != nullptr && !lease.empty() ? agent_->epoch() : lease;

@@ -7,7 +7,7 @@
 
 namespace nodetide {
 
-// Decides when the process ends, and sees to it that it does.
+// Waits for a signal or a failure, and forces the process to exit if its shutdown hangs.
 class Ending {
  public:
   // Takes over SIGTERM and SIGINT for this thread and all that it starts.
