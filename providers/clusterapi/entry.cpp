@@ -20,7 +20,7 @@ std::unique_ptr<Provider> make_from_flags(const ProviderFlags& flags, const Prov
   kubernetes::Client& client = management ? context.connect(*management) : context.workload;
   Options options = read_options(flags.provider.discovery);
   options.await_templates = context.one_look;
-  return make_provider(client, options);
+  return make_provider(client, context.make_watch_actor, options);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
   void start(const Api& api) {
     api_group_ = api.group;
     if (api.serves(kind_name())) {
-      watch_.emplace(mirror_.client_, api.collection(kind_name(), collection_.space), kubernetes::Query{}, *this);
+      watch_.emplace(mirror_.client_, mirror_.make_actor_, api.collection(kind_name(), collection_.space),
+                     kubernetes::Query{}, *this);
       return;
     }
     seen_.emplace();
@@ -132,8 +133,9 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
   std::optional<kubernetes::Watch> watch_;
 };
 
-Mirror::Mirror(kubernetes::Client& client, Cache& cache, std::vector<Collection> collections, Discover discover)
-    : client_(client), cache_(cache), discover_(std::move(discover)) {
+Mirror::Mirror(kubernetes::Client& client, watch::ActorFactory make_actor, Cache& cache,
+               std::vector<Collection> collections, Discover discover)
+    : client_(client), make_actor_(std::move(make_actor)), cache_(cache), discover_(std::move(discover)) {
   for (Collection& collection : collections) {
     followers_.push_back(std::make_unique<Follower>(*this, std::move(collection)));
   }

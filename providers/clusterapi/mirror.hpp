@@ -32,7 +32,7 @@ struct Collection {
   auto operator<=>(const Collection&) const = default;
 };
 
-using Health = kubernetes::WatchHealth;
+using Health = watch::Health;
 // By namespace, why it cannot be read.
 using ClosedNamespaces = std::map<std::string, std::string>;
 
@@ -42,7 +42,8 @@ class Mirror {
  public:
   using Discover = std::function<Api(const std::stop_token&)>;
 
-  Mirror(kubernetes::Client& client, Cache& cache, std::vector<Collection> collections, Discover discover);
+  Mirror(kubernetes::Client& client, watch::ActorFactory make_actor, Cache& cache, std::vector<Collection> collections,
+         Discover discover);
   ~Mirror();
 
   // These three need the cache's mutex. The health is that of the namespaces that are not closed.
@@ -58,6 +59,7 @@ class Mirror {
   void follow(const Api& api);
 
   kubernetes::Client& client_;
+  const watch::ActorFactory make_actor_;
   Cache& cache_;
   const Discover discover_;
 

@@ -8,8 +8,8 @@ namespace {
 
 class ClusterApiProvider final : public Provider {
  public:
-  ClusterApiProvider(kubernetes::Client& client, const Options& options)
-      : client_(client), options_(options), scope_(options.auto_discovery) {}
+  ClusterApiProvider(kubernetes::Client& client, watch::ActorFactory make_actor, const Options& options)
+      : client_(client), make_actor_(std::move(make_actor)), options_(options), scope_(options.auto_discovery) {}
 
   void start(EventSink& sink) override {
     std::vector<Collection> collections;
@@ -19,10 +19,10 @@ class ClusterApiProvider final : public Provider {
       }
     }
     const std::lock_guard lock(cache_.mutex);
-    mirror_ = std::make_unique<Mirror>(client_, cache_, std::move(collections), [this](const std::stop_token& stop) {
-      return discover_cluster_api(client_, options_, stop);
-    });
-    publisher_ = std::make_unique<Publisher>(client_, cache_, *mirror_, scope_, options_, sink);
+    mirror_ = std::make_unique<Mirror>(
+        client_, make_actor_, cache_, std::move(collections),
+        [this](const std::stop_token& stop) { return discover_cluster_api(client_, options_, stop); });
+    publisher_ = std::make_unique<Publisher>(client_, make_actor_, cache_, *mirror_, scope_, options_, sink);
   }
 
   void resync() override {
@@ -80,6 +80,7 @@ class ClusterApiProvider final : public Provider {
   }
 
   kubernetes::Client& client_;
+  const watch::ActorFactory make_actor_;
   const Options options_;
   const Scope scope_;
   Cache cache_;
@@ -89,9 +90,10 @@ class ClusterApiProvider final : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_provider(kubernetes::Client& management, const Options& options) {
+std::unique_ptr<Provider> make_provider(kubernetes::Client& management, const watch::ActorFactory& make_actor,
+                                        const Options& options) {
   validate(options);
-  return std::make_unique<ClusterApiProvider>(management, options);
+  return std::make_unique<ClusterApiProvider>(management, make_actor, options);
 }
 
 }  // namespace nodetide::clusterapi

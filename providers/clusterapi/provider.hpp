@@ -6,6 +6,7 @@
 
 #include "providers/kubernetes/client.hpp"
 #include "providers/provider.hpp"
+#include "providers/watch.hpp"
 
 namespace nodetide::clusterapi {
 
@@ -29,6 +30,7 @@ void validate(const Options& options);
 Options read_options(std::vector<std::string> auto_discovery);
 
 // Contacts nothing before `start`. The client must outlive the provider; cancel it first for a prompt stop.
-std::unique_ptr<Provider> make_provider(kubernetes::Client& management, const Options& options);
+std::unique_ptr<Provider> make_provider(kubernetes::Client& management, const watch::ActorFactory& make_actor,
+                                        const Options& options);
 
 }  // namespace nodetide::clusterapi

@@ -23,9 +23,10 @@ ObjectName event_name(const Ref& ref) { return {"", ref.id().value}; }
 
 }  // namespace
 
-Publisher::Publisher(kubernetes::Client& client, Cache& cache, const Mirror& groups, const Scope& scope,
-                     const Options& options, EventSink& sink)
+Publisher::Publisher(kubernetes::Client& client, watch::ActorFactory make_actor, Cache& cache, const Mirror& groups,
+                     const Scope& scope, const Options& options, EventSink& sink)
     : client_(client),
+      make_actor_(std::move(make_actor)),
       cache_(cache),
       groups_(groups),
       scope_(scope),
@@ -131,7 +132,7 @@ bool Publisher::waits_for_template(const Scalable& group, Instant now) {
   if (!templates.mirror) {
     templates.since = now;
     templates.mirror = std::make_unique<Mirror>(
-        client_, cache_, std::vector{collection},
+        client_, make_actor_, cache_, std::vector{collection},
         [&client = client_, kind](const std::stop_token& stop) { return discover_template_api(client, kind, stop); });
   }
   const SourceState state = templates.mirror->health().state;

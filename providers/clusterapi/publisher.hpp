@@ -14,8 +14,8 @@ namespace nodetide::clusterapi {
 // each kind of infrastructure template that a managed group refers to.
 class Publisher {
  public:
-  Publisher(kubernetes::Client& client, Cache& cache, const Mirror& groups, const Scope& scope, const Options& options,
-            EventSink& sink);
+  Publisher(kubernetes::Client& client, watch::ActorFactory make_actor, Cache& cache, const Mirror& groups,
+            const Scope& scope, const Options& options, EventSink& sink);
 
   void resync();
 
@@ -54,6 +54,7 @@ class Publisher {
   void publish_group(const Family& family, bool repeat);
 
   kubernetes::Client& client_;
+  const watch::ActorFactory make_actor_;
   Cache& cache_;
   const Mirror& groups_;
   const Scope& scope_;

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -11,32 +10,23 @@ namespace {
 
 class SourceWatch {
  public:
-  SourceWatch(Client& client, Source source, std::string path, Query selectors, EventSink& sink)
-      : view_(source, sink, [this] { relist(); }), watch_(client, std::move(path), std::move(selectors), view_) {
-    started_ = true;
-    started_.notify_all();
-  }
+  SourceWatch(Client& client, const watch::ActorFactory& make_actor, const WatchTarget& target, EventSink& sink)
+      : view_(target.source, sink), watch_(client, make_actor, target.path, target.selectors, view_) {}
 
   void resync() {
     view_.publish_all_again();
-    relist();
-  }
-
- private:
-  void relist() {
-    // The watch's thread may get here before its constructor has returned.
-    started_.wait(false);
     watch_.relist();
   }
 
-  std::atomic<bool> started_ = false;
+ private:
   SourceView view_;
   Watch watch_;
 };
 
 class ClusterFeed final : public Feed {
  public:
-  ClusterFeed(Client& client, const Settings& settings) : client_(client), targets_(watch_targets(settings)) {}
+  ClusterFeed(Client& client, watch::ActorFactory make_actor, const Settings& settings)
+      : client_(client), make_actor_(std::move(make_actor)), targets_(watch_targets(settings)) {}
 
   void start(EventSink& sink) override {
     const std::scoped_lock lock(mutex_);
@@ -57,7 +47,7 @@ class ClusterFeed final : public Feed {
     if (target.path.empty()) {
       unwatched_.push_back(target.source);
     } else {
-      watches_.push_back(std::make_unique<SourceWatch>(client_, target.source, target.path, target.selectors, *sink_));
+      watches_.push_back(std::make_unique<SourceWatch>(client_, make_actor_, target, *sink_));
     }
   }
 
@@ -66,6 +56,7 @@ class ClusterFeed final : public Feed {
   }
 
   Client& client_;
+  const watch::ActorFactory make_actor_;
   std::vector<WatchTarget> targets_;
   std::mutex mutex_;
   EventSink* sink_ = nullptr;
@@ -75,8 +66,9 @@ class ClusterFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> make_cluster_feed(Client& client, const Settings& settings) {
-  return std::make_unique<ClusterFeed>(client, settings);
+std::unique_ptr<Feed> make_cluster_feed(Client& client, const watch::ActorFactory& make_actor,
+                                        const Settings& settings) {
+  return std::make_unique<ClusterFeed>(client, make_actor, settings);
 }
 
 }  // namespace nodetide::kubernetes

@@ -9,7 +9,7 @@
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/priorities.hpp"
-#include "providers/kubernetes/watch.hpp"
+#include "providers/kubernetes/splitter.hpp"
 
 namespace nodetide::kubernetes {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "messages/model/text.hpp"
-#include "providers/kubernetes/watch.hpp"
+#include "providers/kubernetes/splitter.hpp"
 
 namespace nodetide::kubernetes {
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "messages/codec/digest.hpp"
@@ -26,13 +25,6 @@ Digest object_digest(const Object& object) {
   return digester.result();
 }
 
-std::string entry_key(const ObjectName& name) { return name.space + "/" + name.name; }
-
-ObjectName entry_name(const std::string& key) {
-  const std::size_t slash = key.find('/');
-  return {key.substr(0, slash), key.substr(slash + 1)};
-}
-
 // One notice speaks for all the pods of a workload.
 Digest notice_subject(const Observed& observed, const std::string& text) {
   const auto* pod = std::get_if<Shared<Pod>>(&observed.object);
@@ -42,45 +34,29 @@ Digest notice_subject(const Observed& observed, const std::string& text) {
 
 }  // namespace
 
-SourceView::SourceView(Source source, EventSink& sink, std::function<void()> relist)
-    : source_(source),
-      sink_(sink),
-      relist_(std::move(relist)),
-      decoder_(source),
-      watch_state_{source},
-      published_state_{source} {}
-
-void SourceView::publish_all_again() {
-  const std::scoped_lock lock(state_mutex_);
-  republish_ = true;
-  sink_.publish(published_state_ = {source_, SourceState::Loading});
-}
-
 void SourceView::list_begins() {
-  listing_ = true;
-  const bool republish = republish_.exchange(false);
-  for (auto& [key, entry] : entries_) entry = {republish ? Digest() : entry.digest, false};
-  for (auto& [key, problem] : problems_) problem.listed = false;
+  publisher_.list_begins();
+  needs_list_ = false;
+  for (auto& [name, problem] : problems_) problem.listed = false;
   rejection_.listed = false;
 }
 
 void SourceView::changed(std::string_view json) {
   Decoded decoded = decoder_.decode(json);
-  const std::string key = entry_key(decoded.name);
   if (!decoded.problem.empty()) {
     note_problem(decoded.name, decoded.problem);
   } else if (decoded.object) {
-    problems_.erase(key);
+    problems_.erase(decoded.name);
     rejection_ = {};
     // A mistake that is made again after a fix is news again.
     if (source_ == Source::Priorities) notified_.clear();
     Observed observed{source_, std::move(decoded.name), *std::move(decoded.object)};
     for (const std::string& warning : decoded.warnings) note_warning(observed, warning);
-    observe(key, std::move(observed));
+    observe(std::move(observed));
   } else {
-    forget(key);
+    forget(decoded.name);
   }
-  publish_state(false);
+  publish_state();
 }
 
 void SourceView::deleted(std::string_view json) {
@@ -88,29 +64,22 @@ void SourceView::deleted(std::string_view json) {
   if (name.name.empty()) {
     note_problem(name, "its deletion came with no readable name");
   } else {
-    forget(entry_key(name));
+    forget(name);
   }
-  publish_state(false);
+  publish_state();
 }
 
 void SourceView::list_ends() {
-  std::vector<std::string> missing;
-  for (const auto& [key, entry] : entries_) {
-    if (!entry.listed) missing.push_back(key);
-  }
-  std::ranges::sort(missing);
   std::erase_if(problems_, [](const auto& problem) { return !problem.second.listed; });
-  if (!rejection_.listed) rejection_ = {};
-  for (const std::string& key : missing) forget(key);
-  listing_ = false;
-  flush();
-  publish_state(false);
+  const bool removed = publisher_.list_ends();
+  if (removed) good_priorities_.reset();
+  if (removed || !rejection_.listed) rejection_ = {};
+  publish_state();
 }
 
-void SourceView::state_changed(const WatchHealth& health) {
-  flush();
-  watch_state_ = {source_, health.state, health.detail, health.forbidden};
-  publish_state(true);
+void SourceView::state_changed(const watch::Health& health) {
+  publisher_.state_changed(health);
+  publish_state();
 }
 
 // Upstream's role has long lacked this kind.
@@ -121,23 +90,20 @@ std::string_view SourceView::loss_if_forbidden() const {
 // Not the saved state: a new leader must not take a copy that lags for the last one's.
 std::string_view SourceView::sole_object() const { return source_ == Source::Priorities ? priority_config_name : ""; }
 
-void SourceView::observe(const std::string& key, Observed observed) {
-  const Digest digest = object_digest(observed.object);
-  if (std::exchange(entries_[key], {digest}).digest == digest) return;
+void SourceView::observe(Observed observed) {
+  if (!publisher_.update(observed.name, object_digest(observed.object))) return;
   if (source_ == Source::Priorities) {
     good_priorities_ = observed;
     log::info("a new version of the priority ConfigMap is in force", {{"configMap", observed.name.text()}});
   }
   note_doubt(observed);
-  send(std::move(observed));
+  publisher_.send(std::move(observed));
 }
 
-void SourceView::forget(const std::string& key) {
-  problems_.erase(key);
+void SourceView::forget(const ObjectName& name) {
+  problems_.erase(name);
   rejection_ = {};
-  if (entries_.erase(key) == 0) return;
-  good_priorities_.reset();
-  send(Gone{source_, entry_name(key)});
+  if (publisher_.remove(name)) good_priorities_.reset();
 }
 
 void SourceView::note_problem(const ObjectName& name, const std::string& problem) {
@@ -146,14 +112,12 @@ void SourceView::note_problem(const ObjectName& name, const std::string& problem
     note_invalid_priorities(name, problem);
     return;
   }
-  const std::string key = entry_key(name);
   const std::string text = fmt::format("{} {} cannot be understood: {}", collection_of(source_).kind,
                                        named ? name.text() : "of unknown name", problem);
-  problems_[key] = {text};
-  // The object still exists, so the core keeps the last version that it was given.
-  if (const auto entry = entries_.find(key); entry != entries_.end()) entry->second.listed = true;
+  problems_[name] = {text};
+  publisher_.keep(name);
   notify_once(digest_of(text), {.object = name, .text = text});
-  if (!named && !listing_) relist_();
+  if (!named && !publisher_.listing()) needs_list_ = true;
 }
 
 void SourceView::note_invalid_priorities(const ObjectName& name, const std::string& problem) {
@@ -162,7 +126,7 @@ void SourceView::note_invalid_priorities(const ObjectName& name, const std::stri
   notify_once(
       digest_of(problem),
       {.kind = "ConfigMap", .object = name, .event_reason = "PriorityConfigMapInvalid", .text = rejection_.text});
-  if (good_priorities_) observe(entry_key(name), *good_priorities_);
+  if (good_priorities_) observe(*good_priorities_);
 }
 
 void SourceView::note_doubt(const Observed& observed) {
@@ -198,33 +162,11 @@ void SourceView::note_warning(const Observed& observed, const std::string& warni
 
 void SourceView::notify_once(Digest subject, Notice notice) {
   if (notified_.size() > most_notices_remembered) notified_.clear();
-  if (notified_.insert(subject.value).second) send(std::move(notice));
+  if (notified_.insert(subject.value).second) publisher_.send(std::move(notice));
 }
 
-void SourceView::send(Event event) {
-  constexpr std::size_t longest_run = 256;
-  held_.push_back(std::move(event));
-  if (!listing_ || watch_state_.state != SourceState::Loading || held_.size() == longest_run) flush();
-}
-
-void SourceView::flush() {
-  for (Event& event : held_) sink_.publish(std::move(event));
-  held_.clear();
-}
-
-void SourceView::publish_state(bool even_if_unchanged) {
-  const std::scoped_lock lock(state_mutex_);
-  SourceChanged state = watch_state_;
-  if (state.state == SourceState::Live) {
-    // Either would vouch for objects that are still to come.
-    if (listing_ || republish_) return;
-    if (!problems_.empty()) state = {source_, SourceState::Unavailable, problems_.begin()->second.text};
-  }
-  // A second `Loading` would pass for the start of a resync.
-  if (state.state != SourceState::Loading) state.rejected_config = rejection_.text;
-  if (!even_if_unchanged && state == published_state_) return;
-  published_state_ = state;
-  sink_.publish(std::move(state));
+void SourceView::publish_state() {
+  publisher_.publish_state(problems_.empty() ? "" : problems_.begin()->second.text, rejection_.text);
 }
 
 }  // namespace nodetide::kubernetes

@@ -28,13 +28,18 @@ std::string rules_text(kubernetes::JsonValue config_map) {
 
 class WatchedRules final : public RuledProvider, private kubernetes::WatchHandler {
  public:
-  WatchedRules(std::unique_ptr<Provider> provider, kubernetes::Client& client, const ObjectName& config_map)
-      : RuledProvider(*provider, config_map), provider_(std::move(provider)), client_(client), name_(config_map) {}
+  WatchedRules(std::unique_ptr<Provider> provider, kubernetes::Client& client, watch::ActorFactory make_actor,
+               const ObjectName& config_map)
+      : RuledProvider(*provider, config_map),
+        provider_(std::move(provider)),
+        client_(client),
+        make_actor_(std::move(make_actor)),
+        name_(config_map) {}
 
   void start(nodetide::EventSink& sink) override {
     RuledProvider::start(sink);
     WatchHandler& handler = *this;
-    watch_.emplace(client_, config_maps_path(name_), only(name_), handler);
+    watch_.emplace(client_, make_actor_, config_maps_path(name_), only(name_), handler);
   }
 
  private:
@@ -49,7 +54,7 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
     if (!found_) config_changed(std::nullopt);
   }
   void deleted(std::string_view /*json*/) override { config_changed(std::nullopt); }
-  void state_changed(const kubernetes::WatchHealth& health) override {
+  void state_changed(const watch::Health& health) override {
     config_state_changed(health.state, health.detail, health.forbidden);
   }
   [[nodiscard]] std::string_view sole_object() const override { return name_.name; }
@@ -65,6 +70,7 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
 
   std::unique_ptr<Provider> provider_;
   kubernetes::Client& client_;
+  const watch::ActorFactory make_actor_;
   const ObjectName name_;
   kubernetes::JsonReader reader_;
   bool found_ = false;
@@ -74,8 +80,8 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
 }  // namespace
 
 std::unique_ptr<RuledProvider> with_group_config(std::unique_ptr<Provider> provider, kubernetes::Client& client,
-                                                 const ObjectName& config_map) {
-  return std::make_unique<WatchedRules>(std::move(provider), client, config_map);
+                                                 const watch::ActorFactory& make_actor, const ObjectName& config_map) {
+  return std::make_unique<WatchedRules>(std::move(provider), client, make_actor, config_map);
 }
 
 void check_prices(const Settings& settings, kubernetes::Client& client, const ObjectName& config_map) {

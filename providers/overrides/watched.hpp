@@ -4,12 +4,13 @@
 
 #include "providers/kubernetes/client.hpp"
 #include "providers/overrides/ruled_provider.hpp"
+#include "providers/watch.hpp"
 
 namespace nodetide::overrides {
 
 // Owns the provider, and from `start` on watches the group ConfigMap through this client.
 std::unique_ptr<RuledProvider> with_group_config(std::unique_ptr<Provider> provider, kubernetes::Client& client,
-                                                 const ObjectName& config_map);
+                                                 const watch::ActorFactory& make_actor, const ObjectName& config_map);
 
 // With the price expander, reads the ConfigMap once and throws InputError if it gives no prices. If it cannot be
 // read, that is only logged: an API server that is away must not pass for a mistake in the flags.

@@ -10,6 +10,7 @@
 #include "providers/provider.hpp"
 #include "providers/provider_options.hpp"
 #include "providers/registry/registry.hpp"
+#include "providers/watch.hpp"
 
 namespace nodetide {
 
@@ -25,6 +26,8 @@ struct ProviderContext {
   kubernetes::Client& workload;
   // Makes a client for another cluster. Throws InputError.
   std::function<kubernetes::Client&(const kubernetes::ClientOptions&)> connect;
+  // For watches through either client.
+  watch::ActorFactory make_watch_actor;
   // The groups are read only once, so `Live` must wait until each is fully described.
   bool one_look = false;
   // Ends calls that do not go through one of these clients, for a prompt stop.

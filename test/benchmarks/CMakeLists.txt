@@ -2,7 +2,7 @@
 find_package(benchmark REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(benchmarks ${sources})
-target_link_libraries(benchmarks PRIVATE replay kubernetes simulation fleet_rig test_support simdjson::simdjson
+target_link_libraries(benchmarks PRIVATE replay kubernetes watch simulation fleet_rig test_support simdjson::simdjson
                       benchmark::benchmark_main)
 nodetide_embed(benchmarks pod_event.hpp ${CMAKE_CURRENT_SOURCE_DIR}/pod_event.json)
 add_dependencies(benchmarks nodetide)

@@ -58,7 +58,7 @@ void decode_watch_events(benchmark::State& state) {
   const std::string stream = make_watch_stream();
   CountingSink sink;
   while (state.KeepRunning()) {
-    kubernetes::SourceView view(Source::Pods, sink, [] {});
+    kubernetes::SourceView view(Source::Pods, sink);
     kubernetes::EventSplitter splitter([&](std::string_view line) {
       const kubernetes::WatchEvent event = kubernetes::read_watch_event(line);
       view.changed(event.object);

@@ -13,6 +13,7 @@
 
 #include "actors/executor/live_edge.hpp"
 #include "actors/runtime/runtime.hpp"
+#include "actors/watch/watch_actor.hpp"
 #include "bus/local/local_bus.hpp"
 #include "bus/recording/recorder.hpp"
 #include "messages/model/text.hpp"
@@ -143,7 +144,7 @@ CpuSpent run_live(const benchmark::State& state, const std::string& record_path)
   for (const Event& event : cluster.surroundings()) bus.publish(event);
   bus.publish(SourceChanged{Source::Groups, SourceState::Live});
   kubernetes::Client client({.url = server.url()});
-  const std::unique_ptr<Feed> feed = kubernetes::make_cluster_feed(client, settings);
+  const std::unique_ptr<Feed> feed = kubernetes::make_cluster_feed(client, watch::actor_factory(), settings);
 
   std::promise<void> planned;
   std::atomic<bool> told = false;

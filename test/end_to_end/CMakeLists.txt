@@ -1,7 +1,7 @@
 # One ctest entry, so that all its tests share one control plane.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(end_to_end_test ${sources})
-target_link_libraries(end_to_end_test PRIVATE clusterapi flags control_plane GTest::gtest_main)
+target_link_libraries(end_to_end_test PRIVATE clusterapi watch flags control_plane GTest::gtest_main)
 target_compile_definitions(end_to_end_test PRIVATE NODETIDE_PROGRAM="$<TARGET_FILE:nodetide>"
                                                    NODETIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(end_to_end_test PRIVATE -O0)

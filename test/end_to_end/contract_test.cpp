@@ -1,3 +1,4 @@
+#include "actors/watch/watch_actor.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "test/end_to_end/cluster.hpp"
 #include "test/providers/contract/rig.hpp"
@@ -21,7 +22,7 @@ class ClusterApiRig final : public Rig, private ClusterTest {
   std::unique_ptr<Provider> connect() override {
     client_ = std::make_unique<kubernetes::Client>(
         kubernetes::ClientOptions{.kubeconfig = plane().kubeconfig(User::Autoscaler)});
-    return clusterapi::make_provider(*client_,
+    return clusterapi::make_provider(*client_, watch::actor_factory(),
                                      {.auto_discovery = {"clusterapi:namespace=" + space_ + ",clusterName=test"}});
   }
   GroupId unknown_group() override { return GroupId("MachineDeployment/" + space_ + "/unknown"); }

@@ -1,6 +1,7 @@
 // The Cluster API provider on its own, against a real API server and with no more rights than upstream's role.
 
 #include "providers/clusterapi/provider.hpp"
+#include "actors/watch/watch_actor.hpp"
 
 #include "test/end_to_end/cluster.hpp"
 #include "test/support/group_view.hpp"
@@ -28,7 +29,7 @@ class RealProvider : public ClusterTest {
   [[nodiscard]] bool start(const clusterapi::Options& options = {}, User user = User::TemplateReader,
                            SourceState awaited = SourceState::Live) {
     client_ = std::make_unique<kubernetes::Client>(kubernetes::ClientOptions{.kubeconfig = plane().kubeconfig(user)});
-    provider_ = clusterapi::make_provider(*client_, options);
+    provider_ = clusterapi::make_provider(*client_, watch::actor_factory(), options);
     provider_->start(view_);
     return eventually([&] { return view_.now().source.state == awaited; });
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/watch/watch_actor.hpp"
 #include "messages/model/sorting.hpp"
 #include "support/http/url.hpp"
 
@@ -125,7 +126,8 @@ StandIns::StandIns(ControlPlane& plane, std::string space)
   for (const std::string& path :
        {capi_path(space_, "machinedeployments"), capi_path(space_, "machinesets"), capi_path(space_, "machinepools"),
         capi_path(space_, "machines"), pods_, fmt::format("/apis/apps/v1/namespaces/{}/replicasets", space_)}) {
-    watches_.emplace_back(client_, path, kubernetes::Query{}, static_cast<WatchHandler&>(*this));
+    watches_.emplace_back(client_, watch::actor_factory(), path, kubernetes::Query{},
+                          static_cast<WatchHandler&>(*this));
   }
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }

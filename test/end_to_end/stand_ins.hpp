@@ -38,7 +38,7 @@ class StandIns : private kubernetes::WatchHandler {
   void changed(std::string_view /*json*/) override { nudge(); }
   void deleted(std::string_view /*json*/) override { nudge(); }
   void list_ends() override {}
-  void state_changed(const kubernetes::WatchHealth& /*health*/) override {}
+  void state_changed(const watch::Health& /*health*/) override {}
 
   void nudge();
   void run(const std::stop_token& stop);

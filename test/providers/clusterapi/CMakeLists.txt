@@ -1,1 +1,1 @@
-nodetide_test(clusterapi clusterapi loopback)
+nodetide_test(clusterapi clusterapi watch loopback)

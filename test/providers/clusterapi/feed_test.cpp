@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "actors/watch/watch_actor.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "test/support/group_view.hpp"
 #include "test/support/loopback/fixtures.hpp"
@@ -72,7 +73,7 @@ class ScriptedFeed : public testing::Test {
   Server server_{[this](const Received& request) { return answer(request); }};
   kubernetes::Client client_{options_for(server_)};
   GroupView view_;
-  std::unique_ptr<Provider> provider_ = clusterapi::make_provider(client_, {});
+  std::unique_ptr<Provider> provider_ = clusterapi::make_provider(client_, watch::actor_factory(), {});
 };
 
 TEST_F(ScriptedFeed, WaitsForClusterApiAndSkipsKindsThatAreNotServed) {
@@ -111,8 +112,8 @@ TEST_F(ScriptedFeed, FollowsAnUpgradeAndLosesNoGroup) {
 }
 
 TEST_F(ScriptedFeed, AForbiddenNamespacePausesOnlyItsOwnGroups) {
-  provider_ =
-      clusterapi::make_provider(client_, {.auto_discovery = {"clusterapi:namespace=n", "clusterapi:namespace=other"}});
+  provider_ = clusterapi::make_provider(client_, watch::actor_factory(),
+                                        {.auto_discovery = {"clusterapi:namespace=n", "clusterapi:namespace=other"}});
   watch_length_ = 700ms;
   closed_ = true;
   start();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/watch/watch_actor.hpp"
 #include "messages/model/text.hpp"
 #include "providers/kubernetes/cluster.hpp"
 #include "providers/overrides/watched.hpp"
@@ -44,7 +45,7 @@ plan::Capture read_cluster(Options options, Duration patience) {
   overrides::check_prices(options.settings, workload, {options.space, options.group_config_map});
   ProviderSetup provider(options, workload);
   std::vector<std::unique_ptr<Feed>> feeds;
-  feeds.push_back(kubernetes::make_cluster_feed(workload, options.settings));
+  feeds.push_back(kubernetes::make_cluster_feed(workload, watch::actor_factory(), options.settings));
   feeds.push_back(provider.make(ProviderSetup::Use::OneLook));
   return plan::capture_cluster(workload, std::move(feeds), patience);
 }

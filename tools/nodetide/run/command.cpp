@@ -7,6 +7,7 @@
 #include "actors/executor/executor.hpp"
 #include "actors/executor/live_edge.hpp"
 #include "actors/runtime/runtime.hpp"
+#include "actors/watch/watch_actor.hpp"
 #include "bus/local/local_bus.hpp"
 #include "bus/recording/recording_bus.hpp"
 #include "providers/kubernetes/cluster.hpp"
@@ -38,7 +39,7 @@ class EdgeProcess {
         workload_(options.client),
         provider_setup_(options, workload_),
         provider_(provider_setup_.make()),
-        feed_(kubernetes::make_cluster_feed(workload_, settings_)),
+        feed_(kubernetes::make_cluster_feed(workload_, watch::actor_factory(), settings_)),
         cluster_(kubernetes::make_cluster_access(workload_, settings_)),
         executor_(*cluster_, *provider_, clock_, settings_, [this] { return epoch(); }) {}
 

@@ -1,5 +1,6 @@
 #include "tools/nodetide/run/provider_setup.hpp"
 
+#include "actors/watch/watch_actor.hpp"
 #include "providers/overrides/watched.hpp"
 #include "providers/registry/entry.hpp"
 
@@ -22,11 +23,15 @@ std::unique_ptr<overrides::RuledProvider> ProviderSetup::make(Use use) {
   const auto connect = [this](const kubernetes::ClientOptions& other) -> kubernetes::Client& {
     return other_clusters_.emplace_back(other);
   };
-  const ProviderContext context{
-      .workload = workload_, .connect = connect, .one_look = use == Use::OneLook, .stop = stop_.get_token()};
+  const ProviderContext context{.workload = workload_,
+                                .connect = connect,
+                                .make_watch_actor = watch::actor_factory(),
+                                .one_look = use == Use::OneLook,
+                                .stop = stop_.get_token()};
   std::unique_ptr<Provider> provider =
       find_provider(options_.provider.name).make({options_.provider, options_.client}, context);
-  return overrides::with_group_config(std::move(provider), workload_, {options_.space, options_.group_config_map});
+  return overrides::with_group_config(std::move(provider), workload_, context.make_watch_actor,
+                                      {options_.space, options_.group_config_map});
 }
 
 void ProviderSetup::cancel() {

@@ -1,1 +1,1 @@
-nodetide_test(kubernetes_client kubernetes loopback)
+nodetide_test(kubernetes_client kubernetes watch loopback)

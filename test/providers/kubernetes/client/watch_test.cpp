@@ -6,9 +6,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "actors/watch/watch_actor.hpp"
 #include "messages/model/random.hpp"
 #include "messages/model/text.hpp"
-#include "providers/kubernetes/watch_term.hpp"
 #include "support/survive.hpp"
 #include "test/support/loopback/fixtures.hpp"
 
@@ -25,7 +25,7 @@ class Transcript : public kubernetes::WatchHandler {
   void changed(std::string_view json) override { add("+" + name_in(json)); }
   void deleted(std::string_view json) override { add("-" + name_in(json)); }
   void list_ends() override { add("]"); }
-  void state_changed(const kubernetes::WatchHealth& health) override {
+  void state_changed(const watch::Health& health) override {
     add(fmt::format("{}{}", name_of(health.state), health.forbidden ? "!" : ""));
   }
   [[nodiscard]] std::string_view loss_if_forbidden() const override { return loss; }
@@ -78,11 +78,10 @@ std::string watch_event(const std::string& type, const std::string& object) {
 
 Answer watch_error(int code) { return {.body = watch_event("ERROR", fmt::format(R"({{"code":{}}})", code))}; }
 
-constexpr kubernetes::WatchTiming quick_timing{
-    .first_backoff = 2ms, .longest_backoff = 10ms, .recheck = 20ms, .poll = 20ms, .vanishing = 1h};
+constexpr watch::Timing quick_timing{.backoff = {2ms, 10ms}, .recheck = 20ms, .poll = 20ms, .vanishing = 1h};
 
 // Every watch is asked to last 2 s.
-constexpr kubernetes::WatchTiming brief_timing{.term = 2s, .first_backoff = 2ms, .longest_backoff = 10ms};
+constexpr watch::Timing brief_timing{.term = 2s, .backoff = {2ms, 10ms}};
 
 // "list", "list+TOKEN", "whole-list", "probe", "get", "watch@VERSION" or "catch-up@VERSION" for each request.
 std::string requests_to(const Server& server) {
@@ -108,7 +107,7 @@ struct WatchStory {
   std::vector<Answer> answers;
   std::string transcript;
   std::string requests;
-  kubernetes::WatchTiming timing = quick_timing;
+  watch::Timing timing = quick_timing;
   std::string loss_if_forbidden;
   std::string sole_object;
 };
@@ -121,7 +120,7 @@ void expect_story(WatchStory story) {
   Transcript transcript;
   transcript.loss = story.loss_if_forbidden;
   transcript.sole = story.sole_object;
-  const kubernetes::Watch watch(client, "/things", {}, transcript, story.timing);
+  const kubernetes::Watch watch(client, watch::actor_factory(story.timing), "/things", {}, transcript);
   EXPECT_TRUE(server.await(story.answers.size()));
   EXPECT_EQ(transcript.awaiting(story.transcript), story.transcript);
   EXPECT_EQ(requests_to(server), story.requests);
@@ -137,7 +136,7 @@ TEST(Watch, RecoversFromEachFailure) {
       .body = added + watch_event("DELETED", watched_object("a", 7)) + watch_event("BOOKMARK", watched_object("", 8)),
       .chunk_bytes = 7,
       .linger = 2s};
-  kubernetes::WatchTiming impatient = quick_timing;
+  watch::Timing impatient = quick_timing;
   impatient.vanishing = 0s;
   const std::vector<WatchStory> stories{
       {"pages, one of them empty", {paged, list_of("", 5, "u"), b}, "[ +a +b ] Live", "list list+t list+u watch@9"},
@@ -190,7 +189,7 @@ TEST(Watch, RecoversFromEachFailure) {
 
 TEST(Watch, AnUnusableObjectCastsDoubtButStopsNothing) {
   const std::int64_t faults = survived_faults();
-  kubernetes::WatchTiming timing = brief_timing;
+  watch::Timing timing = brief_timing;
   timing.repair = 0s;
   for (const std::string& bad :
        {watched_object("big", 6, kubernetes::largest_object_bytes), watched_object("poison"), std::string("null")}) {
@@ -209,7 +208,7 @@ TEST(Watch, AnUnusableObjectCastsDoubtButStopsNothing) {
 TEST(Watch, MakesDoUnderANarrowRole) {
   const Answer a = list_of(watched_object("a"), 5);
   const Answer no{.status = 403};
-  kubernetes::WatchTiming impatient = quick_timing;
+  watch::Timing impatient = quick_timing;
   impatient.vanishing = 0s;
   const std::vector<WatchStory> stories{
       {"from the start", {no, no, a}, "[ ] Live [ +a ]", "list list list watch@5", quick_timing, "little"},
@@ -242,8 +241,8 @@ TEST(Watch, NeverSlowsDownWhileANeededKindIsForbidden) {
   const Server server(in_turn(answers));
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript,
-                                {.first_backoff = 2ms, .longest_backoff = 2ms, .recheck = 1h});
+  const kubernetes::Watch watch(client, watch::actor_factory({.backoff = {2ms, 2ms}, .recheck = 1h}), "/things", {},
+                                transcript);
   EXPECT_EQ(transcript.awaiting("Unavailable! [ ] Live"), "Unavailable! [ ] Live");
 }
 
@@ -258,9 +257,9 @@ TEST(Watch, AllListAgainWhenOneFindsThatTheServerHasGoneBack) {
   kubernetes::Client client(options_for(server));
   Transcript first;
   Transcript second;
-  const kubernetes::Watch lasting(client, "/lasting", {}, second);
+  const kubernetes::Watch lasting(client, watch::actor_factory(), "/lasting", {}, second);
   ASSERT_EQ(second.awaiting("[ +new ] Live"), "[ +new ] Live");
-  const kubernetes::Watch brief(client, "/brief", {}, first, brief_timing);
+  const kubernetes::Watch brief(client, watch::actor_factory(brief_timing), "/brief", {}, first);
   ASSERT_EQ(first.awaiting("[ +new ] Live"), "[ +new ] Live");
   restored = true;
   const std::string expected = "[ +new ] Live Stale [ +old ] Live";
@@ -276,7 +275,7 @@ TEST(Watch, StaysLiveBehindAnIdleLimitAndLearnsToEndBeforeIt) {
   });
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript);
+  const kubernetes::Watch watch(client, watch::actor_factory(), "/things", {}, transcript);
   ASSERT_TRUE(eventually(
       [&] { return requests_to(server).ends_with("@5 catch-up@5") || requests_to(server).ends_with("@5 watch@5"); },
       60s));
@@ -284,29 +283,12 @@ TEST(Watch, StaysLiveBehindAnIdleLimitAndLearnsToEndBeforeIt) {
   EXPECT_EQ(heard.find("Stale"), std::string::npos) << heard;
 }
 
-TEST(WatchTerm, ShortensOnlyAfterTwoLikeDropsAndNotForEver) {
-  kubernetes::WatchTerm term(60s);
-  term.note_dropped(20s, 20s);
-  term.note_dropped(10ms, 10ms);
-  term.note_dropped(10ms, 10ms);
-  term.note_dropped(55s, 50s);
-  EXPECT_GE(term.next(), 60s);
-  term.note_completed();
-  term.note_dropped(70s, 50s);
-  EXPECT_TRUE(term.next() >= 25s && term.next() < 40s) << "a limit on silence";
-  term.note_dropped(15s, 1s);
-  term.note_dropped(15s, 4s);
-  EXPECT_TRUE(term.next() >= 7s && term.next() < 12s) << "a limit on age";
-  for (int watch = 0; watch < 500; ++watch) term.note_completed();
-  EXPECT_GE(term.next(), 60s);
-}
-
 TEST(Watch, TurnsStaleIfTheListAfterADropIsPutOff) {
   const Server server(
       in_turn({list_of("", 5), {.linger = 3s, .cut = true}, {.status = 429, .headers = {{"Retry-After", "30"}}}}));
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript);
+  const kubernetes::Watch watch(client, watch::actor_factory(), "/things", {}, transcript);
   EXPECT_EQ(transcript.awaiting("[ ] Live Stale"), "[ ] Live Stale");
 }
 
@@ -314,7 +296,7 @@ TEST(Watch, AKindThatKeepsFailingStopsHoldingUpTheStart) {
   const Server server(in_turn({{.status = 500}}));
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript, quick_timing);
+  const kubernetes::Watch watch(client, watch::actor_factory(quick_timing), "/things", {}, transcript);
   EXPECT_EQ(transcript.awaiting("Loading Unavailable"), "Loading Unavailable");
 }
 
@@ -324,7 +306,7 @@ TEST(Watch, AsksForEverLargerPagesUntilOneFails) {
       in_turn({page, page, page, page, {.status = 504}, page, page, page, list_of("", 5), {.linger = for_ever}}));
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript, quick_timing);
+  const kubernetes::Watch watch(client, watch::actor_factory(quick_timing), "/things", {}, transcript);
   ASSERT_TRUE(server.await(10));
   std::vector<std::string> limits;
   for (const Received& request : server.received()) limits.push_back(request.parameter("limit"));
@@ -336,7 +318,7 @@ TEST(Watch, ListsOnlyTheLatestState) {
   const Server server(
       in_turn({list_of("", 5, "t"), list_of("", 5), watch_error(410), list_of("", 9), {.linger = for_ever}}));
   kubernetes::Client client(options_for(server));
-  const kubernetes::Watch watch(client, "/things", {}, handler, quick_timing);
+  const kubernetes::Watch watch(client, watch::actor_factory(quick_timing), "/things", {}, handler);
   ASSERT_TRUE(server.await(5));
   std::vector<std::string> versions;
   for (const Received& request : server.received()) versions.push_back(request.parameter("resourceVersion"));
@@ -347,7 +329,7 @@ TEST(Watch, NoticesASilentConnection) {
   const Server server(in_turn({list_of("", 5), {.linger = for_ever}}));
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript, {.term = 2s, .grace = 500ms});
+  const kubernetes::Watch watch(client, watch::actor_factory({.term = 2s, .grace = 500ms}), "/things", {}, transcript);
   EXPECT_TRUE(transcript.awaiting("[ ] Live Stale").starts_with("[ ] Live Stale"));
   EXPECT_TRUE(server.await(3));
 }
@@ -358,7 +340,7 @@ TEST(Watch, WaitsForAServerThatIsDownAndSurvivesItsRestart) {
   kubernetes::Client client(options_for(*server));
   server.reset();
   Transcript transcript;
-  const kubernetes::Watch watch(client, "/things", {}, transcript);
+  const kubernetes::Watch watch(client, watch::actor_factory(), "/things", {}, transcript);
   EXPECT_EQ(transcript.awaiting("Loading"), "Loading");
   server.emplace(in_turn({list_of("", 5), {.linger = for_ever}}), std::nullopt, port);
   EXPECT_EQ(transcript.awaiting("Loading [ ] Live"), "Loading [ ] Live");
@@ -373,7 +355,7 @@ TEST(Watch, ListsAgainOnRequestWithItsSelectors) {
   });
   kubernetes::Client client(options_for(server));
   Transcript transcript;
-  kubernetes::Watch watch(client, "/things", {{"fieldSelector", "a=b"}}, transcript);
+  kubernetes::Watch watch(client, watch::actor_factory(), "/things", {{"fieldSelector", "a=b"}}, transcript);
   EXPECT_EQ(transcript.awaiting("[ +a ] Live"), "[ +a ] Live");
   watch.relist();
   EXPECT_EQ(transcript.awaiting("[ +a ] Live [ +a ] Live"), "[ +a ] Live [ +a ] Live");

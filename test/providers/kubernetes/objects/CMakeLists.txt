@@ -1,1 +1,1 @@
-nodetide_test(objects kubernetes loopback)
+nodetide_test(objects kubernetes watch loopback)

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "actors/watch/watch_actor.hpp"
 #include "test/providers/kubernetes/objects/event_log.hpp"
 #include "test/providers/kubernetes/objects/manifests.hpp"
 #include "test/support/loopback/fixtures.hpp"
@@ -46,7 +47,7 @@ TEST(ClusterFeed, ListsWatchesAndResyncsEverySource) {
   const test::Server server([&](const Received& request) { return serve_cluster(request, pod_watches); });
   Client client(test::options_for(server));
   test::EventLog log;
-  const auto feed = make_cluster_feed(client, {.report = {.write_status = false}});
+  const auto feed = make_cluster_feed(client, watch::actor_factory(), {.report = {.write_status = false}});
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live() && log.of(Source::Pods) == "+a Live +b -s/a"; }));
   EXPECT_EQ(selected_lists(server), std::set<std::string>{"/api/v1/pods status.phase!=Succeeded,status.phase!=Failed"});
@@ -66,7 +67,7 @@ TEST(ClusterFeed, DoesNotStartFromALaggingCache) {
   });
   Client client(test::options_for(server));
   test::EventLog log;
-  const auto feed = make_cluster_feed(client, {.report = {.write_status = false}});
+  const auto feed = make_cluster_feed(client, watch::actor_factory(), {.report = {.write_status = false}});
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
   EXPECT_EQ(log.of(Source::Pods), "+a Live");
@@ -84,7 +85,8 @@ TEST(ClusterFeed, IsLiveUnderARoleThatListsNeitherAttachmentsNorConfigMaps) {
   Client client(test::options_for(server));
   test::EventLog log;
   const auto feed =
-      make_cluster_feed(client, {.growth = {.expanders = {Expander::Priority}}, .report = {.write_status = false}});
+      make_cluster_feed(client, watch::actor_factory(),
+                        {.growth = {.expanders = {Expander::Priority}}, .report = {.write_status = false}});
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
   EXPECT_EQ(log.of(Source::VolumeAttachments), "Live");
@@ -96,8 +98,9 @@ TEST(ClusterFeed, WatchesOnlyItsOwnConfigMaps) {
   const test::Server server([&](const Received& request) { return serve_cluster(request, pod_watches); });
   Client client(test::options_for(server));
   test::EventLog log;
-  const auto feed = make_cluster_feed(
-      client, {.growth = {.expanders = {Expander::Priority}}, .report = {.status = {"ops", "a,b=c"}}});
+  const auto feed =
+      make_cluster_feed(client, watch::actor_factory(),
+                        {.growth = {.expanders = {Expander::Priority}}, .report = {.status = {"ops", "a,b=c"}}});
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
   const std::set<std::string> lists = selected_lists(server);

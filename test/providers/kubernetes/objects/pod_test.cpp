@@ -3,7 +3,7 @@
 #include "messages/model/text.hpp"
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/decoder.hpp"
-#include "providers/kubernetes/watch.hpp"
+#include "providers/kubernetes/splitter.hpp"
 #include "test/providers/kubernetes/objects/manifests.hpp"
 
 namespace nodetide::kubernetes {

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "actors/watch/watch_actor.hpp"
 #include "providers/kubernetes/cluster.hpp"
 #include "test/providers/kubernetes/objects/event_log.hpp"
 #include "test/providers/kubernetes/objects/manifests.hpp"
@@ -53,7 +54,7 @@ TEST(RealApiServer, AllowsTheFeedAndEveryWriteUnderUpstreamsRole) {
   Client client({.kubeconfig = plane.kubeconfig(test::User::Autoscaler)});
   const Settings settings{.growth = {.expanders = {Expander::Priority}}};
   test::EventLog log;
-  const auto feed = make_cluster_feed(client, settings);
+  const auto feed = make_cluster_feed(client, watch::actor_factory(), settings);
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
 

@@ -11,7 +11,7 @@ namespace {
 // Drives a view as a watch would, and writes down what it publishes.
 class Viewer final : public EventSink {
  public:
-  explicit Viewer(Source source) : view(source, *this, [this] { lines_.emplace_back("relist"); }) {}
+  explicit Viewer(Source source) : view(source, *this) {}
 
   void publish(Event event) override {
     if (const auto* observed = std::get_if<Observed>(&event)) lines_.push_back("+" + observed->name.name);
@@ -131,7 +131,9 @@ TEST(SourceView, IsUnavailableWhileAnObjectCannotBeUnderstood) {
   EXPECT_EQ(viewer.list({called("a"), called("b", odd)}), "Unavailable") << "its last good version stays";
   EXPECT_EQ(viewer.remove(called("b", odd)), "-s/b Live");
 
-  EXPECT_EQ(viewer.remove("metadata: {}"), "notice relist Unavailable");
+  EXPECT_FALSE(viewer.view.needs_list());
+  EXPECT_EQ(viewer.remove("metadata: {}"), "notice Unavailable");
+  EXPECT_TRUE(viewer.view.needs_list());
   EXPECT_EQ(viewer.report(SourceState::Stale), "Stale");
   EXPECT_EQ(viewer.list({"spec: {}"}), "notice -s/a Unavailable");
   EXPECT_EQ(viewer.report(SourceState::Stale), "Stale");

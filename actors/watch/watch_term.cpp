@@ -1,15 +1,18 @@
-#include "providers/kubernetes/watch_term.hpp"
+#include "actors/watch/watch_term.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "support/clock.hpp"
+namespace nodetide::watch {
 
-namespace nodetide::kubernetes {
+Duration draw_between(Random& random, Duration least, Duration most) {
+  const std::uint64_t choices = static_cast<std::uint64_t>((most - least).count()) + 1;
+  return least + Duration(static_cast<Duration::rep>(random.below(choices)));
+}
 
-std::chrono::seconds WatchTerm::next() const {
+std::chrono::seconds WatchTerm::next(Random& random) const {
   const Duration least = limit_ ? *limit_ / 2 : Duration(usual_);
-  return std::max(1s, std::chrono::floor<std::chrono::seconds>(random_between(least, least * 3 / 2)));
+  return std::max(1s, std::chrono::floor<std::chrono::seconds>(draw_between(random, least, least * 3 / 2)));
 }
 
 // Two restarts of a server can look like a limit, so a limit is tested again now and then.
@@ -18,8 +21,8 @@ void WatchTerm::note_completed() {
   if (++completed_ >= most_trusted) *this = WatchTerm(usual_);
 }
 
-// One drop may be a server's restart. If the next is alike, they show a limit. A busy watch may well end on time
-// between.
+// One drop may be a server's restart, but two at the same age or silence show a limit. Watches that end on time
+// between the two do not disprove it: they may have been busier.
 void WatchTerm::note_dropped(Duration age, Duration silence) {
   completed_ = 0;
   const auto alike = [](Duration one, Duration other) {
@@ -34,4 +37,4 @@ void WatchTerm::note_dropped(Duration age, Duration silence) {
   }
 }
 
-}  // namespace nodetide::kubernetes
+}  // namespace nodetide::watch

@@ -1,0 +1,1 @@
+nodetide_test(watch watch)
