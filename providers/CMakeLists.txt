@@ -4,7 +4,7 @@ nodetide_library(kubernetes kubernetes PUBLIC providers http text PRIVATE simdjs
 target_compile_definitions(kubernetes PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 # Otherwise each comparison of a key is a call.
 target_compile_options(kubernetes PRIVATE $<$<CONFIG:Release>:-O3>)
-nodetide_library(cloud "cloud;cloud/oauth" PUBLIC providers http text PRIVATE simdjson::simdjson CURL::libcurl OpenSSL::Crypto)
+nodetide_library(cloud "cloud;cloud/oauth" PUBLIC providers http text PRIVATE CURL::libcurl OpenSSL::Crypto)
 nodetide_library(overrides overrides PUBLIC providers text PRIVATE kubernetes)
 nodetide_library(simulated simulated PUBLIC providers planning overrides)
 

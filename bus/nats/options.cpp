@@ -12,6 +12,7 @@
 #include <span>
 
 #include "messages/model/text.hpp"
+#include "support/text/encoding.hpp"
 
 namespace nodetide::nats {
 namespace {
@@ -148,9 +149,8 @@ std::string lack_beyond_loopback(const Options& options, const Servers& servers)
                      join(needs, " and "));
 }
 
-UserKey read_user_key(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+UserKey read_user_key(std::string_view bytes) {
+  const std::string text = decode_text(bytes);
   UserKey key;
   for (const std::string_view line : split_list(text, '\n')) {
     const bool base32 = line.find_first_not_of(base32_digits) == std::string_view::npos;

@@ -50,6 +50,6 @@ struct UserKey {
 inline constexpr std::size_t largest_key_file_bytes = std::size_t{256} << 10U;
 
 // Throws InputError, which quotes nothing of the text.
-UserKey read_user_key(std::string_view text);
+UserKey read_user_key(std::string_view bytes);
 
 }  // namespace nodetide::nats

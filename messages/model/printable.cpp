@@ -1,6 +1,8 @@
 #include "messages/model/printable.hpp"
 
 #include <fmt/core.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
 
 #include <algorithm>
 #include <array>
@@ -8,19 +10,6 @@
 
 namespace nodetide {
 namespace {
-
-// The length of the well-formed UTF-8 character of several bytes that starts the text, or zero.
-std::size_t multibyte_length(std::string_view text) {
-  const auto byte = [&](std::size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U; };
-  const auto follows = [&](std::size_t at) { return (byte(at) & 0xc0U) == 0x80U; };
-  const unsigned head = (byte(0) << 8U) | byte(1);
-  if (!follows(1) || head < 0xc280U) return 0;
-  if (head < 0xe000U) return 2;
-  const bool surrogate = head >= 0xeda0U && head < 0xee00U;
-  if (!follows(2) || head < 0xe0a0U || surrogate) return 0;
-  if (head < 0xf000U) return 3;
-  return follows(3) && head >= 0xf090U && head < 0xf490U ? 4 : 0;
-}
 
 // What terminals obey, what reorders or breaks a line, and what Unicode lets a display show as nothing.
 constexpr auto unseen_characters = std::to_array<std::pair<unsigned, unsigned>>({{0x80, 0x9f},
@@ -42,9 +31,7 @@ constexpr auto unseen_characters = std::to_array<std::pair<unsigned, unsigned>>(
                                                                                  {0x1d173, 0x1d17a},
                                                                                  {0xe0000, 0xe0fff}});
 
-void append_multibyte(std::string& line, std::string_view bytes) {
-  unsigned code = static_cast<unsigned char>(bytes.front()) & (0x7fU >> bytes.size());
-  for (const char byte : bytes.substr(1)) code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
+void append_multibyte(std::string& line, std::string_view bytes, unsigned code) {
   const auto holds = [&](const auto& range) { return code >= range.first && code <= range.second; };
   if (std::ranges::none_of(unseen_characters, holds)) {
     line += bytes;
@@ -70,15 +57,18 @@ void append_ascii(std::string& line, char c, bool in_quotes) {
 
 void append_escaped(std::string& line, std::string_view text, bool in_quotes) {
   while (!text.empty()) {
-    const std::size_t length = multibyte_length(text);
-    if (static_cast<unsigned char>(text[0]) < 0x80U) {
-      append_ascii(line, text[0], in_quotes);
-    } else if (length == 0) {
+    rapidjson::MemoryStream stream(text.data(), text.size());
+    unsigned code = 0;
+    const bool valid = rapidjson::UTF8<>::Decode(stream, &code);
+    const std::size_t length = valid ? stream.Tell() : 1;
+    if (!valid) {
       line += "\\ufffd";
+    } else if (length == 1) {
+      append_ascii(line, text[0], in_quotes);
     } else {
-      append_multibyte(line, text.substr(0, length));
+      append_multibyte(line, text.substr(0, length), code);
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    text.remove_prefix(length);
   }
 }
 

@@ -15,19 +15,18 @@ namespace {
 
 using cloud::Caller;
 using cloud::Description;
-using cloud::Tree;
 
 constexpr std::size_t names_per_call = 50;
 // Auto Scaling takes no more. The other tags are checked here.
 constexpr std::size_t most_filters = 5;
 
-void flatten(const Tree& tree, std::string& text) {
-  text.append(tree.name).append("=").append(tree.text).append("(");
-  for (const Tree& child : tree.children) flatten(child, text);
+void flatten(const Document& document, std::string& text) {
+  text.append(document.name).append("=").append(document.text).append("(");
+  for (const Document& child : document.children) flatten(child, text);
   text += ")";
 }
 
-std::string fingerprint_of(const Tree& group) {
+std::string fingerprint_of(const Document& group) {
   std::string text;
   flatten(group, text);
   return std::to_string(std::hash<std::string>()(text));
@@ -52,8 +51,8 @@ class AutoScaling final : public cloud::Api {
   std::vector<cloud::Listed> list(const Caller& caller) override {
     std::vector<cloud::Listed> listed;
     for (const http::Query& query : listing_queries()) {
-      for (Tree& found : groups(query, caller)) {
-        const Shared<Tree> group = share(std::move(found));
+      for (Document& found : groups(query, caller)) {
+        const Shared<Document> group = share(std::move(found));
         listed.push_back({GroupId(group->need_text("AutoScalingGroupName")), fingerprint_of(*group),
                           [this, group](const Caller& own) { return describe(*group, false, own); }});
       }
@@ -62,7 +61,7 @@ class AutoScaling final : public cloud::Api {
   }
 
   std::optional<Description> read(const GroupId& id, const Caller& caller) override {
-    for (const Tree& group : groups({{"AutoScalingGroupNames.member.1", id.value}}, caller)) {
+    for (const Document& group : groups({{"AutoScalingGroupNames.member.1", id.value}}, caller)) {
       if (group["AutoScalingGroupName"].text == id.value) return describe(group, true, caller);
     }
     return std::nullopt;
@@ -105,12 +104,12 @@ class AutoScaling final : public cloud::Api {
     return queries;
   }
 
-  std::vector<Tree> groups(http::Query query, const Caller& caller) {
+  std::vector<Document> groups(http::Query query, const Caller& caller) {
     query.emplace_back("MaxRecords", "100");
     return client_.all(&Client::autoscaling, "DescribeAutoScalingGroups", query, "AutoScalingGroups", caller);
   }
 
-  Description describe(const Tree& group, bool for_command, const Caller& patient) {
+  Description describe(const Document& group, bool for_command, const Caller& patient) {
     Description description = describe_group(group, discovery_);
     const GroupId& id = description.group.id;
     if (!description.matches && std::ranges::count(named_, id.value, &StaticGroup::name) == 0) return description;
@@ -118,12 +117,12 @@ class AutoScaling final : public cloud::Api {
     const Shape shape = shape_of(description, group, for_command, caller);
     if (description.group.alive() < description.group.target) add_activities(description, caller);
     if (!replaces_unhealthy(group)) add_parked(description, group, caller);
-    const Tree node_group = rollouts_.add(description, group, for_command, caller);
+    const Document node_group = rollouts_.add(description, group, for_command, caller);
     declare(description, group, shape, node_group, client_.region());
     return description;
   }
 
-  Shape shape_of(Description& description, const Tree& group, bool for_command, const Caller& caller) {
+  Shape shape_of(Description& description, const Document& group, bool for_command, const Caller& caller) {
     std::unique_lock lock(mutex_);
     std::optional<CallError>& known = shape_failures_[description.group.id];
     // Only polls try again, so that no command waits for an endpoint that is out of reach.
@@ -145,15 +144,15 @@ class AutoScaling final : public cloud::Api {
   void add_activities(Description& description, const Caller& caller) {
     const std::string& name = description.group.id.value;
     const auto read_them = [&] {
-      const Tree page = client_.autoscaling("DescribeScalingActivities",
-                                            {{"AutoScalingGroupName", name}, {"MaxRecords", "100"}}, caller);
+      const Document page = client_.autoscaling("DescribeScalingActivities",
+                                                {{"AutoScalingGroupName", name}, {"MaxRecords", "100"}}, caller);
       read_activities(description, page["Activities"], caller.now());
     };
     if (failure_in([&] { activities_.attempt(name, read_them); })) description.launching = true;
   }
 
   // Auto Scaling lists a stopped instance as in service. Only EC2 can tell.
-  void add_parked(Description& description, const Tree& group, const Caller& caller) {
+  void add_parked(Description& description, const Document& group, const Caller& caller) {
     const std::string& name = description.group.id.value;
     const http::Query query{{"Filter.1.Name", "tag:aws:autoscaling:groupName"},
                             {"Filter.1.Value.1", name},

@@ -13,14 +13,14 @@ class Client {
 
   [[nodiscard]] const std::string& region() const { return account_.region; }
 
-  cloud::Tree autoscaling(const std::string& action, http::Query parameters, const cloud::Caller& caller);
-  cloud::Tree ec2(const std::string& action, http::Query parameters, const cloud::Caller& caller);
-  cloud::Tree describe_node_group(const std::string& cluster, const std::string& name, const cloud::Caller& caller);
+  Document autoscaling(const std::string& action, http::Query parameters, const cloud::Caller& caller);
+  Document ec2(const std::string& action, http::Query parameters, const cloud::Caller& caller);
+  Document describe_node_group(const std::string& cluster, const std::string& name, const cloud::Caller& caller);
 
   // The items of `list` on every page of an Auto Scaling or EC2 call.
-  using Service = cloud::Tree (Client::*)(const std::string&, http::Query, const cloud::Caller&);
-  std::vector<cloud::Tree> all(Service service, const std::string& action, const http::Query& parameters,
-                               std::string_view list, const cloud::Caller& caller);
+  using Service = Document (Client::*)(const std::string&, http::Query, const cloud::Caller&);
+  std::vector<Document> all(Service service, const std::string& action, const http::Query& parameters,
+                            std::string_view list, const cloud::Caller& caller);
 
  private:
   http::Reply send(const Endpoint& endpoint, const http::Request& request, std::string_view action,

@@ -21,13 +21,13 @@ constexpr Duration container_timeout = 10s;
 constexpr int longest_role_chain = 8;
 constexpr std::size_t largest_token_bytes = std::size_t{64} << 10U;
 
-std::string read_token(const std::string& path) { return std::string(trim(read_file(path, largest_token_bytes))); }
+std::string read_token(const std::string& path) { return read_trimmed_text(path, largest_token_bytes); }
 
 bool is_on(const std::string& variable) { return http::lower_case(environment_variable(variable)) == "true"; }
 
-IssuedKeys issued_in(const cloud::Tree& tree, std::string_view token_key, const Caller& caller) {
-  const std::optional<Time> expiry = parse_time(trim(tree["Expiration"].text));
-  return {{tree.need_text("AccessKeyId"), tree.need_text("SecretAccessKey"), tree[token_key].text},
+IssuedKeys issued_in(const Document& document, std::string_view token_key, const Caller& caller) {
+  const std::optional<Time> expiry = parse_time(trim(document["Expiration"].text));
+  return {{document.need_text("AccessKeyId"), document.need_text("SecretAccessKey"), document[token_key].text},
           expiry ? *expiry - caller.now() : undated_lifetime};
 }
 
@@ -101,7 +101,7 @@ KeySource from_container() {
     if (!token.empty()) request.headers.emplace_back("Authorization", token);
     const std::string_view what = "the container's credentials endpoint";
     const std::string body = body_of(caller.within(container_timeout).send(request), what, token);
-    return issued_in(cloud::json_reply(body, what), "Token", caller);
+    return issued_in(json_reply(body, what), "Token", caller);
   };
 }
 
@@ -139,7 +139,7 @@ KeySource from_instance() {
     if (!session.empty()) request.headers.emplace_back("x-aws-ec2-metadata-token", session);
     const std::string roles = body_of(caller.send(request), what, session);
     request.url += http::escape(trim(roles.substr(0, roles.find('\n'))));
-    return issued_in(cloud::json_reply(body_of(caller.send(request), what, session), what), "Token", caller);
+    return issued_in(json_reply(body_of(caller.send(request), what, session), what), "Token", caller);
   };
 }
 

@@ -11,7 +11,6 @@ namespace nodetide::aws {
 namespace {
 
 using cloud::Description;
-using cloud::Tree;
 
 constexpr std::string_view template_prefix = "k8s.io/cluster-autoscaler/node-template/";
 // A launch that began this much later than one that failed is the group's next try, such as in another zone.
@@ -26,12 +25,12 @@ bool matches(const Labels& tags, const Labels& discovery) {
   });
 }
 
-bool is_unhealthy(const Tree& instance) { return http::lower_case(instance["HealthStatus"].text) == "unhealthy"; }
+bool is_unhealthy(const Document& instance) { return http::lower_case(instance["HealthStatus"].text) == "unhealthy"; }
 
-void add_instances(Description& description, const Tree& group) {
+void add_instances(Description& description, const Document& group) {
   const bool replacing = replaces_unhealthy(group);
   const bool rebalanced = !description.group.rebalanced_zones.empty();
-  for (const Tree& instance : group["Instances"].children) {
+  for (const Document& instance : group["Instances"].children) {
     const std::string& id = instance.need_text("InstanceId");
     const std::string& state = instance["LifecycleState"].text;
     // These are no part of the desired capacity or of the balance of zones, and not ours to remove.
@@ -48,14 +47,14 @@ void add_instances(Description& description, const Tree& group) {
 }
 
 // Sorted, since their order is not promised and nothing must change with it.
-std::vector<std::string> zones_of(const Tree& group) {
+std::vector<std::string> zones_of(const Document& group) {
   std::vector<std::string> zones = texts_of(group["AvailabilityZones"]);
   std::ranges::sort(zones);
   return zones;
 }
 
-bool counts_instances(const Tree& group) {
-  const auto unweighted = [](const Tree& item) {
+bool counts_instances(const Document& group) {
+  const auto unweighted = [](const Document& item) {
     return item["WeightedCapacity"].text.empty() || item["WeightedCapacity"].text == "1";
   };
   const std::string& unit = group["DesiredCapacityType"].text;
@@ -63,9 +62,9 @@ bool counts_instances(const Tree& group) {
          std::ranges::all_of(group["MixedInstancesPolicy"]["LaunchTemplate"]["Overrides"].children, unweighted);
 }
 
-bool is_suspended(const Tree& group, std::string_view process) {
+bool is_suspended(const Document& group, std::string_view process) {
   return std::ranges::any_of(group["SuspendedProcesses"].children,
-                             [&](const Tree& item) { return item["ProcessName"].text == process; });
+                             [&](const Document& item) { return item["ProcessName"].text == process; });
 }
 
 // Where there is a choice, the first is only a guess.
@@ -80,18 +79,18 @@ std::optional<cloud::Tag> template_tag(std::string_view kind, const std::string&
   return cloud::Tag{"tag " + key, key.substr(at + prefix.size()), value};
 }
 
-void add_node_group(Description& description, const Tree& node_group) {
+void add_node_group(Description& description, const Document& node_group) {
   DeclaredNode& node = description.group.declared;
   if (const std::string* name = description.group.labels.find("eks:nodegroup-name")) {
     node.labels["eks.amazonaws.com/nodegroup"] = *name;
   }
-  if (node_group["capacityType"].present)
+  if (node_group["capacityType"].present())
     node.labels["eks.amazonaws.com/capacityType"] = node_group["capacityType"].text;
   if (node_group["amiType"].text.starts_with("WINDOWS")) node.labels["kubernetes.io/os"] = "windows";
-  for (const Tree& label : node_group["labels"].children) node.labels[label.name] = label.text;
+  for (const Document& label : node_group["labels"].children) node.labels[label.name] = label.text;
   const Labels effects{
       {"NO_SCHEDULE", "NoSchedule"}, {"NO_EXECUTE", "NoExecute"}, {"PREFER_NO_SCHEDULE", "PreferNoSchedule"}};
-  for (const Tree& taint : node_group["taints"].children) {
+  for (const Document& taint : node_group["taints"].children) {
     const std::string* effect = effects.find(taint["effect"].text);
     const std::string value = taint["value"].text + ":" + (effect != nullptr ? *effect : taint["effect"].text);
     cloud::take_taint({"the node group's taint " + taint["key"].text, taint["key"].text, value}, node.taints,
@@ -99,7 +98,7 @@ void add_node_group(Description& description, const Tree& node_group) {
   }
 }
 
-void add_tags(Description& description, const Tree& node_group) {
+void add_tags(Description& description, const Document& node_group) {
   Group& group = description.group;
   std::vector<std::string>& notices = description.notices;
   for (const auto& [key, value] : group.labels) {
@@ -110,7 +109,7 @@ void add_tags(Description& description, const Tree& node_group) {
     if (const auto tag = template_tag("autoscaling-options", key, value))
       cloud::take_option(*tag, group.options, notices);
   }
-  for (const Tree& given : node_group["tags"].children) {
+  for (const Document& given : node_group["tags"].children) {
     if (const auto tag = template_tag("resources", given.name, given.text)) {
       cloud::take_resource(*tag, group.declared.resources, notices);
     }
@@ -124,7 +123,7 @@ std::string instance_in(const std::string& description) {
   return description.substr(at + 2, description.find_first_of(" .,", at + 2) - at - 2);
 }
 
-bool is_launch(const Tree& activity) {
+bool is_launch(const Document& activity) {
   const std::string& what = activity["Description"].text;
   // Of what concerns a warm pool, only taking an instance out of it adds to the group.
   if (what.find("warm pool") != std::string::npos) return what.starts_with("Launching a new EC2 instance from");
@@ -158,7 +157,7 @@ Labels parse_discovery(const std::vector<std::string>& specs) {
   return tags;
 }
 
-Description describe_group(const Tree& group, const Labels& discovery) {
+Description describe_group(const Document& group, const Labels& discovery) {
   Description description{
       .group = {.id = GroupId(group.need_text("AutoScalingGroupName")),
                 .min_size = group.need_count("MinSize"),
@@ -170,7 +169,7 @@ Description describe_group(const Tree& group, const Labels& discovery) {
   description.least = described.min_size;
   description.most = described.max_size;
   description.revision = std::to_string(described.min_size);
-  for (const Tree& tag : group["Tags"].children) described.labels[tag["Key"].text] = tag["Value"].text;
+  for (const Document& tag : group["Tags"].children) described.labels[tag["Key"].text] = tag["Value"].text;
   description.matches = matches(described.labels, discovery);
   if (const std::string* cluster = described.labels.find("eks:cluster-name")) described.cluster = *cluster;
   if (group["AvailabilityZones"].children.size() > 1 && !is_suspended(group, "AZRebalance")) {
@@ -186,28 +185,28 @@ Description describe_group(const Tree& group, const Labels& discovery) {
   return description;
 }
 
-bool replaces_unhealthy(const Tree& group) {
+bool replaces_unhealthy(const Document& group) {
   return !is_suspended(group, "HealthCheck") && !is_suspended(group, "ReplaceUnhealthy") &&
          !is_suspended(group, "Terminate");
 }
 
-std::set<MachineId> unhealthy_instances(const Tree& group) {
+std::set<MachineId> unhealthy_instances(const Document& group) {
   std::set<MachineId> ids;
-  for (const Tree& instance : group["Instances"].children) {
+  for (const Document& instance : group["Instances"].children) {
     if (is_unhealthy(instance)) ids.emplace(instance["InstanceId"].text);
   }
   return ids;
 }
 
-std::set<MachineId> reserved_instances(const std::vector<Tree>& reservations) {
+std::set<MachineId> reserved_instances(const std::vector<Document>& reservations) {
   std::set<MachineId> ids;
-  for (const Tree& reservation : reservations) {
-    for (const Tree& instance : reservation["instancesSet"].children) ids.emplace(instance.need_text("instanceId"));
+  for (const Document& reservation : reservations) {
+    for (const Document& instance : reservation["instancesSet"].children) ids.emplace(instance.need_text("instanceId"));
   }
   return ids;
 }
 
-void declare(Description& description, const Tree& group, const Shape& shape, const Tree& node_group,
+void declare(Description& description, const Document& group, const Shape& shape, const Document& node_group,
              const std::string& region) {
   DeclaredNode& node = description.group.declared;
   node = {.resources = shape.resources,
@@ -226,10 +225,10 @@ void declare(Description& description, const Tree& group, const Shape& shape, co
   node.default_labels.erase_if([&](const Labels::Entry& guess) { return node.labels.contains(guess.first); });
 }
 
-void read_activities(Description& description, const Tree& activities, Time now) {
+void read_activities(Description& description, const Document& activities, Time now) {
   std::optional<cloud::Shortage> failure;
   Time last_try;
-  for (const Tree& activity : activities.children) {
+  for (const Document& activity : activities.children) {
     const std::optional<Time> began = parse_time(trim(activity["StartTime"].text));
     if (!began || !is_launch(activity)) continue;
     const std::string& status = activity["StatusCode"].text;

@@ -18,16 +18,15 @@ class Rollouts {
   explicit Rollouts(Client& client) : client_(client) {}
 
   // Sets `rolling` and `outdated`, for an item of DescribeAutoScalingGroups. Returns EKS's account of the group.
-  cloud::Tree add(cloud::Description& description, const cloud::Tree& item, bool for_command,
-                  const cloud::Caller& caller);
+  Document add(cloud::Description& description, const Document& item, bool for_command, const cloud::Caller& caller);
   // We terminate this instance ourselves, so its going is no sign of a rollout.
   void disregard(const GroupId& group, const MachineId& machine) { upgrade_detector_.disregard(group, machine); }
 
  private:
   // Each is empty if its call has failed for now, and not `present` if the call is denied or unsupported.
   struct Answers {
-    std::optional<cloud::Tree> refreshes;
-    std::optional<cloud::Tree> node_group;
+    std::optional<Document> refreshes;
+    std::optional<Document> node_group;
   };
 
   struct Memory {
@@ -38,7 +37,7 @@ class Rollouts {
   };
 
   Answers ask(const Group& group, const cloud::Caller& caller);
-  void infer(Group& group, const cloud::Tree& item, std::string_view permission);
+  void infer(Group& group, const Document& item, std::string_view permission);
 
   Client& client_;
   cloud::OptionalCall refreshes_{"autoscaling:DescribeInstanceRefreshes",

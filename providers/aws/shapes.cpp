@@ -9,7 +9,6 @@ namespace nodetide::aws {
 namespace {
 
 using cloud::Caller;
-using cloud::Tree;
 
 constexpr std::size_t types_per_call = 100;
 constexpr std::int64_t mebibyte = std::int64_t{1} << 20U;
@@ -19,12 +18,12 @@ std::string architecture_of(const std::vector<std::string>& supported) {
                                                                                                            : "amd64";
 }
 
-Shape shape_of_type(const Tree& type) {
+Shape shape_of_type(const Document& type) {
   Shape shape{.types = {type["instanceType"].text},
               .architectures = {architecture_of(texts_of(type["processorInfo"]["supportedArchitectures"]))}};
   shape.resources.set("cpu", std::int64_t{1000} * type["vCpuInfo"].need_count("defaultVCpus"));
   shape.resources.set("memory", mebibyte * type["memoryInfo"].need_count("sizeInMiB"));
-  for (const Tree& gpu : type["gpuInfo"]["gpus"].children) {
+  for (const Document& gpu : type["gpuInfo"]["gpus"].children) {
     const std::string maker = http::lower_case(gpu["manufacturer"].text);
     if (!maker.empty() && maker != "nvidia" && maker != "amd") continue;
     const std::string_view resource = maker == "amd" ? "amd.com/gpu" : "nvidia.com/gpu";
@@ -58,13 +57,13 @@ std::string capitalised(std::string name) {
 }
 
 // Auto Scaling writes CpuManufacturers/member, EC2 answers cpuManufacturerSet/item, and asks for CpuManufacturer.N.
-http::Query requirement_parameters(const Tree& requirements) {
+http::Query requirement_parameters(const Document& requirements) {
   http::Query query;
-  for (const Tree& field : requirements.children) {
+  for (const Document& field : requirements.children) {
     const std::string name = "InstanceRequirements." + capitalised(field.name);
     if (!field.text.empty()) query.emplace_back(name, field.text);
     int index = 0;
-    for (const Tree& part : field.children) {
+    for (const Document& part : field.children) {
       if (part.text.empty()) continue;
       const bool listed = part.name == "member" || part.name == "item";
       const std::string singular = name.substr(0, name.size() - (name.ends_with("Set") ? 3 : 1));
@@ -93,16 +92,16 @@ Shape stated_minimums(const http::Query& requirements) {
   return shape;
 }
 
-Tree only_item(const std::vector<Tree>& items, const std::string& what) {
+Document only_item(const std::vector<Document>& items, const std::string& what) {
   if (items.empty()) throw CallError(CallFailure::NotFound, "there is no " + what);
   return items.front();
 }
 
 }  // namespace
 
-Tree Shapes::launch_configuration(const std::string& name, const Caller& caller) {
+Document Shapes::launch_configuration(const std::string& name, const Caller& caller) {
   return launches_.get("configuration " + name, [&] {
-    const Tree found =
+    const Document found =
         only_item(client_.all(&Client::autoscaling, "DescribeLaunchConfigurations",
                               {{"LaunchConfigurationNames.member.1", name}}, "LaunchConfigurations", caller),
                   "launch configuration " + name);
@@ -111,25 +110,25 @@ Tree Shapes::launch_configuration(const std::string& name, const Caller& caller)
   });
 }
 
-Tree Shapes::launch_template(const Tree& specification, bool resolve_alias, const Caller& caller) {
+Document Shapes::launch_template(const Document& specification, bool resolve_alias, const Caller& caller) {
   const std::string key = specification["LaunchTemplateId"].text.empty() ? "LaunchTemplateName" : "LaunchTemplateId";
   const std::string& version = specification["Version"].text;
   http::Query query{{key, specification.need_text(key)},
                     {"LaunchTemplateVersion.1", version.empty() ? "$Default" : version}};
   if (resolve_alias) query.emplace_back("ResolveAlias", "true");
   return launches_.get(http::format_query(query), [&] {
-    const Tree found = only_item(
+    const Document found = only_item(
         client_.all(&Client::ec2, "DescribeLaunchTemplateVersions", query, "launchTemplateVersionSet", caller),
         "such version of launch template " + query.front().second);
-    const Tree& data = found["launchTemplateData"];
-    return Tree{.text = query.front().second + " " + found["versionNumber"].text,
-                .children = {data["instanceType"], data["instanceRequirements"], data["imageId"]}};
+    const Document& data = found["launchTemplateData"];
+    return Document{.text = query.front().second + " " + found["versionNumber"].text,
+                    .children = {data["instanceType"], data["instanceRequirements"], data["imageId"]}};
   });
 }
 
 Shape Shapes::smallest_of(const std::vector<std::string>& types, const Caller& caller) {
   return types_.get(join(types, " "), [&] {
-    std::vector<Tree> described;
+    std::vector<Document> described;
     for (std::size_t first = 0; first < types.size(); first += types_per_call) {
       http::Query query;
       for (std::size_t at = first; at < std::min(first + types_per_call, types.size()); ++at) {
@@ -141,14 +140,14 @@ Shape Shapes::smallest_of(const std::vector<std::string>& types, const Caller& c
     std::vector<Shape> shapes;
     for (const std::string& name : types) {
       const auto found =
-          std::ranges::find_if(described, [&](const Tree& type) { return type["instanceType"].text == name; });
+          std::ranges::find_if(described, [&](const Document& type) { return type["instanceType"].text == name; });
       if (found != described.end()) shapes.push_back(shape_of_type(*found));
     }
     return least_of(shapes);
   });
 }
 
-Shape Shapes::smallest_meeting(const http::Query& requirements, const Tree& specification, const Caller& caller) {
+Shape Shapes::smallest_meeting(const http::Query& requirements, const Document& specification, const Caller& caller) {
   std::string image = launch_template(specification, false, caller)["imageId"].text;
   const std::string key = image + " " + http::format_query(requirements);
   return requirements_.get(key, [&] {
@@ -157,13 +156,13 @@ Shape Shapes::smallest_meeting(const http::Query& requirements, const Tree& spec
     matching_.attempt(key, [&] {
       // Only here, since resolving may need a permission that reading the template does not.
       if (image.starts_with("resolve:ssm:")) image = launch_template(specification, true, caller)["imageId"].text;
-      const Tree described = client_.ec2("DescribeImages", {{"ImageId.1", image}}, caller)["imagesSet"]["item"];
-      if (!described.present) return;
+      const Document described = client_.ec2("DescribeImages", {{"ImageId.1", image}}, caller)["imagesSet"]["item"];
+      if (!described.present()) return;
       stated.architectures = {architecture_of({described["architecture"].text})};
       http::Query query = requirements;
       query.emplace_back("ArchitectureType.1", described["architecture"].text);
       query.emplace_back("VirtualizationType.1", described["virtualizationType"].text);
-      for (const Tree& type :
+      for (const Document& type :
            client_.all(&Client::ec2, "GetInstanceTypesFromInstanceRequirements", query, "instanceTypeSet", caller)) {
         types.push_back(type["instanceType"].text);
       }
@@ -173,31 +172,31 @@ Shape Shapes::smallest_meeting(const http::Query& requirements, const Tree& spec
   });
 }
 
-Shape Shapes::of(const Tree& group, const Caller& caller) {
+Shape Shapes::of(const Document& group, const Caller& caller) {
   if (const std::string& name = group["LaunchConfigurationName"].text; !name.empty()) {
     Shape shape = smallest_of({launch_configuration(name, caller).text}, caller);
     shape.revision = name;
     return shape;
   }
-  const Tree& mixed = group["MixedInstancesPolicy"]["LaunchTemplate"];
-  const Tree& specification = mixed.present ? mixed["LaunchTemplateSpecification"] : group["LaunchTemplate"];
+  const Document& mixed = group["MixedInstancesPolicy"]["LaunchTemplate"];
+  const Document& specification = mixed.present() ? mixed["LaunchTemplateSpecification"] : group["LaunchTemplate"];
   std::vector<std::string> types;
-  std::vector<Tree> requirements;
-  for (const Tree& choice : mixed["Overrides"].children) {
+  std::vector<Document> requirements;
+  for (const Document& choice : mixed["Overrides"].children) {
     const std::string& type = choice["InstanceType"].text;
     if (!type.empty() && std::ranges::count(types, type) == 0) types.push_back(type);
-    if (choice["InstanceRequirements"].present) requirements.push_back(choice["InstanceRequirements"]);
+    if (choice["InstanceRequirements"].present()) requirements.push_back(choice["InstanceRequirements"]);
   }
   if (!types.empty()) {
     Shape shape = smallest_of(types, caller);
     shape.revision = specification["LaunchTemplateName"].text + " " + specification["Version"].text;
     return shape;
   }
-  const Tree launch = launch_template(specification, false, caller);
-  if (requirements.empty() && launch["instanceRequirements"].present) requirements = {launch["instanceRequirements"]};
+  const Document launch = launch_template(specification, false, caller);
+  if (requirements.empty() && launch["instanceRequirements"].present()) requirements = {launch["instanceRequirements"]};
   std::vector<Shape> shapes;
   shapes.reserve(requirements.size());
-  for (const Tree& wanted : requirements) {
+  for (const Document& wanted : requirements) {
     shapes.push_back(smallest_meeting(requirement_parameters(wanted), specification, caller));
   }
   Shape shape = shapes.empty() ? smallest_of({launch.need_text("instanceType")}, caller) : least_of(shapes);

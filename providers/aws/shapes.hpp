@@ -22,18 +22,17 @@ class Shapes {
   explicit Shapes(Client& client) : client_(client) {}
 
   // For an item of DescribeAutoScalingGroups. Throws CallError.
-  Shape of(const cloud::Tree& group, const cloud::Caller& caller);
+  Shape of(const Document& group, const cloud::Caller& caller);
 
  private:
-  cloud::Tree launch_configuration(const std::string& name, const cloud::Caller& caller);
-  cloud::Tree launch_template(const cloud::Tree& specification, bool resolve_alias, const cloud::Caller& caller);
+  Document launch_configuration(const std::string& name, const cloud::Caller& caller);
+  Document launch_template(const Document& specification, bool resolve_alias, const cloud::Caller& caller);
   Shape smallest_of(const std::vector<std::string>& types, const cloud::Caller& caller);
-  Shape smallest_meeting(const http::Query& requirements, const cloud::Tree& specification,
-                         const cloud::Caller& caller);
+  Shape smallest_meeting(const http::Query& requirements, const Document& specification, const cloud::Caller& caller);
 
   Client& client_;
   // $Latest and $Default move.
-  cloud::Remembered<cloud::Tree> launches_{1min};
+  cloud::Remembered<Document> launches_{1min};
   cloud::Remembered<Shape> types_{24h};
   cloud::Remembered<Shape> requirements_{1h};
   cloud::OptionalCall matching_{"ec2:DescribeImages, ec2:GetInstanceTypesFromInstanceRequirements or ssm:GetParameters",

@@ -11,8 +11,6 @@
 namespace nodetide::aws {
 namespace {
 
-using cloud::Tree;
-
 // The last two say that the group is busy and that nothing was done.
 constexpr auto throttling_codes = std::to_array<std::string_view>(
     {"Throttling", "ThrottlingException", "ThrottledException", "RequestLimitExceeded", "RequestThrottled",
@@ -22,17 +20,17 @@ constexpr auto key_codes = std::to_array<std::string_view>(
     {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "InvalidClientTokenId", "AuthFailure",
      "UnrecognizedClientException", "SignatureDoesNotMatch", "InvalidSignatureException", "RequestTimeTooSkewed"});
 
-bool fill(Tree& tree, const pugi::xml_node& element, std::size_t depth, std::size_t& budget) {
-  if (depth > cloud::deepest_tree || budget-- == 0) return false;
-  tree.name = element.name();
-  tree.present = true;
+bool fill(Document& document, const pugi::xml_node& element, std::size_t depth, std::size_t& budget) {
+  if (depth > deepest_document || budget-- == 0) return false;
+  document.name = element.name();
   for (const pugi::xml_node& child : element.children()) {
     if (child.type() != pugi::node_element) {
-      tree.text += child.value();
-    } else if (!fill(tree.children.emplace_back(), child, depth + 1, budget)) {
+      document.text += child.value();
+    } else if (!fill(document.children.emplace_back(), child, depth + 1, budget)) {
       return false;
     }
   }
+  document.kind = document.children.empty() ? Document::Kind::Text : Document::Kind::Map;
   return true;
 }
 
@@ -45,11 +43,11 @@ CallFailure failure_of(const http::Reply& reply, std::string_view code) {
 
 // The code and the message, from any of the three envelopes.
 std::pair<std::string, std::string> complaint_in(const http::Reply& reply) {
-  if (const std::optional<Tree> root = parse_xml_tree(reply.body)) {
-    const Tree& error = (*root)["Errors"].present ? (*root)["Errors"]["Error"] : (*root)["Error"];
+  if (const std::optional<Document> root = parse_xml_document(reply.body)) {
+    const Document& error = (*root)["Errors"].present() ? (*root)["Errors"]["Error"] : (*root)["Error"];
     return {error["Code"].text, error["Message"].text};
   }
-  const Tree body = cloud::parse_json_tree(reply.body).value_or(Tree{});
+  const Document body = parse_json_document(reply.body).value_or(Document{});
   std::string_view code = reply.header("x-amzn-errortype");
   if (code.empty()) code = body["__type"].text;
   code = code.substr(0, code.find(':'));
@@ -59,16 +57,16 @@ std::pair<std::string, std::string> complaint_in(const http::Reply& reply) {
 
 }  // namespace
 
-std::optional<Tree> parse_xml_tree(std::string_view text) {
-  pugi::xml_document document;
-  if (text.size() > cloud::largest_tree_bytes ||
-      static_cast<std::size_t>(std::ranges::count(text, '<')) > 2 * cloud::most_tree_values ||
-      document.load_buffer(text.data(), text.size()).status != pugi::status_ok) {
+std::optional<Document> parse_xml_document(std::string_view text) {
+  pugi::xml_document xml;
+  if (text.size() > largest_document_bytes ||
+      static_cast<std::size_t>(std::ranges::count(text, '<')) > 2 * most_document_values ||
+      xml.load_buffer(text.data(), text.size()).status != pugi::status_ok) {
     return std::nullopt;
   }
-  Tree root;
-  std::size_t budget = cloud::most_tree_values;
-  return fill(root, document.document_element(), 1, budget) ? std::optional(std::move(root)) : std::nullopt;
+  Document root;
+  std::size_t budget = most_document_values;
+  return fill(root, xml.document_element(), 1, budget) ? std::optional(std::move(root)) : std::nullopt;
 }
 
 http::Request query_request(const Endpoint& endpoint, const std::string& action, std::string_view version,
@@ -80,13 +78,13 @@ http::Request query_request(const Endpoint& endpoint, const std::string& action,
           .body = http::format_query(parameters)};
 }
 
-Tree query_result(const http::Reply& reply, const std::string& action) {
-  std::optional<Tree> root = parse_xml_tree(reply.body);
+Document query_result(const http::Reply& reply, const std::string& action) {
+  std::optional<Document> root = parse_xml_document(reply.body);
   if (!root || !root->name.starts_with(action)) {
     throw CallError(CallFailure::Uncertain, fmt::format("the reply to {} cannot be understood", action));
   }
   // EC2 has no such wrapper.
-  const auto result = std::ranges::find(root->children, action + "Result", &Tree::name);
+  const auto result = std::ranges::find(root->children, action + "Result", &Document::name);
   return std::move(result != root->children.end() ? *result : *root);
 }
 
@@ -117,10 +115,10 @@ std::optional<CallError> failure_in(const std::function<void()>& call) {
   return std::nullopt;
 }
 
-std::vector<std::string> texts_of(const Tree& list) {
+std::vector<std::string> texts_of(const Document& list) {
   std::vector<std::string> texts;
   texts.reserve(list.children.size());
-  for (const Tree& item : list.children) texts.push_back(item.text);
+  for (const Document& item : list.children) texts.push_back(item.text);
   return texts;
 }
 

@@ -2,20 +2,20 @@
 
 #include "providers/aws/signer.hpp"
 #include "providers/cloud/caller.hpp"
-#include "providers/cloud/tree.hpp"
 #include "support/http/url.hpp"
+#include "support/text/document.hpp"
 
 // How AWS's APIs spell requests, replies and errors.
 namespace nodetide::aws {
 
-// The root element. Empty if the text is malformed or past a limit of cloud::Tree.
-std::optional<cloud::Tree> parse_xml_tree(std::string_view text);
+// The root element. Empty if the text is malformed or past a limit of Document.
+std::optional<Document> parse_xml_document(std::string_view text);
 
 // A call of the Query protocol, not yet signed.
 http::Request query_request(const Endpoint& endpoint, const std::string& action, std::string_view version,
                             http::Query parameters);
 // What a 2xx reply to it holds. Throws CallError (Uncertain).
-cloud::Tree query_result(const http::Reply& reply, const std::string& action);
+Document query_result(const http::Reply& reply, const std::string& action);
 
 // For a reply other than 2xx. A server may quote a request's `secret`, which is taken out. The failure is Unreachable
 // if the keys or the signature were refused.
@@ -25,6 +25,6 @@ cloud::ApiError error_of(const http::Reply& reply, std::string_view action, cons
 std::optional<CallError> failure_in(const std::function<void()>& call);
 
 // The text of each child.
-std::vector<std::string> texts_of(const cloud::Tree& list);
+std::vector<std::string> texts_of(const Document& list);
 
 }  // namespace nodetide::aws

@@ -21,7 +21,6 @@ namespace {
 
 using cloud::Caller;
 using cloud::Recency;
-using cloud::Tree;
 
 // With the capacity, which the target may not tell.
 std::string revision_of(const ScaleSet& set) { return fmt::format("{} {}", set.capacity, set.etag); }
@@ -213,7 +212,7 @@ class AzureApi final : public cloud::Api {
 }  // namespace
 
 std::unique_ptr<cloud::Api> make_api(const cloud::Options& options) {
-  const Tree file = options.config_file.empty() ? Tree{} : oauth::read_json_file(options.config_file);
+  const Document file = options.config_file.empty() ? Document{} : oauth::read_json_file(options.config_file);
   return std::make_unique<AzureApi>(options, make_config(file));
 }
 

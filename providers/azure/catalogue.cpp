@@ -18,7 +18,7 @@ std::optional<Shape> Catalogue::find(const std::string& list, const std::string&
   if (const std::optional<Shape> shape = known(size)) return shape;
   const std::lock_guard turn(reading_);
   if (uptime() < next_read_[list]) return known(size);
-  const auto take = [&](const cloud::Tree& sku) {
+  const auto take = [&](const Document& sku) {
     const std::optional<Shape> shape = read_shape(sku);
     const std::lock_guard lock(mutex_);
     if (shape) shapes_[http::lower_case(sku["name"].text)] = *shape;

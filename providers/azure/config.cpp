@@ -29,9 +29,9 @@ constexpr auto realms = std::to_array<Realm>({
 // One value: its key in the file, and the variables that override it, of which the last wins.
 class Setting {
  public:
-  Setting(const cloud::Tree& file, const char* key, std::initializer_list<const char*> variables)
+  Setting(const Document& file, const char* key, std::initializer_list<const char*> variables)
       : origin_(fmt::format("{} in --cloud-config", key)), ways_(origin_) {
-    for (const cloud::Tree& member : file.children) {
+    for (const Document& member : file.children) {
       if (same(member.name, key)) text_ = trim(member.text);
     }
     for (const char* variable : variables) {
@@ -67,7 +67,7 @@ class Setting {
   std::string ways_;
 };
 
-void read_realm(const cloud::Tree& file, Config& config) {
+void read_realm(const Document& file, Config& config) {
   const Setting name(file, "cloud", {"ARM_CLOUD"});
   const auto* realm = std::ranges::find_if(realms, [&](const Realm& each) {
     return name.text().empty() || same(each.name, name.text()) || same(each.other_name, name.text());
@@ -81,7 +81,7 @@ void read_realm(const cloud::Tree& file, Config& config) {
   while (config.metadata.ends_with('/')) config.metadata.pop_back();
 }
 
-void read_login(const cloud::Tree& file, Config& config) {
+void read_login(const Document& file, Config& config) {
   const bool managed = Setting(file, "useManagedIdentityExtension", {"ARM_USE_MANAGED_IDENTITY_EXTENSION"}).on();
   const bool workload =
       Setting(file, "useFederatedWorkloadIdentityExtension", {"ARM_USE_FEDERATED_WORKLOAD_IDENTITY_EXTENSION"}).on() ||
@@ -142,7 +142,7 @@ std::optional<int> parse_size(std::string_view text) {
   return size >= 0 && size <= 1'000'000 ? std::optional(static_cast<int>(size)) : std::nullopt;
 }
 
-Config make_config(const cloud::Tree& file) {
+Config make_config(const Document& file) {
   if (const Setting type(file, "vmType", {"ARM_VM_TYPE"}); !type.text().empty() && !same(type.text(), "vmss")) {
     throw type.refuse("only scale sets are supported, so write vmss");
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "messages/model/flat_map.hpp"
-#include "providers/cloud/tree.hpp"
+#include "support/text/document.hpp"
 
 namespace nodetide::azure {
 
@@ -45,7 +45,7 @@ struct Config {
 };
 
 // `file` is azure.json, which the environment overrides. Throws InputError.
-Config make_config(const cloud::Tree& file);
+Config make_config(const Document& file);
 
 // Every --node-group-auto-discovery together: a scale set must have all of their tags.
 struct Discovery {

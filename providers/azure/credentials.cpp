@@ -38,7 +38,7 @@ oauth::Signer read_certificate(const Config& config) {
 // The files are read for each token, since they are replaced while we run.
 std::string assertion_for(const Config& config, const std::string& url, Time now) {
   if (config.login == Login::WorkloadIdentity) {
-    return std::string(trim(read_file(config.token_file, oauth::largest_secret_bytes)));
+    return read_trimmed_text(config.token_file, oauth::largest_secret_bytes);
   }
   const oauth::Signer signer = read_certificate(config);
   const auto second = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
@@ -75,7 +75,7 @@ oauth::TokenSource token_source(const Config& config) {
 
 std::string own_subscription(const Config& config, const cloud::Caller& caller) {
   const std::string body = ask_metadata(config, "instance/compute", {{"api-version", "2021-02-01"}}, caller);
-  return cloud::json_reply(body, "the instance's metadata").need_text("subscriptionId");
+  return json_reply(body, "the instance's metadata").need_text("subscriptionId");
 }
 
 }  // namespace nodetide::azure

@@ -34,7 +34,7 @@ std::string Paths::cluster(const cloud::Caller& caller) {
     return resource_group(config_.cluster_resource_group, caller) + clusters + http::escape(config_.cluster_name);
   }
   return facts_.get("cluster", [&] {
-    const cloud::Tree group =
+    const Document group =
         manager_.get(address(resource_group(config_.resource_group, caller), {}, "2021-04-01"), caller);
     const std::vector<std::string_view> parts = split_list(group["managedBy"].text, '/');
     if (parts.size() != 8 || !same(parts[6], "managedClusters")) return std::string();

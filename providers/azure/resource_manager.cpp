@@ -14,7 +14,7 @@ std::string port_of(const http::Url& url) {
 }
 
 Fault fault_in(const http::Reply& reply) {
-  return read_fault(cloud::parse_json_tree(reply.body).value_or(cloud::Tree{})["error"]);
+  return read_fault(parse_json_document(reply.body).value_or(Document{})["error"]);
 }
 
 void require_ok(const http::Reply& reply) {
@@ -52,13 +52,13 @@ http::Reply ResourceManager::send(http::Request request, const cloud::Caller& ca
   return bearer_.send(caller, std::move(request));
 }
 
-cloud::Tree ResourceManager::get(const std::string& address, const cloud::Caller& caller) {
+Document ResourceManager::get(const std::string& address, const cloud::Caller& caller) {
   const http::Reply reply = send({.url = address}, caller);
   require_ok(reply);
-  return cloud::json_reply(reply.body, "Azure's reply");
+  return json_reply(reply.body, "Azure's reply");
 }
 
-std::optional<cloud::Tree> ResourceManager::find(const std::string& address, const cloud::Caller& caller) {
+std::optional<Document> ResourceManager::find(const std::string& address, const cloud::Caller& caller) {
   try {
     return get(address, caller);
   } catch (const cloud::ApiError& error) {
@@ -69,10 +69,10 @@ std::optional<cloud::Tree> ResourceManager::find(const std::string& address, con
 }
 
 void ResourceManager::each(const std::string& address, const cloud::Caller& caller,
-                           const std::function<void(const cloud::Tree&)>& take) {
+                           const std::function<void(const Document&)>& take) {
   cloud::each_page([&](const std::string& token) {
-    const cloud::Tree page = get(token.empty() ? address : token, caller);
-    for (const cloud::Tree& item : page.need("value").children) take(item);
+    const Document page = get(token.empty() ? address : token, caller);
+    for (const Document& item : page.need("value").children) take(item);
     const std::string& link = page["nextLink"].text;
     std::string next = address_of(link);
     if (next.empty() && !link.empty()) throw CallError(CallFailure::Uncertain, "a list goes on at another host");
@@ -108,7 +108,7 @@ void ResourceManager::follow(Operation& operation, const cloud::Caller& caller) 
     operation.over = reply.status != 202;
     return;
   }
-  const cloud::Tree body = cloud::json_reply(reply.body, "an operation");
+  const Document body = json_reply(reply.body, "an operation");
   const std::string& status = body.need_text("status");
   if (same(status, "Failed") || same(status, "Canceled")) operation.fault = read_fault(body["error"]);
   operation.over = operation.fault || same(status, "Succeeded");

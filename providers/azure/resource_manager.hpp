@@ -26,11 +26,10 @@ class ResourceManager {
  public:
   ResourceManager(const std::string& endpoint, oauth::TokenSource tokens);
 
-  cloud::Tree get(const std::string& address, const cloud::Caller& caller);
+  Document get(const std::string& address, const cloud::Caller& caller);
   // Empty if Azure says that there is no such resource.
-  std::optional<cloud::Tree> find(const std::string& address, const cloud::Caller& caller);
-  void each(const std::string& address, const cloud::Caller& caller,
-            const std::function<void(const cloud::Tree&)>& take);
+  std::optional<Document> find(const std::string& address, const cloud::Caller& caller);
+  void each(const std::string& address, const cloud::Caller& caller, const std::function<void(const Document&)>& take);
 
   // `request.url` is an address. Also throws Refusal, for want of stock or quota.
   Operation start(http::Request request, const cloud::Caller& caller);

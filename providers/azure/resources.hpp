@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "messages/model/group.hpp"
-#include "providers/cloud/tree.hpp"
+#include "support/text/document.hpp"
 
 // Azure's resources, reduced to what decisions need. Each `read_` throws CallError if something is missing.
 namespace nodetide::azure {
@@ -86,12 +86,12 @@ struct Shape {
 // For a provisioning state: no operation is running.
 bool is_at_rest(std::string_view state);
 
-ScaleSet read_scale_set(const cloud::Tree& tree);
-Fault read_fault(const cloud::Tree& error);
-AgentPool read_agent_pool(const cloud::Tree& tree);
+ScaleSet read_scale_set(const Document& document);
+Fault read_fault(const Document& error);
+AgentPool read_agent_pool(const Document& document);
 // `now` is on Azure's clock.
-Instance read_instance(const cloud::Tree& tree, const ScaleSet& set, Time now);
+Instance read_instance(const Document& document, const ScaleSet& set, Time now);
 // Empty unless the SKU is a machine size.
-std::optional<Shape> read_shape(const cloud::Tree& sku);
+std::optional<Shape> read_shape(const Document& sku);
 
 }  // namespace nodetide::azure

@@ -67,7 +67,7 @@ void Rollouts::apply_upgrade(const ScaleSet& set, cloud::Recency recency, const 
                              cloud::Description& description) {
   Group& group = description.group;
   const auto fetch = [&](const cloud::Caller& own) {
-    const std::optional<cloud::Tree> latest =
+    const std::optional<Document> latest =
         manager_.find(address(paths_.scale_set(set.name, own) + "/rollingUpgrades/latest"), own);
     return latest ? std::optional((*latest)["properties"]["runningStatus"]["code"].text) : std::nullopt;
   };

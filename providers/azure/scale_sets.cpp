@@ -11,7 +11,7 @@ namespace nodetide::azure {
 
 std::vector<ScaleSet> ScaleSets::list(const cloud::Caller& caller) {
   std::vector<ScaleSet> sets;
-  manager_.each(address(paths_.compute(caller) + "/virtualMachineScaleSets"), caller, [&](const cloud::Tree& item) {
+  manager_.each(address(paths_.compute(caller) + "/virtualMachineScaleSets"), caller, [&](const Document& item) {
     try {
       sets.push_back(read_scale_set(item));
     } catch (const CallError&) {
@@ -24,7 +24,7 @@ std::vector<ScaleSet> ScaleSets::list(const cloud::Caller& caller) {
 
 std::optional<ScaleSet> ScaleSets::find(const std::string& name, const cloud::Caller& caller) {
   const auto alone = [&] {
-    const std::optional<cloud::Tree> reply = manager_.find(address(paths_.scale_set(name, caller)), caller);
+    const std::optional<Document> reply = manager_.find(address(paths_.scale_set(name, caller)), caller);
     return reply ? std::optional(read_scale_set(*reply)) : std::nullopt;
   };
   const std::string bucket = http::lower_case(name);
@@ -52,7 +52,7 @@ std::vector<Instance> ScaleSets::list_instances(const ScaleSet& set, const cloud
   if (set.flexible) query.emplace_back("$filter", fmt::format("'virtualMachineScaleSet/id' eq '{}'", set.id));
   const std::string parent = set.flexible ? paths_.compute(caller) : paths_.scale_set(set.name, caller);
   std::map<MachineId, Instance> found;
-  manager_.each(address(parent + "/virtualMachines", query), caller, [&](const cloud::Tree& item) {
+  manager_.each(address(parent + "/virtualMachines", query), caller, [&](const Document& item) {
     if (set.flexible && !same(item["properties"]["virtualMachineScaleSet"]["id"].text, set.id)) return;
     const Instance instance = read_instance(item, set, caller.now());
     found[instance.machine.id] = instance;
@@ -67,9 +67,9 @@ ScaleSets::Census::Known ScaleSets::census(const ScaleSet& set, cloud::Recency r
   // A flexible set has no instance view of its own.
   if (set.flexible) return {.current = true};
   return census_.get(set.name, digest_of(set), recency, caller, [&](const cloud::Caller& own) {
-    const cloud::Tree view = manager_.get(address(paths_.scale_set(set.name, own) + "/instanceView"), own);
+    const Document view = manager_.get(address(paths_.scale_set(set.name, own) + "/instanceView"), own);
     int sum = 0;
-    for (const cloud::Tree& state : view["virtualMachine"]["statusesSummary"].children) {
+    for (const Document& state : view["virtualMachine"]["statusesSummary"].children) {
       sum = std::min(sum + state.need_count("count"), 1'000'000);
     }
     return std::optional(sum);

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "messages/model/printable.hpp"
-#include "providers/cloud/tree.hpp"
+#include "support/text/document.hpp"
 
 namespace nodetide::cloud {
 namespace {
@@ -37,7 +37,7 @@ std::optional<Duration> retry_after(const std::exception& error) {
 http::Reply Caller::send(http::Request request, const http::Route& route) const {
   request.stop = stop_;
   request.timeout = timeout_;
-  request.limit_bytes = std::min(request.limit_bytes, largest_tree_bytes);
+  request.limit_bytes = std::min(request.limit_bytes, largest_document_bytes);
   request.before_send = call_guard_.check;
   http::Reply reply = line_->client.send(route, request);
   note_date(*line_, reply);

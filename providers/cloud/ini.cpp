@@ -6,6 +6,7 @@
 
 #include "messages/model/text.hpp"
 #include "support/http/url.hpp"
+#include "support/text/encoding.hpp"
 #include "support/text/file.hpp"
 
 namespace nodetide::cloud {
@@ -108,10 +109,11 @@ std::string IniSection::get(std::string_view key) const {
   return value != nullptr ? *value : std::string();
 }
 
-std::vector<IniSection> parse_ini(std::string_view text, std::string_view origin, IniDialect dialect) {
-  if (text.size() > largest_ini_bytes) throw InputError(fmt::format("{} is too large; is it the right file?", origin));
+std::vector<IniSection> parse_ini(std::string_view bytes, std::string_view origin, IniDialect dialect) {
+  if (bytes.size() > largest_ini_bytes) throw InputError(fmt::format("{} is too large; is it the right file?", origin));
+  const std::string decoded = decode_text(bytes);
+  std::string_view text = decoded;
   if (text.find('\0') != std::string_view::npos) throw InputError(fmt::format("{} must be saved as UTF-8", origin));
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   IniParser parser(origin, dialect);
   while (!text.empty()) {
     const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;

@@ -28,8 +28,8 @@ struct IniSection {
 // under a key with no value becomes "outer.inner".
 enum class IniDialect : std::uint8_t { Quoted, Plain };
 
-// Takes a byte order mark and CRLF. Throws InputError with `origin` and the line, and never quotes the text.
-std::vector<IniSection> parse_ini(std::string_view text, std::string_view origin, IniDialect dialect);
+// Takes any Unicode encoding and CRLF. Throws InputError with `origin` and the line, and never quotes the text.
+std::vector<IniSection> parse_ini(std::string_view bytes, std::string_view origin, IniDialect dialect);
 std::vector<IniSection> read_ini(const std::string& path, IniDialect dialect);
 
 }  // namespace nodetide::cloud

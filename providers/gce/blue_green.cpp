@@ -27,14 +27,14 @@ std::string node_pool_path(const Manager& manager, const InstanceTemplate& from)
                      from.cluster.location, from.cluster.name, pool);
 }
 
-BlueGreenUpgrade upgrade_in(const cloud::Tree& node_pool) {
-  if (!node_pool["name"].present) throw CallError(CallFailure::Uncertain, "GKE's reply is no node pool");
-  const cloud::Tree& info = node_pool["updateInfo"]["blueGreenInfo"];
+BlueGreenUpgrade upgrade_in(const Document& node_pool) {
+  if (!node_pool["name"].present()) throw CallError(CallFailure::Uncertain, "GKE's reply is no node pool");
+  const Document& info = node_pool["updateInfo"]["blueGreenInfo"];
   if (info.children.empty()) return {};
   const bool rollback = info["phase"].text.starts_with("ROLLBACK");
   BlueGreenUpgrade upgrade{.why = rollback ? "GKE is rolling back a blue-green upgrade of its node pool"
                                            : "GKE is running a blue-green upgrade of its node pool"};
-  for (const cloud::Tree& url : info[rollback ? "greenInstanceGroupUrls" : "blueInstanceGroupUrls"].children) {
+  for (const Document& url : info[rollback ? "greenInstanceGroupUrls" : "blueInstanceGroupUrls"].children) {
     if (std::optional<GroupName> name = GroupName::parse(url.text)) upgrade.outgoing.insert(std::move(*name));
   }
   return upgrade;
@@ -85,7 +85,7 @@ std::optional<BlueGreenUpgrade> NodePools::read(const Manager& manager, const In
       const http::Reply reply =
           bearer_.send(caller.within(cloud::optional_call_timeout), {.url = endpoint_ + "/v1/" + path});
       if (!reply.ok()) throw api_error(reply, "GKE", path);
-      upgrade = upgrade_in(cloud::json_reply(reply.body, "a node pool"));
+      upgrade = upgrade_in(json_reply(reply.body, "a node pool"));
     });
   } catch (const CallError& error) {
     // Even throttling, since GKE's quota is not Compute Engine's and the groups can stand in for its answer.

@@ -16,8 +16,8 @@ constexpr Duration operation_patience = 20s;
 }  // namespace
 
 cloud::ApiError api_error(const http::Reply& reply, std::string_view service, const std::string& path) {
-  const cloud::Tree body = cloud::parse_json_tree(reply.body).value_or(cloud::Tree{});
-  const std::vector<cloud::Tree>& errors = body["error"]["errors"].children;
+  const Document body = parse_json_document(reply.body).value_or(Document{});
+  const std::vector<Document>& errors = body["error"]["errors"].children;
   const std::string reason = errors.empty() ? "" : errors.front()["reason"].text;
   CallFailure failure = reply.failure();
   if (reply.status < 500 && (reason.ends_with("ateLimitExceeded") || reason == "resourceNotReady")) {
@@ -30,15 +30,15 @@ cloud::ApiError api_error(const http::Reply& reply, std::string_view service, co
                       body["error"]["message"].text)};
 }
 
-cloud::Tree Compute::call(const char* method, const std::string& path, const cloud::Caller& caller,
-                          const http::Query& query, std::string body) {
+Document Compute::call(const char* method, const std::string& path, const cloud::Caller& caller,
+                       const http::Query& query, std::string body) {
   const std::string url = endpoint_ + "/" + path + (query.empty() ? "" : "?" + http::format_query(query));
   const http::Reply reply = bearer_.send(caller, {.method = method, .url = url, .body = std::move(body)});
   if (!reply.ok()) throw api_error(reply, "Compute Engine", path);
-  return cloud::json_reply(reply.body, last_segment(path));
+  return json_reply(reply.body, last_segment(path));
 }
 
-std::optional<cloud::Tree> Compute::find(const std::string& path, const cloud::Caller& caller) {
+std::optional<Document> Compute::find(const std::string& path, const cloud::Caller& caller) {
   try {
     return call("GET", path, caller);
   } catch (const cloud::ApiError& error) {
@@ -49,19 +49,18 @@ std::optional<cloud::Tree> Compute::find(const std::string& path, const cloud::C
 }
 
 void Compute::each_item(const char* method, const std::string& path, std::string_view list, const cloud::Caller& caller,
-                        const std::function<void(const cloud::Tree&)>& take) {
+                        const std::function<void(const Document&)>& take) {
   cloud::each_page([&](const std::string& token) {
-    const cloud::Tree page =
-        call(method, path, caller, token.empty() ? http::Query{} : http::Query{{"pageToken", token}});
-    for (const cloud::Tree& item : page[list].children) take(item);
+    const Document page = call(method, path, caller, token.empty() ? http::Query{} : http::Query{{"pageToken", token}});
+    for (const Document& item : page[list].children) take(item);
     return page["nextPageToken"].text;
   });
 }
 
 std::vector<Zone> Compute::zones(const std::string& project, const std::string& region, const cloud::Caller& caller) {
-  const cloud::Tree reply = call("GET", fmt::format("projects/{}/regions/{}", project, region), caller);
+  const Document reply = call("GET", fmt::format("projects/{}/regions/{}", project, region), caller);
   std::vector<Zone> found;
-  for (const cloud::Tree& url : reply.need("zones").children) {
+  for (const Document& url : reply.need("zones").children) {
     if (is_name(last_segment(url.text))) found.push_back({project, std::string(last_segment(url.text))});
   }
   return found;
@@ -69,7 +68,7 @@ std::vector<Zone> Compute::zones(const std::string& project, const std::string& 
 
 std::vector<Manager> Compute::managers(const Zone& zone, const cloud::Caller& caller) {
   std::vector<Manager> found;
-  each_item("GET", zone.path() + "/instanceGroupManagers", "items", caller, [&](const cloud::Tree& item) {
+  each_item("GET", zone.path() + "/instanceGroupManagers", "items", caller, [&](const Document& item) {
     try {
       found.push_back(read_manager(item, zone));
     } catch (const CallError&) {
@@ -81,14 +80,14 @@ std::vector<Manager> Compute::managers(const Zone& zone, const cloud::Caller& ca
 }
 
 std::optional<Manager> Compute::manager(const GroupName& group, const cloud::Caller& caller) {
-  const std::optional<cloud::Tree> reply = find(group.path(), caller);
+  const std::optional<Document> reply = find(group.path(), caller);
   return reply ? std::optional(read_manager(*reply, group.zone)) : std::nullopt;
 }
 
 std::vector<Instance> Compute::instances(const GroupName& group, const cloud::Caller& caller) {
   std::vector<Instance> found;
   each_item("POST", group.path() + "/listManagedInstances", "managedInstances", caller,
-            [&](const cloud::Tree& item) { found.push_back(read_instance(item)); });
+            [&](const Document& item) { found.push_back(read_instance(item)); });
   // Pages can shift while they are read.
   std::ranges::sort(found, {}, &Instance::name);
   found.erase(std::ranges::unique(found, {}, &Instance::name).begin(), found.end());
@@ -101,11 +100,11 @@ InstanceTemplate Compute::instance_template(const std::string& path, const cloud
 
 std::optional<MachineType> Compute::machine_type(const Zone& zone, const std::string& name,
                                                  const cloud::Caller& caller) {
-  const std::optional<cloud::Tree> reply = find(zone.path() + "/machineTypes/" + http::escape(name), caller);
+  const std::optional<Document> reply = find(zone.path() + "/machineTypes/" + http::escape(name), caller);
   return reply ? std::optional(read_machine_type(*reply)) : std::nullopt;
 }
 
-cloud::Tree Compute::await(const Zone& zone, cloud::Tree operation, const cloud::Caller& caller) {
+Document Compute::await(const Zone& zone, Document operation, const cloud::Caller& caller) {
   const Duration end = uptime() + operation_patience;
   try {
     const std::string path = zone.path() + "/operations/" + http::escape(operation.need_text("name")) + "/wait";
@@ -123,7 +122,7 @@ cloud::Tree Compute::await(const Zone& zone, cloud::Tree operation, const cloud:
 
 void Compute::write(const GroupName& group, const std::string& verb, const http::Query& query, std::string body,
                     const cloud::Caller& caller) {
-  cloud::Tree operation;
+  Document operation;
   try {
     operation = call("POST", group.path() + "/" + verb, caller, query, std::move(body));
   } catch (const cloud::ApiError& error) {

@@ -33,14 +33,14 @@ class Compute {
   void remove(const GroupName& group, const std::string& instance, const cloud::Caller& caller);
 
  private:
-  cloud::Tree call(const char* method, const std::string& path, const cloud::Caller& caller,
-                   const http::Query& query = {}, std::string body = {});
-  std::optional<cloud::Tree> find(const std::string& path, const cloud::Caller& caller);
+  Document call(const char* method, const std::string& path, const cloud::Caller& caller, const http::Query& query = {},
+                std::string body = {});
+  std::optional<Document> find(const std::string& path, const cloud::Caller& caller);
   void each_item(const char* method, const std::string& path, std::string_view list, const cloud::Caller& caller,
-                 const std::function<void(const cloud::Tree&)>& take);
+                 const std::function<void(const Document&)>& take);
   void write(const GroupName& group, const std::string& verb, const http::Query& query, std::string body,
              const cloud::Caller& caller);
-  cloud::Tree await(const Zone& zone, cloud::Tree operation, const cloud::Caller& caller);
+  Document await(const Zone& zone, Document operation, const cloud::Caller& caller);
 
   const std::string endpoint_;
   oauth::Bearer& bearer_;

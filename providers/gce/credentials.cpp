@@ -11,7 +11,6 @@ namespace nodetide::gce {
 namespace {
 
 using cloud::Caller;
-using cloud::Tree;
 
 // GKE does not accept the narrower scope of Compute Engine.
 constexpr const char* platform_scope = "https://www.googleapis.com/auth/cloud-platform";
@@ -29,18 +28,20 @@ oauth::TokenSource through(oauth::TokenSource first, std::string url, std::strin
   };
 }
 
-std::string key_field(const Tree& file, std::string_view key) {
+std::string key_field(const Document& file, std::string_view key) {
   if (file[key].text.empty()) throw InputError(fmt::format("it has no {}; create the file anew", key));
   return file[key].text;
 }
 
-std::string key_url(const Tree& file, std::string_view key, const std::string& otherwise) {
+std::string key_url(const Document& file, std::string_view key, const std::string& otherwise) {
   return file[key].text.empty() ? otherwise : oauth::secure_url(file[key].text, key);
 }
 
-std::string token_uri(const Tree& file) { return key_url(file, "token_uri", "https://oauth2.googleapis.com/token"); }
+std::string token_uri(const Document& file) {
+  return key_url(file, "token_uri", "https://oauth2.googleapis.com/token");
+}
 
-oauth::TokenSource service_account(const Tree& file) {
+oauth::TokenSource service_account(const Document& file) {
   const std::string header =
       fmt::format(R"({{"alg":"RS256","typ":"JWT","kid":{}}})", json_quote(file["private_key_id"].text));
   return [signer = oauth::Signer(key_field(file, "private_key")), email = key_field(file, "client_email"),
@@ -54,7 +55,7 @@ oauth::TokenSource service_account(const Tree& file) {
   };
 }
 
-oauth::TokenSource authorized_user(const Tree& file) {
+oauth::TokenSource authorized_user(const Document& file) {
   http::Query form = {{"grant_type", "refresh_token"}};
   for (const char* key : {"client_id", "client_secret", "refresh_token"}) form.emplace_back(key, key_field(file, key));
   return
@@ -62,22 +63,22 @@ oauth::TokenSource authorized_user(const Tree& file) {
 }
 
 // It is read anew each time, since whoever issues it replaces it.
-std::string subject_token(const Tree& source, const Caller& caller) {
+std::string subject_token(const Document& source, const Caller& caller) {
   std::string text;
-  if (source["file"].present) {
-    text = read_file(source["file"].text, oauth::largest_secret_bytes);
+  if (source["file"].present()) {
+    text = read_trimmed_text(source["file"].text, oauth::largest_secret_bytes);
   } else {
     http::Request request{.url = source["url"].text};
-    for (const Tree& header : source["headers"].children) request.headers.emplace_back(header.name, header.text);
+    for (const Document& header : source["headers"].children) request.headers.emplace_back(header.name, header.text);
     text = oauth::ask(caller, std::move(request), "the credential_source");
   }
   if (source["format"]["type"].text != "json") return std::string(trim(text));
-  return cloud::json_reply(text, "the credential_source").need_text(source["format"]["subject_token_field_name"].text);
+  return json_reply(text, "the credential_source").need_text(source["format"]["subject_token_field_name"].text);
 }
 
-oauth::TokenSource external_account(const Tree& file) {
-  const Tree& source = file["credential_source"];
-  if (source["environment_id"].present || (source["file"].text.empty() && source["url"].text.empty())) {
+oauth::TokenSource external_account(const Document& file) {
+  const Document& source = file["credential_source"];
+  if (source["environment_id"].present() || (source["file"].text.empty() && source["url"].text.empty())) {
     throw InputError("its credential_source is not supported; use one with a file or a url");
   }
   const http::Query form = {{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
@@ -107,7 +108,7 @@ std::string Metadata::get(const std::string& path, const Caller& caller) const {
                       {.url = base_ + path, .headers = {{"Metadata-Flavor", "Google"}}}, "the metadata server")));
 }
 
-oauth::TokenSource key_file_source(const Tree& file, const std::string& origin) {
+oauth::TokenSource key_file_source(const Document& file, const std::string& origin) {
   try {
     const std::string type = key_field(file, "type");
     if (type == "service_account") return service_account(file);

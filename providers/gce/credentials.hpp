@@ -28,6 +28,6 @@ struct Credentials {
 Credentials find_credentials(const Config& config);
 
 // What a key file describes. Throws InputError, which names `origin`.
-oauth::TokenSource key_file_source(const cloud::Tree& file, const std::string& origin);
+oauth::TokenSource key_file_source(const Document& file, const std::string& origin);
 
 }  // namespace nodetide::gce

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "messages/model/text.hpp"
+#include "support/text/encoding.hpp"
 #include "support/text/field.hpp"
 #include "support/text/syntax.hpp"
 
@@ -48,11 +49,10 @@ std::optional<Threshold> threshold_of(std::string_view text) {
 
 class KubeEnvReader {
  public:
-  explicit KubeEnvReader(std::string_view text) : text_(text) {
-    if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
+  explicit KubeEnvReader(std::string_view text) : text_(decode_text(text)) {
     if (text_.size() > largest_kube_env_bytes) {
       env_.notices.emplace_back("kube-env is longer than 256 KiB and is ignored");
-      text_ = {};
+      text_.clear();
     }
     variables_ = pairs("AUTOSCALER_ENV_VARS", entry("AUTOSCALER_ENV_VARS"), ';');
   }
@@ -78,7 +78,7 @@ class KubeEnvReader {
 
   std::string entry(const std::string& key) {
     try {
-      const std::string_view lines = trim(text_).starts_with('{') ? text_ : entry_lines(text_, key);
+      const std::string_view lines = trim(text_).starts_with('{') ? std::string_view(text_) : entry_lines(text_, key);
       const std::vector<Field> roots = Field::parse(lines, "kube-env");
       if (roots.empty()) return {};
       const Field value = roots.front()[key];
@@ -184,7 +184,7 @@ class KubeEnvReader {
     }
   }
 
-  std::string_view text_;
+  std::string text_;
   KubeEnv env_;
   Labels variables_;
 };

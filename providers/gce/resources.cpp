@@ -9,14 +9,14 @@
 namespace nodetide::gce {
 namespace {
 
-using cloud::Tree;
-
 // The API leaves out zeros.
-int count_or_zero(const Tree& tree, std::string_view key) { return tree[key].present ? tree.need_count(key) : 0; }
+int count_or_zero(const Document& document, std::string_view key) {
+  return document[key].present() ? document.need_count(key) : 0;
+}
 
-int nvidia_cards(const Tree& list, std::string_view type_key, std::string_view count_key) {
+int nvidia_cards(const Document& list, std::string_view type_key, std::string_view count_key) {
   int cards = 0;
-  for (const Tree& item : list.children) {
+  for (const Document& item : list.children) {
     if (!last_segment(item[type_key].text).starts_with("nvidia-")) continue;
     cards = std::min(cards + count_or_zero(item, count_key), 1'000'000);
   }
@@ -69,29 +69,29 @@ std::string Manager::fingerprint() const {
                      join(versions, ","));
 }
 
-Manager read_manager(const Tree& tree, const Zone& zone) {
-  const Tree& status = tree["status"];
-  const std::string& base_name = tree.need_text("baseInstanceName");
+Manager read_manager(const Document& document, const Zone& zone) {
+  const Document& status = document["status"];
+  const std::string& base_name = document.need_text("baseInstanceName");
   Manager manager{
-      .name = {zone, tree.need_text("name")},
+      .name = {zone, document.need_text("name")},
       .base_name = base_name.substr(0, base_name.find("-#")),
-      .created = parse_time(tree["creationTimestamp"].text).value_or(Time{}),
-      .target = tree.need_count("targetSize"),
-      .template_path = template_path(tree["instanceTemplate"].text),
+      .created = parse_time(document["creationTimestamp"].text).value_or(Time{}),
+      .target = document.need_count("targetSize"),
+      .template_path = template_path(document["instanceTemplate"].text),
       .stable = status["isStable"].text == "true",
-      .version_reached = !status["versionTarget"].present || status["versionTarget"]["isReached"].text == "true",
-      .proactive = tree["updatePolicy"]["type"].text == "PROACTIVE",
-      .has_standby = count_or_zero(tree, "targetStoppedSize") + count_or_zero(tree, "targetSuspendedSize") > 0,
+      .version_reached = !status["versionTarget"].present() || status["versionTarget"]["isReached"].text == "true",
+      .proactive = document["updatePolicy"]["type"].text == "PROACTIVE",
+      .has_standby = count_or_zero(document, "targetStoppedSize") + count_or_zero(document, "targetSuspendedSize") > 0,
       .has_autoscaler = !status["autoscaler"].text.empty()};
-  for (const Tree& version : tree["versions"].children) {
+  for (const Document& version : document["versions"].children) {
     manager.versions.push_back(template_path(version["instanceTemplate"].text));
     // A version with a size of its own is a canary.
-    const Tree& size = version["targetSize"];
-    if (!size["fixed"].present && !size["percent"].present) manager.template_path = manager.versions.back();
+    const Document& size = version["targetSize"];
+    if (!size["fixed"].present() && !size["percent"].present()) manager.template_path = manager.versions.back();
   }
   if (manager.versions.empty()) manager.versions = {manager.template_path};
-  const Tree& actions = tree["currentActions"];
-  for (const Tree& action : actions.children) {
+  const Document& actions = document["currentActions"];
+  for (const Document& action : actions.children) {
     manager.instances = std::min(manager.instances + actions.need_count(action.name), 1'000'000);
   }
   if (!is_name(manager.name.name) || manager.template_path.empty()) {
@@ -100,9 +100,9 @@ Manager read_manager(const Tree& tree, const Zone& zone) {
   return manager;
 }
 
-Errors read_errors(const Tree& list) {
+Errors read_errors(const Document& list) {
   Errors errors;
-  for (const Tree& error : list.children) {
+  for (const Document& error : list.children) {
     const std::string& code = error["code"].text;
     const auto has = [&](std::string_view part) { return code.find(part) != std::string::npos; };
     errors.text = fmt::format("{}: {}", code, error["message"].text.substr(0, 300));
@@ -113,32 +113,32 @@ Errors read_errors(const Tree& list) {
   return errors;
 }
 
-Instance read_instance(const Tree& tree) {
-  Instance instance{.name = std::string(last_segment(tree["instance"].text)),
-                    .action = tree.need_text("currentAction"),
-                    .status = tree["instanceStatus"].text,
-                    .template_path = template_path(tree["version"]["instanceTemplate"].text),
-                    .errors = read_errors(tree["lastAttempt"]["errors"]["errors"])};
-  if (instance.name.empty()) instance.name = tree["name"].text;
+Instance read_instance(const Document& document) {
+  Instance instance{.name = std::string(last_segment(document["instance"].text)),
+                    .action = document.need_text("currentAction"),
+                    .status = document["instanceStatus"].text,
+                    .template_path = template_path(document["version"]["instanceTemplate"].text),
+                    .errors = read_errors(document["lastAttempt"]["errors"]["errors"])};
+  if (instance.name.empty()) instance.name = document["name"].text;
   if (!is_name(instance.name)) throw CallError(CallFailure::Uncertain, "an instance has no usable name");
   return instance;
 }
 
-InstanceTemplate read_template(const Tree& tree, const std::string& path) {
-  const Tree& properties = tree.need("properties");
+InstanceTemplate read_template(const Document& document, const std::string& path) {
+  const Document& properties = document.need("properties");
   InstanceTemplate from{.path = path,
                         .machine_type = std::string(last_segment(properties.need_text("machineType"))),
                         .gpus = nvidia_cards(properties["guestAccelerators"], "acceleratorType", "acceleratorCount")};
-  const Tree& scheduling = properties["scheduling"];
+  const Document& scheduling = properties["scheduling"];
   from.preemptible = scheduling["preemptible"].text == "true" || scheduling["provisioningModel"].text == "SPOT";
-  for (const Tree& label : properties["labels"].children) from.labels[label.name] = label.text;
-  for (const Tree& disk : properties["disks"].children) {
-    const Tree& made = disk["initializeParams"];
+  for (const Document& label : properties["labels"].children) from.labels[label.name] = label.text;
+  for (const Document& disk : properties["disks"].children) {
+    const Document& made = disk["initializeParams"];
     if (disk["boot"].text == "true") from.boot_disk_gib = count_or_zero(made, "diskSizeGb");
     if (disk["type"].text == "SCRATCH") ++from.local_ssds;
   }
   const auto item = [&](std::string_view key, std::string_view label = {}) -> std::string {
-    for (const Tree& each : properties["metadata"]["items"].children) {
+    for (const Document& each : properties["metadata"]["items"].children) {
       if (each["key"].text == key) return each["value"].text;
     }
     return properties["labels"][label].text;
@@ -149,12 +149,12 @@ InstanceTemplate read_template(const Tree& tree, const std::string& path) {
   return from;
 }
 
-MachineType read_machine_type(const Tree& tree) {
-  MachineType type{.cpus = tree.need_count("guestCpus"),
-                   .memory_mib = tree.need_count("memoryMb"),
-                   .gpus = nvidia_cards(tree["accelerators"], "guestAcceleratorType", "guestAcceleratorCount")};
-  if (tree["architecture"].text == "ARM64") type.architecture = "arm64";
-  if (tree["architecture"].text == "X86_64") type.architecture = "amd64";
+MachineType read_machine_type(const Document& document) {
+  MachineType type{.cpus = document.need_count("guestCpus"),
+                   .memory_mib = document.need_count("memoryMb"),
+                   .gpus = nvidia_cards(document["accelerators"], "guestAcceleratorType", "guestAcceleratorCount")};
+  if (document["architecture"].text == "ARM64") type.architecture = "arm64";
+  if (document["architecture"].text == "X86_64") type.architecture = "amd64";
   return type;
 }
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "providers/cloud/api.hpp"
-#include "providers/cloud/tree.hpp"
 #include "providers/gce/names.hpp"
 #include "providers/gce/node_shape.hpp"
+#include "support/text/document.hpp"
 
 // Compute Engine's resources, reduced to what decisions need. Each `read_` throws CallError if something is missing.
 namespace nodetide::gce {
@@ -51,11 +51,11 @@ struct Instance {
   Errors errors;
 };
 
-Manager read_manager(const cloud::Tree& tree, const Zone& zone);
-Errors read_errors(const cloud::Tree& list);
-Instance read_instance(const cloud::Tree& tree);
-InstanceTemplate read_template(const cloud::Tree& tree, const std::string& path);
-MachineType read_machine_type(const cloud::Tree& tree);
+Manager read_manager(const Document& document, const Zone& zone);
+Errors read_errors(const Document& list);
+Instance read_instance(const Document& document);
+InstanceTemplate read_template(const Document& document, const std::string& path);
+MachineType read_machine_type(const Document& document);
 
 // The target, the machines, any shortage, and an update that the group itself runs. With `may_be_foreign`, a running
 // instance counts as some cluster's node, so that it is never deleted for failing to join ours.

@@ -12,46 +12,39 @@ namespace {
 // One place in a kubeconfig. Errors give its line and name but never a value, which could be a secret.
 class KubeconfigEntry {
  public:
-  KubeconfigEntry(const std::string& file, const YamlDocument& document, const Json& value, std::string pointer)
-      : file_(&file), document_(&document), value_(&value), pointer_(std::move(pointer)) {}
+  KubeconfigEntry(const std::string& file, const Document& value, std::string name, int line)
+      : file_(&file), value_(&value), name_(std::move(name)), line_(line) {}
 
   [[noreturn]] void refuse(const std::string& problem) const { throw InputError(where() + " " + problem); }
 
-  [[nodiscard]] std::string where() const {
-    const std::string name = pointer_.empty() ? "the kubeconfig" : pointer_.substr(pointer_.rfind('/') + 1);
-    return *file_ + ":" + std::to_string(document_->line_of(pointer_)) + ": " + name;
-  }
+  [[nodiscard]] std::string where() const { return *file_ + ":" + std::to_string(line_) + ": " + name_; }
 
-  [[nodiscard]] const Json& json() const { return *value_; }
-  [[nodiscard]] bool given() const {
-    return !value_->is_null() && !(value_->is_string() && value_->get_ref<const std::string&>().empty());
-  }
+  [[nodiscard]] Json json() const { return json_of(*value_); }
+  [[nodiscard]] bool given() const { return value_->is_scalar() ? !value_->text.empty() : value_->present(); }
 
   KubeconfigEntry operator[](const std::string& key) const {
-    static const Json absent;
-    if (given() && !value_->is_object()) refuse("must be a mapping");
-    return {*file_, *document_, value_->contains(key) ? value_->at(key) : absent, pointer_ + "/" + key};
+    if (given() && value_->kind != Document::Kind::Map) refuse("must be a mapping");
+    const Document& member = (*value_)[key];
+    return {*file_, member, key, member.name.empty() ? line_ : member.line};
   }
 
   [[nodiscard]] std::vector<KubeconfigEntry> items() const {
-    if (!given()) return {};
-    if (!value_->is_array()) refuse("must be a list");
+    if (given() && value_->kind != Document::Kind::List) refuse("must be a list");
     std::vector<KubeconfigEntry> items;
-    for (const Json& item : *value_) {
-      items.emplace_back(*file_, *document_, item, pointer_ + "/" + std::to_string(items.size()));
-    }
+    items.reserve(value_->children.size());
+    for (const Document& item : value_->children)
+      items.emplace_back(*file_, item, std::to_string(items.size()), item.line);
     return items;
   }
 
   [[nodiscard]] std::string text() const {
-    if (!given()) return {};
-    if (!value_->is_string()) refuse("must be text; put it in quotes");
-    return value_->get<std::string>();
+    if (given() && value_->kind != Document::Kind::Text) refuse("must be text; put it in quotes");
+    return value_->text;
   }
 
   [[nodiscard]] bool flag() const {
-    if (given() && !value_->is_boolean()) refuse("must be true or false");
-    return given() && value_->get<bool>();
+    if (given() && !json().is_boolean()) refuse("must be true or false");
+    return given() && json().get<bool>();
   }
 
   // A path counts from the kubeconfig's folder.
@@ -79,9 +72,9 @@ class KubeconfigEntry {
 
  private:
   const std::string* file_;
-  const YamlDocument* document_;
-  const Json* value_;
-  std::string pointer_;
+  const Document* value_;
+  std::string name_;
+  int line_;
 };
 
 Profile read_kubeconfig_cluster(const KubeconfigEntry& cluster) {
@@ -122,7 +115,8 @@ http::Headers read_kubeconfig_impersonation(const KubeconfigEntry& user) {
   add("Uid", user["as-uid"]);
   for (const KubeconfigEntry& group : user["as-groups"].items()) add("Group", group);
   const KubeconfigEntry extra = user["as-user-extra"];
-  for (const auto& field : extra.json().items()) {
+  const Json fields = extra.json();
+  for (const auto& field : fields.items()) {
     for (const KubeconfigEntry& value : extra[field.key()].items()) add("Extra-" + http::escape(field.key()), value);
   }
   if (!headers.empty() && !user["as"].given()) user["as"].refuse("is missing; name the user to impersonate");
@@ -169,9 +163,9 @@ ExecPlugin read_kubeconfig_plugin(const KubeconfigEntry& exec, const KubeconfigE
 }  // namespace
 
 Profile read_kubeconfig(const std::string& path) {
-  const std::vector<YamlDocument> documents = parse_yaml(read_file(path), path);
+  const std::vector<Document> documents = parse_yaml(read_file(path), path);
   if (documents.empty()) throw InputError(path + " is empty; it should hold a kubeconfig");
-  const KubeconfigEntry root(path, documents.front(), documents.front().value, "");
+  const KubeconfigEntry root(path, documents.front(), "the kubeconfig", documents.front().line);
   const KubeconfigEntry context = root.find("context", root["current-context"]);
   const KubeconfigEntry cluster = root.find("cluster", context["cluster"]);
   Profile profile = read_kubeconfig_cluster(cluster);

@@ -20,28 +20,29 @@ std::string pattern_problem(const Json& pattern) {
 }  // namespace
 
 Priorities parse_priorities(std::string_view yaml, std::string_view origin) {
-  const std::vector<YamlDocument> documents = parse_yaml(yaml, origin);
+  const std::vector<Document> documents = parse_yaml(yaml, origin);
   const auto refuse = [&](int line, std::string_view cause) {
     throw InputError(fmt::format("{}, line {}: {}", origin, line, cause));
   };
-  if (documents.size() > 1) refuse(documents[1].line_of(""), "expected a single YAML document");
-  if (documents.empty() || !documents[0].value.is_object()) {
+  if (documents.size() > 1) refuse(documents[1].line, "expected a single YAML document");
+  if (documents.empty() || documents[0].kind != Document::Kind::Map) {
     refuse(1, "expected priorities with their patterns, such as 10: [.*spot.*]");
   }
-  const YamlDocument& document = documents[0];
   std::map<std::int64_t, std::vector<std::string>, std::greater<>> tiers;
-  for (const auto& [key, patterns] : document.value.items()) {
-    const Json::json_pointer at = Json::json_pointer() / key;
-    const int line = document.line_of(at.to_string());
-    const std::optional<std::int64_t> priority = parse_integer(trim(key));
-    if (!priority) refuse(line, fmt::format("the priority \"{:.40}\" is not a whole number", key));
+  for (const Document& patterns : documents[0].children) {
+    const int line = patterns.line;
+    const std::optional<std::int64_t> priority = parse_integer(trim(patterns.name));
+    if (!priority) refuse(line, fmt::format("the priority \"{:.40}\" is not a whole number", patterns.name));
     const auto [tier, added] = tiers.try_emplace(priority.value_or(0));
     if (!added) refuse(line, fmt::format("the priority {} appears twice", tier->first));
-    if (!patterns.is_array() && !patterns.is_null()) refuse(line, "expected a list of patterns, each after a dash");
-    for (const Json& pattern : patterns) {
+    if (patterns.present() && patterns.kind != Document::Kind::List) {
+      refuse(line, "expected a list of patterns, each after a dash");
+    }
+    for (const Document& item : patterns.children) {
+      const Json pattern = json_of(item);
       const Json text = pattern.is_number_integer() ? Json(pattern.dump()) : pattern;
       const std::string problem = pattern_problem(text);
-      if (!problem.empty()) refuse(document.line_of((at / tier->second.size()).to_string()), problem);
+      if (!problem.empty()) refuse(item.line, problem);
       tier->second.push_back(text.get<std::string>());
     }
   }

@@ -5,6 +5,7 @@
 #include "messages/model/text.hpp"
 #include "support/environment.hpp"
 #include "support/http/url.hpp"
+#include "support/text/encoding.hpp"
 #include "support/text/file.hpp"
 
 namespace nodetide::kubernetes {
@@ -95,14 +96,12 @@ void normalise_profile(Profile& profile) {
 
 }  // namespace
 
-std::string bearer(std::string_view token, const std::string& origin) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (token.starts_with(byte_order_mark)) token.remove_prefix(byte_order_mark.size());
-  token = trim(token);
+std::string bearer(std::string_view bytes, const std::string& origin) {
+  const std::string token(trim(decode_text(bytes)));
   if (token.empty() || !std::ranges::all_of(token, [](char c) { return c >= ' ' && c <= '~'; })) {
     throw InputError(origin + " must hold a token: one line of ASCII");
   }
-  return "Bearer " + std::string(token);
+  return "Bearer " + token;
 }
 
 Profile read_profile(const ClientOptions& options, const http::Route& validated) {

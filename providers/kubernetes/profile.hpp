@@ -42,6 +42,6 @@ Profile read_profile(const ClientOptions& options, const http::Route& validated 
 Profile read_kubeconfig(const std::string& path);
 
 // The Authorization header for a token. Throws InputError if it is empty or could not be sent.
-std::string bearer(std::string_view token, const std::string& origin);
+std::string bearer(std::string_view bytes, const std::string& origin);
 
 }  // namespace nodetide::kubernetes

@@ -2,92 +2,72 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "support/text/json_text.hpp"
 #include "support/text/yaml.hpp"
 
 namespace nodetide {
-
-struct Field::Place {
-  std::string origin;
-  std::shared_ptr<const YamlDocument> document;
-  // The same with every scalar as text, so that the label 1.30 does not become 1.3, nor `on` become `true`.
-  std::shared_ptr<const Json> written;
-  // Null if nothing is written there.
-  const Json* value = nullptr;
-  Json::json_pointer pointer;
-  // As a person would name it: "groups[0].max".
-  std::string path;
-};
 
 namespace {
 
 std::string listed(const std::vector<std::string_view>& names) { return join({names.begin(), names.end()}, ", "); }
 
 // Short, and with no control characters.
-std::string shown(const Json& value) {
-  if (value.is_structured()) return value.is_array() ? "a list" : "a map";
-  constexpr std::size_t longest = 60;
-  return dump_json(value.is_string() ? Json(value.get_ref<const std::string&>().substr(0, longest)) : value);
+std::string short_quote(std::string_view text) { return json_quote(text.substr(0, 60)); }
+
+std::string shown(const Document& value) {
+  if (!value.is_scalar()) return value.kind == Document::Kind::List ? "a list" : "a map";
+  return value.kind == Document::Kind::Text ? short_quote(value.text) : dump_json(json_of(value));
 }
 
 }  // namespace
 
 std::vector<Field> Field::parse(std::string_view text, const std::string& origin) {
-  std::vector<YamlDocument> spelt = parse_yaml(text, origin, Scalars::AsWritten);
+  const auto file = std::make_shared<const File>(File{origin, parse_yaml(text, origin)});
   std::vector<Field> roots;
-  for (YamlDocument& parsed : parse_yaml(text, origin)) {
-    const auto document = std::make_shared<const YamlDocument>(std::move(parsed));
-    const auto written = std::make_shared<const Json>(std::move(spelt.at(roots.size()).value));
-    roots.push_back(Field(
-        std::make_shared<const Place>(Place{origin, document, written, &document->value, Json::json_pointer(), ""})));
-  }
+  roots.reserve(file->documents.size());
+  for (const Document& root : file->documents) roots.push_back(Field(file, root, root.line, ""));
   return roots;
 }
 
-bool Field::present() const { return place_->value != nullptr && !place_->value->is_null(); }
-bool Field::is_text() const { return present() && place_->value->is_string(); }
-bool Field::is_list() const { return present() && place_->value->is_array(); }
-
-int Field::line() const { return place_->document->line_of(place_->pointer.to_string()); }
-
 void Field::refuse(std::string_view cause) const {
-  throw InputError(fmt::format("{}, line {}: {}{}{}", place_->origin, line(), place_->path,
-                               place_->path.empty() ? "" : ": ", cause));
+  throw InputError(fmt::format("{}, line {}: {}{}{}", file_->origin, line_, path_, path_.empty() ? "" : ": ", cause));
 }
 
 void Field::expect(std::string_view what) const {
-  refuse(present() ? fmt::format("expected {}, not {}", what, shown(*place_->value))
+  refuse(present() ? fmt::format("expected {}, not {}", what, shown(*value_))
                    : fmt::format("this is missing; give {}", what));
 }
 
+const std::vector<Document>& Field::members() const {
+  if (present() && value_->kind != Document::Kind::Map) expect("a map of keys and values");
+  return value_->children;
+}
+
 Field Field::operator[](std::string_view key) const {
-  if (present() && !place_->value->is_object()) expect("a map of keys and values");
-  Place child = *place_;
-  const std::string quoted = shown(Json(key));
-  child.value = present() && place_->value->contains(key) ? &place_->value->at(key) : nullptr;
-  child.pointer /= std::string(key);
-  child.path += (child.path.empty() ? "" : ".") + quoted.substr(1, quoted.size() - 2);
-  return Field(std::make_shared<const Place>(std::move(child)));
+  static const Document missing;
+  const std::string quoted = short_quote(key);
+  std::string path = path_ + (path_.empty() ? "" : ".") + quoted.substr(1, quoted.size() - 2);
+  const auto found = std::ranges::lower_bound(members(), key, std::less(), &Document::name);
+  if (found == members().end() || found->name != key) return {file_, missing, line_, std::move(path)};
+  return {file_, *found, found->line, std::move(path)};
 }
 
 std::vector<std::string> Field::keys() const {
-  if (!present()) return {};
-  if (!place_->value->is_object()) expect("a map of keys and values");
   std::vector<std::string> keys;
-  for (const auto& member : place_->value->items()) keys.push_back(member.key());
+  keys.reserve(members().size());
+  for (const Document& member : members()) keys.push_back(member.name);
   return keys;
 }
 
 std::vector<Field> Field::items(std::size_t most) const {
-  if (!present()) return {};
-  if (!is_list()) expect("a list");
-  if (place_->value->size() > most) refuse(fmt::format("the list may have at most {} items; shorten it", most));
+  if (present() && !is_list()) expect("a list");
+  if (value_->children.size() > most) refuse(fmt::format("the list may have at most {} items; shorten it", most));
   std::vector<Field> items;
-  for (const Json& value : *place_->value) {
-    Place child = *place_;
-    child.value = &value;
-    child.pointer /= items.size();
-    child.path += fmt::format("[{}]", items.size());
-    items.push_back(Field(std::make_shared<const Place>(std::move(child))));
+  items.reserve(value_->children.size());
+  for (const Document& item : value_->children) {
+    items.push_back(Field(file_, item, item.line, fmt::format("{}[{}]", path_, items.size())));
   }
   return items;
 }
@@ -99,42 +79,40 @@ void Field::allow_keys(const std::vector<std::string_view>& known) const {
 }
 
 std::string Field::text() const {
-  if (!present() || place_->value->is_structured()) expect("a single value");
-  const Json& written =
-      place_->written->contains(place_->pointer) ? place_->written->at(place_->pointer) : *place_->value;
-  const std::string text = written.is_string() ? written.get<std::string>() : written.dump();
+  if (!value_->is_scalar()) expect("a single value");
+  const std::string_view text = trim(value_->text);
   const auto control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
-  if (std::ranges::any_of(trim(text), control)) expect("one line of plain text");
-  return std::string(trim(text));
+  if (std::ranges::any_of(text, control)) expect("one line of plain text");
+  return std::string(text);
 }
 
 std::string Field::lines() const {
   if (!is_text()) expect("text; put a | after the key");
-  return place_->value->get<std::string>();
+  return value_->text;
 }
 
 bool Field::boolean() const {
   if (is_text() && (text() == "true" || text() == "false")) return text() == "true";
-  if (!present() || !place_->value->is_boolean()) expect("true or false");
-  return place_->value->get<bool>();
+  const Json typed = json_of(*value_);
+  if (!typed.is_boolean()) expect("true or false");
+  return typed.get<bool>();
 }
 
 int Field::integer(int least, int most) const {
-  const auto number = present() ? parse_integer(is_text() ? text() : place_->value->dump()) : std::nullopt;
+  const auto number = parse_integer(is_text() ? text() : dump_json(json_of(*value_)));
   if (!number || *number < least || *number > most) expect(fmt::format("a whole number from {} to {}", least, most));
   return static_cast<int>(*number);
 }
 
 double Field::fraction() const {
   // Helm values and annotations often have their numbers in quotes.
-  Json number = present() ? *place_->value : Json();
-  if (is_text()) number = Json::parse(text(), nullptr, false);
+  const Json number = is_text() ? Json::parse(text(), nullptr, false) : json_of(*value_);
   if (!number.is_number() || number < 0 || number > 1) expect("a number from 0 to 1");
   return number.get<double>();
 }
 
 Duration Field::duration(Duration least) const {
-  const auto parsed = present() && !place_->value->is_structured() ? parse_duration(text()) : std::nullopt;
+  const auto parsed = value_->is_scalar() ? parse_duration(text()) : std::nullopt;
   if (!parsed || *parsed < least || *parsed > longest_duration) {
     expect(fmt::format("a duration such as 90s or 1h30m, from {} to {}", format_duration(least),
                        format_duration(longest_duration)));
@@ -184,7 +162,7 @@ std::vector<Taint> Field::taints() const {
 std::string Field::manifest(const std::string& space, const std::string& name) const {
   if (keys().empty()) expect("a Kubernetes object");
   std::ignore = (*this)["metadata"].keys();
-  Json object = *place_->value;
+  Json object = json_of(*value_);
   object["metadata"]["namespace"] = space;
   if (!name.empty()) object["metadata"]["name"] = name;
   return dump_json(object);

@@ -1,16 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "messages/model/resources.hpp"
 #include "messages/model/taint.hpp"
 #include "messages/model/text.hpp"
 #include "messages/model/time.hpp"
+#include "support/text/document.hpp"
 
 namespace nodetide {
 
@@ -21,10 +22,11 @@ class Field {
   // The root of each document.
   static std::vector<Field> parse(std::string_view text, const std::string& origin);
 
-  [[nodiscard]] bool present() const;
-  [[nodiscard]] bool is_text() const;
-  [[nodiscard]] bool is_list() const;
-  [[nodiscard]] int line() const;
+  [[nodiscard]] bool present() const { return value_->present(); }
+  [[nodiscard]] bool is_text() const { return value_->kind == Document::Kind::Text; }
+  [[nodiscard]] bool is_list() const { return value_->kind == Document::Kind::List; }
+  // If nothing is written here, the line of the nearest parent.
+  [[nodiscard]] int line() const { return line_; }
   [[nodiscard]] Field operator[](std::string_view key) const;
   [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] std::vector<Field> items(std::size_t most = 100'000) const;
@@ -60,11 +62,21 @@ class Field {
   }
 
  private:
-  struct Place;
-  explicit Field(std::shared_ptr<const Place> place) : place_(std::move(place)) {}
+  struct File {
+    std::string origin;
+    std::vector<Document> documents;
+  };
+
+  Field(std::shared_ptr<const File> file, const Document& value, int line, std::string path)
+      : file_(std::move(file)), value_(&value), line_(line), path_(std::move(path)) {}
+  [[nodiscard]] const std::vector<Document>& members() const;
   [[noreturn]] void expect(std::string_view what) const;
 
-  std::shared_ptr<const Place> place_;
+  std::shared_ptr<const File> file_;
+  const Document* value_;
+  int line_;
+  // As a person would name it: "groups[0].max".
+  std::string path_;
 };
 
 inline constexpr Duration longest_duration = 30 * 24h;

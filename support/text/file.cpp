@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "messages/model/text.hpp"
+#include "support/text/encoding.hpp"
 
 namespace nodetide {
 
@@ -29,6 +30,10 @@ std::string read_file(const std::string& path, std::size_t limit_bytes) {
     throw InputError(fmt::format("cannot read {}: {}", path, cause.message()));
   }
   return bytes;
+}
+
+std::string read_trimmed_text(const std::string& path, std::size_t limit_bytes) {
+  return std::string(trim(decode_text(read_file(path, limit_bytes))));
 }
 
 }  // namespace nodetide

@@ -40,7 +40,7 @@ class OnAws : public Program {
     tag("CreateOrUpdateTags", std::string("k8s.io/cluster-autoscaler/node-template/resources/") + dongle, "1");
   }
 
-  cloud::Tree call(const std::string& service, const std::string& action, const http::Query& parameters) {
+  Document call(const std::string& service, const std::string& action, const http::Query& parameters) {
     const aws::Endpoint endpoint{url_, "us-east-1", service};
     http::Request request =
         aws::query_request(endpoint, action, service == "ec2" ? "2016-11-15" : "2011-01-01", parameters);
@@ -62,9 +62,9 @@ class OnAws : public Program {
 
   // Does what kubelets and the cloud controller would, and returns the number of instances.
   std::size_t join_instances() {
-    const cloud::Tree group = call("autoscaling", "DescribeAutoScalingGroups", {})["AutoScalingGroups"]["member"];
+    const Document group = call("autoscaling", "DescribeAutoScalingGroups", {})["AutoScalingGroups"]["member"];
     Words departed = nodes();
-    for (const cloud::Tree& instance : group["Instances"].children) {
+    for (const Document& instance : group["Instances"].children) {
       const std::string& id = instance["InstanceId"].text;
       if (std::erase(departed, id) > 0) continue;
       plane().create("/api/v1/nodes", ready_node(id, "aws:///us-east-1a/" + id, {{dongle, "1"}}));

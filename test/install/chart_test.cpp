@@ -24,8 +24,8 @@ class Chart : public testing::Test {
     command.insert(command.end(), helm_flags_.begin(), helm_flags_.end());
     const std::string text = workshop_.output_of(command);
     objects_ = Json::object();
-    for (const YamlDocument& document : parse_yaml(text, "helm's output")) {
-      const Json& object = document.value;
+    for (const Document& document : parse_yaml(text, "helm's output")) {
+      const Json object = json_of(document);
       objects_[object.at("kind").get<std::string>()][object.at("metadata").at("name").get<std::string>()] = object;
     }
   }

@@ -18,10 +18,10 @@ std::string secure_url(std::string_view url, std::string_view origin) {
   throw InputError(fmt::format("{} must be an https URL, since credentials are sent there", origin));
 }
 
-cloud::Tree read_json_file(const std::string& path) {
-  std::optional<cloud::Tree> tree = cloud::parse_json_tree(read_file(path, largest_secret_bytes));
-  if (!tree) throw InputError(fmt::format("{} is not a JSON object in UTF-8; correct its syntax", path));
-  return std::move(*tree);
+Document read_json_file(const std::string& path) {
+  std::optional<Document> document = parse_json_document(read_file(path, largest_secret_bytes));
+  if (!document) throw InputError(fmt::format("{} is not a JSON object; correct its syntax", path));
+  return std::move(*document);
 }
 
 http::Request form_post(std::string url, const http::Query& form) {
@@ -36,9 +36,9 @@ std::string ask(const cloud::Caller& caller, http::Request request, std::string_
   http::Reply reply = caller.send(std::move(request));
   if (reply.ok()) return std::move(reply.body);
   // The issuer's description may repeat what was sent.
-  const cloud::Tree tree = cloud::parse_json_tree(reply.body).value_or(cloud::Tree{});
-  std::string code = is_qualified_name(tree["error"].text) ? tree["error"].text : "";
-  for (const cloud::Tree& number : tree["error_codes"].children) {
+  const Document document = parse_json_document(reply.body).value_or(Document{});
+  std::string code = is_qualified_name(document["error"].text) ? document["error"].text : "";
+  for (const Document& number : document["error_codes"].children) {
     code += fmt::format(" AADSTS{}", number.integer().value_or(0));
   }
   const std::string message = fmt::format("{} answered {} {}", issuer, reply.status, code);
@@ -46,8 +46,8 @@ std::string ask(const cloud::Caller& caller, http::Request request, std::string_
 }
 
 Token read_token(std::string_view body, Time now) {
-  const cloud::Tree reply = cloud::json_reply(body, "a token");
-  Token token{.secret = reply.need_text(reply["accessToken"].present ? "accessToken" : "access_token")};
+  const Document reply = json_reply(body, "a token");
+  Token token{.secret = reply.need_text(reply["accessToken"].present() ? "accessToken" : "access_token")};
   if (!std::ranges::all_of(token.secret, [](char c) { return c > ' ' && c <= '~'; })) {
     throw CallError(CallFailure::Uncertain, "the token that was issued does not fit in a header");
   }

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "providers/cloud/caches.hpp"
-#include "providers/cloud/tree.hpp"
 #include "support/http/url.hpp"
+#include "support/text/document.hpp"
 
 // OAuth 2 as Google and Azure use it.
 namespace nodetide::oauth {
@@ -22,7 +22,7 @@ inline constexpr std::size_t largest_secret_bytes = std::size_t{1} << 20U;
 std::string secure_url(std::string_view url, std::string_view origin);
 
 // A file that holds a JSON object, as people save it. Throws InputError, which quotes none of it.
-cloud::Tree read_json_file(const std::string& path);
+Document read_json_file(const std::string& path);
 
 http::Request form_post(std::string url, const http::Query& form);
 // The body of a 2xx reply. Throws CallError, which quotes no more than the issuer's code for the error.

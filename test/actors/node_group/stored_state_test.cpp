@@ -76,7 +76,7 @@ TEST(StatusText, HasUpstreamsShapeAndKeepsTextAsText) {
   StatusText text;
   text.render(overview, new_year);
   overview.healthy = false;
-  const Json status = parse_yaml(text.render(overview, new_year + 1500ms), "status").at(0).value;
+  const Json status = json_of(parse_yaml(text.render(overview, new_year + 1500ms), "status").at(0));
 
   EXPECT_EQ(status["time"], "2030-01-01 00:00:01.5 +0000 UTC");
   EXPECT_EQ(status["autoscalerStatus"], "Running");

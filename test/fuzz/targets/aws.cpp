@@ -14,14 +14,14 @@ void ini(std::string_view input) {
 // An Auto Scaling group in XML with its activities, or an EKS node group in JSON.
 void aws_reply(std::string_view input) {
   static_cast<void>(aws::error_of({.status = 400, .body = std::string(input)}, "Call", "secret"));
-  const std::optional<cloud::Tree> tree =
-      input.starts_with('<') ? aws::parse_xml_tree(input) : cloud::parse_json_tree(input);
-  if (!tree) throw InputError("it is neither XML nor JSON");
+  const std::optional<Document> document =
+      input.starts_with('<') ? aws::parse_xml_document(input) : parse_json_document(input);
+  if (!document) throw InputError("it is neither XML nor JSON");
   try {
     cloud::Description description;
-    if (input.starts_with('<')) description = aws::describe_group(*tree, {{"enabled", ""}});
-    aws::declare(description, *tree, {}, *tree, "region");
-    aws::read_activities(description, (*tree)["Activities"], Time(1'893'456'000s));
+    if (input.starts_with('<')) description = aws::describe_group(*document, {{"enabled", ""}});
+    aws::declare(description, *document, {}, *document, "region");
+    aws::read_activities(description, (*document)["Activities"], Time(1'893'456'000s));
     require(description.group.target >= 0 && description.group.declared.resources.pods >= 0, "no amount is negative");
   } catch (const CallError& error) {
     throw InputError(error.what());

@@ -38,9 +38,9 @@ void check_message(std::string_view input) {
 }  // namespace
 
 void yaml(std::string_view input) {
-  for (const YamlDocument& document : parse_yaml(input, "input")) {
-    require(!document.value.is_null() && document.line_of("/a/b") >= 1, "documents have a value and a line");
-    require(Json::accept(dump_json(document.value)), "documents are JSON");
+  for (const Document& document : parse_yaml(input, "input")) {
+    require(document.present() && document.line >= 1, "documents have a value and a line");
+    require(Json::accept(dump_json(json_of(document))), "documents are JSON");
   }
 }
 
@@ -54,8 +54,8 @@ void message(std::string_view input) {
 
 void kubeconfig(std::string_view input) {
   // Random input must not be allowed to open the machine's own files.
-  for (const YamlDocument& document : parse_yaml(input, "input")) {
-    const std::string text = dump_json(document.value);
+  for (const Document& document : parse_yaml(input, "input")) {
+    const std::string text = dump_json(json_of(document));
     for (const char* key : {"certificate-authority\"", "client-certificate\"", "client-key\"", "tokenFile\""}) {
       if (text.find(key) != std::string::npos) throw InputError("names a file");
     }

@@ -7,9 +7,9 @@ namespace nodetide::fuzz {
 namespace {
 
 // The input is an object with a member for each kind of text that the provider reads.
-void with_cloud_texts(std::string_view input, const std::function<void(const cloud::Tree&)>& read) {
+void with_cloud_texts(std::string_view input, const std::function<void(const Document&)>& read) {
   try {
-    read(cloud::json_reply(input, "input"));
+    read(json_reply(input, "input"));
   } catch (const CallError& error) {
     throw InputError(error.what());
   }
@@ -27,7 +27,7 @@ void kube_env(std::string_view input) {
 }
 
 void gce_texts(std::string_view input) {
-  with_cloud_texts(input, [](const cloud::Tree& all) {
+  with_cloud_texts(input, [](const Document& all) {
     gce::parse_config(all["config"].text, "input");
     const gce::Discovery discovery({all["discovery"].text});
     const gce::Manager manager = gce::read_manager(all["manager"], {"project", "zone"});
@@ -45,7 +45,7 @@ void gce_texts(std::string_view input) {
 }
 
 void azure_texts(std::string_view input) {
-  with_cloud_texts(input, [](const cloud::Tree& all) {
+  with_cloud_texts(input, [](const Document& all) {
     azure::make_config(all["config"]);
     const azure::ScaleSet set = azure::read_scale_set(all["set"]);
     azure::read_instance(all["machine"], set, Time(1000h));

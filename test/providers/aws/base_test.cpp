@@ -81,20 +81,20 @@ TEST(Tracker, AFailureCountsAgainstOneAttemptOnTheCloudsClock) {
   EXPECT_EQ(shortage_at(23s, 22s), "no stock");
 }
 
-TEST(Trees, RefuseWhatIsCutShortOrTooDeep) {
+TEST(Documents, RefuseWhatIsCutShortOrTooDeep) {
   std::string deep_xml;
   for (int level = 0; level < 100'000; ++level) deep_xml.insert(deep_xml.size(), "<a>");
   for (int level = 0; level < 100'000; ++level) deep_xml.insert(deep_xml.size(), "</a>");
   for (const std::string& text : {deep_xml, std::string("<a><b>1</b>"), std::string()})
-    EXPECT_FALSE(aws::parse_xml_tree(text));
+    EXPECT_FALSE(aws::parse_xml_document(text));
   for (const std::string& text :
        {std::string(100, '[') + std::string(100, ']'), std::string("{\"a\":1"), std::string("7")}) {
-    EXPECT_FALSE(parse_json_tree(text));
+    EXPECT_FALSE(parse_json_document(text));
   }
-  const Tree tree = json_reply(R"({"a":"7","b":7,"c":null,"d":-1})", "a test");
-  EXPECT_EQ(tree.need_count("a"), tree.need_count("b"));
-  EXPECT_FALSE(tree["c"].present);
-  EXPECT_THROW(static_cast<void>(tree.need_count("d")), CallError);
+  const Document document = json_reply(R"({"a":"7","b":7,"c":null,"d":-1})", "a test");
+  EXPECT_EQ(document.need_count("a"), document.need_count("b"));
+  EXPECT_FALSE(document["c"].present());
+  EXPECT_THROW(static_cast<void>(document.need_count("d")), CallError);
 }
 
 }  // namespace

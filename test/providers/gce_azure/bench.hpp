@@ -5,8 +5,8 @@
 #include <map>
 
 #include "messages/model/text.hpp"
-#include "providers/cloud/tree.hpp"
 #include "providers/refusal.hpp"
+#include "support/text/document.hpp"
 #include "test/support/loopback_clouds/loopback_cloud.hpp"
 
 namespace nodetide::test {
@@ -36,7 +36,7 @@ inline std::string refusal_of(const std::function<void()>& call) {
   }
 }
 
-inline cloud::Tree tree_of(std::string_view json) { return cloud::json_reply(json, "the test's JSON"); }
+inline Document document_of(std::string_view json) { return json_reply(json, "the test's JSON"); }
 
 inline std::string label_of(const Labels& labels, std::string_view key) {
   const std::string* value = labels.find(key);

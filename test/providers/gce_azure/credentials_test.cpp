@@ -54,8 +54,8 @@ class TestKey {
     std::ranges::replace(text, '_', '/');
     return http::decode_base64(text + std::string((4 - text.size() % 4) % 4, '=')).value_or("");
   }
-  static cloud::Tree part(const std::string& token, std::size_t number) {
-    return tree_of(decoded(std::string(split_list(token, '.').at(number))));
+  static Document part(const std::string& token, std::size_t number) {
+    return document_of(decoded(std::string(split_list(token, '.').at(number))));
   }
 
  private:
@@ -119,7 +119,7 @@ TEST_F(Tokens, AGoogleServiceAccountSignsItsRequest) {
   const std::string assertion = last().parameter("assertion");
   EXPECT_TRUE(key.has_signed(assertion));
   EXPECT_EQ(TestKey::part(assertion, 0)["kid"].text, "one");
-  const cloud::Tree claims = TestKey::part(assertion, 1);
+  const Document claims = TestKey::part(assertion, 1);
   EXPECT_EQ(claims["iss"].text + " " + claims["aud"].text, "scaler@example.com " + url);
   EXPECT_EQ(claims["exp"].integer().value_or(0) - claims["iat"].integer().value_or(0), 3600);
 }

@@ -11,6 +11,12 @@ TEST(Field, TextIsReadAsItIsWrittenEvenThroughAnAnchor) {
   EXPECT_FALSE(root["labels"]["spot"].boolean());
 }
 
+TEST(Field, WhatIsMissingHasItsParentsLineAndWhatIsAliasedHasTheAliases) {
+  const Field root = Field::parse("a: &a\n  b:\n    c: 1\nd: *a\n", "f").at(0);
+  EXPECT_EQ(root["a"]["b"]["missing"]["too"].line(), 2);
+  EXPECT_EQ(root["d"]["b"]["c"].line(), 4);
+}
+
 TEST(Field, NumbersAndBooleansMayBeQuoted) {
   const Field root = Field::parse(R"({count: "3", share: '0.25', on: "true"})", "f").at(0);
   EXPECT_EQ(root["count"].integer(0, 9), 3);

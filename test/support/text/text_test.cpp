@@ -14,7 +14,7 @@ namespace {
 
 std::string documents_of(std::string_view text) {
   std::vector<std::string> documents;
-  for (const YamlDocument& document : parse_yaml(text, "in.yaml")) documents.push_back(dump_json(document.value));
+  for (const Document& document : parse_yaml(text, "in.yaml")) documents.push_back(dump_json(json_of(document)));
   return join(documents, " ");
 }
 
@@ -74,11 +74,11 @@ TEST(Yaml, ReadsFilesAsPeopleSaveThem) {
 TEST(Yaml, KnowsTheLineOfEachValue) {
   const auto documents = parse_yaml("x: 1\n---\n# note\na:\n  - 1\n  - b/c~: 2\n    d:\n      e: 3\n", "in.yaml");
   ASSERT_EQ(documents.size(), 2U);
-  EXPECT_EQ(documents[1].line_of("/a"), 4);
-  EXPECT_EQ(documents[1].line_of("/a/0"), 5);
-  EXPECT_EQ(documents[1].line_of("/a/1/b~1c~0"), 6);
-  EXPECT_EQ(documents[1].line_of("/a/1/d/e"), 8);
-  EXPECT_EQ(documents[1].line_of("/a/1/d/missing/too"), 7);
+  const Document& list = documents[1]["a"];
+  EXPECT_EQ(list.line, 4);
+  EXPECT_EQ(list.children.at(0).line, 5);
+  EXPECT_EQ(list.children.at(1)["b/c~"].line, 6);
+  EXPECT_EQ(list.children.at(1)["d"]["e"].line, 8);
 }
 
 TEST(Yaml, RefusesBadInputWithItsLineAndCause) {
@@ -101,7 +101,7 @@ TEST(Yaml, RefusesBadInputWithItsLineAndCause) {
       {",", "unexpected character"},
       {bomb, "aliases expand to more than"},
       {"a: &x " + repeated("x", 100'000) + "\nb: [" + repeated("*x,", 1000) + "]", "aliases expand to more than"},
-      {"? " + repeated("k", 100'000) + "\n: [" + repeated("1,", 1000) + "]", "keys that are too long"},
+      {repeated("-\n", most_document_values), "too many values"},
       {repeated("- ", 65) + "x", "nested more than 64"},
       {repeated("[", 1'000'000), "nested more than 64"},
       {"a: &x " + deep + "\nb: " + repeated("[", 40) + "*x" + repeated("]", 40), "line 2: nested more than 64"},

@@ -124,7 +124,7 @@ class JsonSplitter {
 
 }  // namespace
 
-std::string split_json(const std::string& name, std::string first, const TextSource& more, const Receiver& receive) {
+std::string split_json(const std::string& name, std::string first, const PieceSource& more, const Receiver& receive) {
   JsonSplitter splitter(name, receive);
   for (std::string piece = std::move(first); !piece.empty(); piece = more()) splitter.feed(piece);
   return splitter.finish();

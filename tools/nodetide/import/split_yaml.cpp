@@ -52,25 +52,24 @@ class YamlSplitter {
 
   void parse_part() const {
     const std::string origin = lines_before_ == 0 ? name_ : fmt::format("{}, after line {}", name_, lines_before_);
-    for (const YamlDocument& document : parse_yaml(part_, origin)) {
-      const bool list = document.value.is_object() && document.value.contains("items");
-      if (!list && !document.value.is_array()) {
-        hand_over(document.value, document.line_of(""));
+    for (const Document& document : parse_yaml(part_, origin)) {
+      const bool has_items = !document["items"].name.empty();
+      const Document& content = has_items ? document["items"] : document;
+      if (has_items ? content.is_scalar() : content.kind != Document::Kind::List) {
+        hand_over(content);
         continue;
       }
-      std::size_t index = 0;
-      for (const Json& item : list ? document.value["items"] : document.value) {
-        hand_over(item, document.line_of(fmt::format("{}/{}", list ? "/items" : "", index++)));
-      }
+      for (const Document& item : content.children) hand_over(item);
     }
   }
 
-  void hand_over(const Json& object, int line) const {
-    if (!object.is_object()) {
-      refuse_at(name_, lines_before_ + line, "this is no Kubernetes object; run kubectl get with -o json or -o yaml");
+  void hand_over(const Document& object) const {
+    const std::int64_t line = lines_before_ + object.line;
+    if (object.kind != Document::Kind::Map) {
+      refuse_at(name_, line, "this is no Kubernetes object; run kubectl get with -o json or -o yaml");
     }
-    const std::string padded = dump_json(object) + std::string(kubernetes::json_padding, ' ');
-    receive_(std::string_view(padded).substr(0, padded.size() - kubernetes::json_padding), lines_before_ + line);
+    const std::string padded = dump_json(json_of(object)) + std::string(kubernetes::json_padding, ' ');
+    receive_(std::string_view(padded).substr(0, padded.size() - kubernetes::json_padding), line);
   }
 
   const std::string& name_;
@@ -85,7 +84,7 @@ class YamlSplitter {
 
 }  // namespace
 
-void split_yaml(const std::string& name, std::string first, const TextSource& more, const Receiver& receive) {
+void split_yaml(const std::string& name, std::string first, const PieceSource& more, const Receiver& receive) {
   YamlSplitter splitter(name, receive);
   for (std::string piece = std::move(first); !piece.empty(); piece = more()) splitter.feed(piece);
   splitter.finish();

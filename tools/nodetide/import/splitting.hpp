@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/text/encoding.hpp"
+
 namespace nodetide::importer {
 
 struct Input {
@@ -21,13 +23,9 @@ using Receiver = std::function<void(std::string_view json, std::int64_t line)>;
 // inside an object. Throws InputError, which never quotes a value of the input.
 std::string split(const Input& input, const Receiver& receive);
 
-// Hands over the input as UTF-8 with no byte order mark. Empty at the end.
-using TextSource = std::function<std::string()>;
-TextSource text_of(const Input& input);
-
 // `first` is the piece that has been read already.
-std::string split_json(const std::string& name, std::string first, const TextSource& more, const Receiver& receive);
-void split_yaml(const std::string& name, std::string first, const TextSource& more, const Receiver& receive);
+std::string split_json(const std::string& name, std::string first, const PieceSource& more, const Receiver& receive);
+void split_yaml(const std::string& name, std::string first, const PieceSource& more, const Receiver& receive);
 
 [[noreturn]] void refuse_at(const std::string& name, std::int64_t line, std::string_view problem);
 

@@ -42,14 +42,11 @@ bool same_secret(std::string_view offered, std::string_view expected) {
 }  // namespace
 
 std::string read_token(const std::string& path) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  const std::string bytes = read_file(path, largest_token_bytes);
-  const std::string_view token =
-      trim(std::string_view(bytes).substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  std::string token = read_trimmed_text(path, largest_token_bytes);
   if (token.empty()) throw InputError(path + " is empty; put a token in it");
   if (!std::ranges::all_of(token, [](char c) { return c > ' ' && c < '\x7f'; }))
     throw InputError(path + " must hold one token of printable ASCII characters, with no spaces or further lines");
-  return std::string(token);
+  return token;
 }
 
 Access::Access(std::string token_file) : token_file_(std::move(token_file)) {

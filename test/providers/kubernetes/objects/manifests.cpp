@@ -11,7 +11,7 @@
 namespace nodetide::test {
 namespace {
 
-Json members_of(std::string_view yaml) { return parse_yaml("{" + std::string(yaml) + "}", "test").at(0).value; }
+Json members_of(std::string_view yaml) { return json_of(parse_yaml("{" + std::string(yaml) + "}", "test").at(0)); }
 
 std::string dump_descending(const Json& json) {
   if (!json.is_structured()) return dump_json(json);
