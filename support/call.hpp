@@ -36,7 +36,7 @@ class CallError : public std::runtime_error {
   CallFailure failure_;
 };
 
-// The right to make calls for one command.
+// Decides whether a command may still make calls, and which other calls they queue behind.
 struct CallGuard {
   // Calls with the same lane may be made to wait for each other, and for no others. Empty for reports.
   std::string lane;

@@ -15,7 +15,7 @@
 
 namespace nodetide::nats {
 
-// The library may hold one for a while after its subscription has gone.
+// A subscription's handler. libnats may still call it for a while after the subscription has ended.
 struct Listener {
   std::string subject;
   std::mutex mutex;
@@ -139,7 +139,7 @@ class Connection::State {
   const std::string name_;
   const Threads threads_;
   const Servers servers_;
-  // These two belong to the thread.
+  // Only the thread that reconnects uses these two, so they need no lock.
   std::vector<std::string> neighbours_;
   Duration quiet_until_{};
 

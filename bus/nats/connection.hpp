@@ -15,7 +15,7 @@ class Session;
 // Its subscriptions must go before it does.
 class Connection final : public Transport {
  public:
-  // Whether each subscription has a thread of its own, or all that share have one between them.
+  // Whether each subscription gets its own delivery thread, or uses the one that libnats shares among connections.
   enum class Threads : std::uint8_t { Own, Shared };
 
   // `name` is for the server's monitoring and the log. Throws InputError if the options cannot be used.

@@ -52,7 +52,8 @@ Dialler::Dialler(Options options, Servers servers) : options_(std::move(options)
 Dialled Dialler::dial(const std::string& address) const {
   std::vector<std::string> hosts{host_of(address)};
   if (std::ranges::find(servers_.addresses, address) == servers_.addresses.end()) {
-    // A server names its neighbours before TLS, where anybody on the path could add a host of their own.
+    // A server lists the rest of its cluster before TLS starts, so an attacker on the path could add a host to the
+    // list.
     hosts.clear();
     for (const std::string& named : servers_.addresses) hosts.push_back(host_of(named));
   }

@@ -18,7 +18,7 @@ struct ServerInfo {
   bool requires_login = false;
   // The servers of its cluster, as "nats://HOST:PORT".
   std::vector<std::string> neighbours;
-  // The same line without TLS and neighbours, so that libnats neither starts the one nor dials the others.
+  // The same line with TLS and the other servers taken out, so that libnats neither starts TLS nor dials them.
   std::string plain_line;
 };
 
@@ -40,7 +40,8 @@ class Dialler {
   // Takes one of the URL's servers or a neighbour. Throws SocketError.
   [[nodiscard]] Dialled dial(const std::string& address) const;
 
-  // The rule for servers beyond loopback, before they are dialled and once they have spoken. Both throw SocketError.
+  // A server beyond loopback needs TLS and a login. These check that before dialling and after the server's first line.
+  // Both throw SocketError.
   void admit(const Endpoint& endpoint) const;
   void admit(const Endpoint& endpoint, const ServerInfo& info) const;
 

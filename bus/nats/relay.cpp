@@ -14,7 +14,7 @@ namespace nodetide::nats {
 namespace {
 
 constexpr Duration login_timeout = 2s;
-// For what libnats wrote last, such as a goodbye.
+// How long the last bytes from libnats, such as a goodbye, may take to reach the server.
 constexpr Duration drain_timeout = 500ms;
 constexpr int stop_check_ms = 200;
 
@@ -55,7 +55,7 @@ std::string carry(Socket& client, Socket& server, const std::stop_token& stop) {
   Flow down(server, client);
   for (Duration deadline = Duration::max(); uptime() < deadline;) {
     const bool sent = up.advance();
-    // Even if that failed, since a server says why before it hangs up.
+    // Read even if sending failed, since a server sends its error message before it hangs up.
     const bool received = down.advance();
     if (!down.ending.empty()) {
       while (up.ending.empty() && up.advance()) {

@@ -21,7 +21,7 @@ class Relay {
   // Any local process can reach the port. The relay serves only a client whose name holds this, and takes it out.
   [[nodiscard]] const std::string& ticket() const { return ticket_; }
 
-  // Waits for the end, and returns OpenSSL's or the system's last words about either side.
+  // Waits for the relay to end, and returns the error that OpenSSL or the system gave for either side.
   std::string finish();
 
  private:

@@ -57,7 +57,7 @@ std::string last_failure(natsStatus status) {
   natsStatus last = NATS_OK;
   const char* text = nats_GetLastError(&last);
   std::string_view words = text != nullptr && last == status ? text : "";
-  // It begins with a place in the library's source.
+  // libnats begins the message with its own file and line, which mean nothing to a user.
   if (const std::size_t place = words.find("): "); words.starts_with('(') && place != std::string_view::npos) {
     words.remove_prefix(place + 3);
   }
@@ -149,7 +149,7 @@ std::vector<std::string> Session::neighbours() const {
     std::free(address);
   }
   std::free(static_cast<void*>(list));
-  // The library hears only of changes, each of which lists all the servers.
+  // libnats learns of other servers only when the cluster changes, and then gets the whole list.
   return addresses.empty() ? first_neighbours_ : addresses;
 }
 

@@ -16,7 +16,7 @@ namespace nodetide::nats {
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-// One TCP connection to one server. It is never mended: Connection opens another.
+// One TCP connection to one server. It never reconnects: Connection opens a new session instead.
 class Session {
  public:
   // Reads the files, and contacts nothing. Throws InputError.
@@ -45,14 +45,14 @@ class Session {
   std::string address_;
   std::vector<std::string> first_neighbours_;
   UserKey key_;
-  // Outlives the connection, whose last words it delivers.
+  // Outlives the connection, so that what libnats sends while closing still reaches the server.
   std::optional<Relay> relay_;
   Owned<natsOptions> options_{nullptr, natsOptions_Destroy};
   Owned<natsConnection> connection_{nullptr, natsConnection_Destroy};
   Owned<jsCtx> jetstream_{nullptr, jsCtx_Destroy};
 };
 
-// The library's words for this thread's last failure.
+// libnats's message for this thread's last failure.
 std::string last_failure(natsStatus status);
 
 }  // namespace nodetide::nats

@@ -17,7 +17,7 @@ using cloud::Caller;
 using cloud::Description;
 
 constexpr std::size_t names_per_call = 50;
-// Auto Scaling takes no more. The other tags are checked here.
+// Auto Scaling accepts at most this many filters. Further tags are matched after listing.
 constexpr std::size_t most_filters = 5;
 
 void flatten(const Document& document, std::string& text) {
@@ -125,7 +125,7 @@ class AutoScaling final : public cloud::Api {
   Shape shape_of(Description& description, const Document& group, bool for_command, const Caller& caller) {
     std::unique_lock lock(mutex_);
     std::optional<CallError>& known = shape_failures_[description.group.id];
-    // Only polls try again, so that no command waits for an endpoint that is out of reach.
+    // After a failure, only polls ask for the shape again, so that no command waits for an unreachable endpoint.
     if (!for_command || !known) {
       lock.unlock();
       Shape shape;

@@ -14,7 +14,7 @@ http::Reply Client::send(const Endpoint& endpoint, const http::Request& request,
     if (reply.ok()) return reply;
     if (again || error_of(reply, action).failure() != CallFailure::Unreachable)
       throw error_of(reply, action, keys.token);
-    // The reply has also told the caller the time, in case that was what was wrong.
+    // The next try has fresh keys, and the clock corrected by this reply's Date header.
     keys_.refused(keys);
   }
 }

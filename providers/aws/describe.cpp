@@ -33,7 +33,7 @@ void add_instances(Description& description, const Document& group) {
   for (const Document& instance : group["Instances"].children) {
     const std::string& id = instance.need_text("InstanceId");
     const std::string& state = instance["LifecycleState"].text;
-    // These are no part of the desired capacity or of the balance of zones, and not ours to remove.
+    // Instances in these states do not count toward the desired capacity or zone balance, and we never remove them.
     if (state.ends_with("Standby") || state.starts_with("Detach") || state.starts_with("Warmed")) continue;
     description.busy = description.busy || state.starts_with("Pending");
     const bool deleting = state.starts_with("Terminat");
@@ -67,7 +67,7 @@ bool is_suspended(const Document& group, std::string_view process) {
                              [&](const Document& item) { return item["ProcessName"].text == process; });
 }
 
-// Where there is a choice, the first is only a guess.
+// With several possible values, the first is only a default that a real node's label may replace.
 void set_label(DeclaredNode& node, const std::string& key, const std::vector<std::string>& choices) {
   if (!choices.empty()) (choices.size() == 1 ? node.labels : node.default_labels)[key] = choices.front();
 }
@@ -125,7 +125,7 @@ std::string instance_in(const std::string& description) {
 
 bool is_launch(const Document& activity) {
   const std::string& what = activity["Description"].text;
-  // Of what concerns a warm pool, only taking an instance out of it adds to the group.
+  // Of a warm pool's activities, only moving an instance out of the pool adds one to the group.
   if (what.find("warm pool") != std::string::npos) return what.starts_with("Launching a new EC2 instance from");
   return !what.starts_with("Terminating") && !what.starts_with("Detaching") && !what.starts_with("Moving");
 }

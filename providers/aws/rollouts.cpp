@@ -102,7 +102,7 @@ void Rollouts::infer(Group& group, const Document& item, std::string_view permis
   const std::set<MachineId> superseded = superseded_instances(item);
   Group judged{.id = group.id, .machines = group.machines};
   for (Machine& machine : judged.machines) machine.outdated = !machine.deleting && superseded.contains(machine.id);
-  // Old instances may also stay for good, and must not then count against the group.
+  // Outdated instances can stay for ever without any rollout, so they alone do not mark the group as rolling.
   if (!upgrade_detector_.under_way(judged, uptime())) return;
   // A rollout begins by launching an instance of the new kind.
   if (std::ranges::all_of(judged.machines, [](const Machine& machine) { return machine.outdated || machine.deleting; }))
@@ -123,7 +123,7 @@ Document Rollouts::add(cloud::Description& description, const Document& item, bo
   if (answers.refreshes) last.refreshes = std::move(answers.refreshes);
   if (answers.node_group) last.node_group = std::move(answers.node_group);
   const bool known = last.refreshes && last.node_group;
-  // A poll goes by the last answer, so that one failure does not start every idle timer anew.
+  // A poll falls back on the last answer, so that one failed call does not restart the nodes' unneeded timers.
   if (!answered && (for_command || !known)) {
     group.cannot_shrink = Impediment("AWS does not say just now whether it is being rolled");
   }

@@ -30,7 +30,7 @@ class Rollouts {
   };
 
   struct Memory {
-    // They stand in for a call that fails.
+    // The last answers, used when a call fails.
     Answers last;
     // While it rolls: the instances that it had when that was first seen. AWS does not say which it will replace.
     std::optional<std::set<MachineId>> outgoing;

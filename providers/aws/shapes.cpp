@@ -105,7 +105,7 @@ Document Shapes::launch_configuration(const std::string& name, const Caller& cal
         only_item(client_.all(&Client::autoscaling, "DescribeLaunchConfigurations",
                               {{"LaunchConfigurationNames.member.1", name}}, "LaunchConfigurations", caller),
                   "launch configuration " + name);
-    // The rest holds the user data, which may be secret.
+    // Only the type is kept: the rest includes the user data, which may be secret.
     return found["InstanceType"];
   });
 }

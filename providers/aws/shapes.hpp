@@ -31,7 +31,7 @@ class Shapes {
   Shape smallest_meeting(const http::Query& requirements, const Document& specification, const cloud::Caller& caller);
 
   Client& client_;
-  // $Latest and $Default move.
+  // Cached briefly, since $Latest and $Default can point to another version at any time.
   cloud::Remembered<Document> launches_{1min};
   cloud::Remembered<Shape> types_{24h};
   cloud::Remembered<Shape> requirements_{1h};

@@ -105,7 +105,7 @@ std::optional<CallError> failure_in(const std::function<void()>& call) {
     call();
   } catch (const cloud::ApiError& error) {
     if (error.failure() == CallFailure::Throttled) throw;
-    // Without the server's own words, which may differ each time.
+    // Leaves out the server's message, which may differ each time.
     const std::string_view text = error.what();
     return CallError(error.failure(), std::string(text.substr(0, text.find(':', text.find(':') + 1))));
   } catch (const CallError& error) {

@@ -21,7 +21,8 @@ Document query_result(const http::Reply& reply, const std::string& action);
 // if the keys or the signature were refused.
 cloud::ApiError error_of(const http::Reply& reply, std::string_view action, const std::string& secret = "");
 
-// Runs a call that a description can do without, and returns its failure. Only throttling is thrown, to be obeyed.
+// Runs a call that is not essential to describing a group, and returns its failure. Throttling is thrown instead, so
+// that the caller backs off.
 std::optional<CallError> failure_in(const std::function<void()>& call);
 
 // The text of each child.

@@ -22,11 +22,12 @@ namespace {
 using cloud::Caller;
 using cloud::Recency;
 
-// With the capacity, which the target may not tell.
+// Includes the capacity, which differs from the group's target while machines are being deleted.
 std::string revision_of(const ScaleSet& set) { return fmt::format("{} {}", set.capacity, set.etag); }
 
-// Even a new tag makes a new model, so at rest only another size tells. In an upgrade, a machine shows the new model
-// while it is still being reimaged.
+// Whether an upgrade is going to replace this machine. Any change to a scale set, even a tag, marks its machines
+// outdated, so outside an upgrade only a different size counts. During one, a machine already reports the new model
+// while it is being reimaged.
 bool is_outgoing(const Instance& instance, const ScaleSet& set, bool rolling) {
   if (rolling) return instance.machine.outdated || instance.updating;
   return set.mix.empty() && !instance.size.empty() && !same(instance.size, set.size);
@@ -91,7 +92,7 @@ class AzureApi final : public cloud::Api {
     } catch (const cloud::ApiError& error) {
       const Duration wait = error.retry_after().value_or(0s);
       if (lowers || error.failure() != CallFailure::Throttled || wait <= cloud::longest_command_wait) throw;
-      // Other calls have other buckets, and the next reading says why the group cannot grow.
+      // Only resizes share this rate limit. The next reading reports it as the reason why the group cannot scale up.
       resizes_.close_until(group.id.value, uptime() + wait);
       throw CallError(CallFailure::Conflict, error.what());
     }

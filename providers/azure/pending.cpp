@@ -13,7 +13,7 @@ namespace {
 
 constexpr Duration longest_operation = 30min;
 // Most deletions end sooner, but one can hang for an hour.
-constexpr Duration longest_growth_hold = 3min;
+constexpr Duration longest_scale_up_hold = 3min;
 // A machine that has run on for so long after its deletion is like any other again.
 constexpr Duration deletion_memory = 10min;
 
@@ -25,7 +25,7 @@ void Pending::add(const GroupId& group, Operation operation, const std::vector<M
   const Duration now = uptime();
   writes.failure.clear();
   if (machines.empty()) writes.shortage.reset();
-  // Noted now, since their operations may be out of our sight.
+  // The new write preempts running deletions. Mark them now, since we may be unable to read their operations.
   for (auto& [id, deletion] : writes.deletions) {
     deletion.preempted = deletion.preempted || deletion.going;
   }
@@ -46,7 +46,7 @@ bool Pending::look(const GroupId& group, Write& write, const cloud::Caller& call
       followed = status_.attempt(group.value, ask);
     }
   } catch (const CallError& error) {
-    // The machines can be read without it.
+    // Not fatal: the group's machines can be read without knowing how the operation stands.
     operation.next_look = uptime() + cloud::retry_after(error).value_or(0s);
   }
   return !operation.over && uptime() < write.sent + (followed ? longest_operation : write_lifetime);
@@ -114,7 +114,8 @@ void Pending::Writes::discount(Group& group, Time now) {
   const int surplus = std::max(0, group.target - group.alive());
   if (surplus == 0) discounted = going;
   const auto undecided = [&] { return static_cast<int>(going.size() - discounted.size()); };
-  // One machine can hang an operation whose other machines have gone, and taken their places along.
+  // One stuck machine keeps an operation running although its other machines are gone and the capacity has dropped for
+  // them.
   for (const MachineId& id : going) {
     if (undecided() > surplus && group.find(id) == nullptr) discounted.insert(id);
   }
@@ -127,7 +128,7 @@ void Pending::Writes::discount(Group& group, Time now) {
   const Time since = counted_since.value_or(now);
   counted_since = since;
   // A resize would preempt the deletion, so that gets the time that it usually needs.
-  if (now < since + longest_growth_hold)
+  if (now < since + longest_scale_up_hold)
     group.cannot_grow = Impediment("Azure still counts a machine that is being deleted");
 }
 

@@ -23,18 +23,18 @@ class Pending {
   void add(const GroupId& group, Operation operation, const std::vector<MachineId>& machines);
   // Looks at the group's operations. Call it before reading the machines.
   void follow(const GroupId& group, const cloud::Caller& caller);
-  // Shows the writes in a description whose target is the scale set's capacity. That may go on counting a machine
-  // until its deletion ends, and the target then does not. `now` is on Azure's clock.
+  // Corrects a description for the writes in flight. Its target comes in as the scale set's capacity, which may still
+  // count machines that are being deleted, and leaves without them. `now` is on Azure's clock.
   void apply(cloud::Description& description, Time now);
 
  private:
   struct Write {
     Operation operation;
-    // It is a resize, or has preempted one and so carries that on.
+    // True for a resize, and for a write that preempted a resize and so completes it.
     bool resizes = false;
     Duration sent{};
   };
-  // Of one machine, from our last call to delete it.
+  // The deletion of one machine, since our last call to delete it.
   struct Deletion {
     std::uint64_t write = 0;
     // As the last description showed it.

@@ -21,7 +21,7 @@ void require_ok(const http::Reply& reply) {
   if (reply.ok()) return;
   const Fault fault = fault_in(reply);
   CallFailure failure = reply.failure();
-  // Azure's 409 is a refusal that reading again would not mend.
+  // Azure's 409 is a refusal, not a stale read: reading the group again would not help.
   if (failure == CallFailure::Conflict) failure = CallFailure::Rejected;
   if (reply.status == 412) failure = CallFailure::Conflict;
   if (reply.status == 408) failure = CallFailure::Uncertain;

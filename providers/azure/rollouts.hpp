@@ -15,8 +15,8 @@ class Rollouts {
  public:
   Rollouts(ResourceManager& manager, Paths& paths) : manager_(manager), paths_(paths) {}
 
-  // Says in a description that has its machines whether the group may grow and shrink. Returns its AKS node pool, which
-  // is blank if it has none or that cannot be read.
+  // Records in the description, whose machines must be filled in, whether the group may scale up and down. Returns its
+  // AKS node pool, which is blank if it has none or that cannot be read.
   AgentPool apply(const ScaleSet& set, cloud::Recency recency, const cloud::Caller& caller,
                   cloud::Description& description);
   // We delete this machine ourselves, so its going is no sign of an upgrade.

@@ -34,7 +34,7 @@ std::optional<ScaleSet> ScaleSets::find(const std::string& name, const cloud::Ca
     if (error.failure() != CallFailure::Throttled) throw;
     gets_.close_until(bucket, uptime() + error.retry_after().value_or(1min));
   }
-  // The list is as fresh and has a bucket thirty times as large, but being left out of it means nothing.
+  // Listing is as fresh and has thirty times the rate limit. But a set that it leaves out may still exist.
   for (ScaleSet& set : list(caller)) {
     if (same(set.name, name)) return std::move(set);
   }

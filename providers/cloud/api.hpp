@@ -12,7 +12,8 @@
 #include "providers/provider.hpp"
 #include "providers/provider_options.hpp"
 
-// What every cloud shares. A cloud supplies an `Api`, and `make_provider` adds polling, ordering and doubt.
+// What every cloud shares. A cloud supplies an `Api`; `make_provider` adds polling, orders readings against writes, and
+// guards against stale or incomplete answers.
 namespace nodetide::cloud {
 
 struct Options {
@@ -25,7 +26,7 @@ struct Options {
   bool regional = false;
   // This process runs in the cluster that it scales, so a metadata server speaks of that cluster.
   bool inside_cluster = false;
-  // Between listings while nothing is in flight. All other patience of the poller is a multiple of it.
+  // The time between listings while nothing is in flight. The poller's timeouts are multiples of it.
   Duration scan_interval = 10s;
   // Holds `Live` back until every group has been tried, for a reader that looks only once.
   bool await_all = false;

@@ -49,10 +49,11 @@ class Caller {
   Caller(Line& line, std::stop_token stop, CallGuard call_guard = {})
       : line_(&line), stop_(std::move(stop)), call_guard_(std::move(call_guard)) {}
 
-  // Checks the permit as the request leaves, and returns whatever the server answers. Throws as http::Client does.
+  // Checks the guard as the request leaves, and returns whatever the server answers. Throws as http::Client does.
   [[nodiscard]] http::Reply send(http::Request request, const http::Route& route = {}) const;
 
-  // The same without the permit, for following a write that has left: its deadline must not read as "nothing changed".
+  // The same without the guard, for following a write that was sent: a missed deadline must not read as "nothing
+  // changed".
   [[nodiscard]] Caller unbound() const;
   // The same with another limit on each request.
   [[nodiscard]] Caller within(Duration timeout) const;

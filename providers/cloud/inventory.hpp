@@ -43,7 +43,8 @@ struct Inventory {
 
   [[nodiscard]] Time now() const { return line.clock.now(); }
 
-  // How long a listing or a group may go unread before that is reported, and how long an absence is doubted.
+  // How long a listing or a group may go unread before that is reported, and how long a group must be missing before it
+  // counts as deleted.
   const Duration patience;
   Line line;
   std::mutex mutex;

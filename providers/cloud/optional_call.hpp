@@ -13,7 +13,7 @@ namespace nodetide::cloud {
 // its own check is off. It is tried again now and then, so that granting the permission needs no restart.
 class OptionalCall {
  public:
-  // "autoscaling:DescribeInstanceRefreshes", and what is lost: "a group may shrink during an instance refresh".
+  // The call's name, such as "autoscaling:DescribeInstanceRefreshes", and a sentence on what is lost without it.
   OptionalCall(std::string name, std::string loss) : name_(std::move(name)), loss_(std::move(loss)) {}
 
   // False if the call is off for this subject, such as a group; permissions may differ between subjects. A passing

@@ -9,7 +9,8 @@
 namespace nodetide::cloud {
 namespace {
 
-// So many groups are described at once. One that takes longer stops counting, and so holds up no other.
+// At most this many groups are described at once. A job that outlasts `prompt_job` no longer counts, so a slow group
+// holds up no other.
 constexpr int most_prompt_jobs = 8;
 constexpr Duration prompt_job = 500ms;
 // How long the first `Live` waits for a slow group, so that the core's first plan can choose among all.
@@ -48,7 +49,7 @@ void Poller::run(const std::stop_token& stop) {
     });
     lock.unlock();
     for (Event& event : events) sink_.publish(std::move(event));
-    // The groups of one listing are answered in a burst, and need not cost a pass each.
+    // The groups of one listing finish at about the same time. A short pause handles them in one pass.
     pause_for(2ms, stop);
     lock.lock();
     inventory_.changed.wait_for(lock, stop, wake_ - inventory_.now(), [&] { return inventory_.changes != seen; });
@@ -149,7 +150,7 @@ void Poller::start_turns() {
 }
 
 void Poller::poll(const GroupId& id, const Turn& turn) {
-  // A description rests on its listing, and is no newer than that.
+  // A description that is built from a listing is only as fresh as that listing.
   const Time began = turn.listed ? turn.began : inventory_.now();
   std::unique_lock lock(inventory_.mutex, std::defer_lock);
   try {
@@ -196,7 +197,7 @@ std::optional<Group> Poller::shown(const GroupId& id, const Watched& watched, st
   if (entry.tracker.absent()) {
     group.paused = Impediment("the cloud does not list it just now");
   } else if (overdue) {
-    // Without the cloud's own words, which may differ with every try.
+    // Leaves out the cloud's message, which may differ with every try.
     group.paused = Impediment("it cannot be read");
     notices.push_back(watched.published && watched.published->paused == group.paused && !watched.notices.empty()
                           ? watched.notices.back()

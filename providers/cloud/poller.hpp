@@ -18,7 +18,7 @@ class Poller {
   void resync();
 
  private:
-  // One group's turn, which a listing that began at this time has called for.
+  // One poll of one group. `began` is when the listing that called for it began.
   struct Turn {
     Time began;
     // Empty if the listing left the group out.
@@ -31,7 +31,7 @@ class Poller {
     bool listed = false;
     std::string fingerprint;
     Time described;
-    // Since when a turn has been due or under way with none succeeding.
+    // Since when a poll of the group has been due or running without any succeeding.
     std::optional<Time> unread_since;
     Hold hold;
     Shared<Group> published;

@@ -88,7 +88,7 @@ class CloudProvider final : public Provider {
     const std::lock_guard lock(inventory_.mutex);
     const Tracker& tracker = inventory_.entries[id].tracker;
     if (tracker.is_behind(reading.group, inventory_.now())) return std::nullopt;
-    // Only a published target has a generation.
+    // A reading that another has overtaken has no generation of its own, so read again if its target is a new one.
     const std::optional<Description>& known = tracker.known();
     if (!last && !tracker.is_newest(began) && (!known || known->group.target != reading.group.target)) {
       return std::nullopt;
@@ -124,7 +124,7 @@ class CloudProvider final : public Provider {
         entry.tracker.end_write(std::nullopt, inventory_.now());
         if (is_throttling(error)) entry.throttled.extend(error, 1min, inventory_.now());
       });
-      // By the time that the write may be sent again, all that was checked for it is old.
+      // Once throttling has passed, the write's checks are stale. Conflict has the group read and checked again.
       if (is_throttling(error)) throw CallError(CallFailure::Conflict, error.what());
       throw;
     }

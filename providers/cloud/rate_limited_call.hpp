@@ -18,7 +18,7 @@ namespace nodetide::cloud {
 
 // How old an answer may be.
 enum class Recency : std::uint8_t {
-  // Whatever the polls have learnt.
+  // Whatever the polls last fetched, however old.
   Any,
   // For polls, which leave half of the budget to commands.
   Recent,
@@ -29,7 +29,7 @@ enum class Recency : std::uint8_t {
 struct RateLimit {
   int burst = 0;
   Duration refill{};
-  // How long polls go by an answer while nothing else has changed.
+  // How long polls reuse an answer while nothing else has changed.
   Duration lifetime{};
   // All subjects draw on one bucket.
   bool shared = false;
@@ -50,31 +50,33 @@ class RateLimitedCall {
   using Fetch = std::function<std::optional<Value>(const Caller&)>;
 
   // The texts are as for OptionalCall.
-  RateLimitedCall(const std::string& name, std::string loss, const RateLimit& ration)
-      : name_(name), ration_(ration), call_(name, std::move(loss)), budget_(ration.burst, ration.refill) {}
+  RateLimitedCall(const std::string& name, std::string loss, const RateLimit& limit)
+      : name_(name), limit_(limit), call_(name, std::move(loss)), budget_(limit.burst, limit.refill) {}
 
-  // `sign` digests whatever else is known of the subject. When it changes, so may the answer.
-  Known get(const std::string& subject, Digest sign, Recency recency, const Caller& caller, const Fetch& fetch) {
+  // `fingerprint` digests whatever else is known of the subject. When it changes, the cached answer may be stale.
+  Known get(const std::string& subject, Digest fingerprint, Recency recency, const Caller& caller, const Fetch& fetch) {
     const Duration now = uptime();
-    if (is_due(subject, sign, recency, now)) ask(subject, sign, caller.within(optional_call_timeout), fetch);
+    if (is_due(subject, fingerprint, recency, now))
+      ask(subject, fingerprint, caller.within(optional_call_timeout), fetch);
     const std::lock_guard lock(mutex_);
     Entry& entry = entries_[subject];
-    const Duration trusted = recency == Recency::Fresh ? moment : lifetime() + outage;
+    const Duration trusted = recency == Recency::Fresh ? fresh_for : lifetime() + tolerated_outage;
     if (!entry.failure.empty() && now >= entry.answered + trusted && !std::exchange(entry.in_doubt, true)) {
       log::warn(name_ + " is failing", {{"for", subject}, {"error", entry.failure}});
     }
-    return {entry.value, entry.failure.empty() && entry.sign == sign, entry.in_doubt};
+    return {entry.value, entry.failure.empty() && entry.fingerprint == fingerprint, entry.in_doubt};
   }
 
  private:
-  static constexpr Duration moment = 10s;
-  // Polls ride out failures for so long, or one lost call would undo every drain.
-  static constexpr Duration outage = 2min;
+  static constexpr Duration fresh_for = 10s;
+  // Polls keep using the last answer for this long after calls start failing, or one lost call would cancel every
+  // drain.
+  static constexpr Duration tolerated_outage = 2min;
   static constexpr Duration never = Duration::min();
 
   struct Entry {
     std::optional<Value> value;
-    Digest sign;
+    Digest fingerprint;
     Duration answered = never;
     Duration next_try = never;
     std::string failure;
@@ -83,23 +85,23 @@ class RateLimitedCall {
 
   // Longer among many subjects, so that polls take at most half of a shared refill.
   [[nodiscard]] Duration lifetime() const {
-    return std::max<Duration>(ration_.lifetime, ration_.refill * (ration_.shared ? 2 * std::ssize(entries_) : 0));
+    return std::max<Duration>(limit_.lifetime, limit_.refill * (limit_.shared ? 2 * std::ssize(entries_) : 0));
   }
 
-  bool is_due(const std::string& subject, Digest sign, Recency recency, Duration now) {
+  bool is_due(const std::string& subject, Digest fingerprint, Recency recency, Duration now) {
     const std::lock_guard lock(mutex_);
     const Entry& entry = entries_[subject];
     if (now < entry.next_try) return false;
-    const std::string bucket = ration_.shared ? "" : subject;
+    const std::string bucket = limit_.shared ? "" : subject;
     const bool first = entry.answered == never && entry.failure.empty();
-    if (first || recency == Recency::Fresh) return budget_.take(bucket, now) || now >= entry.answered + moment;
-    const bool old = entry.sign != sign || !entry.failure.empty() || now >= entry.answered + lifetime();
-    return recency == Recency::Recent && old && budget_.take(bucket, now, ration_.burst / 2);
+    if (first || recency == Recency::Fresh) return budget_.take(bucket, now) || now >= entry.answered + fresh_for;
+    const bool old = entry.fingerprint != fingerprint || !entry.failure.empty() || now >= entry.answered + lifetime();
+    return recency == Recency::Recent && old && budget_.take(bucket, now, limit_.burst / 2);
   }
 
-  void ask(const std::string& subject, Digest sign, const Caller& caller, const Fetch& fetch) {
+  void ask(const std::string& subject, Digest fingerprint, const Caller& caller, const Fetch& fetch) {
     const Duration began = uptime();
-    Entry next{.sign = sign, .answered = began};
+    Entry next{.fingerprint = fingerprint, .answered = began};
     try {
       call_.attempt(subject, [&] { next.value = fetch(caller); });
     } catch (const CallError& error) {
@@ -116,7 +118,7 @@ class RateLimitedCall {
   }
 
   const std::string name_;
-  const RateLimit ration_;
+  const RateLimit limit_;
   OptionalCall call_;
   CallBudget budget_;
   std::mutex mutex_;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration longest_flight = 5min;
 
-int lacking_in(const Group& group) { return std::max(0, group.target - group.alive()); }
+int shortfall_of(const Group& group) { return std::max(0, group.target - group.alive()); }
 
 void sort_machines(Group& group) {
   // Pages that shift can show a machine twice.
@@ -28,7 +28,7 @@ void Tracker::end_write(const std::optional<Write>& accepted, Time now) {
 
 void Tracker::begin_attempt(Time now) {
   attempt_ = std::max(attempt_, now);
-  spent_ = blamed_;
+  earlier_failure_ = reported_failure_;
 }
 
 bool Tracker::is_newest(Time began) const { return writing_ == 0 && began > std::max(write_ended_, known_at_); }
@@ -44,25 +44,27 @@ bool Tracker::was_deleted(const MachineId& machine) const {
   return last_write_ && std::ranges::find(last_write_->machines, machine) != last_write_->machines.end();
 }
 
-void Tracker::judge_shortage(Description& reading, Time began, Duration skew) {
-  const int lacking = lacking_in(reading.group);
-  if (lacking > lacking_ || !known_) begin_attempt(known_ ? known_began_ : began);
-  lacking_ = lacking;
+void Tracker::report_shortage(Description& reading, Time began, Duration skew) {
+  const int shortfall = shortfall_of(reading.group);
+  if (shortfall > shortfall_ || !known_) begin_attempt(known_ ? known_began_ : began);
+  shortfall_ = shortfall;
   if (!reading.shortage) return;
   if (const std::optional<Time> at = reading.shortage->at) {
     // Clouds may date a failure to the second.
-    if (lacking == 0 || *at < std::chrono::floor<std::chrono::seconds>(attempt_ + skew) || at <= spent_) return;
-    blamed_ = at;
+    if (shortfall == 0 || *at < std::chrono::floor<std::chrono::seconds>(attempt_ + skew) || at <= earlier_failure_)
+      return;
+    reported_failure_ = at;
   }
   reading.group.shortage = Impediment(reading.shortage->message);
 }
 
-// A machine that really goes is seen going, takes its place in the target along, or is being replaced.
+// Keeps machines that dropped out of the listing with no sign of deletion, since the listing may be incomplete. A real
+// deletion shows as a deleting or failed machine, a lower target, or a replacement.
 void Tracker::keep_vanished(Description& reading, const Group& before, Time now) {
   Group& group = reading.group;
   std::map<MachineId, Time> still;
   std::vector<Machine> kept;
-  if (lacking_in(group) > lacking_in(before)) {
+  if (shortfall_of(group) > shortfall_of(before)) {
     for (const Machine& machine : before.machines) {
       const bool expected = machine.deleting || machine.failure || was_deleted(machine.id);
       if (expected || group.find(machine.id) != nullptr) continue;
@@ -82,7 +84,7 @@ void Tracker::keep_vanished(Description& reading, const Group& before, Time now)
 
 Description Tracker::take(Description reading, Time began, Time now, Duration skew) {
   if (!is_newest(began)) {
-    // It is judged in the same way, but leaves no trace.
+    // A stale reading is processed like any other, on a copy, so that it changes nothing here.
     Tracker scratch = *this;
     scratch.writing_ = 0;
     scratch.write_ended_ = scratch.known_at_ = {};
@@ -92,7 +94,7 @@ Description Tracker::take(Description reading, Time began, Time now, Duration sk
   }
   Group& group = reading.group;
   sort_machines(group);
-  judge_shortage(reading, began, skew);
+  report_shortage(reading, began, skew);
   if (known_) keep_vanished(reading, known_->group, now);
   const bool resized = !known_ || known_->group.target != group.target;
   if (resized) ++generation_;

@@ -12,8 +12,8 @@ inline constexpr Duration read_lag = 5s;
 // How long a machine that has dropped out of its group's listing without a trace is still counted.
 inline constexpr Duration vanishing_patience = 1h;
 
-// What is believed of one group, from readings that overlap each other and our writes. It does no I/O, and all its
-// times are on this process's clock.
+// The known state of one group, built from readings that may overlap each other and our writes. It does no I/O, and all
+// its times are on this process's clock.
 class Tracker {
  public:
   struct Write {
@@ -46,7 +46,7 @@ class Tracker {
 
  private:
   [[nodiscard]] bool was_deleted(const MachineId& machine) const;
-  void judge_shortage(Description& reading, Time began, Duration skew);
+  void report_shortage(Description& reading, Time began, Duration skew);
   void keep_vanished(Description& reading, const Group& before, Time now);
 
   std::optional<Description> known_;
@@ -59,12 +59,13 @@ class Tracker {
   Time write_ended_;
   std::optional<Write> last_write_;
 
-  // Places in the target that the cloud itself listed no machine for.
-  int lacking_ = 0;
+  // How far the machines that the cloud listed fall short of the target.
+  int shortfall_ = 0;
   Time attempt_;
-  // On the cloud's clock: the newest failure held against any attempt, and against an earlier one.
-  std::optional<Time> blamed_;
-  std::optional<Time> spent_;
+  // On the cloud's clock: the newest failure reported as a shortage, and the newest of those from before the current
+  // scale-up attempt, which must not be reported again.
+  std::optional<Time> reported_failure_;
+  std::optional<Time> earlier_failure_;
   std::map<MachineId, Time> vanished_;
 
   int absences_ = 0;

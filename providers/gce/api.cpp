@@ -24,7 +24,7 @@ namespace nodetide::gce {
 namespace {
 
 constexpr int most_created_at_once = 1000;
-// How long a request to create instances that got no answer is taken to be able to land.
+// How long an unanswered request to create instances may still take effect.
 constexpr Duration order_lifetime = 5min;
 // How long a zone's listing serves to find a group's namesakes. An upgrade takes longer to drain its first node.
 constexpr Duration listing_lifetime = 30s;
@@ -102,7 +102,7 @@ class GceApi final : public cloud::Api {
     const std::optional<Manager> now = compute_.manager(name, caller);
     if (!now || now->target != reading.group.target) throw CallError(CallFailure::Conflict, "its size has changed");
     if (target >= now->target) {
-      grow(name, reading, std::min(target - now->target, most_created_at_once), caller);
+      scale_up(name, reading, std::min(target - now->target, most_created_at_once), caller);
     } else if (reading.group.alive() <= target && now->instances <= std::ssize(reading.group.machines)) {
       forget_order(name);
       compute_.resize(name, target, caller);
@@ -224,7 +224,7 @@ class GceApi final : public cloud::Api {
         const bool matched = discovery_.match(manager.name.name, *from) != nullptr && !differ(own, from->cluster);
         if (matched && !from->cluster.name.empty()) clusters.insert(from->cluster);
       } catch (const CallError& error) {
-        // Nobody can be told whose such a group is, and it is not managed either.
+        // If its template is denied or missing, the group's cluster is unknown, and the group is not managed either.
         if (error.failure() != CallFailure::Denied && error.failure() != CallFailure::NotFound) throw;
       }
     }
@@ -280,7 +280,7 @@ class GceApi final : public cloud::Api {
     unmatched_[name.zone][name.name] = from.path;
   }
 
-  // Those of the namesakes that are of the same node pool.
+  // Of the groups with similar names, those that belong to the same node pool.
   std::vector<Manager> siblings(std::vector<Manager> alike, const InstanceTemplate& from, const cloud::Caller& caller) {
     std::erase_if(alike, [&](const Manager& other) {
       try {
@@ -288,7 +288,7 @@ class GceApi final : public cloud::Api {
         return its->node_pool() != from.node_pool() || differ(its->cluster, from.cluster);
       } catch (const CallError& error) {
         if (error.failure() == CallFailure::Throttled) throw;
-        // It may be one, and taking it for one deletes nothing.
+        // If in doubt, count it as a sibling. That can only hold back a deletion.
         return false;
       }
     });
@@ -311,7 +311,7 @@ class GceApi final : public cloud::Api {
     const std::vector<Instance> instances = whole_list(manager, caller);
     const Shared<InstanceTemplate> from = template_of(manager, caller);
     const ClusterName own = own_cluster(caller);
-    // Only nodes can then prove whose it is, which the core sees to.
+    // If our own cluster's name is unknown, only a registered node proves that the group is ours. The core checks that.
     const bool unproved = own.name.empty() && !from->cluster.name.empty() && !named_.contains(manager.name);
     cloud::Description description = describe_instances(manager, *from, instances, unproved);
     Group& group = description.group;
@@ -334,7 +334,7 @@ class GceApi final : public cloud::Api {
 
   // Adding named instances cannot undo another writer's change. After a request with no answer, the next one has the
   // same names, so the two cannot add up.
-  void grow(const GroupName& name, const GroupReading& reading, int count, const cloud::Caller& caller) {
+  void scale_up(const GroupName& name, const GroupReading& reading, int count, const cloud::Caller& caller) {
     Order order{oauth::unique_id(), oauth::unique_id(), reading.group.target, count, uptime()};
     {
       const std::lock_guard lock(mutex_);

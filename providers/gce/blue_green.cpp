@@ -88,7 +88,8 @@ std::optional<BlueGreenUpgrade> NodePools::read(const Manager& manager, const In
       upgrade = upgrade_in(json_reply(reply.body, "a node pool"));
     });
   } catch (const CallError& error) {
-    // Even throttling, since GKE's quota is not Compute Engine's and the groups can stand in for its answer.
+    // Throttling is ignored too: GKE's quota is separate from Compute Engine's, and an upgrade can also be inferred
+    // from the groups.
     log::debug("a node pool could not be read", {{"pool", path}, {"error", error.what()}});
   }
   return upgrade;

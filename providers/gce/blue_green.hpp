@@ -24,9 +24,9 @@ struct BlueGreenUpgrade {
   // The set that is to be deleted: blue, or green in a rollback.
   std::set<GroupName> outgoing;
 
-  // Without GKE's word: `siblings` are the other groups of the same pool in the same zone.
+  // Infers an upgrade when GKE cannot be asked. `siblings` are the other groups of the same pool in the same zone.
   static BlueGreenUpgrade infer(const Manager& manager, const std::vector<Manager>& siblings);
-  // Neither set may shrink, and only the one that stays may grow.
+  // Neither set may scale down, and only the one that stays may scale up.
   void apply(const GroupName& name, Group& group) const;
 };
 

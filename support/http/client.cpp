@@ -41,7 +41,7 @@ struct Client::State {
 
   const ProxyRules proxies = ProxyRules::from_environment();
   std::mutex mutex;
-  // The last one has been idle for the shortest time, so it is the least likely to have died.
+  // Reuses the connection that was used last, which is the least likely to have been closed.
   std::vector<Connection> idle;
 
   Connection take() {

@@ -106,7 +106,7 @@ class Transfer {
 
   void set_connection() {
     set(CURLOPT_NOSIGNAL, 1L);
-    // Or giving up would wait for a name lookup that hangs.
+    // Without this, a timeout or a stop would still wait for a name lookup that hangs.
     set(CURLOPT_QUICK_EXIT, 1L);
     set(CURLOPT_CONNECTTIMEOUT, 10L);
     // Shorter than the idle timeout of common load balancers.
@@ -214,7 +214,7 @@ class Transfer {
   }
 
   Reply finish() {
-    // A refusal stands even if its explanation is cut short.
+    // An error status is returned even if its body is cut short.
     if (reply_.status >= 300) return std::move(reply_);
     if (thrown_) std::rethrow_exception(thrown_);
     int queued = 0;

@@ -8,10 +8,12 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <sstream>
 #include <utility>
 
+#include "messages/model/sorting.hpp"
 #include "support/text/encoding.hpp"
 #include "support/text/json_text.hpp"
 
@@ -151,7 +153,7 @@ class DocumentBuilder final : public YAML::EventHandler {
   // The map's own members win over merged ones, and earlier merged ones over later.
   static void sort_and_merge(Collection& map) {
     std::vector<Document>& members = map.tree.value.children;
-    std::ranges::stable_sort(members, {}, &Document::name);
+    stable_sort_by(members, &Document::name);
     if (const auto twice = std::ranges::adjacent_find(members, {}, &Document::name); twice != members.end()) {
       map.mark.line = std::next(twice)->line - 1;
       refuse_yaml(map.mark, fmt::format("the key {} appears twice; remove one", json_quote(twice->name)));
@@ -161,7 +163,7 @@ class DocumentBuilder final : public YAML::EventHandler {
       if (source.kind != Kind::Map) refuse_yaml(map.mark, "only mappings can be merged with <<");
       std::ranges::move(source.children, std::back_inserter(members));
     }
-    std::ranges::stable_sort(members, {}, &Document::name);
+    stable_sort_by(members, &Document::name);
     members.erase(std::ranges::unique(members, {}, &Document::name).begin(), members.end());
   }
 

@@ -53,7 +53,7 @@ TEST_F(AzureLimits, DrainingManyNodesAndDeletingEachAloneEmptiesNoBucket) {
   EXPECT_EQ(throttled_calls(), 0);
 }
 
-TEST_F(AzureLimits, ABucketThatOthersHaveEmptiedBarsOnlyShrinking) {
+TEST_F(AzureLimits, ARateLimitThatOthersHaveSpentBlocksOnlyScaleDown) {
   sky.add({.size = 1});
   exhaust("LowCostGet/pool");
   EXPECT_THAT(read().group.cannot_shrink.why(), HasSubstr("upgrade"));
@@ -62,7 +62,7 @@ TEST_F(AzureLimits, ABucketThatOthersHaveEmptiedBarsOnlyShrinking) {
   EXPECT_EQ(throttled_calls(), 2);
 }
 
-TEST_F(AzureLimits, AnOutageOfAksBarsOnlyShrinkingAndOnlyWhileItLasts) {
+TEST_F(AzureLimits, AnOutageOfAksBlocksOnlyScaleDownAndOnlyWhileItLasts) {
   sky.add({.size = 1, .hosted = true});
   override_answer("/agentPools/", {503, R"({"error": {"code": "ServiceUnavailable"}})"});
   EXPECT_THAT(read().group.cannot_shrink.why(), HasSubstr("upgrade"));

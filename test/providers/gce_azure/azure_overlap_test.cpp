@@ -77,7 +77,7 @@ TEST_F(AzureOverlap, ADeletionThatSomebodyPreemptsIsReportedUntilItIsRepeated) {
   EXPECT_EQ(survivors(), "34");
 }
 
-TEST_F(AzureOverlap, AHangingDeletionHoldsGrowthOnlyForMinutesAndIsRepeatedAfterIt) {
+TEST_F(AzureOverlap, AHangingDeletionBlocksScaleUpOnlyForMinutesAndIsRepeatedAfterIt) {
   remove("1");
   EXPECT_NE(read().group.cannot_grow.why(), "");
   let_minutes_pass();

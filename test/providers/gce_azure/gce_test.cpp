@@ -103,7 +103,7 @@ TEST_F(Gce, GrowthWhoseOperationIsLostIsNotAddedTwice) {
   EXPECT_EQ(sky.pool("pool").size, 2);
 }
 
-TEST_F(Gce, NeitherARepairNorAStandbyInstanceIsAFailedPurchase) {
+TEST_F(Gce, NeitherARepairNorAStandbyInstanceIsAFailedScaleUp) {
   sky.add({.size = 2, .standby = true});
   sky.change("pool", [](Pool& pool) {
     pool.boxes[0].state = BoxState::Repairing;
@@ -162,7 +162,7 @@ TEST_F(Gce, KnowsTheUpkeepOfEveryActionAndStatus) {
   }
 }
 
-TEST_F(Gce, GrowsAGroupThatNumbersItsInstances) {
+TEST_F(Gce, ScalesUpAGroupThatNumbersItsInstances) {
   for (const char* base : {"vm-###", "vm-#[20]"}) {
     sky.add({.base_name = base});
     resize(1);
@@ -201,7 +201,7 @@ class BlueGreen : public Gce {
   }
 };
 
-TEST_F(BlueGreen, NeitherSetShrinksAndOnlyTheOneThatStaysGrows) {
+TEST_F(BlueGreen, NeitherSetScalesDownAndOnlyTheOneThatStaysScalesUp) {
   EXPECT_EQ(role_of(read(blue).group), "free");
   for (const char* phase : {"CREATING_GREEN_POOL", "DRAINING_BLUE_POOL", "NODE_POOL_SOAKING", "A_NEW_PHASE"}) {
     enter(phase);
