@@ -72,7 +72,8 @@ bool has_time_shape(std::string_view text, std::string_view pattern) {
 bool is_strict_time(std::string_view text) {
   if (!has_time_shape(text.substr(0, 19), "0000-00-00?00:00:00") || text[17] > '5') return false;
   if (text.find('\0') != std::string_view::npos) return false;
-  return text.ends_with('Z') || text.ends_with('z') || has_time_shape(text.substr(text.size() - 6), "?00:00");
+  const std::string_view end = text.substr(text.size() - 6);
+  return end.ends_with('Z') || end.ends_with('z') || has_time_shape(end, "+00:00") || has_time_shape(end, "-00:00");
 }
 
 }  // namespace
