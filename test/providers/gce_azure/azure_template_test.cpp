@@ -61,7 +61,7 @@ TEST(AzureTemplate, PredictsTheLabelsOfAnAksPool) {
 }
 
 TEST(AzureTemplate, KeepsFractionsOfMemoryAndConstrainedCores) {
-  const azure::Shape shape = azure::read_shape(document_of(R"({"resourceType": "virtualMachines", "capabilities": [
+  const azure::Shape shape = azure::read_shape(parsed_reply(R"({"resourceType": "virtualMachines", "capabilities": [
       {"name": "vCPUs", "value": "8"}, {"name": "vCPUsAvailable", "value": "2"}, {"name": "MemoryGB", "value": "3.5"},
       {"name": "CpuArchitectureType", "value": "Arm64"}]})"))
                                  .value_or(azure::Shape{});
@@ -73,7 +73,7 @@ TEST(AzureTemplate, KeepsFractionsOfMemoryAndConstrainedCores) {
 TEST(AzureMachine, HasFailedOnlyIfItCannotJoin) {
   const auto failure = [](const std::string& view) {
     const Document machine =
-        document_of(R"({"id": "/a/1", "instanceId": "1", "properties": {"provisioningState": "Failed",
+        parsed_reply(R"({"id": "/a/1", "instanceId": "1", "properties": {"provisioningState": "Failed",
         "timeCreated": "2026-01-01T00:00:00.1234567+00:00", "instanceView": )" +
                 view + "}}");
     return azure::read_instance(machine, {}, parse_time("2026-01-01T00:05:00Z").value_or(Time{})).machine.failure.why();
@@ -116,14 +116,14 @@ TEST(AzureConfig, KnowsACloudByEachOfItsNames) {
                                        std::pair("AzureUSGovernment", "https://management.usgovcloudapi.net"),
                                        std::pair("AzureUSGovernmentCloud", "https://management.usgovcloudapi.net")}) {
     const ScopedVariable cloud("ARM_CLOUD", name);
-    EXPECT_EQ(azure::make_config(document_of(R"({"useManagedIdentityExtension": true})")).endpoint, endpoint);
+    EXPECT_EQ(azure::make_config(parsed_reply(R"({"useManagedIdentityExtension": true})")).endpoint, endpoint);
   }
 }
 
 TEST(AzureConfig, IgnoresTheCaseOfKeysAndLetsTheEnvironmentWin) {
   const ScopedVariable group("ARM_RESOURCE_GROUP", "from-variable");
   const ScopedVariable blank("ARM_SUBSCRIPTION_ID", " ");
-  const azure::Config config = azure::make_config(document_of(R"({"CLOUD": "azurechinacloud", "SubscriptionID": "s",
+  const azure::Config config = azure::make_config(parsed_reply(R"({"CLOUD": "azurechinacloud", "SubscriptionID": "s",
       "resourceGroup": "from-file", "useManagedIdentityExtension": true, "unknown": [1]})"));
   EXPECT_EQ(config.endpoint + " " + config.subscription + " " + config.resource_group,
             "https://management.chinacloudapi.cn s from-variable");
@@ -133,7 +133,7 @@ TEST(AzureConfig, IgnoresTheCaseOfKeysAndLetsTheEnvironmentWin) {
         std::pair(R"({"aadClientSecret": "x"})", "AZURE_TENANT_ID"),
         std::pair(R"({"enableForceDelete": "yes"})", "true or false"),
         std::pair(R"({"useManagedIdentityExtension": true, "useWorkloadIdentityExtension": true})", "choose one")}) {
-    const Document document = document_of(file);
+    const Document document = parsed_reply(file);
     EXPECT_THAT(complaint_of([&] { azure::make_config(document); }), HasSubstr(fix)) << file;
   }
 }

@@ -36,7 +36,7 @@ inline std::string refusal_of(const std::function<void()>& call) {
   }
 }
 
-inline Document document_of(std::string_view json) { return json_reply(json, "the test's JSON"); }
+inline Document parsed_reply(std::string_view json) { return json_reply(json, "the test's JSON"); }
 
 inline std::string label_of(const Labels& labels, std::string_view key) {
   const std::string* value = labels.find(key);

@@ -55,7 +55,7 @@ class TestKey {
     return http::decode_base64(text + std::string((4 - text.size() % 4) % 4, '=')).value_or("");
   }
   static Document part(const std::string& token, std::size_t number) {
-    return document_of(decoded(std::string(split_list(token, '.').at(number))));
+    return parsed_reply(decoded(std::string(split_list(token, '.').at(number))));
   }
 
  private:

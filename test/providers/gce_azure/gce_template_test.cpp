@@ -53,7 +53,7 @@ TEST(GceTemplate, LabelsDeclareExtendedResourcesAndWin) {
 
 TEST(GceTemplate, TheMachineTypeGivesArchitectureAndBuiltInAccelerators) {
   const DeclaredNode node =
-      gce_node("os=linux", gce::read_machine_type(document_of(R"({"guestCpus": 8, "memoryMb": 32768,
+      gce_node("os=linux", gce::read_machine_type(parsed_reply(R"({"guestCpus": 8, "memoryMb": 32768,
       "architecture": "ARM64", "accelerators": [{"guestAcceleratorType": "nvidia-l4", "guestAcceleratorCount": 2}]})")));
   EXPECT_EQ(label_of(node.labels, "kubernetes.io/arch"), "arm64");
   EXPECT_EQ(node.resources.get("nvidia.com/gpu"), 2);
@@ -62,7 +62,7 @@ TEST(GceTemplate, TheMachineTypeGivesArchitectureAndBuiltInAccelerators) {
 
 TEST(GceTemplate, ReadsAcceleratorsAndNeedsNoMetadata) {
   const gce::InstanceTemplate from =
-      gce::read_template(document_of(R"({"properties": {"machineType": "zones/z/machineTypes/m",
+      gce::read_template(parsed_reply(R"({"properties": {"machineType": "zones/z/machineTypes/m",
       "labels": {"goog-k8s-cluster-name": "shop"},
       "guestAccelerators": [{"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": 4}, {"acceleratorType": "tpu"}]}})"),
                          "t");
