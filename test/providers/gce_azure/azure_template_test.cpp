@@ -75,7 +75,7 @@ TEST(AzureMachine, HasFailedOnlyIfItCannotJoin) {
     const Document machine =
         parsed_reply(R"({"id": "/a/1", "instanceId": "1", "properties": {"provisioningState": "Failed",
         "timeCreated": "2026-01-01T00:00:00.1234567+00:00", "instanceView": )" +
-                view + "}}");
+                     view + "}}");
     return azure::read_instance(machine, {}, parse_time("2026-01-01T00:05:00Z").value_or(Time{})).machine.failure.why();
   };
   EXPECT_EQ(failure(R"({"statuses": [{"code": "PowerState/running"}]})"), "");
