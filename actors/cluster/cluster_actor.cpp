@@ -6,6 +6,7 @@
 
 #include "actors/node_group/saved_memory.hpp"
 #include "messages/model/text.hpp"
+#include "messages/protocol/capabilities.hpp"
 
 namespace nodetide {
 namespace {
@@ -15,13 +16,6 @@ constexpr Duration restart_pause = 1s;
 
 // A backlog comes in without a break, so one as long as this shows that it is over.
 constexpr Duration backlog_lull = 250ms;
-
-// Without these, not even growth can be planned.
-bool is_essential(Source source) {
-  return source == Source::Pods || source == Source::Nodes || source == Source::Groups;
-}
-
-bool bears_on_removal(Source source) { return source != Source::Priorities && source != Source::SavedState; }
 
 void return_to_issuer(const CommandResult& result, Step& step) {
   const Address& issuer = result.command.issuer;
@@ -56,6 +50,7 @@ void ClusterActor::recover(Time now) {
 void ClusterActor::handle(ClusterMessage message, Step& step) {
   message.visit([](const Wake&) {},
                 [&](const EventBatch& batch) {
+                  if (!active) settle_unwatched(step.settings.edge);
                   for (const Event& event : batch.events) take(event, step);
                   if (cache.snapshot.growth_hold || step.now < backlog_until)
                     backlog_until = std::min(step.now + backlog_lull, catching_up_until);
@@ -128,6 +123,18 @@ void ClusterActor::take_source(const SourceChanged& change) {
   rejected.clear();
   for (const Feed& each : feeds) {
     if (!each.rejected_config.empty()) rejected.push_back(each.rejected_config);
+  }
+}
+
+// No event will come for a kind that the edge does not watch. One that nodetide can do without counts as empty, and
+// any other as one that cannot be listed.
+void ClusterActor::settle_unwatched(const EdgeCapabilities& edge) {
+  for (const Source source : all_sources) {
+    Feed& feed = feeds.at(static_cast<std::size_t>(source));
+    if (feed.state != SourceState::Loading || watches(edge, source)) continue;
+    feed.awaits_relist = false;
+    take_source({source, traits_of(source).loss_without.empty() ? SourceState::Unavailable : SourceState::Live,
+                 "the agent or the recording does not watch them"});
   }
 }
 
@@ -219,10 +226,9 @@ void ClusterActor::activate(Step& step) {
 std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_staleness(Step& step) const {
   std::optional<Reason> removal;
   std::optional<Reason> growth;
-  for (std::size_t index = 0; index < feeds.size() && !growth; ++index) {
-    const auto source = static_cast<Source>(index);
-    const Feed& feed = feeds[index];
-    if (feed.state == SourceState::Live || !bears_on_removal(source)) continue;
+  for (const Source source : all_sources) {
+    const Feed& feed = feeds.at(static_cast<std::size_t>(source));
+    if (growth || feed.state == SourceState::Live || traits_of(source).needed_for == NeededFor::Nothing) continue;
     if (removal && !is_essential(source)) continue;
     removal = Reason{Cause::StaleView, fmt::format("the view of {} is not current{}{}", name_of(source),
                                                    feed.detail.empty() ? "" : ": ", feed.detail)};

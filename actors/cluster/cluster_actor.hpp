@@ -56,6 +56,7 @@ struct ClusterActor {
  private:
   void take(const Event& event, Step& step);
   void take_source(const SourceChanged& change);
+  void settle_unwatched(const EdgeCapabilities& edge);
   void take_heartbeat(const Heartbeat& heartbeat, Step& step);
   void take_report(const GroupReport& report, Step& step);
   void take_restart(const Address& actor, Step& step);

@@ -5,26 +5,6 @@
 namespace nodetide {
 namespace {
 
-OwnerKind controller_kind(Source source) {
-  switch (source) {
-    case Source::ReplicaSets:
-      return OwnerKind::ReplicaSet;
-    case Source::ReplicationControllers:
-      return OwnerKind::ReplicationController;
-    case Source::StatefulSets:
-      return OwnerKind::StatefulSet;
-    case Source::Jobs:
-      return OwnerKind::Job;
-    default:
-      return OwnerKind::None;
-  }
-}
-
-// Controllers and budgets change all the time, and only removals care.
-bool shapes_growth(Source source) {
-  return source != Source::Pods && source != Source::Budgets && controller_kind(source) == OwnerKind::None;
-}
-
 void add_counts(NodeCounts& sum, const NodeCounts& more) {
   sum.ready += more.ready;
   sum.starting += more.starting;
@@ -41,7 +21,7 @@ void add_counts(NodeCounts& sum, const NodeCounts& more) {
 
 void ClusterCache::observe(const Observed& observed, const Settings& settings, Time now) {
   ++snapshot.revisions.any;
-  if (shapes_growth(observed.source)) ++snapshot.revisions.structure;
+  if (!traits_of(observed.source).churns) ++snapshot.revisions.structure;
   std::visit(Overloaded{[&](const Shared<Pod>& pod) { put_pod(pod, settings, now); },
                         [&](const Shared<Node>& node) { put_node(node); },
                         [&](const Shared<Group>& group) {
@@ -69,8 +49,8 @@ void ClusterCache::observe(const Observed& observed, const Settings& settings, T
 
 void ClusterCache::forget(const Gone& gone) {
   ++snapshot.revisions.any;
-  if (shapes_growth(gone.source)) ++snapshot.revisions.structure;
-  if (const OwnerKind kind = controller_kind(gone.source); kind != OwnerKind::None) {
+  if (!traits_of(gone.source).churns) ++snapshot.revisions.structure;
+  if (const OwnerKind kind = traits_of(gone.source).owner; kind != OwnerKind::None && kind != OwnerKind::DaemonSet) {
     snapshot.controllers.erase({kind, gone.name});
     return;
   }

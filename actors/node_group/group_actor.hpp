@@ -133,7 +133,7 @@ struct GroupActor {
   void blame_failures(Step& step);
   void blame_vacancies(Step& step);
   void report_kept(const Member& member, Step& step) const;
-  [[nodiscard]] bool may_give_back(const Member& member) const;
+  [[nodiscard]] bool may_give_back(const Member& member, const EdgeCapabilities& edge) const;
   void choose_machines(Call& next, Step& step) const;
   [[nodiscard]] std::optional<Call> plan_give_back(Step& step) const;
   bool give_back(Step& step);

@@ -5,6 +5,7 @@
 #include "actors/node_group/group_actor.hpp"
 #include "messages/model/text.hpp"
 #include "messages/model/zone_sizes.hpp"
+#include "messages/protocol/capabilities.hpp"
 
 // Machines that have no node and places that have no machine: blaming the group for them, and giving them back.
 namespace nodetide {
@@ -116,8 +117,10 @@ void GroupActor::report_kept(const Member& member, Step& step) const {
                              : unmatched_node(member)});
 }
 
-bool GroupActor::may_give_back(const Member& member) const {
+bool GroupActor::may_give_back(const Member& member, const EdgeCapabilities& edge) const {
   if (!is_written_off(member) || !member.unmatched.empty()) return false;
+  if (member.standing == MachineState::Lost && !knows(edge, RemoveMachines{.departures = {{.lost = true}}}))
+    return false;
   // A machine with no node here may be at work in another cluster.
   const bool vouched = !view->group->cluster.empty() || view->counts.registered() > 0 || member.node_gone ||
                        member.standing == MachineState::Failed;
@@ -132,7 +135,8 @@ void GroupActor::choose_machines(Call& next, Step& step) const {
   // Marked ones first, or an earlier attempt's mark would stand in the way.
   std::vector<const Member*> left;
   for (const Member& member : view->members) {
-    if (may_give_back(member)) left.insert(member.mark == Mark::None ? left.end() : left.begin(), &member);
+    if (may_give_back(member, step.settings.edge))
+      left.insert(member.mark == Mark::None ? left.end() : left.begin(), &member);
   }
   const auto choose = [&](const Member* member) {
     if (next.to <= group.min_size && !is_forced(*member, step.settings.health)) return false;
@@ -169,7 +173,7 @@ std::optional<GroupActor::Call> GroupActor::plan_give_back(Step& step) const {
     next.give_back = std::move(why);
   };
   const std::optional<Spare>& spare = status.memory.spare;
-  const auto is_to_go = [&](const Member& member) { return may_give_back(member); };
+  const auto is_to_go = [&](const Member& member) { return may_give_back(member, step.settings.edge); };
   if (view->unfillable > 0) {
     cancel(view->unfillable, !group.shortage ? Reason{Cause::TargetUnfilled, "its provider never created them"}
                                              : Reason{Cause::OutOfCapacity, "its provider cannot create them"});

@@ -23,11 +23,6 @@ std::string yaml_scalar(std::string_view text) {
   return quoted + "\"";
 }
 
-std::string error_code(Cause cause) {
-  if (cause == Cause::NeverJoined || cause == Cause::TargetUnfilled) return "timeout";
-  return cause == Cause::MachineFailed ? "ProvisioningFailed" : "cloudProviderError";
-}
-
 std::string error_message(std::string text) {
   constexpr std::string_view ending = "<truncated>";
   constexpr std::size_t longest = 500;
@@ -71,7 +66,7 @@ class StatusWriter {
     } else if (summary.backoff) {
       section(name, "scaleUp", "Backoff",
               fmt::format("    backoffInfo:\n      errorCode: {}\n      errorMessage: {}\n",
-                          error_code(summary.backoff->cause), yaml_scalar(error_message(summary.backoff->detail))));
+                          failure_label(summary.backoff->cause), yaml_scalar(error_message(summary.backoff->detail))));
     } else {
       section(name, "scaleUp", "NoActivity", "");
     }

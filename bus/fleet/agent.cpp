@@ -27,6 +27,20 @@ bool is_for_a_fallback(const Action& action) {
   return resize != nullptr ? resize->to > resize->from : !changes_the_cluster(action);
 }
 
+// Nodes that carry the intent to remove them, and whose machines are not leaving yet.
+std::vector<std::pair<NodeName, RemovalIntent>> open_removals(const EventMirror& mirror) {
+  std::vector<std::pair<NodeName, RemovalIntent>> removals;
+  for (const Observed& observed : mirror.objects(Source::Nodes)) {
+    const Node& node = *std::get<Shared<Node>>(observed.object);
+    const std::optional<RemovalIntent>& intent = node.marks.intent;
+    if (!intent) continue;
+    const Group* owner = mirror.group(intent->group);
+    const Machine* machine = owner != nullptr ? owner->find(intent->machine) : nullptr;
+    if (machine != nullptr && !owner->is_leaving(*machine)) removals.emplace_back(node.name, *intent);
+  }
+  return removals;
+}
+
 }  // namespace
 
 Agent::Agent(AgentOptions options, AgentParts parts)
@@ -56,7 +70,7 @@ Time Agent::turn() {
   for (const std::string& message : from_hubs_.take()) guard_session(now, [&] { take_message(message, now); });
   if (term_) next = std::min(next, tend_term(now).value_or(next));
   if (attached()) guard_session(now, [&] { next = std::min(next, tend_session(now)); });
-  if (!attached()) next = std::min(next, fend_for_itself(now));
+  if (!attached()) next = std::min(next, tend_without_hub(now));
   return next;
 }
 
@@ -78,7 +92,10 @@ void Agent::guard_session(Time now, const Work& work) {
 
 void Agent::take_event(Event event, Time now) {
   share_tracker_.see(event, now);
-  mirror_.take(event, now);
+  mirror_.take(event);
+  if (const auto* answer = std::get_if<CommandResult>(&event)) resizes_.take(*answer);
+  // Keeps the list short.
+  if (std::holds_alternative<Heartbeat>(event)) resizes_.unsettled_until(mirror_, now);
   if (const auto* leading = std::get_if<Leading>(&event)) {
     if (term_) term_->led = false;
     if (!std::exchange(lease_, leading->epoch).empty()) return;
@@ -129,6 +146,12 @@ void Agent::take_line(Line line, Time now) {
     share_tracker_.take_grant(shares->text);
     return;
   }
+  if (const auto* unknown = std::get_if<UnknownCommand>(&line)) {
+    CommandResult refusal = unknown->refusal();
+    complain("a command is refused: " + refusal.reason.detail, now);
+    term_->events.publish(std::move(refusal));
+    return;
+  }
   auto* command = std::get_if<Command>(&line);
   if (command == nullptr) throw InputError("expected a command");
   const auto* publish = std::get_if<Publish>(&command->action);
@@ -143,7 +166,7 @@ void Agent::take_line(Line line, Time now) {
 void Agent::admit(Command command, Time now) {
   command.deadline = std::min(command.deadline, now + command_lifetime);
   share_tracker_.see(command, now);
-  mirror_.take(command, now);
+  resizes_.take(command, now);
   from_edge_.send(std::move(command));
 }
 
@@ -161,7 +184,11 @@ void Agent::begin_term(quota::Core core, Time now) {
   term_ = std::make_unique<Term>();
   term_->began = now;
   term_->events.publish(LimitsGranted{share_tracker_.limits()});
-  mirror_.replay(term_->events);
+  for (Event& event : mirror_.events()) {
+    // Each core gets its epoch and its limits from the agent, not from the edge.
+    if (!std::holds_alternative<Leading>(event) && !std::holds_alternative<LimitsGranted>(event))
+      term_->events.publish(std::move(event));
+  }
   for (Notice& notice : std::exchange(notices_, {})) term_->events.publish(std::move(notice));
 }
 
@@ -204,8 +231,8 @@ std::optional<Time> Agent::tend_term(Time now) {
   if (news.limits) term_->events.publish(LimitsGranted{std::move(*news.limits)});
   if (news.report && attached()) term_->channel->write(Shares{std::move(*news.report)});
   if (term_->led) return std::nullopt;
-  // A core that did not see what the last one bought would buy it again.
-  const std::optional<Time> unsettled = mirror_.unsettled_until(now);
+  // A core that does not see the last one's scale-up would repeat it.
+  const std::optional<Time> unsettled = resizes_.unsettled_until(mirror_, now);
   term_->led = !unsettled;
   if (term_->led) term_->events.publish(Leading{epoch()});
   return unsettled;
@@ -222,7 +249,7 @@ Time Agent::tend_session(Time now) {
   return channel.flush(now);
 }
 
-Time Agent::fend_for_itself(Time now) {
+Time Agent::tend_without_hub(Time now) {
   if (now >= next_hello_) {
     parts_.transport.publish(hello_subject(options_.cluster), pack(hello_));
     next_hello_ = now + hello_period;
@@ -244,7 +271,7 @@ void Agent::undo_removals(Time now) {
   const auto order = [&](Action action) {
     admit({{{Role::Edge}, now, ++own_commands_}, epoch(), now + command_lifetime, std::move(action)}, now);
   };
-  for (const auto& [node, intent] : mirror_.open_removals()) {
+  for (const auto& [node, intent] : open_removals(mirror_)) {
     if (undoing_.insert(intent.id).second) {
       order(Announce{{.time = now,
                       .act = Act::UndoRemoval,

@@ -5,8 +5,9 @@
 #include <set>
 
 #include "bus/fleet/channel.hpp"
-#include "bus/fleet/mirror.hpp"
 #include "bus/fleet/parts.hpp"
+#include "bus/fleet/pending_resizes.hpp"
+#include "bus/local/event_mirror.hpp"
 #include "bus/local/local_bus.hpp"
 #include "bus/quota/share_tracker.hpp"
 #include "messages/model/random.hpp"
@@ -83,7 +84,7 @@ class Agent final : public EdgePort {
 
   std::optional<Time> tend_term(Time now);
   Time tend_session(Time now);
-  Time fend_for_itself(Time now);
+  Time tend_without_hub(Time now);
   void undo_removals(Time now);
   void complain(const std::string& text, Time now);
 
@@ -91,7 +92,8 @@ class Agent final : public EdgePort {
   const AgentParts parts_;
   Random seeds_;
   quota::ShareTracker share_tracker_;
-  Mirror mirror_;
+  EventMirror mirror_;
+  PendingResizes resizes_;
   // Those that came while there was no core to tell.
   std::deque<Notice> notices_;
 

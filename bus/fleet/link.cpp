@@ -93,13 +93,19 @@ void Link::greet(Greeting greeting) {
   parts_.tell(Tone::News, cluster_,
               fmt::format("serving it in epoch {}; its agent is of release {}", greeting.epoch.value,
                           greeting.release.substr(0, 40)));
+  edge_ = greeting.settings.edge;
+  if (const std::vector<std::string> unknown = unknown_sources(edge_); !unknown.empty()) {
+    parts_.tell(
+        Tone::Trouble, cluster_,
+        fmt::format("its agent watches {:.200}, which this hub leaves out; upgrade the hubs", join(unknown, ", ")));
+  }
   core_ = parts_.start_core({cluster_, std::move(greeting), bus_, clock_});
 }
 
 void Link::take(Line line) {
   if (auto* greeting = std::get_if<Greeting>(&line)) {
     greet(std::move(*greeting));
-  } else if (!greeted() || std::holds_alternative<Command>(line)) {
+  } else if (!greeted() || std::holds_alternative<Command>(line) || std::holds_alternative<UnknownCommand>(line)) {
     throw InputError("expected a greeting, and then events");
   } else if (const auto* shares = std::get_if<Shares>(&line)) {
     parts_.report(cluster_, shares->text);
@@ -119,6 +125,12 @@ bool Link::admits(const Event& event) {
 
 void Link::queue(Command command) {
   core_->witness(command);
+  const bool has_result = changes_the_cluster(command.action) || std::holds_alternative<WriteStatus>(command.action);
+  // The core should have asked first. If it did not, the agent still never sees what it does not know.
+  if (const std::string part = unknown_part(edge_, command.action); !part.empty()) {
+    if (has_result) bus_->publish(UnknownCommand{command.id, part}.refusal());
+    return;
+  }
   if (const auto* publish = std::get_if<Publish>(&command.action)) {
     at_rest_ = std::ranges::none_of(publish->overview->groups,
                                     [](const GroupSummary& group) { return group.arriving + group.removing > 0; });
@@ -128,8 +140,7 @@ void Link::queue(Command command) {
   if (std::holds_alternative<Pulse>(command.action)) {
     std::erase_if(awaited_, [&](const CommandId& id) { return command.id.issued - id.issued > 10min; });
   }
-  if (changes_the_cluster(command.action) || std::holds_alternative<WriteStatus>(command.action))
-    awaited_.insert(command.id);
+  if (has_result) awaited_.insert(command.id);
   commands_.push_back(std::move(command));
 }
 

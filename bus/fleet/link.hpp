@@ -81,6 +81,8 @@ class Link {
   const ClusterName cluster_;
   const Offer offer_;
   const HubParts& parts_;
+  // As the agent declared in its greeting.
+  EdgeCapabilities edge_;
   Channel channel_;
   Inbox<std::string> messages_;
   Inbox<Command> from_core_;

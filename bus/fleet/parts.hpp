@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "messages/protocol/capabilities.hpp"
 #include "messages/protocol/commands.hpp"
 
 // What agents and hubs are both made of. Each is a state machine that one thread turns, and that asks to be woken.
@@ -24,11 +25,6 @@ class Core {
 
 // Asks for another turn soon. Safe from any thread, and does not block.
 using Waker = std::function<void()>;
-
-// Whether it is for a group or a node.
-inline bool changes_the_cluster(const Action& action) {
-  return std::visit([]<class A>(const A&) { return requires { &A::group; } || requires { &A::node; }; }, action);
-}
 
 enum class Tone : std::uint8_t { News, Trouble };
 

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "messages/codec/decoder.hpp"
 #include "messages/codec/encoder.hpp"
+#include "messages/protocol/capabilities.hpp"
 
 namespace nodetide::fleet {
 namespace {
@@ -30,10 +33,61 @@ Line decoded(Decoder& decoder, const JsonValue& json) {
   return held;
 }
 
+// The path of the first field in `json` that is not among those known. Empty if there is none.
+std::string unknown_field(const JsonValue& json, const std::string& prefix, const std::vector<std::string>& known) {
+  const JsonValue::Kind kind = json.kind();
+  std::string found;
+  if (kind != JsonValue::Kind::Object && kind != JsonValue::Kind::List) return found;
+  json.each(kind, [&](std::string_view key, const JsonValue& member) {
+    if (!found.empty()) return;
+    if (kind == JsonValue::Kind::List) {
+      found = unknown_field(member, prefix, known);
+    } else {
+      const std::string path = prefix + std::string(key);
+      found = std::ranges::count(known, path) > 0 ? unknown_field(member, path + ".", known) : path;
+    }
+  });
+  return found;
+}
+
+// The decoder skips unknown fields. In a command that changes the cluster, one may be a condition that keeps it safe.
+std::string unknown_part_of_action(const JsonValue& json) {
+  std::string part;
+  json.each(JsonValue::Kind::Object, [&](std::string_view name, const JsonValue& fields) {
+    const std::vector<std::string>* known = EdgeCapabilities::of_this_release().commands.find(name);
+    if (known == nullptr) {
+      part = name;
+    } else if (!known->empty()) {
+      if (const std::string path = unknown_field(fields, "", *known); !path.empty())
+        part = fmt::format("{}.{}", name, path);
+    }
+  });
+  return part;
+}
+
+Line command_from(Decoder& decoder, const JsonValue& json) {
+  UnknownCommand unknown;
+  std::string unknown_key;
+  json.each(JsonValue::Kind::Object, [&](std::string_view key, const JsonValue& member) {
+    if (key == "id") decoder.get(member, unknown.id);
+    if (key == "action") unknown.part = unknown_part_of_action(member);
+    if (std::ranges::count(recording::names_in<Command>(), key) == 0) unknown_key = fmt::format("Command.{}", key);
+  });
+  if (!unknown.part.empty()) return unknown;
+  Command command;
+  decoder.get(json, command);
+  if (unknown_key.empty() || !changes_the_cluster(command.action)) return command;
+  return UnknownCommand{command.id, unknown_key};
+}
+
 std::optional<Line> line_from(Decoder& decoder, std::string_view kind, const JsonValue& json) {
   if (kind != "Held" && decoder.take_definition(kind, json)) return std::nullopt;
-  if (kind == "Event") return decoded<Event>(decoder, json);
-  if (kind == Command::record_name) return decoded<Command>(decoder, json);
+  if (kind == "Event") {
+    Event event;
+    if (!decoder.get_if_known(json, event)) return std::nullopt;
+    return event;
+  }
+  if (kind == Command::record_name) return command_from(decoder, json);
   if (kind == Shares::record_name) return decoded<Shares>(decoder, json);
   if (kind == Greeting::record_name) return decoded<Greeting>(decoder, json);
   throw InputError("expected a known kind of line");
@@ -70,6 +124,12 @@ Packet unpack(std::string_view message, int version) {
   return packet;
 }
 
+CommandResult UnknownCommand::refusal() const {
+  return {.command = id,
+          .outcome = Outcome::Refused,
+          .reason = {Cause::UnknownCommand, fmt::format("the agent does not know {:.200}", part)}};
+}
+
 struct LineWriter::State {
   Encoder encoder;
   // How much of the encoder's lines has been taken.
@@ -83,13 +143,15 @@ void LineWriter::write(const Line& line) {
   Encoder& encoder = state_->encoder;
   encoder.tidy();
   std::visit(
-      Overloaded{[&](const Event& event) { encoder.line("Event", Encoder::Style::Plain, [&] { encoder.put(event); }); },
-                 [&]<class Held>(const Held& held) {
-                   // Two releases may differ in the defaults of their settings.
-                   const bool whole = std::is_same_v<Held, Greeting>;
-                   encoder.line(Held::record_name, whole ? Encoder::Style::Whole : Encoder::Style::Plain,
-                                [&] { encoder.put(held); });
-                 }},
+      Overloaded{
+          [&](const Event& event) { encoder.line("Event", Encoder::Style::Plain, [&] { encoder.put(event); }); },
+          [](const UnknownCommand& unknown) { throw InputError(unknown.part + " is unknown, and cannot be sent on"); },
+          [&]<class Held>(const Held& held) {
+            // Two releases may differ in the defaults of their settings.
+            const bool whole = std::is_same_v<Held, Greeting>;
+            encoder.line(Held::record_name, whole ? Encoder::Style::Whole : Encoder::Style::Plain,
+                         [&] { encoder.put(held); });
+          }},
       line);
 }
 

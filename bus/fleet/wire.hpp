@@ -12,8 +12,8 @@
 #include "messages/protocol/events.hpp"
 
 // All that passes through NATS or is kept there. A message is "nodetide/VERSION", a line of JSON, and perhaps a body.
-// Within a version, a field may be added if it is safe to ignore. None may be renamed or change its default, and no
-// enum may gain a value.
+// Within a version nothing is renamed or changes its default. Kinds, commands, fields and reasons may be added, because
+// each agent declares what it knows; docs/fleet.md has the rules.
 namespace nodetide::fleet {
 
 inline constexpr int wire_version = 2;
@@ -125,7 +125,7 @@ Packet unpack(std::string_view message, int version = wire_version);
 struct Greeting {
   std::string release;
   Epoch epoch;
-  Settings settings;
+  Settings settings = Settings::when_absent();
   // Those of its flags. The limits in force come as an event.
   Limits limits;
   Seed seed;
@@ -133,13 +133,23 @@ struct Greeting {
                          (limits, "limits"), (seed, "seed"));
 };
 
-// A report or a grant of tools/quota.
+// A report or a grant of bus/quota.
 struct Shares {
   std::string text;
   NODETIDE_STORED_RECORD(Shares, "Shares", (text, "text"));
 };
 
-using Line = std::variant<Greeting, Event, Command, Shares>;
+// What a reader makes of a later release's command. It is never sent.
+struct UnknownCommand {
+  CommandId id;
+  // The command's name, or the path of a field.
+  std::string part;
+
+  [[nodiscard]] CommandResult refusal() const;
+  bool operator==(const UnknownCommand&) const = default;
+};
+
+using Line = std::variant<Greeting, Event, Command, Shares, UnknownCommand>;
 
 // Writes a session's lines. Each shape of pod is spelled out once.
 class LineWriter {
@@ -161,7 +171,8 @@ class LineReader {
   explicit LineReader(std::size_t longest_line_bytes);
   ~LineReader();
 
-  // The lines that this piece completes. Throws InputError, after which it is of no use.
+  // The lines that this piece completes, without events of kinds that this release does not know. Throws InputError,
+  // after which it is of no use.
   std::vector<Line> read(std::string_view piece);
 
  private:

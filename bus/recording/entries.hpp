@@ -17,7 +17,7 @@ struct Opening {
   // Filled in by the writer if left empty.
   std::string release;
   Time time;
-  Settings settings;
+  Settings settings = Settings::when_absent();
   Limits limits;
   Seed seed;
   // False if no core was watched, as in an import or an agent: deliveries hold only `time`, `events` and `commands`.

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "bus/recording/inventory.hpp"
+#include "bus/local/event_mirror.hpp"
 #include "bus/recording/recorder.hpp"
 #include "bus/recording/rotation.hpp"
 #include "messages/model/text.hpp"
@@ -19,12 +19,12 @@ class FileStore final : public Store {
     }
     if (const auto* opening = std::get_if<Opening>(&entry)) {
       opening_ = *opening;
-      inventory_ = {};
+      mirror_ = {};
     } else if (const auto* delivered = std::get_if<Delivered>(&entry)) {
       // With no core to ask, the events are the whole checkpoint.
       if (!opening_.journalled && is_full()) rotate({.time = latest_});
       latest_ = std::max(latest_, delivered->time);
-      for (const Event& event : delivered->events) inventory_.note(event);
+      for (const Event& event : delivered->events) mirror_.take(event);
     }
     writer_->write(std::move(entry));
     keep_under_cap();
@@ -60,7 +60,7 @@ class FileStore final : public Store {
     writer_->write(opening_);
     // A kill while a large checkpoint is encoded must still leave a file that opens.
     writer_->flush();
-    checkpoint.events = inventory_.events();
+    checkpoint.events = mirror_.events();
     writer_->write(std::move(checkpoint));
     flush();
     checkpoint_bytes_ = writer_->size();
@@ -80,7 +80,7 @@ class FileStore final : public Store {
   const RecordOptions options_;
   std::unique_ptr<Writer> writer_;
   Opening opening_;
-  Inventory inventory_;
+  EventMirror mirror_;
   Time began_;
   Time latest_;
   std::uint64_t checkpoint_bytes_ = 0;

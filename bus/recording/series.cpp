@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "messages/model/printable.hpp"
 #include "messages/model/text.hpp"
+#include "messages/protocol/capabilities.hpp"
 
 namespace nodetide::recording {
 namespace {
@@ -60,6 +62,11 @@ void Series::judge(const Opening& opening) {
         fmt::format("nothing is on record from {} to {}, because {}; the cluster counts as unchanged for that time",
                     format_time(latest_), format_time(opening.time),
                     continues ? "a file is missing" : "nodetide was not recording"));
+  }
+  const std::vector<std::string> unknown = unknown_sources(opening.settings.edge);
+  if (!unknown.empty() && (!opening_ || opening_->settings.edge != opening.settings.edge)) {
+    parts_.warnings.push_back(fmt::format("{} holds {}, which this release leaves out; upgrade nodetide to read them",
+                                          file, printable(join(unknown, ", "))));
   }
   opening_ = opening;
 }

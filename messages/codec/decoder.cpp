@@ -42,7 +42,8 @@ bool Decoder::take_definition(std::string_view kind, const JsonValue& json) {
     const Digest digest = shape.digest;
     shapes_[digest] = share(std::move(shape));
   } else if (kind == "Held") {
-    get(json, held_.emplace_back());
+    // One of an unknown kind still takes up its number.
+    get_variant(json, held_.emplace_back());
   } else if (kind == "Forget") {
     std::vector<Digest> unused;
     get(json, unused);
@@ -140,7 +141,24 @@ void Decoder::get(const JsonValue& json, Shared<PodShape>& shape) {
   shape = known->second;
 }
 
-void Decoder::get(const JsonValue& json, Event& event) { get_variant(json, event); }
-void Decoder::get(const JsonValue& json, Object& object) { get_variant(json, object); }
+void Decoder::get(const JsonValue& json, Event& event) {
+  if (!get_variant(json, event)) throw UnknownKind();
+}
+
+void Decoder::get(const JsonValue& json, Action& action) {
+  if (!get_variant(json, action)) throw UnknownKind();
+}
+
+void Decoder::get(const JsonValue& json, Source& source) {
+  const std::vector<std::string_view>& names = names_in<Source>();
+  const auto found = std::ranges::find(names, json.text());
+  if (found == names.end()) throw UnknownKind();
+  source = static_cast<Source>(found - names.begin());
+}
+
+// Leaving out an object of a known source would hide it from the core.
+void Decoder::get(const JsonValue& json, Object& object) {
+  require(get_variant(json, object), "one known kind of object");
+}
 
 }  // namespace nodetide::recording

@@ -11,6 +11,12 @@
 
 namespace nodetide::recording {
 
+// An event, a command or a source of a later release. Lists leave these out.
+class UnknownKind : public InputError {
+ public:
+  UnknownKind() : InputError("expected a kind of event, command or source that this release knows") {}
+};
+
 // Reads what Encoder writes, into values that are freshly made. Unknown fields are skipped and missing ones keep
 // their defaults, so that releases can add fields. Throws InputError.
 class Decoder {
@@ -38,6 +44,19 @@ class Decoder {
   void get(const JsonValue& json, Shared<PodShape>& shape);
   void get(const JsonValue& json, Event& event);
   void get(const JsonValue& json, Object& object);
+  void get(const JsonValue& json, Action& action);
+  static void get(const JsonValue& json, Source& source);
+
+  // False in place of an UnknownKind.
+  template <class T>
+  bool get_if_known(const JsonValue& json, T& value) {
+    try {
+      get(json, value);
+      return true;
+    } catch (const UnknownKind&) {
+      return false;
+    }
+  }
 
   template <class T>
   void get(const JsonValue& json, T& value) {
@@ -52,6 +71,8 @@ class Decoder {
       get(json, wide);
       require(std::in_range<T>(wide), "a smaller number");
       value = static_cast<T>(wide);
+    } else if constexpr (StoredAsName<T>) {
+      require(value.read_name(json.text()), "a short name of letters and digits");
     } else if constexpr (NamedEnum<T>) {
       value = static_cast<T>(position_of(json.text(), names_in<T>()));
     } else if constexpr (is_instance<T, Id>) {
@@ -64,7 +85,7 @@ class Decoder {
     } else if constexpr (is_instance<T, std::pair>) {
       get_pair(json, value.first, value.second);
     } else if constexpr (is_instance<T, std::variant>) {
-      get_variant(json, value);
+      require(get_variant(json, value), "one known kind of message");
     } else {
       get_list(json, value);
     }
@@ -78,7 +99,7 @@ class Decoder {
   template <class T>
   void get_record(const JsonValue& json, T& value) {
     // A missing field has the default of its own record, not one that an outer record gives it.
-    value = T{};
+    value = absent_record<T>();
     const std::vector<std::string_view>& names = names_in<T>();
     auto expected = names.begin();
     json.each(Kind::Object, [&](std::string_view key, [[maybe_unused]] const JsonValue& member) {
@@ -97,13 +118,17 @@ class Decoder {
       require(std::visit([](const auto& held) { return static_cast<bool>(held); }, value.object), "an object");
   }
 
+  // False if the kind is unknown.
   template <class... Alternatives>
-  void get_variant(const JsonValue& json, std::variant<Alternatives...>& value) {
+  bool get_variant(const JsonValue& json, std::variant<Alternatives...>& value) {
+    int keys = 0;
     int found = 0;
     json.each(Kind::Object, [&](std::string_view key, const JsonValue& member) {
+      ++keys;
       ((key == kind_of<Alternatives>() ? (++found, get(member, value.template emplace<Alternatives>())) : void()), ...);
     });
-    require(found == 1, "one known kind of message");
+    require(found == 1 || keys == 1, "one known kind of message");
+    return found == 1;
   }
 
   template <class First, class Second>
@@ -131,7 +156,7 @@ class Decoder {
       } else {
         typename T::value_type element{};
         spend(sizeof(element));
-        get(item, element);
+        if (!get_if_known(item, element)) return;
         if constexpr (is_instance<decltype(element), Shared>) require(static_cast<bool>(element), "no null in a list");
         list.insert(list.end(), std::move(element));
       }

@@ -29,6 +29,8 @@ class Digester {
       value.visit_fields([&](std::string_view, const auto&... fields) { (add(fields), ...); });
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
       add_text(value);
+    } else if constexpr (StoredAsName<T>) {
+      add_text(name_of(value));
     } else if constexpr (std::is_floating_point_v<T>) {
       mix(std::bit_cast<std::uint64_t>(double{value}));
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {

@@ -77,6 +77,8 @@ class Encoder {
       put_record(value);
     } else if constexpr (std::is_integral_v<T>) {
       put(WidestOf<T>{value});
+    } else if constexpr (StoredAsName<T>) {
+      put_name(name_of(value));
     } else if constexpr (NamedEnum<T>) {
       put_name(names_in<T>().at(static_cast<std::size_t>(value)));
     } else if constexpr (is_instance<T, Id>) {
@@ -105,7 +107,7 @@ class Encoder {
 
   template <class T>
   static const T& blank() {
-    static const T value{};
+    static const T value = absent_record<T>();
     return value;
   }
 

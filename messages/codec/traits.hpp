@@ -24,6 +24,20 @@ concept Nullable = is_instance<T, std::optional> || is_instance<T, Shared>;
 template <class T>
 concept Mapping = requires { typename T::mapped_type; };
 
+// It reads and writes itself as one string, such as an open enum.
+template <class T>
+concept StoredAsName = requires(T value) { value.read_name(name_of(value)); };
+
+// The values that a record's fields have where stored data leaves them out.
+template <class T>
+T absent_record() {
+  if constexpr (requires { T::when_absent(); }) {
+    return T::when_absent();
+  } else {
+    return T{};
+  }
+}
+
 // Whether T passes the test, and so does all that it holds as a list, map, pair, optional or variant.
 // The fields of a record are not looked at.
 template <template <class> class Test, class T>

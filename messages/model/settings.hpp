@@ -151,6 +151,18 @@ struct ReportSettings {
                          (repeat_events, "repeat_events"));
 };
 
+// What an edge watches and carries out, by stored names. That of an agent or a recording may be another release's.
+struct EdgeCapabilities {
+  std::vector<std::string> sources;
+  // Each command that changes the cluster has the paths of its fields, such as "departures.lost". The others have
+  // none, because an edge may skip a field of a report.
+  FlatMap<std::string, std::vector<std::string>> commands;
+
+  static const EdgeCapabilities& of_this_release();
+  static const EdgeCapabilities& of_first_release();
+  NODETIDE_STORED_RECORD(EdgeCapabilities, "EdgeCapabilities", (sources, "sources"), (commands, "commands"));
+};
+
 // All that the core's decisions depend on, apart from events. The defaults are those of the flags.
 struct Settings {
   ScaleUpSettings growth;
@@ -168,10 +180,15 @@ struct Settings {
   bool dry_run = false;
   // Never lower a size, and never touch a node or a machine: the core of an agent that has lost its hubs.
   bool grow_only = false;
+  EdgeCapabilities edge = EdgeCapabilities::of_this_release();
+
+  // What an agent or a recording means by leaving a field out: the behaviour of the releases that lacked it. Any
+  // record of settings that gains one which is on by default needs such a function, to turn it off.
+  static Settings when_absent() { return {.edge = EdgeCapabilities::of_first_release()}; }
   NODETIDE_STORED_RECORD(Settings, "Settings", (growth, "growth"), (balance, "balance"), (nodes, "nodes"),
                          (health, "health"), (shrink, "shrink"), (drain, "drain"), (report, "report"),
                          (expendable_below, "expendable_below"), (own_pod, "own_pod"), (own_node, "own_node"),
-                         (dry_run, "dry_run"), (grow_only, "grow_only"));
+                         (dry_run, "dry_run"), (grow_only, "grow_only"), (edge, "edge"));
 };
 
 // Bounds on a cluster-wide total. The minimum only blocks scale-downs; it never causes a scale-up.

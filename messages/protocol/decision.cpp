@@ -2,60 +2,65 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace nodetide {
 namespace {
 
+struct ActRow {
+  Act value;
+  // As it is stored and logged. It never changes.
+  std::string_view name;
+  std::string_view headline;
+  // Set if it reads otherwise when the decision is about no group.
+  std::string_view without_group;
+};
+
+constexpr auto act_table = std::to_array<ActRow>({
+    {Act::Grow, "Grow", "grow {group} {sizes}"},
+    {Act::Grown, "Grown", "{group} went {sizes}"},
+    {Act::RefuseGrowth, "RefuseGrowth", "no node for {pod}{others}"},
+    {Act::BackOff, "BackOff", "back off {group}"},
+    {Act::GiveBack, "GiveBack", "give back machines of {group}, {sizes}"},
+    {Act::GivenBack, "GivenBack", "gave back machines of {group}, {sizes}"},
+    {Act::DistrustPurchase, "DistrustPurchase", "buying {node} did not help"},
+    {Act::MarkUnneeded, "MarkUnneeded", "node {node} is unneeded"},
+    {Act::KeepNode, "KeepNode", "keep node {node}"},
+    {Act::BeginRemoval, "BeginRemoval", "start removing node {node}"},
+    {Act::EvictPod, "EvictPod", "evict {pod} from node {node}"},
+    {Act::EvictionFailed, "EvictionFailed", "could not evict {pod} from node {node}"},
+    {Act::RemoveNode, "RemoveNode", "removed node {node}"},
+    {Act::UndoRemoval, "UndoRemoval", "stop removing node {node}"},
+    {Act::TakeUpGroup, "TakeUpGroup", "manage {group}"},
+    {Act::LeaveGroup, "LeaveGroup", "leave {group} alone"},
+    {Act::HoldRemovals, "HoldRemovals", "hold removals from {group}", "hold all removals"},
+    {Act::ResumeRemovals, "ResumeRemovals", "resume removals from {group}", "resume removals"},
+    {Act::Warn, "Warn", "warning about {group}", "warning"},
+    {Act::RestartActor, "RestartActor", "restart an actor"},
+});
+
+std::string_view headline_pattern(const Decision& decision) {
+  if (!decision.act.is_known()) {
+    if (!decision.node.empty()) return "{act} for node {node}";
+    return decision.group.empty() ? "{act}" : "{act} for {group}";
+  }
+  const ActRow& row = act_table.at(decision.act.index());
+  return decision.group.empty() && !row.without_group.empty() ? row.without_group : row.headline;
+}
+
 std::string headline(const Decision& decision) {
   const std::string& group = decision.group.value;
-  const std::string node = decision.node.value + (group.empty() ? "" : " of " + group);
-  const std::string pod = decision.pods.empty() ? "" : decision.pods.front().id.text();
-  const std::string sizes = fmt::format("from {} to {}", decision.from, decision.to);
-  switch (decision.act) {
-    case Act::Grow:
-      return fmt::format("grow {} {}", group, sizes);
-    case Act::Grown:
-      return fmt::format("{} went {}", group, sizes);
-    case Act::RefuseGrowth:
-      return fmt::format("no node for {}{}", pod, decision.pods.size() > 1 ? " and others like it" : "");
-    case Act::BackOff:
-      return "back off " + group;
-    case Act::GiveBack:
-      return fmt::format("give back machines of {}, {}", group, sizes);
-    case Act::GivenBack:
-      return fmt::format("gave back machines of {}, {}", group, sizes);
-    case Act::DistrustPurchase:
-      return fmt::format("buying {} did not help", node);
-    case Act::MarkUnneeded:
-      return fmt::format("node {} is unneeded", node);
-    case Act::KeepNode:
-      return "keep node " + node;
-    case Act::BeginRemoval:
-      return "start removing node " + node;
-    case Act::EvictPod:
-      return fmt::format("evict {} from node {}", pod, node);
-    case Act::EvictionFailed:
-      return fmt::format("could not evict {} from node {}", pod, node);
-    case Act::RemoveNode:
-      return "removed node " + node;
-    case Act::UndoRemoval:
-      return "stop removing node " + node;
-    case Act::TakeUpGroup:
-      return "manage " + group;
-    case Act::LeaveGroup:
-      return fmt::format("leave {} alone", group);
-    case Act::HoldRemovals:
-      return group.empty() ? "hold all removals" : "hold removals from " + group;
-    case Act::ResumeRemovals:
-      return group.empty() ? "resume removals" : "resume removals from " + group;
-    case Act::Warn:
-      return group.empty() ? "warning" : "warning about " + group;
-    case Act::RestartActor:
-      return "restart an actor";
-  }
-  return "";
+  return fmt::format(fmt::runtime(headline_pattern(decision)), fmt::arg("act", name_of(decision.act)),
+                     fmt::arg("group", group),
+                     fmt::arg("node", decision.node.value + (group.empty() ? "" : " of " + group)),
+                     fmt::arg("pod", decision.pods.empty() ? "" : decision.pods.front().id.text()),
+                     fmt::arg("others", decision.pods.size() > 1 ? " and others like it" : ""),
+                     fmt::arg("sizes", fmt::format("from {} to {}", decision.from, decision.to)));
 }
 
 }  // namespace
+
+std::span<const std::string_view> Act::known_names() { return names_in_table<act_table>; }
 
 std::string describe(const Decision& decision) {
   std::string line = (decision.advice ? "would " : "") + headline(decision);

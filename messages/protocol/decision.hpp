@@ -8,8 +8,9 @@
 
 namespace nodetide {
 
+// Each has a row in the table in decision.cpp.
 // clang-format off
-NODETIDE_ENUM(Act,
+NODETIDE_OPEN_ENUM(Act,
   Grow, Grown, RefuseGrowth, BackOff, GiveBack, GivenBack, DistrustPurchase,
   MarkUnneeded, KeepNode, BeginRemoval, EvictPod, EvictionFailed, RemoveNode, UndoRemoval,
   TakeUpGroup, LeaveGroup, HoldRemovals, ResumeRemovals, Warn, RestartActor);

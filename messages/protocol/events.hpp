@@ -4,41 +4,11 @@
 #include <variant>
 #include <vector>
 
-#include "messages/model/group.hpp"
-#include "messages/model/node.hpp"
-#include "messages/model/pod.hpp"
 #include "messages/model/settings.hpp"
-#include "messages/model/storage.hpp"
-#include "messages/model/workload.hpp"
 #include "messages/protocol/commands.hpp"
+#include "messages/protocol/sources.hpp"
 
 namespace nodetide {
-
-// Each is fed by one list-and-watch, or by the provider. The core decides nothing until all have reported.
-// clang-format off
-NODETIDE_ENUM(Source,
-  Pods, Nodes, Groups, Namespaces, DaemonSets, ReplicaSets, ReplicationControllers, StatefulSets, Jobs, Budgets,
-  Claims, Volumes, StorageClasses, CsiNodes, CsiDrivers, StorageCapacities, VolumeAttachments, Priorities, SavedState);
-// clang-format on
-inline constexpr std::size_t source_count = static_cast<std::size_t>(Source::SavedState) + 1;
-
-// The priority expander's ConfigMap. No tiers means that it is missing or was never valid.
-struct Priorities {
-  std::vector<PriorityTier> tiers;
-  NODETIDE_STORED_RECORD(Priorities, "Priorities", (tiers, "tiers"));
-};
-
-// The data of the status ConfigMap, without the key `status`.
-struct SavedState {
-  Uid uid;
-  Labels data;
-  NODETIDE_STORED_RECORD(SavedState, "SavedState", (uid, "uid"), (data, "data"));
-};
-
-using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
-                            Shared<Controller>, Shared<Budget>, Shared<Claim>, Shared<Volume>, Shared<StorageClass>,
-                            Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>, Shared<VolumeAttachment>,
-                            Shared<Priorities>, Shared<SavedState>>;
 
 // An object is new or has changed. A group's name is its id.
 struct Observed {

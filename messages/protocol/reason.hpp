@@ -2,19 +2,22 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "messages/codec/record.hpp"
 #include "messages/model/time.hpp"
+#include "messages/protocol/open_enum.hpp"
 
 namespace nodetide {
 
+// Each has a row in the table in reason.cpp.
 // clang-format off
-NODETIDE_ENUM(Cause,
+NODETIDE_OPEN_ENUM(Cause,
   None,
   // Why a group grows or a machine goes.
   PendingPods, BelowMinimum, Empty, Underused, Unready, MachineFailed, NeverJoined, TargetUnfilled, NodeLost,
   SpareMachine,
-  // What a pending pod waits for, or why nothing is bought for it.
+  // What a pending pod waits for, or why no node is added for it.
   AwaitingMachine, AwaitingScheduler, AwaitingTermination, Nominated, Expendable, TooNew, DaemonPod, OtherScheduler,
   NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode,
   // Why one group does not grow for it.
@@ -36,10 +39,21 @@ NODETIDE_ENUM(Cause,
   TaintFailed, TaintLifted, EvictionRefused, DrainTimedOut, DeleteFailed, ShrinkDidNotStick, Interrupted,
   // Why the edge refuses a command, or fails at it.
   WrongEpoch, DeadlinePassed, Unexpected, OutOfBounds, NodeOccupied, MachineLeaving, WriteUnsettled, CallFailed,
-  NotApplied, DryRun, NoAccess,
+  NotApplied, DryRun, NoAccess, UnknownCommand,
   // Trouble with nodetide itself or its input.
   ActorCrashed, BadConfiguration);
 // clang-format on
+
+// A sentence that says what would change a reason with this cause.
+std::string_view remedy(Cause cause);
+// Whether it ends with no help, though at no set time.
+bool passes_by_itself(Cause cause);
+
+// Cluster Autoscaler's labels for why a node was removed, why a scale-up failed, and why a node stays. For a cause that
+// this release does not know, each gives its name.
+std::string removal_label(Cause cause);
+std::string failure_label(Cause cause);
+std::string unremovable_label(Cause cause);
 
 // Why something was done or refused: a code for programs, and the particulars for people.
 struct Reason {

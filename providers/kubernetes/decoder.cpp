@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cstring>
+#include <stdexcept>
 
 #include "messages/model/text.hpp"
 #include "providers/kubernetes/decode.hpp"
@@ -14,45 +14,24 @@
 namespace nodetide::kubernetes {
 namespace {
 
-constexpr std::string_view storage_api = "/apis/storage.k8s.io/v1";
-constexpr auto collections = std::to_array<std::pair<Source, Collection>>({
-    {Source::Pods, {"Pod", "/api/v1", "pods", true}},
-    {Source::Nodes, {"Node", "/api/v1", "nodes"}},
-    {Source::Namespaces, {"Namespace", "/api/v1", "namespaces"}},
-    {Source::DaemonSets, {"DaemonSet", "/apis/apps/v1", "daemonsets", true}},
-    {Source::ReplicaSets, {"ReplicaSet", "/apis/apps/v1", "replicasets", true}},
-    {Source::ReplicationControllers, {"ReplicationController", "/api/v1", "replicationcontrollers", true}},
-    {Source::StatefulSets, {"StatefulSet", "/apis/apps/v1", "statefulsets", true}},
-    {Source::Jobs, {"Job", "/apis/batch/v1", "jobs", true}},
-    {Source::Budgets, {"PodDisruptionBudget", "/apis/policy/v1", "poddisruptionbudgets", true}},
-    {Source::Claims, {"PersistentVolumeClaim", "/api/v1", "persistentvolumeclaims", true}},
-    {Source::Volumes, {"PersistentVolume", "/api/v1", "persistentvolumes"}},
-    {Source::StorageClasses, {"StorageClass", storage_api, "storageclasses"}},
-    {Source::CsiNodes, {"CSINode", storage_api, "csinodes"}},
-    {Source::CsiDrivers, {"CSIDriver", storage_api, "csidrivers"}},
-    {Source::StorageCapacities, {"CSIStorageCapacity", storage_api, "csistoragecapacities", true}},
-    {Source::VolumeAttachments, {"VolumeAttachment", storage_api, "volumeattachments"}},
-    {Source::Priorities, {"ConfigMap", "/api/v1", "configmaps", true}},
-    {Source::SavedState, {"ConfigMap", "/api/v1", "configmaps", true}},
-});
-static_assert(collections.size() + 1 == source_count, "every source but Groups needs a collection");
-
 void refuse_fault(const std::string& fault) {
   if (!fault.empty()) throw InputError(fault);
 }
 
-}  // namespace
-
-const Collection& collection_of(Source source) {
-  for (const auto& [candidate, collection] : collections) {
-    if (candidate == source) return collection;
+const KindReader& reader_of(Source source) {
+  for (const std::span<const KindReader> readers : {workload_readers(), storage_readers()}) {
+    for (const KindReader& reader : readers) {
+      if (reader.source == source) return reader;
+    }
   }
-  throw std::logic_error("groups come from the provider");
+  throw std::logic_error(fmt::format("{} have no KindReader", name_of(source)));
 }
+
+}  // namespace
 
 ObjectName Decoder::name_in(const Metadata& metadata) const {
   if (metadata.name.empty()) throw InputError("metadata.name is missing");
-  return {std::string(collection_of(source_).namespaced ? metadata.space : ""), std::string(metadata.name)};
+  return id_in(metadata, source_);
 }
 
 ObjectName Decoder::identify(std::string_view json) {
@@ -85,6 +64,8 @@ Decoded Decoder::decode(std::string_view json) {
   try {
     if (source_ == Source::Pods) {
       decode_pod(json, decoded);
+    } else if (source_ == Source::Nodes) {
+      decode_node(json, decoded);
     } else if (source_ == Source::Priorities || source_ == Source::SavedState) {
       decode_config(json, decoded);
     } else {
@@ -125,45 +106,26 @@ void Decoder::decode_config(std::string_view json, Decoded& decoded) {
   decoded.object = share(parse_priorities(*priorities));
 }
 
-template <class Read>
-void Decoder::decode_with(std::string_view json, Decoded& decoded, const Read& read) {
+void Decoder::decode_node(std::string_view json, Decoded& decoded) {
   Metadata metadata;
-  std::invoke_result_t<Read, JsonValue, Metadata&> object;
-  const std::string fault = reader_.read_padded(json, [&](JsonValue root) { object = read(root, metadata); });
+  Node node;
+  const std::string fault = reader_.read_padded(json, [&](JsonValue root) { node = read_node(root, metadata); });
   decoded.name = name_in(metadata);
-  if constexpr (std::is_same_v<decltype(object), Node>) {
-    object.name.value = decoded.name.name;
-    if (!fault.empty()) object.doubt = Impediment(fault);
-  } else {
-    refuse_fault(fault);
-    object.id = decoded.name;
-  }
-  decoded.object = share(std::move(object));
+  node.name.value = decoded.name.name;
+  if (!fault.empty()) node.doubt = Impediment(fault);
+  decoded.object = share(std::move(node));
   decoded.warnings = std::move(metadata.warnings);
 }
 
 void Decoder::decode_other(std::string_view json, Decoded& decoded) {
-  const auto when = [&](Source source, const auto& read) {
-    if (source_ == source) decode_with(json, decoded, read);
-  };
-  const auto controller = [](OwnerKind kind) {
-    return [kind](JsonValue root, Metadata& metadata) { return read_controller(root, metadata, kind); };
-  };
-  when(Source::Nodes, &read_node);
-  when(Source::Namespaces, &read_namespace);
-  when(Source::DaemonSets, &read_daemon_set);
-  when(Source::ReplicaSets, controller(OwnerKind::ReplicaSet));
-  when(Source::ReplicationControllers, controller(OwnerKind::ReplicationController));
-  when(Source::StatefulSets, controller(OwnerKind::StatefulSet));
-  when(Source::Jobs, controller(OwnerKind::Job));
-  when(Source::Budgets, &read_budget);
-  when(Source::Claims, &read_claim);
-  when(Source::Volumes, &read_volume);
-  when(Source::StorageClasses, &read_storage_class);
-  when(Source::CsiNodes, &read_csi_node);
-  when(Source::CsiDrivers, &read_csi_driver);
-  when(Source::StorageCapacities, &read_storage_capacity);
-  when(Source::VolumeAttachments, &read_volume_attachment);
+  Metadata metadata;
+  Object object;
+  const std::string fault =
+      reader_.read_padded(json, [&](JsonValue root) { object = reader_of(source_).read(root, metadata); });
+  decoded.name = name_in(metadata);
+  refuse_fault(fault);
+  decoded.object = std::move(object);
+  decoded.warnings = std::move(metadata.warnings);
 }
 
 std::optional<Observed> decode_object(Source source, std::string_view json) {
@@ -171,7 +133,7 @@ std::optional<Observed> decode_object(Source source, std::string_view json) {
   Decoded decoded = Decoder(source).decode(std::string_view(padded).substr(0, json.size()));
   if (!decoded.problem.empty()) {
     const std::string name = decoded.name.name.empty() ? "" : " " + decoded.name.text();
-    throw InputError(fmt::format("{}{}: {}", collection_of(source).kind, name, decoded.problem));
+    throw InputError(fmt::format("{}{}: {}", traits_of(source).resource.kind, name, decoded.problem));
   }
   if (!decoded.object) return std::nullopt;
   return Observed{source, std::move(decoded.name), *std::move(decoded.object)};

@@ -11,17 +11,6 @@
 
 namespace nodetide::kubernetes {
 
-// Where a source's objects are served.
-struct Collection {
-  std::string_view kind;
-  std::string_view api;
-  std::string_view plural;
-  bool namespaced = false;
-};
-
-// Not for Source::Groups.
-const Collection& collection_of(Source source);
-
 struct Decoded {
   // Empty if not even that could be read.
   ObjectName name;
@@ -48,9 +37,8 @@ class Decoder {
   std::string_view without_managed_fields(std::string_view json);
   void decode_pod(std::string_view json, Decoded& decoded);
   void decode_config(std::string_view json, Decoded& decoded);
+  void decode_node(std::string_view json, Decoded& decoded);
   void decode_other(std::string_view json, Decoded& decoded);
-  template <class Read>
-  void decode_with(std::string_view json, Decoded& decoded, const Read& read);
   // Throws InputError for an object with no name.
   [[nodiscard]] ObjectName name_in(const Metadata& metadata) const;
 

@@ -1,25 +1,35 @@
 #pragma once
 
-// One reader for each kind but pods. Each fills in `metadata`, and leaves the result's own name to its caller.
+#include <span>
+#include <utility>
 
-#include "messages/protocol/events.hpp"
+#include "messages/protocol/sources.hpp"
 #include "providers/kubernetes/fields.hpp"
 
+// The readers of all kinds but pods and ConfigMaps. Each also fills in `metadata`.
 namespace nodetide::kubernetes {
 
+// The caller sets the node's name.
 Node read_node(JsonValue root, Metadata& metadata);
 
-Namespace read_namespace(JsonValue root, Metadata& metadata);
-DaemonSet read_daemon_set(JsonValue root, Metadata& metadata);
-Controller read_controller(JsonValue root, Metadata& metadata, OwnerKind kind);
-Budget read_budget(JsonValue root, Metadata& metadata);
+struct KindReader {
+  Source source = Source::Pods;
+  Object (*read)(JsonValue root, Metadata& metadata) = nullptr;
+};
 
-Claim read_claim(JsonValue root, Metadata& metadata);
-Volume read_volume(JsonValue root, Metadata& metadata);
-StorageClass read_storage_class(JsonValue root, Metadata& metadata);
-AttachLimits read_csi_node(JsonValue root, Metadata& metadata);
-CsiDriver read_csi_driver(JsonValue root, Metadata& metadata);
-StorageCapacity read_storage_capacity(JsonValue root, Metadata& metadata);
-VolumeAttachment read_volume_attachment(JsonValue root, Metadata& metadata);
+std::span<const KindReader> workload_readers();
+std::span<const KindReader> storage_readers();
+
+inline ObjectName id_in(const Metadata& metadata, Source source) {
+  return {std::string(traits_of(source).resource.namespaced ? metadata.space : ""), std::string(metadata.name)};
+}
+
+// Wraps a function that reads all of an object but its `id`.
+template <Source source, auto read>
+inline constexpr KindReader kind_reader{source, [](JsonValue root, Metadata& metadata) -> Object {
+                                          auto object = read(root, metadata);
+                                          object.id = id_in(metadata, source);
+                                          return share(std::move(object));
+                                        }};
 
 }  // namespace nodetide::kubernetes

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "providers/kubernetes/in_tree.hpp"
 #include "providers/kubernetes/kinds.hpp"
 
@@ -74,8 +76,6 @@ void read_attach_limit(JsonValue value, AttachLimits& limits) {
   });
   if (count) limits.by_driver[driver] = *count;
 }
-
-}  // namespace
 
 Claim read_claim(JsonValue root, Metadata& metadata) {
   Claim claim;
@@ -174,6 +174,21 @@ VolumeAttachment read_volume_attachment(JsonValue root, Metadata& metadata) {
   };
   read_object(root, metadata, {.spec = spec});
   return attachment;
+}
+
+}  // namespace
+
+std::span<const KindReader> storage_readers() {
+  static constexpr std::array readers{
+      kind_reader<Source::Claims, read_claim>,
+      kind_reader<Source::Volumes, read_volume>,
+      kind_reader<Source::StorageClasses, read_storage_class>,
+      kind_reader<Source::CsiNodes, read_csi_node>,
+      kind_reader<Source::CsiDrivers, read_csi_driver>,
+      kind_reader<Source::StorageCapacities, read_storage_capacity>,
+      kind_reader<Source::VolumeAttachments, read_volume_attachment>,
+  };
+  return readers;
 }
 
 }  // namespace nodetide::kubernetes

@@ -1,7 +1,10 @@
+#include <array>
+
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/pod_draft.hpp"
 
 namespace nodetide::kubernetes {
+namespace {
 
 Namespace read_namespace(JsonValue root, Metadata& metadata) {
   read_object(root, metadata, {});
@@ -20,7 +23,8 @@ DaemonSet read_daemon_set(JsonValue root, Metadata& metadata) {
   return {.shape = seal(pod.finish_template(id.space, {OwnerKind::DaemonSet, id.name})), .pinned = pod.names_node()};
 }
 
-Controller read_controller(JsonValue root, Metadata& metadata, OwnerKind kind) {
+template <OwnerKind kind>
+Controller read_controller(JsonValue root, Metadata& metadata) {
   Controller controller{.kind = kind};
   if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController) controller.replicas = 1;
   const auto spec = [&](std::string_view key, JsonValue value) {
@@ -48,6 +52,21 @@ Budget read_budget(JsonValue root, Metadata& metadata) {
   read_object(root, metadata, {.spec = spec, .status = status});
   if (observed < metadata.generation || budget.allowed < 0) budget.allowed = 0;
   return budget;
+}
+
+}  // namespace
+
+std::span<const KindReader> workload_readers() {
+  static constexpr std::array readers{
+      kind_reader<Source::Namespaces, read_namespace>,
+      kind_reader<Source::DaemonSets, read_daemon_set>,
+      kind_reader<Source::ReplicaSets, read_controller<OwnerKind::ReplicaSet>>,
+      kind_reader<Source::ReplicationControllers, read_controller<OwnerKind::ReplicationController>>,
+      kind_reader<Source::StatefulSets, read_controller<OwnerKind::StatefulSet>>,
+      kind_reader<Source::Jobs, read_controller<OwnerKind::Job>>,
+      kind_reader<Source::Budgets, read_budget>,
+  };
+  return readers;
 }
 
 }  // namespace nodetide::kubernetes

@@ -82,10 +82,7 @@ void SourceView::state_changed(const watch::Health& health) {
   publish_state();
 }
 
-// Upstream's role has long lacked this kind.
-std::string_view SourceView::loss_if_forbidden() const {
-  return source_ == Source::VolumeAttachments ? "attached volumes are counted from pods alone" : "";
-}
+std::string_view SourceView::loss_if_forbidden() const { return traits_of(source_).loss_without; }
 
 // Not the saved state: a new leader must not take a copy that lags for the last one's.
 std::string_view SourceView::sole_object() const { return source_ == Source::Priorities ? priority_config_name : ""; }
@@ -112,7 +109,7 @@ void SourceView::note_problem(const ObjectName& name, const std::string& problem
     note_invalid_priorities(name, problem);
     return;
   }
-  const std::string text = fmt::format("{} {} cannot be understood: {}", collection_of(source_).kind,
+  const std::string text = fmt::format("{} {} cannot be understood: {}", traits_of(source_).resource.kind,
                                        named ? name.text() : "of unknown name", problem);
   problems_[name] = {text};
   publisher_.keep(name);
@@ -157,7 +154,7 @@ void SourceView::note_doubt(const Observed& observed) {
 void SourceView::note_warning(const Observed& observed, const std::string& warning) {
   notify_once(notice_subject(observed, warning),
               {.object = observed.name,
-               .text = fmt::format("{} {}: {}", collection_of(source_).kind, observed.name.text(), warning)});
+               .text = fmt::format("{} {}: {}", traits_of(source_).resource.kind, observed.name.text(), warning)});
 }
 
 void SourceView::notify_once(Digest subject, Notice notice) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "providers/kubernetes/decoder.hpp"
 #include "providers/kubernetes/paths.hpp"
 #include "providers/kubernetes/priorities.hpp"
 
@@ -11,8 +10,8 @@ namespace {
 
 WatchTarget target_of(Source source, const Settings& settings) {
   const auto target = [&](std::string_view space, Query selectors) {
-    const Collection& collection = collection_of(source);
-    return WatchTarget{source, collection_path(collection.api, space, collection.plural), std::move(selectors)};
+    const ApiResource& resource = traits_of(source).resource;
+    return WatchTarget{source, collection_path(resource.api, space, resource.plural), std::move(selectors)};
   };
   const auto config_map = [&](bool needed, std::string_view name) {
     if (!needed) return WatchTarget{source};
@@ -35,8 +34,7 @@ WatchTarget target_of(Source source, const Settings& settings) {
 
 std::vector<WatchTarget> watch_targets(const Settings& settings) {
   std::vector<WatchTarget> targets;
-  for (std::size_t index = 0; index < source_count; ++index) {
-    const auto source = static_cast<Source>(index);
+  for (const Source source : all_sources) {
     if (source != Source::Groups) targets.push_back(target_of(source, settings));
   }
   return targets;

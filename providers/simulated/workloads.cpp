@@ -7,23 +7,6 @@
 namespace nodetide::simulated {
 namespace {
 
-std::optional<Source> source_of(OwnerKind kind) {
-  switch (kind) {
-    case OwnerKind::ReplicaSet:
-      return Source::ReplicaSets;
-    case OwnerKind::ReplicationController:
-      return Source::ReplicationControllers;
-    case OwnerKind::StatefulSet:
-      return Source::StatefulSets;
-    case OwnerKind::Job:
-      return Source::Jobs;
-    case OwnerKind::DaemonSet:
-      return Source::DaemonSets;
-    default:
-      return std::nullopt;
-  }
-}
-
 ObjectName pod_name(const Workload& workload, int number) {
   if (workload.shape.owner.kind == OwnerKind::None && number == 1) return workload.id;
   return {workload.id.space, workload.id.name + "-" + std::to_string(number)};

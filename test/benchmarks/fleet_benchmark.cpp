@@ -34,8 +34,8 @@ class BenchEdge {
     }
     for (const Shared<Pod>& pod : running_pods()) bus.publish(Observed{Source::Pods, pod->id(), pod});
     publish_group();
-    for (std::size_t index = 0; index < source_count; ++index) {
-      bus.publish(SourceChanged{static_cast<Source>(index), SourceState::Live});
+    for (const Source source : all_sources) {
+      bus.publish(SourceChanged{source, SourceState::Live});
     }
     bus.publish(LimitsGranted{});
     bus.publish(Leading{Epoch(1)});

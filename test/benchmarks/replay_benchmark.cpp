@@ -39,8 +39,7 @@ bool record_churn(const std::string& path, Duration length) {
 
   for (const Event& event : cluster.surroundings()) bus.publish(event);
   for (const Pod& pod : cluster.pods()) bus.publish(event_for({pod}));
-  for (std::size_t source = 0; source < source_count; ++source)
-    bus.publish(SourceChanged{static_cast<Source>(source), SourceState::Live});
+  for (const Source source : all_sources) bus.publish(SourceChanged{source, SourceState::Live});
   bus.publish(LimitsGranted{});
   bus.publish(Leading{Epoch(1)});
   Random jitter;

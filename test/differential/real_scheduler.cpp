@@ -24,8 +24,8 @@ const std::map<Source, std::string> compared_kinds{
 };
 
 std::string collection_of(Source source, const std::string& space = {}) {
-  return fmt::format("{}/{}{}", source >= Source::StorageClasses ? "/apis/storage.k8s.io/v1" : "/api/v1",
-                     space.empty() ? "" : "namespaces/" + space + "/", compared_kinds.at(source));
+  return fmt::format("{}/{}{}", traits_of(source).resource.api, space.empty() ? "" : "namespaces/" + space + "/",
+                     compared_kinds.at(source));
 }
 
 std::string address_of(Source source, const ObjectName& id) { return collection_of(source, id.space) + "/" + id.name; }

@@ -236,8 +236,7 @@ TEST(Fleet, HubsShareClustersAndEvenOutAfterARestart) {
           turner(process, [this] { return turn(); }),
           agent({.cluster = ClusterName("c" + std::to_string(number)), .fallback_after = 0s, .identity = Seed(number)},
                 {.transport = line, .clock = process, .wake = turner.waker(), .tell = [](auto, const auto&) {}}) {
-      for (std::size_t at = 0; at < source_count; ++at)
-        agent.publish(SourceChanged{static_cast<Source>(at), SourceState::Live});
+      for (const Source source : all_sources) agent.publish(SourceChanged{source, SourceState::Live});
       agent.publish(Leading{Epoch(1)});
     }
     Duration turn() {

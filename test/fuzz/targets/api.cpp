@@ -85,8 +85,7 @@ void pod(std::string_view input) {
 void object(std::string_view input) {
   const Padded json(input);
   bool accepted = false;
-  for (std::size_t index = 0; index < source_count; ++index) {
-    const auto source = static_cast<Source>(index);
+  for (const Source source : all_sources) {
     if (source == Source::Groups || source == Source::Pods) continue;
     kubernetes::Decoder decoder(source);
     const kubernetes::Decoded decoded = decoder.decode(json.text());

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "messages/codec/traits.hpp"
@@ -63,6 +64,10 @@ template <class T>
 void fill(T& value) {
   if constexpr (Record<T>) {
     value.visit_fields([](std::string_view, auto&... fields) { (fill(fields), ...); });
+  } else if constexpr (StoredAsName<T>) {
+    const auto names = T::known_names();
+    const auto index = static_cast<std::size_t>(between(0, std::ssize(names)));
+    std::ignore = value.read_name(index < names.size() ? names[index] : "OfALaterRelease");
   } else if constexpr (NamedEnum<T>) {
     value = static_cast<T>(between(0, std::ranges::count(enumerator_names(T{}), ',')));
   } else if constexpr (std::is_same_v<T, bool>) {

@@ -15,7 +15,7 @@ void Checker::witness(const simulated::Happening& happening) {
                         [&](const simulated::Deposed&) { context_.epoch = {}; },
                         [&](const simulated::Taken& taken) { context_.take(taken.events); },
                         [&](const simulated::Change& change) {
-                          if (change.source > Source::Groups) return;
+                          if (!is_essential(change.source)) return;
                           last_change_ = context_.world.now();
                           last_changed_ = change.name;
                           if (change.source != Source::Pods) last_node_change_ = last_change_;

@@ -44,9 +44,6 @@ Explanation answer(const Overview& overview, const Subject& subject, Time now);
 // For pods that the caller names itself, such as "Each pod of Deployment default/web".
 Explanation answer(const Overview& overview, const PodVerdict& verdict, std::string_view who, Time now);
 
-// A sentence that says what would change a reason with this cause.
-std::string_view remedy(Cause cause);
-
 // These two give whole lines that are safe for a terminal.
 std::string render(const Explanation& explanation);
 std::string status_table(const Overview& overview, Time now);

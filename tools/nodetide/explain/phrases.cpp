@@ -11,29 +11,6 @@ namespace {
 
 std::string last_part(const GroupId& group) { return group.value.substr(group.value.rfind('/') + 1); }
 
-bool passes_by_itself(Cause cause) {
-  switch (cause) {
-    case Cause::AwaitingMachine:
-    case Cause::AwaitingScheduler:
-    case Cause::AwaitingTermination:
-    case Cause::AwaitingCompletion:
-    case Cause::Nominated:
-    case Cause::WorkBudgetSpent:
-    case Cause::GroupUnresponsive:
-    case Cause::GroupRolling:
-    case Cause::GroupChanging:
-    case Cause::StillStarting:
-    case Cause::NeededByPendingPod:
-    case Cause::Cooldown:
-    case Cause::TooManyRemovals:
-    case Cause::OwnNode:
-    case Cause::ActorCrashed:
-      return true;
-    default:
-      return false;
-  }
-}
-
 void add_bar(std::vector<Reason>& bars, const std::optional<Reason>& bar) {
   if (bar && std::ranges::find(bars, bar->cause, &Reason::cause) == bars.end()) bars.push_back(*bar);
 }

@@ -54,23 +54,17 @@ class OwnerStandIns {
   explicit OwnerStandIns(const ImportedObjects& harvest) : harvest_(harvest) {}
 
   void cover(const Pod& pod, Time time, Imported& imported) {
-    static constexpr auto sources =
-        std::to_array<std::pair<OwnerKind, Source>>({{OwnerKind::ReplicaSet, Source::ReplicaSets},
-                                                     {OwnerKind::ReplicationController, Source::ReplicationControllers},
-                                                     {OwnerKind::StatefulSet, Source::StatefulSets},
-                                                     {OwnerKind::Job, Source::Jobs},
-                                                     {OwnerKind::DaemonSet, Source::DaemonSets}});
     const Owner& owner = pod.shape->owner;
-    const auto* found = std::ranges::find(sources, owner.kind, &std::pair<OwnerKind, Source>::first);
+    const std::optional<Source> source = source_of(owner.kind);
     const std::string kind(name_of(owner.kind));
     const bool daemon = owner.kind == OwnerKind::DaemonSet;
     // Until it is bound, a DaemonSet's pod is pinned to one node.
-    if (found == sources.end() || harvest_.used.contains(kind) || (daemon && pod.node.empty())) return;
+    if (!source || harvest_.used.contains(kind) || (daemon && pod.node.empty())) return;
     const ObjectName id{pod.shape->space, owner.name};
     if (!covered_.emplace(owner.kind, id).second) return;
     ++made_[kind];
     const Object object = daemon ? Object(share(DaemonSet{id, pod.shape})) : Object(share(Controller{owner.kind, id}));
-    imported.events.push_back({time, Observed{found->second, id, object}});
+    imported.events.push_back({time, Observed{*source, id, object}});
   }
 
   void conclude(Imported& imported) const {
@@ -152,8 +146,8 @@ Imported assemble(ImportedObjects harvest, const ImportOptions& options) {
     imported.warnings.emplace_back("--nodes has no effect with Cluster API, where annotations give the bounds");
   }
   apply_group_config(harvest.observations, imported);
-  for (std::size_t index = 0; index < source_count; ++index) {
-    imported.events.push_back({imported.start, SourceChanged{static_cast<Source>(index), SourceState::Live}});
+  for (const Source source : all_sources) {
+    imported.events.push_back({imported.start, SourceChanged{source, SourceState::Live}});
   }
   stable_sort_by(imported.events, &TimedEvent::time);
   return imported;

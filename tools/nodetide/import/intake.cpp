@@ -84,12 +84,11 @@ Stamps stamps_of(kubernetes::JsonReader& reader, std::string_view json) {
 
 // Custom resources borrow the names of built-in kinds, so the API group must match too.
 std::optional<Source> source_for(std::string_view kind, std::string_view group) {
-  for (std::size_t index = 0; index < source_count; ++index) {
-    const auto source = static_cast<Source>(index);
+  for (const Source source : all_sources) {
     if (source == Source::Groups || source == Source::SavedState) continue;
-    const kubernetes::Collection& collection = kubernetes::collection_of(source);
+    const ApiResource& resource = traits_of(source).resource;
     const std::string prefix = group.empty() ? "/api/" : fmt::format("/apis/{}/", group);
-    if (collection.kind == kind && collection.api.starts_with(prefix)) return source;
+    if (resource.kind == kind && resource.api.starts_with(prefix)) return source;
   }
   return std::nullopt;
 }

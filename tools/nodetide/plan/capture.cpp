@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <mutex>
 
@@ -15,14 +16,10 @@ namespace {
 
 using kubernetes::JsonValue;
 
-bool is_indispensable(Source source) {
-  return source == Source::Pods || source == Source::Nodes || source == Source::Groups;
-}
-
 class Collector final : public EventSink {
  public:
   explicit Collector(std::vector<std::unique_ptr<Feed>> feeds) : feeds_(std::move(feeds)) {
-    for (std::size_t index = 0; index < source_count; ++index) states_.push_back({static_cast<Source>(index)});
+    for (const Source source : all_sources) states_.at(static_cast<std::size_t>(source)).source = source;
   }
 
   Capture collect(Duration patience) {
@@ -30,11 +27,11 @@ class Collector final : public EventSink {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, patience,
                       [&] { return std::ranges::none_of(states_, is_due) || std::ranges::any_of(states_, is_fatal); });
-    if (const auto fatal = std::ranges::find_if(states_, is_fatal); fatal != states_.end()) {
+    if (const auto* fatal = std::ranges::find_if(states_, is_fatal); fatal != states_.end()) {
       throw std::runtime_error(
           fmt::format("{} cannot be read, and no plan can do without them: {}", name_of(fatal->source), fatal->detail));
     }
-    if (const auto late = std::ranges::find_if(states_, is_due); late != states_.end()) {
+    if (const auto* late = std::ranges::find_if(states_, is_due); late != states_.end()) {
       throw std::runtime_error(fmt::format("{} were not read in time ({}); check the connection, or raise --timeout",
                                            name_of(late->source), late->detail.empty() ? "no answer" : late->detail));
     }
@@ -64,12 +61,12 @@ class Collector final : public EventSink {
     return source.state == SourceState::Loading || source.state == SourceState::Stale;
   }
   static bool is_fatal(const SourceChanged& source) {
-    return source.state == SourceState::Unavailable && is_indispensable(source.source);
+    return source.state == SourceState::Unavailable && is_essential(source.source);
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<SourceChanged> states_;
+  std::array<SourceChanged, source_count> states_;
   Capture capture_;
   // Last, so that their threads have ended before the rest goes.
   std::vector<std::unique_ptr<Feed>> feeds_;

@@ -21,8 +21,7 @@ void replay(const Capture& capture, const Limits& limits, EventSink& sink) {
     if (source == Source::ReplicaSets) continue;
     for (const auto& [name, object] : table) sink.publish(Observed{source, name, object});
   }
-  for (std::size_t index = 0; index < source_count; ++index) {
-    const auto source = static_cast<Source>(index);
+  for (const Source source : all_sources) {
     sink.publish(
         SourceChanged{source, capture.unavailable.contains(source) ? SourceState::Unavailable : SourceState::Live});
   }

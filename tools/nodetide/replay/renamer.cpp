@@ -1,8 +1,6 @@
 #include "tools/nodetide/replay/renamer.hpp"
 
-#include <algorithm>
 #include <any>
-#include <array>
 
 #include "actors/node_group/saved_memory.hpp"
 #include "actors/runtime/core_state.hpp"
@@ -203,9 +201,7 @@ class Renamer::Walk {
   void amend(Observed& observed) { amend_subject(observed.source, observed.name); }
   void amend(Gone& gone) { amend_subject(gone.source, gone.name); }
   void amend_subject(Source source, ObjectName& id) {
-    constexpr std::array kept{Source::Nodes,    Source::Groups,     Source::StorageClasses,
-                              Source::CsiNodes, Source::CsiDrivers, Source::VolumeAttachments};
-    if (id.space.empty() && std::ranges::count(kept, source) == 0) id.name = aliases_.object(id.name);
+    if (id.space.empty() && !traits_of(source).public_names) id.name = aliases_.object(id.name);
   }
 
   // Its keys are digests of names, against which a guess could be tested.

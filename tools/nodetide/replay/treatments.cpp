@@ -32,6 +32,7 @@ constexpr auto judgements = std::to_array<Judgement>({
     {kept, "Condition", "status"},
     {kept, "CsiDriver", "id"},
     {kept, "DeclaredNode", "labels default_labels startup_taints attach_limits revision forced_labels"},
+    {kept, "EdgeCapabilities", "sources commands"},
     {kept, "FleetShare", "name resource groups"},
     {kept, "Gone", "name"},
     {kept, "Group", "labels cluster rebalanced_zones provider_id_scheme"},

@@ -34,7 +34,7 @@ Json json_explanation(const explain::Explanation& explanation) {
   Json points = Json::array();
   for (const explain::Point& point : explanation.points) {
     Json& entry = points.emplace_back(json_reason(point.reason));
-    entry.update({{"text", point.text}, {"lapse", point.lapse}, {"remedy", explain::remedy(point.reason.cause)}});
+    entry.update({{"text", point.text}, {"lapse", point.lapse}, {"remedy", remedy(point.reason.cause)}});
     entry["groups"] = json_of(point.groups);
   }
   return {{"found", explanation.found},
@@ -52,7 +52,9 @@ class Selection {
         offset_(number(request, "offset", 0, 1'000'000'000)),
         limit_(number(request, "limit", default_rows, most_rows)) {
     const std::string cause = request.parameter("cause");
-    if (!cause.empty() && !parse_name(cause, cause_.emplace())) throw InputError("there is no cause " + cause);
+    if (cause.empty()) return;
+    Cause& named = cause_.emplace();
+    if (!named.read_name(cause) || !named.is_known()) throw InputError("there is no cause " + cause);
   }
 
   [[nodiscard]] bool admits(const GroupId& group) const { return group_.empty() || group == group_; }

@@ -24,11 +24,6 @@ Buckets upstream_buckets() {
   return buckets;
 }
 
-std::string removal_label(Cause cause) {
-  if (cause == Cause::Unready) return "unready";
-  return cause == Cause::Underused ? "underutilized" : "empty";
-}
-
 // Empty unless the group's nodes have a labelled GPU.
 prometheus::Labels gpu_labels(const GroupSummary* group) {
   if (group == nullptr || group->gpu_type.empty() || !group->offers) return {};

@@ -36,52 +36,6 @@ class Sheet {
   std::string prefix_;
 };
 
-// Upstream's number for why a node cannot be removed.
-int unremovable_number(Cause cause) {
-  switch (cause) {
-    case Cause::OptedOut:
-      return 1;
-    case Cause::UnreadyRemovalDisabled:
-      return 2;
-    case Cause::NotInGroup:
-      return 3;
-    case Cause::NotIdleLongEnough:
-      return 4;
-    case Cause::NotUnreadyLongEnough:
-      return 5;
-    case Cause::GroupAtMinimum:
-      return 6;
-    case Cause::TooManyRemovals:
-      return 7;
-    case Cause::ClusterMinimum:
-      return 9;
-    case Cause::BeingRemoved:
-      return 10;
-    case Cause::Utilized:
-      return 11;
-    case Cause::RecentlyFailed:
-      return 13;
-    case Cause::NoPlaceForPod:
-    case Cause::NeededByPendingPod:
-      return 14;
-    case Cause::ControllerMissing:
-    case Cause::TooFewReplicas:
-    case Cause::NotReplicated:
-    case Cause::SystemPod:
-    case Cause::NotSafeToEvict:
-    case Cause::LocalStorage:
-    case Cause::BudgetSpent:
-    case Cause::SeveralBudgets:
-      return 15;
-    case Cause::NotUnderstood:
-      return 16;
-    case Cause::AwaitingCompletion:
-      return 18;
-    default:
-      return 12;
-  }
-}
-
 void add_sizes(Sheet& sheet, const Overview& overview) {
   const NodeCounts& counts = overview.counts;
   sheet.gauge("nodes_count", "Nodes and machines by state.")
@@ -122,13 +76,13 @@ void add_removals(Sheet& sheet, const Overview& overview) {
   sheet.gauge("pending_node_deletions", "Nodes that are being removed.").is(removing);
   sheet.gauge("scale_down_in_cooldown", "1 while every group is in its cooldown.")
       .is(!overview.groups.empty() && std::ranges::all_of(overview.groups, resting));
-  std::map<int, int> kept;
+  std::map<std::string, int> kept;
   for (const NodeVerdict& verdict : *overview.nodes) {
     const bool advised = overview.dry_run && verdict.reason.cause == Cause::BeingRemoved && verdict.idle_since;
-    if (!advised) ++kept[unremovable_number(verdict.reason.cause)];
+    if (!advised) ++kept[unremovable_label(verdict.reason.cause)];
   }
   sheet.gauge("unremovable_nodes_count", "Nodes that stay, by the number of the reason.");
-  for (const auto& [number, count] : kept) sheet.is(count, {{"reason", std::to_string(number)}});
+  for (const auto& [label, count] : kept) sheet.is(count, {{"reason", label}});
 }
 
 void add_groups(Sheet& sheet, const std::vector<GroupSummary>& groups) {
@@ -146,6 +100,8 @@ void add_groups(Sheet& sheet, const std::vector<GroupSummary>& groups) {
       sheet.is(group.backoff && failure_label(group.backoff->cause) == label,
                {{"node_group", group.id.value}, {"reason", std::string(label)}});
     }
+    if (group.backoff && !group.backoff->cause.is_known())
+      sheet.is(1, {{"node_group", group.id.value}, {"reason", failure_label(group.backoff->cause)}});
   }
 }
 
@@ -165,11 +121,6 @@ void add_activity(Sheet& sheet, const Health& health) {
 }  // namespace
 
 double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
-std::string failure_label(Cause cause) {
-  if (cause == Cause::NeverJoined || cause == Cause::TargetUnfilled) return std::string(failure_labels[1]);
-  return std::string(failure_labels[cause == Cause::MachineFailed ? 2 : 0]);
-}
 
 void add_cluster_gauges(Families& families, const Overview* overview, const Limits& limits, bool per_group) {
   const Overview blank{.healthy = false, .limits = limits, .nodes = share(std::vector<NodeVerdict>())};

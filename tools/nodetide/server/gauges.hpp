@@ -31,7 +31,5 @@ void add_recording_gauges(Families& families, RecordingState recording);
 void add_fleet_gauges(Families& families, const quota::FleetUse& use, std::size_t clusters);
 
 double in_seconds(Duration duration);
-// Upstream's word for why a group failed to grow.
-std::string failure_label(Cause cause);
 
 }  // namespace nodetide::server

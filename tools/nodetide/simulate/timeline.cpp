@@ -26,7 +26,7 @@ std::string spelled(const T& value) {
       (add(fields), ...);
     });
     return "{" + join(parts, " ") + "}";
-  } else if constexpr (NamedEnum<T>) {
+  } else if constexpr (requires { name_of(value); }) {
     return std::string(name_of(value));
   } else if constexpr (std::is_same_v<T, Time>) {
     return format_elapsed(value);
@@ -98,7 +98,7 @@ std::string spelled_event(const Event& event) {
       Overloaded{[](const Observed& observed) { return spelled_object(observed.object); },
                  [](const Gone& gone) { return gone.name.text() + " is gone"; },
                  [](const SourceChanged& changed) {
-                   const bool of_note = changed.state != SourceState::Live || changed.source <= Source::Groups;
+                   const bool of_note = changed.state != SourceState::Live || is_essential(changed.source);
                    return of_note ? fmt::format("{} {}", name_of(changed.source), name_of(changed.state)) : "";
                  },
                  [](const CommandResult& r) {

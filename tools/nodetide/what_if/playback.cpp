@@ -1,17 +1,14 @@
 #include "tools/nodetide/what_if/playback.hpp"
 
 #include "messages/model/text.hpp"
+#include "messages/protocol/capabilities.hpp"
 
 namespace nodetide::what_if {
 
 Playback::Playback(const recording::Parts& parts) : reader_(parts), next_(reader_.next()) {
   if (const auto* opening = next_ ? std::get_if<recording::Opening>(&*next_) : nullptr) opening_ = *opening;
   advance();
-  // A later release may know a source that the recording never mentions, so the first overview ends the wait too.
-  bool acting = false;
-  on_command = [&](const Command& command) { acting = acting || std::holds_alternative<Publish>(command.action); };
-  while (next_ && !unlisted_.empty() && !acting) advance();
-  on_command = nullptr;
+  while (next_ && !unlisted_.empty()) advance();
   if (unlisted_.contains(Source::Pods) || unlisted_.contains(Source::Nodes)) {
     throw InputError(parts.name() + " ends before the cluster's pods and nodes were listed; record for longer");
   }
@@ -54,10 +51,13 @@ void Playback::run_to_end() {
 }
 
 void Playback::take_opening(const recording::Opening& opening) {
-  for (std::size_t index = 0; index < source_count; ++index) expect_list(static_cast<Source>(index));
+  for (const Source source : all_sources) {
+    if (is_essential(source) || watches(opening.settings.edge, source)) expect_list(source);
+  }
   Settings settings = opening.settings;
   settings.own_pod = opening_.settings.own_pod;
   settings.own_node = opening_.settings.own_node;
+  settings.edge = opening_.settings.edge;
   if (settings != opening_.settings || opening.limits != opening_.limits) keep_earliest(reconfigured_, now_);
 }
 

@@ -140,7 +140,7 @@ void follow_budget(simulated::World& world, const simulated::Change& change) {
 
 // All but pods, nodes and groups.
 void follow_surroundings(simulated::World& world, const simulated::Change& change) {
-  if (change.source == Source::VolumeAttachments) return;
+  if (traits_of(change.source).tied_to_real_nodes) return;
   if (change.source == Source::DaemonSets) {
     follow_daemon_set(world, change);
   } else if (change.source == Source::Budgets) {
@@ -174,8 +174,8 @@ report::Report answer(const Question& question) {
   world.virtual_clock = simulated::VirtualClock(playback.now());
   Supply supply(world, playback.objects(), foresight.supply);
   Demand demand(world, playback.objects(), foresight.demand);
-  for (auto index = static_cast<std::size_t>(Source::Namespaces); index < source_count; ++index) {
-    const auto source = static_cast<Source>(index);
+  for (const Source source : all_sources) {
+    if (is_essential(source)) continue;
     for (const auto& [name, entry] : playback.objects().all(source)) {
       follow_surroundings(world, {.source = source, .name = name, .after = entry.object});
     }
@@ -196,6 +196,8 @@ report::Report answer(const Question& question) {
                                    [&](const Node& node) { return foresight.supply.group_of(node); });
   simulated::SimulationOptions options{.settings = question.settings, .limits = question.limits, .seed = question.seed};
   options.settings.dry_run = options.settings.grow_only = false;
+  // The objects are the recorded edge's, but this release's edge carries out the commands.
+  options.settings.edge.commands = EdgeCapabilities::of_this_release().commands;
   simulated::Faults none;
   simulated::Simulation simulation(world, std::move(options), none);
   report::Account real = recorded.play([&](Time time) {

@@ -96,9 +96,9 @@ TEST(Explain, RefusesAMalformedSubject) {
 TEST(Explain, EveryRemedyIsASentenceWhoseFlagsExist) {
   const std::string manual =
       read_file(NODETIDE_SOURCE_DIR "/docs/flags.md") + read_file(NODETIDE_SOURCE_DIR "/docs/fleet.md");
-  for (const std::string_view name : split_list(enumerator_names(Cause{}))) {
+  for (const std::string_view name : Cause::known_names()) {
     Cause cause{};
-    ASSERT_TRUE(parse_name(name, cause));
+    ASSERT_TRUE(cause.read_name(name));
     EXPECT_TRUE(remedy(cause).ends_with('.')) << name;
     for (const std::string_view word : split_list(remedy(cause), ' ')) {
       if (!word.starts_with("--")) continue;

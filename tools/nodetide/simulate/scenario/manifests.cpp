@@ -110,27 +110,18 @@ std::function<void(World&, Simulation&)> storing(const Field& manifest, Observed
 }  // namespace
 
 const ManifestReader::Kind* ManifestReader::kind_named(std::string_view name) {
-  static constexpr auto kinds = std::to_array<Kind>({
-      {"Deployment", Source::ReplicaSets, true, OwnerKind::ReplicaSet},
-      {"ReplicaSet", Source::ReplicaSets, true, OwnerKind::ReplicaSet},
-      {"ReplicationController", Source::ReplicationControllers, true, OwnerKind::ReplicationController},
-      {"StatefulSet", Source::StatefulSets, true, OwnerKind::StatefulSet},
-      {"Job", Source::Jobs, true, OwnerKind::Job},
-      {"DaemonSet", Source::DaemonSets, true, OwnerKind::DaemonSet},
-      {"Pod", Source::Pods, true, OwnerKind::None},
-      {"PodDisruptionBudget", Source::Budgets},
-      {"ConfigMap", Source::Priorities},
-      {"PersistentVolumeClaim", Source::Claims},
-      {"CSIStorageCapacity", Source::StorageCapacities},
-      {"Namespace", Source::Namespaces, false},
-      {"PersistentVolume", Source::Volumes, false},
-      {"StorageClass", Source::StorageClasses, false},
-      {"CSINode", Source::CsiNodes, false},
-      {"CSIDriver", Source::CsiDrivers, false},
-      {"VolumeAttachment", Source::VolumeAttachments, false},
-  });
-  const auto* found = std::ranges::find_if(kinds, [&](const Kind& kind) { return same_letters(kind.name, name); });
-  return found != kinds.end() ? found : nullptr;
+  static const std::vector<Kind> kinds = [] {
+    std::vector<Kind> all{{"Deployment", Source::ReplicaSets, true, OwnerKind::ReplicaSet}};
+    for (const SourceTraits& row : source_table) {
+      // The simulation makes these itself.
+      if (row.source == Source::Nodes || row.source == Source::Groups || row.source == Source::SavedState) continue;
+      Kind& kind = all.emplace_back(Kind{row.resource.kind, row.source, row.resource.namespaced});
+      if (row.source == Source::Pods || row.owner != OwnerKind::None) kind.owner = row.owner;
+    }
+    return all;
+  }();
+  const auto found = std::ranges::find_if(kinds, [&](const Kind& kind) { return same_letters(kind.name, name); });
+  return found != kinds.end() ? &*found : nullptr;
 }
 
 std::vector<Step> ManifestReader::apply(const std::vector<Field>& manifests) {
