@@ -21,11 +21,11 @@ class Api final : public ClusterAccess, public Provider {
     bool hung = false;
   };
 
-  Api(World& world, Process& process, Faults& faults, ObjectName status_map)
+  Api(World& world, Process& process, Faults& faults, ObjectName status_map, watch::ActorFactory make_actor)
       : world_(world),
         process_(process),
         faults_(faults),
-        watches_(world, process, faults),
+        watches_(world, process, faults, std::move(make_actor)),
         status_map_(std::move(status_map)) {}
 
   Watches& watches() { return watches_; }

@@ -27,6 +27,12 @@ struct Fate {
   Duration latency{};
 };
 
+// How the API server treats a watch's requests during an outage.
+enum class OutageKind : std::uint8_t {
+  Unreachable,  // The watch lists again afterwards.
+  Throttled,    // With 429. The watch resumes afterwards, unless its version is too old by then.
+};
+
 // Decides what goes wrong between nodetide and the world. As it stands, nothing does.
 class Faults {
  public:

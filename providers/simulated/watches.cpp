@@ -1,86 +1,93 @@
 #include "providers/simulated/watches.hpp"
 
+#include <utility>
+
+#include "providers/source_publisher.hpp"
+
 namespace nodetide::simulated {
 
-void Watches::start(EventSink& sink) {
-  sink_ = &sink;
-  for (std::size_t index = 0; index < source_count; ++index) list(static_cast<Source>(index));
-}
+// What SourceView is to a real server, for objects that need no decoding.
+class Watches::SourceWatch final : public ObjectListener, public EventSink {
+ public:
+  SourceWatch(const WatchServer& server, Source source, const watch::ActorFactory& make_actor, EventSink& sink)
+      : source_(source), sink_(sink), publisher_(source, *this), socket_(server, source, make_actor, *this) {}
 
-void Watches::list(Source source) {
-  Watch& watch = watch_of(source);
-  const Objects::Table& objects = world_.objects.all(source);
-  for (const auto& [name, entry] : objects) {
-    const auto known = watch.published.find(name);
-    if (known == watch.published.end() || known->second != entry.object)
-      send(source, Observed{source, name, entry.object});
+  WatchSocket& socket() { return socket_; }
+  void resync() {
+    publisher_.publish_all_again();
+    socket_.start();
   }
-  for (const auto& [name, object] : watch.published) {
-    if (!objects.contains(name)) send(source, Gone{source, name});
+  [[nodiscard]] Shared<Group> group(const GroupId& id) const {
+    const auto found = groups_.find(id.value);
+    return found != groups_.end() ? found->second : Shared<Group>{};
   }
-  send(source, SourceChanged{.source = source, .state = SourceState::Live});
-  watch.connected = true;
+
+  void list_begins() override { publisher_.list_begins(); }
+  void list_ends() override {
+    publisher_.list_ends();
+    publisher_.publish_state();
+  }
+  void state_changed(const watch::Health& health) override {
+    publisher_.state_changed(health);
+    publisher_.publish_state();
+  }
+  void take(const ServedObject& served) override {
+    if (!served.object) {
+      publisher_.remove(served.name);
+    } else if (publisher_.update(served.name, Digest(served.revision))) {
+      publisher_.send(Observed{source_, served.name, *served.object});
+    }
+  }
+
+  void publish(Event event) override {
+    if (source_ == Source::Groups) {
+      if (const auto* seen = std::get_if<Observed>(&event))
+        groups_[seen->name.name] = std::get<Shared<Group>>(seen->object);
+      if (const auto* gone = std::get_if<Gone>(&event)) groups_.erase(gone->name.name);
+    }
+    sink_.publish(std::move(event));
+  }
+
+ private:
+  Source source_;
+  EventSink& sink_;
+  std::map<std::string, Shared<Group>> groups_;
+  SourcePublisher publisher_;
+  WatchSocket socket_;
+};
+
+Watches::Watches(const World& world, Process& process, Faults& faults, watch::ActorFactory make_actor)
+    : server_{world.objects, process, faults}, make_actor_(std::move(make_actor)) {}
+
+Watches::~Watches() = default;
+
+void Watches::start(EventSink& sink) {
+  for (std::size_t index = 0; index < source_count; ++index) {
+    const auto source = static_cast<Source>(index);
+    (watches_[source] = std::make_unique<SourceWatch>(server_, source, make_actor_, sink))->socket().start();
+  }
 }
 
 void Watches::observe(const Change& change) {
-  if (!watch_of(change.source).connected) return;
-  if (change.after) {
-    send(change.source, Observed{change.source, change.name, *change.after});
-  } else {
-    send(change.source, Gone{change.source, change.name});
-  }
-}
-
-void Watches::send(Source source, Event event) {
-  const Duration lag = faults_.lag_of(source);
-  Watch& watch = watch_of(source);
-  watch.queue.emplace_back(process_.now() + lag, std::move(event));
-  if (watch.queue.size() == 1) process_.after(lag, [this, source] { deliver(source); });
-}
-
-void Watches::deliver(Source source) {
-  Watch& watch = watch_of(source);
-  for (; !watch.queue.empty() && watch.queue.front().first <= process_.now(); watch.queue.pop_front()) {
-    publish(watch, std::move(watch.queue.front().second));
-  }
-  if (watch.queue.empty()) return;
-  process_.after(watch.queue.front().first - process_.now(), [this, source] { deliver(source); });
-}
-
-void Watches::publish(Watch& watch, Event event) {
-  std::visit(Overloaded{[&](const Observed& observed) { watch.published[observed.name] = observed.object; },
-                        [&](const Gone& gone) { watch.published.erase(gone.name); },
-                        [&](const SourceChanged& changed) { watch.state = changed.state; }, [](const auto&) {}},
-             event);
-  sink_->publish(std::move(event));
+  const auto found = watches_.find(change.source);
+  if (found == watches_.end()) return;
+  server_.changes.add({server_.process.now(),
+                       change.source,
+                       {change.name, change.after, server_.objects.revision(change.source, change.name)}});
+  found->second->socket().note_change();
 }
 
 void Watches::resync() {
-  for (std::size_t index = 0; index < source_count; ++index) {
-    const auto source = static_cast<Source>(index);
-    const Watch& watch = watch_of(source);
-    sink_->publish(SourceChanged{.source = source, .state = SourceState::Loading});
-    for (const auto& [name, object] : watch.published) sink_->publish(Observed{source, name, object});
-    sink_->publish(SourceChanged{.source = source, .state = watch.state});
-  }
+  for (const auto& [source, each] : watches_) each->resync();
 }
 
-void Watches::interrupt(Source source, Duration unnoticed, Duration outage) {
-  Watch& watch = watch_of(source);
-  if (!std::exchange(watch.connected, false)) return;
-  watch.queue.clear();
-  process_.after(unnoticed, [this, source, outage] {
-    Watch& broken = watch_of(source);
-    if (broken.state == SourceState::Live)
-      publish(broken, SourceChanged{source, SourceState::Stale, "the watch broke"});
-    process_.after(outage, [this, source] { list(source); });
-  });
+void Watches::interrupt(Source source, Duration unnoticed, Duration outage, OutageKind kind) {
+  watches_.at(source)->socket().interrupt(unnoticed, outage, kind);
 }
 
 Shared<Group> Watches::cached(const GroupId& id) const {
-  const auto& groups = watches_.at(static_cast<std::size_t>(Source::Groups)).published;
-  const auto found = groups.find({"", id.value});
-  return found != groups.end() ? std::get<Shared<Group>>(found->second) : Shared<Group>{};
+  const auto found = watches_.find(Source::Groups);
+  return found != watches_.end() ? found->second->group(id) : Shared<Group>{};
 }
 
 }  // namespace nodetide::simulated

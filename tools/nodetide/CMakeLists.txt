@@ -1,6 +1,6 @@
 nodetide_library(flags flags PUBLIC support)
 target_compile_definitions(flags PRIVATE NODETIDE_VERSION="${PROJECT_VERSION}")
-nodetide_library(simulation simulate PUBLIC simulated actors executor)
+nodetide_library(simulation simulate PUBLIC simulated actors executor watch)
 nodetide_library(scenario_file simulate/scenario PUBLIC simulation flags PRIVATE text kubernetes)
 nodetide_library(plan plan PUBLIC kubernetes PRIVATE actors)
 nodetide_library(explain explain PUBLIC messages)

@@ -1,3 +1,4 @@
+#include "actors/watch/watch_actor.hpp"
 #include "providers/simulated/api.hpp"
 #include "test/providers/contract/rig.hpp"
 
@@ -14,7 +15,7 @@ class SimulatedRig final : public Rig {
     return GroupId(name);
   }
   std::unique_ptr<Provider> connect() override {
-    auto api = std::make_unique<simulated::Api>(world_, process_, faults_, ObjectName{});
+    auto api = std::make_unique<simulated::Api>(world_, process_, faults_, ObjectName{}, watch::actor_factory());
     api->callers().emplace_back();
     world_.history.listen([&watches = api->watches()](const simulated::Happening& happening) {
       if (const auto* change = std::get_if<simulated::Change>(&happening)) watches.observe(*change);

@@ -223,5 +223,40 @@ TEST_F(SimulatedEdge, ABrokenWatchTurnsStaleAndThenCatchesUp) {
   EXPECT_EQ(published<Heartbeat>().size(), 36);
 }
 
+class ThrottledWatch : public SimulatedEdge {
+ protected:
+  // Changes a node twice during the outage, and returns how often the node is published afterwards.
+  std::ptrdiff_t updates_after(Duration outage) {
+    wait(1min);
+    // This gives the watch a recent version.
+    world.set_cordon(NodeName("a-1"), true);
+    wait(1s);
+    events.clear();
+    edge.watches().interrupt(Source::Nodes, 0s, outage, OutageKind::Throttled);
+    world.set_cordon(NodeName("a-1"), false);
+    wait(outage - 1s);
+    world.set_cordon(NodeName("a-1"), true);
+    EXPECT_EQ(published<SourceChanged>().back().state, SourceState::Stale);
+    wait(10s);
+    EXPECT_EQ(published<SourceChanged>().back().state, SourceState::Live);
+    return std::ranges::count(published<Observed>(), Source::Nodes, &Observed::source);
+  }
+};
+
+TEST_F(ThrottledWatch, ResumesWithEveryChangeThatItMissed) { EXPECT_EQ(updates_after(10s), 2); }
+
+TEST_F(ThrottledWatch, ListsAgainOnceItsVersionIsTooOld) { EXPECT_EQ(updates_after(2 * ChangeLog::retention), 1); }
+
+TEST_F(SimulatedEdge, AWatchThatIsRenewedForAnHourLosesNothingAndStaysLive) {
+  wait(1min);
+  events.clear();
+  for (int second = 0; second < 3600; ++second) {
+    world.set_cordon(NodeName("a-1"), second % 2 == 0);
+    wait(1s);
+  }
+  EXPECT_EQ(std::ranges::count(published<Observed>(), Source::Nodes, &Observed::source), 3600);
+  EXPECT_TRUE(published<SourceChanged>().empty());
+}
+
 }  // namespace
 }  // namespace nodetide::simulated

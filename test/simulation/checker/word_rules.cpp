@@ -33,7 +33,8 @@ void WordRules::take_crash(Role role) {
   // Allowance: a core that has lost its view has no removals to hold until it has loaded it again.
   if (role == Role::Cluster) {
     memory_.whole_until.reset();
-    memory_.awaits_resync = true;
+    const std::size_t sources = context_.view().sources.size();
+    for (std::size_t index = 0; index < sources; ++index) memory_.awaiting_resync.insert(static_cast<Source>(index));
   }
   // Allowance: the message on which the reporter crashes is lost.
   if (role == Role::Reporter) {
@@ -50,7 +51,7 @@ void WordRules::take_events(const std::vector<Event>& events) {
       context_.violate(10, "a command of " + result->command.issuer.text() + " was refused with no reason");
     }
     const auto* changed = std::get_if<SourceChanged>(&event);
-    if (changed != nullptr && changed->state == SourceState::Loading) memory_.awaits_resync = false;
+    if (changed != nullptr && changed->state == SourceState::Loading) memory_.awaiting_resync.erase(changed->source);
   }
   const View& view = context_.view();
   const auto is_beat = [](const Event& event) { return std::holds_alternative<Heartbeat>(event); };
@@ -64,7 +65,7 @@ void WordRules::take_events(const std::vector<Event>& events) {
   });
   const bool whole = std::ranges::all_of(view.sources, [](SourceState state) { return state == SourceState::Live; });
   const bool blind = !view.is_live(Source::Pods) || !view.is_live(Source::Nodes) || !view.is_live(Source::Groups);
-  if (memory_.whole_until ? !blind : whole && !memory_.awaits_resync) memory_.whole_until = memory_.turns;
+  if (memory_.whole_until ? !blind : whole && memory_.awaiting_resync.empty()) memory_.whole_until = memory_.turns;
   if (blind && !memory_.holding && memory_.whole_until && memory_.turns - *memory_.whole_until > decision_beats + 1) {
     context_.violate(9, "the view has gone stale, and nodetide has not said so");
     memory_.whole_until.reset();

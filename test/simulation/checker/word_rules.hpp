@@ -44,7 +44,8 @@ class WordRules {
     Shared<Overview> overview;
     // Once all has been loaded: the last heartbeat at which pods, nodes and groups were live.
     std::optional<std::int64_t> whole_until;
-    bool awaits_resync = false;
+    // The sources that have not begun a new list since the cluster actor crashed.
+    std::set<Source> awaiting_resync;
     bool holding = false;
     // The heartbeat at which the reporter last crashed.
     std::optional<std::int64_t> muted_at;

@@ -291,8 +291,19 @@ void FaultInjector::break_watch() {
       rng_.one_of({Source::Pods, Source::Pods, Source::Nodes, Source::Nodes, Source::Groups, Source::Groups,
                    Source::Budgets, Source::ReplicaSets, Source::SavedState, Source::Claims, Source::Volumes});
   const Duration unnoticed = rng_.between(0s, rng_.percent(50) ? 1s : 40s);
-  say(fmt::format("the watch of {} breaks", name_of(source)));
-  simulation_.break_watch(source, unnoticed, rng_.between(1s, 90s));
+  const Duration outage = rng_.between(1s, 90s);
+  // The three ways take turns, since another draw would change the rest of every seed.
+  const int way = broken_watches_++ % 3;
+  if (way == 0) {
+    say(fmt::format("the watch of {} breaks", name_of(source)));
+    simulation_.break_watch(source, unnoticed, outage);
+  } else if (way == 1) {
+    say(fmt::format("the watch of {} is throttled", name_of(source)));
+    simulation_.break_watch(source, unnoticed, outage, simulated::OutageKind::Throttled);
+  } else {
+    say(fmt::format("a load balancer drops the watch of {}", name_of(source)));
+    simulation_.break_watch(source, unnoticed, 0s);
+  }
 }
 
 void FaultInjector::heal() {

@@ -61,6 +61,7 @@ class FaultInjector {
   NodeName aimed_node_;
   GroupId aimed_group_;
   int bound_pods_ = 0;
+  int broken_watches_ = 0;
   bool active_ = false;
   bool steps_clock_ = false;
   int reactivity_ = 0;

@@ -1,5 +1,7 @@
 #include "tools/nodetide/simulate/edge.hpp"
 
+#include "actors/watch/watch_actor.hpp"
+
 namespace nodetide::simulated {
 
 Edge::Edge(World& world, EdgeOptions options, Faults& faults, EventSink& sink)
@@ -10,7 +12,7 @@ Edge::Edge(World& world, EdgeOptions options, Faults& faults, EventSink& sink)
       epoch_(options.epoch),
       in_force_(epoch_),
       process_(world.virtual_clock, options.offset),
-      api_(world, process_, faults, options.settings.report.status),
+      api_(world, process_, faults, options.settings.report.status, watch::actor_factory()),
       provider_(api_, options.group_config_map),
       executor_(api_, provider_, process_, options.settings, [this] { return in_force_; }) {
   world.history.note(Started{epoch_, options.offset});

@@ -173,8 +173,8 @@ void Simulation::pause(Duration duration, bool loses_lease) {
   process.after(duration + 500ms, [&process] { process.kill(); });
 }
 
-void Simulation::break_watch(Source source, Duration unnoticed, Duration outage) {
-  if (instance_) instance_->edge.watches().interrupt(source, unnoticed, outage);
+void Simulation::break_watch(Source source, Duration unnoticed, Duration outage, OutageKind kind) {
+  if (instance_) instance_->edge.watches().interrupt(source, unnoticed, outage, kind);
 }
 
 }  // namespace nodetide::simulated

@@ -46,8 +46,8 @@ class Simulation {
   void pause(Duration duration, bool loses_lease);
   // The next actor that `chosen` accepts crashes instead of handling its message.
   void crash_actor(std::function<bool(const Address&)> chosen) { crash_ = std::move(chosen); }
-  // The watch falls silent, is reported stale after `unnoticed`, and recovers `outage` after that.
-  void break_watch(Source source, Duration unnoticed, Duration outage);
+  // The watch falls silent, and breaks after `unnoticed`. Its requests then fail for `outage`.
+  void break_watch(Source source, Duration unnoticed, Duration outage, OutageKind kind = OutageKind::Unreachable);
   // Creates, edits or deletes the group ConfigMap, given the text of its key `groups`.
   void set_group_rules(std::optional<std::string> text);
 
