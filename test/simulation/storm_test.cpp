@@ -22,13 +22,18 @@ TEST_P(Storm, BreaksNoInvariant) {
 
 INSTANTIATE_TEST_SUITE_P(FixedSeeds, Storm, testing::Range(0, 6));
 
-TEST(Trial, ReloadingStateAfterEveryStepBreaksNoInvariant) {
-  for (const Seed seed : {Seed(207), Seed(407), Seed(607)}) {
-    ASSERT_TRUE(reloads_state(seed));
-    const Verdict verdict = run_trial(seed);
-    EXPECT_FALSE(verdict.violation) << verdict.headline();
-  }
+class ReloadingEveryStep : public testing::TestWithParam<std::uint64_t> {};
+
+TEST_P(ReloadingEveryStep, BreaksNoInvariantAndChangesNothing) {
+  const Seed seed(GetParam());
+  ASSERT_TRUE(reloads_state(seed));
+  const Verdict verdict = run_trial(seed, simulated::Detail::Everything);
+  EXPECT_FALSE(verdict.violation) << verdict.headline();
+  EXPECT_FALSE(verdict.decisions.empty());
+  EXPECT_TRUE(verdict.timeline == run_trial(seed, simulated::Detail::Everything, Reloading::Skipped).timeline);
 }
+
+INSTANTIATE_TEST_SUITE_P(FixedSeeds, ReloadingEveryStep, testing::Values(207U, 407U, 607U));
 
 TEST(Trial, SeedsThatOnceFailedPass) {
   for (const std::uint64_t seed :

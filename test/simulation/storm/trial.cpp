@@ -24,12 +24,12 @@ constexpr Duration check_interval = 20s;
 
 class Trial {
  public:
-  Trial(Seed seed, Verdict& verdict)
+  Trial(Seed seed, Reloading reload, Verdict& verdict)
       : verdict_(verdict),
         rng_(seed.value),
         world_(seed),
         network_(rng_.split()),
-        simulation_(world_, options(seed), network_) {
+        simulation_(world_, options(seed, reload), network_) {
     world_.history.listen([this](const simulated::Happening& happening) { witness(happening); });
     if (seed.value < first_fleet_seed) return;
     const FleetPlan plan{.fallback_after = rng_.one_of<Duration>({0s, 10s, 1min})};
@@ -43,7 +43,9 @@ class Trial {
     fault_injector_.start();
     if (fleet_) fleet_->start_mischief();
     world_.virtual_clock.after(reloading, [this] {
-      if (std::exchange(simulation_.options().reload_every_step, false)) simulation_.kill();
+      // The option takes effect at the next start.
+      simulation_.options().reload_every_step = false;
+      if (reloads_state(verdict_.seed)) simulation_.kill();
     });
     if (!run_while(storm_length, [] { return true; })) return first_violation();
 
@@ -66,10 +68,10 @@ class Trial {
   }
 
  private:
-  simulated::SimulationOptions options(Seed seed) {
+  simulated::SimulationOptions options(Seed seed, Reloading reload) {
     simulated::SimulationOptions generated = generate_options(rng_);
     generated.seed = seed;
-    generated.reload_every_step = reloads_state(seed);
+    generated.reload_every_step = reloads_state(seed) && reload == Reloading::AsTheSeedSays;
     return generated;
   }
 
@@ -110,9 +112,9 @@ std::string Verdict::headline() const {
                      simulated::format_elapsed(violation->time), violation->text);
 }
 
-Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline) {
+Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline, Reloading reload) {
   Verdict verdict{.seed = seed};
-  Trial trial(seed, verdict);
+  Trial trial(seed, reload, verdict);
   if (timeline) {
     simulated::write_timeline(trial.world(), *timeline,
                               [&](const std::string& line) { verdict.timeline += line + "\n"; });

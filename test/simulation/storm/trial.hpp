@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,9 @@ inline constexpr std::uint64_t first_fleet_seed = 1'000'000'000;
 
 // In these seeds, the state of each actor is saved and loaded again after every step of the first minutes.
 constexpr bool reloads_state(Seed seed) { return seed.value % 200 == 7; }
+
+// `Skipped` gives the same run without the reloading, to compare with.
+enum class Reloading : std::uint8_t { AsTheSeedSays, Skipped };
 
 struct Verdict {
   Seed seed;
@@ -30,6 +34,7 @@ struct Verdict {
 
 // One seed's run in three parts: a storm of faults; a calm in which single groups stay broken and the others must
 // serve; and, with everything mended, the wait for the cluster to converge. It ends at the first violation.
-Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline = std::nullopt);
+Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline = std::nullopt,
+                  Reloading reload = Reloading::AsTheSeedSays);
 
 }  // namespace nodetide::storm
