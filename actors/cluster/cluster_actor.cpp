@@ -14,8 +14,8 @@ namespace {
 // Keeps an actor that crashes on every message from spinning.
 constexpr Duration restart_pause = 1s;
 
-// A backlog comes in without a break, so one as long as this shows that it is over.
-constexpr Duration backlog_lull = 250ms;
+// A backlog of events arrives without gaps, so a gap this long shows that it has been read.
+constexpr Duration backlog_gap = 250ms;
 
 void return_to_issuer(const CommandResult& result, Step& step) {
   const Address& issuer = result.command.issuer;
@@ -53,7 +53,7 @@ void ClusterActor::handle(ClusterMessage message, Step& step) {
                   if (!active) settle_unwatched(step.settings.edge);
                   for (const Event& event : batch.events) take(event, step);
                   if (cache.snapshot.growth_hold || step.now < backlog_until)
-                    backlog_until = std::min(step.now + backlog_lull, catching_up_until);
+                    backlog_until = std::min(step.now + backlog_gap, catching_up_until);
                 },
                 [&](const GroupReport& report) { take_report(report, step); },
                 [&](const SnapshotTaken&) { readers[step.sender.role].busy = false; },
@@ -71,7 +71,7 @@ void ClusterActor::handle(ClusterMessage message, Step& step) {
 
   const std::vector<GroupId> renewed = cache.refresh(step.settings, step.now);
   step.wake_at(cache.deadline);
-  tell_groups(renewed, update_holds(step), step);
+  send_group_facts(renewed, update_holds(step), step);
   offer_snapshots(step);
 }
 
@@ -141,7 +141,7 @@ void ClusterActor::settle_unwatched(const EdgeCapabilities& edge) {
 void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
   if (last_heartbeat && heartbeat.sent - *last_heartbeat > heartbeat_patience) {
     catching_up_until = step.now + heartbeat_period;
-    backlog_until = step.now + backlog_lull;
+    backlog_until = step.now + backlog_gap;
   }
   const Time latest = std::max(last_heartbeat.value_or(Time{}), std::min(heartbeat.sent, step.now));
   last_heartbeat = latest;
@@ -160,7 +160,7 @@ void ClusterActor::take_heartbeat(const Heartbeat& heartbeat, Step& step) {
 
 void ClusterActor::take_report(const GroupReport& report, Step& step) {
   const GroupId group(step.sender.name);
-  unheard.erase(group);
+  unreported.erase(group);
   if (!active) return;
   cache.snapshot.statuses[group] = report.status;
   ++cache.snapshot.revisions.any;
@@ -177,8 +177,8 @@ void ClusterActor::take_restart(const Address& actor, Step& step) {
   cache.snapshot.statuses[group] = share(std::move(status));
   ++cache.snapshot.revisions.any;
   ++cache.snapshot.revisions.structure;
-  unheard.erase(group);
-  greetings.try_emplace(group, step.now + restart_pause);
+  unreported.erase(group);
+  resend_at.try_emplace(group, step.now + restart_pause);
 }
 
 bool ClusterActor::loaded() const {
@@ -214,45 +214,45 @@ void ClusterActor::activate(Step& step) {
     }
   }
   for (const auto& [group, history] : cache.histories) {
-    unheard.insert(group);
+    unreported.insert(group);
     if (readable && !damaged.contains(memory_key(group))) continue;
     snapshot.statuses[group] = share(
         GroupStatus{.memory = {.group = group, .grown = step.now, .shrunk = step.now, .shrink_failed = step.now}});
   }
-  unheard_until = step.now + heartbeat_period;
+  unreported_until = step.now + heartbeat_period;
 }
 
-// Why the view is too stale to remove anything by, and why even to grow by.
+// Why the view is too stale for a scale-down, and why it is too stale even for a scale-up.
 std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_staleness(Step& step) const {
   std::optional<Reason> removal;
-  std::optional<Reason> growth;
+  std::optional<Reason> scale_up;
   for (const Source source : all_sources) {
     const Feed& feed = feeds.at(static_cast<std::size_t>(source));
-    if (growth || feed.state == SourceState::Live || traits_of(source).needed_for == NeededFor::Nothing) continue;
+    if (scale_up || feed.state == SourceState::Live || traits_of(source).needed_for == NeededFor::Nothing) continue;
     if (removal && !is_essential(source)) continue;
     removal = Reason{Cause::StaleView, fmt::format("the view of {} is not current{}{}", name_of(source),
                                                    feed.detail.empty() ? "" : ": ", feed.detail)};
-    if (is_essential(source)) growth = removal;
+    if (is_essential(source)) scale_up = removal;
   }
   const bool silent = step.reached(cache.snapshot.fresh_until);
-  if (!growth && (silent || !step.reached(catching_up_until))) {
+  if (!scale_up && (silent || !step.reached(catching_up_until))) {
     const Reason lagging{Cause::StaleView, "the view of the cluster has not been updated for a while"};
     removal = removal.value_or(lagging);
-    if (silent || !step.reached(backlog_until)) growth = lagging;
+    if (silent || !step.reached(backlog_until)) scale_up = lagging;
   }
-  return {removal, growth};
+  return {removal, scale_up};
 }
 
 // Returns whether the hold on removals has changed.
 bool ClusterActor::update_holds(Step& step) {
   Snapshot& snapshot = cache.snapshot;
-  auto [removal, growth] = find_staleness(step);
+  auto [removal, scale_up] = find_staleness(step);
   stale_since = removal ? std::optional(stale_since.value_or(step.now)) : std::nullopt;
   if (!removal && !snapshot.healthy) {
     removal = Reason{Cause::ClusterUnhealthy, fmt::format("{} of the cluster's {} nodes are unready",
                                                           snapshot.counts.unready, snapshot.counts.registered())};
   }
-  if (removal == snapshot.removal_hold && growth == snapshot.growth_hold) return false;
+  if (removal == snapshot.removal_hold && scale_up == snapshot.growth_hold) return false;
 
   const auto cause = [](const std::optional<Reason>& reason) { return reason ? reason->cause : Cause::None; };
   if (cause(removal) != cause(snapshot.removal_hold)) {
@@ -261,43 +261,45 @@ bool ClusterActor::update_holds(Step& step) {
                      Reason{cause(snapshot.removal_hold), "the view is current and the cluster is healthy"})});
   }
   snapshot.removal_hold = std::move(removal);
-  snapshot.growth_hold = std::move(growth);
+  snapshot.growth_hold = std::move(scale_up);
   ++snapshot.revisions.any;
   ++snapshot.revisions.structure;
   return true;
 }
 
-void ClusterActor::tell_groups(const std::vector<GroupId>& renewed, bool all, Step& step) {
+void ClusterActor::send_group_facts(const std::vector<GroupId>& renewed, bool all, Step& step) {
   const Snapshot& snapshot = cache.snapshot;
-  std::set<GroupId> told(renewed.begin(), renewed.end());
-  for (auto group = snapshot.groups.begin(); all && group != snapshot.groups.end(); ++group) told.insert(group->first);
-  for (const auto& [group, due] : greetings) {
+  std::set<GroupId> receivers(renewed.begin(), renewed.end());
+  for (auto group = snapshot.groups.begin(); all && group != snapshot.groups.end(); ++group)
+    receivers.insert(group->first);
+  for (const auto& [group, due] : resend_at) {
     if (step.reached(due))
-      told.insert(group);
+      receivers.insert(group);
     else
-      told.erase(group);
+      receivers.erase(group);
   }
-  for (const GroupId& group : told) {
+  for (const GroupId& group : receivers) {
     const Shared<GroupView>* view = snapshot.groups.find(group);
     const Shared<GroupStatus>* status = snapshot.statuses.find(group);
     if (view == nullptr) departed[group] = step.now;
-    const bool greet = greetings.erase(group) > 0 || unheard.contains(group);
+    const bool wants_report = resend_at.erase(group) > 0 || unreported.contains(group);
     step.send(address_of(group), GroupFacts{view != nullptr ? *view : Shared<GroupView>(), snapshot.removal_hold,
-                                            status != nullptr ? *status : Shared<GroupStatus>(), greet});
+                                            status != nullptr ? *status : Shared<GroupStatus>(), wants_report});
   }
 }
 
 void ClusterActor::offer_snapshots(Step& step) {
-  if (!unheard.empty() && !step.reached(unheard_until)) return;
-  unheard.clear();
-  // Churn waits for the next heartbeat, unless it may bear on a removal or, for growth, on a pending pod.
+  if (!unreported.empty() && !step.reached(unreported_until)) return;
+  unreported.clear();
+  // Pods that merely come and go wait for the next heartbeat, unless a node is draining or, for scale-up, a pod is
+  // pending.
   const Revisions& revisions = cache.snapshot.revisions;
   const bool churned = revisions != offered;
   const bool changed = revisions.has_news_since(offered) || (churned && cache.draining);
   offered = revisions;
   Shared<Snapshot> snapshot;
-  const auto offer = [&](const auto& address, bool outdated) {
-    Reader& reader = readers[address.role];
+  const auto offer = [&]<class Accepted>(const AddressOf<Accepted>& address, bool outdated) {
+    Reader& reader = readers[Accepted::role];
     reader.behind = reader.behind || outdated;
     if (reader.busy || !reader.behind) return;
     if (!snapshot) snapshot = share(cache.snapshot);

@@ -37,21 +37,21 @@ struct ClusterActor {
   std::optional<Time> last_heartbeat;
   // After a gap in the heartbeat, the watches get until then to catch up.
   Time catching_up_until;
-  // Growth waits only until then, which is as soon as their backlog has been read.
+  // Scale-up waits only until then: the moment when the watches' backlog has been read.
   Time backlog_until;
   std::optional<Time> stale_since;
   std::optional<Time> resync_at;
   bool active = false;
   // Groups that are to be sent their facts again, and when.
-  std::map<GroupId, Time> greetings;
+  std::map<GroupId, Time> resend_at;
   // The first snapshot waits for these groups to report, though not for long.
-  std::set<GroupId> unheard;
-  Time unheard_until;
+  std::set<GroupId> unreported;
+  Time unreported_until;
   std::map<GroupId, Time> departed;
   std::map<Role, Reader> readers;
   Revisions offered;
   NODETIDE_RECORD(ClusterActor, cache, feeds, saved, limits_known, last_heartbeat, catching_up_until, backlog_until,
-                  stale_since, resync_at, active, greetings, unheard, unheard_until, departed, readers, offered);
+                  stale_since, resync_at, active, resend_at, unreported, unreported_until, departed, readers, offered);
 
  private:
   void take(const Event& event, Step& step);
@@ -65,7 +65,7 @@ struct ClusterActor {
   void activate(Step& step);
   std::pair<std::optional<Reason>, std::optional<Reason>> find_staleness(Step& step) const;
   bool update_holds(Step& step);
-  void tell_groups(const std::vector<GroupId>& renewed, bool all, Step& step);
+  void send_group_facts(const std::vector<GroupId>& renewed, bool all, Step& step);
   void offer_snapshots(Step& step);
 };
 

@@ -1,21 +1,18 @@
 #include "actors/cluster/cluster_cache.hpp"
 
 #include <algorithm>
+#include <concepts>
 
 namespace nodetide {
 namespace {
 
-void add_counts(NodeCounts& sum, const NodeCounts& more) {
-  sum.ready += more.ready;
-  sum.starting += more.starting;
-  sum.unready += more.unready;
-  sum.leaving += more.leaving;
-  sum.booting += more.booting;
-  sum.overdue += more.overdue;
-  sum.failed += more.failed;
-  sum.missing += more.missing;
-  sum.parked += more.parked;
-}
+template <class T, class... Kinds>
+concept AnyOf = (std::same_as<T, Kinds> || ...);
+
+// The kinds that `Cluster::put` takes.
+template <class Kind>
+concept ForScheduling =
+    AnyOf<Kind, Namespace, Claim, Volume, StorageClass, AttachLimits, CsiDriver, StorageCapacity, VolumeAttachment>;
 
 }  // namespace
 
@@ -40,7 +37,9 @@ void ClusterCache::observe(const Observed& observed, const Settings& settings, T
                           if (!std::exchange(snapshot.budgets[observed.name], budget)) ++snapshot.revisions.load;
                         },
                         [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
-                        [&](const auto&) {
+                        // The cluster actor keeps this one itself.
+                        [](const Shared<SavedState>&) {},
+                        [&]<ForScheduling Kind>(const Shared<Kind>&) {
                           snapshot.cluster.put(observed.object);
                           if (observed.source == Source::CsiNodes) touch_owner(NodeName(observed.name.name));
                         }},
@@ -148,11 +147,11 @@ void ClusterCache::put_node(Shared<Node> node) {
   if (snapshot.memberships.contains(name)) return;
   snapshot.strays[name] = node;
   strays_changed = true;
-  touch_claimants();
+  touch_groups_missing_nodes();
 }
 
-// A node in no group may belong to any machine that has none.
-void ClusterCache::touch_claimants() {
+// A node in no group may belong to any machine that has no node yet.
+void ClusterCache::touch_groups_missing_nodes() {
   for (const auto& [id, view] : snapshot.groups) {
     if (view->counts.registered() < std::ssize(view->members)) changed_groups.insert(id);
   }
@@ -187,141 +186,10 @@ void ClusterCache::touch_daemon_set(const ObjectName& id) {
   for (auto& [group, history] : histories) {
     changed_groups.insert(group);
     if (!history.learned.sample) continue;
-    // What nodes that are gone taught about this DaemonSet no longer holds.
+    // The learned template's pods of this DaemonSet came from nodes that are gone, and are now outdated.
     std::erase_if(history.learned.sample->pods,
                   [&](const Shared<Pod>& pod) { return pod->shape->space == id.space && pod->shape->owner == owner; });
   }
-}
-
-void ClusterCache::put_view(const GroupId& id, Shared<GroupView> view) {
-  if (const GroupView* before = snapshot.view(id)) {
-    for (const Member& member : before->members) {
-      const Member* now = view ? view->find(member.machine) : nullptr;
-      const Membership* membership = snapshot.memberships.find(member.node);
-      if (membership == nullptr || membership->group != id || (now != nullptr && now->node == member.node)) continue;
-      snapshot.memberships.erase(member.node);
-      const NodeState* state = snapshot.cluster.find(member.node);
-      if (state == nullptr) continue;
-      snapshot.strays[member.node] = state->node;
-      touch_claimants();
-    }
-  }
-  ++snapshot.revisions.any;
-  ++snapshot.revisions.structure;
-  if (!view) {
-    snapshot.groups.erase(id);
-    return;
-  }
-  for (const Member& member : view->members) {
-    if (member.node.empty()) continue;
-    const Membership membership{id, member.machine};
-    const Membership* known = snapshot.memberships.find(member.node);
-    if (known == nullptr || *known != membership) snapshot.memberships[member.node] = membership;
-    snapshot.strays.erase(member.node);
-  }
-  snapshot.groups[id] = std::move(view);
-}
-
-// A management cluster may hold the groups of many clusters, and only nodes prove which are this one's.
-void ClusterCache::settle_homes(std::vector<GroupId>& renewed) {
-  std::set<std::string> clusters;
-  for (const auto& [id, view] : snapshot.groups) {
-    clusters.insert(view->group->cluster);
-    if (view->counts.registered() > 0 && !view->group->cluster.empty()) homes.insert(view->group->cluster);
-  }
-  const auto groups = snapshot.groups;
-  for (const auto& [id, view] : groups) {
-    const std::string& cluster = view->group->cluster;
-    // The only cluster on offer is taken for this one, until a machine bought for it turns up elsewhere.
-    const std::optional<Time> grown = snapshot.status(id).memory.grown;
-    const bool strayed = view->counts.missing > 0 && std::ranges::any_of(view->members, [&](const Member& member) {
-                           return (member.standing == MachineState::Missing || member.standing == MachineState::Lost) &&
-                                  (clusters.size() > 1 || (grown && member.since >= *grown - 1min));
-                         });
-    Home home = !homes.empty() || strayed ? Home::Elsewhere : Home::Unknown;
-    if (cluster.empty() || homes.contains(cluster)) home = Home::Here;
-    if (home == view->home) continue;
-    GroupView amended = *view;
-    amended.home = home;
-    put_view(id, share(std::move(amended)));
-    if (std::ranges::find(renewed, id) == renewed.end()) renewed.push_back(id);
-  }
-}
-
-void ClusterCache::count_nodes(const Settings& settings, Time now) {
-  NodeCounts counts;
-  int broken = 0;
-  draining = false;
-  deadline.reset();
-  for (const auto& [id, history] : histories) keep_earliest(deadline, history.deadline);
-  for (const auto& [id, view] : snapshot.groups) {
-    if (view->home != Home::Elsewhere) add_counts(counts, view->counts);
-    broken += view->broken;
-    draining = draining || view->draining;
-  }
-  // Nodes of no group, such as edge devices, may be unready for good, and say nothing about the groups' health.
-  NodeCounts judged = counts;
-  for (const auto& [name, node] : snapshot.strays) {
-    const MachineState standing = stray_standing(*node, settings, now, deadline);
-    count(counts, standing);
-    if (standing != MachineState::Unready) count(judged, standing);
-  }
-  if (counts != snapshot.counts) {
-    ++snapshot.revisions.any;
-    ++snapshot.revisions.structure;
-  }
-  snapshot.counts = counts;
-  snapshot.healthy = !too_many_broken(broken, judged, settings.health);
-}
-
-void ClusterCache::judge_occupancies(const Settings& settings, Time now) {
-  const auto judge = [&](const NodeName& name) {
-    const Membership* membership = snapshot.memberships.find(name);
-    const NodeState* state = snapshot.cluster.find(name);
-    if (membership == nullptr || state == nullptr) return;
-    const Occupancy fresh = occupancy_of(*state, *snapshot.view(membership->group), snapshot, settings, now);
-    if (std::exchange(occupancies[name], fresh) != fresh) ++snapshot.revisions.load;
-  };
-  if (changed_nodes) {
-    std::ranges::for_each(*changed_nodes, judge);
-  } else {
-    for (const auto& [name, state] : snapshot.cluster.nodes()) judge(name);
-  }
-  changed_nodes = std::set<NodeName>();
-}
-
-std::vector<GroupId> ClusterCache::refresh(const Settings& settings, Time now) {
-  std::vector<GroupId> renewed = build_group_views(settings, now);
-  judge_occupancies(settings, now);
-  return renewed;
-}
-
-std::vector<GroupId> ClusterCache::build_group_views(const Settings& settings, Time now) {
-  const bool due = deadline && now >= *deadline;
-  if (!due && !strays_changed && changed_groups.empty()) return {};
-  for (const auto& [id, history] : histories) {
-    if (history.deadline && now >= *history.deadline) changed_groups.insert(id);
-  }
-  std::vector<GroupId> renewed;
-  for (const GroupId& id : std::exchange(changed_groups, {})) {
-    const GroupView* before = snapshot.view(id);
-    Shared<GroupView> view;
-    if (const auto history = histories.find(id); history != histories.end()) {
-      if (before == nullptr) history->second.definition = snapshot.status(id).memory.definition;
-      GroupView fresh = build_group_view(history->second, snapshot, nodes_by_key, settings, now);
-      if (before != nullptr) fresh.home = before->home;
-      if (before != nullptr && fresh == *before) continue;
-      view = share(std::move(fresh));
-    } else if (before == nullptr) {
-      continue;
-    }
-    put_view(id, std::move(view));
-    renewed.push_back(id);
-  }
-  strays_changed = false;
-  settle_homes(renewed);
-  count_nodes(settings, now);
-  return renewed;
 }
 
 }  // namespace nodetide

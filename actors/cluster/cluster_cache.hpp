@@ -8,7 +8,7 @@
 
 namespace nodetide {
 
-// The cluster actor's picture of the world: the next snapshot, and the indexes that keep it up to date.
+// All that the cluster actor knows of the cluster: the next snapshot, and the indexes that keep it up to date.
 struct ClusterCache {
   struct PodsByName {
     using is_transparent = void;
@@ -19,7 +19,8 @@ struct ClusterCache {
 
   void observe(const Observed& observed, const Settings& settings, Time now);
   void forget(const Gone& gone);
-  // Surveys the groups that events or time have changed. Returns those with a new view, and those that have gone.
+  // Rebuilds the views of groups that events or time have changed. Returns those with a new view, and those that have
+  // gone.
   std::vector<GroupId> refresh(const Settings& settings, Time now);
 
   Snapshot snapshot;
@@ -36,7 +37,7 @@ struct ClusterCache {
   std::set<ObjectName> pending;
   bool draining = false;
   std::map<NodeName, Occupancy> occupancies;
-  // Nodes whose pods have changed since their occupancy was judged. Until the first time, that is all of them.
+  // Nodes whose pods have changed since their occupancy was computed. Unset before the first time, which means all.
   std::optional<std::set<NodeName>> changed_nodes;
   NODETIDE_RECORD(ClusterCache, snapshot, deadline, bound, nodes_by_key, histories, homes, changed_groups,
                   strays_changed, pending, draining, occupancies, changed_nodes);
@@ -46,14 +47,16 @@ struct ClusterCache {
   void erase_pod(const ObjectName& id);
   void put_node(Shared<Node> node);
   void erase_node(const NodeName& name);
-  void touch_claimants();
+  void touch_groups_missing_nodes();
   void touch_owner(const NodeName& name);
   void touch_daemon_set(const ObjectName& id);
+
+  // cluster_cache_refresh.cpp
   void put_view(const GroupId& id, Shared<GroupView> view);
   void settle_homes(std::vector<GroupId>& renewed);
   void count_nodes(const Settings& settings, Time now);
   std::vector<GroupId> build_group_views(const Settings& settings, Time now);
-  void judge_occupancies(const Settings& settings, Time now);
+  void update_occupancies(const Settings& settings, Time now);
 };
 
 }  // namespace nodetide

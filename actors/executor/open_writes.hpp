@@ -15,7 +15,7 @@ class OpenWrites {
   void settle(const Group& group, Time now);
 
   void resize_unanswered(int target, Time now);
-  // Answered or not, so that not even an outdated reading can have it sent twice.
+  // Call it whether or not an answer came, so that even an outdated reading cannot cause a second delete.
   void delete_sent(const MachineId& machine, Time now);
 
   // The same target may be asked for again, since it is harmless in either order.

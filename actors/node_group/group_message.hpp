@@ -16,8 +16,8 @@ struct GroupFacts {
   // Where an actor with no state of its own starts from.
   Shared<GroupStatus> resume;
   // The cluster actor wants the status even if it has not changed.
-  bool greet = false;
-  NODETIDE_RECORD(GroupFacts, view, removal_hold, resume, greet);
+  bool wants_report = false;
+  NODETIDE_RECORD(GroupFacts, view, removal_hold, resume, wants_report);
 };
 
 // From the scale-up planner. GroupStatus::answered is the reply.

@@ -7,23 +7,23 @@
 namespace nodetide {
 namespace {
 
-constexpr Duration shrink_retry_pause = 2s;
-constexpr int most_shrink_attempts = 3;
-// How long a drained node waits for its group to hold still.
-constexpr Duration steadiness_patience = 3min;
-// How long a provider may take to act on a lower target before somebody is told.
-constexpr Duration departure_patience = 30s;
+constexpr Duration scale_down_retry_pause = 2s;
+constexpr int most_scale_down_attempts = 3;
+// How long a drained node waits for its group's machines to match its target.
+constexpr Duration steady_group_timeout = 3min;
+// How long a provider may take to act on a lower target before a warning.
+constexpr Duration deletion_warning_after = 30s;
 
-// How long a provider may take to show which machine a lower target cost.
-constexpr Duration lowering_window = 1h;
-// How long after a removal a larger size is taken for its undoing.
+// How long a provider may take to show which machine it deleted for a lower target.
+constexpr Duration victim_check_window = 1h;
+// For this long after a removal, a larger size counts as somebody reverting it.
 constexpr Duration decrease_window = 1min;
 
 std::string with_hint(std::string text, const Group& group) {
   return group.revert_hint.empty() ? text : text + "; " + group.revert_hint;
 }
 
-bool is_passing(Cause cause) {
+bool is_transient(Cause cause) {
   return cause == Cause::Unexpected || cause == Cause::GroupChanging || cause == Cause::WriteUnsettled ||
          cause == Cause::DeadlinePassed;
 }
@@ -35,32 +35,32 @@ bool includes(const std::vector<Departure>& departures, const MachineId& machine
 }  // namespace
 
 void GroupActor::take(const DeleteRequest& request, Step& step) {
-  const Leaver leaver{.departure = request.departure, .requested = step.now};
+  const PendingRemoval pending{.departure = request.departure, .requested = step.now};
   if (!started) {
-    if (!crashed) answer(leaver, Reason{Cause::GroupGone, "its group is no longer managed"}, step);
+    if (!crashed) answer(pending, Reason{Cause::GroupGone, "its group is no longer managed"}, step);
     return;
   }
-  Leaver& known = leavers.try_emplace(request.departure.machine, leaver).first->second;
-  if (known.departure != request.departure) known = leaver;
+  PendingRemoval& known = removals.try_emplace(request.departure.machine, pending).first->second;
+  if (known.departure != request.departure) known = pending;
 }
 
-// Always true, for the caller that erases the leaver.
-bool GroupActor::answer(const Leaver& leaver, std::optional<Reason> failure, Step& step) {
+// Always returns true, which tells the caller to erase the pending removal.
+bool GroupActor::answer(const PendingRemoval& pending, std::optional<Reason> failure, Step& step) {
   if (!failure) {
     status.memory.shrunk = step.now;
-    decrease = Decrease{leaver.size.value_or(view->group->target), leaver.departure.node, step.now + decrease_window};
+    decrease = Decrease{pending.size.value_or(view->group->target), pending.departure.node, step.now + decrease_window};
   }
-  step.send(address_of(leaver.departure.node), DeleteAnswer{leaver.departure.removal, std::move(failure)});
+  step.send(address_of(pending.departure.node), DeleteAnswer{pending.departure.removal, std::move(failure)});
   return true;
 }
 
 // Returns whether it has now failed too often, and has been answered.
-bool GroupActor::note_failure(Leaver& leaver, const Reason& why, Step& step) {
-  leaver.accepted.reset();
-  next_shrink = std::max(next_shrink, step.now + shrink_retry_pause);
-  if (++leaver.failures < most_shrink_attempts) return false;
+bool GroupActor::note_failure(PendingRemoval& pending, const Reason& why, Step& step) {
+  pending.accepted.reset();
+  next_scale_down = std::max(next_scale_down, step.now + scale_down_retry_pause);
+  if (++pending.failures < most_scale_down_attempts) return false;
   note_failed_removal(step);
-  return answer(leaver, why, step);
+  return answer(pending, why, step);
 }
 
 void GroupActor::note_failed_removal(const Step& step) {
@@ -71,52 +71,52 @@ void GroupActor::note_failed_removal(const Step& step) {
   memory.shrink_failed = step.now;
 }
 
-void GroupActor::follow_leavers(Step& step) {
-  for (auto entry = leavers.begin(); entry != leavers.end();) {
-    entry = follow(entry->second, step) ? leavers.erase(entry) : std::next(entry);
+void GroupActor::follow_removals(Step& step) {
+  for (auto entry = removals.begin(); entry != removals.end();) {
+    entry = follow(entry->second, step) ? removals.erase(entry) : std::next(entry);
   }
 }
 
-// Returns whether the leaver has been answered.
-bool GroupActor::follow(Leaver& leaver, Step& step) {
-  const MachineId& id = leaver.departure.machine;
+// Returns whether its actuator has been answered.
+bool GroupActor::follow(PendingRemoval& pending, Step& step) {
+  const MachineId& id = pending.departure.machine;
   if (call && includes(call->departures, id)) return false;
-  if (!view) return answer(leaver, Reason{Cause::GroupGone, "its group is no longer managed"}, step);
+  if (!view) return answer(pending, Reason{Cause::GroupGone, "its group is no longer managed"}, step);
   const Group& group = *view->group;
   const Machine* machine = group.find(id);
-  if (machine == nullptr || machine->deleting) return answer(leaver, std::nullopt, step);
+  if (machine == nullptr || machine->deleting) return answer(pending, std::nullopt, step);
 
-  if (!leaver.accepted && group.is_leaving(*machine)) leaver.accepted = step.now;
-  if (leaver.accepted && group.alive() <= group.target) {
-    if (status.memory.wrong_machine) return answer(leaver, status.memory.wrong_machine, step);
+  if (!pending.accepted && group.is_leaving(*machine)) pending.accepted = step.now;
+  if (pending.accepted && group.alive() <= group.target) {
+    if (status.memory.wrong_machine) return answer(pending, status.memory.wrong_machine, step);
     return note_failure(
-        leaver,
+        pending,
         {Cause::ShrinkDidNotStick,
          with_hint(fmt::format("the size of {} keeps going back to {}", group.id.value, group.target), group)},
         step);
   }
-  if (leaver.accepted) {
-    if (leaver.warned || !step.reached(*leaver.accepted + departure_patience)) return false;
-    leaver.warned = true;
+  if (pending.accepted) {
+    if (pending.warned || !step.reached(*pending.accepted + deletion_warning_after)) return false;
+    pending.warned = true;
     step.decide(
         {.act = Act::Warn,
          .group = group.id,
-         .node = leaver.departure.node,
+         .node = pending.departure.node,
          .reason = {Cause::ShrinkDidNotStick, fmt::format("its size was lowered, but machine {} is not being deleted; "
                                                           "the cluster may be paused, or its controllers down",
                                                           id.value)}});
     return false;
   }
-  if (std::optional<Reason> bar = shrink_bar(*view, status.memory)) return answer(leaver, std::move(bar), step);
-  if (removal_hold && removal_hold->cause != Cause::StaleView) return answer(leaver, removal_hold, step);
-  if (!step.reached(leaver.requested + steadiness_patience)) return false;
-  return answer(leaver,
+  if (std::optional<Reason> hold = shrink_bar(*view, status.memory)) return answer(pending, std::move(hold), step);
+  if (removal_hold && removal_hold->cause != Cause::StaleView) return answer(pending, removal_hold, step);
+  if (!step.reached(pending.requested + steady_group_timeout)) return false;
+  return answer(pending,
                 removal_hold.value_or(Reason{
                     Cause::DeleteFailed, "its group did not hold still long enough to remove exactly this machine"}),
                 step);
 }
 
-// The machine went, but whoever owns the size may simply order another.
+// The machine was deleted, but another controller that manages the size may raise it again.
 void GroupActor::watch_decrease(Step& step) {
   if (!decrease || call || status.possible > 0) return;
   const Group& group = *view->group;
@@ -139,22 +139,22 @@ void GroupActor::watch_decrease(Step& step) {
   }
 }
 
-// Lowering the size again would cost one more busy machine each time.
-void GroupActor::watch_lowering(Step& step) {
-  if (!lowering) return;
+// If the provider deleted the wrong machine, scale-down must stop: each retry would delete another busy one.
+void GroupActor::check_victims(Step& step) {
+  if (!victim_check) return;
   const Group& group = *view->group;
   const auto stays = [&](const MachineId& id) { return group.find(id) != nullptr && !group.find(id)->deleting; };
-  lowering->shown = lowering->shown || group.target == lowering->size;
-  const bool resized = lowering->shown && group.target != lowering->size;
+  victim_check->shown = victim_check->shown || group.target == victim_check->size;
+  const bool resized = victim_check->shown && group.target != victim_check->size;
   // After another change of size, or in a rollout, what goes is somebody else's doing.
-  if (resized || group.rolling || step.now >= lowering->watched_until ||
-      std::ranges::none_of(lowering->chosen, stays)) {
-    lowering.reset();
+  if (resized || group.rolling || step.now >= victim_check->watched_until ||
+      std::ranges::none_of(victim_check->chosen, stays)) {
+    victim_check.reset();
     return;
   }
-  if (!lowering->shown || group.alive() > group.target) return;
-  const Lowering done = std::move(*lowering);
-  lowering.reset();
+  if (!victim_check->shown || group.alive() > group.target) return;
+  const VictimCheck done = std::move(*victim_check);
+  victim_check.reset();
   const auto spared = std::ranges::find_if(
       done.chosen, [&](const MachineId& id) { return stays(id) && group.find(id)->mark != Mark::None; });
   if (spared == done.chosen.end()) return;
@@ -175,45 +175,46 @@ void GroupActor::watch_lowering(Step& step) {
 
 void GroupActor::send_removal(Call& next, Step& step) {
   const Group& group = *view->group;
-  if (!lowering || !lowering->shown) lowering = Lowering{.before = view};
+  if (!victim_check || !victim_check->shown) victim_check = VictimCheck{.before = view};
   for (const Departure& departure : next.departures) {
-    if (std::ranges::count(lowering->chosen, departure.machine) == 0) lowering->chosen.push_back(departure.machine);
+    if (std::ranges::count(victim_check->chosen, departure.machine) == 0)
+      victim_check->chosen.push_back(departure.machine);
   }
-  lowering->size = next.to;
-  lowering->shown = false;
-  lowering->watched_until = step.now + lowering_window;
+  victim_check->size = next.to;
+  victim_check->shown = false;
+  victim_check->watched_until = step.now + victim_check_window;
   next.command = step.command(RemoveMachines{group.id, next.departures, next.from, next.to, next.to < group.min_size});
   call = std::move(next);
 }
 
-void GroupActor::shrink(Step& step) {
+void GroupActor::start_scale_down(Step& step) {
   const NodeCounts& counts = view->counts;
-  const bool wanted = !leavers.empty() || status.memory.spare || advised_size || view->group->marked() > 0 ||
+  const bool wanted = !removals.empty() || status.memory.spare || advised_size || view->group->marked() > 0 ||
                       counts.failed + counts.overdue + counts.missing + view->unfillable + view->abandoned > 0;
-  if (!wanted || step.settings.grow_only || !step.reached(next_shrink)) return;
+  if (!wanted || step.settings.grow_only || !step.reached(next_scale_down)) return;
   const bool allowed = !removal_hold && !shrink_bar(*view, status.memory) && !queued;
   if (step.settings.dry_run) {
     if (allowed) advise_give_back(step);
     return;
   }
   // The edge removes no drained machine while another is marked, so that mark has to go first.
-  if (!leavers.empty()) release_stray_mark(step);
-  if (call || (allowed && (remove_leavers(step) || give_back(step)))) return;
+  if (!removals.empty()) release_stray_mark(step);
+  if (call || (allowed && (remove_drained(step) || give_back(step)))) return;
   release_stray_mark(step);
 }
 
-bool GroupActor::remove_leavers(Step& step) {
+bool GroupActor::remove_drained(Step& step) {
   const Group& group = *view->group;
   if (view->staying != group.target) return false;
   std::vector<Departure> departures;
-  for (auto entry = leavers.begin(); entry != leavers.end();) {
-    const Leaver& leaver = entry->second;
-    if (!leaver.accepted && group.target - std::ssize(departures) <= group.min_size) {
-      answer(leaver, Reason{Cause::GroupAtMinimum, "its group is at its minimum size"}, step);
-      entry = leavers.erase(entry);
+  for (auto entry = removals.begin(); entry != removals.end();) {
+    const PendingRemoval& pending = entry->second;
+    if (!pending.accepted && group.target - std::ssize(departures) <= group.min_size) {
+      answer(pending, Reason{Cause::GroupAtMinimum, "its group is at its minimum size"}, step);
+      entry = removals.erase(entry);
       continue;
     }
-    if (!leaver.accepted) departures.push_back(leaver.departure);
+    if (!pending.accepted) departures.push_back(pending.departure);
     ++entry;
   }
   if (departures.empty()) return false;
@@ -223,26 +224,26 @@ bool GroupActor::remove_leavers(Step& step) {
   return true;
 }
 
-// A mark left on a machine that is staying would make it the victim of the next shrink, whoever asks for that.
+// A mark left on a machine that is staying would make it the victim of the next scale-down, whoever asks for that.
 void GroupActor::release_stray_mark(Step& step) {
   const auto stray = std::ranges::find_if(view->members, [&](const Member& member) {
     return member.mark == Mark::Ours && member.standing != MachineState::Leaving && !member.tainted &&
-           !leavers.contains(member.machine);
+           !removals.contains(member.machine);
   });
   if (stray == view->members.end() || view->home == Home::Elsewhere || view->staying > view->group->target) return;
   const int size = view->group->target;
   call = Call{.command = step.command(ReleaseMachine{view->group->id, stray->machine}), .from = size, .to = size};
 }
 
-void GroupActor::shrink_done(const Call& done, Step& step) {
+void GroupActor::scale_down_done(const Call& done, Step& step) {
   if (increase) increase->size -= done.from - done.to;
   if (done.replaces) next_replacement = step.now + step.settings.health.backoff_reset;
   if (std::optional<Spare>& spare = status.memory.spare) {
     spare->size -= done.from - done.to;
     if (done.give_back && done.give_back->cause == Cause::SpareMachine) spare.reset();
   }
-  // The machines' own changes may come later than the group's, and must not be asked for twice.
-  if (done.give_back || done.departures.empty()) next_shrink = step.now + shrink_retry_pause;
+  // The view may show the new size before the machines' deletion. The pause avoids asking for that twice.
+  if (done.give_back || done.departures.empty()) next_scale_down = step.now + scale_down_retry_pause;
   if (done.give_back && done.to < done.from) {
     step.decide({.act = Act::GivenBack,
                  .group = status.memory.group,
@@ -251,19 +252,19 @@ void GroupActor::shrink_done(const Call& done, Step& step) {
                  .reason = *done.give_back});
   }
   for (const Departure& departure : done.departures) {
-    if (const auto leaver = leavers.find(departure.machine); leaver != leavers.end()) {
-      leaver->second.accepted = step.now;
-      leaver->second.size = done.to;
+    if (const auto pending = removals.find(departure.machine); pending != removals.end()) {
+      pending->second.accepted = step.now;
+      pending->second.size = done.to;
     }
   }
 }
 
-void GroupActor::shrink_failed(const Call& failed, const CommandResult& result, Step& step) {
+void GroupActor::scale_down_call_failed(const Call& failed, const CommandResult& result, Step& step) {
   const Reason& reason = result.reason;
   if (result.outcome == Outcome::Unknown) increase.reset();
-  const bool for_leavers = !failed.give_back && !failed.departures.empty();
-  const Duration pause = for_leavers || is_passing(reason.cause) ? shrink_retry_pause : 15s;
-  next_shrink = std::clamp(reason.until.value_or(Time{}), step.now + pause, step.now + write_lifetime);
+  const bool for_drained = !failed.give_back && !failed.departures.empty();
+  const Duration pause = for_drained || is_transient(reason.cause) ? scale_down_retry_pause : 15s;
+  next_scale_down = std::clamp(reason.until.value_or(Time{}), step.now + pause, step.now + write_lifetime);
   if (failed.give_back) {
     step.decide({.act = Act::Warn,
                  .group = status.memory.group,
@@ -274,16 +275,16 @@ void GroupActor::shrink_failed(const Call& failed, const CommandResult& result, 
   const bool refused =
       result.outcome == Outcome::Refused ||
       (reason.cause != Cause::CallFailed && reason.cause != Cause::NoAccess && reason.cause != Cause::NotApplied);
-  if (refused && result.machine.empty() && is_passing(reason.cause)) return;
+  if (refused && result.machine.empty() && is_transient(reason.cause)) return;
 
   for (const Departure& departure : failed.departures) {
-    const auto entry = leavers.find(departure.machine);
-    if (entry == leavers.end() || (!result.machine.empty() && result.machine != departure.machine)) continue;
+    const auto entry = removals.find(departure.machine);
+    if (entry == removals.end() || (!result.machine.empty() && result.machine != departure.machine)) continue;
     Reason why{Cause::DeleteFailed, "its machine could not be deleted: " + reason.detail};
     if (reason.cause == Cause::NotApplied && view)
       why = {Cause::ShrinkDidNotStick, with_hint(reason.detail, *view->group)};
     const bool over = refused ? answer(entry->second, reason, step) : note_failure(entry->second, why, step);
-    if (over) leavers.erase(entry);
+    if (over) removals.erase(entry);
   }
 }
 

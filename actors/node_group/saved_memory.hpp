@@ -5,7 +5,7 @@
 
 #include "planning/cluster/group_status.hpp"
 
-// A group's memory as it is kept in the status ConfigMap.
+// A group's cooldowns and backoff, as they are kept in the status ConfigMap.
 namespace nodetide {
 
 inline constexpr std::string_view memory_key_prefix = "nodetide.group.";

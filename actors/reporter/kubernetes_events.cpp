@@ -14,7 +14,7 @@ class EventList {
     switch (decision_.act) {
       case Act::Grow:
       case Act::Grown:
-        growth();
+        scale_up();
         break;
       case Act::BackOff:
         on_status(true, backoff_reason(), describe(decision_));
@@ -43,7 +43,7 @@ class EventList {
       case Act::HoldRemovals:
       case Act::LeaveGroup:
       case Act::Warn:
-        trouble();
+        warning_event();
         break;
       default:
         break;
@@ -74,7 +74,7 @@ class EventList {
       events_.push_back({"Pod", pod.id, pod.uid, warning, reason, message, decision_.time});
   }
 
-  void growth() {
+  void scale_up() {
     const GroupView* view = snapshot_.view(decision_.group);
     const int max_size = view != nullptr ? view->group->max_size : decision_.to;
     const std::string& group = decision_.group.value;
@@ -107,7 +107,7 @@ class EventList {
     on_node(!cleanup, cleanup ? "ClusterAutoscalerCleanup" : "ScaleDownFailed", describe(decision_));
   }
 
-  void trouble() {
+  void warning_event() {
     switch (decision_.reason.cause) {
       case Cause::ClusterUnhealthy:
         on_status(true, "ClusterUnhealthy", describe(decision_));

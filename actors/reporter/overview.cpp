@@ -53,7 +53,7 @@ std::string taint_type(const Taint& taint, const NodeSettings& settings) {
 
 }  // namespace
 
-Overview make_overview(const Snapshot& snapshot, const GrowthReport& growth, const ShrinkReport& shrink,
+Overview make_overview(const Snapshot& snapshot, const GrowthReport& scale_up, const ShrinkReport& scale_down,
                        const Settings& settings, Time now) {
   Overview overview{.dry_run = settings.dry_run,
                     .healthy = snapshot.healthy,
@@ -61,8 +61,8 @@ Overview make_overview(const Snapshot& snapshot, const GrowthReport& growth, con
                     .removal_hold = snapshot.removal_hold_at(now),
                     .counts = snapshot.counts,
                     .limits = snapshot.limits,
-                    .pods = growth.verdicts ? growth.verdicts : share(std::vector<PodVerdict>()),
-                    .nodes = shrink.verdicts ? shrink.verdicts : share(std::vector<NodeVerdict>()),
+                    .pods = scale_up.verdicts ? scale_up.verdicts : share(std::vector<PodVerdict>()),
+                    .nodes = scale_down.verdicts ? scale_down.verdicts : share(std::vector<NodeVerdict>()),
                     .rejected_config = snapshot.rejected_config};
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
@@ -77,7 +77,7 @@ Overview make_overview(const Snapshot& snapshot, const GrowthReport& growth, con
   }
   for (const auto& [id, view] : snapshot.groups) {
     GroupSummary& summary = overview.groups.emplace_back(summarize_group(*view, snapshot, settings, now));
-    if (const int* advised = growth.advised.find(id)) summary.advised = *advised;
+    if (const int* advised = scale_up.advised.find(id)) summary.advised = *advised;
   }
   for (const NodeVerdict& verdict : *overview.nodes) {
     const bool removing = verdict.reason.cause == Cause::BeingRemoved && !(settings.dry_run && verdict.idle_since);

@@ -2,7 +2,8 @@
 
 #include <map>
 
-#include "actors/reporter/status_text.hpp"
+#include "actors/reporter/event_writer.hpp"
+#include "actors/reporter/status_config_map.hpp"
 #include "actors/runtime/step.hpp"
 
 namespace nodetide {
@@ -13,49 +14,38 @@ struct Reporter {
   void recover(Time /*now*/) {}
 
   Shared<Snapshot> snapshot;
-  // The next snapshot is asked for only when it can be used.
+  // It has not answered the last snapshot yet. It does so only when it can use the next one.
   bool holding = false;
   Time taken_at;
-  GrowthReport growth;
-  ShrinkReport shrink;
-  std::optional<Time> planned_growth;
-  std::optional<Time> planned_shrink;
+  GrowthReport scale_up;
+  ShrinkReport scale_down;
+  std::optional<Time> scale_up_planned;
+  std::optional<Time> scale_down_planned;
   // The refusal last announced for each shape.
   std::map<Digest, std::string> refused;
-  Time refusals_told_at;
-  // Events that are not repeated before these times, by a digest of what makes them alike.
-  std::map<Digest, Time> muted;
-
-  // What a standby was told, and can write only once it leads.
-  std::vector<WriteEvent> held;
+  Time refusals_reported_at;
 
   bool changed = false;
-  // The overview changes by the passing of time alone.
+  // When the first backoff or cooldown ends, which changes the overview.
   std::optional<Time> lapses;
   Shared<Overview> published;
   Time published_at;
 
-  StatusText status_text;
-  bool status_changed = false;
-  Time status_at;
-  // Of the groups' memories: as of the snapshot revision `digested`, and as last written.
-  Digest memories;
-  std::uint64_t digested = 0;
-  Digest saved;
-  std::optional<CommandId> status_write;
-  bool status_failing = false;
-  NODETIDE_RECORD(Reporter, snapshot, holding, taken_at, growth, shrink, planned_growth, planned_shrink, refused,
-                  refusals_told_at, muted, held, changed, lapses, published, published_at, status_text, status_changed,
-                  status_at, memories, digested, saved, status_write, status_failing);
+  EventWriter events;
+  StatusConfigMap status;
+  NODETIDE_RECORD(Reporter, snapshot, holding, taken_at, scale_up, scale_down, scale_up_planned, scale_down_planned,
+                  refused, refusals_reported_at, changed, lapses, published, published_at, events, status);
 
  private:
   void announce(Decision decision, Step& step);
-  void write_event(WriteEvent event, Step& step);
+  void take(const SnapshotOffer& offer);
+  void take(const GrowthReport& report, Step& step);
+  void take(const ShrinkReport& report, const Step& step);
+  void take(const Restarted& restarted, Step& step);
   void take(const Notice& notice, Step& step);
   void take(const CommandResult& result, Step& step);
-  void tell_refusals(Step& step);
+  void report_refusals(Step& step);
   void publish(Step& step);
-  void write_status(Step& step);
 };
 
 }  // namespace nodetide

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace nodetide {
 namespace {
@@ -34,9 +35,11 @@ std::string error_message(std::string text) {
 
 class StatusWriter {
  public:
-  StatusWriter(const std::map<std::string, StatusText::Condition>& before, Time now) : before_(before), now_(now) {}
+  using Condition = StatusText::Condition;
 
-  void health(const std::string& scope, bool healthy, const NodeCounts& counts, const std::string& more) {
+  explicit StatusWriter(Time now) : now_(now) {}
+
+  void health(Condition& condition, bool healthy, const NodeCounts& counts, const std::string& more) {
     std::string body = fmt::format(
         "    nodeCounts:\n      registered:\n        total: {}\n        ready: {}\n        notStarted: {}\n",
         counts.registered(), counts.ready, counts.starting);
@@ -45,48 +48,42 @@ class StatusWriter {
         "        unready:\n          total: {}\n          resourceUnready: 0\n      longUnregistered: {}\n      "
         "unregistered: {}\n",
         counts.unready, counts.overdue + counts.missing, counts.booting);
-    section(scope, "health", healthy ? "Healthy" : "Unhealthy", body + more);
+    section(condition, "health", healthy ? ConditionStatus::Healthy : ConditionStatus::Unhealthy, body + more);
   }
 
-  void scale_down(const std::string& scope, int candidates) {
-    section(scope, "scaleDown", candidates > 0 ? "CandidatesPresent" : "NoCandidates",
+  void scale_down(Condition& condition, int candidates) {
+    section(condition, "scaleDown", candidates > 0 ? ConditionStatus::CandidatesPresent : ConditionStatus::NoCandidates,
             candidates > 0 ? fmt::format("    candidates: {}\n", candidates) : "");
   }
 
-  void group(const GroupSummary& summary) {
-    const std::string& name = summary.id.value;
-    text += "- name: " + yaml_scalar(name) + "\n";
-    health(name, summary.healthy, summary.counts,
+  void group(StatusText::Conditions& conditions, const GroupSummary& summary) {
+    text += "- name: " + yaml_scalar(summary.id.value) + "\n";
+    health(conditions.health, summary.healthy, summary.counts,
            fmt::format("    cloudProviderTarget: {}\n    minSize: {}\n    maxSize: {}\n", summary.target,
                        summary.min_size, summary.max_size));
     if (summary.arriving > 0) {
-      section(name, "scaleUp", "InProgress", "");
+      section(conditions.scale_up, "scaleUp", ConditionStatus::InProgress, "");
     } else if (!summary.healthy) {
-      section(name, "scaleUp", "Unhealthy", "");
+      section(conditions.scale_up, "scaleUp", ConditionStatus::Unhealthy, "");
     } else if (summary.backoff) {
-      section(name, "scaleUp", "Backoff",
+      section(conditions.scale_up, "scaleUp", ConditionStatus::Backoff,
               fmt::format("    backoffInfo:\n      errorCode: {}\n      errorMessage: {}\n",
                           failure_label(summary.backoff->cause), yaml_scalar(error_message(summary.backoff->detail))));
     } else {
-      section(name, "scaleUp", "NoActivity", "");
+      section(conditions.scale_up, "scaleUp", ConditionStatus::NoActivity, "");
     }
-    scale_down(name, summary.unneeded);
+    scale_down(conditions.scale_down, summary.unneeded);
   }
 
-  void section(const std::string& scope, std::string_view name, const std::string& status, const std::string& body) {
-    const std::string key = scope + " " + std::string(name);
-    const auto earlier = before_.find(key);
-    const Time since = earlier != before_.end() && earlier->second.status == status ? earlier->second.since : now_;
-    conditions[key] = {status, since};
+  void section(Condition& condition, std::string_view name, ConditionStatus status, const std::string& body) {
+    if (condition.status != status) condition = {status, now_};
     text += fmt::format("  {}:\n    status: {}\n{}    lastProbeTime: \"{}\"\n    lastTransitionTime: \"{}\"\n", name,
-                        status, body, format_time(now_), format_time(since));
+                        name_of(status), body, format_time(now_), format_time(condition.since));
   }
 
   std::string text;
-  std::map<std::string, StatusText::Condition> conditions;
 
  private:
-  const std::map<std::string, StatusText::Condition>& before_;
   Time now_;
 };
 
@@ -101,7 +98,7 @@ std::string go_time(Time time) {
 }
 
 std::string StatusText::render(const Overview& overview, Time now) {
-  StatusWriter writer(conditions, now);
+  StatusWriter writer(now);
   int arriving = 0;
   int unneeded = 0;
   for (const GroupSummary& group : overview.groups) {
@@ -112,12 +109,14 @@ std::string StatusText::render(const Overview& overview, Time now) {
   if (overview.removal_hold)
     writer.text += "message: " + yaml_scalar("No removals: " + overview.removal_hold->detail) + "\n";
   writer.text += "clusterWide:\n";
-  writer.health("", overview.healthy, overview.counts, "");
-  writer.section("", "scaleUp", arriving > 0 ? "InProgress" : "NoActivity", "");
-  writer.scale_down("", unneeded);
+  writer.health(cluster.health, overview.healthy, overview.counts, "");
+  writer.section(cluster.scale_up, "scaleUp", arriving > 0 ? ConditionStatus::InProgress : ConditionStatus::NoActivity,
+                 "");
+  writer.scale_down(cluster.scale_down, unneeded);
   if (!overview.groups.empty()) writer.text += "nodeGroups:\n";
-  for (const GroupSummary& group : overview.groups) writer.group(group);
-  conditions = std::move(writer.conditions);
+  // Built anew, so that groups that have gone are forgotten.
+  std::map<GroupId, Conditions> before = std::exchange(groups, {});
+  for (const GroupSummary& group : overview.groups) writer.group(groups[group.id] = before[group.id], group);
   return std::move(writer.text);
 }
 

@@ -25,12 +25,12 @@ struct Undelivered {
   NODETIDE_RECORD(Undelivered, sender, receiver, sequence, epoch, message);
 };
 
-// A cut through a core, at a moment when no step was running.
+// The state of a whole core, at a moment when no step was running.
 struct CoreState {
-  std::vector<SavedActor> cells;
+  std::vector<SavedActor> actors;
   // In the order in which each receiver would take them.
   std::vector<Undelivered> mail;
-  NODETIDE_RECORD(CoreState, cells, mail);
+  NODETIDE_RECORD(CoreState, actors, mail);
 };
 
 recording::Checkpoint make_checkpoint(CoreState state, Time time);

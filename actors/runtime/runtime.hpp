@@ -32,7 +32,7 @@ struct CoreOptions {
   std::function<void(const Delivery&)> journal;
   // Gets every step, and checkpoints when it asks. It must have had its Opening, and must outlive the core.
   recording::Recorder* recorder = nullptr;
-  // Saves and reloads each actor's state after every step. Slow; it proves that the saved form is whole.
+  // Saves and reloads each actor's state after every step. Slow; it proves that checkpoints leave nothing out.
   bool reload_every_step = false;
   Batching batching;
 };

@@ -17,7 +17,7 @@
 
 namespace nodetide {
 
-// All that CAF carries: an envelope, a timer, or word that events wait on the bus.
+// All that CAF carries: an envelope, a timer, or a signal that events wait on the bus.
 struct Mail {
   std::shared_ptr<const Envelope> envelope;
   std::optional<Time> timer;
@@ -34,7 +34,7 @@ using ShellActor = caf::typed_actor<caf::reacts_to<Mail>>;
 struct Shells::Directory : std::enable_shared_from_this<Directory> {
   struct Entry {
     ShellActor actor;
-    std::shared_ptr<const SupervisedActor> cell;
+    std::shared_ptr<const SupervisedActor> supervised;
     // The envelopes in its mailbox, which CAF does not show.
     std::deque<std::shared_ptr<const Envelope>> inbox;
     // Mail posted and not handled yet. An actor may end only when there is none.
@@ -58,7 +58,7 @@ struct Shells::Directory : std::enable_shared_from_this<Directory> {
   // Shared by each step, so that closing waits for those that have begun.
   std::shared_mutex running;
   std::atomic<bool> closed = false;
-  // A copy of the recorder's wish, since the recorder may be gone once `closed` is set.
+  // A copy of Recorder::wants_checkpoint, since the recorder may be gone once `closed` is set.
   std::atomic<bool> checkpoint_wanted = false;
   std::mutex mutex;
   std::map<Address, Entry> entries;
@@ -75,9 +75,9 @@ class Shell {
   Shell(std::shared_ptr<Shells::Directory> directory, Address address)
       : directory_(std::move(directory)),
         address_(std::move(address)),
-        cell_(std::make_shared<SupervisedActor>(address_, directory_->options)) {}
+        supervised_(std::make_shared<SupervisedActor>(address_, directory_->options)) {}
 
-  [[nodiscard]] std::shared_ptr<const SupervisedActor> cell() const { return cell_; }
+  [[nodiscard]] std::shared_ptr<const SupervisedActor> supervised() const { return supervised_; }
 
   void receive(ShellActor::pointer self, const Mail& mail) {
     if (directory_->closed) return;
@@ -98,7 +98,7 @@ class Shell {
     } else if (mail.timer) {
       timers_.erase(*mail.timer);
       const Time now = directory_->now();
-      if (const std::optional<Time> wake = cell_->wake(); wake && now >= *wake)
+      if (const std::optional<Time> wake = supervised_->wake(); wake && now >= *wake)
         deliver(self, {.receiver = address_, .message = Wake{}}, now);
       else
         arm(self, now);
@@ -113,10 +113,10 @@ class Shell {
 
   // `events` are the envelope's, and may be taken once the step is over.
   void deliver(ShellActor::pointer self, const Envelope& envelope, Time now, std::vector<Event>* events = nullptr) {
-    Outputs outputs = cell_->deliver(envelope, now);
+    Outputs outputs = supervised_->deliver(envelope, now);
     // Before anything leaves, so that the journal has every cause ahead of its effects.
     if (recording::Recorder* recorder = directory_->options.recorder; recorder != nullptr && recorder->active()) {
-      recording::Delivered entry = cell_->account(envelope, now, outputs);
+      recording::Delivered entry = supervised_->account(envelope, now, outputs);
       if (events != nullptr) entry.events = std::move(*events);
       recorder->add(std::move(entry));
       if (recorder->wants_checkpoint()) directory_->checkpoint_wanted = true;
@@ -132,9 +132,9 @@ class Shell {
 
   // CAF cannot cancel a timer, so one is set only if none that is running comes sooner.
   void arm(ShellActor::pointer self, Time now) {
-    const std::optional<Time> wake = cell_->wake();
+    const std::optional<Time> wake = supervised_->wake();
     if (!wake || (!timers_.empty() && *timers_.begin() <= *wake)) return;
-    // Far timers are approached in steps, so that few are ever left running in vain.
+    // A distant deadline is approached an hour at a time, so that timers that are no longer needed do not pile up.
     const Time due = std::min(*wake, now + 1h);
     timers_.insert(due);
     self->delayed_send(self, std::max(due - now, Duration{}), Mail{.timer = due});
@@ -142,7 +142,7 @@ class Shell {
 
   std::shared_ptr<Shells::Directory> directory_;
   Address address_;
-  std::shared_ptr<SupervisedActor> cell_;
+  std::shared_ptr<SupervisedActor> supervised_;
   std::set<Time> timers_;
   bool finished_ = false;
 };
@@ -160,7 +160,7 @@ void Shells::Directory::post(const Address& receiver, Mail mail) {
   if (entry == entries.end()) {
     // Passed as an argument, because CAF dereferences a null pointer when a spawn has none.
     auto shell = std::make_shared<Shell>(shared_from_this(), receiver);
-    entry = entries.emplace(receiver, Entry{system.spawn(shell_behavior, shell), shell->cell()}).first;
+    entry = entries.emplace(receiver, Entry{system.spawn(shell_behavior, shell), shell->supervised()}).first;
   }
   if (mail.envelope) entry->second.inbox.push_back(mail.envelope);
   ++entry->second.waiting;
@@ -192,7 +192,7 @@ void Shells::Directory::offer_checkpoint() {
   {
     const std::lock_guard lock(mutex);
     for (const auto& [address, entry] : entries) {
-      state.cells.push_back(entry.cell->save());
+      state.actors.push_back(entry.supervised->save());
       for (const auto& envelope : entry.inbox) state.mail.push_back(Undelivered::of(*envelope));
     }
   }

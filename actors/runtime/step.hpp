@@ -29,11 +29,11 @@ struct Outputs {
   bool finished = false;
 };
 
-// An actor's whole world for one message: the time, the settings, and what it may cause.
+// All that an actor can see and do while it handles one message: the time, the settings, and its outputs.
 class Step {
  public:
-  Step(Identity& identity, const Settings& all_settings, const Batching& pace, Address from, Time time)
-      : settings(all_settings), batching(pace), sender(std::move(from)), now(time), self(identity) {}
+  Step(Identity& identity, const Settings& all_settings, const Batching& batch_limits, Address from, Time time)
+      : settings(all_settings), batching(batch_limits), sender(std::move(from)), now(time), self(identity) {}
 
   template <class Accepted, class Kind>
     requires(Accepted::template includes<Kind>)
@@ -59,7 +59,7 @@ class Step {
 };
 
 // No result can come for a command after this long: its deadline, and then one call's timeout.
-inline constexpr Duration result_patience = command_lifetime + 40s;
+inline constexpr Duration result_timeout = command_lifetime + 40s;
 
 // Stands in for the result that never came.
 inline CommandResult unanswered(const CommandId& command) {

@@ -84,8 +84,8 @@ Outputs SupervisedActor::restart(const Envelope& envelope, Time now, const std::
   *state_ = fresh_state(identity_.address.role);
   std::visit([&](auto& actor) { actor.recover(now); }, state_->actor);
   Step step(identity_, options_.settings, options_.batching, envelope.sender, now);
-  const auto tell = [&](const auto& receiver) {
-    if (receiver.role != identity_.address.role) step.send(receiver, Restarted{identity_.address, error});
+  const auto tell = [&]<class Accepted>(const AddressOf<Accepted>& receiver) {
+    if (Accepted::role != identity_.address.role) step.send(receiver, Restarted{identity_.address, error});
   };
   tell(cluster_address());
   tell(scale_up_address());

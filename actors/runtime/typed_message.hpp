@@ -37,7 +37,6 @@ class MessageFor {
 // The address of an actor with this message type. `Step::send` takes nothing else for it.
 template <class Accepted>
 struct AddressOf {
-  static constexpr Role role = Accepted::role;
   std::string name;
 };
 

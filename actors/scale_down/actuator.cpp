@@ -6,7 +6,7 @@ namespace nodetide {
 namespace {
 
 // How long a removal waits for its taint to show, or for a stale view to recover, before it is undone.
-constexpr Duration view_patience = 1min;
+constexpr Duration view_timeout = 1min;
 constexpr Duration request_interval = 5s;
 
 }  // namespace
@@ -95,7 +95,7 @@ void Actuator::take_undo_result(const CommandResult& result, Step& step) {
 }
 
 // Every step up to the deletion needs a current view that raises no objection.
-bool Actuator::may_go_on(Step& step) {
+bool Actuator::may_continue(Step& step) {
   if (guidance.objection) {
     give_up(*guidance.objection, step);
     return false;
@@ -107,7 +107,7 @@ bool Actuator::may_go_on(Step& step) {
     return false;
   }
   if (!paused_since) paused_since = step.now;
-  if (step.reached(*paused_since + view_patience)) {
+  if (step.reached(*paused_since + view_timeout)) {
     give_up(guidance.pause.value_or(Reason{Cause::StaleView, "the view of the cluster has stopped being updated"}),
             step);
   }
@@ -115,8 +115,8 @@ bool Actuator::may_go_on(Step& step) {
 }
 
 void Actuator::advance(Step& step) {
-  if (phase == RemovalPhase::Idle || (phase < RemovalPhase::Deleting && !may_go_on(step))) return;
-  if (call && step.reached(call->issued + result_patience)) {
+  if (phase == RemovalPhase::Idle || (phase < RemovalPhase::Deleting && !may_continue(step))) return;
+  if (call && step.reached(call->issued + result_timeout)) {
     take(unanswered(*call), step);
   }
   switch (phase) {
@@ -129,7 +129,7 @@ void Actuator::advance(Step& step) {
     case RemovalPhase::Draining:
       drain(step);
       return;
-    case RemovalPhase::Lingering:
+    case RemovalPhase::Delaying:
       if (!guidance.deletion_delayed || step.reached(entered + step.settings.drain.deletion_delay_timeout)) {
         enter(RemovalPhase::Deleting, step.now);
       }
@@ -151,16 +151,16 @@ void Actuator::taint(Step& step) {
     return;
   }
   if (call || !step.reached(retry_at)) return;
-  if (step.now >= entered + view_patience) {
+  if (step.now >= entered + view_timeout) {
     give_up({Cause::TaintFailed, "its taint never showed"}, step);
     return;
   }
-  // A restarted planner knows nothing of a taint that has not shown, so only word from it may prompt another try.
+  // Only a message from the planner prompts a retry. After a restart it would not know of a taint that has yet to show.
   if (attempts > 0 && step.sender.role != Role::ScaleDown) return;
   ++attempts;
   call = step.command(
       BeginRemoval{removal.node, removal.uid, {id, removal.group, removal.machine, step.settings.drain.cordon}});
-  step.wake_at(step.now + result_patience);
+  step.wake_at(step.now + result_timeout);
 }
 
 void Actuator::settle(Step& step) {
@@ -179,7 +179,7 @@ void Actuator::drain(Step& step) {
     give_up(std::move(*verdict.failure), step);
     return;
   }
-  if (verdict.done) enter(RemovalPhase::Lingering, step.now);
+  if (verdict.done) enter(RemovalPhase::Delaying, step.now);
 }
 
 void Actuator::request_deletion(Step& step) {
@@ -201,7 +201,7 @@ void Actuator::undo(Step& step) {
   if (call || !step.reached(retry_at)) return;
   ++attempts;
   call = step.command(UndoRemoval{removal.node, id});
-  step.wake_at(step.now + result_patience);
+  step.wake_at(step.now + result_timeout);
 }
 
 void Actuator::end(std::optional<Reason> why, Step& step) {

@@ -10,7 +10,7 @@ NODETIDE_ENUM(RemovalPhase,
   Tainting,   // Until the view shows the taint.
   Settling,   // Pods that were already being scheduled may still land.
   Draining,
-  Lingering,  // For delay-deletion annotations.
+  Delaying,  // For delay-deletion annotations.
   Deleting,   // Until the group has seen the machine go.
   Undoing);
 // clang-format on
@@ -40,7 +40,7 @@ struct Actuator {
   void start(const StartRemoval& order, Step& step);
   void take(const CommandResult& result, Step& step);
   void take_undo_result(const CommandResult& result, Step& step);
-  bool may_go_on(Step& step);
+  bool may_continue(Step& step);
   void advance(Step& step);
   void taint(Step& step);
   void settle(Step& step);

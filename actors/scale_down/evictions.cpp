@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration refusal_pause = 2s;
 // An accepted eviction that has had no effect by then is sent again.
-constexpr Duration effect_patience = 10s;
+constexpr Duration eviction_effect_timeout = 10s;
 constexpr Duration kubelet_slack = 30s;
 
 std::size_t band_of(const Pod& pod, const DrainSettings& settings) {
@@ -18,7 +18,7 @@ std::size_t band_of(const Pod& pod, const DrainSettings& settings) {
   return band;
 }
 
-// Without bands, DaemonSet pods stay until the pods that they serve have left. This process goes last of all.
+// Without priority bands, DaemonSet pods stay until the other pods have left. nodetide's own pod goes last of all.
 std::size_t stage_of(const Pod& pod, const Settings& settings) {
   if (pod.name == settings.own_pod.name && pod.shape->space == settings.own_pod.space)
     return settings.drain.bands.size() + 1;
@@ -57,7 +57,7 @@ std::optional<Reason> Evictions::take(const CommandResult& result, const Removal
       std::erase(daemons, uid);
       continue;
     }
-    progress.retry_at = step.now + effect_patience;
+    progress.retry_at = step.now + eviction_effect_timeout;
     progress.refusal = "its eviction was accepted but had no effect";
     if (!progress.accepted) progress.accepted = progressed = step.now;
     if (std::exchange(progress.announced, true)) continue;
@@ -67,11 +67,11 @@ std::optional<Reason> Evictions::take(const CommandResult& result, const Removal
                  .pods = {{progress.pod, uid}},
                  .reason = removal.reason});
   }
-  // A pod that the edge did not expect will show in the view, and be judged there.
+  // NodeOccupied does not end the drain yet: the unexpected pod will show in the view, and is dealt with then.
   const Cause cause = result.reason.cause;
-  const bool passing =
+  const bool transient =
       result.outcome != Outcome::Refused || cause == Cause::DeadlinePassed || cause == Cause::NodeOccupied;
-  return passing ? std::nullopt : std::optional(result.reason);
+  return transient ? std::nullopt : std::optional(result.reason);
 }
 
 bool Evictions::has_evicted() const {
@@ -126,7 +126,7 @@ std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, 
 }
 
 Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, const Guidance& guidance, Step& step) {
-  if (call && step.reached(call->issued + result_patience)) {
+  if (call && step.reached(call->issued + result_timeout)) {
     take(unanswered(*call), removal, step);
   }
   std::vector<const Pod*> outstanding;
@@ -138,7 +138,7 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
   if (std::exchange(remaining, outstanding.size()) > outstanding.size()) progressed = step.now;
   if (outstanding.empty()) return {.done = !call};
 
-  // The taint does not keep such a pod away, so its replacement would come back too.
+  // A pod that landed despite the taint tolerates it, so evicting it would only bring its replacement back.
   const auto newcomer = std::ranges::find_if(
       outstanding, [&](const Pod* pod) { return !pod->deleted && std::ranges::count(found, pod->uid) == 0; });
   if (newcomer != outstanding.end()) {
@@ -151,7 +151,7 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
   std::erase_if(outstanding, [&](const Pod* pod) {
     return stage(pod) != current || (!pod->deleted && std::ranges::count(guidance.held, pod->uid) > 0);
   });
-  // Waiting for another replica is no refusal.
+  // Waiting for another replica does not count towards --max-pod-eviction-time.
   if (outstanding.empty()) progressed = step.now;
   for (const Pod* pod : outstanding) {
     if (std::optional<Reason> failure = follow(*pod, removal, command.evictions, step))
@@ -160,7 +160,7 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
   if (command.evictions.empty()) return {};
   for (const Eviction& eviction : command.evictions) called_for.push_back(eviction.pod.uid);
   call = step.command(std::move(command));
-  step.wake_at(step.now + result_patience);
+  step.wake_at(step.now + result_timeout);
   return {};
 }
 

@@ -15,7 +15,7 @@ void IdleMarks::compare(const std::map<NodeName, Time>& idle_since, const Snapsh
     const NodeMarks& marks = state->node->marks;
     const auto idle = idle_since.find(name);
     if (idle != idle_since.end()) {
-      // Rounded up, so that a restart never makes a node older than it is.
+      // Rounded up, so that a node never seems idle for longer after a restart.
       const Time since = std::chrono::ceil<std::chrono::seconds>(idle->second);
       if (marks.deletion_taint || (marks.idle_since == since && marks.candidate_taint.has_value() == taint)) continue;
       wanted.push_back({name, state->node->uid, since, taint});
@@ -24,7 +24,7 @@ void IdleMarks::compare(const std::map<NodeName, Time>& idle_since, const Snapsh
       wanted.push_back({name, state->node->uid, std::nullopt, false});
     }
   }
-  // A stale mark could be believed after a restart, so lifting comes first.
+  // Outdated marks are cleared first, because a new leader would trust them.
   stable_sort_by(wanted, [](const MarkIdle& mark) { return mark.since.has_value(); });
 }
 

@@ -19,7 +19,7 @@ struct IdleMarks {
   // Finds the nodes whose marks are wrong.
   void compare(const std::map<NodeName, Time>& idle_since, const Snapshot& snapshot, const Settings& settings);
   void take(const CommandResult& result, Time now);
-  // Sends as many of them as may be in flight.
+  // Sends as many corrections as may be in flight.
   void flush(Step& step);
 
   std::vector<MarkIdle> wanted;

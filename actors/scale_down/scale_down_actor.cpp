@@ -9,14 +9,14 @@ namespace {
 
 constexpr Duration review_interval = 20ms;
 // Replacements that have not been created this long after their node's removal are not coming.
-constexpr Duration replacement_patience = 30s;
+constexpr Duration replacement_timeout = 30s;
 
 // In proportion to what a pass costs, so that churn takes a fixed share of a core at any size.
 Duration pass_interval(const Snapshot& snapshot) {
   return std::clamp<Duration>(static_cast<std::int64_t>(snapshot.cluster.nodes().size()) * 2ms, 100ms, 10s);
 }
 
-// Churn that changes no node's occupancy still shifts the room that is free for moving pods.
+// Pods that come and go without changing any node's occupancy still change how much room evicted pods would find.
 Duration sweep_interval(const Snapshot& snapshot) {
   return std::min<Duration>(static_cast<std::int64_t>(snapshot.cluster.nodes().size()) * 60ms, 1min);
 }
@@ -29,8 +29,8 @@ bool waits_for_a_change(const NodeVerdict& verdict) {
 
 bool is_under_way(const Removal& removal) { return !removal.ended; }
 
-// The removal was called off for a reason that says nothing against trying again.
-bool is_blameless(Cause cause) {
+// The removal was called off for a reason that is not the node's, so its idle time stands.
+bool keeps_idle_time(Cause cause) {
   return cause == Cause::Interrupted || cause == Cause::StaleView || cause == Cause::Cooldown ||
          cause == Cause::BudgetSpent || cause == Cause::GroupChanging;
 }
@@ -38,12 +38,6 @@ bool is_blameless(Cause cause) {
 bool is_failure(Cause cause) {
   return cause == Cause::TaintFailed || cause == Cause::TaintLifted || cause == Cause::EvictionRefused ||
          cause == Cause::DrainTimedOut || cause == Cause::DeleteFailed || cause == Cause::ShrinkDidNotStick;
-}
-
-// Its drain was over, and its provider had been told.
-bool was_to_be_deleted(const Member& member, const Snapshot& snapshot) {
-  const Group& group = *snapshot.view(snapshot.memberships.find(member.node)->group)->group;
-  return member.mark == Mark::Ours || group.find(member.machine)->deletion_preempted;
 }
 
 const NodeVerdict* verdict_for(const ShrinkReport& report, const NodeName& node) {
@@ -66,7 +60,7 @@ void ScaleDownActor::take_snapshot(Shared<Snapshot> fresh, Step& step) {
   if (!snapshot || step.now >= snapshot->fresh_until || fresh->revisions.has_news_since(snapshot->revisions)) {
     pass_wanted = true;
   } else if (fresh->revisions != snapshot->revisions) {
-    (impatient || !memory.removals.empty() ? pass_wanted : sweep_wanted) = true;
+    (awaits_change || !memory.removals.empty() ? pass_wanted : sweep_wanted) = true;
   }
   review_wanted = true;
   snapshot = std::move(fresh);
@@ -77,12 +71,12 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
   const auto removal = std::ranges::find(memory.removals, ended.removal, &Removal::id);
   if (removal == memory.removals.end() || removal->ended) return;
   removal->ended = step.now;
-  guided.erase(node);
+  sent_guidance.erase(node);
   undone[node] = step.now + 5s;
   pass_wanted = true;
   if (!ended.failure) return;
   const Cause cause = ended.failure->cause;
-  if (!is_blameless(cause)) memory.idle_since.erase(node);
+  if (!keeps_idle_time(cause)) memory.idle_since.erase(node);
   if (snapshot) note_undone(memory.stranded, *removal, cause, *snapshot, step.settings.shrink, step.now);
   const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.shrink.recheck_timeout, 1s) : 0s;
   if (rest > 0s)
@@ -92,7 +86,7 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
 void ScaleDownActor::take_restart(const Address& actor, Step& step) {
   if (actor.role == Role::Cluster) {
     snapshot = {};
-    for (auto& [node, guidance] : guided) {
+    for (auto& [node, guidance] : sent_guidance) {
       guidance.pause = Reason{Cause::StaleView, "the view of the cluster is being rebuilt"};
       step.send(address_of(node), guidance);
     }
@@ -112,7 +106,7 @@ void ScaleDownActor::advance(Step& step) {
     return due;
   };
   std::erase_if(memory.removals,
-                [&](const Removal& r) { return r.ended && expire(*r.ended + (r.drains ? replacement_patience : 0s)); });
+                [&](const Removal& r) { return r.ended && expire(*r.ended + (r.drains ? replacement_timeout : 0s)); });
   std::erase_if(undone, [&](const auto& entry) { return expire(entry.second); });
   // Once a write has had time to show, the marks are compared again.
   for (const auto& [node, write] : marks.writes) expire(write.until);
@@ -132,7 +126,7 @@ Commitments ScaleDownActor::review(Step& step) {
   reviewed_at = step.now;
   Commitments commitments = review_removals(memory.removals, *snapshot, step.settings, step.now);
   for (auto& [node, guidance] : std::exchange(commitments.guidance, {})) {
-    Guidance& last = guided[node];
+    Guidance& last = sent_guidance[node];
     if (last != guidance) step.send(address_of(node), last = std::move(guidance));
   }
   return commitments;
@@ -148,7 +142,7 @@ void ScaleDownActor::plan(Step& step) {
 
   ScaleDownPlan result = plan_scale_down(memory, review(step), *snapshot, step.settings, step.now);
   deadline = result.deadline;
-  impatient = std::ranges::any_of(result.verdicts, waits_for_a_change);
+  awaits_change = std::ranges::any_of(result.verdicts, waits_for_a_change);
   announce(result.verdicts, step);
   ShrinkReport report{share(std::move(result.verdicts))};
   if (report != reported) step.send(reporter_address(), reported = std::move(report));
@@ -156,50 +150,6 @@ void ScaleDownActor::plan(Step& step) {
 
   for (Removal& removal : result.starts) start({.removal = std::move(removal)}, step);
   marks.compare(memory.idle_since, *snapshot, step.settings);
-}
-
-// A machine may be seen to go before its node is, and the node's taint is then no interrupted removal.
-void ScaleDownActor::follow_departures(Step& step) {
-  for (const NodeName& name : std::exchange(departing, {})) {
-    if (snapshot->member(name) == nullptr && snapshot->cluster.find(name) != nullptr) undone[name] = step.now + 1min;
-  }
-  for (const auto& [id, view] : snapshot->groups) {
-    if (view->counts.leaving == 0) continue;
-    for (const Member& member : view->members) {
-      if (member.standing == MachineState::Leaving && member.tainted) departing.insert(member.node);
-    }
-  }
-  for (const auto& [name, until] : undone) step.wake_at(until);
-}
-
-void ScaleDownActor::inherit_removals(Step& step) {
-  follow_departures(step);
-  for (const auto& [name, state] : snapshot->cluster.nodes()) {
-    if (!state->node || state->node->deleting) continue;
-    const NodeMarks& found = state->node->marks;
-    if (!found.intent && !found.deletion_taint) continue;
-    const Member* member = snapshot->member(name);
-    // A bare taint outside the managed groups may be another autoscaler's.
-    if (member != nullptr ? member->standing == MachineState::Leaving : !found.intent) continue;
-    const auto is_this = [&node = name](const Removal& removal) { return removal.node == node && !removal.ended; };
-    if (undone.contains(name) || std::ranges::any_of(memory.removals, is_this)) continue;
-
-    const RemovalIntent intent = found.intent.value_or(RemovalIntent{});
-    const bool finish = member != nullptr && member->machine == intent.machine &&
-                        was_to_be_deleted(*member, *snapshot) && step.settings.shrink.enabled &&
-                        !snapshot->removal_hold_at(step.now);
-    start({.removal = {.node = name,
-                       .uid = state->node->uid,
-                       .group = found.intent ? intent.group : snapshot->memberships.find(name)->group,
-                       .machine = intent.machine,
-                       .reason = {Cause::Interrupted, found.intent ? "an earlier removal was interrupted"
-                                                                   : "another autoscaler left its taint behind"},
-                       .began = step.now,
-                       .inherited = true},
-           .found = intent.id,
-           .finish = finish},
-          step);
-  }
 }
 
 void ScaleDownActor::start(StartRemoval order, Step& step) {

@@ -19,22 +19,22 @@ struct ScaleDownActor {
   // Something has changed since the last pass, or since removals were last reviewed.
   bool pass_wanted = false;
   bool review_wanted = false;
-  // Only churn has happened since the last pass.
+  // Since the last pass pods have come and gone, but no node's occupancy has changed.
   bool sweep_wanted = false;
   // An unneeded node waits for something other than time, which any change may bring.
-  bool impatient = false;
+  bool awaits_change = false;
   Time planned_at;
   Time reviewed_at;
   std::optional<Time> deadline;
-  std::map<NodeName, Guidance> guided;
-  // A taint that is still in the view after an undo is not taken for a new one before then.
+  std::map<NodeName, Guidance> sent_guidance;
+  // Until then, a taint on such a node is taken for the view lagging behind, and is not inherited.
   std::map<NodeName, Time> undone;
   // Nodes whose machines were on their way out at the last pass.
   std::set<NodeName> departing;
   IdleMarks marks;
   ShrinkReport reported;
-  NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, sweep_wanted, impatient,
-                  planned_at, reviewed_at, deadline, guided, undone, departing, marks, reported);
+  NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, sweep_wanted, awaits_change,
+                  planned_at, reviewed_at, deadline, sent_guidance, undone, departing, marks, reported);
 
  private:
   void take_snapshot(Shared<Snapshot> fresh, Step& step);
@@ -43,10 +43,12 @@ struct ScaleDownActor {
   void advance(Step& step);
   Commitments review(Step& step);
   void plan(Step& step);
-  void follow_departures(Step& step);
-  void inherit_removals(Step& step);
   void start(StartRemoval order, Step& step);
   void announce(const std::vector<NodeVerdict>& verdicts, Step& step) const;
+
+  // inherited_removals.cpp
+  void follow_departures(Step& step);
+  void inherit_removals(Step& step);
 };
 
 }  // namespace nodetide

@@ -6,8 +6,8 @@
 namespace nodetide {
 namespace {
 
-// Between passes that only a deadline calls for.
-constexpr Duration shortest_rest = 10ms;
+// The least time between a pass and one that its deadline triggers.
+constexpr Duration shortest_pass_interval = 10ms;
 // A pod that starts or ends on a node seldom changes what pending pods need.
 constexpr Duration churn_interval = 1s;
 // A group answers at once, so a proposal this old was lost in a crash.
@@ -59,9 +59,9 @@ void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
   if (arrivals == 0) return;
   const bool alone = !batch && arrivals == 1;
   if (!batch) batch = Batch{.opened = step.now};
-  const Batching& pace = step.batching;
-  batch->closes =
-      std::min(batch->opened + pace.longest, step.now + (alone ? pace.after_lone_pod : pace.after_further_pod));
+  const Batching& batching = step.batching;
+  batch->closes = std::min(batch->opened + batching.longest,
+                           step.now + (alone ? batching.after_lone_pod : batching.after_further_pod));
 }
 
 std::optional<Time> ScaleUpActor::next_pass() const {
@@ -81,7 +81,7 @@ void ScaleUpActor::plan(Step& step) {
   planned = snapshot->revisions;
   planned_at = step.now;
   deadline.reset();
-  // A timer can fire after a long pause, before the news of that pause has come.
+  // After the process was paused, this timer can fire before a snapshot says that the view is stale.
   if (step.now >= snapshot->fresh_until && !snapshot->growth_hold) {
     deadline = step.now + heartbeat_period;
     return;
@@ -101,16 +101,16 @@ void ScaleUpActor::plan(Step& step) {
     const auto group = address_of(failure.group);
     step.send(group, std::move(failure));
   }
-  for (GroupScaleUp& growth : result.growth) {
-    if (step.settings.dry_run) report.advised[growth.group] = growth.to;
-    propose(std::move(growth), step);
+  for (GroupScaleUp& scale_up : result.growth) {
+    if (step.settings.dry_run) report.advised[scale_up.group] = scale_up.to;
+    propose(std::move(scale_up), step);
   }
-  // A view that is not current may lack machines, and what it leaves out would be granted to other clusters.
+  // A stale view may lack machines. Claiming too little would let the fleet grant their share to other clusters.
   ClaimShares shares{snapshot->limits.grant, std::move(result.shares)};
   if (!snapshot->growth_hold && shares != claimed) claim(std::move(shares), step);
   deadline = result.deadline;
   for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
-  if (deadline) deadline = std::max(*deadline, step.now + shortest_rest);
+  if (deadline) deadline = std::max(*deadline, step.now + shortest_pass_interval);
   if (report != reported) step.send(reporter_address(), reported = std::move(report));
 }
 
@@ -121,26 +121,26 @@ void ScaleUpActor::claim(ClaimShares shares, Step& step) {
   step.command(claimed);
 }
 
-void ScaleUpActor::propose(GroupScaleUp growth, Step& step) {
+void ScaleUpActor::propose(GroupScaleUp scale_up, Step& step) {
   if (step.settings.dry_run) {
-    const int* advised = reported.advised.find(growth.group);
-    if (advised != nullptr && *advised == growth.to) return;
+    const int* advised = reported.advised.find(scale_up.group);
+    if (advised != nullptr && *advised == scale_up.to) return;
     step.decide({.act = Act::Grow,
-                 .group = growth.group,
-                 .pods = growth.pods,
-                 .from = growth.from,
-                 .to = growth.to,
-                 .reason = growth.reason,
+                 .group = scale_up.group,
+                 .pods = scale_up.pods,
+                 .from = scale_up.from,
+                 .to = scale_up.to,
+                 .reason = scale_up.reason,
                  .advice = true});
     return;
   }
-  Sent& entry = sent[growth.group];
+  Sent& entry = sent[scale_up.group];
   entry.serial = step.self.messages_sent + 1;
-  entry.size = growth.to;
-  entry.shapes.insert(entry.shapes.end(), growth.shapes.begin(), growth.shapes.end());
+  entry.size = scale_up.to;
+  entry.shapes.insert(entry.shapes.end(), scale_up.shapes.begin(), scale_up.shapes.end());
   entry.expires = step.now + proposal_lifetime;
-  const auto group = address_of(growth.group);
-  step.send(group, Proposal{entry.serial, std::move(growth)});
+  const auto group = address_of(scale_up.group);
+  step.send(group, Proposal{entry.serial, std::move(scale_up)});
 }
 
 }  // namespace nodetide

@@ -5,7 +5,7 @@
 
 namespace nodetide {
 
-// Decides when to plan growth, sends the proposals, and accounts for each until a snapshot shows its answer.
+// Decides when to plan a scale-up, sends the proposals, and accounts for each until a snapshot shows its answer.
 struct ScaleUpActor {
   struct Sent {
     std::uint64_t serial = 0;
@@ -44,7 +44,7 @@ struct ScaleUpActor {
   void take(Shared<Snapshot> fresh, Step& step);
   [[nodiscard]] std::optional<Time> next_pass() const;
   void plan(Step& step);
-  void propose(GroupScaleUp growth, Step& step);
+  void propose(GroupScaleUp scale_up, Step& step);
   void claim(ClaimShares shares, Step& step);
 };
 

@@ -12,7 +12,7 @@ void edit_live_node(Scenario& s, const std::string& name, const std::function<vo
 // The provider states cpu and memory, and nothing else.
 void declare_little(GroupSpec& spec) { spec.declared = DeclaredNode{.resources = a_node("any").value().capacity}; }
 
-TEST(Peculiarities, ASickDeviceDoesNotShrinkTheTemplate) {
+TEST(OddNodes, AnUnhealthyDeviceDoesNotLowerTheTemplatesCapacity) {
   for (const bool off_the_bus : {false, true}) {
     Scenario s;
     s.add_group("pool", {.gpus = 8, .min = 1, .size = 1});
@@ -27,7 +27,7 @@ TEST(Peculiarities, ASickDeviceDoesNotShrinkTheTemplate) {
   }
 }
 
-TEST(Peculiarities, ADeviceThatTheOnlyNodeLosesIsStillExpected) {
+TEST(OddNodes, ADeviceThatTheOnlyNodeLosesIsStillExpected) {
   Scenario s;
   s.add_group("pool", {.gpus = 2, .min = 1, .size = 1});
   s.change_group("pool", declare_little);
@@ -39,7 +39,7 @@ TEST(Peculiarities, ADeviceThatTheOnlyNodeLosesIsStillExpected) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(Peculiarities, OneOddNodeIsOutvoted) {
+TEST(OddNodes, OneOddNodeIsOutvoted) {
   for (const std::string odd : {"pool-1", "pool-2", "pool-3"}) {
     Scenario s;
     s.add_group("pool", {.min = 3, .size = 3});
@@ -55,7 +55,7 @@ TEST(Peculiarities, OneOddNodeIsOutvoted) {
   }
 }
 
-TEST(Peculiarities, ALabelThatNamesItsNodeIsNotCopied) {
+TEST(OddNodes, ALabelThatNamesItsNodeIsNotCopied) {
   Scenario s;
   s.add_group("pool", {.min = 1, .size = 1});
   edit_live_node(s, "pool-1", [](Node& node) { node.labels["example.com/host"] = "rack7.pool-1"; });
@@ -68,7 +68,7 @@ TEST(Peculiarities, ALabelThatNamesItsNodeIsNotCopied) {
   EXPECT_EQ(s.size("pool"), 3);
 }
 
-TEST(Peculiarities, NodeFeaturesAreAssumedUntilANodeShowsOtherwise) {
+TEST(OddNodes, NodeFeaturesAreAssumedUntilANodeShowsOtherwise) {
   Scenario s;
   s.add_group("old", {.min = 1, .size = 1});
   s.add_group("unknown", {.cpu = 8});
@@ -90,7 +90,7 @@ void add_group_with_undeclared_disk(Scenario& s) {
   });
 }
 
-TEST(Unknowns, OneNodeIsBoughtToLearnTheDiskSize) {
+TEST(UnknownCapacity, OneNodeIsProvisionedToLearnTheDiskSize) {
   Scenario s;
   add_group_with_undeclared_disk(s);
   s.deploy("build", 6, a_shape("build").cpu(2).resource("ephemeral-storage", 60 * gibibyte));
@@ -102,7 +102,7 @@ TEST(Unknowns, OneNodeIsBoughtToLearnTheDiskSize) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(Unknowns, ADiskThatTurnsOutTooSmallIsNotBoughtAgain) {
+TEST(UnknownCapacity, ADiskThatTurnsOutTooSmallIsNotProvisionedAgain) {
   Scenario s;
   add_group_with_undeclared_disk(s);
   s.deploy("build", 6, a_shape("build").cpu(2).resource("ephemeral-storage", 200 * gibibyte));
@@ -112,7 +112,7 @@ TEST(Unknowns, ADiskThatTurnsOutTooSmallIsNotBoughtAgain) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
-TEST(Unknowns, PodsThatWaitForTheDiskSizeDisplaceNoOthers) {
+TEST(UnknownCapacity, PodsThatWaitForTheDiskSizeDisplaceNoOthers) {
   for (const std::int32_t priority : {0, 10}) {
     Scenario s;
     add_group_with_undeclared_disk(s);
@@ -127,7 +127,7 @@ TEST(Unknowns, PodsThatWaitForTheDiskSizeDisplaceNoOthers) {
   }
 }
 
-TEST(Unknowns, AnUnknownDiskSizeDoesNotOverruleTheExpander) {
+TEST(UnknownCapacity, AnUnknownDiskSizeDoesNotOverruleTheExpander) {
   Scenario s;
   s.settings().growth.expanders = {Expander::Priority};
   s.add_group("pool", {.priority = 9});
@@ -161,7 +161,7 @@ void publish_local_storage(Scenario& s, const std::string& group, std::int64_t b
   }
 }
 
-TEST(Unknowns, OneNodeIsBoughtToLearnItsLocalStorage) {
+TEST(UnknownCapacity, OneNodeIsProvisionedToLearnItsLocalStorage) {
   Scenario s;
   s.add_group("diskless", {.cpu = 3, .min = 1, .size = 1});
   s.add_group("pool");
@@ -178,7 +178,7 @@ TEST(Unknowns, OneNodeIsBoughtToLearnItsLocalStorage) {
   EXPECT_TRUE(s.decisions(Act::DistrustPurchase).empty());
 }
 
-TEST(Unknowns, AGroupKnownToHaveTheStorageComesBeforeAGuess) {
+TEST(UnknownCapacity, AGroupKnownToHaveTheStorageComesBeforeAGuess) {
   for (const int others : {0, 1}) {
     Scenario s;
     s.add_group("guess", {.zone = "a"});
@@ -195,7 +195,7 @@ TEST(Unknowns, AGroupKnownToHaveTheStorageComesBeforeAGuess) {
   }
 }
 
-TEST(Unknowns, LocalStorageThatDoesNotComeCostsOneNode) {
+TEST(UnknownCapacity, LocalStorageThatDoesNotComeCostsOneNode) {
   for (const std::string provisioner : {"lvm", "kubernetes.io/no-provisioner"}) {
     Scenario s;
     s.add_group("pool");
@@ -219,7 +219,7 @@ std::vector<std::function<void(Node&)>> ways_to_stop_serving() {
           [](Node& node) { node.capacity.other = node.allocatable.other = {}; }};
 }
 
-TEST(Served, ANewNodeThatLosesSomethingIsNotWaitedFor) {
+TEST(NodeThatWorked, ANewNodeThatLosesSomethingIsNotWaitedFor) {
   for (const auto& loss : ways_to_stop_serving()) {
     Scenario s;
     s.add_group("pool", {.gpus = 1});
@@ -236,7 +236,7 @@ TEST(Served, ANewNodeThatLosesSomethingIsNotWaitedFor) {
   }
 }
 
-TEST(Served, ItsPodsTellSoAfterARestart) {
+TEST(NodeThatWorked, IsRecognisedByItsPodsAfterARestart) {
   for (const auto& loss : ways_to_stop_serving()) {
     Scenario s;
     s.add_group("pool", {.gpus = 2});
@@ -251,7 +251,7 @@ TEST(Served, ItsPodsTellSoAfterARestart) {
   }
 }
 
-TEST(Served, APodThatIsSeenToLandBeforeTheTaintGoesProvesNothing) {
+TEST(NodeThatWorked, APodThatIsSeenToLandBeforeTheTaintGoesProvesNothing) {
   Scenario s;
   s.add_group("pool");
   s.change_group("pool", [](GroupSpec& spec) {
@@ -268,7 +268,7 @@ TEST(Served, APodThatIsSeenToLandBeforeTheTaintGoesProvesNothing) {
   EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
 }
 
-TEST(Served, APodThatLandsEarlyDoesNotEndTheWaitForADevice) {
+TEST(NodeThatWorked, APodThatLandsEarlyDoesNotEndTheWaitForADevice) {
   Scenario s;
   s.add_group("pool", {.gpus = 1});
   s.change_group("pool", [](GroupSpec& spec) { spec.startup = {5min, {}, {std::string(gpu_resource)}, {}}; });

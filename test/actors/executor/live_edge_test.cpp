@@ -82,7 +82,7 @@ class Edge : public testing::Test {
                   .observer = {[this](const Command&) { ++observed_; }, [this](const LaneReport&) { ++reported_; }}}};
 };
 
-TEST_F(Edge, GrantsLimitsBeatsAndSaysItAllAgainOnRequest) {
+TEST_F(Edge, GrantsLimitsSendsHeartbeatsAndRepeatsAllOnResync) {
   send(1, Resync{});
   EXPECT_TRUE(published<Leading>(0).empty());
   edge_.lead(Epoch(4));

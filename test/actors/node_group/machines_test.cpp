@@ -52,7 +52,7 @@ TEST(DeletingMachine, OneThatJoinedUnseenLeavesItsReplacementTheWholeTime) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(DeletingMachine, GrowthPassesSlowDeletionsAndTakesTheSpareBack) {
+TEST(DeletingMachine, AScaleUpGoesPastSlowDeletionsAndGivesTheSpareBack) {
   Scenario s;
   s.add_group("pool", {.size = 3});
   s.change_group("pool", [](GroupSpec& spec) { spec.delete_time = 1h; });
@@ -105,7 +105,7 @@ TEST(DeletingMachine, AQuickReplacementIsWaitedFor) {
   EXPECT_TRUE(s.decisions(Act::Grow).empty());
 }
 
-TEST(DeletingMachine, AtTheMaximumAnotherGroupGrows) {
+TEST(DeletingMachine, AtTheMaximumAnotherGroupScalesUp) {
   Scenario s;
   s.add_group("pool", {.max = 1, .size = 1});
   s.add_group("other", {.cpu = 8});
@@ -207,7 +207,7 @@ TEST(HealthCheck, ReplacingWhatNeverJoinsEndsInFallbackAndALowerSize) {
   }
 }
 
-TEST(WrongMachine, AGroupThatTookAnotherIsNeverShrunkAgain) {
+TEST(WrongMachine, AGroupThatDeletedAnotherIsNeverScaledDownAgain) {
   Scenario s;
   s.add_group("pool", {.size = 4});
   s.change_group("pool", [](GroupSpec& spec) { spec.ignores_marks = true; });
@@ -283,7 +283,7 @@ TEST(NoAccess, AShortOutageCostsSeconds) {
   EXPECT_EQ(s.size("pool"), 1);
 }
 
-TEST(UnreadyNodesOfNoGroup, DoNotStopShrinking) {
+TEST(UnreadyNodesOfNoGroup, DoNotStopScaleDown) {
   Scenario s;
   s.add_group("pool", {.min = 1, .size = 3});
   for (const std::string n : {"1", "2", "3", "4", "5"})

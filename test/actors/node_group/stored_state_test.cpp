@@ -45,7 +45,7 @@ TEST(SavedMemory, RefusesANewerVersionAndDamage) {
   EXPECT_THROW(load_memory(memory_version_1.substr(0, 80)), InputError);
 }
 
-// Saved purchases and definitions name these, so they count after an upgrade only if the digests stay as released.
+// Saved scale-ups and definitions refer to these, so they count after an upgrade only if the digests stay as released.
 TEST(SavedMemory, DigestsOfVersion1StillMatch) {
   PodShape shape{.space = "shop", .labels = {{"app", "web"}}, .requests = {.millicores = 500, .pods = 1}};
   const DeclaredNode declared{.resources = {.millicores = 4000}, .labels = {{"team", "a"}}, .revision = "7"};

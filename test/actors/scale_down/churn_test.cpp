@@ -42,7 +42,7 @@ TEST_F(Churn, RoomThatChurnTakesIsNoticedByTheNextSweep) {
   EXPECT_EQ(s.last_cause(Act::KeepNode, "a-7"), Cause::NoPlaceForPod);
 }
 
-TEST_F(Churn, AfterAPauseGrowthWaitsForTheBacklogAndRemovalsForLonger) {
+TEST_F(Churn, AfterAPauseScaleUpWaitsForTheBacklogAndRemovalsForLonger) {
   s.process().pause(15s, false);
   s.deploy("web", 1, {.cpu = 3});
   s.run_for(15s + 200ms);
@@ -54,7 +54,7 @@ TEST_F(Churn, AfterAPauseGrowthWaitsForTheBacklogAndRemovalsForLonger) {
   EXPECT_EQ(s.decisions(Act::ResumeRemovals).size(), 1);
 }
 
-TEST_F(Churn, AfterAPauseGrowthWaitsWhileEventsKeepComing) {
+TEST_F(Churn, AfterAPauseScaleUpWaitsWhileEventsKeepComing) {
   // That removals are held for another reason must make no difference.
   s.process().break_watch(Source::Budgets, 0s, 1h);
   s.run_for(1s);
@@ -69,7 +69,7 @@ TEST_F(Churn, AfterAPauseGrowthWaitsWhileEventsKeepComing) {
   EXPECT_EQ(s.size("a"), 60);
 }
 
-TEST(GrowOnly, GrowsAndLeavesIdleNodesAndFailedMachinesAlone) {
+TEST(ScaleUpOnly, ScalesUpAndLeavesIdleNodesAndFailedMachinesAlone) {
   Scenario s;
   s.settings().grow_only = true;
   s.add_group("idle", {.size = 1});

@@ -4,7 +4,7 @@
 
 #include "test/support/scenario/scenario.hpp"
 
-// Which nodes go, and what their pods are spared.
+// Which nodes are removed, and how their pods are protected meanwhile.
 namespace nodetide::test {
 namespace {
 
@@ -220,7 +220,7 @@ TEST(PodsThatSeekEachOther, AreNotMovedWhereTheirSpreadWouldHoldThemBack) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(RemovalOrder, TheDearerNodeGoesWhateverItsName) {
+TEST(RemovalOrder, TheMoreExpensiveNodeGoesWhateverItsName) {
   for (const auto& [dear, cheap] : {std::pair("a", "b"), {"b", "a"}}) {
     Scenario s;
     for (const auto& [name, price] : {std::pair(dear, 200'000), {cheap, 60'000}}) {
@@ -249,7 +249,7 @@ TEST(RemovalOrder, TheLessPreferredNodeGoesWhateverItsName) {
   }
 }
 
-TEST(RemovalOrder, LikeGroupsStayLevel) {
+TEST(RemovalOrder, SimilarGroupsStayBalanced) {
   Scenario s;
   s.settings().balance.ignored_labels = {"group"};
   for (const char* zone : {"a", "b", "c"}) s.add_group(zone, {.size = 4, .zone = zone});

@@ -15,7 +15,7 @@ void add_home_and_pool(Scenario& s, const ShapeBuilder& tenant) {
   s.deploy_on("pool-1", "tenant", tenant);
 }
 
-TEST(Shrinking, EachKindOfPodThatMustStayKeepsItsNode) {
+TEST(ScaleDown, EachKindOfPodThatMustStayKeepsItsNode) {
   using Change = std::function<void(PodShape&)>;
   const std::vector<std::tuple<std::string, Change, bool>> cases{
       {"ordinary", [](PodShape&) {}, false},
@@ -36,7 +36,7 @@ TEST(Shrinking, EachKindOfPodThatMustStayKeepsItsNode) {
   }
 }
 
-TEST(Shrinking, ASystemPodHoldsItsNodeForAnHour) {
+TEST(ScaleDown, ASystemPodHoldsItsNodeForAnHour) {
   Scenario s;
   add_home_and_pool(s, a_shape("tenant").cpu(0.5).space("kube-system"));
   s.run_for(69min);
@@ -45,7 +45,7 @@ TEST(Shrinking, ASystemPodHoldsItsNodeForAnHour) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
-TEST(Shrinking, ASpentBudgetKeepsTheNode) {
+TEST(ScaleDown, ASpentBudgetKeepsTheNode) {
   Scenario s;
   add_home_and_pool(s, a_shape("tenant").cpu(0.5));
   s.add_budget("tenant", 0);
@@ -53,7 +53,7 @@ TEST(Shrinking, ASpentBudgetKeepsTheNode) {
   EXPECT_TRUE(s.decisions(Act::BeginRemoval).empty());
 }
 
-TEST(Shrinking, RoomIsPromisedOnlyOnce) {
+TEST(ScaleDown, RoomIsPromisedOnlyOnce) {
   Scenario s;
   s.settings().shrink.drains.limit = 10;
   s.add_group("pool", {.size = 3});
@@ -63,7 +63,7 @@ TEST(Shrinking, RoomIsPromisedOnlyOnce) {
   EXPECT_TRUE(s.decisions(Act::Grow).empty());
 }
 
-TEST(Shrinking, AnUnreadyNodeHasItsOwnTimer) {
+TEST(ScaleDown, AnUnreadyNodeHasItsOwnTimer) {
   Scenario s;
   s.add_group("pool", {.size = 1});
   s.world().set_ready(NodeName("pool-1"), false);
@@ -73,7 +73,7 @@ TEST(Shrinking, AnUnreadyNodeHasItsOwnTimer) {
   EXPECT_EQ(s.last_cause(Act::RemoveNode), Cause::Unready);
 }
 
-TEST(Shrinking, TheClusterMinimumHolds) {
+TEST(ScaleDown, TheClusterMinimumHolds) {
   Scenario s;
   s.limits().cores.min = 8;
   s.add_group("pool", {.size = 5});
@@ -81,7 +81,7 @@ TEST(Shrinking, TheClusterMinimumHolds) {
   EXPECT_EQ(s.size("pool"), 2);
 }
 
-TEST(Shrinking, ItsOwnNodeGoesLast) {
+TEST(ScaleDown, ItsOwnNodeGoesLast) {
   Scenario s;
   s.settings().own_node = NodeName("pool-1");
   s.add_group("pool", {.size = 3});
@@ -91,7 +91,7 @@ TEST(Shrinking, ItsOwnNodeGoesLast) {
   EXPECT_GE(s.decisions(Act::BeginRemoval, "pool-1").front().time, removed[1].time);
 }
 
-TEST(Shrinking, BandsAreEvictedInAscendingPriority) {
+TEST(ScaleDown, BandsAreEvictedInAscendingPriority) {
   Scenario s;
   s.settings().drain.bands = {{0, 60s}, {1000, 20s}};
   s.settings().drain.staged = true;
@@ -149,7 +149,7 @@ TEST(Cooldowns, BeginInFullWhenNothingCanBeSaved) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
-TEST(Doubt, AnUnhealthyClusterStopsRemovalsButNotGrowth) {
+TEST(Caution, AnUnhealthyClusterStopsRemovalsButNotScaleUp) {
   Scenario s;
   s.add_group("sick", {.size = 5});
   s.add_group("idle", {.size = 1});
@@ -162,7 +162,7 @@ TEST(Doubt, AnUnhealthyClusterStopsRemovalsButNotGrowth) {
   EXPECT_EQ(s.last_cause(Act::HoldRemovals), Cause::ClusterUnhealthy);
 }
 
-TEST(Doubt, AStaleWatchHoldsRemovals) {
+TEST(Caution, AStaleWatchHoldsRemovals) {
   Scenario s;
   s.add_group("pool", {.size = 1});
   s.run_for(5min);
@@ -211,7 +211,7 @@ TEST(Undo, AGroupThatLeavesDiscoveryGetsItsNodeBackAndANewTimer) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
-TEST(Undo, PinnedReplicasAreRetriedReportedAndLetBe) {
+TEST(Undo, PinnedReplicasAreRetriedReportedAndLeftAlone) {
   Scenario s;
   s.add_group("pool", {.size = 1});
   s.change_group("pool", [](GroupSpec& spec) { spec.pinned = 1; });
@@ -230,7 +230,7 @@ TEST(Undo, ASizeThatIsRestoredAfterTheMachineWentIsReported) {
   EXPECT_EQ(s.last_cause(Act::Warn), Cause::ShrinkDidNotStick);
 }
 
-TEST(Doubt, AnEnormousIdleTimeMeansNever) {
+TEST(Caution, AnEnormousIdleTimeMeansNever) {
   Scenario s;
   s.add_group("pool", {.size = 1});
   s.change_group("pool", [](GroupSpec& spec) { spec.options.unneeded_time = Duration::max(); });
@@ -238,7 +238,7 @@ TEST(Doubt, AnEnormousIdleTimeMeansNever) {
   EXPECT_EQ(s.size("pool"), 1);
 }
 
-TEST(Doubt, AMachineWithoutItsNodeDoesNotCountTowardsTheMinimum) {
+TEST(Caution, AMachineWithoutItsNodeDoesNotCountTowardsTheMinimum) {
   Scenario s;
   s.add_group("pool", {.min = 1, .size = 2});
   s.run_for(10s);
@@ -247,7 +247,7 @@ TEST(Doubt, AMachineWithoutItsNodeDoesNotCountTowardsTheMinimum) {
   EXPECT_TRUE(s.node("pool-1"));
 }
 
-TEST(Doubt, ANodeThatTwoMachinesClaimBelongsToTheFirst) {
+TEST(Caution, ANodeThatTwoMachinesClaimBelongsToTheFirst) {
   Scenario s;
   s.add_group("pool", {.size = 1});
   s.run_for(10s);
@@ -259,7 +259,7 @@ TEST(Doubt, ANodeThatTwoMachinesClaimBelongsToTheFirst) {
   EXPECT_EQ(s.decisions(Act::BeginRemoval).front().group, GroupId("pool"));
 }
 
-TEST(Victims, AMachineThatAPersonMarkedIsNeverTakenInsteadOfTheChosenOne) {
+TEST(ChosenMachine, AMachineThatAPersonMarkedIsNeverTakenInsteadOfTheChosenOne) {
   Scenario s;
   s.add_group("pool", {.size = 2});
   s.deploy_on("pool-1", "db", a_shape("db").cpu(3));
@@ -269,7 +269,7 @@ TEST(Victims, AMachineThatAPersonMarkedIsNeverTakenInsteadOfTheChosenOne) {
   EXPECT_EQ(s.size("pool"), 2);
 }
 
-TEST(Victims, ADecrementThatLandsLateTakesTheChosenMachineAndNoOther) {
+TEST(ChosenMachine, ADecrementThatLandsLateTakesTheChosenMachineAndNoOther) {
   for (const Fate::Kind kind :
        {Fate::Kind::LandsLate, Fate::Kind::KillsAfter, Fate::Kind::KillsBefore, Fate::Kind::Ignored}) {
     Scenario s;

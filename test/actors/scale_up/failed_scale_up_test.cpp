@@ -7,7 +7,7 @@
 namespace nodetide::test {
 namespace {
 
-int nodes_bought(const Scenario& s, const std::string& group = "") {
+int nodes_provisioned(const Scenario& s, const std::string& group = "") {
   int nodes = 0;
   for (const Decision& decision : s.decisions(Act::Grow, group)) nodes += decision.to - decision.from;
   return nodes;
@@ -34,17 +34,17 @@ TEST(Balancing, StaysAmongGroupsThatRankAlike) {
   }
 }
 
-TEST(Teams, EachGetsANodeThatHoldsAllOfIt) {
+TEST(AffinityTeams, EachGetsANodeThatHoldsAllOfIt) {
   Scenario s;
   s.add_group("pool");
   for (const std::string team : {"red", "blue"}) s.deploy(team, 3, a_shape(team).cpu(1).near(team));
   s.run_for(2min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(nodes_bought(s), 2);
+  EXPECT_EQ(nodes_provisioned(s), 2);
   EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
 }
 
-TEST(Teams, APodIsPlannedWhereItsFollowersFitToo) {
+TEST(AffinityTeams, APodIsPlannedWhereItsFollowersFitToo) {
   Scenario s;
   s.add_group("snug", {.cpu = 1, .memory_gib = 1});
   s.add_group("roomy", {.cpu = 8, .gpus = 1});
@@ -52,20 +52,20 @@ TEST(Teams, APodIsPlannedWhereItsFollowersFitToo) {
   s.deploy("web", 3, a_shape("web").cpu(2).resource(gpu_resource, 1).near("cache").avoids("web"));
   s.run_for(2min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(nodes_bought(s, "roomy"), 3);
-  EXPECT_EQ(nodes_bought(s, "snug"), 0);
+  EXPECT_EQ(nodes_provisioned(s, "roomy"), 3);
+  EXPECT_EQ(nodes_provisioned(s, "snug"), 0);
 }
 
-TEST(Teams, OneThatNoNodeHoldsGetsWhatItCan) {
+TEST(AffinityTeams, OneThatNoNodeHoldsGetsWhatItCan) {
   Scenario s;
   s.add_group("pool");
   s.deploy("red", 6, a_shape("red").cpu(1).near("red"));
   s.run_for(30min);
   EXPECT_EQ(s.pending(), 2);
-  EXPECT_EQ(nodes_bought(s), 1);
+  EXPECT_EQ(nodes_provisioned(s), 1);
 }
 
-TEST(Teams, ALimitThatBarsTheTeamDoesNotBarItsFirstPod) {
+TEST(AffinityTeams, ALimitThatBarsTheTeamDoesNotBarItsFirstPod) {
   Scenario s;
   s.limits().cores.max = 8;
   s.add_group("snug", {.cpu = 1});
@@ -77,7 +77,7 @@ TEST(Teams, ALimitThatBarsTheTeamDoesNotBarItsFirstPod) {
   EXPECT_EQ(s.pending(), 1);
 }
 
-TEST(Teams, AZoneIsChosenThatHoldsAllOfIt) {
+TEST(AffinityTeams, AZoneIsChosenThatHoldsAllOfIt) {
   Scenario s;
   s.settings().growth.expanders = {Expander::Priority};
   s.add_group("a", {.max = 2, .priority = 9, .zone = "a"});
@@ -85,10 +85,10 @@ TEST(Teams, AZoneIsChosenThatHoldsAllOfIt) {
   s.deploy("ring", 4, a_shape("ring").cpu(3).near("ring", zone_label));
   s.run_for(2min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(nodes_bought(s), 4);
+  EXPECT_EQ(nodes_provisioned(s), 4);
 }
 
-TEST(Teams, AZoneIsChosenThatHasWhatTheFollowersNeed) {
+TEST(AffinityTeams, AZoneIsChosenThatHasWhatTheFollowersNeed) {
   Scenario s;
   s.settings().growth.expanders = {Expander::Priority};
   s.add_group("a", {.priority = 9, .zone = "a"});
@@ -98,10 +98,10 @@ TEST(Teams, AZoneIsChosenThatHasWhatTheFollowersNeed) {
   s.deploy("train", 2, a_shape("train").resource(gpu_resource, 1).tolerates("gpu").near("store", zone_label));
   s.run_for(3min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(nodes_bought(s), 3);
+  EXPECT_EQ(nodes_provisioned(s), 3);
 }
 
-TEST(Teams, TwoDoNotCountOnTheSameRoomInAZone) {
+TEST(AffinityTeams, TwoDoNotCountOnTheSameRoomInAZone) {
   for (const int teams : {2, 3}) {
     Scenario s;
     for (const std::string zone : {"a", "b", "c"}) s.add_group(zone, {.max = 2, .zone = zone});
@@ -111,11 +111,11 @@ TEST(Teams, TwoDoNotCountOnTheSameRoomInAZone) {
     }
     s.run_for(3min);
     EXPECT_EQ(s.pending(), 0);
-    EXPECT_EQ(nodes_bought(s), 2 * teams);
+    EXPECT_EQ(nodes_provisioned(s), 2 * teams);
   }
 }
 
-TEST(Teams, TheExpanderChoosesTheZoneWhileThereIsRoom) {
+TEST(AffinityTeams, TheExpanderChoosesTheZoneWhileThereIsRoom) {
   Scenario s;
   s.settings().growth.expanders = {Expander::Priority};
   s.add_group("a", {.priority = 1, .zone = "a"});
@@ -123,10 +123,10 @@ TEST(Teams, TheExpanderChoosesTheZoneWhileThereIsRoom) {
   for (const std::string team : {"red", "blue"}) s.deploy(team, 2, a_shape(team).cpu(3).near(team, zone_label));
   s.run_for(3min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(nodes_bought(s, "a"), 0);
+  EXPECT_EQ(nodes_provisioned(s, "a"), 0);
 }
 
-TEST(Teams, TheyShareANodeOnlyIfAnyPairingFits) {
+TEST(AffinityTeams, TheyShareANodeOnlyIfAnyPairingFits) {
   const std::vector<std::pair<std::vector<int>, int>> cases{
       {{5, 3, 6, 2, 7, 4, 4}, 7}, {{4, 3, 2, 4}, 2}, {{5, 2}, 1}, {{2, 2, 2, 2}, 1}};
   for (const auto& [sizes, nodes] : cases) {
@@ -138,20 +138,20 @@ TEST(Teams, TheyShareANodeOnlyIfAnyPairingFits) {
     }
     s.run_for(3min);
     EXPECT_EQ(s.pending(), 0) << nodes;
-    EXPECT_EQ(nodes_bought(s), nodes);
+    EXPECT_EQ(nodes_provisioned(s), nodes);
   }
 }
 
-TEST(ZoneSpread, FromZeroBuysOnlyWhatTheFinalPlanNeeds) {
+TEST(ZoneSpread, FromZeroProvisionsOnlyWhatTheFinalPlanNeeds) {
   Scenario s;
   for (const std::string zone : {"a", "b", "c"}) s.add_group(zone, {.zone = zone});
   s.deploy("web", 48, a_shape("web").cpu(1).spread(zone_label));
   s.run_for(3min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(nodes_bought(s), 12);
+  EXPECT_EQ(nodes_provisioned(s), 12);
 }
 
-TEST(ZoneSpread, AFailingZonesRetryBuysNothingElsewhere) {
+TEST(ZoneSpread, AFailingZonesRetryProvisionsNothingElsewhere) {
   for (const Boot boot : {Boot::NeverJoins, Boot::Fails}) {
     Scenario s;
     for (const std::string zone : {"a", "b"}) s.add_group(zone, {.size = 1, .zone = zone});
@@ -159,14 +159,14 @@ TEST(ZoneSpread, AFailingZonesRetryBuysNothingElsewhere) {
     s.deploy("web", 48, a_shape("web").cpu(1).spread(zone_label));
     s.run_for(3h);
     EXPECT_GT(s.decisions(Act::Grow, "c").size(), 2U);
-    EXPECT_EQ(nodes_bought(s, "a") + nodes_bought(s, "b"), 6);
+    EXPECT_EQ(nodes_provisioned(s, "a") + nodes_provisioned(s, "b"), 6);
     EXPECT_EQ(s.size("a") + s.size("b"), 4);
     s.change_group("c", [](GroupSpec& spec) { spec.boot = Boot::Joins; });
     EXPECT_TRUE(s.run_until([&] { return s.pending() == 0; }));
   }
 }
 
-TEST(Naming, EachPurchaseNamesPodsOfItsOwn) {
+TEST(TriggeringPods, EachScaleUpNamesPodsOfItsOwn) {
   Scenario s;
   s.add_group("pool", {.max = 20});
   s.run_for(10s);
@@ -184,7 +184,7 @@ ShapeBuilder queued_shape() {
   return a_shape("executor").cpu(3).with([](PodShape& shape) { shape.scheduler = "batch"; });
 }
 
-TEST(NeverScheduled, NodesAreGivenBackAndBoughtAgainEverMoreSeldom) {
+TEST(NeverScheduled, NodesAreGivenBackAndProvisionedAgainEverMoreSeldom) {
   Scenario s;
   s.add_group("pool");
   s.add_group("other", {.cpu = 8});

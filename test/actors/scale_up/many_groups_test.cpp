@@ -5,7 +5,7 @@
 namespace nodetide::test {
 namespace {
 
-// So many groups and pods that offers would pass their budget, and groups are compared by sketches.
+// So many groups and pods that offers would pass their budget, and groups are compared by estimates.
 class ManyGroups : public testing::Test {
  protected:
   ManyGroups() {
@@ -14,7 +14,7 @@ class ManyGroups : public testing::Test {
     }
   }
 
-  [[nodiscard]] int cores_bought() const {
+  [[nodiscard]] int cores_provisioned() const {
     int sum = 0;
     for (int cores = 7; cores < 127; ++cores) sum += cores * s.size(std::to_string(cores));
     return sum;
@@ -28,14 +28,14 @@ TEST_F(ManyGroups, TheLeastWastefulWins) {
   s.run_for(3min);
   EXPECT_EQ(s.pending(), 0);
   // The least of all is 2,500, since no node holds just one such pod.
-  EXPECT_EQ(cores_bought(), 2500);
+  EXPECT_EQ(cores_provisioned(), 2500);
 }
 
 TEST_F(ManyGroups, PodsThatKeepApartGetTheSmallestNodes) {
   s.deploy("apart", 450, a_shape("apart").cpu(1).avoids("apart"));
   s.run_for(10s);
   EXPECT_EQ(s.size("7"), 450);
-  EXPECT_EQ(cores_bought(), 7 * 450);
+  EXPECT_EQ(cores_provisioned(), 7 * 450);
 }
 
 TEST_F(ManyGroups, TheLastNodesUnderALimitGoToTheGroupThatHoldsMost) {
@@ -47,7 +47,7 @@ TEST_F(ManyGroups, TheLastNodesUnderALimitGoToTheGroupThatHoldsMost) {
   EXPECT_EQ(s.size("126"), 2);
 }
 
-TEST_F(ManyGroups, AGroupThatHoldsNothingBuysNothingThroughItsPeers) {
+TEST_F(ManyGroups, AGroupThatHoldsNothingProvisionsNothingThroughItsPeers) {
   s.settings().growth.expanders = {Expander::Priority};
   s.settings().balance = {.enabled = true, .ignored_labels = {"group"}};
   s.add_group("high", {.cpu = 200, .memory_gib = 800, .priority = 3, .zone = "a"});
@@ -66,7 +66,7 @@ TEST_F(ManyGroups, GroupsThatOnlySeemToFitArePassedOver) {
   s.deploy("web", 500, a_shape("web").cpu(1).memory_gib(4).near("db", zone_label));
   s.run_for(3min);
   EXPECT_EQ(s.pending(), 0);
-  EXPECT_EQ(cores_bought(), 0);
+  EXPECT_EQ(cores_provisioned(), 0);
 }
 
 int calls_in_an_idle_hour(int groups) {

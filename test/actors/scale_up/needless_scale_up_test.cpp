@@ -6,7 +6,7 @@
 namespace nodetide::test {
 namespace {
 
-TEST(NeedlessGrowth, APodFollowsALessImportantOneOntoAnArrivingNode) {
+TEST(NeedlessScaleUp, APodFollowsALessImportantOneOntoAnArrivingNode) {
   Scenario s;
   s.add_group("pool", {.cpu = 8, .boot_time = 3min, .zone = "a"});
   s.deploy("first", 1);
@@ -19,7 +19,7 @@ TEST(NeedlessGrowth, APodFollowsALessImportantOneOntoAnArrivingNode) {
   EXPECT_EQ(s.size("pool"), 1);
 }
 
-TEST(NeedlessGrowth, APodUsesTheRoomThatItsCompanyOpensInAZone) {
+TEST(NeedlessScaleUp, APodUsesTheRoomThatItsAffinityPeerOpensInAZone) {
   Scenario s;
   s.add_group("pool", {.size = 1, .zone = "a"});
   s.deploy_on("pool-1", "first", a_shape("first").cpu(2));
@@ -31,7 +31,7 @@ TEST(NeedlessGrowth, APodUsesTheRoomThatItsCompanyOpensInAZone) {
   EXPECT_EQ(s.size("pool"), 2);
 }
 
-TEST(NeedlessGrowth, AVolumeThatIsBoundBeforeItsClaimDecidesTheZone) {
+TEST(NeedlessScaleUp, AVolumeThatIsBoundBeforeItsClaimDecidesTheZone) {
   Scenario s;
   s.add_group("wrong", {.zone = "a"});
   s.add_group("right", {.cpu = 16, .memory_gib = 64, .zone = "b"});
@@ -54,7 +54,7 @@ TEST(NeedlessGrowth, AVolumeThatIsBoundBeforeItsClaimDecidesTheZone) {
   EXPECT_EQ(s.size("right"), 1);
 }
 
-TEST(NeedlessGrowth, AClockThatIsAheadDoesNotEndTheWaitForANewNode) {
+TEST(NeedlessScaleUp, AClockThatIsAheadDoesNotEndTheWaitForANewNode) {
   Scenario s;
   s.add_group("pool", {.boot_time = 20s});
   s.change_group("pool", [](GroupSpec& spec) {
@@ -72,7 +72,7 @@ TEST(NeedlessGrowth, AClockThatIsAheadDoesNotEndTheWaitForANewNode) {
   EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
 }
 
-TEST(NeedlessGrowth, GpusThatMayStillAppearCountTowardsTheLimit) {
+TEST(NeedlessScaleUp, GpusThatMayStillAppearCountTowardsTheLimit) {
   Scenario s;
   s.limits().gpus["t4"] = {0, 1};
   s.add_group("pool", {.gpus = 1});
@@ -107,7 +107,7 @@ TEST(AbsentGpus, DoNotCountTowardsTheMinimum) {
   EXPECT_TRUE(s.node("pool-1"));
 }
 
-TEST(NeedlessGrowth, AFollowersSelectorDoesNotLoosenTheSpreadOfItsLeader) {
+TEST(NeedlessScaleUp, AFollowersSelectorDoesNotLoosenTheSpreadOfItsLeader) {
   Scenario s;
   s.add_group("small", {.cpu = 1, .min = 1, .max = 1, .size = 1, .zone = "a"});
   s.add_group("full", {.min = 1, .max = 1, .size = 1, .zone = "b"});
@@ -119,7 +119,7 @@ TEST(NeedlessGrowth, AFollowersSelectorDoesNotLoosenTheSpreadOfItsLeader) {
   EXPECT_TRUE(s.decisions(Act::Grow).empty());
 }
 
-TEST(NeedlessGrowth, AFollowerThatCanRunNowhereDoesNotChooseTheZone) {
+TEST(NeedlessScaleUp, AFollowerThatCanRunNowhereDoesNotChooseTheZone) {
   Scenario s;
   s.add_group("near", {.boot_time = 3min, .zone = "a"});
   s.add_group("far", {.cpu = 16, .memory_gib = 64, .zone = "b"});
@@ -131,7 +131,7 @@ TEST(NeedlessGrowth, AFollowerThatCanRunNowhereDoesNotChooseTheZone) {
   EXPECT_EQ(s.size("far"), 0);
 }
 
-TEST(NeedlessGrowth, ANodeThatIsRemovedUnusedIsNotBoughtAgainAtOnce) {
+TEST(NeedlessScaleUp, ANodeThatIsRemovedUnusedIsNotProvisionedAgainAtOnce) {
   Scenario s;
   s.settings().drain.delay_after_taint = 45s;
   s.add_group("home", {.cpu = 1, .min = 1, .max = 1, .size = 1, .zone = "a"});

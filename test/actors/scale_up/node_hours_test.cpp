@@ -13,7 +13,7 @@ namespace {
 constexpr std::array mixed_cores{0.25, 2.5, 0.5, 1.0, 3.0, 1.5};
 
 // The parameter lists the sizes of machine on offer, in cores.
-class Thrift : public testing::TestWithParam<std::vector<int>> {
+class NodeHours : public testing::TestWithParam<std::vector<int>> {
  protected:
   static void expect_no_dearer(const std::function<void(Scenario&)>& workload) {
     const double usual = node_hours(workload, {});
@@ -80,31 +80,31 @@ void roll(Scenario& s, int surge, int unavailable) {
   }
 }
 
-TEST_P(Thrift, ARollingUpdateThatSurges) {
+TEST_P(NodeHours, ARollingUpdateThatSurges) {
   expect_no_dearer([](Scenario& s) { roll(s, 20, 20); });
 }
 
-TEST_P(Thrift, ARollingUpdateThatMustSurge) {
+TEST_P(NodeHours, ARollingUpdateThatMustSurge) {
   expect_no_dearer([](Scenario& s) { roll(s, 20, 0); });
 }
 
-TEST_P(Thrift, ARollingUpdateOfOnePodAtATime) {
+TEST_P(NodeHours, ARollingUpdateOfOnePodAtATime) {
   expect_no_dearer([](Scenario& s) { roll(s, 1, 1); });
 }
 
-TEST_P(Thrift, ARollingUpdateThatMakesRoomFirst) {
+TEST_P(NodeHours, ARollingUpdateThatMakesRoomFirst) {
   expect_no_dearer([](Scenario& s) { roll(s, 0, 20); });
 }
 
-TEST_P(Thrift, ATrickleOfPods) {
+TEST_P(NodeHours, ATrickleOfPods) {
   expect_no_dearer([](Scenario& s) { add_mixed_pods(s, 150, 2s); });
 }
 
-TEST_P(Thrift, ABurstOverSeveralSeconds) {
+TEST_P(NodeHours, ABurstOverSeveralSeconds) {
   expect_no_dearer([](Scenario& s) { add_mixed_pods(s, 240, 25ms); });
 }
 
-INSTANTIATE_TEST_SUITE_P(Machines, Thrift, testing::Values(std::vector{8}, std::vector{4, 8, 16}),
+INSTANTIATE_TEST_SUITE_P(Machines, NodeHours, testing::Values(std::vector{8}, std::vector{4, 8, 16}),
                          [](const auto& info) { return info.param.size() == 1 ? "OfOneSize" : "OfThreeSizes"; });
 
 TEST(Rollout, OnlyItsPodsWaitAndOnlyForTenSeconds) {

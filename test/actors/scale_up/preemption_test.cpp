@@ -6,7 +6,7 @@
 namespace nodetide::test {
 namespace {
 
-TEST(Preemption, APodThatWouldPreemptItsOnlyCompanyGetsANode) {
+TEST(Preemption, APodThatWouldPreemptItsOnlyAffinityPeerGetsANode) {
   Scenario s;
   s.add_group("pool", {.size = 1, .zone = "z1"});
   s.deploy_on("pool-1", "cache", a_shape("cache").cpu(3).priority(-100));
@@ -16,7 +16,7 @@ TEST(Preemption, APodThatWouldPreemptItsOnlyCompanyGetsANode) {
   EXPECT_EQ(s.size("pool"), 2);
 }
 
-TEST(Preemption, CompanyOfALowerPriorityIsLostThoughItIsNotExpendable) {
+TEST(Preemption, AnAffinityPeerOfLowerPriorityIsLostThoughItIsNotExpendable) {
   Scenario s;
   s.add_group("pool", {.size = 1, .zone = "z1"});
   s.deploy_on("pool-1", "cache", a_shape("cache").cpu(1));
@@ -27,7 +27,7 @@ TEST(Preemption, CompanyOfALowerPriorityIsLostThoughItIsNotExpendable) {
   EXPECT_EQ(s.size("pool"), 2);
 }
 
-TEST(Preemption, APodThatFitsBesideItsExpendableCompanyBuysNothing) {
+TEST(Preemption, APodThatFitsBesideItsExpendableAffinityPeerProvisionsNothing) {
   Scenario s;
   s.add_group("pool", {.size = 1, .zone = "z1"});
   s.deploy_on("pool-1", "cache", a_shape("cache").cpu(1).priority(-100));

@@ -13,7 +13,7 @@ DeclaredNode declared_with(double cores) {
   return declared;
 }
 
-TEST(Growing, BuysExactlyWhatIsNeededOnceWhileMachinesBoot) {
+TEST(ScaleUp, ProvisionsExactlyWhatIsNeededOnceWhileMachinesBoot) {
   Scenario s;
   s.add_group("pool", {.size = 1, .boot_time = 5min});
   s.deploy("web", 10, {.cpu = 1.5});
@@ -23,7 +23,7 @@ TEST(Growing, BuysExactlyWhatIsNeededOnceWhileMachinesBoot) {
   EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
 }
 
-TEST(Growing, EachExpanderPicksItsOwnFavourite) {
+TEST(ScaleUp, EachExpanderPicksItsOwnFavourite) {
   const auto grown = [](std::vector<Expander> expanders) {
     Scenario s;
     s.settings().growth.expanders = std::move(expanders);
@@ -41,7 +41,7 @@ TEST(Growing, EachExpanderPicksItsOwnFavourite) {
   EXPECT_EQ(grown({Expander::MostPods, Expander::LeastWaste}), "medium");
 }
 
-TEST(Growing, AZoneSpreadIsOneDecisionWithOrWithoutBalancing) {
+TEST(ScaleUp, AZoneSpreadIsOneDecisionWithOrWithoutBalancing) {
   for (const bool balance : {false, true}) {
     Scenario s;
     s.settings().balance.enabled = balance;
@@ -56,7 +56,7 @@ TEST(Growing, AZoneSpreadIsOneDecisionWithOrWithoutBalancing) {
   }
 }
 
-TEST(Growing, ALimitGoesToTheMoreImportantPods) {
+TEST(ScaleUp, ALimitGoesToTheMoreImportantPods) {
   Scenario s;
   // The control plane is a node too.
   s.limits().max_nodes = 4;
@@ -70,7 +70,7 @@ TEST(Growing, ALimitGoesToTheMoreImportantPods) {
   EXPECT_EQ(s.last_cause(Act::RefuseGrowth), Cause::NoGroupHelps);
 }
 
-TEST(Growing, APodThatFitsAnywhereDoesNotTakeTheMachineBoughtForAnother) {
+TEST(ScaleUp, APodThatFitsAnywhereDoesNotTakeTheMachineProvisionedForAnother) {
   Scenario s;
   s.add_group("a-large", {.cpu = 8, .boot_time = 10min});
   s.add_group("b-small", {.cpu = 4, .memory_gib = 2, .boot_time = 10min});
@@ -81,7 +81,7 @@ TEST(Growing, APodThatFitsAnywhereDoesNotTakeTheMachineBoughtForAnother) {
   EXPECT_EQ(s.size("a-large") + s.size("b-small"), 2);
 }
 
-TEST(Growing, EnforcesTheMinimumOnlyWhenAsked) {
+TEST(ScaleUp, EnforcesTheMinimumOnlyWhenAsked) {
   for (const bool enforce : {false, true}) {
     Scenario s;
     s.settings().growth.enforce_min_size = enforce;
@@ -91,7 +91,7 @@ TEST(Growing, EnforcesTheMinimumOnlyWhenAsked) {
   }
 }
 
-TEST(Growing, WaitsOutTheNewPodDelay) {
+TEST(ScaleUp, WaitsOutTheNewPodDelay) {
   Scenario s;
   s.settings().growth.new_pod_delay = 2min;
   s.add_group("pool");
@@ -102,7 +102,7 @@ TEST(Growing, WaitsOutTheNewPodDelay) {
   EXPECT_EQ(s.size("pool"), 1);
 }
 
-TEST(Growing, BuysNothingForAPodThatItCannotModel) {
+TEST(ScaleUp, ProvisionsNothingForAPodThatItCannotModel) {
   Scenario s;
   s.add_group("pool");
   s.deploy("train", 1,
@@ -202,7 +202,7 @@ TEST(Arriving, AnOldNodeWithAStartupTaintIsOnlyUnusable) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(Templates, APersonsTaintOnTheOnlyNodeDoesNotStopGrowth) {
+TEST(Templates, APersonsTaintOnTheOnlyNodeDoesNotStopScaleUp) {
   Scenario s;
   s.add_group("pool", {.min = 1, .size = 1});
   s.run_for(1min);
@@ -214,7 +214,7 @@ TEST(Templates, APersonsTaintOnTheOnlyNodeDoesNotStopGrowth) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(Purchases, ALyingTemplateIsBelievedOnceEvenAcrossARestart) {
+TEST(FailedScaleUp, AWrongTemplateIsTrustedOnceEvenAcrossARestart) {
   Scenario s;
   s.settings().shrink.unneeded_time = s.settings().shrink.delay_after_add = 10s;
   s.add_group("liar", {.cpu = 2});
@@ -229,7 +229,7 @@ TEST(Purchases, ALyingTemplateIsBelievedOnceEvenAcrossARestart) {
   EXPECT_EQ(s.decisions(Act::Grow).size(), 1U);
 }
 
-TEST(Purchases, AnUndeclaredTaintThatStaysIsNamedAndAnotherGroupIsTried) {
+TEST(FailedScaleUp, AnUndeclaredTaintThatStaysIsNamedAndAnotherGroupIsTried) {
   Scenario s;
   s.add_group("tainted", {.taint = "team=red:NoSchedule"});
   s.add_group("roomy", {.cpu = 32});
@@ -243,7 +243,7 @@ TEST(Purchases, AnUndeclaredTaintThatStaysIsNamedAndAnotherGroupIsTried) {
   EXPECT_EQ(s.size("tainted"), 0);
 }
 
-TEST(Purchases, AChangedDefinitionIsTrustedAgain) {
+TEST(FailedScaleUp, AChangedDefinitionIsTrustedAgain) {
   Scenario s;
   s.add_group("pool", {.cpu = 2, .min = 1, .size = 1});
   s.deploy("web", 1, {.cpu = 3});
@@ -254,7 +254,7 @@ TEST(Purchases, AChangedDefinitionIsTrustedAgain) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(Purchases, ANodeThatWorkedAndThenBrokeIsNoFailedPurchase) {
+TEST(FailedScaleUp, ANodeThatWorkedAndThenBrokeIsNoFailedScaleUp) {
   Scenario s;
   s.add_group("pool");
   s.deploy("web", 2, {.cpu = 3});
@@ -266,7 +266,7 @@ TEST(Purchases, ANodeThatWorkedAndThenBrokeIsNoFailedPurchase) {
   EXPECT_TRUE(s.decisions(Act::DistrustPurchase).empty());
 }
 
-TEST(Purchases, ManyShapesDoNotMakeItForgetALie) {
+TEST(FailedScaleUp, ManyShapesDoNotMakeItForgetAWrongTemplate) {
   Scenario s;
   s.settings().nodes.provision_time = 8s;
   s.add_group("pool", {.boot_time = 1s});
@@ -307,7 +307,7 @@ TEST(Templates, AnEditedAnnotationKeepsTheLabelsThatKubeletsAdd) {
   }
 }
 
-TEST(Templates, ATaintFoundOnTheLastNodeIsNotBelievedForEver) {
+TEST(Templates, ATaintFoundOnTheLastNodeIsNotAssumedForEver) {
   Scenario s;
   s.add_group("pool", {.size = 1});
   s.world().objects.edit_node(NodeName("pool-1"),

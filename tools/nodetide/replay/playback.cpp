@@ -47,8 +47,8 @@ class Session {
   bool take(recording::Checkpoint& checkpoint) {
     if (!checkpoint.core) return rebuild(checkpoint);
     player_->restore(checkpoint);
-    for (const SavedActor& cell : state_in(checkpoint).cells) {
-      if (const auto* reporter = std::get_if<Reporter>(&cell.state.actor)) played.overview = reporter->published;
+    for (const SavedActor& actor : state_in(checkpoint).actors) {
+      if (const auto* reporter = std::get_if<Reporter>(&actor.state.actor)) played.overview = reporter->published;
     }
     if (!limits_) return true;
     if (!diverge(checkpoint.time, {Role::Cluster}, {"its limits", "those in the checkpoint", "those of the flags"}))

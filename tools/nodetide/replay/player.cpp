@@ -35,15 +35,15 @@ Player::Player(const Settings& settings, Seed seed, Listener listener)
 
 void Player::restore(const recording::Checkpoint& checkpoint) {
   const CoreState& state = state_in(checkpoint);
-  cells_.clear();
-  for (const SavedActor& cell : state.cells) cells_.try_emplace(cell.identity.address, cell, options_);
+  actors_.clear();
+  for (const SavedActor& actor : state.actors) actors_.try_emplace(actor.identity.address, actor, options_);
   mail_.clear();
   for (const Undelivered& undelivered : state.mail) mail_.push_back(undelivered.envelope());
   now_ = checkpoint.time;
 }
 
-SupervisedActor& Player::cell_at(const Address& address) {
-  return cells_.try_emplace(address, address, options_).first->second;
+SupervisedActor& Player::actor_at(const Address& address) {
+  return actors_.try_emplace(address, address, options_).first->second;
 }
 
 std::optional<Envelope> Player::take_mail(const Delivered& recorded) {
@@ -66,9 +66,9 @@ std::optional<Delivered> Player::repeat(const Delivered& recorded) {
   if (!envelope) return std::nullopt;
   now_ = std::max(now_, recorded.time);
   if (recorded.forced && recorded.crash) forced_crash_ = &*recorded.crash;
-  SupervisedActor& cell = cell_at(recorded.receiver);
-  Outputs outputs = cell.deliver(*envelope, recorded.time);
-  Delivered account = cell.account(*envelope, recorded.time, outputs);
+  SupervisedActor& actor = actor_at(recorded.receiver);
+  Outputs outputs = actor.deliver(*envelope, recorded.time);
+  Delivered account = actor.account(*envelope, recorded.time, outputs);
   dispatch(std::move(outputs));
   return account;
 }
@@ -83,7 +83,7 @@ void Player::drain_mail() {
     if (steps > most_steps_in_a_row) throw std::runtime_error("the core never comes to rest");
     const Envelope envelope = std::move(mail_.front());
     mail_.pop_front();
-    Outputs outputs = cell_at(envelope.receiver).deliver(envelope, now_);
+    Outputs outputs = actor_at(envelope.receiver).deliver(envelope, now_);
     if (outputs.finished) drop(envelope.receiver);
     dispatch(std::move(outputs));
   }
@@ -96,8 +96,8 @@ void Player::settle(Envelope first) {
 
 bool Player::fire_timer(Time until) {
   const Address* first = nullptr;
-  for (const auto& [address, cell] : cells_) {
-    const std::optional<Time> wake = cell.wake();
+  for (const auto& [address, actor] : actors_) {
+    const std::optional<Time> wake = actor.wake();
     if (!wake || *wake > until || (*wake == until && first != nullptr)) continue;
     first = &address;
     until = *wake;

@@ -22,13 +22,13 @@ class Player {
   // Takes the step that the journal names, and returns its own account of it, without the events.
   // Empty if the message for that step has not been sent.
   std::optional<recording::Delivered> repeat(const recording::Delivered& recorded);
-  void drop(const Address& actor) { cells_.erase(actor); }
+  void drop(const Address& actor) { actors_.erase(actor); }
 
   // With no journal to follow: delivers all mail and fires all timers up to this time, and then hands over the events.
   void run_freely(Time time, std::vector<Event> events);
 
  private:
-  SupervisedActor& cell_at(const Address& address);
+  SupervisedActor& actor_at(const Address& address);
   std::optional<Envelope> take_mail(const recording::Delivered& recorded);
   void dispatch(Outputs outputs);
   void settle(Envelope first);
@@ -37,7 +37,7 @@ class Player {
 
   CoreOptions options_;
   Listener listener_;
-  std::map<Address, SupervisedActor> cells_;
+  std::map<Address, SupervisedActor> actors_;
   // In the order of sending.
   std::deque<Envelope> mail_;
   const std::string* forced_crash_ = nullptr;

@@ -205,7 +205,7 @@ class Renamer::Walk {
   }
 
   // Its keys are digests of names, against which a guess could be tested.
-  static void amend(Reporter& reporter) { reporter.muted.clear(); }
+  static void amend(EventWriter& events) { events.muted.clear(); }
 
   Aliases aliases_;
   // That of the field being visited.

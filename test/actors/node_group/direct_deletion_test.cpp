@@ -77,7 +77,7 @@ TEST(DirectDeletion, AGroupThatLeavesDiscoveryKeepsItsChosenNodeAndIdlesAnew) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
-TEST(DirectDeletion, ARollingGroupNeitherShrinksNorLosesItsSurge) {
+TEST(DirectDeletion, ARollingGroupNeitherScalesDownNorLosesItsSurge) {
   int writes = 0;
   Scenario s;
   count_writes(s, writes);
@@ -102,7 +102,7 @@ TEST(DirectResize, NoLargerSizeIsWrittenWhileAnUnansweredOneMayLand) {
   EXPECT_EQ(s.pending(), 0);
 }
 
-TEST(Shortage, FallsBackAtOnceAndDoesNotCondemnTheNextAttempt) {
+TEST(Shortage, FallsBackAtOnceAndDoesNotCountAgainstTheNextAttempt) {
   Scenario s;
   s.settings().growth.expanders = {Expander::Priority};
   s.add_group("spot", {.priority = 2, .boot = Boot::OutOfStock, .direct = true});

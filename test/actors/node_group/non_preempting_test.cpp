@@ -15,7 +15,7 @@ void add_pool_of_one(Scenario& s, int size) {
   s.change_group("pool", [](GroupSpec& spec) { spec.node.labels["pool"] = "x"; });
 }
 
-TEST(Overtaken, ANodeLostToExpendablePodsIsNotBoughtAgainAndAgain) {
+TEST(NonPreemptingPod, ANodeLostToExpendablePodsIsNotProvisionedAgainAndAgain) {
   Scenario s;
   add_pool_of_one(s, 0);
   s.change_group("pool", [](GroupSpec& spec) { spec.startup = {.time = 30s, .missing_labels = {"pool"}}; });
@@ -29,7 +29,7 @@ TEST(Overtaken, ANodeLostToExpendablePodsIsNotBoughtAgainAndAgain) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
-TEST(Overtaken, ANodeThatWasThereFirstMakesWayForANewOne) {
+TEST(NonPreemptingPod, ANodeThatWasThereFirstMakesWayForANewOne) {
   Scenario s;
   add_pool_of_one(s, 1);
   s.deploy("filler", 1, a_shape("filler").cpu(3).priority(-100));
@@ -39,7 +39,7 @@ TEST(Overtaken, ANodeThatWasThereFirstMakesWayForANewOne) {
   EXPECT_EQ(s.group_hosting("polite"), "pool");
 }
 
-TEST(Overtaken, NoNodeIsKeptForAPodThatIsItselfExpendable) {
+TEST(NonPreemptingPod, NoNodeIsKeptForAPodThatIsItselfExpendable) {
   Scenario s;
   add_pool_of_one(s, 0);
   s.deploy("polite", 2, polite_shape().priority(-100));

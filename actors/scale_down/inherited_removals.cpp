@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <utility>
+
+#include "actors/scale_down/scale_down_actor.hpp"
+
+// Finds removals that have lost their actuator, such as those of an earlier leader, and has each finished or undone.
+namespace nodetide {
+namespace {
+
+// Its drain had finished, and its provider had been asked to delete it.
+bool was_to_be_deleted(const Member& member, const Snapshot& snapshot) {
+  const Group& group = *snapshot.view(snapshot.memberships.find(member.node)->group)->group;
+  return member.mark == Mark::Ours || group.find(member.machine)->deletion_preempted;
+}
+
+}  // namespace
+
+// A machine can vanish from the view before its node does. That node's taint must not pass for an interrupted removal.
+void ScaleDownActor::follow_departures(Step& step) {
+  for (const NodeName& name : std::exchange(departing, {})) {
+    if (snapshot->member(name) == nullptr && snapshot->cluster.find(name) != nullptr) undone[name] = step.now + 1min;
+  }
+  for (const auto& [id, view] : snapshot->groups) {
+    if (view->counts.leaving == 0) continue;
+    for (const Member& member : view->members) {
+      if (member.standing == MachineState::Leaving && member.tainted) departing.insert(member.node);
+    }
+  }
+  for (const auto& [name, until] : undone) step.wake_at(until);
+}
+
+void ScaleDownActor::inherit_removals(Step& step) {
+  follow_departures(step);
+  for (const auto& [name, state] : snapshot->cluster.nodes()) {
+    if (!state->node || state->node->deleting) continue;
+    const NodeMarks& found = state->node->marks;
+    if (!found.intent && !found.deletion_taint) continue;
+    const Member* member = snapshot->member(name);
+    // A bare taint outside the managed groups may be another autoscaler's.
+    if (member != nullptr ? member->standing == MachineState::Leaving : !found.intent) continue;
+    const auto is_this = [&node = name](const Removal& removal) { return removal.node == node && !removal.ended; };
+    if (undone.contains(name) || std::ranges::any_of(memory.removals, is_this)) continue;
+
+    const RemovalIntent intent = found.intent.value_or(RemovalIntent{});
+    const bool finish = member != nullptr && member->machine == intent.machine &&
+                        was_to_be_deleted(*member, *snapshot) && step.settings.shrink.enabled &&
+                        !snapshot->removal_hold_at(step.now);
+    start({.removal = {.node = name,
+                       .uid = state->node->uid,
+                       .group = found.intent ? intent.group : snapshot->memberships.find(name)->group,
+                       .machine = intent.machine,
+                       .reason = {Cause::Interrupted, found.intent ? "an earlier removal was interrupted"
+                                                                   : "another autoscaler left its taint behind"},
+                       .began = step.now,
+                       .inherited = true},
+           .found = intent.id,
+           .finish = finish},
+          step);
+  }
+}
+
+}  // namespace nodetide
