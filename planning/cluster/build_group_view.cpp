@@ -4,6 +4,7 @@
 
 #include "messages/codec/digest.hpp"
 #include "planning/cluster/vacancies.hpp"
+#include "planning/templates/starting_node.hpp"
 #include "planning/templates/taint_kinds.hpp"
 
 namespace nodetide {
@@ -19,7 +20,7 @@ Time young_until(const Node& node, const GroupPolicy& policy) {
                           : end;
 }
 
-MachineState node_standing(const Node& node, bool young, const NodeSettings& settings, const DeclaredNode& declared) {
+MachineState state_of_node(const Node& node, bool young, const NodeSettings& settings, const DeclaredNode& declared) {
   const bool held = std::ranges::any_of(
       node.taints, [&](const Taint& taint) { return classify(taint, settings, declared) == TaintKind::Startup; });
   if (node.ready && !held) return MachineState::Running;
@@ -47,9 +48,9 @@ bool is_used(const NodeState& state) {
   return std::ranges::any_of(state.pods, [](const Shared<Pod>& pod) { return !is_resident(*pod); });
 }
 
-class Surveyor {
+class GroupViewBuilder {
  public:
-  Surveyor(GroupHistory& history, const Snapshot& snapshot, const Settings& settings, Time now)
+  GroupViewBuilder(GroupHistory& history, const Snapshot& snapshot, const Settings& settings, Time now)
       : history_(history),
         group_(*history.group),
         previous_(snapshot.view(group_.id)),
@@ -86,9 +87,10 @@ class Surveyor {
     view.node_template = derive_template(view, nodes, history_.learned, snapshot_, settings_, now_);
     if (history_.learned.sample) {
       is_before(history_.learned.sampled + settings_.nodes.template_lifetime + 1s);
-      if (!history_.learned.witnessed && nodes.empty()) is_before(history_.learned.sampled + hearsay_lifetime);
+      if (!history_.learned.witnessed && nodes.empty())
+        is_before(history_.learned.sampled + unconfirmed_taint_lifetime);
     }
-    for (const LiveNode& live : nodes) promise(view, live);
+    for (const LiveNode& live : nodes) note_expected_node(view, live);
     history_.provision_time = policy_.provision_time;
     return view;
   }
@@ -145,12 +147,12 @@ class Surveyor {
     member.node = node.name;
     member.tainted = node.marks.deletion_taint || node.marks.intent;
     member.young = young;
-    note_relapse(member, node);
-    member.standing = node_standing(node, young && !member.relapsed, settings_.nodes, group_.declared);
+    note_lost_features(member, node);
+    member.standing = state_of_node(node, young && !member.relapsed, settings_.nodes, group_.declared);
     return young;
   }
 
-  void note_relapse(Member& member, const Node& node) const {
+  void note_lost_features(Member& member, const Node& node) const {
     const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
     member.relapsed = known != nullptr && known->relapsed;
     if (!member.young || member.relapsed) return;
@@ -158,8 +160,8 @@ class Surveyor {
     const bool served =
         known != nullptr && known->working &&
         (known->proved || (known->standing == MachineState::Running && !known->promised) || is_used(state));
-    // Pods can be seen to land before their node is seen to change, so they are asked only about the time unwatched.
-    // The node's date alone would not do, since it is on another clock.
+    // Pods can be seen to land before their node is seen to change, so they count as evidence only for a node that came
+    // before the group was watched. The node's date alone would not tell, since it is on another clock.
     const bool unwatched = std::max(member.since, node.created) <= history_.watched_since;
     member.relapsed = (served && has_lost_something(state, known->working.get())) ||
                       (unwatched && has_lost_something(state, nullptr));
@@ -211,7 +213,7 @@ class Surveyor {
     }
   }
 
-  void promise(GroupView& view, const LiveNode& live) const {
+  void note_expected_node(GroupView& view, const LiveNode& live) const {
     Member& member = view.members[static_cast<std::size_t>(live.member - view.members.data())];
     const Node& node = *live.state->node;
     const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
@@ -221,7 +223,7 @@ class Surveyor {
     // After a restart the former template is unknown, and only the provider can say which machines were made from it.
     const bool current = !member.outdated && (member.since >= view.definition.since || !history_.former);
     const NodeTemplate* node_template = (current ? view.node_template : history_.former).get();
-    member.promised = as_promised(*live.state, node_template, group_.declared, settings_);
+    member.promised = once_started(*live.state, node_template, group_.declared, settings_);
     member.proved = member.proved || (current && !member.promised);
   }
 
@@ -240,12 +242,12 @@ class Surveyor {
 
 GroupView build_group_view(GroupHistory& history, const Snapshot& snapshot, const NodesByKey& by_key,
                            const Settings& settings, Time now) {
-  return Surveyor(history, snapshot, settings, now).run(by_key);
+  return GroupViewBuilder(history, snapshot, settings, now).run(by_key);
 }
 
 MachineState stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline) {
   const Time end = young_until(node, GroupPolicy(settings, {}));
-  const MachineState standing = node_standing(node, now < end, settings.nodes, {});
+  const MachineState standing = state_of_node(node, now < end, settings.nodes, {});
   if (standing == MachineState::Starting) keep_earliest(deadline, end);
   return standing;
 }

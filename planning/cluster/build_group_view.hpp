@@ -9,7 +9,7 @@
 
 namespace nodetide {
 
-// What a survey needs to remember of a group from one time to the next.
+// What must be remembered of a group from one view to the next.
 struct GroupHistory {
   Shared<Group> group;
   Definition definition;
@@ -23,14 +23,14 @@ struct GroupHistory {
   Time owed_until;
   // For each place that a machine has left without ever joining: when that machine was due.
   std::vector<Time> vacated;
-  // When the group was first surveyed.
+  // When the group's first view was built.
   Time watched_since;
-  // As of the last survey.
+  // As of the last view.
   Duration provision_time{};
   // When the view changes by the passing of time alone.
   std::optional<Time> deadline;
 
-  // True until `time`, when the group is surveyed again.
+  // True until `time`, when the view is built again.
   bool is_before(Time time, Time now) {
     if (now < time) keep_earliest(deadline, time);
     return now < time;
@@ -46,7 +46,7 @@ using NodesByKey = std::map<std::string, std::set<NodeName>>;
 GroupView build_group_view(GroupHistory& history, const Snapshot& snapshot, const NodesByKey& by_key,
                            const Settings& settings, Time now);
 
-// The standing of a node in no group.
+// The state of a node in no group.
 MachineState stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline);
 
 void count(NodeCounts& counts, MachineState standing);

@@ -22,9 +22,12 @@ struct NodeState {
 
 using Pods = std::span<const Shared<Pod>>;
 
+// A DaemonSet's pod or a static pod, which comes and goes with its node.
+inline bool is_resident(const Pod& pod) { return pod.shape->daemon || pod.shape->mirror; }
+
 // What the scheduler looks at, with indexes that every change keeps up to date. A copy takes constant time and shares
-// all that it does not change, so the same type serves as the core's picture, as a snapshot, and as a planner's
-// scratch pad. What it answers depends only on its contents, never on the order in which they arrived.
+// all that it does not change, so the same type serves in the cluster cache, in a snapshot, and in a scratch cluster.
+// What it answers depends only on its contents, never on the order in which they arrived.
 class Cluster {
  public:
   using Nodes = CowMap<NodeName, Cow<NodeState>>;
@@ -46,7 +49,7 @@ class Cluster {
   const NodeState& add_pods(const NodeName& node, Pods pods);
   // Finds the pod by namespace and name; does nothing if it is not there.
   void remove_pod(const NodeName& node, const Pod& pod);
-  // For a scratch copy: a live pod leaves its node, as if preempted. Preemption helps on one node alone, so the pod
+  // For a scratch cluster: a live pod leaves its node, as if preempted. Preemption helps on one node alone, so the pod
   // still counts for spread, and for anti-affinity over wider domains.
   void yield_pod(const Pod& pod);
   // Pods of this shape on any node, terminating ones aside.

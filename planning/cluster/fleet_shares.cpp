@@ -94,11 +94,11 @@ void ShareTotals::keep_highest(const ShareTotals& other) {
   for (std::size_t index = 0; index < used_.size(); ++index) used_[index] = std::max(used_[index], other.used_[index]);
 }
 
-std::vector<ShareUse> ShareTotals::uses(const ShareTotals& wished) const {
+std::vector<ShareUse> ShareTotals::uses(const ShareTotals& wanted) const {
   std::vector<ShareUse> uses;
   uses.reserve(used_.size());
   for (std::size_t index = 0; index < used_.size(); ++index)
-    uses.push_back({(*shares_)[index].name, used_[index], wished.used_[index] - used_[index]});
+    uses.push_back({(*shares_)[index].name, used_[index], wanted.used_[index] - used_[index]});
   return uses;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <span>
 
-#include "planning/cluster/projected_cluster.hpp"
+#include "planning/cluster/snapshot.hpp"
 
 namespace nodetide {
 
@@ -16,13 +18,13 @@ class ShareTotals {
   void add(const GroupId& group);
   // The limit that it would pass.
   [[nodiscard]] std::optional<Reason> exceeded_by(const GroupId& group) const;
-  // From now on no known limit is a bar, so that a plan shows all that is wanted.
+  // From now on the known limits are ignored, so that a plan shows all that is wanted.
   void lift() { lifted_ = true; }
   // Raises each sum to the other's.
   void keep_highest(const ShareTotals& other);
 
-  // What is used here, and what `wished` uses beyond that.
-  [[nodiscard]] std::vector<ShareUse> uses(const ShareTotals& wished) const;
+  // What is used here, and what `wanted` uses beyond that.
+  [[nodiscard]] std::vector<ShareUse> uses(const ShareTotals& wanted) const;
 
  private:
   // What a new machine takes of the share with this index.

@@ -9,7 +9,7 @@
 namespace nodetide {
 namespace {
 
-std::optional<Reason> left_alone(const GroupView& view) {
+std::optional<Reason> hold_on_any_change(const GroupView& view) {
   const Group& group = *view.group;
   if (group.problem) return Reason{Cause::GroupMisconfigured, group.problem.why()};
   if (group.paused) return Reason{Cause::GroupPaused, group.paused.why()};
@@ -43,7 +43,7 @@ const Purchase* GroupMemory::purchase(Digest shape) const { return entry_for(pur
 const ShapeBackoff* GroupMemory::lesson(Digest shape) const { return entry_for(lessons, shape); }
 
 std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now) {
-  if (auto reason = left_alone(view)) return reason;
+  if (auto reason = hold_on_any_change(view)) return reason;
   if (view.group->cannot_grow) return Reason{Cause::GroupPaused, view.group->cannot_grow.why()};
   if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) {
     return Reason{Cause::GroupBackedOff, "it is backed off because " + backoff->reason.detail, backoff->reason.until};
@@ -57,7 +57,7 @@ std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& stat
 }
 
 std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory) {
-  if (auto reason = left_alone(view)) return reason;
+  if (auto reason = hold_on_any_change(view)) return reason;
   if (view.group->rolling) return Reason{Cause::GroupRolling, view.group->rolling.why()};
   if (view.group->cannot_shrink) return Reason{Cause::GroupCannotShrink, view.group->cannot_shrink.why()};
   return memory.wrong_machine;
@@ -69,7 +69,7 @@ std::optional<Reason> upkeep_ban(const Machine& machine) {
   return std::nullopt;
 }
 
-std::optional<Reason> unsteadiness(const GroupView& view, const GroupStatus& status) {
+std::optional<Reason> size_change_hold(const GroupView& view, const GroupStatus& status) {
   const int target = view.group->target;
   if (std::max(status.asked, status.possible) > target) return Reason{Cause::GroupChanging, "its group is growing"};
   // The places of lingering machines are given up when another machine is to go.
@@ -89,7 +89,7 @@ std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& pol
   };
   if (!cordoned) consider(memory.grown, policy.delay_after_add, "growth");
   consider(memory.shrunk, policy.delay_after_delete, "a removal");
-  // A group that keeps failing to shrink would otherwise have its pods evicted in vain, again and again.
+  // A group whose scale-downs keep failing would otherwise have its pods evicted in vain, again and again.
   Duration after_failure = policy.delay_after_failure;
   for (int failure = 1; failure < memory.shrink_failures && after_failure < 6h; ++failure) after_failure *= 2;
   consider(memory.shrink_failed, after_failure, "a failed removal");

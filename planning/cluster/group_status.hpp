@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct Backoff {
 // The pause after one more failure. A failure during a pause restarts it without doubling.
 Backoff back_off(const std::optional<Backoff>& earlier, Reason why, const HealthSettings& health, Time now);
 
-// Machines were bought for pods of this shape, first and last at these times.
+// The group scaled up for pods of this shape, first and last at these times.
 struct Purchase {
   Digest shape;
   Time first;
@@ -37,16 +38,16 @@ struct RunningPods {
   NODETIDE_STORED_RECORD(RunningPods, "RunningPods", (shape, "shape"), (pods, "pods"));
 };
 
-// A purchase did not help the pods of this shape, queue or local claim.
+// A scale-up did not help the pods of this shape, scheduler queue or local claim.
 struct ShapeBackoff {
   Digest shape;
   Backoff backoff;
-  // If their scheduler was to blame. One more such pod on a node ends the lesson.
+  // Set if their scheduler left the node unused. The backoff ends when one more such pod has a node.
   RunningPods running;
   NODETIDE_STORED_RECORD(ShapeBackoff, "ShapeBackoff", (shape, "shape"), (backoff, "backoff"), (running, "running"));
 };
 
-// A scale-up to `size` went past machines that were being deleted, and `places` of it are only for those.
+// The target was raised to `size`, and `places` of that only make up for machines that were still being deleted.
 struct Spare {
   int size = 0;
   int places = 0;
@@ -67,7 +68,7 @@ struct GroupMemory {
   std::vector<Purchase> purchases;
   std::vector<ShapeBackoff> lessons;
   std::optional<Spare> spare;
-  // A lower size took another machine than the chosen one. The group does not shrink until its definition changes.
+  // A scale-down took another machine than the chosen one. There is no other until the group's definition changes.
   std::optional<Reason> wrong_machine;
 
   [[nodiscard]] const Purchase* purchase(Digest shape) const;
@@ -92,15 +93,22 @@ struct GroupStatus {
   NODETIDE_RECORD(GroupStatus, memory, answered, asked, possible, busy);
 };
 
-// Why the group may not grow, whatever the pod.
+// The proposals that a group has not answered yet, as far as a snapshot shows.
+struct Unanswered {
+  int size = 0;
+  std::vector<Digest> shapes;
+};
+using UnansweredByGroup = std::map<GroupId, Unanswered>;
+
+// Why the group may not scale up, whatever the pod.
 std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now);
 // Why none of its nodes is even considered for removal.
 std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory);
 // Why this machine is not removed, whatever its node does.
 std::optional<Reason> upkeep_ban(const Machine& machine);
 // Why no removal from it can start just now, though its idle timers run on.
-std::optional<Reason> unsteadiness(const GroupView& view, const GroupStatus& status);
-// The cooldown that ends last. A cordoned node is of no use to new pods, so growth does not hold it.
+std::optional<Reason> size_change_hold(const GroupView& view, const GroupStatus& status);
+// The cooldown that ends last. A cordoned node is of no use to new pods, so a recent scale-up does not hold it.
 std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& policy, bool cordoned, Time now);
 
 // Machines that will come if the target is `size`, and that the provider does not list yet.

@@ -35,15 +35,15 @@ struct Member {
   bool outdated = false;
   // Its node carries a deletion taint or a removal intent.
   bool tainted = false;
-  // Its node has been seen to work, so a later taint or failure is not the fault of the purchase.
+  // Its node has been seen to work, so a later taint or failure does not count as a failed scale-up.
   bool proved = false;
   // For a new node that still lacks something: what it is expected to become.
   Shared<Node> promised;
   // Its node is new.
   bool young = false;
-  // A new node that is ready, for the next survey to compare it with.
+  // A new node as it was when last seen ready, for the next view to compare it with.
   Shared<Node> working;
-  // It has served and then lost something, so it is not starting, however new it is.
+  // Its node worked, and then lost its readiness, a label or a resource. So it is not starting, however new it is.
   bool relapsed = false;
   // With no node: when it counts as overdue, or as lost.
   std::optional<Time> due;

@@ -1,62 +1,59 @@
 #include "planning/cluster/packing.hpp"
 
+#include <utility>
+
 namespace nodetide {
 
+HostRow::HostRow(std::vector<Host*> hosts) : hosts_(std::move(hosts)), room_(hosts_.size()) {
+  for (std::size_t position = 0; position < hosts_.size(); ++position) refresh(position);
+}
+
 void HostRow::add(Host& host) {
-  room_.set(hosts_.size(), host.state);
   hosts_.push_back(&host);
+  refresh(hosts_.size() - 1);
+}
+
+void HostRow::refresh(std::size_t position) {
+  const Host& host = *hosts_[position];
+  room_.set(position, host.open ? host.state : nullptr);
 }
 
 std::size_t HostRow::next(std::size_t from, const Resources& requests) {
   // The tree may promise room that has gone since, so each find is confirmed.
   for (std::size_t at = room_.next(from, requests); at < hosts_.size();) {
-    room_.set(at, hosts_[at]->state);
+    refresh(at);
     if (const std::size_t found = std::exchange(at, room_.next(at, requests)); found == at) return at;
   }
   return hosts_.size();
 }
 
 void Packer::fill(Host& host) {
-  if (host.needs_preemption && !pods_.front()->shape->may_preempt) return;
+  if (!host.is_open_to(*demand_.shape)) return;
   while (!finished()) {
-    ++work_;
+    ++demand_.work;
     if (const std::optional<Rule> rule = fit.check(*host.state)) {
-      if (may_relent(*rule)) relenting.push_back(&host);
+      if (may_pass_later(*rule)) retry_hosts.push_back(&host);
       return;
     }
     const Fit::Placed placed = fit.place_some(*host.state, pods_.subspan(placed_));
     host.state = placed.node;
     placed_ += placed.pods.size();
-    on_placed_(host, placed.pods);
+    on_placed_(host, demand_, placed.pods);
   }
 }
 
-void Packer::fill(HostRow& row, std::size_t from) {
-  const Resources& requests = pods_.front()->shape->requests;
-  for (std::size_t at = from; !finished(); ++at) {
-    at = row.next(at, requests);
-    if (at == row.size()) return;
-    fill(row[at]);
-  }
+void Packer::fill(HostRow& row, std::size_t from, const std::function<bool(const Host&)>& skip) {
+  if (finished()) return;
+  row.search(from, row.size(), demand_.shape->requests, [&](Host& host) {
+    if (!skip || !skip(host)) fill(host);
+    return finished();
+  });
 }
 
 void Packer::retry() {
   while (std::exchange(placed_at_retry_, placed_) != placed_ && !finished()) {
-    for (Host* host : std::exchange(relenting, {})) fill(*host);
+    for (Host* host : std::exchange(retry_hosts, {})) fill(*host);
   }
-}
-
-bool depends_on_topology(const PodShape& shape) { return !shape.spread.empty() || !shape.affinity.empty(); }
-
-PackingRank packing_rank(const PodShape& shape) {
-  const Resources& requests = shape.requests;
-  const bool exclusive = !shape.anti_affinity.empty() || !shape.host_ports.empty() || !shape.spread.empty();
-  const bool selective = !shape.node_selector.empty() || shape.node_affinity || !shape.claims.empty();
-  // Most machines have about 4 GiB for each core.
-  const std::int64_t size = requests.millicores + requests.memory_bytes / ((std::int64_t{4} << 30) / 1000);
-  // Pods with affinity come last, so that the pods they seek have a place already.
-  return {
-      -std::int64_t{shape.priority}, !shape.affinity.empty(), requests.other.empty(), !selective, !exclusive, -size};
 }
 
 }  // namespace nodetide

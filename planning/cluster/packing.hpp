@@ -2,19 +2,19 @@
 
 #include <cstdint>
 #include <functional>
-#include <tuple>
 #include <vector>
 
+#include "planning/cluster/demand.hpp"
 #include "planning/cluster/room_tree.hpp"
 #include "planning/fit/fit.hpp"
 
 namespace nodetide {
 
-// A node of a planner's scratch cluster that pods may be placed on.
+// A node of a scratch cluster that pods may be placed on.
 struct Host {
   enum class Kind : std::uint8_t { Present, Arriving, Planned };
 
-  // Stays valid until this node changes; a `Packer` renews it.
+  // Valid until the node changes. Whatever changes the node renews it.
   const NodeState* state = nullptr;
   Kind kind = Kind::Present;
   // Set for hosts that are not present. The machine is empty if the provider has not named it yet.
@@ -24,58 +24,73 @@ struct Host {
   bool registered = true;
   // Some of its room is in use by expendable pods, which only a pod that may preempt can take.
   bool needs_preemption = false;
+  // False once the node is being emptied, or may be.
+  bool open = true;
 
   [[nodiscard]] const NodeName& name() const { return state->node->name; }
+  [[nodiscard]] bool is_open_to(const PodShape& shape) const {
+    return open && (shape.may_preempt || !needs_preemption);
+  }
 };
 
-// Hosts in the order in which they are filled. They may gain pods behind the row's back, but never lose any.
+// Hosts in the order in which they are searched. The row notices by itself when a host loses room or is closed.
 class HostRow {
  public:
+  HostRow() = default;
+  explicit HostRow(std::vector<Host*> hosts);
+
   void add(Host& host);
+  // Must be called when the host gains room or is opened again.
+  void refresh(std::size_t position);
   [[nodiscard]] std::size_t size() const { return hosts_.size(); }
   Host& operator[](std::size_t position) const { return *hosts_[position]; }
   // The first position from `from` on whose host may have room for these requests; past the row if there is none.
   std::size_t next(std::size_t from, const Resources& requests);
+
+  // Offers each host in [from, end) that may have room to `done`, until that returns true. Returns that host's
+  // position, or `end`. Every search for room, in both planners, is this loop.
+  template <class Predicate>
+  std::size_t search(std::size_t from, std::size_t end, const Resources& requests, const Predicate& done) {
+    for (std::size_t at = next(from, requests); at < end; at = next(at + 1, requests)) {
+      if (done(*hosts_[at])) return at;
+    }
+    return end;
+  }
 
  private:
   std::vector<Host*> hosts_;
   RoomTree room_;
 };
 
-// Pods of one shape have been placed on the host.
-using OnPlaced = std::function<void(Host&, Pods)>;
+// These pods of the demand have been placed on the host.
+using OnPlaced = std::function<void(const Host&, const Demand&, Pods)>;
 
-// Places pods of one shape, from the front, filling each host before the next. Adds the checks it makes to `work`.
+// Places a demand's waiting pods, from the front, filling each host before the next. It adds its checks to the demand's
+// `work`, but leaves `placed` to the caller, since a trial must not change it.
 class Packer {
  public:
-  Packer(Cluster& cluster, Pods pods, const OnPlaced& placed, std::int64_t& work)
-      : fit(cluster, pods.front()->shape), pods_(pods), on_placed_(placed), work_(work) {}
+  Packer(Cluster& cluster, Demand& demand, const OnPlaced& placed)
+      : fit(cluster, demand.shape), demand_(demand), pods_(demand.waiting()), on_placed_(placed) {}
 
   void fill(Host& host);
-  void fill(HostRow& row, std::size_t from = 0);
-  // Returns to the hosts in `relenting` for as long as pods placed elsewhere may have changed their answer.
+  // Passes over the hosts that `skip` names, if it is given.
+  void fill(HostRow& row, std::size_t from = 0, const std::function<bool(const Host&)>& skip = {});
+  // Tries `retry_hosts` again for as long as pods placed elsewhere may have changed their answer.
   void retry();
 
   [[nodiscard]] std::size_t placed() const { return placed_; }
   [[nodiscard]] bool finished() const { return placed_ == pods_.size(); }
 
   Fit fit;
-  // Hosts that only spread or affinity rejected. No other rejection is ever taken back.
-  std::vector<Host*> relenting;
+  // Hosts that only spread or affinity rejected. Any other rejection is final.
+  std::vector<Host*> retry_hosts;
 
  private:
+  Demand& demand_;
   Pods pods_;
   const OnPlaced& on_placed_;
-  std::int64_t& work_;
   std::size_t placed_ = 0;
   std::size_t placed_at_retry_ = 0;
 };
-
-// Whether placing other pods or nodes can change where this shape fits, other than by using up room.
-bool depends_on_topology(const PodShape& shape);
-
-// The lowest is packed first: higher priority, then more constrained, then larger.
-using PackingRank = std::tuple<std::int64_t, bool, bool, bool, bool, std::int64_t>;
-PackingRank packing_rank(const PodShape& shape);
 
 }  // namespace nodetide

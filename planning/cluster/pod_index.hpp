@@ -14,7 +14,7 @@ struct PodCount {
   int all = 0;
   // Not terminating.
   int live = 0;
-  // Not among `all`: pods that would be preempted for their room, but that keep their rivals off other nodes.
+  // Not among `all`: pods that would be preempted for their room, but still count for anti-affinity on other nodes.
   int yielding = 0;
 
   static PodCount of(const Pod& pod, int times) { return {times, pod.deleted ? 0 : times}; }

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "messages/model/sorting.hpp"
-#include "planning/templates/node_template.hpp"
+#include "planning/cluster/probes.hpp"
+#include "planning/templates/future_node.hpp"
 #include "planning/templates/probation.hpp"
-#include "planning/templates/probes.hpp"
 
 namespace nodetide {
 namespace {
@@ -17,22 +16,11 @@ constexpr Duration termination_slack = 30s;
 // Bounds the work on pods that each make room for the one before.
 constexpr int most_rounds = 32;
 
-std::int64_t most_per_node(const PodShape& shape) {
-  const bool alone = std::ranges::any_of(shape.anti_affinity, [&](const AffinityTerm& term) {
-    return term.selector && term.selector->matches(shape.labels);
-  });
-  std::int64_t most = alone || !shape.host_ports.empty() ? 1 : Resources::largest_amount;
-  for (const SpreadConstraint& constraint : shape.spread) {
-    if (constraint.topology_key == hostname_label) most = std::min<std::int64_t>(most, constraint.max_skew);
-  }
-  return most;
-}
-
-// True if pods were placed. They do not wait for a local volume on a node that was bought for others, since some
-// group may be known to have one.
-bool join_probe(ProjectedCluster& projected, const GroupView& view, Demand& demand, bool bought_for,
+// True if pods were placed. They do not wait for a local volume on a node that was provisioned for other pods, since
+// another group may be known to have one.
+bool join_probe(ProjectedCluster& projected, const GroupView& view, Demand& demand, bool scaled_up_for,
                 const OnPlaced& placed) {
-  if (!bought_for && guesses_local_volume(projected, view, *demand.shape)) return false;
+  if (!scaled_up_for && guesses_local_volume(projected, view, *demand.shape)) return false;
   const std::size_t before = demand.placed;
   place_on_probe(projected, demand, view.group->id, Host::Kind::Arriving, placed);
   return demand.placed > before;
@@ -41,15 +29,15 @@ bool join_probe(ProjectedCluster& projected, const GroupView& view, Demand& dema
 void place_on_rows(Cluster& cluster, Demand& demand, const std::vector<HostRow*>& rows, const OnPlaced& placed) {
   const auto has_room = [&](HostRow* row) { return row->next(0, demand.shape->requests) < row->size(); };
   if (demand.waiting().empty() || std::ranges::none_of(rows, has_room)) return;
-  Packer packer(cluster, demand.waiting(), placed, demand.work);
+  Packer packer(cluster, demand, placed);
   for (HostRow* row : rows) packer.fill(*row);
   packer.retry();
   demand.placed += packer.placed();
 }
 
-// Gives each demand a turn, and one that spreads or seeks company another if pods were placed after its last.
+// Gives each demand a turn. One with spread or affinity gets another whenever pods were placed after its last.
 template <class Place>
-void place_in_rounds(std::vector<Demand>& demands, const Place& place) {
+void place_in_rounds(std::span<Demand> demands, const Place& place) {
   std::size_t placed = 0;
   std::vector<std::size_t> placed_at_turn(demands.size());
   for (int round = 0; round < most_rounds; ++round) {
@@ -73,74 +61,32 @@ void add_rows(std::vector<HostRow*>& rows, std::map<GroupId, HostRow>& by_group,
 
 }  // namespace
 
-Demand demand_for(const Shared<PodShape>& shape, Time seen) {
-  return {.shape = shape, .seen = seen, .most_per_node = most_per_node(*shape)};
-}
-
-void sort_for_packing(std::vector<Demand>& demands) {
-  stable_sort_by(demands, [](const Demand& demand) { return packing_rank(*demand.shape); });
-}
-
-void DemandCollector::add(const UnboundPod& unbound) {
-  const Pod& pod = *unbound.pod;
-  if (demands_.empty() || demands_[latest_].shape->digest != pod.shape->digest) {
-    const auto [entry, added] = positions_.try_emplace(pod.shape->digest, demands_.size());
-    latest_ = entry->second;
-    if (added) {
-      demands_.push_back(demand_for(pod.shape, unbound.seen));
-      by_age_.emplace_back();
-    }
-  }
-  demands_[latest_].seen = std::min(demands_[latest_].seen, unbound.seen);
-  by_age_[latest_][{unbound.seen, pod.created}].push_back(unbound.pod);
-}
-
-std::vector<Demand> DemandCollector::take() {
-  for (std::size_t index = 0; index < demands_.size(); ++index) {
-    for (auto& [age, pods] : by_age_[index]) std::ranges::move(pods, std::back_inserter(demands_[index].pods));
-  }
-  sort_for_packing(demands_);
-  return std::move(demands_);
-}
-
-std::vector<NodeName> drop_expendable_pods(Cluster& cluster, const Snapshot& snapshot) {
-  std::vector<NodeName> nodes;
-  for (const auto& [id, pod] : snapshot.expendable) {
-    const NodeState* node = cluster.find(pod->node);
-    if (!pod->deleted) {
-      cluster.yield_pod(*pod);
-    } else if (node != nullptr && node->node->ready && std::ranges::find(node->pods, pod) != node->pods.end()) {
-      cluster.remove_pod(pod->node, *pod);
-    } else {
-      // It is already counted as gone, or is stuck on a dead node, from where it keeps its rivals out of the zone.
-      continue;
-    }
-    nodes.push_back(pod->node);
-  }
-  std::ranges::sort(nodes);
-  return nodes;
-}
-
-ProjectedCluster::ProjectedCluster(const Snapshot& snapshot, const UnansweredByGroup& unanswered,
+ProjectedCluster::ProjectedCluster(const Snapshot& snapshot, const UnansweredByGroup& unanswered, Pods foreseen,
                                    const Settings& settings, Time now)
-    : cluster(snapshot.cluster),
+    : ScratchCluster(snapshot),
       snapshot_(snapshot),
       unanswered_(unanswered),
       settings_(settings),
       now_(now),
       local_storage_(snapshot, settings, now) {
-  make_assumptions();
-  drop_passing_pods();
-  add_hosts();
-  add_machines_on_their_way();
+  make_assumptions(foreseen);
+  drop_terminating_pods();
+  drop_expendable_pods(snapshot);
+  add_registered_hosts();
+  add_arriving_machines(snapshot.unbound.size() + foreseen.size());
   for (const Host& host : hosts) {
     if (host.kind == Host::Kind::Arriving) ++arriving_[host.group];
   }
 }
 
-void ProjectedCluster::make_assumptions() {
-  const bool any_spreads = std::ranges::any_of(
-      snapshot_.unbound, [](const auto& entry) { return !entry.second.pod->shape->spread.empty(); });
+void ProjectedCluster::make_assumptions(Pods foreseen) {
+  bool any_spreads = false;
+  const auto note = [&](const PodShape& shape) {
+    any_spreads = any_spreads || !shape.spread.empty();
+    local_storage_.want(shape);
+  };
+  for (const auto& [id, unbound] : snapshot_.unbound) note(*unbound.pod->shape);
+  for (const Shared<Pod>& pod : foreseen) note(*pod->shape);
   for (const auto& [id, view] : snapshot_.groups) {
     if (!view->node_template) continue;
     const Labels storage = local_storage_.expect(*view);
@@ -188,11 +134,7 @@ int ProjectedCluster::size_of(const GroupId& group) const {
                    proposed != unanswered_.end() ? proposed->second.size : 0});
 }
 
-bool ProjectedCluster::is_nominated(const Pod& pod) const {
-  return !pod.nominated.empty() && std::ranges::binary_search(nominated_, pod.uid);
-}
-
-void ProjectedCluster::drop_passing_pods() {
+void ProjectedCluster::drop_terminating_pods() {
   for (const auto& [id, pod] : snapshot_.terminating) {
     const Time gone = pod->deleted.value_or(now_);
     // A DaemonSet's pod comes straight back.
@@ -203,23 +145,21 @@ void ProjectedCluster::drop_passing_pods() {
   }
 }
 
-void ProjectedCluster::charge_nominated_pods() {
+void ProjectedCluster::promise_nominated_pods() {
   for (const auto& [id, unbound] : snapshot_.unbound) {
     const Pod& pod = *unbound.pod;
     const NodeState* node = pod.nominated.empty() ? nullptr : cluster.find(pod.nominated);
     if (node == nullptr || !node->node->ready || pod.shape->priority < settings_.expendable_below) continue;
-    // Its victims may be stuck, or slower to leave than a new machine is to come.
+    // The pods that it preempts may be stuck, or slower to leave than a new machine is to come.
     const bool victims_linger =
         std::ranges::any_of(node->pods, [](const Shared<Pod>& p) { return p->deleted.has_value(); });
     const std::optional<Rule> rule = check_locally(*pod.shape, *node);
     if (rule && (victims_linger || (*rule != Rule::Resources && *rule != Rule::HostPort))) continue;
-    cluster.add_pod(pod.nominated, unbound.pod);
-    nominated_.push_back(pod.uid);
+    promise(pod.nominated, unbound.pod);
   }
-  std::ranges::sort(nominated_);
 }
 
-void ProjectedCluster::keep_promise(const Member& member, const GroupView& view) {
+void ProjectedCluster::finish_starting(const Member& member, const GroupView& view) {
   cluster.put_node(member.promised);
   if (!view.node_template) return;
   for (const Shared<Pod>& expected : view.node_template->pods) {
@@ -229,75 +169,62 @@ void ProjectedCluster::keep_promise(const Member& member, const GroupView& view)
   }
 }
 
-void ProjectedCluster::add_hosts() {
-  const std::vector<NodeName> shared_with_expendable = drop_expendable_pods(cluster, snapshot_);
+void ProjectedCluster::add_registered_hosts() {
   std::map<NodeName, Membership> arriving;
   std::vector<NodeName> leaving;
   for (const auto& [id, view] : snapshot_.groups) {
     const auto assumed = assumptions_.find(id);
     for (const Member& member : view->members) {
       if (member.standing == MachineState::Leaving) leaving.push_back(member.node);
-      if (member.promised) keep_promise(member, *view);
+      if (member.promised) finish_starting(member, *view);
       const bool brings_storage = assumed != assumptions_.end() && assume_of_new_node(member, assumed->second);
       if (member.promised || brings_storage) arriving[member.node] = {id, member.machine};
     }
   }
   std::ranges::sort(leaving);
-  charge_nominated_pods();
+  promise_nominated_pods();
 
-  for (const auto& [name, state] : cluster.nodes()) {
-    const Node* node = state->node.get();
-    if (node == nullptr || !node->ready || node->deleting || node->marks.deletion_taint) continue;
-    if (std::ranges::binary_search(leaving, name)) continue;
-    Host& host = hosts.emplace_back(
-        Host{.state = &*state, .needs_preemption = std::ranges::binary_search(shared_with_expendable, name)});
-    if (const auto promised = arriving.find(name); promised != arriving.end()) {
-      host.kind = Host::Kind::Arriving;
-      host.group = promised->second.group;
-      host.machine = promised->second.machine;
-    }
+  add_present_hosts([&](const Node& node) { return !std::ranges::binary_search(leaving, node.name); });
+  for (const auto& [name, membership] : arriving) {
+    const std::optional<std::size_t> index = host_index(name);
+    if (!index) continue;
+    Host& host = hosts[*index];
+    host.kind = Host::Kind::Arriving;
+    host.group = membership.group;
+    host.machine = membership.machine;
   }
 }
 
-void ProjectedCluster::add_machines_on_their_way() {
+void ProjectedCluster::add_arriving_machines(std::size_t pods_to_place) {
   for (const auto& [id, view] : snapshot_.groups) {
     if (!view->node_template || view->home == Home::Elsewhere) continue;
+    const NodeTemplate& expected = *node_template(*view);
     for (const Member& member : view->members) {
-      if (member.standing == MachineState::Booting) add_machine(*view, Host::Kind::Arriving).machine = member.machine;
+      if (member.standing == MachineState::Booting)
+        add_machine(expected, id, Host::Kind::Arriving).machine = member.machine;
     }
     if (view->group->paused) continue;
     const int unlisted = expected_machines(*view, size_of(id));
     // More machines than there are pods to place would only cost time.
-    for (int n = std::min(unlisted, static_cast<int>(snapshot_.unbound.size())); n > 0; --n)
-      add_machine(*view, Host::Kind::Arriving);
+    for (int n = std::min(unlisted, static_cast<int>(pods_to_place)); n > 0; --n)
+      add_machine(expected, id, Host::Kind::Arriving);
   }
 }
 
-NodeName ProjectedCluster::next_name(const GroupId& group) {
-  return NodeName("~" + group.value + "#" + std::to_string(++names_));
-}
-
-Host& ProjectedCluster::add_machine(const GroupView& view, Host::Kind kind) {
-  const NodeName name = next_name(view.group->id);
-  const NodeState state = instantiate(*node_template(view), name);
-  cluster.put_node(state.node);
-  for (const Shared<Pod>& pod : state.pods) cluster.add_pod(name, pod);
-  if (const auto& limits = view.node_template->attach_limits; !limits.empty()) {
-    cluster.put(share(AttachLimits{.id = {"", name.value}, .by_driver = limits}));
-  }
-  return hosts.emplace_back(
-      Host{.state = cluster.find(name), .kind = kind, .group = view.group->id, .registered = false});
-}
-
-bool ProjectedCluster::was_bought_for(const GroupId& group, Digest shape) const {
+bool ProjectedCluster::was_scaled_up_for(const GroupId& group, const Demand& demand) const {
+  const Digest shape = demand.real_shape()->digest;
   if (snapshot_.status(group).memory.purchase(shape) != nullptr) return true;
   const auto proposed = unanswered_.find(group);
   return proposed != unanswered_.end() &&
          std::ranges::find(proposed->second.shapes, shape) != proposed->second.shapes.end();
 }
 
-void ProjectedCluster::absorb(std::vector<Demand>& demands, const OnPlaced& placed) {
-  if (demands.empty()) return;
+void ProjectedCluster::place_on_hosts(std::span<Demand> demands, const OnPlaced& placed) {
+  for (const std::span<Demand> of_one_origin : split_demands(demands, &Demand::origin))
+    place_origin(of_one_origin, placed);
+}
+
+void ProjectedCluster::place_origin(std::span<Demand> demands, const OnPlaced& placed) {
   HostRow present;
   HostRow not_present;
   std::map<GroupId, HostRow> arriving;
@@ -320,24 +247,21 @@ void ProjectedCluster::absorb(std::vector<Demand>& demands, const OnPlaced& plac
     }
     place_on_rows(cluster, demand, rows, placed);
   };
-  // Each shape first gets the machines that were bought for it. Otherwise a pod that fits anywhere could take the
-  // place of one that does not, and the same pods would be bought for twice.
+  // Each shape first gets the machines that were requested for it. Otherwise a pod that fits anywhere could take the
+  // place of one that does not, and the same pods would cause a second scale-up.
   for (Demand& demand : demands) {
     std::vector<HostRow*> rows{&present};
-    add_rows(rows, arriving, [&](const GroupId& group) {
-      return was_bought_for(group, demand.real_shape()->digest) && !is_guess(group, demand);
-    });
+    add_rows(rows, arriving,
+             [&](const GroupId& group) { return was_scaled_up_for(group, demand) && !is_guess(group, demand); });
     place_on_rows(cluster, demand, rows, placed);
   }
   place_in_rounds(demands, place_anywhere);
-  // Pods whose storage is a guess come last, so that no other pod is bought for on their account.
+  // Pods whose storage is a guess come last, so that they cannot take room from others and cause a scale-up for those.
   bool probed = false;
   for (Demand& demand : demands) {
     for (const auto& [group, row] : arriving) {
       if (is_guess(group, demand))
-        probed = join_probe(*this, *snapshot_.view(group), demand, was_bought_for(group, demand.real_shape()->digest),
-                            placed) ||
-                 probed;
+        probed = join_probe(*this, *snapshot_.view(group), demand, was_scaled_up_for(group, demand), placed) || probed;
     }
   }
   // Other pods may have been waiting to be near them.

@@ -32,4 +32,17 @@ bool is_pending(const Pod& pod, const Settings& settings) {
          (pod.scheduling == Scheduling::Unseen && std::ranges::find(bypassed, pod.shape->scheduler) != bypassed.end());
 }
 
+std::optional<Reason> cooldown_for(const GroupView& view, bool cordoned, const Snapshot& snapshot,
+                                   const Settings& settings, Time now) {
+  const GroupPolicy policy(settings, view.group->options);
+  if (settings.shrink.delays_per_group) return cooldown(snapshot.status(view.group->id).memory, policy, cordoned, now);
+  GroupMemory latest;
+  for (const auto& [id, status] : snapshot.statuses) {
+    latest.grown = std::max(latest.grown, status->memory.grown);
+    latest.shrunk = std::max(latest.shrunk, status->memory.shrunk);
+    latest.shrink_failed = std::max(latest.shrink_failed, status->memory.shrink_failed);
+  }
+  return cooldown(latest, policy, cordoned, now);
+}
+
 }  // namespace nodetide

@@ -88,4 +88,8 @@ struct Snapshot {
 // A scheduler has given up on the pod, or its scheduler is one that nodetide does not wait for.
 bool is_pending(const Pod& pod, const Settings& settings);
 
+// The group's own cooldown, or that of the whole cluster if the user asked for it.
+std::optional<Reason> cooldown_for(const GroupView& view, bool cordoned, const Snapshot& snapshot,
+                                   const Settings& settings, Time now);
+
 }  // namespace nodetide

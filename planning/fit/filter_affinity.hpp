@@ -20,7 +20,7 @@ class AffinityFilter {
   void count_pods(const Node& node, const PodShape& other, int change);
 
   [[nodiscard]] bool attracted_to(const PodShape& other) const;
-  // It wants its own company and has none yet, so it may go anywhere. Otherwise no such workload could ever start.
+  // It has affinity to its own kind and none is running, so it may go anywhere. Otherwise no such workload could start.
   [[nodiscard]] bool is_first() const;
 
  private:

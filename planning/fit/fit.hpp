@@ -28,7 +28,7 @@ std::optional<Rule> check_locally(const PodShape& shape, const NodeState& node);
 // Whether a DaemonSet's controller would put its pod there: selector, node affinity and taints only.
 bool daemon_runs_on(const PodShape& shape, const Node& node);
 // Only these two rules can come to accept a node as more pods and nodes are added.
-inline bool may_relent(Rule rule) { return rule == Rule::Spread || rule == Rule::Affinity; }
+inline bool may_pass_later(Rule rule) { return rule == Rule::Spread || rule == Rule::Affinity; }
 
 // Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the pods that its
 // spread and affinity care about, once; for a shape with no such constraints it costs next to nothing.

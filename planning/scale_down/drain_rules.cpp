@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "planning/cluster/totals.hpp"
 
@@ -31,6 +32,8 @@ bool spends(const Pod& pod, const Budget& budget) {
 Reason because(Cause cause, const Pod& pod, std::string_view what, std::optional<Time> until = {}) {
   return {cause, fmt::format("pod {} {}", pod.id().text(), what), until};
 }
+
+long percent(double share) { return std::lround(std::min(share, 1e6) * 100); }
 
 bool is_standard(OwnerKind kind) { return kind != OwnerKind::None && kind != OwnerKind::Other; }
 
@@ -94,7 +97,7 @@ Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settin
       drain.wait =
           because(Cause::AwaitingCompletion, *pod, "is annotated safe-to-evict=on-completion and has not ended");
     } else if (std::optional<Reason> blocker = pod_blocker(*pod, snapshot, settings.drain, now)) {
-      // A blocker that never lapses is the one worth telling.
+      // A permanent blocker is reported in preference to one that lapses.
       if (!drain.blocker || (drain.blocker->until && !blocker->until)) drain.blocker = std::move(blocker);
     } else {
       drain.moving.push_back(pod);
@@ -124,6 +127,13 @@ void BudgetLedger::spend(const std::vector<Shared<Pod>>& pods) {
   for (const Shared<Pod>& pod : pods) {
     for (const Budget* budget : budgets_of(*pod, snapshot_)) spent_[budget->id] += spends(*pod, *budget) ? 1 : 0;
   }
+}
+
+std::string Utilization::text() const { return fmt::format("{}% of its {} is requested", percent(share), resource); }
+
+Reason Utilization::reason_to_stay() const {
+  return {Cause::Utilized, fmt::format("{}% of its {} is requested, above the threshold of {}%", percent(share),
+                                       resource, percent(threshold))};
 }
 
 Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, const Settings& settings, Time now) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "planning/cluster/snapshot.hpp"
@@ -14,7 +15,7 @@ struct Drain {
   std::vector<Shared<Pod>> moving;
   // The first pod that must stay.
   std::optional<Reason> blocker;
-  // A pod that will leave by itself, and must be let to.
+  // A pod that will leave by itself, and is waited for.
   std::optional<Reason> wait;
 };
 
@@ -46,6 +47,10 @@ struct Utilization {
   double threshold = 0;
 
   [[nodiscard]] bool too_high() const { return share > threshold; }
+  // "35% of its cpu is requested"
+  [[nodiscard]] std::string text() const;
+  // Why a node stays for which this is too high.
+  [[nodiscard]] Reason reason_to_stay() const;
 };
 
 // The requested share of the node's GPUs if it has any, else the larger of CPU and memory.

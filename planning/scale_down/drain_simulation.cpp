@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "messages/model/sorting.hpp"
-#include "planning/cluster/projected_cluster.hpp"
 #include "planning/fit/filter_affinity.hpp"
 #include "planning/fit/filter_node.hpp"
-#include "planning/templates/node_template.hpp"
 
 namespace nodetide {
 namespace {
@@ -18,9 +18,9 @@ std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
   std::vector<NodeName> nodes;
   for (const auto& [id, view] : snapshot.groups) {
     const bool rolling = view->group->rolling.holds();
-    const bool about_to_shrink = !rolling && view->staying > view->group->target;
+    const bool about_to_scale_down = !rolling && view->staying > view->group->target;
     for (const Member& member : view->members) {
-      if (member.standing != MachineState::Running || about_to_shrink || (rolling && member.outdated))
+      if (member.standing != MachineState::Running || about_to_scale_down || (rolling && member.outdated))
         nodes.push_back(member.node);
     }
   }
@@ -28,8 +28,8 @@ std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
   return nodes;
 }
 
-// Pods that seek each other cannot leave their domain, even all at once: each replacement is drawn to those that have
-// yet to go. `moving` have been taken off the cluster.
+// Pods with affinity to each other cannot leave their domain, even all at once: each replacement is drawn to those that
+// have yet to go. `moving` have been taken off the cluster.
 Shared<PodShape> shape_to_move(const Shared<Pod>& pod, const std::vector<Shared<Pod>>& moving, const Node& from,
                                const Cluster& cluster) {
   if (pod->shape->affinity.empty() || pod->node.empty()) return pod->shape;
@@ -58,157 +58,139 @@ Reason no_place(const Pod& pod, bool own) {
 }  // namespace
 
 DrainSimulation::DrainSimulation(const Snapshot& snapshot, const std::set<NodeName>& leaving, Time now)
-    : cluster_(snapshot.cluster), now_(now) {
-  const std::vector<NodeName> shared_with_expendable = drop_expendable_pods(cluster_, snapshot);
+    : scratch_(snapshot), now_(now) {
+  scratch_.drop_expendable_pods(snapshot);
   for (const NodeName& name : leaving) taint(name);
   const std::vector<NodeName> unreliable = unreliable_nodes(snapshot);
-  std::vector<std::size_t> order;
-  for (const auto& [name, state] : cluster_.nodes()) {
-    const Node* node = state->node.get();
-    if (node == nullptr || !node->ready || node->deleting || node->marks.cordoned || node->marks.deletion_taint)
-      continue;
-    if (node->doubt || std::ranges::binary_search(unreliable, name)) continue;
-    order.push_back(destinations_.size());
-    destinations_.push_back({name, &*state, true, std::ranges::binary_search(shared_with_expendable, name)});
-  }
-  set_order(std::move(order), destinations_.size());
+  scratch_.add_present_hosts([&](const Node& node) {
+    return !node.marks.cordoned && !node.doubt && !std::ranges::binary_search(unreliable, node.name);
+  });
+  lasting_ = scratch_.hosts.size();
+  positions_.resize(lasting_);
+  std::iota(positions_.begin(), positions_.end(), std::size_t{0});
+  fill_row();
 }
 
-void DrainSimulation::set_order(std::vector<std::size_t> order, std::size_t lasting) {
-  order_ = std::move(order);
-  lasting_ = lasting;
-  cursor_ = 0;
-  room_ = RoomTree(order_.size());
-  for (std::size_t position = 0; position < order_.size(); ++position) {
-    Destination& next = destinations_[order_[position]];
-    next.position = position;
-    if (next.open) room_.set(position, next.state);
-  }
+DrainSimulation::DrainSimulation(const DrainSimulation& other)
+    : scratch_(other.scratch_),
+      now_(other.now_),
+      positions_(other.positions_),
+      lasting_(other.lasting_),
+      cursor_(other.cursor_) {
+  fill_row();
 }
 
-DrainSimulation::Destination* DrainSimulation::destination(const NodeName& name) {
-  const auto at = std::ranges::lower_bound(destinations_, name, {}, &Destination::name);
-  return at != destinations_.end() && at->name == name ? &*at : nullptr;
-}
-
-void DrainSimulation::refresh(Destination& changed) {
-  changed.state = cluster_.find(changed.name);
-  room_.set(changed.position, changed.open ? changed.state : nullptr);
-}
-
-void DrainSimulation::refresh(const NodeName& name) {
-  if (Destination* found = destination(name)) refresh(*found);
+void DrainSimulation::fill_row() {
+  std::vector<Host*> order(positions_.size());
+  for (std::size_t index = 0; index < positions_.size(); ++index) order[positions_[index]] = &scratch_.hosts[index];
+  row_ = HostRow(std::move(order));
 }
 
 void DrainSimulation::rank_destinations(const std::map<NodeName, int>& ranks) {
   std::vector<std::pair<int, std::size_t>> ranked;
-  std::vector<std::size_t> order;
-  for (std::size_t index = 0; index < destinations_.size(); ++index) {
-    const auto rank = ranks.find(destinations_[index].name);
+  lasting_ = cursor_ = 0;
+  for (std::size_t index = 0; index < positions_.size(); ++index) {
+    const auto rank = ranks.find(scratch_.hosts[index].name());
     if (rank == ranks.end())
-      order.push_back(index);
+      positions_[index] = lasting_++;
     else
       ranked.emplace_back(rank->second, index);
   }
   std::ranges::sort(ranked);
-  for (const auto& [rank, index] : ranked) order.push_back(index);
-  set_order(std::move(order), destinations_.size() - ranked.size());
+  std::size_t position = lasting_;
+  for (const auto& [rank, index] : ranked) positions_[index] = position++;
+  fill_row();
 }
 
 void DrainSimulation::close(const NodeName& node) {
-  if (Destination* found = destination(node)) found->open = false;
-  refresh(node);
+  if (const std::optional<std::size_t> index = scratch_.host_index(node)) scratch_.hosts[*index].open = false;
 }
 
 // The node as a removal leaves it while its pods are rescheduled.
 void DrainSimulation::taint(const NodeName& name) {
-  const NodeState* state = cluster_.find(name);
+  const NodeState* state = scratch_.cluster.find(name);
   if (state == nullptr) return;
   Node node = *state->node;
   NodeMarks marks = node.marks;
   marks.deletion_taint = now_;
   apply_marks(node, marks);
-  cluster_.put_node(share(std::move(node)));
-  refresh(name);
+  scratch_.edit(name, [&] { scratch_.cluster.put_node(share(std::move(node))); });
 }
 
-void DrainSimulation::charge(const NodeName& node, const Shared<Pod>& pod) {
-  cluster_.add_pod(node, pod);
-  guests_[node].push_back(pod);
-  refresh(node);
-}
-
-DrainSimulation::Destination* DrainSimulation::find_place(const Fit& fit, const PodShape& shape,
-                                                          const NodeName& preferred) {
-  const auto takes = [&](const Destination& d) {
-    return d.open && (shape.may_preempt || !d.needs_preemption) && !fit.check(*d.state);
-  };
-  if (Destination* first = preferred.empty() ? nullptr : destination(preferred); first != nullptr && takes(*first))
-    return first;
+Host* DrainSimulation::find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred) {
+  const auto takes = [&](const Host& host) { return host.is_open_to(shape) && !fit.check(*host.state); };
+  const std::optional<std::size_t> first = preferred.empty() ? std::nullopt : scratch_.host_index(preferred);
+  if (first && takes(scratch_.hosts[*first])) return &scratch_.hosts[*first];
   for (const auto& [from, end] :
-       {std::pair(cursor_, lasting_), std::pair(std::size_t{0}, cursor_), std::pair(lasting_, order_.size())}) {
-    for (std::size_t at = room_.next(from, shape.requests); at < end; at = room_.next(at + 1, shape.requests)) {
-      if (!takes(destinations_[order_[at]])) continue;
-      if (at < lasting_) cursor_ = at;
-      return &destinations_[order_[at]];
-    }
+       {std::pair(cursor_, lasting_), std::pair(std::size_t{0}, cursor_), std::pair(lasting_, row_.size())}) {
+    const std::size_t at = row_.search(from, end, shape.requests, takes);
+    if (at == end) continue;
+    if (at < lasting_) cursor_ = at;
+    return &row_[at];
   }
   return nullptr;
 }
 
-void DrainSimulation::settle(const Shared<Pod>& pod, const NodeName& preferred) {
-  const Destination* place = find_place(Fit(cluster_, pod->shape, Fit::Subject::Replacement), *pod->shape, preferred);
-  if (place != nullptr) charge(place->name, pod);
+void DrainSimulation::promise_anywhere(const Shared<Pod>& pod, const NodeName& preferred) {
+  const Host* place = find_place(Fit(scratch_.cluster, pod->shape, Fit::Subject::Replacement), *pod->shape, preferred);
+  if (place != nullptr) promise(place->name(), pod);
+}
+
+void DrainSimulation::note_more_room(const NodeName& node) {
+  if (const std::optional<std::size_t> index = scratch_.host_index(node)) row_.refresh(positions_[*index]);
 }
 
 void DrainSimulation::undo(const NodeName& node, const NodeState& before, const std::vector<Reservation>& made) {
   for (const Reservation& reservation : made) {
-    cluster_.remove_pod(reservation.node, *reservation.pod);
-    guests_[reservation.node].pop_back();
-    refresh(reservation.node);
+    scratch_.withdraw_promise(reservation.node);
+    note_more_room(reservation.node);
   }
-  cluster_.put_node(before.node);
-  for (const Shared<Pod>& pod : before.pods) {
-    cluster_.remove_pod(node, *pod);
-    cluster_.add_pod(node, pod);
-  }
-  refresh(node);
+  Cluster& cluster = scratch_.cluster;
+  scratch_.edit(node, [&] {
+    cluster.put_node(before.node);
+    for (const Shared<Pod>& pod : before.pods) {
+      cluster.remove_pod(node, *pod);
+      cluster.add_pod(node, pod);
+    }
+  });
+  note_more_room(node);
 }
 
 DrainSimulation::Moves DrainSimulation::vacate(const NodeName& node, std::vector<Shared<Pod>> pods,
                                                const std::vector<Reservation>& earlier) {
-  const NodeState before = *cluster_.find(node);
-  Destination* self = destination(node);
+  Cluster& cluster = scratch_.cluster;
+  const NodeState before = *cluster.find(node);
+  const std::optional<std::size_t> index = scratch_.host_index(node);
+  Host* self = index ? &scratch_.hosts[*index] : nullptr;
   const bool was_open = self != nullptr && std::exchange(self->open, false);
-  const std::vector<Shared<Pod>> guests = std::exchange(guests_[node], {});
+  const std::vector<Shared<Pod>> guests = std::exchange(scratch_.promised_pods[node], {});
   pods.insert(pods.end(), guests.begin(), guests.end());
   stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
   taint(node);
-  for (const Shared<Pod>& pod : pods) cluster_.remove_pod(node, *pod);
-  refresh(node);
+  scratch_.edit(node, [&] {
+    for (const Shared<Pod>& pod : pods) cluster.remove_pod(node, *pod);
+  });
 
   Moves moves;
   std::optional<Fit> fit;
   Digest fitted;
   for (const Shared<Pod>& pod : pods) {
     if (!fit || fitted != pod->shape->digest) {
-      fit.emplace(cluster_, shape_to_move(pod, pods, *before.node, cluster_),
+      fit.emplace(cluster, shape_to_move(pod, pods, *before.node, cluster),
                   pod->node.empty() ? Fit::Subject::Pod : Fit::Subject::Replacement);
       fitted = pod->shape->digest;
     }
     const auto kept = std::ranges::find(earlier, pod->uid, [](const Reservation& r) { return r.pod->uid; });
-    Destination* place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
+    Host* place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
       fit.reset();
       if (self != nullptr) self->open = was_open;
       undo(node, before, moves.reservations);
-      guests_[node] = guests;
+      scratch_.promised_pods[node] = guests;
       return {.failure = no_place(*pod, pod->node == node)};
     }
-    fit->place(place->name, pod);
-    refresh(*place);
-    guests_[place->name].push_back(pod);
-    moves.reservations.push_back({pod, place->name});
+    scratch_.promise(*place, pod, *fit);
+    moves.reservations.push_back({pod, place->name()});
   }
   std::erase_if(moves.reservations, [&](const Reservation& r) { return r.pod->node != node; });
   return moves;
@@ -216,7 +198,7 @@ DrainSimulation::Moves DrainSimulation::vacate(const NodeName& node, std::vector
 
 std::map<NodeName, std::vector<Reservation>> DrainSimulation::places() const {
   std::map<NodeName, std::vector<Reservation>> by_origin;
-  for (const auto& [host, pods] : guests_) {
+  for (const auto& [host, pods] : scratch_.promised_pods) {
     for (const Shared<Pod>& pod : pods) by_origin[pod->node].push_back({pod, host});
   }
   return by_origin;

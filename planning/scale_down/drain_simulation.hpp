@@ -4,9 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "planning/cluster/packing.hpp"
-#include "planning/cluster/room_tree.hpp"
-#include "planning/cluster/snapshot.hpp"
+#include "planning/cluster/scratch_cluster.hpp"
 
 namespace nodetide {
 
@@ -17,20 +15,23 @@ struct Reservation {
   NODETIDE_RECORD(Reservation, pod, node);
 };
 
-// A scratch cluster in which pods move off nodes, each to a place of its own. Only nodes that are ready today and are
-// not on their way out take pods.
+// Moves pods off nodes of a scratch cluster, each to a place of its own. Its hosts are only the nodes that are ready
+// today and are not on their way out, since no eviction may count on a machine that might not come.
 class DrainSimulation {
  public:
   DrainSimulation(const Snapshot& snapshot, const std::set<NodeName>& leaving, Time now);
+  // The row points at the hosts, so a copy needs a row of its own.
+  DrainSimulation(const DrainSimulation& other);
+  DrainSimulation& operator=(const DrainSimulation&) = delete;
 
   // Nodes with a lower rank are tried first; those not named have rank zero.
   void rank_destinations(const std::map<NodeName, int>& ranks);
   // The node takes no more pods, but stays a topology domain.
   void close(const NodeName& node);
   // Gives room to a pod that is on no node.
-  void charge(const NodeName& node, const Shared<Pod>& pod);
-  // The same, wherever it fits, `preferred` first. Does nothing if it fits nowhere.
-  void settle(const Shared<Pod>& pod, const NodeName& preferred);
+  void promise(const NodeName& node, const Shared<Pod>& pod) { scratch_.promise(node, pod); }
+  // The same for an evicted pod's replacement, wherever it fits, `preferred` first. Does nothing if it fits nowhere.
+  void promise_anywhere(const Shared<Pod>& pod, const NodeName& preferred);
 
   struct Moves {
     std::vector<Reservation> reservations;
@@ -44,34 +45,21 @@ class DrainSimulation {
   [[nodiscard]] std::map<NodeName, std::vector<Reservation>> places() const;
 
  private:
-  struct Destination {
-    NodeName name;
-    const NodeState* state = nullptr;
-    bool open = true;
-    bool needs_preemption = false;
-    // In `order_`.
-    std::size_t position = 0;
-  };
-
-  Destination* destination(const NodeName& name);
-  void refresh(Destination& changed);
-  void refresh(const NodeName& name);
-  void set_order(std::vector<std::size_t> order, std::size_t lasting);
+  void fill_row();
   void taint(const NodeName& name);
-  Destination* find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred);
+  Host* find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred);
+  void note_more_room(const NodeName& node);
   void undo(const NodeName& node, const NodeState& before, const std::vector<Reservation>& made);
 
-  Cluster cluster_;
+  ScratchCluster scratch_;
   Time now_;
-  // In name order.
-  std::vector<Destination> destinations_;
-  // Indexes into the above: the `lasting_` nodes that are not themselves likely to go, then the rest in rank order.
-  std::vector<std::size_t> order_;
+  // For each host, its position in `row_`.
+  std::vector<std::size_t> positions_;
+  // First the `lasting_` hosts that are not themselves likely to go, then the rest in rank order.
+  HostRow row_;
   std::size_t lasting_ = 0;
-  RoomTree room_;
-  // Where the last search among the lasting nodes ended. Starting there keeps a pass over many nodes linear.
+  // Where the last search among the lasting hosts ended. Starting there keeps a pass over many nodes linear.
   std::size_t cursor_ = 0;
-  std::map<NodeName, std::vector<Shared<Pod>>> guests_;
 };
 
 }  // namespace nodetide

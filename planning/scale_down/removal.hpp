@@ -39,7 +39,7 @@ struct Removal {
 // What the newest snapshot means for one removal.
 struct Guidance {
   RemovalId removal;
-  // It says nothing about any later time.
+  // The actuator must not act on it after this time.
   Time valid_until;
   // The snapshot shows this removal's taint.
   bool tainted = false;
@@ -58,7 +58,8 @@ struct Guidance {
                   held);
 };
 
-// What is already spoken for: the room of pods that await a node, and the room and budgets of removals under way.
+// What is already promised: room to the pods that await a node, and room and disruption budgets to the removals under
+// way.
 struct Commitments {
   DrainSimulation drain_simulation;
   BudgetLedger budgets;
@@ -79,11 +80,10 @@ struct Commitments {
 Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snapshot, const Settings& settings,
                             Time now);
 
+// False once the pod is terminating or gone. `node` is null if the node itself is gone.
+bool is_still_on(const NodeState* node, const Pod& pod);
+
 // Pods of this shape that exist and are not terminating.
 int population_of(Digest shape, const Snapshot& snapshot);
-
-// The group's own cooldown, or that of the whole cluster if the user asked for it.
-std::optional<Reason> cooldown_for(const GroupView& view, bool cordoned, const Snapshot& snapshot,
-                                   const Settings& settings, Time now);
 
 }  // namespace nodetide

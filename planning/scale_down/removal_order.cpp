@@ -1,7 +1,5 @@
 #include "planning/scale_down/removal_order.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <tuple>
 
@@ -16,13 +14,17 @@ struct GroupRank {
   const GroupView* view = nullptr;
   // Lower for a group that the user would rather do without.
   std::size_t preference = 0;
-  // The same for like groups.
+  // The same for similar groups.
   std::size_t family = 0;
+  // Its cooldown outlasts the unneeded time, so its nodes had better take the pods of those that can go sooner.
+  bool long_cooldown = false;
+  bool long_cooldown_if_cordoned = false;
 };
 
 using GroupRanks = std::map<GroupId, GroupRank>;
 
-// By the user's expanders in their order, where no value is worst. Then by price, where there is one.
+// By the user's expanders in their order, where a group without a value ranks lowest. Then by price, where there is
+// one.
 void rank_preferences(GroupRanks& ranks, const Snapshot& snapshot, const std::vector<Expander>& expanders) {
   std::vector<GroupId> ids;
   ids.reserve(ranks.size());
@@ -51,15 +53,15 @@ void rank_preferences(GroupRanks& ranks, const Snapshot& snapshot, const std::ve
 }
 
 void find_families(GroupRanks& ranks, const BalanceSettings& settings) {
-  std::map<Digest, std::vector<const GroupRank*>> founders;
+  std::map<Digest, std::vector<const GroupRank*>> first_of_family;
   std::size_t families = 0;
   for (auto& [id, rank] : ranks) {
     rank.family = ++families;
     const Shared<NodeTemplate>& own = rank.view->node_template;
     if (!own || !rank.view->group->rebalanced_zones.empty()) continue;
-    std::vector<const GroupRank*>& known = founders[likeness(*own, settings)];
+    std::vector<const GroupRank*>& known = first_of_family[similarity_key(*own, settings)];
     const auto like = std::ranges::find_if(
-        known, [&](const GroupRank* founder) { return similar(*founder->view->node_template, *own, settings); });
+        known, [&](const GroupRank* other) { return similar(*other->view->node_template, *own, settings); });
     if (like == known.end()) {
       known.push_back(&rank);
     } else {
@@ -68,44 +70,66 @@ void find_families(GroupRanks& ranks, const BalanceSettings& settings) {
   }
 }
 
+void find_long_cooldowns(GroupRanks& ranks, const Snapshot& snapshot, const Settings& settings, Time now) {
+  for (auto& [id, rank] : ranks) {
+    const auto is_long = [&, &view = *rank.view](bool cordoned) {
+      const std::optional<Reason> reason = cooldown_for(view, cordoned, snapshot, settings, now);
+      return reason && reason->until > now + GroupPolicy(settings, view.group->options).unneeded_time;
+    };
+    rank.long_cooldown = is_long(false);
+    rank.long_cooldown_if_cordoned = is_long(true);
+  }
+}
+
+// The lowest goes first.
+using Merit = std::tuple<bool, bool, bool, bool, std::size_t, bool>;
+
+Merit merit_of(const Candidate& candidate, const GroupRank& rank) {
+  const bool cordoned = candidate.node().marks.cordoned;
+  return {candidate.own,
+          cordoned ? rank.long_cooldown_if_cordoned : rank.long_cooldown,
+          candidate.member.mark == Mark::None,
+          !cordoned && !candidate.is_unready(),
+          rank.preference,
+          !candidate.drain().moving.empty()};
+}
+
 }  // namespace
 
-RemovalOrder::RemovalOrder(std::vector<Candidate>& candidates, const std::map<NodeName, const Removal*>& under_way,
-                           const Snapshot& snapshot, const Settings& settings) {
+RemovalOrder::RemovalOrder(std::vector<Disruption>& disruptions, const std::map<NodeName, const Removal*>& under_way,
+                           const Snapshot& snapshot, const Settings& settings, Time now) {
   GroupRanks ranks;
-  for (const Candidate& candidate : candidates) ranks[candidate.view->group->id].view = candidate.view;
+  for (const Disruption& disruption : disruptions)
+    ranks[disruption.candidate->group().id].view = &disruption.candidate->view;
   for (const auto& [id, rank] : ranks) count_machines(*rank.view, under_way);
+  find_long_cooldowns(ranks, snapshot, settings, now);
   if (ranks.size() > 1) {
     rank_preferences(ranks, snapshot, settings.growth.expanders);
     find_families(ranks, settings.balance);
   }
-  for (Candidate& candidate : candidates) candidate.preference = ranks[candidate.view->group->id].preference;
 
-  const auto merit = [](const Candidate& candidate) {
-    const bool useless = candidate.state->node->marks.cordoned || candidate.member->standing == MachineState::Unready;
-    return std::tuple(candidate.own, candidate.resting_long, candidate.member->mark == Mark::None, !useless,
-                      candidate.preference, !candidate.drain.moving.empty());
-  };
   // Running timers keep the choice stable.
-  stable_sort_by(candidates, [&](const Candidate& candidate) {
-    return std::tuple(merit(candidate), candidate.was_idle.value_or(Time::max()),
-                      candidate.verdict->utilization.value_or(0));
+  stable_sort_by(disruptions, [&](const Disruption& disruption) {
+    const Candidate& candidate = *disruption.candidate;
+    return std::tuple(merit_of(candidate, ranks[candidate.group().id]), candidate.unneeded_since.value_or(Time::max()),
+                      candidate.utilization.share);
   });
 
-  std::map<std::pair<decltype(merit(Candidate())), std::size_t>, std::size_t> positions;
-  turns_.reserve(candidates.size());
-  for (Candidate& candidate : candidates) {
-    const auto [entry, added] =
-        positions.try_emplace({merit(candidate), ranks[candidate.view->group->id].family}, peers_.size());
+  std::map<std::pair<Merit, std::size_t>, std::size_t> positions;
+  turns_.reserve(disruptions.size());
+  for (const Disruption& disruption : disruptions) {
+    const Candidate& candidate = *disruption.candidate;
+    const GroupRank& rank = ranks[candidate.group().id];
+    const auto [entry, added] = positions.try_emplace({merit_of(candidate, rank), rank.family}, peers_.size());
     if (added) peers_.emplace_back();
-    peers_[entry->second][pool_of(candidate)].push_back(&candidate);
+    peers_[entry->second][pool_of(candidate)].push_back(&disruption);
     turns_.push_back(entry->second);
   }
 }
 
 RemovalOrder::Pool RemovalOrder::pool_of(const Candidate& candidate) {
-  const Group& group = *candidate.view->group;
-  return {group.id, group.rebalanced_zones.empty() ? "" : group.find(candidate.member->machine)->zone};
+  const Group& group = candidate.group();
+  return {group.id, group.rebalanced_zones.empty() ? "" : candidate.machine().zone};
 }
 
 void RemovalOrder::count_machines(const GroupView& view, const std::map<NodeName, const Removal*>& under_way) {
@@ -118,31 +142,15 @@ void RemovalOrder::count_machines(const GroupView& view, const std::map<NodeName
   }
 }
 
-Candidate* RemovalOrder::next() {
+const Disruption* RemovalOrder::next() {
   if (taken_ == turns_.size()) return nullptr;
   Peers& peers = peers_[turns_[taken_++]];
   const auto largest = std::ranges::min_element(
       peers, {}, [&](const auto& entry) { return std::pair(-sizes_[entry.first], entry.second.front()); });
-  Candidate* candidate = largest->second.front();
+  const Disruption* disruption = largest->second.front();
   largest->second.pop_front();
   if (largest->second.empty()) peers.erase(largest);
-  return candidate;
-}
-
-std::optional<Reason> RemovalOrder::zone_bar(const Candidate& candidate) const {
-  const Group& group = *candidate.view->group;
-  // The provider has an unready node replaced instead, where removing it would unbalance the zones.
-  if (group.rebalanced_zones.size() < 2 || candidate.member->standing == MachineState::Unready) return std::nullopt;
-  const Pool own = pool_of(candidate);
-  for (auto at = sizes_.lower_bound({group.id, ""}); at != sizes_.end() && at->first.first == group.id; ++at) {
-    if (at->second > sizes_.at(own)) return zone_imbalance(own.second);
-  }
-  return std::nullopt;
-}
-
-Reason zone_imbalance(const std::string& zone) {
-  return {Cause::ZoneBalance,
-          fmt::format("without it zone {} would be too small, and the cloud would terminate a node in another", zone)};
+  return disruption;
 }
 
 }  // namespace nodetide

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "messages/protocol/commands.hpp"
+
 namespace nodetide {
 
 std::optional<Reason> ReplicaGuard::hold(const Pod& pod) const {
@@ -33,6 +35,12 @@ void ReplicaGuard::release(const Pod& pod) {
   Moves& moves = moves_[*workload];
   moves.ready_pods += is_serving(pod) ? 1 : 0;
   moves.latest = now_;
+}
+
+std::optional<Time> ReplicaGuard::in_flight_until(const Time* released) const {
+  if (released == nullptr) return std::nullopt;
+  const Time settled = *released + command_lifetime + write_lifetime;
+  return now_ < settled ? std::optional(settled) : std::nullopt;
 }
 
 void ReplicaGuard::await_replacement(const Pod& pod, Time evicted) {

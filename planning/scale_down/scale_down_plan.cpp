@@ -1,56 +1,68 @@
 #include "planning/scale_down/scale_down_plan.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
+#include <deque>
+#include <set>
 
-#include "planning/cluster/totals.hpp"
-#include "planning/fit/fit.hpp"
+#include "planning/scale_down/eligibility.hpp"
+#include "planning/scale_down/gates/gate.hpp"
+#include "planning/scale_down/methods/methods.hpp"
 #include "planning/scale_down/removal_order.hpp"
-#include "planning/scale_down/removal_starts.hpp"
 #include "planning/scale_down/stranded.hpp"
 
 namespace nodetide {
 namespace {
 
-constexpr Duration budget_patience = 5min;
+NodeName find_own_node(const Snapshot& snapshot, const Settings& settings) {
+  if (!settings.own_node.empty() || settings.own_pod.name.empty()) return settings.own_node;
+  const auto is_own = [&](const Shared<Pod>& pod) {
+    return pod->name == settings.own_pod.name && pod->shape->space == settings.own_pod.space;
+  };
+  for (const auto& [name, state] : snapshot.cluster.nodes()) {
+    if (std::ranges::any_of(state->pods, is_own)) return name;
+  }
+  return {};
+}
 
-long percent(double share) { return std::lround(std::min(share, 1e6) * 100); }
+std::optional<Disruption> ask_methods(const Candidate& candidate) {
+  for (const ScaleDownMethod method : scale_down_methods) {
+    if (std::optional<Disruption> disruption = method(candidate)) return disruption;
+  }
+  return std::nullopt;
+}
 
-class ShrinkPass {
+// Asks the methods about each eligible node, and takes what they propose through the stages of gates.
+class ScaleDownPass {
  public:
-  ShrinkPass(ScaleDownMemory& memory, const Commitments& commitments, const Snapshot& snapshot,
-             const Settings& settings, Time now)
+  ScaleDownPass(ScaleDownMemory& memory, const Commitments& commitments, const Snapshot& snapshot,
+                const Settings& settings, Time now)
       : memory_(memory),
         commitments_(commitments),
         snapshot_(snapshot),
         settings_(settings),
         now_(now),
-        hold_(snapshot.removal_hold_at(now)),
-        own_node_(find_own_node()),
-        patient_(find_patient_pod()),
-        non_preempting_(find_non_preempting_pods()),
-        totals_(snapshot, settings) {}
+        own_node_(find_own_node(snapshot, settings)),
+        departing_(departing_nodes(memory.removals, snapshot)),
+        gate_input_{snapshot, settings, now, memory, commitments, departing_, plan_.deadline} {}
 
   ScaleDownPlan run() {
     std::erase_if(memory_.resting, [&](const auto& entry) { return entry.second.until <= now_; });
     for (const Removal& removal : memory_.removals) {
-      if (!removal.ended) removing_[removal.node] = &removal;
+      if (!removal.ended) under_way_[removal.node] = &removal;
     }
     note_stranded(memory_.stranded, memory_.removals, snapshot_, settings_.shrink, now_);
-    for (const auto& [id, status] : snapshot_.statuses)
-      last_removal_ = std::max(last_removal_, status->memory.shrunk.value_or(Time{}));
+    keep_earliest(plan_.deadline, commitments_.deadline);
+
+    Gates drainable(GateStage::Drainable, gate_input_);
     plan_.verdicts.reserve(snapshot_.cluster.nodes().size());
     for (const auto& [name, state] : snapshot_.cluster.nodes()) {
-      if (state->node) screen(*state);
+      if (state->node) plan_.verdicts.push_back(judge(*state, drainable));
     }
-    keep_earliest(plan_.deadline, commitments_.deadline);
-    find_unneeded();
-    plan_.starts = choose_starts(candidates_, commitments_, memory_.removals, snapshot_, settings_, now_);
+    if (!proposed_.empty()) find_unneeded();
+    if (!unneeded_.empty()) start_removals();
 
-    // A stale view proves neither that a node is idle nor that it is not.
-    if (!hold_ || !snapshot_.healthy) memory_.idle_since = std::move(idle_);
+    // A stale view proves neither that a node is unneeded nor that it is not.
+    if (!snapshot_.removal_hold_at(now_) || !snapshot_.healthy) memory_.idle_since = std::move(unneeded_since_);
     for (const NodeVerdict& verdict : plan_.verdicts) {
       if (verdict.reason.until > now_) keep_earliest(plan_.deadline, verdict.reason.until);
     }
@@ -58,251 +70,150 @@ class ShrinkPass {
   }
 
  private:
-  [[nodiscard]] NodeName find_own_node() const {
-    if (!settings_.own_node.empty() || settings_.own_pod.name.empty()) return settings_.own_node;
-    const auto is_own = [&](const Shared<Pod>& pod) {
-      return pod->name == settings_.own_pod.name && pod->shape->space == settings_.own_pod.space;
-    };
-    for (const auto& [name, state] : snapshot_.cluster.nodes()) {
-      if (std::ranges::any_of(state->pods, is_own)) return name;
-    }
-    return {};
+  NodeVerdict& verdict_of(const Disruption& disruption) {
+    return *std::ranges::lower_bound(plan_.verdicts, disruption.candidate->node().name, {}, &NodeVerdict::node);
   }
 
-  // A pod that may not preempt, and waits for a machine.
-  [[nodiscard]] const Pod* find_patient_pod() const {
-    for (const auto& [id, unbound] : snapshot_.unbound) {
-      const PodShape& shape = *unbound.pod->shape;
-      const auto is_bringing = [&](const auto& entry) {
-        const GroupView& view = *entry.second;
-        return snapshot_.status(entry.first).memory.purchase(shape.digest) != nullptr &&
-               (view.staying < view.group->target || std::ranges::any_of(view.members, &Member::is_arriving));
-      };
-      if (!shape.may_preempt && is_pending(*unbound.pod, settings_) &&
-          std::ranges::any_of(snapshot_.groups, is_bringing))
-        return unbound.pod.get();
-    }
-    return nullptr;
-  }
-
-  // The oldest pending one of each shape that a node could be bought for.
-  [[nodiscard]] std::map<Digest, const Pod*> find_non_preempting_pods() const {
-    std::map<Digest, const Pod*> oldest;
-    for (const auto& [id, unbound] : snapshot_.unbound) {
-      const Pod& pod = *unbound.pod;
-      const PodShape& shape = *pod.shape;
-      const bool bought_for = shape.priority >= settings_.expendable_below && !shape.daemon && !shape.doubt;
-      if (shape.may_preempt || !bought_for || !is_pending(pod, settings_)) continue;
-      const Pod*& known = oldest[shape.digest];
-      if (known == nullptr || pod.created < known->created) known = &pod;
-    }
-    return oldest;
-  }
-
-  // A pod that was already waiting when the node came, and lost it to expendable pods that it may not preempt.
-  [[nodiscard]] const Pod* find_overtaken_pod(const NodeState& state) const {
-    const Node& node = *state.node;
-    if (non_preempting_.empty() || !node.ready) return nullptr;
-    Cluster as_is = snapshot_.cluster;
-    Cluster freed = snapshot_.cluster;
-    for (const Shared<Pod>& pod : state.pods) {
-      if (snapshot_.expendable.contains(pod->id())) freed.remove_pod(node.name, *pod);
-    }
-    for (const auto& [shape, pod] : non_preempting_) {
-      if (pod->created > node.created || check_locally(*pod->shape, *freed.find(node.name))) continue;
-      if (!Fit(freed, pod->shape).check(*freed.find(node.name)) && Fit(as_is, pod->shape).check(state)) return pod;
-    }
-    return nullptr;
-  }
-
-  [[nodiscard]] std::optional<Reason> expendable_bar(const NodeState& state) const {
-    const auto is_expendable = [&](const Shared<Pod>& pod) { return snapshot_.expendable.contains(pod->id()); };
-    if (std::ranges::none_of(state.pods, is_expendable)) return std::nullopt;
-    if (patient_ != nullptr) {
-      return Reason{Cause::NeededByPendingPod,
-                    fmt::format("its expendable pods could take the new node of pod {}, which may not preempt them",
-                                patient_->id().text())};
-    }
-    const Pod* overtaken = find_overtaken_pod(state);
-    if (overtaken == nullptr) return std::nullopt;
-    return Reason{Cause::NeededByPendingPod,
-                  fmt::format("pending pod {} waits for it: it may not preempt the expendable pods that got there "
-                              "first, and they would take a replacement too",
-                              overtaken->id().text())};
-  }
-
-  // How many more of its nodes the group could lose.
-  int& spare(const GroupView& view) {
-    const Group& group = *view.group;
-    const int working = std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue -
-                        view.counts.missing - view.counts.parked;
-    return spare_.try_emplace(group.id, working - group.min_size).first->second;
-  }
-
-  std::optional<Reason> departure_of(const Node& node, const GroupView* view, const Member* member) {
-    const auto removal = removing_.find(node.name);
-    const bool leaving = member != nullptr && member->standing == MachineState::Leaving;
-    if (removal == removing_.end() && !leaving && !node.deleting && !node.marks.deletion_taint) return std::nullopt;
-    totals_.add(&node, -1);
-    if (member != nullptr && !leaving) --spare(*view);
-    if (removal == removing_.end()) return Reason{Cause::BeingRemoved, "it is on its way out"};
-    if (const auto idle = memory_.idle_since.find(node.name); idle != memory_.idle_since.end()) idle_.insert(*idle);
+  // Why a departing node is still there. Its timer is kept, in case the removal is undone.
+  Reason note_departure(const NodeName& node) {
+    const auto removal = under_way_.find(node);
+    if (removal == under_way_.end()) return {Cause::BeingRemoved, "it is on its way out"};
+    if (const auto since = memory_.idle_since.find(node); since != memory_.idle_since.end())
+      unneeded_since_.insert(*since);
     Reason reason{Cause::BeingRemoved, "it is being removed: " + removal->second->reason.detail};
-    if (const auto wait = commitments_.waiting.find(node.name); wait != commitments_.waiting.end()) {
+    if (const auto wait = commitments_.waiting.find(node); wait != commitments_.waiting.end()) {
       reason.detail += "; " + wait->second.detail;
       reason.until = wait->second.until;
     }
     return reason;
   }
 
-  [[nodiscard]] std::optional<Reason> standing_bar(const Node& node, const GroupView& view,
-                                                   const Member& member) const {
-    if (!settings_.shrink.enabled) return Reason{Cause::ScaleDownDisabled, "--scale-down-enabled is false"};
-    if (settings_.grow_only) return Reason{Cause::ScaleDownDisabled, "groups only grow until the agent reaches a hub"};
-    if (hold_) return hold_;
-    if (std::optional<Reason> bar = shrink_bar(view, snapshot_.status(view.group->id).memory)) return bar;
-    if (std::optional<Reason> ban = removal_ban(node)) return ban;
-    if (std::optional<Reason> ban = upkeep_ban(*view.group->find(member.machine))) return ban;
-    if (const auto bound = commitments_.binding.find(node.name); bound != commitments_.binding.end())
-      return bound->second;
-    if (const auto pod = commitments_.awaited.find(node.name); pod != commitments_.awaited.end()) {
-      return Reason{Cause::NeededByPendingPod, fmt::format("pending pod {} waits for it", pod->second.text())};
-    }
-    if (member.standing == MachineState::Starting) return Reason{Cause::StillStarting, "it has not finished starting"};
-    if (member.standing == MachineState::Unready && !settings_.shrink.unready_enabled) {
-      return Reason{Cause::UnreadyRemovalDisabled, "it is unready, and --scale-down-unready-enabled is false"};
-    }
-    return std::nullopt;
-  }
-
-  // Pods that never come back must not keep the node marked for ever, but each removal may spend the budget anew.
-  bool may_await_budget(const Candidate& candidate, const GroupPolicy& policy) {
-    if (!candidate.was_idle) return false;
-    const Time since = std::max(*candidate.was_idle + policy.unneeded_time, last_removal_);
-    if (now_ >= since + budget_patience) return !memory_.removals.empty();
-    keep_earliest(plan_.deadline, since + budget_patience);
-    return true;
-  }
-
-  std::optional<Reason> load_bar(Candidate& candidate) {
-    const NodeState& state = *candidate.state;
-    const GroupPolicy policy(settings_, candidate.view->group->options);
-    const Utilization used = utilization_of(state, policy, settings_, now_);
-    candidate.verdict->utilization = used.share;
-    for (const Shared<Pod>& pod : state.pods) {
-      if (const std::optional<Time> overdue = overdue_at(*pod); overdue > now_) keep_earliest(plan_.deadline, overdue);
-    }
-    if (used.too_high()) {
-      return Reason{Cause::Utilized, fmt::format("{}% of its {} is requested, above the threshold of {}%",
-                                                 percent(used.share), used.resource, percent(used.threshold))};
-    }
-    candidate.drain = assess_drain(state, snapshot_, settings_, now_);
-    if (candidate.drain.blocker) return candidate.drain.blocker;
-    if (std::optional<Reason> bar = expendable_bar(state)) return bar;
-    // A budget that is only waiting for a pod to come back does not restart the node's timer.
-    const auto shortage = BudgetLedger(snapshot_).shortage(candidate.drain.moving);
-    if (shortage && !(shortage->passing && may_await_budget(candidate, policy))) return shortage->reason;
-
-    const std::optional<Reason> rest =
-        cooldown_for(*candidate.view, state.node->marks.cordoned, snapshot_, settings_, now_);
-    candidate.resting_long = rest && rest->until > now_ + policy.unneeded_time;
-
-    if (candidate.member->standing == MachineState::Unready) {
-      candidate.why = {Cause::Unready, "it is unready"};
-    } else if (candidate.drain.moving.empty()) {
-      candidate.why = {Cause::Empty, "it is empty"};
-    } else {
-      candidate.why = {Cause::Underused, fmt::format("{}% of its {} is requested, and its pods fit elsewhere",
-                                                     percent(used.share), used.resource)};
-    }
-    return std::nullopt;
-  }
-
-  void screen(const NodeState& state) {
+  // The verdict has no reason yet if the node's removal is proposed, and its pods may be evicted.
+  NodeVerdict judge(const NodeState& state, Gates& drainable) {
     const Node& node = *state.node;
-    NodeVerdict& verdict = plan_.verdicts.emplace_back(NodeVerdict{.node = node.name});
     const Membership* membership = snapshot_.memberships.find(node.name);
     const GroupView* view = membership != nullptr ? snapshot_.view(membership->group) : nullptr;
     const Member* member = view != nullptr ? view->find(membership->machine) : nullptr;
-    std::optional<Reason> kept = departure_of(node, view, member);
-    if (member == nullptr) {
-      verdict.reason = {Cause::NotInGroup, "it belongs to no managed node group"};
-      return;
+    std::optional<Reason> hold;
+    if (departing_.contains(node.name)) hold = note_departure(node.name);
+    if (member == nullptr)
+      return {.node = node.name, .reason = {Cause::NotInGroup, "it belongs to no managed node group"}};
+    if (!hold) hold = ineligibility(node, *view, *member, commitments_, snapshot_, settings_, now_);
+    if (hold) return {.node = node.name, .group = membership->group, .reason = std::move(*hold)};
+
+    Candidate& candidate = candidates_.emplace_back(state, *view, *member, snapshot_, settings_, now_);
+    NodeVerdict verdict{.node = node.name, .group = membership->group, .utilization = candidate.utilization.share};
+    if (std::optional<Reason> reason = propose(candidate, drainable)) {
+      verdict.reason = std::move(*reason);
+      candidates_.pop_back();
     }
-    verdict.group = membership->group;
-    Candidate candidate{
-        .state = &state, .view = view, .member = member, .verdict = &verdict, .own = node.name == own_node_};
-    if (const auto idle = memory_.idle_since.find(node.name); idle != memory_.idle_since.end())
-      candidate.was_idle = idle->second;
-    if (!kept) kept = standing_bar(node, *view, *member);
-    if (!kept) kept = load_bar(candidate);
-    if (kept) {
-      verdict.reason = std::move(*kept);
-    } else {
-      candidates_.push_back(std::move(candidate));
-    }
+    return verdict;
   }
 
-  std::optional<Reason> try_without(const Candidate& candidate, DrainSimulation& drain_simulation) {
-    const Node& node = *candidate.state->node;
-    const Group& group = *candidate.view->group;
-    if (spare(*candidate.view) <= 0) {
-      return Reason{Cause::GroupAtMinimum,
-                    fmt::format("its group needs it for its minimum size of {}", group.min_size)};
+  // Returns why the node stays, or else adds to `proposed_`.
+  std::optional<Reason> propose(Candidate& candidate, Gates& drainable) {
+    candidate.own = candidate.node().name == own_node_;
+    if (const auto since = memory_.idle_since.find(candidate.node().name); since != memory_.idle_since.end())
+      candidate.unneeded_since = since->second;
+    // A terminating pod stops counting once it is overdue.
+    for (const Shared<Pod>& pod : candidate.state.pods) {
+      if (const std::optional<Time> overdue = overdue_at(*pod); overdue > now_) keep_earliest(plan_.deadline, overdue);
     }
-    if (std::optional<Reason> minimum = totals_.undercut_without(node)) return minimum;
-    if (const auto resting = memory_.resting.find(node.name); resting != memory_.resting.end()) {
-      // Once the pod that had no place is gone, there is nothing left to simulate.
-      if (resting->second.cause != Cause::NoPlaceForPod || !candidate.drain.moving.empty()) return resting->second;
-    }
-    for (const Shared<Pod>& pod : candidate.drain.moving) {
-      const auto stranded = memory_.stranded.find(pod->shape->digest);
-      if (stranded != memory_.stranded.end() && stranded->second.active(now_)) return stranded->second.reason;
-    }
-    std::optional<Reason> failure = drain_simulation.vacate(node.name, candidate.drain.moving).failure;
-    if (failure && failure->cause == Cause::NoPlaceForPod && settings_.shrink.recheck_timeout > 0s) {
-      failure->until = now_ + settings_.shrink.recheck_timeout;
-      memory_.resting[node.name] = *failure;
-    }
-    return failure;
+    std::optional<Disruption> disruption = ask_methods(candidate);
+    // Some method proposes every node that is below the threshold.
+    if (!disruption) return candidate.utilization.reason_to_stay();
+    std::optional<Reason> hold = drainable.hold(*disruption);
+    if (!hold) proposed_.push_back(std::move(*disruption));
+    return hold;
   }
 
   // Pods had better move to the nodes that would go last.
   [[nodiscard]] std::map<NodeName, int> destination_ranks(RemovalOrder order) const {
     std::map<NodeName, int> ranks;
-    int rank = static_cast<int>(candidates_.size());
-    while (const Candidate* candidate = order.next()) {
-      ranks[candidate->verdict->node] = rank--;
-      order.count_as_gone(*candidate);
+    int rank = static_cast<int>(proposed_.size());
+    while (const Disruption* disruption = order.next()) {
+      ranks[disruption->candidate->node().name] = rank--;
+      order.count_as_gone(*disruption);
     }
     return ranks;
   }
 
-  void find_unneeded() {
-    if (candidates_.empty()) return;
-    RemovalOrder order(candidates_, removing_, snapshot_, settings_);
-    DrainSimulation drain_simulation = commitments_.drain_simulation;
-    drain_simulation.rank_destinations(destination_ranks(order));
+  std::optional<Reason> simulate_drain(const Candidate& candidate, DrainSimulation& simulation) {
+    std::optional<Reason> failure = simulation.vacate(candidate.node().name, candidate.drain().moving).failure;
+    if (failure && failure->cause == Cause::NoPlaceForPod && settings_.shrink.recheck_timeout > 0s) {
+      failure->until = now_ + settings_.shrink.recheck_timeout;
+      memory_.resting[candidate.node().name] = *failure;
+    }
+    return failure;
+  }
 
-    std::vector<Candidate> unneeded;
-    while (Candidate* next = order.next()) {
-      Candidate& candidate = *next;
-      NodeVerdict& verdict = *candidate.verdict;
-      std::optional<Reason> kept = order.zone_bar(candidate);
-      if (!kept) kept = try_without(candidate, drain_simulation);
-      if (kept) {
-        verdict.reason = std::move(*kept);
+  // Finds the nodes that the cluster can do without, all of them together.
+  void find_unneeded() {
+    RemovalOrder order(proposed_, under_way_, snapshot_, settings_, now_);
+    Gates gates(GateStage::Unneeded, gate_input_);
+    DrainSimulation simulation = commitments_.drain_simulation;
+    simulation.rank_destinations(destination_ranks(order));
+    while (const Disruption* disruption = order.next()) {
+      const Candidate& candidate = *disruption->candidate;
+      NodeVerdict& verdict = verdict_of(*disruption);
+      std::optional<Reason> hold = gates.hold(*disruption);
+      if (!hold) hold = simulate_drain(candidate, simulation);
+      if (hold) {
+        verdict.reason = std::move(*hold);
         continue;
       }
-      order.count_as_gone(candidate);
-      --spare(*candidate.view);
-      totals_.add(candidate.state->node.get(), -1);
-      verdict.idle_since = idle_[verdict.node] = candidate.was_idle.value_or(now_);
-      unneeded.push_back(std::move(candidate));
+      order.count_as_gone(*disruption);
+      gates.admit(*disruption);
+      verdict.idle_since = unneeded_since_[verdict.node] = candidate.unneeded_since.value_or(now_);
+      unneeded_.emplace_back(disruption, &verdict);
     }
-    candidates_ = std::move(unneeded);
-    auto places = drain_simulation.places();
-    for (Candidate& candidate : candidates_) candidate.places = std::move(places[candidate.verdict->node]);
+    places_ = simulation.places();
+  }
+
+  void start_removals() {
+    Gates due(GateStage::Due, gate_input_);
+    Gates turn(GateStage::Turn, gate_input_);
+    for (const auto& [disruption, verdict] : unneeded_) {
+      std::optional<Reason> hold = due.hold(*disruption);
+      if (!hold) hold = turn.hold(*disruption);
+      if (!hold) hold = start(*disruption);
+      if (hold) {
+        verdict->reason = std::move(*hold);
+        continue;
+      }
+      due.admit(*disruption);
+      turn.admit(*disruption);
+      verdict->reason = {Cause::BeingRemoved,
+                         (settings_.dry_run ? "" : "it is being removed: ") + disruption->reason.detail};
+    }
+  }
+
+  // Reserves room for the node's pods. Unlike `find_unneeded`, this counts on no removal that has not begun.
+  std::optional<Reason> start(const Disruption& disruption) {
+    if (!starting_) {
+      DrainSimulation& simulation = starting_.emplace(commitments_.drain_simulation);
+      for (const auto& [other, verdict] : unneeded_) simulation.close(verdict->node);
+    }
+    const Candidate& candidate = *disruption.candidate;
+    const Node& node = candidate.node();
+    const std::vector<Shared<Pod>>& moving = candidate.drain().moving;
+    DrainSimulation::Moves moves = starting_->vacate(node.name, moving, places_[node.name]);
+    if (moves.failure) return moves.failure;
+    Removal removal{.node = node.name,
+                    .uid = node.uid,
+                    .group = candidate.group().id,
+                    .machine = candidate.member.machine,
+                    .reason = disruption.reason,
+                    .began = now_,
+                    .drains = !moving.empty(),
+                    .was_cordoned = node.marks.cordoned,
+                    .reservations = std::move(moves.reservations)};
+    for (const Shared<Pod>& pod : moving) {
+      const Digest shape = pod->shape->digest;
+      if (!removal.population.contains(shape)) removal.population[shape] = population_of(shape, snapshot_);
+    }
+    plan_.starts.push_back(std::move(removal));
+    return std::nullopt;
   }
 
   ScaleDownMemory& memory_;
@@ -310,24 +221,28 @@ class ShrinkPass {
   const Snapshot& snapshot_;
   const Settings& settings_;
   Time now_;
-  std::optional<Reason> hold_;
-  NodeName own_node_;
-  const Pod* patient_;
-  std::map<Digest, const Pod*> non_preempting_;
-  Time last_removal_;
-  Totals totals_;
-  std::map<NodeName, const Removal*> removing_;
-  std::map<GroupId, int> spare_;
-  std::map<NodeName, Time> idle_;
-  std::vector<Candidate> candidates_;
   ScaleDownPlan plan_;
+  NodeName own_node_;
+  std::set<NodeName> departing_;
+  GateInput gate_input_;
+  std::map<NodeName, const Removal*> under_way_;
+  // A deque, because disruptions point into it.
+  std::deque<Candidate> candidates_;
+  std::vector<Disruption> proposed_;
+  // In removal order.
+  std::vector<std::pair<const Disruption*, NodeVerdict*>> unneeded_;
+  std::map<NodeName, Time> unneeded_since_;
+  // Where `find_unneeded` put each node's pods. Another order of trying might find them no place.
+  std::map<NodeName, std::vector<Reservation>> places_;
+  // With the removals that this pass starts.
+  std::optional<DrainSimulation> starting_;
 };
 
 }  // namespace
 
 ScaleDownPlan plan_scale_down(ScaleDownMemory& memory, const Commitments& commitments, const Snapshot& snapshot,
                               const Settings& settings, Time now) {
-  return ShrinkPass(memory, commitments, snapshot, settings, now).run();
+  return ScaleDownPass(memory, commitments, snapshot, settings, now).run();
 }
 
 std::map<NodeName, Time> recorded_idle_times(const Snapshot& snapshot, const Settings& settings, Time now) {

@@ -13,7 +13,8 @@ struct ScaleDownMemory {
   std::map<NodeName, Reason> resting;
   // Oldest first.
   std::vector<Removal> removals;
-  // Shapes whose pods the scheduler did not put where a drain had room for them, so that a node was bought.
+  // Shapes that are not drained for a while, because the scheduler did not put their pods where a drain had room for
+  // them.
   std::map<Digest, Backoff> stranded;
   NODETIDE_RECORD(ScaleDownMemory, idle_since, resting, removals, stranded);
 };

@@ -6,8 +6,8 @@
 
 namespace nodetide {
 
-// Backs off each shape whose drain led to a purchase, and forgets old backoffs. Otherwise the same pods could be
-// evicted and bought for, round after round, under steady demand.
+// Backs off each shape whose drain led to a scale-up, and forgets old backoffs. Otherwise the same pods could be
+// evicted and given a new node, round after round, under steady demand.
 void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Removal>& removals, const Snapshot& snapshot,
                    const ScaleDownSettings& settings, Time now);
 

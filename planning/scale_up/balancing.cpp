@@ -29,7 +29,7 @@ Resources free_room(const NodeTemplate& node_template) {
   return room;
 }
 
-Labels telling_labels(Labels labels, const BalanceSettings& settings) {
+Labels distinguishing_labels(Labels labels, const BalanceSettings& settings) {
   constexpr auto always_ignored = std::to_array<std::string_view>(
       {hostname_label, zone_label, "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/zone",
        "failure-domain.beta.kubernetes.io/region", "beta.kubernetes.io/fluentd-ds-ready", "kops.k8s.io/instancegroup",
@@ -60,12 +60,12 @@ bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceS
                [&](std::string_view name) { return name == "memory" ? settings.memory_ratio : 0.0; }) &&
          close(a.allocatable, b.allocatable, [&](std::string_view) { return settings.allocatable_ratio; }) &&
          close(free_room(left), free_room(right), [&](std::string_view) { return settings.free_ratio; }) &&
-         telling_labels(a.labels, settings) == telling_labels(b.labels, settings);
+         distinguishing_labels(a.labels, settings) == distinguishing_labels(b.labels, settings);
 }
 
-Digest likeness(const NodeTemplate& node_template, const BalanceSettings& settings) {
+Digest similarity_key(const NodeTemplate& node_template, const BalanceSettings& settings) {
   if (!settings.only_labels.empty()) return {};
-  return digest_of(node_template.node.capacity.millicores, telling_labels(node_template.node.labels, settings));
+  return digest_of(node_template.node.capacity.millicores, distinguishing_labels(node_template.node.labels, settings));
 }
 
 }  // namespace nodetide

@@ -8,6 +8,6 @@ namespace nodetide {
 bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceSettings& settings);
 
 // Equal for any two templates that are similar, so that most pairs need no comparing.
-Digest likeness(const NodeTemplate& node_template, const BalanceSettings& settings);
+Digest similarity_key(const NodeTemplate& node_template, const BalanceSettings& settings);
 
 }  // namespace nodetide

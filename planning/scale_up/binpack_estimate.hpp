@@ -1,12 +1,12 @@
 #pragma once
 
-#include "planning/cluster/projected_cluster.hpp"
+#include "planning/cluster/demand.hpp"
 #include "planning/scale_up/expanders.hpp"
 
 namespace nodetide {
 
-// Packs requests onto like nodes by arithmetic, about a hundred times faster than placing pods. It knows which shapes
-// take a node each, but nothing of zones, volumes or other shapes, so it serves only to compare groups.
+// Packs requests onto identical nodes by arithmetic, about a hundred times faster than placing pods. It knows which
+// shapes take a node each, but nothing of zones, volumes or other shapes, so it serves only to compare groups.
 class BinpackEstimate {
  public:
   BinpackEstimate(const NodeState& empty, int most_nodes);

@@ -6,7 +6,7 @@
 
 namespace nodetide {
 
-// Says which pending pods cause no growth, whatever the groups offer.
+// Says which pods cause no scale-up, whatever the groups offer.
 class Exemptions {
  public:
   Exemptions(const Snapshot& snapshot, const Settings& settings, Time now)

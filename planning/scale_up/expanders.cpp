@@ -8,9 +8,9 @@
 namespace nodetide {
 namespace {
 
-// Offers may serve different pods, so each is judged by what it costs for the work that it takes on. A core counts
-// as much as 8 GiB of memory, about as clouds price them, and a pod that asks for nothing still counts a little.
-std::optional<std::int64_t> thrift(const Option& option) {
+// Options may serve different pods, so each is judged by what it costs for the work that it takes on. A core counts as
+// much as 8 GiB of memory, about as clouds price them, and a pod that asks for nothing still counts a little.
+std::optional<std::int64_t> cost_efficiency(const Option& option) {
   if (!option.price) return std::nullopt;
   const double work = option.millicores / 1000 + option.memory_bytes / 0x1p33 + 0.01 * std::max(option.pods, 1);
   return -std::llround(static_cast<double>(option.price->value) * option.nodes / work * 100);
@@ -29,7 +29,7 @@ std::optional<std::int64_t> score(const Option& option, Expander expander) {
     case Expander::Priority:
       return option.priority;
     case Expander::Price:
-      return thrift(option);
+      return cost_efficiency(option);
     case Expander::Random:
       break;
   }

@@ -8,7 +8,7 @@
 
 namespace nodetide {
 
-// What growing one group would achieve.
+// What a scale-up of one group would achieve.
 struct Option {
   GroupId group;
   int nodes = 0;

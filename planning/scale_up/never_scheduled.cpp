@@ -19,12 +19,17 @@ Digest queue_of(const PodShape& shape) {
   return stored_digest_of(shape.scheduler, shape.space, shape.owner, shape.requests, shape.node_selector);
 }
 
+bool is_for_real_pods(const PodVerdict& verdict, const Snapshot& snapshot) {
+  return snapshot.unbound.contains(verdict.pods.front().id);
+}
+
+// Only for a verdict that `is_for_real_pods`.
 const Shared<PodShape>& shape_in(const PodVerdict& verdict, const Snapshot& snapshot) {
   return snapshot.unbound.find(verdict.pods.front().id)->pod->shape;
 }
 
 template <class Visitor>
-void for_each_unused_lesson(const Snapshot& snapshot, const Visitor& visit) {
+void for_each_never_scheduled_backoff(const Snapshot& snapshot, const Visitor& visit) {
   for (const auto& [id, view] : snapshot.groups) {
     for (const ShapeBackoff& lesson : snapshot.status(id).memory.lessons) {
       if (lesson.backoff.reason.cause == Cause::NeverScheduled) visit(id, lesson);
@@ -49,12 +54,12 @@ std::map<Digest, QueueState> queues_in(const std::vector<PodVerdict>& verdicts, 
   for (const PodVerdict& verdict : verdicts) {
     const Cause cause = verdict.reason.cause;
     const bool fits = cause == Cause::AwaitingScheduler || cause == Cause::AwaitingTermination;
-    if (fits && snapshot.memberships.contains(verdict.node))
+    if (fits && snapshot.memberships.contains(verdict.node) && is_for_real_pods(verdict, snapshot))
       queues[queue_of(*shape_in(verdict, snapshot))].fitting.push_back(&verdict);
   }
   if (queues.empty()) return queues;
   for (const PodVerdict& verdict : verdicts) {
-    if (verdict.reason.cause != Cause::AwaitingMachine) continue;
+    if (verdict.reason.cause != Cause::AwaitingMachine || !is_for_real_pods(verdict, snapshot)) continue;
     const auto queue = queues.find(queue_of(*shape_in(verdict, snapshot)));
     if (queue != queues.end()) queue->second.machines_arriving = true;
   }
@@ -64,12 +69,12 @@ std::map<Digest, QueueState> queues_in(const std::vector<PodVerdict>& verdicts, 
 // The pause outlasts the nodes' removal, and doubles each time.
 Duration pause_for(Duration earlier, const GroupPolicy& policy, const HealthSettings& health) {
   const Duration first = policy.unneeded_time + policy.delay_after_add + health.initial_backoff;
-  // Lessons are forgotten after the reset time, which would start the doubling again.
+  // Backoffs are forgotten after the reset time, which would start the doubling again.
   return ExponentialBackoff{first, health.backoff_reset / 2}.after(earlier);
 }
 
-// Blames the group of a node that really takes such a pod as things stand, if there is one.
-std::optional<FailedPurchase> blame_scheduler(const QueueState& queue, const Snapshot& snapshot, Duration waited) {
+// Reports a failed scale-up for a node that really could take such a pod as things stand, if there is one.
+std::optional<FailedPurchase> find_unused_node(const QueueState& queue, const Snapshot& snapshot, Duration waited) {
   const PodVerdict& verdict = *queue.fitting.front();
   const Shared<PodShape>& shape = shape_in(verdict, snapshot);
   Cluster cluster = snapshot.cluster;
@@ -99,7 +104,7 @@ Duration scheduler_patience(const GroupPolicy& policy) {
 }
 
 NeverScheduled::NeverScheduled(const Snapshot& snapshot, Time now) {
-  for_each_unused_lesson(snapshot, [&](const GroupId&, const ShapeBackoff& lesson) {
+  for_each_never_scheduled_backoff(snapshot, [&](const GroupId&, const ShapeBackoff& lesson) {
     if (lesson.backoff.active(now)) reasons_[lesson.shape] = lesson.backoff.reason;
   });
 }
@@ -114,7 +119,7 @@ std::vector<FailedPurchase> SchedulerWatch::review(const std::vector<PodVerdict>
                                                    const Settings& settings, Time now, std::optional<Time>& deadline) {
   std::vector<FailedPurchase> findings;
   std::map<Digest, Duration> pauses;
-  for_each_unused_lesson(snapshot, [&](const GroupId& group, const ShapeBackoff& lesson) {
+  for_each_never_scheduled_backoff(snapshot, [&](const GroupId& group, const ShapeBackoff& lesson) {
     pauses[lesson.shape] = std::max(pauses[lesson.shape], lesson.backoff.length);
     if (snapshot.cluster.placed(lesson.running.shape) > lesson.running.pods)
       findings.push_back({.group = group, .shape = lesson.shape, .withdrawn = true});
@@ -135,7 +140,7 @@ std::vector<FailedPurchase> SchedulerWatch::review(const std::vector<PodVerdict>
     if (now < due) {
       keep_earliest(deadline, due);
       waits[id] = wait;
-    } else if (std::optional<FailedPurchase> failure = blame_scheduler(queue, snapshot, patience)) {
+    } else if (std::optional<FailedPurchase> failure = find_unused_node(queue, snapshot, patience)) {
       failure->pause = pause_for(pauses[id], policy, settings.health);
       findings.push_back(std::move(*failure));
     }

@@ -9,7 +9,7 @@ namespace nodetide {
 // How long a scheduler may leave a pod pending that fits a node, before the node counts as of no use to it.
 Duration scheduler_patience(const GroupPolicy& policy);
 
-// The pods that buy no node and keep none just now, because their scheduler left the last ones unused.
+// The pods that cause no scale-up and keep no node just now, because their scheduler left the last nodes unused.
 class NeverScheduled {
  public:
   NeverScheduled(const Snapshot& snapshot, Time now);
@@ -33,7 +33,7 @@ struct SchedulerWatch {
     NODETIDE_RECORD(Wait, pod, since, machines_arriving, machines_arrived);
   };
 
-  // Returns what groups are to learn or forget, and brings the deadline forward to when that may change.
+  // Returns the backoffs that groups are to begin or end, and brings the deadline forward to when that may change.
   std::vector<FailedPurchase> review(const std::vector<PodVerdict>& verdicts, const Snapshot& snapshot,
                                      const Settings& settings, Time now, std::optional<Time>& deadline);
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <span>
+
 #include "messages/model/random.hpp"
+#include "planning/scale_up/origins/origins.hpp"
 #include "planning/scale_up/scale_up_review.hpp"
 
 namespace nodetide {
 
-// One group should grow.
+// One group should scale up.
 struct GroupScaleUp {
   GroupId group;
   // The size that the plan took it to have, and the size that it needs.
@@ -13,7 +16,7 @@ struct GroupScaleUp {
   int to = 0;
   Reason reason;
   std::vector<Digest> shapes;
-  // The first hundred.
+  // The first hundred real pods.
   std::vector<PodRef> pods;
   // When the core saw the first of them.
   std::optional<Time> demanded;
@@ -25,14 +28,16 @@ struct ScaleUpPlan {
   std::vector<FailedPurchase> failures;
   // For every pending pod.
   std::vector<PodVerdict> verdicts;
-  // One for each share of the fleet's limits, this plan's growth included.
+  // For every foreseen pod.
+  std::vector<PodVerdict> foreseen_verdicts;
+  // One for each share of the fleet's limits, this plan's new nodes included.
   std::vector<ShareUse> shares;
   // When the same snapshot would give another plan.
   std::optional<Time> deadline;
 };
 
-// Plans all pending pods across all groups.
+// Plans the demands of all origins across all groups.
 ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
-                          Random& random, Time now);
+                          Random& random, Time now, std::span<const DemandOrigin> origins = demand_origins);
 
 }  // namespace nodetide

@@ -4,24 +4,24 @@
 
 #include <algorithm>
 
-#include "planning/templates/node_template.hpp"
+#include "planning/templates/future_node.hpp"
 #include "planning/templates/probation.hpp"
 
 namespace nodetide {
 namespace {
 
-struct PurchaseFault {
+struct NodeFault {
   std::string text;
   bool lacks_storage = false;
 };
 
-std::optional<PurchaseFault> fault_of(ProjectedCluster& projected, const GroupView& view, const Member& member,
-                                      const Shared<PodShape>& shape) {
+std::optional<NodeFault> fault_of(ProjectedCluster& projected, const GroupView& view, const Member& member,
+                                  const Shared<PodShape>& shape) {
   const NodeState& state = *projected.cluster.find(member.node);
   const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == shape->digest; };
   const bool unready = member.standing == MachineState::Unready;
   if (std::ranges::any_of(state.pods, is_like) || (unready && member.proved)) return std::nullopt;
-  if (unready) return PurchaseFault{state.node->ready ? "kept a startup taint" : "did not become ready"};
+  if (unready) return NodeFault{state.node->ready ? "kept a startup taint" : "did not become ready"};
 
   NodeState emptied{.node = state.node};
   for (const Shared<Pod>& pod : state.pods) {
@@ -38,13 +38,13 @@ std::optional<PurchaseFault> fault_of(ProjectedCluster& projected, const GroupVi
   const bool topological = rejection->rule >= Rule::Spread;
   if (topological && (!view.node_template || try_template(projected.cluster, *projected.node_template(view), shape)))
     return std::nullopt;
-  return PurchaseFault{"does not take it: " + rejection->detail, rejection->rule == Rule::VolumeBinding};
+  return NodeFault{"does not take it: " + rejection->detail, rejection->rule == Rule::VolumeBinding};
 }
 
-// Whatever has made the planners disagree, a node that is removed as empty must not be bought again at once for a pod
-// that has been waiting all its life.
-std::optional<PurchaseFault> fault_of_removed(ProjectedCluster& projected, const GroupView& view, const Member& member,
-                                              const Demand& demand) {
+// Whatever has made the planners disagree, a node that is removed as empty must not be provisioned again at once for a
+// pod that has been pending since before it came.
+std::optional<NodeFault> fault_of_removed_node(ProjectedCluster& projected, const GroupView& view, const Member& member,
+                                               const Demand& demand) {
   const NodeState& state = *projected.cluster.find(member.node);
   const NodeMarks& marks = state.node->marks;
   if (!marks.intent || (marks.cordoned && !marks.intent->cordoned) || member.standing != MachineState::Running)
@@ -61,7 +61,7 @@ std::optional<PurchaseFault> fault_of_removed(ProjectedCluster& projected, const
     return std::nullopt;
   if (projected.has_probation() && relies_on_probation(projected.cluster, *demand.shape, *state.node))
     return std::nullopt;
-  return PurchaseFault{"is being removed as empty while the pod still waits"};
+  return NodeFault{"is being removed as empty while the pod still waits"};
 }
 
 Digest largest_local_claim(const Cluster& cluster, const PodShape& shape) {
@@ -69,16 +69,14 @@ Digest largest_local_claim(const Cluster& cluster, const PodShape& shape) {
   return claims.empty() ? Digest() : std::ranges::max_element(claims, {}, &LocalClaim::bytes)->digest();
 }
 
-}  // namespace
-
 std::optional<FailedPurchase> review_scale_up(ProjectedCluster& projected, const GroupView& view,
                                               const Purchase& purchase, const Demand& demand) {
   for (const Member& member : view.members) {
     if (member.node.empty() || member.since < purchase.first || member.standing == MachineState::Leaving) continue;
-    // A cordon or a later loss says nothing about what was bought.
+    // A cordon or a later failure says nothing about the scale-up.
     if (member.relapsed || (!member.tainted && projected.cluster.find(member.node)->node->marks.cordoned)) continue;
-    const std::optional<PurchaseFault> fault = member.tainted ? fault_of_removed(projected, view, member, demand)
-                                                              : fault_of(projected, view, member, demand.real_shape());
+    const std::optional<NodeFault> fault = member.tainted ? fault_of_removed_node(projected, view, member, demand)
+                                                          : fault_of(projected, view, member, demand.real_shape());
     if (!fault) continue;
     const Pod& pod = *demand.waiting().front();
     return FailedPurchase{
@@ -91,6 +89,55 @@ std::optional<FailedPurchase> review_scale_up(ProjectedCluster& projected, const
         fault->lacks_storage ? largest_local_claim(projected.cluster, *demand.real_shape()) : Digest()};
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+void ScaleUpReview::find_failures(ProjectedCluster& projected, std::span<const Demand> demands) {
+  std::vector<std::pair<const GroupView*, const GroupMemory*>> scaled_up;
+  for (const auto& [id, view] : snapshot_.groups) {
+    const GroupMemory& memory = snapshot_.status(id).memory;
+    if (!memory.purchases.empty()) scaled_up.emplace_back(view.get(), &memory);
+  }
+  for (const Demand& demand : demands) {
+    if (demand.waiting().empty()) continue;
+    for (const auto& [view, memory] : scaled_up) {
+      const Purchase* purchase = memory->purchase(demand.real_shape()->digest);
+      if (purchase == nullptr) continue;
+      if (auto failure = review_scale_up(projected, *view, *purchase, demand)) failures.push_back(std::move(*failure));
+    }
+  }
+}
+
+std::optional<Reason> ScaleUpReview::shape_hold(const GroupId& group, const GroupMemory& memory, Digest shape) const {
+  for (const FailedPurchase& failure : failures) {
+    if (failure.group == group && failure.shape == shape) return failure.reason;
+  }
+  const ShapeBackoff* known = memory.lesson(shape);
+  if (known == nullptr || known->backoff.reason.cause == Cause::NeverScheduled) return std::nullopt;
+  if (known->backoff.active(now_)) return known->backoff.reason;
+  if (!is_being_retried(group, shape)) return std::nullopt;
+  return Reason{Cause::PurchaseDidNotHelp, known->backoff.reason.detail + "; another try is under way"};
+}
+
+bool ScaleUpReview::has_failed_probe(const GroupId& group) const {
+  return std::ranges::any_of(
+      failures, [&](const FailedPurchase& failure) { return failure.group == group && !failure.storage.empty(); });
+}
+
+// Machines of a new scale-up for the shape are still starting, and none has taken such a pod yet.
+bool ScaleUpReview::is_being_retried(const GroupId& group, Digest shape) const {
+  const Purchase* purchase = snapshot_.status(group).memory.purchase(shape);
+  if (purchase == nullptr) return false;
+  const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == shape; };
+  bool starting = false;
+  for (const Member& member : snapshot_.view(group)->members) {
+    if (member.since < purchase->first) continue;
+    const NodeState* node = snapshot_.cluster.find(member.node);
+    if (node != nullptr && std::ranges::any_of(node->pods, is_like)) return false;
+    starting = starting || member.is_arriving();
+  }
+  return starting;
 }
 
 std::optional<Rejection> try_template(Cluster cluster, const NodeTemplate& node_template,

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <span>
+#include <vector>
+
 #include "planning/cluster/projected_cluster.hpp"
 
 namespace nodetide {
 
-// A machine was bought for pods of this shape, and they cannot use it.
+// A node was provisioned for pods of this shape, and they cannot use it.
 struct FailedPurchase {
   GroupId group;
   Digest shape;
@@ -21,10 +25,27 @@ struct FailedPurchase {
   NODETIDE_RECORD(FailedPurchase, group, shape, node, pod, reason, storage, running, pause, withdrawn);
 };
 
-// Looks at the nodes that a group has delivered for pods that still have no place in the outlook. A node that other
-// pods have merely filled is no failure.
-std::optional<FailedPurchase> review_scale_up(ProjectedCluster& projected, const GroupView& view,
-                                              const Purchase& purchase, const Demand& demand);
+// Finds the scale-ups that did not help the pods that they were for, and says which groups those pods must avoid.
+class ScaleUpReview {
+ public:
+  ScaleUpReview(const Snapshot& snapshot, Time now) : snapshot_(snapshot), now_(now) {}
+
+  // Looks at the nodes that were provisioned for pods that still have no place. A node that other pods have merely
+  // filled is no failure.
+  void find_failures(ProjectedCluster& projected, std::span<const Demand> demands);
+  // Why the group may not scale up for this shape: a backoff, or a failure that has just been found.
+  [[nodiscard]] std::optional<Reason> shape_hold(const GroupId& group, const GroupMemory& memory, Digest shape) const;
+  // A node of the group has just been found to lack the storage that it was provisioned for.
+  [[nodiscard]] bool has_failed_probe(const GroupId& group) const;
+
+  std::vector<FailedPurchase> failures;
+
+ private:
+  [[nodiscard]] bool is_being_retried(const GroupId& group, Digest shape) const;
+
+  const Snapshot& snapshot_;
+  Time now_;
+};
 
 // Why a new node from this template would not take such a pod, if it would not.
 std::optional<Rejection> try_template(Cluster cluster, const NodeTemplate& node_template,

@@ -55,7 +55,7 @@ std::set<std::string> DomainLedger::domains_holding(const std::vector<TeamSite>&
 
 std::set<std::string> DomainLedger::best_domain(const std::vector<TeamSite>& sites, const std::string& key) const {
   struct Room {
-    bool must_buy = true;
+    bool must_scale_up = true;
     double nodes = 0;
   };
   std::map<std::string, Room> rooms;
@@ -63,11 +63,11 @@ std::set<std::string> DomainLedger::best_domain(const std::vector<TeamSite>& sit
     const std::string* domain = site.empty->node->labels.find(key);
     if (domain == nullptr) continue;
     Room& room = rooms[*domain];
-    room.must_buy = room.must_buy && static_cast<double>(site.bought) < taken(site) + sliver;
+    room.must_scale_up = room.must_scale_up && static_cast<double>(site.requested_nodes) < taken(site) + sliver;
     room.nodes += static_cast<double>(site.nodes) - taken(site);
   }
   if (rooms.empty()) return {};
-  const auto rank = [](const auto& entry) { return std::pair(entry.second.must_buy, entry.second.nodes); };
+  const auto rank = [](const auto& entry) { return std::pair(entry.second.must_scale_up, entry.second.nodes); };
   return {std::ranges::min_element(rooms, {}, rank)->first};
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "planning/cluster/projected_cluster.hpp"
+#include "planning/cluster/demand.hpp"
 
 // Keeps teams from counting on the same room.
 namespace nodetide {
@@ -13,8 +14,8 @@ namespace nodetide {
 struct TeamSite {
   const NodeState* empty = nullptr;
   std::int64_t nodes = 0;
-  // Those of them that have been bought.
-  std::int64_t bought = 0;
+  // How many of them exist or are on their way.
+  std::int64_t requested_nodes = 0;
 };
 
 // What the teams that share a zone, or another domain, have taken of each site.
@@ -26,7 +27,7 @@ class DomainLedger {
   // The values of the label whose sites still have room for this many of the demand's pods.
   [[nodiscard]] std::set<std::string> domains_holding(const std::vector<TeamSite>& sites, const Demand& demand,
                                                       const std::string& key, std::int64_t pods) const;
-  // The domain with unclaimed nodes already bought, or else with the least room. Empty if no site has the label.
+  // The domain with unclaimed nodes already requested, or else with the least room. Empty if no site has the label.
   [[nodiscard]] std::set<std::string> best_domain(const std::vector<TeamSite>& sites, const std::string& key) const;
   // Charges all the demand's pods to each domain of these sites.
   void take(const std::vector<TeamSite>& sites, const Demand& demand, const std::string& key);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planning/cluster/projected_cluster.hpp"
+#include "planning/cluster/demand.hpp"
 
 namespace nodetide {
 

@@ -187,7 +187,7 @@ class TeamDraft {
   std::size_t dealt_ = 0;
 };
 
-Digest line_up(const Teams::Parts& parts) {
+Digest membership_digest(const Teams::Parts& parts) {
   Digester digester;
   for (const auto& part : parts) digester.add(digest_of(part.front()->shape->digest, part.size()));
   return digester.result();
@@ -223,7 +223,7 @@ std::vector<DealtTeam> deal_teams(const std::vector<Roster>& rosters, const std:
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     drafts[index].deal_all();
     for (TeamDraft::Team& team : drafts[index].teams) {
-      Shared<PodShape>& shape = shapes[line_up(team.parts)];
+      Shared<PodShape>& shape = shapes[membership_digest(team.parts)];
       if (!shape) shape = drafts[index].shape_of(team);
       dealt.push_back({rosters[index].leader, std::move(team.parts), shape});
     }
@@ -231,7 +231,7 @@ std::vector<DealtTeam> deal_teams(const std::vector<Roster>& rosters, const std:
   return dealt;
 }
 
-// A node has as many seats as it may take teams. Each is a host port that no real pod can ask for.
+// Limits how many teams one node takes: each gets one of that many host ports, of a protocol that no real pod has.
 void assign_seats(std::vector<DealtTeam>& teams, const std::vector<TeamSite>& sites) {
   std::vector<DealtTeam*> sharing;
   std::vector<Shared<PodShape>> shapes;
@@ -258,8 +258,10 @@ void Teams::form(std::vector<Demand>& demands, const std::vector<TeamSite>& site
   std::vector<Demand> formed;
   std::map<std::pair<Digest, Digest>, std::size_t> positions;
   for (DealtTeam& team : teams) {
-    const auto [position, added] = positions.try_emplace({line_up(team.parts), team.shape->digest}, formed.size());
-    if (added) formed.emplace_back(demand_for(team.shape, team.leader->seen)).leader = team.leader->shape;
+    const auto [position, added] =
+        positions.try_emplace({membership_digest(team.parts), team.shape->digest}, formed.size());
+    if (added)
+      formed.emplace_back(demand_for(team.shape, team.leader->origin, team.leader->seen)).leader = team.leader->shape;
     Demand& demand = formed[position->second];
     Pod stand_in = *team.parts.front().front();
     stand_in.shape = demand.shape;

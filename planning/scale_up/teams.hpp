@@ -8,14 +8,15 @@
 
 namespace nodetide {
 
-// The first pod of a team decides where the others must go. So it is planned through a stand-in that asks for the room
-// of all that must share its node, and that keeps to the zones which can hold the rest.
+// A team is pending pods that required affinity ties together. Its first pod decides where the others must go. So it is
+// planned through a stand-in that asks for the room of all that must share its node, and that keeps to the zones which
+// can hold the rest.
 class Teams {
  public:
   // How many teams to form at most, by the shape of their first pod.
   using Caps = std::map<Digest, std::size_t>;
 
-  // Replaces the pods of each team by a stand-in. The demands stay in packing order.
+  // Replaces the pods of each team by a stand-in. The demands are of one origin, and stay in packing order.
   void form(std::vector<Demand>& demands, const std::vector<TeamSite>& sites, const Cluster& cluster, const Caps& caps);
   // Visits the real pods behind these, those of one shape at a time.
   void for_each_part(Pods pods, const std::function<void(Pods)>& visit) const;

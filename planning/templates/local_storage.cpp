@@ -48,12 +48,8 @@ bool is_expected_on(const Node& node, const Claim& claim) {
   return largest != nullptr && claim.bytes <= std::stoll(*largest);
 }
 
-LocalStorage::LocalStorage(const Snapshot& snapshot, const Settings& settings, Time now)
-    : snapshot_(snapshot), storage_(snapshot.cluster.storage()), settings_(settings), now_(now) {
-  for (const auto& [id, unbound] : snapshot.unbound) {
-    for (const LocalClaim& claim : local_claims(storage_, *unbound.pod->shape))
-      wanted_[claim.storage_class].insert(claim.bytes);
-  }
+void LocalStorage::want(const PodShape& shape) {
+  for (const LocalClaim& claim : local_claims(storage_, shape)) wanted_[claim.storage_class].insert(claim.bytes);
 }
 
 std::int64_t LocalStorage::largest_free(const Node& node, const std::string& storage_class) const {
@@ -120,7 +116,7 @@ std::int64_t LocalStorage::largest_expected(const GroupView& view, const std::st
     const auto shown = std::ranges::find_if(observations, [&](const Observation& seen) { return seen.bytes >= bytes; });
     const Member* witness = shown != observations.end() ? shown->member : nullptr;
     const ShapeBackoff* lesson = snapshot_.status(view.group->id).memory.lesson(claim.digest());
-    // The node that seemed to have none may only have been slow.
+    // A node that has such storage overrules the backoff: the one that seemed to have none may only have been slow.
     const bool refuted = lesson != nullptr && witness != nullptr &&
                          witness->since + policy.provision_time + policy.startup_time >= lesson->backoff.failed;
     if (lesson != nullptr && lesson->backoff.active(now_) && !refuted) break;

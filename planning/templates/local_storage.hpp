@@ -12,7 +12,7 @@ struct LocalClaim {
   std::string storage_class;
   std::int64_t bytes = 0;
 
-  // What a lesson about such claims is kept under.
+  // The key of the backoff for such claims.
   [[nodiscard]] Digest digest() const;
   auto operator<=>(const LocalClaim&) const = default;
 };
@@ -22,11 +22,14 @@ std::vector<LocalClaim> local_claims(const StorageIndex& storage, const PodShape
 // Whether a planner has labelled this future node as one that will bring such storage.
 bool is_expected_on(const Node& node, const Claim& claim);
 
-// Judges by each group's nodes and failed purchases which local storage its new nodes may bring.
+// Predicts which local storage a group's new nodes will bring, from its present nodes and its failed scale-ups.
 class LocalStorage {
  public:
-  LocalStorage(const Snapshot& snapshot, const Settings& settings, Time now);
+  LocalStorage(const Snapshot& snapshot, const Settings& settings, Time now)
+      : snapshot_(snapshot), storage_(snapshot.cluster.storage()), settings_(settings), now_(now) {}
 
+  // Notes the local claims of a pod that needs a node. Comes before `expect`.
+  void want(const PodShape& shape);
   // Labels for the group's future nodes, as far as unbound pods want such storage. No real node can have them.
   Labels expect(const GroupView& view);
   // Those of them that still hold for a new node, which no pod has taken such storage from yet.

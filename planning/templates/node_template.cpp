@@ -5,6 +5,8 @@
 
 #include "messages/model/priority.hpp"
 #include "planning/fit/filter_node.hpp"
+#include "planning/templates/future_node.hpp"
+#include "planning/templates/node_parts.hpp"
 #include "planning/templates/taint_kinds.hpp"
 #include "planning/templates/typical_node.hpp"
 
@@ -12,35 +14,6 @@ namespace nodetide {
 namespace {
 
 constexpr std::string_view disk_resource = "ephemeral-storage";
-
-bool has_taint(const std::vector<Taint>& taints, const Taint& taint) {
-  return std::ranges::find(taints, taint) != taints.end();
-}
-
-// A pod that does not tolerate the taint could only have landed before it.
-bool added_later(const Taint& taint, const NodeState& state) {
-  return std::ranges::any_of(state.pods, [&](const Shared<Pod>& pod) {
-    return !is_resident(*pod) && !admits(taint, pod->shape->tolerations);
-  });
-}
-
-void add_missing(Labels& labels, const Labels& more) {
-  for (const auto& [key, value] : more) {
-    if (!labels.contains(key)) labels[key] = value;
-  }
-}
-
-void add_missing(Resources& resources, const Resources& more) {
-  more.for_each([&](std::string_view name, std::int64_t amount) {
-    if (resources.get(name) == 0) resources.set(name, amount);
-  });
-}
-
-void add_missing(Node& node, const Node& more) {
-  add_missing(node.labels, more.labels);
-  add_missing(node.capacity, more.capacity);
-  add_missing(node.allocatable, more.allocatable);
-}
 
 void raise_devices(Node& node, const Resources& least) {
   for (const auto& [name, amount] : least.other) {
@@ -50,24 +23,14 @@ void raise_devices(Node& node, const Resources& least) {
   }
 }
 
-// The template's node, with the labels that a node of this name would have.
-Node named_copy(const NodeTemplate& node_template, const NodeName& name) {
-  Node node = node_template.node;
-  node.name = name;
-  for (const auto& [key, value] : node_template.node.labels) {
-    if (value == own_name_value) node.labels[key] = name.value;
-  }
-  return node;
-}
-
 // A label on some nodes only was put there by hand, unless one node among several is all that lacks it.
-void keep_common_labels(Labels& labels, const std::vector<LiveNode>& teachers) {
-  const auto settled = std::ranges::count(teachers, false, &LiveNode::young);
+void keep_common_labels(Labels& labels, const std::vector<LiveNode>& representatives) {
+  const auto settled = std::ranges::count(representatives, false, &LiveNode::young);
   labels.erase_if([&](const auto& label) {
     const auto lacks_it = [&](const LiveNode& live) {
       return !live.young && !live.state->node->labels.contains(label.first);
     };
-    return std::ranges::count_if(teachers, lacks_it) > (settled > 2 ? 1 : 0);
+    return std::ranges::count_if(representatives, lacks_it) > (settled > 2 ? 1 : 0);
   });
 }
 
@@ -89,18 +52,19 @@ bool has_daemons(const LiveNode& live, Time now) {
   return ready && now - *ready >= daemons_landed;
 }
 
-class Learner {
+class TemplateLearner {
  public:
-  Learner(const GroupView& view, const Snapshot& snapshot, const Settings& settings, Time now)
+  TemplateLearner(const GroupView& view, const Snapshot& snapshot, const Settings& settings, Time now)
       : view_(view), declared_(view.group->declared), snapshot_(snapshot), settings_(settings), now_(now) {}
 
   Shared<NodeTemplate> derive(const std::vector<LiveNode>& nodes, LearnedTemplate& learned) const {
-    std::vector<LiveNode> teachers;
-    std::ranges::copy_if(nodes, std::back_inserter(teachers), [&](const LiveNode& live) { return can_teach(live); });
+    std::vector<LiveNode> representatives;
+    std::ranges::copy_if(nodes, std::back_inserter(representatives),
+                         [&](const LiveNode& live) { return is_representative(live); });
     bool complete = false;
-    if (!teachers.empty()) {
-      const std::vector<LiveNode> voters = best_of(teachers);
-      learn(teachers, voters, learned);
+    if (!representatives.empty()) {
+      const std::vector<LiveNode> voters = best_of(representatives);
+      learn(representatives, voters, learned);
       complete = has_daemons(voters.front(), now_);
     } else {
       age(learned, nodes);
@@ -125,7 +89,7 @@ class Learner {
  private:
   void age(LearnedTemplate& learned, const std::vector<LiveNode>& nodes) const {
     if (learned.sample && now_ - learned.sampled > settings_.nodes.template_lifetime) learned = {};
-    if (learned.sample && !learned.witnessed && nodes.empty() && now_ - learned.sampled >= hearsay_lifetime) {
+    if (learned.sample && !learned.witnessed && nodes.empty() && now_ - learned.sampled >= unconfirmed_taint_lifetime) {
       std::erase_if(learned.sample->node.taints, [&](const Taint& t) { return !has_taint(declared_.taints, t); });
     }
     // After a restart, only the older nodes themselves can say what their kubelets add.
@@ -134,18 +98,19 @@ class Learner {
     learned.inherited = undeclared_part(copy_of({*older}).node, learned.retracted);
   }
 
-  // The best first. New nodes have no vote beside settled ones.
-  [[nodiscard]] std::vector<LiveNode> best_of(const std::vector<LiveNode>& teachers) const {
+  // The nodes that the template is copied from, the best first. New nodes are used only if there is no settled one.
+  [[nodiscard]] std::vector<LiveNode> best_of(const std::vector<LiveNode>& representatives) const {
     const auto rank = [&](const LiveNode& live) {
-      return std::tuple(!live.young, has_daemons(live, now_), live.member->since, teachers.back().member - live.member);
+      return std::tuple(!live.young, has_daemons(live, now_), live.member->since,
+                        representatives.back().member - live.member);
     };
-    std::vector<LiveNode> voters(std::min(teachers.size(), most_voters));
-    std::ranges::partial_sort_copy(teachers, voters, std::greater(), rank, rank);
+    std::vector<LiveNode> voters(std::min(representatives.size(), most_voters));
+    std::ranges::partial_sort_copy(representatives, voters, std::greater(), rank, rank);
     std::erase_if(voters, [young = voters.front().young](const LiveNode& live) { return live.young != young; });
     return voters;
   }
 
-  [[nodiscard]] bool can_teach(const LiveNode& live) const {
+  [[nodiscard]] bool is_representative(const LiveNode& live) const {
     const Member& member = *live.member;
     const Node& node = *live.state->node;
     return member.standing == MachineState::Running && !member.outdated && member.since >= view_.definition.since &&
@@ -174,16 +139,16 @@ class Learner {
     return sample;
   }
 
-  void learn(const std::vector<LiveNode>& teachers, const std::vector<LiveNode>& voters,
+  void learn(const std::vector<LiveNode>& representatives, const std::vector<LiveNode>& voters,
              LearnedTemplate& learned) const {
     const LiveNode& best = voters.front();
     NodeTemplate sample = copy_of(voters);
-    keep_common_labels(sample.node.labels, teachers);
+    keep_common_labels(sample.node.labels, representatives);
     // A lone node that loses a device says nothing new about its group.
     if (voters.size() == 1 && learned.sample && learned.sample->taught_by == sample.taught_by)
       raise_devices(sample.node, learned.sample->node.allocatable);
     std::vector<Taint> constant = learned.constant_taints.value_or(sample.node.taints);
-    for (const LiveNode& live : teachers) {
+    for (const LiveNode& live : representatives) {
       const Node& node = *live.state->node;
       std::erase_if(constant, [&](const Taint& taint) {
         return !has_taint(node.taints, taint) ||
@@ -199,7 +164,7 @@ class Learner {
       });
       if (learned.sample) add_missing(sample.node, learned.sample->node);
     }
-    const bool witnessed = learned.witnessed || std::ranges::any_of(teachers, &LiveNode::young);
+    const bool witnessed = learned.witnessed || std::ranges::any_of(representatives, &LiveNode::young);
     learned = {std::move(sample), now_, std::move(constant), witnessed};
   }
 
@@ -261,12 +226,13 @@ class Learner {
 
   void add_daemons(NodeTemplate& node_template, bool critical_only) const {
     NodeState state = instantiate(node_template, NodeName("template"));
-    const auto is_peculiar = [&](const Shared<Pod>& pod) {
+    const auto is_node_specific = [&](const Shared<Pod>& pod) {
       const Shared<DaemonSet>* owner = snapshot_.daemon_sets.find({pod->shape->space, pod->shape->owner.name});
       return pod->shape->daemon && owner != nullptr &&
              ((*owner)->pinned || !filters::matches_node_affinity(*(*owner)->shape, *state.node));
     };
-    if (std::erase_if(node_template.pods, is_peculiar) > 0) state = instantiate(node_template, NodeName("template"));
+    if (std::erase_if(node_template.pods, is_node_specific) > 0)
+      state = instantiate(node_template, NodeName("template"));
     for (const auto& [id, daemon_set] : snapshot_.daemon_sets) {
       const PodShape& shape = *daemon_set->shape;
       if (daemon_set->pinned || (critical_only && (shape.priority < node_critical_priority || !shape.may_preempt)))
@@ -292,7 +258,7 @@ class Learner {
 Shared<NodeTemplate> derive_template(const GroupView& view, const std::vector<LiveNode>& nodes,
                                      LearnedTemplate& learned, const Snapshot& snapshot, const Settings& settings,
                                      Time now) {
-  return Learner(view, snapshot, settings, now).derive(nodes, learned);
+  return TemplateLearner(view, snapshot, settings, now).derive(nodes, learned);
 }
 
 LearnedTemplate redefine(const LearnedTemplate& learned, const DeclaredNode& before, const DeclaredNode& after) {
@@ -308,76 +274,6 @@ LearnedTemplate redefine(const LearnedTemplate& learned, const DeclaredNode& bef
   if (before.resources.storage_bytes > 0) retract(disk_resource);
   left.inherited = undeclared_part(learned.sample ? learned.sample->node : learned.inherited, left.retracted);
   return left;
-}
-
-Shared<Node> as_promised(const NodeState& state, const NodeTemplate* node_template, const DeclaredNode& declared,
-                         const Settings& settings) {
-  Node node = *state.node;
-  const bool started = node.ready;
-  node.ready = true;
-  std::erase_if(node.taints, [&](const Taint& taint) {
-    if (taint.effect == TaintEffect::PreferNoSchedule) return false;
-    const TaintKind kind = classify(taint, settings.nodes, declared);
-    if (kind == TaintKind::Startup) return true;
-    if (kind == TaintKind::Transient) return !started;
-    return node_template != nullptr && !has_taint(node_template->node.taints, taint) && !added_later(taint, state);
-  });
-  if (node_template != nullptr) {
-    Node expected = named_copy(*node_template, node.name);
-    // Guesses and their twins are no promise; a started node that lacks them never gets them.
-    if (started) {
-      expected.labels.erase_if([&](const auto& label) {
-        return label.first.find("beta.kubernetes.io/") != std::string::npos && !declared.labels.contains(label.first);
-      });
-    }
-    add_missing(node, expected);
-  }
-  return node == *state.node ? Shared<Node>() : share(std::move(node));
-}
-
-bool has_lost_something(const NodeState& state, const Node* working) {
-  const Node& node = *state.node;
-  const auto is_new = [&](const Taint& taint) {
-    // A cordon or a removal may be undone, and is judged apart.
-    if (admits(taint, {}) || taint.key == deletion_taint_key || taint.key == "node.kubernetes.io/unschedulable")
-      return false;
-    return working != nullptr ? !has_taint(working->taints, taint) : added_later(taint, state);
-  };
-  const auto lacks_any = [&](const Resources& resources) {
-    return std::ranges::any_of(resources.other, [&](const auto& had) { return node.allocatable.get(had.first) == 0; });
-  };
-  const auto could_not_land = [&](const Shared<Pod>& pod) {
-    return !is_resident(*pod) &&
-           (!filters::matches_node_affinity(*pod->shape, node) || lacks_any(pod->shape->requests));
-  };
-  if (std::ranges::any_of(node.taints, is_new)) return true;
-  if (working == nullptr) return std::ranges::any_of(state.pods, could_not_land);
-  return !node.ready || lacks_any(working->allocatable) ||
-         std::ranges::any_of(working->labels, [&](const auto& label) { return !node.labels.contains(label.first); });
-}
-
-bool has_sibling(const std::vector<Shared<Pod>>& pods, const PodShape& shape) {
-  return std::ranges::any_of(pods, [&](const Shared<Pod>& pod) {
-    return pod->shape->space == shape.space && pod->shape->owner == shape.owner;
-  });
-}
-
-Shared<Pod> pod_for_node(const Pod& pod, const NodeName& node) {
-  return share(
-      Pod{.name = pod.name + "@" + node.value, .shape = pod.shape, .scheduling = Scheduling::Bound, .node = node});
-}
-
-NodeState instantiate(const NodeTemplate& node_template, const NodeName& name) {
-  Node node = named_copy(node_template, name);
-  node.labels[std::string(hostname_label)] = name.value;
-  if (node_template.disk_unknown) node.allocatable.storage_bytes = Resources::largest_amount;
-  NodeState state{.node = share(std::move(node))};
-  for (const Shared<Pod>& pod : node_template.pods) {
-    state.pods.push_back(pod_for_node(*pod, name));
-    state.requested += pod->shape->requests;
-  }
-  std::ranges::sort(state.pods, {}, [](const Shared<Pod>& pod) { return std::tie(pod->shape->space, pod->name); });
-  return state;
 }
 
 }  // namespace nodetide

@@ -24,14 +24,14 @@ bool relies_on_probation(Cluster& cluster, const PodShape& shape, const Node& no
   const NodeSelector certain{{{.labels = {{std::string(probation_label), Operator::DoesNotExist}}}}};
   return std::ranges::any_of(shape.spread, [&](const SpreadConstraint& constraint) {
     if (constraint.topology_key == hostname_label) return false;
-    PodShape doubter{.space = shape.space, .labels = shape.labels, .tolerations = shape.tolerations};
-    doubter.spread.emplace_back(constraint).honor_affinity = true;
+    PodShape without_probation{.space = shape.space, .labels = shape.labels, .tolerations = shape.tolerations};
+    without_probation.spread.emplace_back(constraint).honor_affinity = true;
     if (constraint.honor_affinity) {
-      doubter.node_selector = shape.node_selector;
-      doubter.node_affinity = shape.node_affinity;
+      without_probation.node_selector = shape.node_selector;
+      without_probation.node_affinity = shape.node_affinity;
     }
-    filters::restrict_to(doubter, certain);
-    return !filters::SpreadFilter(cluster, seal(std::move(doubter))).accepts(node);
+    filters::restrict_to(without_probation, certain);
+    return !filters::SpreadFilter(cluster, seal(std::move(without_probation))).accepts(node);
   });
 }
 

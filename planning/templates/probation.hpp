@@ -7,7 +7,7 @@ namespace nodetide {
 // Planners put it on the future nodes of a group on probation. No real node can have it.
 inline constexpr std::string_view probation_label = "~probation";
 
-// The group has failed, and has delivered no node since.
+// A group is on probation from a failed scale-up until it next delivers a node.
 bool is_on_probation(const GroupView& view, const GroupMemory& memory);
 
 // Whether the shape's spread lets one more pod onto this node only if the nodes of groups on probation really come.

@@ -10,10 +10,10 @@ namespace {
 using Voters = std::span<const Node* const>;
 
 // A shorter name or id could turn up in any label by chance.
-constexpr std::size_t shortest_telling_name = 6;
+constexpr std::size_t shortest_distinctive_name = 6;
 
 bool holds_word(std::string_view text, std::string_view word) {
-  if (word.size() < shortest_telling_name) return false;
+  if (word.size() < shortest_distinctive_name) return false;
   const auto is_gap = [&](std::size_t at) {
     return at >= text.size() || std::isalnum(static_cast<unsigned char>(text[at])) == 0;
   };

@@ -1,4 +1,4 @@
-#include "planning/templates/probes.hpp"
+#include "planning/cluster/probes.hpp"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ bool guesses_local_volume(const ProjectedCluster& projected, const GroupView& vi
 void place_on_probe(ProjectedCluster& projected, Demand& demand, const GroupId& group, Host::Kind kind,
                     const OnPlaced& placed) {
   if (demand.waiting().empty()) return;
-  Packer packer(projected.cluster, demand.waiting(), placed, demand.work);
+  Packer packer(projected.cluster, demand, placed);
   for (Host& host : projected.hosts) {
     if (host.kind == kind && host.group == group) packer.fill(host);
     if (packer.placed() > 0) break;

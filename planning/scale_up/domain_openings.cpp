@@ -1,11 +1,11 @@
-#include "planning/cluster/domain_openings.hpp"
+#include "planning/scale_up/domain_openings.hpp"
 
 namespace nodetide {
 
 void DomainOpenings::note_place(Cluster& cluster, const Shared<PodShape>& shape, const Node& node) {
   if (shape->spread.empty() || !shapes_.insert(shape->digest).second) return;
   for (const SpreadConstraint& constraint : shape->spread) {
-    // Where each node is a domain, every purchase opens one.
+    // Where each node is a domain, every new node opens one.
     const std::string* domain = node.labels.find(constraint.topology_key);
     if (domain == nullptr || *domain == node.name.value) continue;
     const SpreadScope scope(shape, constraint);

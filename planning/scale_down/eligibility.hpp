@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "planning/scale_down/removal.hpp"
+
+// The nodes that no method is asked about.
+namespace nodetide {
+
+// Those that are on their way out, whoever is removing them.
+std::set<NodeName> departing_nodes(const std::vector<Removal>& removals, const Snapshot& snapshot);
+
+// Why this member's node stays, whatever its pods do.
+std::optional<Reason> ineligibility(const Node& node, const GroupView& view, const Member& member,
+                                    const Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
+                                    Time now);
+
+}  // namespace nodetide

@@ -1,0 +1,38 @@
+#include <set>
+
+#include "planning/scale_down/gates/gates.hpp"
+
+namespace nodetide::gates {
+namespace {
+
+// The cooldown after a removal begins when that ends, so one that is under way already holds the next.
+class CooldownToCome : public Gate {
+ public:
+  explicit CooldownToCome(const GateInput& input) : per_group_(input.settings.shrink.delays_per_group) {
+    for (const Removal& removal : input.memory.removals) {
+      if (!removal.ended) removing_.insert(removal.group);
+    }
+  }
+
+  std::optional<Reason> hold(const Disruption& disruption) override {
+    const Candidate& candidate = *disruption.candidate;
+    const bool under_way = per_group_ ? removing_.contains(candidate.group().id) : !removing_.empty();
+    if (!under_way || candidate.policy.delay_after_delete == 0s) return std::nullopt;
+    return Reason{Cause::Cooldown, "removals rest after a removal, and one is under way"};
+  }
+
+ private:
+  bool per_group_;
+  std::set<GroupId> removing_;
+};
+
+}  // namespace
+
+std::optional<Reason> cooldown(const Disruption& disruption, const GateInput& input) {
+  const Candidate& candidate = *disruption.candidate;
+  return cooldown_for(candidate.view, candidate.node().marks.cordoned, input.snapshot, input.settings, input.now);
+}
+
+std::unique_ptr<Gate> cooldown_to_come(const GateInput& input) { return std::make_unique<CooldownToCome>(input); }
+
+}  // namespace nodetide::gates

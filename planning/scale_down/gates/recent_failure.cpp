@@ -1,0 +1,20 @@
+#include "planning/scale_down/gates/gates.hpp"
+
+namespace nodetide::gates {
+
+// The node could not be drained a short while ago, or draining pods like its own did harm.
+std::optional<Reason> recent_failure(const Disruption& disruption, const GateInput& input) {
+  const ScaleDownMemory& memory = input.memory;
+  const std::vector<Shared<Pod>>& moving = disruption.candidate->drain().moving;
+  if (const auto failure = memory.resting.find(disruption.candidate->node().name); failure != memory.resting.end()) {
+    // Once the pod that had no place is gone, there is nothing left to simulate.
+    if (failure->second.cause != Cause::NoPlaceForPod || !moving.empty()) return failure->second;
+  }
+  for (const Shared<Pod>& pod : moving) {
+    const auto stranded = memory.stranded.find(pod->shape->digest);
+    if (stranded != memory.stranded.end() && stranded->second.active(input.now)) return stranded->second.reason;
+  }
+  return std::nullopt;
+}
+
+}  // namespace nodetide::gates

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "planning/scale_down/disruption.hpp"
+
+namespace nodetide {
+
+// Says whether a node should go, and why. Whether it can go, and when, is for the gates. Each method has a file in this
+// folder, and a row in the table below.
+using ScaleDownMethod = std::optional<Disruption> (*)(const Candidate&);
+
+std::optional<Disruption> propose_unready(const Candidate& candidate);
+std::optional<Disruption> propose_empty(const Candidate& candidate);
+std::optional<Disruption> propose_underused(const Candidate& candidate);
+
+// The first that proposes anything for a node has it.
+inline constexpr auto scale_down_methods = std::to_array<ScaleDownMethod>({
+    propose_unready,
+    propose_empty,
+    propose_underused,
+});
+
+}  // namespace nodetide

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <utility>
+
+#include "planning/scale_up/binpack_estimate.hpp"
+#include "planning/scale_up/group_selector.hpp"
+
+namespace nodetide {
+namespace {
+
+// Starting on a shape costs about as much as placing this many pods.
+constexpr std::int64_t shape_cost = 10;
+
+// Adds what does not depend on how the pods were packed.
+Option complete_option(Option option, const CandidateGroup& candidate) {
+  option.group = candidate.id();
+  option.priority = candidate.priority;
+  option.price = price_of(*candidate.view);
+  const auto idle_share = [&](double requested, std::int64_t capacity) {
+    return capacity > 0 && option.nodes > 0 ? 1 - requested / (static_cast<double>(capacity) * option.nodes) : 0;
+  };
+  const Resources& capacity = candidate.view->node_template->node.capacity;
+  option.waste =
+      idle_share(option.millicores, capacity.millicores) + idle_share(option.memory_bytes, capacity.memory_bytes);
+  return option;
+}
+
+}  // namespace
+
+void GroupSelector::drop_stale_options() {
+  if (!std::exchange(any_changed_, false)) return;
+  const auto is_affected = [&](const CandidateGroup::Match& match) {
+    return progress_[index_of(*match.demand)].changed || (is_open(match) && depends_on_topology(*match.demand->shape));
+  };
+  for (CandidateGroup& candidate : candidates_) {
+    if (candidate.option && std::ranges::any_of(candidate.matches, is_affected)) candidate.option.reset();
+    std::erase_if(candidate.matches,
+                  [](const CandidateGroup::Match& match) { return match.demand->waiting().empty(); });
+  }
+  for (Progress& progress : progress_) progress.changed = false;
+}
+
+// The groups that may be able to take pods. Adds the cost of packing their options to `cost`, up to the budget.
+std::vector<CandidateGroup*> GroupSelector::find_contenders(std::int64_t& cost) {
+  std::vector<CandidateGroup*> contenders;
+  for (CandidateGroup& candidate : candidates_) {
+    if ((candidate.option && candidate.option->pods == 0) || candidate.limit_reached(usage_, settings_)) continue;
+    bool any_open = false;
+    for (const CandidateGroup::Match& match : candidate.matches) {
+      if (!is_open(match)) continue;
+      any_open = true;
+      if (candidate.option || cost > option_budget) break;
+      cost += shape_cost + std::ssize(match.demand->waiting());
+    }
+    if (any_open) contenders.push_back(&candidate);
+  }
+  return contenders;
+}
+
+// Null once no group can take any pod.
+CandidateGroup* GroupSelector::pick() {
+  drop_stale_options();
+  std::int64_t cost = 0;
+  const std::vector<CandidateGroup*> contenders = find_contenders(cost);
+  if (contenders.size() == 1) return contenders.front();
+  // The wanted shares are taken from real options, so estimates will not do for them.
+  const bool estimates = cost > option_budget && !wanted_shares_;
+  std::vector<const Option*> options;
+  for (CandidateGroup* contender : contenders) {
+    std::optional<Option>& option = estimates ? contender->estimate : contender->option;
+    if (!option) option = estimates ? make_estimate(*contender) : make_option(*contender);
+    if (estimates || option->pods > 0) options.push_back(&*option);
+  }
+  if (options.empty()) return nullptr;
+  const GroupId& winner = choose(std::move(options), settings_.growth.expanders, random_).group;
+  return *std::ranges::find(contenders, winner, &CandidateGroup::id);
+}
+
+Option GroupSelector::make_option(const CandidateGroup& candidate) {
+  Option option;
+  Cluster cluster = projected_.cluster;
+  std::deque<Host> hosts;
+  LimitUsage usage = usage_;
+  CandidateGroup trial{.view = candidate.view, .size = candidate.size, .added = candidate.added};
+  Packing packing{cluster, hosts, usage, {&trial}, ignore_placement};
+  for (const CandidateGroup::Match& match : candidate.matches) {
+    const auto pods = static_cast<int>(is_open(match) ? pack(packing, *match.demand) : 0);
+    option.pods += pods;
+    add_requests(option, match.demand->shape->requests, pods);
+  }
+  if (wanted_shares_) wanted_shares_->keep_highest(usage.shares);
+  option.nodes = static_cast<int>(packing.opened.size());
+  return complete_option(std::move(option), candidate);
+}
+
+Option GroupSelector::make_estimate(const CandidateGroup& candidate) const {
+  const auto estimate_onto = [&](int most_nodes) {
+    BinpackEstimate estimate(candidate.empty, most_nodes);
+    for (const CandidateGroup::Match& match : candidate.matches) {
+      if (is_open(match)) estimate.add(*match.demand);
+    }
+    return complete_option(estimate.option(), candidate);
+  };
+  Option option = estimate_onto(candidate.view->group->max_size - candidate.size);
+  LimitUsage usage = usage_;
+  CandidateGroup trial{.view = candidate.view, .size = candidate.size, .added = candidate.added};
+  for (int nodes = 0; nodes < option.nodes; ++nodes, ++trial.added) {
+    if (trial.limit_reached(usage, settings_)) return estimate_onto(nodes);
+    usage.add(*candidate.view);
+  }
+  return option;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "planning/cluster/snapshot.hpp"
+
+namespace nodetide {
+
+// One source of pods that need room. Each has a file in this folder, and a row in the table below.
+struct DemandOrigin {
+  // The cause of a scale-up for its pods, and what the reason calls one of them.
+  Cause cause = Cause::None;
+  std::string_view noun;
+  // A foreseen pod needs a shape, and a name that no other pod has.
+  std::vector<UnboundPod> (*find_pods)(const Snapshot& snapshot, const Settings& settings, Time now) = nullptr;
+};
+
+std::vector<UnboundPod> find_pending_pods(const Snapshot& snapshot, const Settings& settings, Time now);
+
+// In the order in which they get room and limits, whatever their pods' priorities. The first is the real pods; those of
+// all later rows are foreseen.
+inline constexpr std::array demand_origins{
+    DemandOrigin{Cause::PendingPods, "pending pod", find_pending_pods},
+};
+
+}  // namespace nodetide

@@ -1,0 +1,49 @@
+#include "planning/scale_up/proposal_draft.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace nodetide {
+namespace {
+
+constexpr std::size_t most_pods_named = 100;
+
+}  // namespace
+
+void ProposalDraft::note_below_minimum(const Group& group) {
+  scale_up_.reason = {Cause::BelowMinimum, fmt::format("it is below its minimum size of {}", group.min_size)};
+}
+
+void ProposalDraft::note_pods(const Demand& demand, Pods pods, const Snapshot& snapshot) {
+  const Pod& first = *pods.front();
+  Served& served = by_origin_[demand.origin];
+  if (served.pods == 0) served.first = first.id();
+  served.pods += pods.size();
+  const bool new_shape = shapes_.insert(first.shape->digest).second;
+  if (new_shape) scale_up_.shapes.push_back(first.shape->digest);
+
+  // Named pods get Kubernetes Events, and their wait is measured. Neither is possible for a pod that does not exist.
+  if (demand.is_foreseen()) return;
+  for (const Shared<Pod>& pod : pods.first(std::min(pods.size(), most_pods_named - scale_up_.pods.size())))
+    scale_up_.pods.push_back({pod->id(), pod->uid});
+  if (const UnboundPod* unbound = new_shape ? snapshot.unbound.find(first.id()) : nullptr)
+    keep_earliest(scale_up_.demanded, unbound->seen);
+}
+
+GroupScaleUp ProposalDraft::take(const CandidateGroup& candidate, std::span<const DemandOrigin> origins) {
+  scale_up_.group = candidate.id();
+  scale_up_.from = candidate.size - candidate.added;
+  scale_up_.to = candidate.size;
+  if (scale_up_.reason.cause == Cause::None && !by_origin_.empty()) {
+    const auto& [rank, served] = *by_origin_.begin();
+    const DemandOrigin& origin = origins[rank.value];
+    const std::string first = served.first.text();
+    scale_up_.reason = {origin.cause, served.pods == 1
+                                          ? fmt::format("for {} {}", origin.noun, first)
+                                          : fmt::format("for {} {}s, such as {}", served.pods, origin.noun, first)};
+  }
+  return std::move(scale_up_);
+}
+
+}  // namespace nodetide

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "planning/scale_up/candidate_group.hpp"
+#include "planning/scale_up/scale_up_plan.hpp"
+
+namespace nodetide {
+
+// Collects what one group's new nodes are for while a pass runs.
+class ProposalDraft {
+ public:
+  void note_below_minimum(const Group& group);
+  // These pods, all of one shape, have been placed on a new node.
+  void note_pods(const Demand& demand, Pods pods, const Snapshot& snapshot);
+  // The reason is the minimum size, or else the first origin that has pods on the new nodes.
+  GroupScaleUp take(const CandidateGroup& candidate, std::span<const DemandOrigin> origins);
+
+ private:
+  struct Served {
+    ObjectName first;
+    std::size_t pods = 0;
+  };
+
+  GroupScaleUp scale_up_;
+  std::map<OriginRank, Served> by_origin_;
+  std::set<Digest> shapes_;
+};
+
+}  // namespace nodetide
