@@ -26,7 +26,7 @@ class ClusterAccess {
   virtual ~ClusterAccess() = default;
 
   virtual std::optional<NodeReading> read_node(const NodeName& name, const CallGuard& call_guard) = 0;
-  // The pods bound to a node that have not ended. One that cannot be understood has `doubt` set.
+  // The pods bound to a node that have not ended. One that cannot be understood has `unsupported` set.
   virtual std::vector<Pod> read_pods(const NodeName& node, const CallGuard& call_guard) = 0;
   // Whether any node has this key (see `node_key`).
   virtual bool has_node(const std::string& key, const CallGuard& call_guard) = 0;

@@ -6,7 +6,7 @@
 namespace nodetide {
 namespace {
 
-std::string entry_key(const ObjectName& name) { return name.space + "/" + name.name; }
+std::string entry_key(const ObjectName& name) { return name.namespace_name + "/" + name.name; }
 
 ObjectName entry_name(const std::string& key) {
   const std::size_t slash = key.find('/');

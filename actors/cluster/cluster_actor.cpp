@@ -52,7 +52,7 @@ void ClusterActor::handle(ClusterMessage message, Step& step) {
                 [&](const EventBatch& batch) {
                   if (!active) settle_unwatched(step.settings.edge);
                   for (const Event& event : batch.events) take(event, step);
-                  if (cache.snapshot.growth_hold || step.now < backlog_until)
+                  if (cache.snapshot.scale_up_hold || step.now < backlog_until)
                     backlog_until = std::min(step.now + backlog_gap, catching_up_until);
                 },
                 [&](const GroupReport& report) { take_report(report, step); },
@@ -217,7 +217,7 @@ void ClusterActor::activate(Step& step) {
     unreported.insert(group);
     if (readable && !damaged.contains(memory_key(group))) continue;
     snapshot.statuses[group] = share(
-        GroupStatus{.memory = {.group = group, .grown = step.now, .shrunk = step.now, .shrink_failed = step.now}});
+        GroupStatus{.memory = {.group = group, .grown = step.now, .shrunk = step.now, .scale_down_failed = step.now}});
   }
   unreported_until = step.now + heartbeat_period;
 }
@@ -252,7 +252,7 @@ bool ClusterActor::update_holds(Step& step) {
     removal = Reason{Cause::ClusterUnhealthy, fmt::format("{} of the cluster's {} nodes are unready",
                                                           snapshot.counts.unready, snapshot.counts.registered())};
   }
-  if (removal == snapshot.removal_hold && scale_up == snapshot.growth_hold) return false;
+  if (removal == snapshot.removal_hold && scale_up == snapshot.scale_up_hold) return false;
 
   const auto cause = [](const std::optional<Reason>& reason) { return reason ? reason->cause : Cause::None; };
   if (cause(removal) != cause(snapshot.removal_hold)) {
@@ -261,7 +261,7 @@ bool ClusterActor::update_holds(Step& step) {
                      Reason{cause(snapshot.removal_hold), "the view is current and the cluster is healthy"})});
   }
   snapshot.removal_hold = std::move(removal);
-  snapshot.growth_hold = std::move(scale_up);
+  snapshot.scale_up_hold = std::move(scale_up);
   ++snapshot.revisions.any;
   ++snapshot.revisions.structure;
   return true;

@@ -33,7 +33,7 @@ void ClusterCache::observe(const Observed& observed, const Settings& settings, T
                         [&](const Shared<Controller>& controller) {
                           snapshot.controllers[{controller->kind, observed.name}] = controller;
                         },
-                        [&](const Shared<Budget>& budget) {
+                        [&](const Shared<DisruptionBudget>& budget) {
                           if (!std::exchange(snapshot.budgets[observed.name], budget)) ++snapshot.revisions.load;
                         },
                         [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
@@ -187,8 +187,9 @@ void ClusterCache::touch_daemon_set(const ObjectName& id) {
     changed_groups.insert(group);
     if (!history.learned.sample) continue;
     // The learned template's pods of this DaemonSet came from nodes that are gone, and are now outdated.
-    std::erase_if(history.learned.sample->pods,
-                  [&](const Shared<Pod>& pod) { return pod->shape->space == id.space && pod->shape->owner == owner; });
+    std::erase_if(history.learned.sample->pods, [&](const Shared<Pod>& pod) {
+      return pod->shape->namespace_name == id.namespace_name && pod->shape->owner == owner;
+    });
   }
 }
 

@@ -12,8 +12,8 @@ namespace nodetide {
 struct ClusterCache {
   struct PodsByName {
     using is_transparent = void;
-    static auto key(const Shared<Pod>& pod) { return std::tie(pod->shape->space, pod->name); }
-    static auto key(const ObjectName& id) { return std::tie(id.space, id.name); }
+    static auto key(const Shared<Pod>& pod) { return std::tie(pod->shape->namespace_name, pod->name); }
+    static auto key(const ObjectName& id) { return std::tie(id.namespace_name, id.name); }
     bool operator()(const auto& left, const auto& right) const { return key(left) < key(right); }
   };
 

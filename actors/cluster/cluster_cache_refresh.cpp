@@ -62,10 +62,11 @@ void ClusterCache::settle_homes(std::vector<GroupId>& renewed) {
     const std::string& cluster = view->group->cluster;
     // The only cluster on offer is taken for this one, until a machine provisioned for it joins another.
     const std::optional<Time> scaled_up = snapshot.status(id).memory.grown;
-    const bool strayed = view->counts.missing > 0 && std::ranges::any_of(view->members, [&](const Member& member) {
-                           return (member.standing == MachineState::Missing || member.standing == MachineState::Lost) &&
-                                  (clusters.size() > 1 || (scaled_up && member.since >= *scaled_up - 1min));
-                         });
+    const bool strayed =
+        view->counts.missing > 0 && std::ranges::any_of(view->members, [&](const Member& member) {
+          return (member.machine_state == MachineState::Missing || member.machine_state == MachineState::Lost) &&
+                 (clusters.size() > 1 || (scaled_up && member.since >= *scaled_up - 1min));
+        });
     Home home = !homes.empty() || strayed ? Home::Elsewhere : Home::Unknown;
     if (cluster.empty() || homes.contains(cluster)) home = Home::Here;
     if (home == view->home) continue;
@@ -90,9 +91,9 @@ void ClusterCache::count_nodes(const Settings& settings, Time now) {
   // Nodes of no group, such as edge devices, may be unready for good, and say nothing about the groups' health.
   NodeCounts judged = counts;
   for (const auto& [name, node] : snapshot.strays) {
-    const MachineState standing = stray_standing(*node, settings, now, deadline);
-    count(counts, standing);
-    if (standing != MachineState::Unready) count(judged, standing);
+    const MachineState machine_state = stray_state(*node, settings, now, deadline);
+    count(counts, machine_state);
+    if (machine_state != MachineState::Unready) count(judged, machine_state);
   }
   if (counts != snapshot.counts) {
     ++snapshot.revisions.any;

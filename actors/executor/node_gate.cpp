@@ -66,7 +66,7 @@ void NodeGate::untaint(const UndoRemoval& undo, const CallGuard& call_guard) {
   edit(undo.node, call_guard, [&](const NodeReading& reading, NodeMarks& marks) {
     // Whatever else is on the node belongs to another removal, which has its own undo.
     if (removal_on(reading.node) != undo.removal) return;
-    if (!marks.intent && reading.node.doubt) throw Refusal(Cause::NotUnderstood, reading.node.doubt.why());
+    if (!marks.intent && reading.node.unsupported) throw Refusal(Cause::NotUnderstood, reading.node.unsupported.why());
     const bool own_cordon =
         marks.intent ? marks.intent->cordoned : marks.deletion_taint && reading.cordoned_by_upstream;
     if (own_cordon) marks.cordoned = false;
@@ -91,7 +91,7 @@ std::vector<EvictionResult> NodeGate::evict(const EvictPods& command, const Call
     if (!holds_node(pod, expendable_below_, clock_.now()) || pod.deleted) continue;
     const bool known = std::ranges::find(command.known, pod.uid) != command.known.end();
     const bool awaited = pod.shape->safe_to_evict == SafeToEvict::OnCompletion;
-    if (!known || awaited || eviction_ban(pod, clock_.now()) || pod.shape->doubt) {
+    if (!known || awaited || eviction_ban(pod, clock_.now()) || pod.shape->unsupported) {
       throw occupied_by(pod);
     }
   }

@@ -9,7 +9,7 @@ namespace {
 
 // Stored times come from another process, whose clock may have been ahead.
 void clamp_times(GroupMemory& memory, Time now) {
-  for (std::optional<Time>* time : {&memory.grown, &memory.shrunk, &memory.shrink_failed}) {
+  for (std::optional<Time>* time : {&memory.grown, &memory.shrunk, &memory.scale_down_failed}) {
     if (*time > now) *time = now;
   }
   const auto limit = [&](Backoff& backoff) {
@@ -18,7 +18,7 @@ void clamp_times(GroupMemory& memory, Time now) {
     backoff.reason.until = backoff.failed + backoff.length;
   };
   if (memory.backoff) limit(*memory.backoff);
-  for (ShapeBackoff& entry : memory.lessons) limit(entry.backoff);
+  for (ShapeBackoff& entry : memory.shape_backoffs) limit(entry.backoff);
   for (Purchase& record : memory.purchases) {
     // Machines found at a restart are dated by their provider, to the second.
     record.first = std::chrono::floor<std::chrono::seconds>(std::min(record.first, now));
@@ -34,7 +34,7 @@ void GroupActor::handle(GroupMessage message, Step& step) {
                 [&](const FailedPurchase& failure) { take(failure, step); },
                 [&](const DeleteRequest& request) { take(request, step); },
                 [&](const CommandResult& result) { take(result, step); },
-                [&](const ShrinkFailed&) { note_failed_removal(step); });
+                [&](const ScaleDownFailed&) { note_failed_removal(step); });
   if (started) {
     advance(step);
     publish(step);
@@ -59,7 +59,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
     return;
   }
   const Group& group = *view->group;
-  if (!was_here && !shrink_bar(*view, status.memory)) {
+  if (!was_here && !scale_down_blocker(*view, status.memory)) {
     step.decide({.act = Act::TakeUpGroup,
                  .group = group.id,
                  .from = group.target,
@@ -70,7 +70,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
   // Failures with the old machine template say nothing about the new one.
   const Definition before = std::exchange(status.memory.definition, view->definition);
   if (!before.digest.empty() && before.digest != view->definition.digest) {
-    status.memory.lessons.clear();
+    status.memory.shape_backoffs.clear();
     status.memory.purchases.clear();
     status.memory.wrong_machine.reset();
   }
@@ -100,7 +100,7 @@ void GroupActor::resume(const GroupFacts& facts, Step& step) {
 }
 
 void GroupActor::announce_hold(Step& step) {
-  std::optional<Reason> hold = shrink_bar(*view, status.memory);
+  std::optional<Reason> hold = scale_down_blocker(*view, status.memory);
   if (hold == announced_hold) return;
   const GroupId& id = view->group->id;
   if (hold) {
@@ -190,7 +190,7 @@ void GroupActor::forget_old(Step& step) {
   const Group& group = *view->group;
   if (memory.spare && !call && (group.target != memory.spare->size || group.alive() == std::ssize(group.machines)))
     memory.spare.reset();
-  std::erase_if(memory.lessons, [&](const ShapeBackoff& entry) { return is_old(entry.backoff); });
+  std::erase_if(memory.shape_backoffs, [&](const ShapeBackoff& entry) { return is_old(entry.backoff); });
   // By then every machine of the scale-up has started or failed, and the planner has seen the outcome.
   std::erase_if(memory.purchases, [&](const Purchase& record) {
     return step.reached(record.last + policy.provision_time + policy.startup_time + 1min);

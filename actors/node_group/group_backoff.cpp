@@ -92,28 +92,29 @@ void GroupActor::record_scale_up(const std::vector<Digest>& shapes, Time now) {
 
 void GroupActor::back_off_shape(ShapeBackoff entry, Step& step) {
   GroupMemory& memory = status.memory;
-  std::erase_if(memory.lessons, [&](const ShapeBackoff& known) { return known.shape == entry.shape; });
+  std::erase_if(memory.shape_backoffs, [&](const ShapeBackoff& known) { return known.shape == entry.shape; });
   const bool of_scheduler = blames_scheduler(entry);
   const auto same_kind = [&](const ShapeBackoff& known) { return blames_scheduler(known) == of_scheduler; };
-  if (std::cmp_greater_equal(std::ranges::count_if(memory.lessons, same_kind),
+  if (std::cmp_greater_equal(std::ranges::count_if(memory.shape_backoffs, same_kind),
                              of_scheduler ? most_scheduler_backoffs : most_shape_backoffs)) {
-    auto forgotten = std::ranges::find_if(
-        memory.lessons, [&](const ShapeBackoff& known) { return same_kind(known) && !known.backoff.active(step.now); });
-    if (forgotten == memory.lessons.end()) {
-      forgotten = std::ranges::find_if(memory.lessons, same_kind);
+    auto forgotten = std::ranges::find_if(memory.shape_backoffs, [&](const ShapeBackoff& known) {
+      return same_kind(known) && !known.backoff.active(step.now);
+    });
+    if (forgotten == memory.shape_backoffs.end()) {
+      forgotten = std::ranges::find_if(memory.shape_backoffs, same_kind);
       // Otherwise the forgotten shape would trigger another scale-up at once.
       if (!of_scheduler && !(memory.backoff && memory.backoff->active(step.now)))
         back_off_for(entry.backoff.reason, step);
     }
-    memory.lessons.erase(forgotten);
+    memory.shape_backoffs.erase(forgotten);
   }
-  memory.lessons.push_back(std::move(entry));
+  memory.shape_backoffs.push_back(std::move(entry));
 }
 
 void GroupActor::take(const FailedPurchase& failure, Step& step) {
   GroupMemory& memory = status.memory;
   if (failure.withdrawn) {
-    std::erase_if(memory.lessons, [&](const ShapeBackoff& entry) { return entry.shape == failure.shape; });
+    std::erase_if(memory.shape_backoffs, [&](const ShapeBackoff& entry) { return entry.shape == failure.shape; });
     return;
   }
   const bool unused = failure.reason.cause == Cause::NeverScheduled;
@@ -121,7 +122,7 @@ void GroupActor::take(const FailedPurchase& failure, Step& step) {
   const auto pause = [&](Duration length) {
     return back_off(std::nullopt, shortened(failure.reason), {.initial_backoff = length}, step.now);
   };
-  const ShapeBackoff* earlier = memory.lesson(failure.shape);
+  const ShapeBackoff* earlier = memory.shape_backoff(failure.shape);
   const std::optional<Backoff> last = earlier != nullptr ? std::optional(earlier->backoff) : std::nullopt;
   const Backoff backoff =
       unused ? pause(failure.pause) : back_off(last, shortened(failure.reason), step.settings.health, step.now);

@@ -13,7 +13,7 @@ namespace {
 std::string kept_for_minimum(const Member& member, const Group& group, const HealthSettings& health) {
   if (group.target > group.min_size || is_forced(member, health)) return "";
   return fmt::format("; it is kept for the group's minimum size, unless --force-delete-{}-nodes is given",
-                     member.standing == MachineState::Failed ? "failed" : "unregistered");
+                     member.machine_state == MachineState::Failed ? "failed" : "unregistered");
 }
 
 Reason unmatched_node(const Member& member) {
@@ -26,16 +26,16 @@ Reason unmatched_node(const Member& member) {
 // Why the group should back off for this machine, if it should.
 std::optional<Reason> fault_of(const Member& member, const Machine& machine, const Group& group, const Step& step) {
   const std::string& name = machine.id.value;
-  if (member.standing == MachineState::Missing && machine.upkeep == Upkeep::Repairing && machine.failure) {
+  if (member.machine_state == MachineState::Missing && machine.upkeep == Upkeep::Repairing && machine.failure) {
     return Reason{group.shortage ? Cause::OutOfCapacity : Cause::MachineFailed,
                   fmt::format("machine {} cannot be made anew: {}", name, machine.failure.why())};
   }
   const std::string kept = is_written_off(member) ? kept_for_minimum(member, group, step.settings.health) : "";
-  if (member.standing == MachineState::Failed) {
+  if (member.machine_state == MachineState::Failed) {
     return Reason{group.shortage ? Cause::OutOfCapacity : Cause::MachineFailed,
                   fmt::format("machine {} failed: {}{}", name, machine.failure.why(), kept)};
   }
-  if (member.standing != MachineState::Overdue) return std::nullopt;
+  if (member.machine_state != MachineState::Overdue) return std::nullopt;
   if (!member.unmatched.empty()) return unmatched_node(member);
   const Duration allowed = GroupPolicy(step.settings, group.options).provision_time;
   const bool replacement = member.due < member.since + allowed;
@@ -52,7 +52,7 @@ void GroupActor::back_off_for_failures(Step& step) {
   // A failure counts once for as long as its machine is listed, even if a deletion starts and is called off.
   std::erase_if(handled_failures, [&](const MachineId& machine) {
     const Member* member = view->find(machine);
-    return member == nullptr || member->standing == MachineState::Running;
+    return member == nullptr || member->machine_state == MachineState::Running;
   });
   std::optional<Reason> why;
   const int nodeless = view->counts.failed + view->counts.overdue + view->counts.missing;
@@ -60,7 +60,7 @@ void GroupActor::back_off_for_failures(Step& step) {
     const Member& member = view->members[index];
     if (!member.node.empty() || handled_failures.contains(member.machine)) continue;
     // A lost node is no fault of the group's: spot machines end that way.
-    if (member.standing == MachineState::Lost && handled_failures.insert(member.machine).second)
+    if (member.machine_state == MachineState::Lost && handled_failures.insert(member.machine).second)
       report_kept(member, step);
     if (std::optional<Reason> fault = fault_of(member, group.machines[index], group, step)) {
       handled_failures.insert(member.machine);

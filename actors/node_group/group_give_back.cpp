@@ -9,9 +9,9 @@
 namespace nodetide {
 namespace {
 
-Reason give_back_reason(MachineState standing) {
-  if (standing == MachineState::Failed) return {Cause::MachineFailed, "they failed"};
-  if (standing == MachineState::Lost) return {Cause::NodeLost, "their nodes have gone"};
+Reason give_back_reason(MachineState machine_state) {
+  if (machine_state == MachineState::Failed) return {Cause::MachineFailed, "they failed"};
+  if (machine_state == MachineState::Lost) return {Cause::NodeLost, "their nodes have gone"};
   return {Cause::NeverJoined, "they never joined"};
 }
 
@@ -19,13 +19,13 @@ Reason give_back_reason(MachineState standing) {
 
 bool GroupActor::may_give_back(const Member& member, const EdgeCapabilities& edge) const {
   if (!is_written_off(member) || !member.unmatched.empty()) return false;
-  if (member.standing == MachineState::Lost && !knows(edge, RemoveMachines{.departures = {{.lost = true}}}))
+  if (member.machine_state == MachineState::Lost && !knows(edge, RemoveMachines{.departures = {{.lost = true}}}))
     return false;
   // A machine with no node here may be at work in another cluster.
   const bool vouched = !view->group->cluster.empty() || view->counts.registered() > 0 || member.node_gone ||
-                       member.standing == MachineState::Failed;
+                       member.machine_state == MachineState::Failed;
   if (view->home == Home::Here && vouched) return true;
-  return member.standing != MachineState::Lost &&
+  return member.machine_state != MachineState::Lost &&
          std::ranges::any_of(status.memory.purchases,
                              [&](const Purchase& record) { return record.first <= member.since; });
 }
@@ -41,8 +41,8 @@ void GroupActor::choose_machines(Call& next, Step& step) const {
   const auto choose = [&](const Member* member) {
     if (next.to <= group.min_size && !is_forced(*member, step.settings.health)) return false;
     --next.to;
-    next.departures.push_back({.machine = member->machine, .lost = member->standing == MachineState::Lost});
-    next.give_back = give_back_reason(member->standing);
+    next.departures.push_back({.machine = member->machine, .lost = member->machine_state == MachineState::Lost});
+    next.give_back = give_back_reason(member->machine_state);
     return true;
   };
   ZoneSizes zones(group);
@@ -56,7 +56,7 @@ void GroupActor::choose_machines(Call& next, Step& step) const {
   // Deleting any other would unbalance the zones, so the cloud would replace it. If the replacements never join either,
   // doing that each time would keep the group backed off for ever.
   if (left.empty() || !next.departures.empty()) return;
-  const auto lost = std::ranges::find(left, MachineState::Lost, &Member::standing);
+  const auto lost = std::ranges::find(left, MachineState::Lost, &Member::machine_state);
   if (lost != left.end()) {
     choose(*lost);
   } else if (step.reached(next_replacement)) {
@@ -107,7 +107,7 @@ bool GroupActor::give_back(Step& step) {
   if (!next) return false;
   // The edge would refuse for as long as another machine is marked, so that mark has to be cleared first.
   const auto is_in_the_way = [&](const Member& member) {
-    return member.mark == Mark::Ours && member.standing != MachineState::Leaving &&
+    return member.mark == Mark::Ours && member.machine_state != MachineState::Leaving &&
            std::ranges::count(next->departures, member.machine, &Departure::machine) == 0;
   };
   if (!next->departures.empty() && std::ranges::any_of(view->members, is_in_the_way)) return false;

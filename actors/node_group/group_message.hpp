@@ -34,12 +34,12 @@ struct DeleteRequest {
 };
 
 // From an actuator: a removal could not begin, or is being undone after it has evicted pods.
-struct ShrinkFailed {
-  NODETIDE_RECORD(ShrinkFailed);
+struct ScaleDownFailed {
+  NODETIDE_RECORD(ScaleDownFailed);
 };
 
 using GroupMessage =
-    MessageFor<Role::Group, Wake, CommandResult, GroupFacts, Proposal, FailedPurchase, DeleteRequest, ShrinkFailed>;
+    MessageFor<Role::Group, Wake, CommandResult, GroupFacts, Proposal, FailedPurchase, DeleteRequest, ScaleDownFailed>;
 
 inline AddressOf<GroupMessage> address_of(const GroupId& group) { return {group.value}; }
 

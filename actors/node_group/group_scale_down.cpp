@@ -67,8 +67,8 @@ void GroupActor::note_failed_removal(const Step& step) {
   GroupMemory& memory = status.memory;
   const Duration rest = GroupPolicy(step.settings, view ? view->group->options : GroupOptions()).delay_after_failure;
   // Removals that were under way together fail as one.
-  if (!memory.shrink_failed || step.now > *memory.shrink_failed + rest) ++memory.shrink_failures;
-  memory.shrink_failed = step.now;
+  if (!memory.scale_down_failed || step.now > *memory.scale_down_failed + rest) ++memory.scale_down_failures;
+  memory.scale_down_failed = step.now;
 }
 
 void GroupActor::follow_removals(Step& step) {
@@ -107,7 +107,8 @@ bool GroupActor::follow(PendingRemoval& pending, Step& step) {
                                                           id.value)}});
     return false;
   }
-  if (std::optional<Reason> hold = shrink_bar(*view, status.memory)) return answer(pending, std::move(hold), step);
+  if (std::optional<Reason> hold = scale_down_blocker(*view, status.memory))
+    return answer(pending, std::move(hold), step);
   if (removal_hold && removal_hold->cause != Cause::StaleView) return answer(pending, removal_hold, step);
   if (!step.reached(pending.requested + steady_group_timeout)) return false;
   return answer(pending,
@@ -123,8 +124,8 @@ void GroupActor::watch_decrease(Step& step) {
   if (group.target > decrease->size && std::ranges::any_of(group.machines, &Machine::deletion_preempted)) {
     decrease.reset();
   } else if (group.target > decrease->size) {
-    ++status.memory.shrink_failures;
-    status.memory.shrink_failed = step.now;
+    ++status.memory.scale_down_failures;
+    status.memory.scale_down_failed = step.now;
     step.decide(
         {.act = Act::Warn,
          .group = group.id,
@@ -134,7 +135,7 @@ void GroupActor::watch_decrease(Step& step) {
                               group)}});
     decrease.reset();
   } else if (step.reached(decrease->watched_until)) {
-    status.memory.shrink_failures = 0;
+    status.memory.scale_down_failures = 0;
     decrease.reset();
   }
 }
@@ -161,8 +162,8 @@ void GroupActor::check_victims(Step& step) {
   const auto victim = std::ranges::find_if(done.before->members, [&](const Member& member) {
     const Machine* machine = group.find(member.machine);
     // In Cluster API, an unhealthy Machine that a health check deletes at that moment takes the marked one's turn.
-    const bool excused = group.deleting_fills_target && member.standing != MachineState::Running;
-    return member.standing != MachineState::Leaving && !excused && !stays(member.machine) &&
+    const bool excused = group.deleting_fills_target && member.machine_state != MachineState::Running;
+    return member.machine_state != MachineState::Leaving && !excused && !stays(member.machine) &&
            (machine != nullptr ? machine->mark : member.mark) == Mark::None &&
            std::ranges::count(done.chosen, member.machine) == 0;
   });
@@ -192,7 +193,7 @@ void GroupActor::start_scale_down(Step& step) {
   const bool wanted = !removals.empty() || status.memory.spare || advised_size || view->group->marked() > 0 ||
                       counts.failed + counts.overdue + counts.missing + view->unfillable + view->abandoned > 0;
   if (!wanted || step.settings.grow_only || !step.reached(next_scale_down)) return;
-  const bool allowed = !removal_hold && !shrink_bar(*view, status.memory) && !queued;
+  const bool allowed = !removal_hold && !scale_down_blocker(*view, status.memory) && !queued;
   if (step.settings.dry_run) {
     if (allowed) advise_give_back(step);
     return;
@@ -227,7 +228,7 @@ bool GroupActor::remove_drained(Step& step) {
 // A mark left on a machine that is staying would make it the victim of the next scale-down, whoever asks for that.
 void GroupActor::release_stray_mark(Step& step) {
   const auto stray = std::ranges::find_if(view->members, [&](const Member& member) {
-    return member.mark == Mark::Ours && member.standing != MachineState::Leaving && !member.tainted &&
+    return member.mark == Mark::Ours && member.machine_state != MachineState::Leaving && !member.tainted &&
            !removals.contains(member.machine);
   });
   if (stray == view->members.end() || view->home == Home::Elsewhere || view->staying > view->group->target) return;

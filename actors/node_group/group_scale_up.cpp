@@ -28,7 +28,7 @@ bool GroupActor::removal_pending() const {
 
 void GroupActor::take(const Proposal& proposal, Step& step) {
   status.answered = proposal.serial;
-  if (!view || growth_hold(*view, status, step.now)) return;
+  if (!view || scale_up_hold(*view, status, step.now)) return;
   const GroupScaleUp& scale_up = proposal.scale_up;
   // A plan made for another size is void; the planner sees the answer and plans again.
   if (scale_up.from != std::max(view->scale_up_base(), asked_size(step.now)) || scale_up.to > view->group->max_size)
@@ -49,7 +49,7 @@ void GroupActor::start_scale_up(Step& step) {
   const Group& group = *view->group;
   const int size = view->scale_up_base() + queued->to - queued->from;
   // Somebody else's increase may already serve these pods, so the planner has to look again.
-  if (growth_hold(*view, status, step.now) || (!call && group.target > queued->from)) {
+  if (scale_up_hold(*view, status, step.now) || (!call && group.target > queued->from)) {
     queued.reset();
     return;
   }

@@ -20,17 +20,17 @@ GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, co
                        .counts = view.counts,
                        .healthy = view.healthy,
                        .cooldown = cooldown_for(view, false, snapshot, settings, now),
-                       .growth_hold = growth_hold(view, status, now),
-                       .shrink_hold = shrink_bar(view, status.memory),
+                       .scale_up_hold = scale_up_hold(view, status, now),
+                       .scale_down_hold = scale_down_blocker(view, status.memory),
                        .price = price_of(view)};
   if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) summary.backoff = backoff->reason;
-  if (!summary.shrink_hold) summary.shrink_hold = summary.cooldown;
+  if (!summary.scale_down_hold) summary.scale_down_hold = summary.cooldown;
   if (view.node_template) {
     Resources offers = view.node_template->node.allocatable;
     for (const Shared<Pod>& pod : view.node_template->pods) offers -= pod->shape->requests;
     if (view.node_template->disk_unknown) offers.storage_bytes = 0;
     summary.offers = std::move(offers);
-    summary.taught_by = view.node_template->taught_by;
+    summary.learned_from = view.node_template->learned_from;
     if (const std::string* type = view.node_template->node.labels.find(settings.nodes.gpu_label))
       summary.gpu_type = *type;
   }
@@ -53,11 +53,11 @@ std::string taint_type(const Taint& taint, const NodeSettings& settings) {
 
 }  // namespace
 
-Overview make_overview(const Snapshot& snapshot, const GrowthReport& scale_up, const ShrinkReport& scale_down,
+Overview make_overview(const Snapshot& snapshot, const ScaleUpReport& scale_up, const ScaleDownReport& scale_down,
                        const Settings& settings, Time now) {
   Overview overview{.dry_run = settings.dry_run,
                     .healthy = snapshot.healthy,
-                    .growth_hold = snapshot.growth_hold,
+                    .scale_up_hold = snapshot.scale_up_hold,
                     .removal_hold = snapshot.removal_hold_at(now),
                     .counts = snapshot.counts,
                     .limits = snapshot.limits,

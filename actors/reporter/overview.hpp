@@ -5,7 +5,7 @@
 namespace nodetide {
 
 // Joins a snapshot with the planners' latest findings. `time` and the planners' times are left for the caller.
-Overview make_overview(const Snapshot& snapshot, const GrowthReport& scale_up, const ShrinkReport& scale_down,
+Overview make_overview(const Snapshot& snapshot, const ScaleUpReport& scale_up, const ScaleDownReport& scale_down,
                        const Settings& settings, Time now);
 
 }  // namespace nodetide

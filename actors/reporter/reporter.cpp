@@ -25,8 +25,8 @@ void Reporter::handle(ReporterMessage message, Step& step) {
   message.visit(
       [](const Wake&) {}, [&](const Decision& decision) { announce(decision, step); },
       [&](const Notice& notice) { take(notice, step); }, [&](const CommandResult& result) { take(result, step); },
-      [&](const SnapshotOffer& offer) { take(offer); }, [&](const GrowthReport& report) { take(report, step); },
-      [&](const ShrinkReport& report) { take(report, step); },
+      [&](const SnapshotOffer& offer) { take(offer); }, [&](const ScaleUpReport& report) { take(report, step); },
+      [&](const ScaleDownReport& report) { take(report, step); },
       [&](const Restarted& restarted) { take(restarted, step); });
 
   if (!refused.empty() && step.reached(refusals_reported_at + event_silence)) report_refusals(step);
@@ -56,14 +56,14 @@ void Reporter::take(const SnapshotOffer& offer) {
   holding = true;
 }
 
-void Reporter::take(const GrowthReport& report, Step& step) {
+void Reporter::take(const ScaleUpReport& report, Step& step) {
   scale_up = report;
   scale_up_planned = step.now;
   changed = true;
   report_refusals(step);
 }
 
-void Reporter::take(const ShrinkReport& report, const Step& step) {
+void Reporter::take(const ScaleDownReport& report, const Step& step) {
   scale_down = report;
   scale_down_planned = step.now;
   changed = true;
@@ -127,8 +127,8 @@ void Reporter::publish(Step& step) {
   }
   step.wake_at(lapses);
   overview.time = step.now;
-  overview.planned_growth = scale_up_planned;
-  overview.planned_shrink = scale_down_planned;
+  overview.planned_scale_up = scale_up_planned;
+  overview.planned_scale_down = scale_down_planned;
   status.outdated = status.outdated || !published || published->groups != overview.groups ||
                     published->counts != overview.counts || published->removal_hold != overview.removal_hold;
   published = share(std::move(overview));

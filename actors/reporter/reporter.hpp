@@ -17,8 +17,8 @@ struct Reporter {
   // It has not answered the last snapshot yet. It does so only when it can use the next one.
   bool holding = false;
   Time taken_at;
-  GrowthReport scale_up;
-  ShrinkReport scale_down;
+  ScaleUpReport scale_up;
+  ScaleDownReport scale_down;
   std::optional<Time> scale_up_planned;
   std::optional<Time> scale_down_planned;
   // The refusal last announced for each shape.
@@ -39,8 +39,8 @@ struct Reporter {
  private:
   void announce(Decision decision, Step& step);
   void take(const SnapshotOffer& offer);
-  void take(const GrowthReport& report, Step& step);
-  void take(const ShrinkReport& report, const Step& step);
+  void take(const ScaleUpReport& report, Step& step);
+  void take(const ScaleDownReport& report, const Step& step);
   void take(const Restarted& restarted, Step& step);
   void take(const Notice& notice, Step& step);
   void take(const CommandResult& result, Step& step);

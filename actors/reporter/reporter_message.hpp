@@ -8,21 +8,21 @@
 namespace nodetide {
 
 // From the scale-up planner.
-struct GrowthReport {
+struct ScaleUpReport {
   Shared<std::vector<PodVerdict>> verdicts;
   // In a dry run: the size that each group should have.
   FlatMap<GroupId, int> advised;
-  NODETIDE_RECORD(GrowthReport, verdicts, advised);
+  NODETIDE_RECORD(ScaleUpReport, verdicts, advised);
 };
 
 // From the scale-down planner.
-struct ShrinkReport {
+struct ScaleDownReport {
   Shared<std::vector<NodeVerdict>> verdicts;
-  NODETIDE_RECORD(ShrinkReport, verdicts);
+  NODETIDE_RECORD(ScaleDownReport, verdicts);
 };
 
-using ReporterMessage = MessageFor<Role::Reporter, Wake, Restarted, CommandResult, SnapshotOffer, GrowthReport,
-                                   ShrinkReport, Decision, Notice>;
+using ReporterMessage = MessageFor<Role::Reporter, Wake, Restarted, CommandResult, SnapshotOffer, ScaleUpReport,
+                                   ScaleDownReport, Decision, Notice>;
 
 inline AddressOf<ReporterMessage> reporter_address() { return {}; }
 

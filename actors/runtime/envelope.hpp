@@ -13,9 +13,10 @@
 namespace nodetide {
 
 // A message in transit, as mailboxes and checkpoints hold it. An actor sees only its own message type.
-using AnyMessage = std::variant<Wake, EventBatch, CommandResult, Restarted, SnapshotOffer, SnapshotTaken, GroupFacts,
-                                GroupReport, Proposal, FailedPurchase, StartRemoval, Guidance, DeleteRequest,
-                                DeleteAnswer, RemovalEnded, ShrinkFailed, GrowthReport, ShrinkReport, Decision, Notice>;
+using AnyMessage =
+    std::variant<Wake, EventBatch, CommandResult, Restarted, SnapshotOffer, SnapshotTaken, GroupFacts, GroupReport,
+                 Proposal, FailedPurchase, StartRemoval, RemovalCheck, DeleteRequest, DeleteAnswer, RemovalEnded,
+                 ScaleDownFailed, ScaleUpReport, ScaleDownReport, Decision, Notice>;
 
 struct Envelope {
   Address sender;

@@ -13,8 +13,8 @@ constexpr Duration request_interval = 5s;
 
 void Actuator::handle(ActuatorMessage message, Step& step) {
   message.visit([](const Wake&) {}, [&](const StartRemoval& order) { start(order, step); },
-                [&](const Guidance& news) {
-                  if (news.removal == removal.id) guidance = news;
+                [&](const RemovalCheck& news) {
+                  if (news.removal == removal.id) removal_check = news;
                 },
                 [&](const CommandResult& result) { take(result, step); },
                 [&](const DeleteAnswer& answer) {
@@ -76,7 +76,7 @@ void Actuator::take(const CommandResult& result, Step& step) {
   } else if (attempts < 3) {
     retry_at = step.now + 1s;
   } else {
-    step.send(address_of(removal.group), ShrinkFailed{});
+    step.send(address_of(removal.group), ScaleDownFailed{});
     give_up({Cause::TaintFailed, "it could not be tainted: " + result.reason.detail}, step);
   }
 }
@@ -96,19 +96,19 @@ void Actuator::take_undo_result(const CommandResult& result, Step& step) {
 
 // Every step up to the deletion needs a current view that raises no objection.
 bool Actuator::may_continue(Step& step) {
-  if (guidance.objection) {
-    give_up(*guidance.objection, step);
+  if (removal_check.objection) {
+    give_up(*removal_check.objection, step);
     return false;
   }
-  if (!guidance.pause && !step.reached(guidance.valid_until)) {
+  if (!removal_check.pause && !step.reached(removal_check.valid_until)) {
     paused_since.reset();
-    if (phase == RemovalPhase::Tainting || guidance.tainted) return true;
+    if (phase == RemovalPhase::Tainting || removal_check.tainted) return true;
     give_up({Cause::TaintLifted, "somebody lifted its deletion taint"}, step);
     return false;
   }
   if (!paused_since) paused_since = step.now;
   if (step.reached(*paused_since + view_timeout)) {
-    give_up(guidance.pause.value_or(Reason{Cause::StaleView, "the view of the cluster has stopped being updated"}),
+    give_up(removal_check.pause.value_or(Reason{Cause::StaleView, "the view of the cluster has stopped being updated"}),
             step);
   }
   return false;
@@ -130,7 +130,7 @@ void Actuator::advance(Step& step) {
       drain(step);
       return;
     case RemovalPhase::Delaying:
-      if (!guidance.deletion_delayed || step.reached(entered + step.settings.drain.deletion_delay_timeout)) {
+      if (!removal_check.deletion_delayed || step.reached(entered + step.settings.drain.deletion_delay_timeout)) {
         enter(RemovalPhase::Deleting, step.now);
       }
       return;
@@ -146,7 +146,7 @@ void Actuator::advance(Step& step) {
 }
 
 void Actuator::taint(Step& step) {
-  if (guidance.tainted) {
+  if (removal_check.tainted) {
     enter(RemovalPhase::Settling, step.now);
     return;
   }
@@ -165,16 +165,16 @@ void Actuator::taint(Step& step) {
 
 void Actuator::settle(Step& step) {
   if (!step.reached(entered + step.settings.drain.delay_after_taint)) return;
-  if (guidance.hesitation) {
-    give_up(*guidance.hesitation, step);
+  if (removal_check.hesitation) {
+    give_up(*removal_check.hesitation, step);
     return;
   }
-  evictions.begin(removal, guidance, step);
+  evictions.begin(removal, removal_check, step);
   enter(RemovalPhase::Draining, step.now);
 }
 
 void Actuator::drain(Step& step) {
-  Evictions::Verdict verdict = evictions.advance(removal, id, guidance, step);
+  Evictions::Verdict verdict = evictions.advance(removal, id, removal_check, step);
   if (verdict.failure) {
     give_up(std::move(*verdict.failure), step);
     return;
@@ -192,7 +192,7 @@ void Actuator::request_deletion(Step& step) {
 void Actuator::give_up(Reason why, Step& step) {
   failure = std::move(why);
   failure.until.reset();
-  if (evictions.has_evicted()) step.send(address_of(removal.group), ShrinkFailed{});
+  if (evictions.has_evicted()) step.send(address_of(removal.group), ScaleDownFailed{});
   step.decide({.act = Act::UndoRemoval, .group = removal.group, .node = removal.node, .reason = failure});
   enter(RemovalPhase::Undoing, step.now);
 }

@@ -25,15 +25,15 @@ struct Actuator {
   Removal removal;
   // The id on the node. An inherited removal has another one with the planner.
   RemovalId id;
-  Guidance guidance;
+  RemovalCheck removal_check;
   std::optional<Time> paused_since;
   std::optional<CommandId> call;
   Time retry_at;
   int attempts = 0;
   Evictions evictions;
   Reason failure;
-  NODETIDE_RECORD(Actuator, phase, entered, removal, id, guidance, paused_since, call, retry_at, attempts, evictions,
-                  failure);
+  NODETIDE_RECORD(Actuator, phase, entered, removal, id, removal_check, paused_since, call, retry_at, attempts,
+                  evictions, failure);
 
  private:
   void enter(RemovalPhase next, Time now);

@@ -24,7 +24,7 @@ struct DeleteAnswer {
   NODETIDE_RECORD(DeleteAnswer, removal, failure);
 };
 
-using ActuatorMessage = MessageFor<Role::Actuator, Wake, CommandResult, StartRemoval, Guidance, DeleteAnswer>;
+using ActuatorMessage = MessageFor<Role::Actuator, Wake, CommandResult, StartRemoval, RemovalCheck, DeleteAnswer>;
 
 inline AddressOf<ActuatorMessage> address_of(const NodeName& node) { return {node.value}; }
 

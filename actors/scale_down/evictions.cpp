@@ -20,7 +20,7 @@ std::size_t band_of(const Pod& pod, const DrainSettings& settings) {
 
 // Without priority bands, DaemonSet pods stay until the other pods have left. nodetide's own pod goes last of all.
 std::size_t stage_of(const Pod& pod, const Settings& settings) {
-  if (pod.name == settings.own_pod.name && pod.shape->space == settings.own_pod.space)
+  if (pod.name == settings.own_pod.name && pod.shape->namespace_name == settings.own_pod.namespace_name)
     return settings.drain.bands.size() + 1;
   return pod.shape->daemon && !settings.drain.staged ? 1 : band_of(pod, settings.drain);
 }
@@ -32,10 +32,10 @@ Duration grace_cap(const Pod& pod, const DrainSettings& settings) {
 
 }  // namespace
 
-void Evictions::begin(const Removal& removal, const Guidance& guidance, Step& step) {
+void Evictions::begin(const Removal& removal, const RemovalCheck& removal_check, Step& step) {
   const DrainSettings& settings = step.settings.drain;
   const bool by_default = removal.drains ? settings.evict_daemons_from_occupied : settings.evict_daemons_from_empty;
-  for (const Shared<Pod>& pod : guidance.pods) {
+  for (const Shared<Pod>& pod : removal_check.pods) {
     const PodShape& shape = *pod->shape;
     found.push_back(pod->uid);
     if (shape.daemon && !shape.mirror && !pod->deleted && shape.evict_daemon.value_or(by_default))
@@ -78,7 +78,7 @@ bool Evictions::has_evicted() const {
   return !called_for.empty() || std::ranges::any_of(pods, [](const auto& entry) { return entry.second.announced; });
 }
 
-bool Evictions::is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const {
+bool Evictions::is_outstanding(const Pod& pod, const RemovalCheck& removal_check, Step& step) const {
   const auto progress = pods.find(pod.uid);
   const bool accepted = progress != pods.end() && progress->second.accepted;
   if (pod.shape->daemon) {
@@ -92,7 +92,7 @@ bool Evictions::is_outstanding(const Pod& pod, const Guidance& guidance, Step& s
     return true;
   }
   // A working kubelet gets the whole time to finish an evicted pod. A dead one never will.
-  return accepted && guidance.ready;
+  return accepted && removal_check.ready;
 }
 
 std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, std::vector<Eviction>& due,
@@ -125,14 +125,15 @@ std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, 
   return std::nullopt;
 }
 
-Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, const Guidance& guidance, Step& step) {
+Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, const RemovalCheck& removal_check,
+                                      Step& step) {
   if (call && step.reached(call->issued + result_timeout)) {
     take(unanswered(*call), removal, step);
   }
   std::vector<const Pod*> outstanding;
   EvictPods command{.node = removal.node, .removal = id};
-  for (const Shared<Pod>& pod : guidance.pods) {
-    if (is_outstanding(*pod, guidance, step)) outstanding.push_back(pod.get());
+  for (const Shared<Pod>& pod : removal_check.pods) {
+    if (is_outstanding(*pod, removal_check, step)) outstanding.push_back(pod.get());
     if (!pod->shape->daemon) command.known.push_back(pod->uid);
   }
   if (std::exchange(remaining, outstanding.size()) > outstanding.size()) progressed = step.now;
@@ -149,7 +150,7 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
   const auto stage = [&](const Pod* pod) { return stage_of(*pod, step.settings); };
   const std::size_t current = stage(*std::ranges::min_element(outstanding, {}, stage));
   std::erase_if(outstanding, [&](const Pod* pod) {
-    return stage(pod) != current || (!pod->deleted && std::ranges::count(guidance.held, pod->uid) > 0);
+    return stage(pod) != current || (!pod->deleted && std::ranges::count(removal_check.held, pod->uid) > 0);
   });
   // Waiting for another replica does not count towards --max-pod-eviction-time.
   if (outstanding.empty()) progressed = step.now;

@@ -22,10 +22,10 @@ struct Evictions {
     std::optional<Reason> failure;
   };
 
-  void begin(const Removal& removal, const Guidance& guidance, Step& step);
+  void begin(const Removal& removal, const RemovalCheck& removal_check, Step& step);
   // Returns why the drain cannot go on, if the edge has said so.
   std::optional<Reason> take(const CommandResult& result, const Removal& removal, Step& step);
-  Verdict advance(const Removal& removal, RemovalId id, const Guidance& guidance, Step& step);
+  Verdict advance(const Removal& removal, RemovalId id, const RemovalCheck& removal_check, Step& step);
 
   [[nodiscard]] bool has_evicted() const;
 
@@ -43,7 +43,7 @@ struct Evictions {
   NODETIDE_RECORD(Evictions, pods, daemons, awaits_daemons, call, called_for, progressed, remaining, found);
 
  private:
-  [[nodiscard]] bool is_outstanding(const Pod& pod, const Guidance& guidance, Step& step) const;
+  [[nodiscard]] bool is_outstanding(const Pod& pod, const RemovalCheck& removal_check, Step& step) const;
   std::optional<Reason> follow(const Pod& pod, const Removal& removal, std::vector<Eviction>& due, Step& step);
 };
 

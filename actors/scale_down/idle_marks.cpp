@@ -9,7 +9,7 @@ namespace nodetide {
 void IdleMarks::compare(const std::map<NodeName, Time>& idle_since, const Snapshot& snapshot,
                         const Settings& settings) {
   wanted.clear();
-  const bool taint = settings.shrink.soft_taints_at_once > 0;
+  const bool taint = settings.scale_down.soft_taints_at_once > 0;
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
     const NodeMarks& marks = state->node->marks;
@@ -37,7 +37,8 @@ void IdleMarks::take(const CommandResult& result, Time now) {
 
 void IdleMarks::flush(Step& step) {
   std::erase_if(writes, [&](const auto& entry) { return step.now >= entry.second.until; });
-  const int limit = step.settings.shrink.soft_taints_at_once > 0 ? step.settings.shrink.soft_taints_at_once : 10;
+  const int limit =
+      step.settings.scale_down.soft_taints_at_once > 0 ? step.settings.scale_down.soft_taints_at_once : 10;
   auto in_flight = std::ranges::count_if(writes, [](const auto& entry) { return !entry.second.answered; });
   std::erase_if(wanted, [&](const MarkIdle& mark) {
     if (in_flight >= limit || writes.contains(mark.node)) return false;

@@ -23,7 +23,7 @@ void ScaleDownActor::follow_departures(Step& step) {
   for (const auto& [id, view] : snapshot->groups) {
     if (view->counts.leaving == 0) continue;
     for (const Member& member : view->members) {
-      if (member.standing == MachineState::Leaving && member.tainted) departing.insert(member.node);
+      if (member.machine_state == MachineState::Leaving && member.tainted) departing.insert(member.node);
     }
   }
   for (const auto& [name, until] : undone) step.wake_at(until);
@@ -37,13 +37,13 @@ void ScaleDownActor::inherit_removals(Step& step) {
     if (!found.intent && !found.deletion_taint) continue;
     const Member* member = snapshot->member(name);
     // A bare taint outside the managed groups may be another autoscaler's.
-    if (member != nullptr ? member->standing == MachineState::Leaving : !found.intent) continue;
+    if (member != nullptr ? member->machine_state == MachineState::Leaving : !found.intent) continue;
     const auto is_this = [&node = name](const Removal& removal) { return removal.node == node && !removal.ended; };
     if (undone.contains(name) || std::ranges::any_of(memory.removals, is_this)) continue;
 
     const RemovalIntent intent = found.intent.value_or(RemovalIntent{});
     const bool finish = member != nullptr && member->machine == intent.machine &&
-                        was_to_be_deleted(*member, *snapshot) && step.settings.shrink.enabled &&
+                        was_to_be_deleted(*member, *snapshot) && step.settings.scale_down.enabled &&
                         !snapshot->removal_hold_at(step.now);
     start({.removal = {.node = name,
                        .uid = state->node->uid,

@@ -40,7 +40,7 @@ bool is_failure(Cause cause) {
          cause == Cause::DrainTimedOut || cause == Cause::DeleteFailed || cause == Cause::ShrinkDidNotStick;
 }
 
-const NodeVerdict* verdict_for(const ShrinkReport& report, const NodeName& node) {
+const NodeVerdict* verdict_for(const ScaleDownReport& report, const NodeName& node) {
   if (!report.verdicts) return nullptr;
   const auto at = std::ranges::lower_bound(*report.verdicts, node, {}, &NodeVerdict::node);
   return at != report.verdicts->end() && at->node == node ? &*at : nullptr;
@@ -71,14 +71,14 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
   const auto removal = std::ranges::find(memory.removals, ended.removal, &Removal::id);
   if (removal == memory.removals.end() || removal->ended) return;
   removal->ended = step.now;
-  sent_guidance.erase(node);
+  sent_check.erase(node);
   undone[node] = step.now + 5s;
   pass_wanted = true;
   if (!ended.failure) return;
   const Cause cause = ended.failure->cause;
   if (!keeps_idle_time(cause)) memory.idle_since.erase(node);
-  if (snapshot) note_undone(memory.stranded, *removal, cause, *snapshot, step.settings.shrink, step.now);
-  const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.shrink.recheck_timeout, 1s) : 0s;
+  if (snapshot) note_undone(memory.stranded, *removal, cause, *snapshot, step.settings.scale_down, step.now);
+  const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.scale_down.recheck_timeout, 1s) : 0s;
   if (rest > 0s)
     memory.resting[node] = {Cause::RecentlyFailed, "its removal failed: " + ended.failure->detail, step.now + rest};
 }
@@ -86,9 +86,9 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
 void ScaleDownActor::take_restart(const Address& actor, Step& step) {
   if (actor.role == Role::Cluster) {
     snapshot = {};
-    for (auto& [node, guidance] : sent_guidance) {
-      guidance.pause = Reason{Cause::StaleView, "the view of the cluster is being rebuilt"};
-      step.send(address_of(node), guidance);
+    for (auto& [node, removal_check] : sent_check) {
+      removal_check.pause = Reason{Cause::StaleView, "the view of the cluster is being rebuilt"};
+      step.send(address_of(node), removal_check);
     }
   }
   if (actor.role == Role::Reporter && reported.verdicts) step.send(reporter_address(), reported);
@@ -125,9 +125,9 @@ Commitments ScaleDownActor::review(Step& step) {
   review_wanted = false;
   reviewed_at = step.now;
   Commitments commitments = review_removals(memory.removals, *snapshot, step.settings, step.now);
-  for (auto& [node, guidance] : std::exchange(commitments.guidance, {})) {
-    Guidance& last = sent_guidance[node];
-    if (last != guidance) step.send(address_of(node), last = std::move(guidance));
+  for (auto& [node, removal_check] : std::exchange(commitments.removal_check, {})) {
+    RemovalCheck& last = sent_check[node];
+    if (last != removal_check) step.send(address_of(node), last = std::move(removal_check));
   }
   return commitments;
 }
@@ -144,7 +144,7 @@ void ScaleDownActor::plan(Step& step) {
   deadline = result.deadline;
   awaits_change = std::ranges::any_of(result.verdicts, waits_for_a_change);
   announce(result.verdicts, step);
-  ShrinkReport report{share(std::move(result.verdicts))};
+  ScaleDownReport report{share(std::move(result.verdicts))};
   if (report != reported) step.send(reporter_address(), reported = std::move(report));
   if (!acts) return;
 

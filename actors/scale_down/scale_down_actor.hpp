@@ -26,15 +26,15 @@ struct ScaleDownActor {
   Time planned_at;
   Time reviewed_at;
   std::optional<Time> deadline;
-  std::map<NodeName, Guidance> sent_guidance;
+  std::map<NodeName, RemovalCheck> sent_check;
   // Until then, a taint on such a node is taken for the view lagging behind, and is not inherited.
   std::map<NodeName, Time> undone;
   // Nodes whose machines were on their way out at the last pass.
   std::set<NodeName> departing;
   IdleMarks marks;
-  ShrinkReport reported;
+  ScaleDownReport reported;
   NODETIDE_RECORD(ScaleDownActor, snapshot, memory, resumed, pass_wanted, review_wanted, sweep_wanted, awaits_change,
-                  planned_at, reviewed_at, deadline, sent_guidance, undone, departing, marks, reported);
+                  planned_at, reviewed_at, deadline, sent_check, undone, departing, marks, reported);
 
  private:
   void take_snapshot(Shared<Snapshot> fresh, Step& step);

@@ -82,7 +82,7 @@ void ScaleUpActor::plan(Step& step) {
   planned_at = step.now;
   deadline.reset();
   // After the process was paused, this timer can fire before a snapshot says that the view is stale.
-  if (step.now >= snapshot->fresh_until && !snapshot->growth_hold) {
+  if (step.now >= snapshot->fresh_until && !snapshot->scale_up_hold) {
     deadline = step.now + heartbeat_period;
     return;
   }
@@ -96,18 +96,18 @@ void ScaleUpActor::plan(Step& step) {
   ScaleUpPlan result = plan_scale_up(*snapshot, unanswered, step.settings, step.self.random, step.now);
   std::ranges::move(scheduler_watch.review(result.verdicts, *snapshot, step.settings, step.now, result.deadline),
                     std::back_inserter(result.failures));
-  GrowthReport report{.verdicts = share(std::move(result.verdicts))};
+  ScaleUpReport report{.verdicts = share(std::move(result.verdicts))};
   for (FailedPurchase& failure : result.failures) {
     const auto group = address_of(failure.group);
     step.send(group, std::move(failure));
   }
-  for (GroupScaleUp& scale_up : result.growth) {
+  for (GroupScaleUp& scale_up : result.scale_ups) {
     if (step.settings.dry_run) report.advised[scale_up.group] = scale_up.to;
     propose(std::move(scale_up), step);
   }
   // A stale view may lack machines. Claiming too little would let the fleet grant their share to other clusters.
   ClaimShares shares{snapshot->limits.grant, std::move(result.shares)};
-  if (!snapshot->growth_hold && shares != claimed) claim(std::move(shares), step);
+  if (!snapshot->scale_up_hold && shares != claimed) claim(std::move(shares), step);
   deadline = result.deadline;
   for (const auto& [group, proposal] : sent) keep_earliest(deadline, proposal.expires);
   if (deadline) deadline = std::max(*deadline, step.now + shortest_pass_interval);

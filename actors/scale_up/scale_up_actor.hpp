@@ -31,7 +31,7 @@ struct ScaleUpActor {
   std::optional<Time> deadline;
   std::optional<Batch> batch;
   std::map<GroupId, Sent> sent;
-  GrowthReport reported;
+  ScaleUpReport reported;
   ClaimShares claimed;
   Time claimed_at;
   SchedulerWatch scheduler_watch;

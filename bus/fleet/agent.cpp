@@ -136,8 +136,8 @@ void Agent::take_message(std::string_view message, Time now) {
     }
   } else if (const auto* offer = std::get_if<Offer>(&packet.header)) {
     if (offer->hello == hello_ && is_valid_name(offer->hub.value)) accept(*offer, now);
-  } else if (const auto* rebuff = std::get_if<Rebuff>(&packet.header)) {
-    if (rebuff->agent.empty() || rebuff->agent == hello_.agent) complain("a hub refuses: " + rebuff->why, now);
+  } else if (const auto* reject = std::get_if<Reject>(&packet.header)) {
+    if (reject->agent.empty() || reject->agent == hello_.agent) complain("a hub refuses: " + reject->why, now);
   }
 }
 

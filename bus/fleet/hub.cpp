@@ -23,7 +23,7 @@ Hub::Hub(HubId self, Seed seed, Leases& leases, HubParts parts)
       random_{seed.value},
       leases_(leases),
       parts_(std::move(parts)),
-      standing_(leases.standing()),
+      lease_state_(leases.lease_state()),
       grants_(4 * most_clusters, parts_.wake) {
   subscription_ = parts_.lobby.subscribe(
       all_hellos, [this](std::string_view subject, std::string_view message) { hear(subject, message); });
@@ -79,12 +79,12 @@ void Hub::take_hello(const ClusterName& cluster, const std::string& message, Tim
     if (!std::holds_alternative<Hello>(packet.header)) throw InputError("expected a hello");
     hello = std::get<Hello>(packet.header);
   } catch (const InputError& error) {
-    rebuff(cluster, seat, {{}, fmt::format("the agent cannot be understood: {}", error.what())}, now);
+    reject(cluster, seat, {{}, fmt::format("the agent cannot be understood: {}", error.what())}, now);
     return;
   }
   if (seat.link && seat.link->greeted() && seat.link->hello().agent != hello.agent) {
     // If that one has died, its session soon ends.
-    rebuff(cluster, seat, {hello.agent, "another agent has this --cluster-name, or had until a moment ago"}, now);
+    reject(cluster, seat, {hello.agent, "another agent has this --cluster-name, or had until a moment ago"}, now);
     return;
   }
   if (!seat.link && now >= seat.wanted_until) next_wishes_ = now;
@@ -92,15 +92,15 @@ void Hub::take_hello(const ClusterName& cluster, const std::string& message, Tim
   seat.hello = hello;
 }
 
-void Hub::rebuff(const ClusterName& cluster, Seat& seat, const Rebuff& rebuff, Time now) {
+void Hub::reject(const ClusterName& cluster, Seat& seat, const Reject& reject, Time now) {
   if (now < seat.quiet_until) return;
   seat.quiet_until = now + quarantine;
-  parts_.sessions.publish(commands_subject(cluster), pack(rebuff));
-  parts_.tell(Tone::Trouble, cluster, rebuff.why);
+  parts_.sessions.publish(commands_subject(cluster), pack(reject));
+  parts_.tell(Tone::Trouble, cluster, reject.why);
 }
 
 std::optional<Time> Hub::tend(const ClusterName& cluster, Seat& seat, Time now) {
-  if (seat.hello && standing_->held.contains(cluster) && now >= seat.next_link) {
+  if (seat.hello && lease_state_->held.contains(cluster) && now >= seat.next_link) {
     const Hello hello = *seat.hello;
     seat.hello.reset();
     if (!seat.link || hello.agent != seat.link->hello().agent || hello.attempt > seat.link->hello().attempt) {
@@ -135,12 +135,12 @@ void Hub::close(const ClusterName& cluster, Seat& seat, const std::string& why, 
 }
 
 void Hub::follow_leases(Time now) {
-  const Shared<LeaseState> before = std::exchange(standing_, leases_.standing());
-  if (before.get() == standing_.get()) return;
-  if (!standing_->overloaded) next_shedding_ = now + 2 * lease_duration;
+  const Shared<LeaseState> before = std::exchange(lease_state_, leases_.lease_state());
+  if (before.get() == lease_state_.get()) return;
+  if (!lease_state_->overloaded) next_shedding_ = now + 2 * lease_duration;
   for (auto& [cluster, seat] : seats_) {
     if (!seat.link) continue;
-    if (standing_->tenure != before->tenure || !standing_->held.contains(cluster)) {
+    if (lease_state_->tenure != before->tenure || !lease_state_->held.contains(cluster)) {
       close(cluster, seat, "the hub has lost its lease");
     } else if (now >= next_shedding_ && seat.link->at_rest()) {
       // One at a time, and each only once the last has found its new hub.

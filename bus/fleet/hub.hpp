@@ -36,7 +36,7 @@ class Hub {
   void hear(std::string_view subject, std::string_view message);
   std::optional<Time> open_lobby(Time now);
   void take_hello(const ClusterName& cluster, const std::string& message, Time now);
-  void rebuff(const ClusterName& cluster, Seat& seat, const Rebuff& rebuff, Time now);
+  void reject(const ClusterName& cluster, Seat& seat, const Reject& reject, Time now);
   std::optional<Time> tend(const ClusterName& cluster, Seat& seat, Time now);
   void close(const ClusterName& cluster, Seat& seat, const std::string& why, Duration shunned = {});
   void follow_leases(Time now);
@@ -46,7 +46,7 @@ class Hub {
   Random random_;
   Leases& leases_;
   const HubParts parts_;
-  Shared<LeaseState> standing_;
+  Shared<LeaseState> lease_state_;
   std::map<ClusterName, Seat> seats_;
   Inbox<std::pair<ClusterName, std::string>> grants_;
   Time next_wishes_;

@@ -31,9 +31,9 @@ bool Leases::want(std::set<ClusterName> clusters) {
   return changed;
 }
 
-Shared<LeaseState> Leases::standing() const {
+Shared<LeaseState> Leases::lease_state() const {
   const std::lock_guard lock(mutex_);
-  return standing_;
+  return lease_state_;
 }
 
 template <class Change>
@@ -63,12 +63,12 @@ void Leases::renew() {
   renewed_ = clock_.now();
 
   const std::vector<ClusterName>& held = written.hubs.back().clusters;
-  LeaseState next{.tenure = standing()->tenure + (missing ? 1 : 0), .held = {held.begin(), held.end()}};
+  LeaseState next{.tenure = lease_state()->tenure + (missing ? 1 : 0), .held = {held.begin(), held.end()}};
   next.overloaded =
       std::ranges::any_of(written.hubs, [&](const HubEntry& other) { return other.clusters.size() + 1 < held.size(); });
   next.table = std::move(written);
   const std::lock_guard lock(mutex_);
-  standing_ = share(std::move(next));
+  lease_state_ = share(std::move(next));
 }
 
 void Leases::resign() {

@@ -34,7 +34,7 @@ class Leases {
   // These two are safe from any thread, and do not block. Leases that are no longer wanted are given up.
   // Returns whether a renewal should follow at once.
   bool want(std::set<ClusterName> clusters);
-  [[nodiscard]] Shared<LeaseState> standing() const;
+  [[nodiscard]] Shared<LeaseState> lease_state() const;
 
   // These two block, belong to one thread, and throw StoreError or VersionError.
   void renew();
@@ -61,7 +61,7 @@ class Leases {
 
   mutable std::mutex mutex_;
   std::set<ClusterName> wanted_;
-  Shared<LeaseState> standing_ = share(LeaseState{});
+  Shared<LeaseState> lease_state_ = share(LeaseState{});
 };
 
 }  // namespace nodetide::fleet

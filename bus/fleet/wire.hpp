@@ -42,11 +42,11 @@ struct Offer {
   NODETIDE_STORED_RECORD(Offer, "Offer", (hello, "hello"), (hub, "hub"), (session, "session"));
 };
 
-struct Rebuff {
+struct Reject {
   // Empty if the hello could not be read.
   AgentId agent;
   std::string why;
-  NODETIDE_STORED_RECORD(Rebuff, "Rebuff", (agent, "agent"), (why, "why"));
+  NODETIDE_STORED_RECORD(Reject, "Rebuff", (agent, "agent"), (why, "why"));
 };
 
 // Its body is the next piece of a session's lines, cut anywhere. With no body, it is a sign of life.
@@ -97,7 +97,7 @@ struct LeaseTable {
   NODETIDE_STORED_RECORD(LeaseTable, "LeaseTable", (hubs, "hubs"));
 };
 
-using Header = std::variant<Hello, Offer, Rebuff, Frame, Goodbye, Question, Answer, LeaseTable>;
+using Header = std::variant<Hello, Offer, Reject, Frame, Goodbye, Question, Answer, LeaseTable>;
 
 struct Packet {
   Header header;

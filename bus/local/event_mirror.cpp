@@ -7,7 +7,7 @@ namespace nodetide {
 
 std::size_t EventMirror::NameHash::operator()(const ObjectName& name) const {
   const std::hash<std::string> hash;
-  return hash(name.space) * 31 + hash(name.name);
+  return hash(name.namespace_name) * 31 + hash(name.name);
 }
 
 void EventMirror::take(const Event& event) {

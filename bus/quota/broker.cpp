@@ -76,7 +76,8 @@ class Broker::State {
     read_inbox();
     std::string store_problem;
     try {
-      for (const LedgerClient::Letter& letter : ledger_client_.turn(clock_.now())) send_(letter.cluster, letter.grant);
+      for (const LedgerClient::OutgoingGrant& letter : ledger_client_.turn(clock_.now()))
+        send_(letter.cluster, letter.grant);
     } catch (const InputError& error) {
       store_problem = std::string("the stored ledger cannot be read: ") + error.what();
     } catch (const StoreError& error) {

@@ -11,7 +11,7 @@ Division::Division(const Ledger& ledger, const Limit& limit, Time now)
   for (const auto& [cluster, account] : ledger.accounts) {
     const auto found = account.stakes.find(limit.name);
     if (found == account.stakes.end()) continue;
-    const Stake& stake = found->second;
+    const ClusterShare& stake = found->second;
     unheld_ -= stake.held;
     if (is_silent(account, now) || ledger.is_retired(cluster)) {
       room -= stake.held;
@@ -32,7 +32,7 @@ Division::Division(const Ledger& ledger, const Limit& limit, Time now)
   if (!due_.empty()) reserve_ = room / 2 / std::ssize(due_);
 }
 
-std::int64_t Division::next_grant(const std::string& cluster, const Stake& stake, bool may_rise) const {
+std::int64_t Division::next_grant(const std::string& cluster, const ClusterShare& stake, bool may_rise) const {
   const auto due = due_.find(cluster);
   if (due == due_.end()) return 0;
   // Otherwise each node that comes or goes would send every cluster a new grant.
@@ -42,7 +42,7 @@ std::int64_t Division::next_grant(const std::string& cluster, const Stake& stake
   return std::max<std::int64_t>(granted, 0);
 }
 
-void Division::charge(Stake& stake, std::int64_t granted) {
+void Division::charge(ClusterShare& stake, std::int64_t granted) {
   const std::int64_t more = std::max<std::int64_t>(granted - stake.held, 0);
   unheld_ -= more;
   stake.held += more;

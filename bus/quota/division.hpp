@@ -10,9 +10,9 @@ class Division {
   Division(const Ledger& ledger, const Limit& limit, Time now);
 
   // What to grant this cluster next. It never takes the sum of what is held past the limit.
-  [[nodiscard]] std::int64_t next_grant(const std::string& cluster, const Stake& stake, bool may_rise) const;
+  [[nodiscard]] std::int64_t next_grant(const std::string& cluster, const ClusterShare& stake, bool may_rise) const;
   // Grants it.
-  void charge(Stake& stake, std::int64_t granted);
+  void charge(ClusterShare& stake, std::int64_t granted);
 
  private:
   // What each cluster that takes part has, and gets of what it wants.

@@ -44,12 +44,12 @@ bool proves_loss(const Ledger& ledger, const Account& account, const Stamp& held
 }
 
 // One round of reports.
-class Settlement {
+class SettlementRound {
  public:
-  Settlement(Ledger& ledger, Random& random, Time now) : ledger_(ledger), random_(random), now_(now) {}
+  SettlementRound(Ledger& ledger, Random& random, Time now) : ledger_(ledger), random_(random), now_(now) {}
 
   // For every report, fresh or not: a grant that lacked a stake would lift that limit.
-  void enter(const std::string& cluster, const Heard& heard) {
+  void enter(const std::string& cluster, const ReceivedReport& heard) {
     const Report& report = heard.report;
     const bool unknown = !ledger_.accounts.contains(cluster);
     if (unknown && ledger_.accounts.size() >= most_clusters) return;
@@ -70,7 +70,7 @@ class Settlement {
     for (const Limit& limit : ledger_.policy.limits) divisions_.try_emplace(limit.name, ledger_, limit, now_);
   }
 
-  void grant(const std::string& cluster, const Heard& heard) {
+  void grant(const std::string& cluster, const ReceivedReport& heard) {
     const auto found = ledger_.accounts.find(cluster);
     if (found == ledger_.accounts.end()) return;
     Account& account = found->second;
@@ -174,7 +174,7 @@ void Ledger::adopt(const Policy& next, Time now) {
     if (successor != nullptr && successor->resource == limit.resource) continue;
     for (auto& [cluster, account] : accounts) account.stakes.erase(limit.name);
   }
-  for (const Limit& limit : next.limits) editions.try_emplace(limit.name, Edition{serial, now});
+  for (const Limit& limit : next.limits) editions.try_emplace(limit.name, LimitRevision{serial, now});
   policy = next;
 }
 
@@ -185,7 +185,7 @@ void Ledger::settle(const Reports& reports, Random& random, Time now) {
            proves_loss(*this, account->second, entry.second.report.held);
   });
   if (lost) begin_again(random);
-  Settlement settlement(*this, random, now);
+  SettlementRound settlement(*this, random, now);
   for (const auto& [cluster, heard] : reports) settlement.enter(cluster, heard);
   std::erase_if(accounts, [&](const auto& entry) {
     const Account& account = entry.second;
@@ -247,7 +247,7 @@ FleetUse Ledger::use(Time now) const {
     for (const auto& [cluster, account] : accounts) {
       const auto found = account.stakes.find(limit.name);
       if (found == account.stakes.end()) continue;
-      const Stake& stake = found->second;
+      const ClusterShare& stake = found->second;
       const bool silent = is_silent(account, now);
       sum.clusters.push_back({cluster, stake.used, silent ? 0 : stake.wanted, stake.held, silent});
       sum.used += stake.used;

@@ -17,14 +17,15 @@ inline constexpr Duration newcomer_wait = 10s;
 inline constexpr Duration turn_length = 10s;
 
 // One cluster's part in one limit.
-struct Stake {
+struct ClusterShare {
   // In the newest grant, which may not have arrived.
   std::int64_t granted = 0;
   // The most that it may have, by any grant that could still be in use. The limit bounds the sum of these.
   std::int64_t held = 0;
   std::int64_t used = 0;
   std::int64_t wanted = 0;
-  NODETIDE_STORED_RECORD(Stake, "Stake", (granted, "granted"), (held, "held"), (used, "used"), (wanted, "wanted"));
+  NODETIDE_STORED_RECORD(ClusterShare, "Stake", (granted, "granted"), (held, "held"), (used, "used"),
+                         (wanted, "wanted"));
 };
 
 struct Account {
@@ -45,7 +46,7 @@ struct Account {
   Time queued;
   std::optional<Time> offered;
   // By the limit's name.
-  std::map<std::string, Stake> stakes;
+  std::map<std::string, ClusterShare> stakes;
   NODETIDE_STORED_RECORD(Account, "Account", (stamp, "stamp"), (replaces, "replaces"), (terms, "terms"),
                          (claimed, "claimed"), (awaited, "awaited"), (former, "former"), (counted, "counted"),
                          (heard, "heard"), (admitted, "admitted"), (queued, "queued"), (offered, "offered"),
@@ -53,14 +54,14 @@ struct Account {
 };
 
 // When a limit last changed what it counts.
-struct Edition {
+struct LimitRevision {
   std::uint64_t serial = 0;
   Time since;
-  NODETIDE_STORED_RECORD(Edition, "Edition", (serial, "serial"), (since, "since"));
+  NODETIDE_STORED_RECORD(LimitRevision, "Edition", (serial, "serial"), (since, "since"));
 };
 
 // A report as a hub has it.
-struct Heard {
+struct ReceivedReport {
   Report report;
   Time time;
   // Not yet entered in a ledger.
@@ -68,7 +69,7 @@ struct Heard {
   // The last grant that this hub has sent in answer.
   GrantId answer;
 };
-using Reports = std::map<std::string, Heard>;
+using Reports = std::map<std::string, ReceivedReport>;
 
 // Who holds what of each limit. It does no I/O, and any hub may apply any report to it at any time, however old: a
 // share is charged before it is sent, and released only on the agent's word that it holds the newest grant.
@@ -78,7 +79,7 @@ struct Ledger {
   // Rises with every write, and is that of the write being prepared.
   std::uint64_t serial = 0;
   Policy policy;
-  std::map<std::string, Edition> editions;
+  std::map<std::string, LimitRevision> editions;
   std::map<std::string, Account> accounts;
   NODETIDE_STORED_RECORD(Ledger, "Ledger", (lineage, "lineage"), (serial, "serial"), (policy, "policy"),
                          (editions, "editions"), (accounts, "accounts"));

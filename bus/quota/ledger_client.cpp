@@ -27,12 +27,12 @@ void LedgerClient::take_report(const std::string& cluster, std::string_view text
     reports_[cluster].report = std::move(report);
     texts_[cluster] = text;
   }
-  Heard& heard = reports_.at(cluster);
+  ReceivedReport& heard = reports_.at(cluster);
   heard.time = now;
   heard.fresh = true;
 }
 
-std::vector<LedgerClient::Letter> LedgerClient::turn(Time now) {
+std::vector<LedgerClient::OutgoingGrant> LedgerClient::turn(Time now) {
   std::erase_if(reports_, [&](const auto& entry) { return now - entry.second.time > report_lifetime; });
   std::erase_if(texts_, [&](const auto& entry) { return !reports_.contains(entry.first); });
   for (int attempt = 0; attempt < attempts_in_a_turn; ++attempt) {
@@ -83,8 +83,8 @@ bool LedgerClient::commit(const std::optional<Stored>& stored, const Ledger& fou
   return true;
 }
 
-std::vector<LedgerClient::Letter> LedgerClient::letters() {
-  std::vector<Letter> letters;
+std::vector<LedgerClient::OutgoingGrant> LedgerClient::letters() {
+  std::vector<OutgoingGrant> letters;
   for (auto& [cluster, heard] : reports_) {
     const Report& report = heard.report;
     const bool fresh = std::exchange(heard.fresh, false);

@@ -10,7 +10,7 @@ inline constexpr const char* ledger_key = "ledger";
 // One hub's dealings with the ledger, with no thread and no clock. For one thread at a time.
 class LedgerClient {
  public:
-  struct Letter {
+  struct OutgoingGrant {
     std::string cluster;
     std::string grant;
   };
@@ -24,7 +24,7 @@ class LedgerClient {
   void take_report(const std::string& cluster, std::string_view text, Time now);
   // Reads the ledger, writes what has changed, and returns the grants to send. Throws std::runtime_error if the store
   // fails or holds what cannot be read; nothing is lost by that.
-  std::vector<Letter> turn(Time now);
+  std::vector<OutgoingGrant> turn(Time now);
 
   // As of the last turn. It has no `store_problem`.
   [[nodiscard]] FleetUse use(Time now) const;
@@ -32,7 +32,7 @@ class LedgerClient {
  private:
   Ledger successor(Ledger next, Time now);
   bool commit(const std::optional<Stored>& stored, const Ledger& found, Ledger next);
-  std::vector<Letter> letters();
+  std::vector<OutgoingGrant> letters();
 
   Store& store_;
   Random random_;

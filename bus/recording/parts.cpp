@@ -13,13 +13,13 @@
 namespace nodetide::recording {
 namespace {
 
-struct Beginning {
+struct FileStart {
   Time time;
   // With a checkpoint, so it may follow a file that began in the same instant.
   bool continues = false;
   std::string file;
 
-  auto operator<=>(const Beginning&) const = default;
+  auto operator<=>(const FileStart&) const = default;
 };
 
 bool is_plain_file(const std::string& path) {
@@ -27,7 +27,7 @@ bool is_plain_file(const std::string& path) {
   return std::filesystem::is_regular_file(path, unused);
 }
 
-Beginning beginning_of(const std::string& file) {
+FileStart beginning_of(const std::string& file) {
   Reader reader(file);
   const Time time = std::get<Opening>(reader.next().value_or(Opening{})).time;
   return {time, std::holds_alternative<Checkpoint>(reader.next().value_or(Closing{})), file};
@@ -35,7 +35,7 @@ Beginning beginning_of(const std::string& file) {
 
 // A file is put aside, and named, as the next one begins. Every simulation begins at the same time, so the files of
 // earlier ones lie among those of the last.
-bool leads_up_to(const Beginning& earlier, const Beginning& later, const std::string& live) {
+bool leads_up_to(const FileStart& earlier, const FileStart& later, const std::string& live) {
   const std::string latest_name = rotated_name(live, later.time);
   if (earlier.file.substr(0, latest_name.size()) > latest_name) return false;
   return earlier.time < later.time || (earlier.time == later.time && later.continues);
@@ -45,11 +45,11 @@ Parts with_rotated_files(const std::string& live) {
   Parts parts{.files = {live}};
   const std::vector<std::string> rotated = is_plain_file(live) ? rotated_files(live) : std::vector<std::string>();
   if (rotated.empty()) return parts;
-  Beginning first = beginning_of(live);
+  FileStart first = beginning_of(live);
   std::vector<std::string> others;
   for (const std::string& file : rotated | std::views::reverse) {
     try {
-      Beginning earlier = beginning_of(file);
+      FileStart earlier = beginning_of(file);
       const bool belongs = leads_up_to(earlier, first, live);
       (belongs ? parts.files : others).push_back(file);
       if (belongs) first = std::move(earlier);
@@ -69,7 +69,7 @@ Parts with_rotated_files(const std::string& live) {
 
 Parts find_parts(const std::vector<std::string>& names) {
   if (names.size() == 1) return with_rotated_files(names.front());
-  std::vector<Beginning> beginnings;
+  std::vector<FileStart> beginnings;
   beginnings.reserve(names.size());
   for (const std::string& name : names) {
     std::error_code unused;
@@ -79,7 +79,7 @@ Parts find_parts(const std::vector<std::string>& names) {
   std::ranges::sort(beginnings);
   Parts parts;
   parts.files.reserve(beginnings.size());
-  for (Beginning& beginning : beginnings) parts.files.push_back(std::move(beginning.file));
+  for (FileStart& beginning : beginnings) parts.files.push_back(std::move(beginning.file));
   return parts;
 }
 

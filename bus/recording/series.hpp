@@ -35,7 +35,7 @@ class Series {
   bool is_at_rotation();
   void judge(const Opening& opening);
 
-  struct Ahead {
+  struct NextEntry {
     Entry entry;
     std::size_t file = 0;
   };
@@ -45,7 +45,7 @@ class Series {
   std::size_t file_ = 0;
   // Null between files.
   std::unique_ptr<Reader> reader_;
-  std::deque<Ahead> ahead_;
+  std::deque<NextEntry> ahead_;
 
   // Of the entries that have been handed out.
   std::optional<Opening> opening_;

@@ -96,9 +96,9 @@ void Decoder::get(const JsonValue& json, Digest& digest) {
 void Decoder::get(const JsonValue& json, Address& address) {
   std::string text;
   get(json, text);
-  const std::size_t space = text.find(' ');
-  address.role = static_cast<Role>(position_of(std::string_view(text).substr(0, space), names_in<Role>()));
-  if (space != std::string::npos) address.name = text.substr(space + 1);
+  const std::size_t gap = text.find(' ');
+  address.role = static_cast<Role>(position_of(std::string_view(text).substr(0, gap), names_in<Role>()));
+  if (gap != std::string::npos) address.name = text.substr(gap + 1);
 }
 
 void Decoder::get(const JsonValue& json, Time& time) {

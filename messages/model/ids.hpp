@@ -34,14 +34,14 @@ using RemovalId = Id<std::uint64_t, struct RemovalIdTag>;
 // What one machine costs for an hour, in millionths of the user's currency.
 using Price = Id<std::int64_t, struct PriceTag>;
 
-// A Kubernetes object's address. `space` is its namespace, empty for cluster-scoped kinds.
+// A Kubernetes object's address. `namespace_name` is its namespace, empty for cluster-scoped kinds.
 struct ObjectName {
-  std::string space;
+  std::string namespace_name;
   std::string name;
 
-  [[nodiscard]] std::string text() const { return space.empty() ? name : space + "/" + name; }
+  [[nodiscard]] std::string text() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }
   auto operator<=>(const ObjectName&) const = default;
-  NODETIDE_STORED_RECORD(ObjectName, "ObjectName", (space, "space"), (name, "name"));
+  NODETIDE_STORED_RECORD(ObjectName, "ObjectName", (namespace_name, "space"), (name, "name"));
 };
 
 }  // namespace nodetide

@@ -15,7 +15,7 @@ void set_timed_taint(std::vector<Taint>& taints, std::string_view key, TaintEffe
 std::optional<Reason> removal_ban(const Node& node) {
   if (node.scale_down_disabled) return Reason{Cause::OptedOut, "it is annotated scale-down-disabled"};
   if (node.do_not_disrupt) return Reason{Cause::OptedOut, "it is annotated karpenter.sh/do-not-disrupt"};
-  if (node.doubt) return Reason{Cause::NotUnderstood, node.doubt.why()};
+  if (node.unsupported) return Reason{Cause::NotUnderstood, node.unsupported.why()};
   return std::nullopt;
 }
 

@@ -62,7 +62,7 @@ struct Node {
   // It has a deletionTimestamp.
   bool deleting = false;
   // Part of it could not be understood, so it is never removed.
-  Impediment doubt;
+  Impediment unsupported;
   // It is annotated karpenter.sh/do-not-disrupt=true.
   bool do_not_disrupt = false;
   // Its status.declaredFeatures, sorted. No value for a future node whose features are not known.
@@ -72,7 +72,7 @@ struct Node {
                          (taints, "taints"), (capacity, "capacity"), (allocatable, "allocatable"), (created, "created"),
                          (ready, "ready"), (first_ready, "first_ready"), (marks, "marks"),
                          (scale_down_disabled, "scale_down_disabled"), (deletion_delayed, "deletion_delayed"),
-                         (deleting, "deleting"), (doubt, "doubt"), (do_not_disrupt, "do_not_disrupt"),
+                         (deleting, "deleting"), (unsupported, "doubt"), (do_not_disrupt, "do_not_disrupt"),
                          (declared_features, "declared_features"));
 };
 

@@ -48,7 +48,7 @@ bool holds_node(const Pod& pod, std::int32_t expendable_below, Time now) {
   if (shape.daemon || shape.mirror) return false;
   if (const auto overdue = overdue_at(pod); overdue && now >= *overdue) return false;
   const bool protected_pod =
-      (shape.safe_to_evict != SafeToEvict::Unset && shape.safe_to_evict != SafeToEvict::Yes) || shape.doubt;
+      (shape.safe_to_evict != SafeToEvict::Unset && shape.safe_to_evict != SafeToEvict::Yes) || shape.unsupported;
   return protected_pod || shape.priority >= expendable_below;
 }
 

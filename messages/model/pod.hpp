@@ -27,12 +27,12 @@ struct HostPort {
 struct AffinityTerm {
   std::optional<LabelSelector> selector;
   // With no namespace listed and no namespace selector, the term means its own pod's namespace.
-  std::vector<std::string> spaces;
-  std::optional<LabelSelector> space_selector;
+  std::vector<std::string> namespaces;
+  std::optional<LabelSelector> namespace_selector;
   std::string topology_key;
   static constexpr std::size_t original_fields = 4;
-  NODETIDE_STORED_RECORD(AffinityTerm, "AffinityTerm", (selector, "selector"), (spaces, "spaces"),
-                         (space_selector, "space_selector"), (topology_key, "topology_key"));
+  NODETIDE_STORED_RECORD(AffinityTerm, "AffinityTerm", (selector, "selector"), (namespaces, "spaces"),
+                         (namespace_selector, "space_selector"), (topology_key, "topology_key"));
 };
 
 // A DoNotSchedule constraint, with its matchLabelKeys already merged into the selector.
@@ -87,7 +87,7 @@ NODETIDE_STORED_ENUM(SafeToEvict, (Unset, "Unset"), (Yes, "Yes"), (No, "No"), (O
 
 // Everything that the pods of one workload have in common. Make one with `seal`.
 struct PodShape {
-  std::string space;
+  std::string namespace_name;
   Labels labels;
   Owner owner;
 
@@ -117,7 +117,7 @@ struct PodShape {
   Duration grace = 30s;
   Duration scale_up_delay{};
   // It uses something that nodetide cannot model, such as DRA claims.
-  Impediment doubt;
+  Impediment unsupported;
 
   // From karpenter.sh/do-not-disrupt: how long after its start the pod is protected. Zero means for as long as it runs.
   std::optional<Duration> do_not_disrupt;
@@ -128,14 +128,14 @@ struct PodShape {
 
   // Its digest is stored, so new fields go at the end of the list.
   static constexpr std::size_t original_fields = 25;
-  NODETIDE_STORED_RECORD(PodShape, "PodShape", (space, "space"), (labels, "labels"), (owner, "owner"),
+  NODETIDE_STORED_RECORD(PodShape, "PodShape", (namespace_name, "space"), (labels, "labels"), (owner, "owner"),
                          (requests, "requests"), (host_ports, "host_ports"), (node_selector, "node_selector"),
                          (node_affinity, "node_affinity"), (tolerations, "tolerations"), (affinity, "affinity"),
                          (anti_affinity, "anti_affinity"), (spread, "spread"), (claims, "claims"), (disks, "disks"),
                          (priority, "priority"), (may_preempt, "may_preempt"), (scheduler, "scheduler"),
                          (daemon, "daemon"), (mirror, "mirror"), (safe_to_evict, "safe_to_evict"),
                          (evict_daemon, "evict_daemon"), (local_volume, "local_volume"), (grace, "grace"),
-                         (scale_up_delay, "scale_up_delay"), (doubt, "doubt"), (digest, "digest"),
+                         (scale_up_delay, "scale_up_delay"), (unsupported, "doubt"), (digest, "digest"),
                          (do_not_disrupt, "do_not_disrupt"), (required_features, "required_features"));
 };
 
@@ -164,7 +164,7 @@ struct Pod {
   // Its status.startTime, but only if its shape is protected for a while after that.
   std::optional<Time> start_time;
 
-  [[nodiscard]] ObjectName id() const { return {shape->space, name}; }
+  [[nodiscard]] ObjectName id() const { return {shape->namespace_name, name}; }
   NODETIDE_STORED_RECORD(Pod, "Pod", (name, "name"), (uid, "uid"), (shape, "shape"), (scheduling, "scheduling"),
                          (node, "node"), (nominated, "nominated"), (created, "created"), (deleted, "deleted"),
                          (started, "started"), (ready, "ready"), (start_time, "start_time"));

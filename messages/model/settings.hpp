@@ -165,11 +165,11 @@ struct EdgeCapabilities {
 
 // All that the core's decisions depend on, apart from events. The defaults are those of the flags.
 struct Settings {
-  ScaleUpSettings growth;
+  ScaleUpSettings scale_up;
   BalanceSettings balance;
   NodeSettings nodes;
   HealthSettings health;
-  ScaleDownSettings shrink;
+  ScaleDownSettings scale_down;
   DrainSettings drain;
   ReportSettings report;
   std::int32_t expendable_below = -10;
@@ -185,8 +185,8 @@ struct Settings {
   // What an agent or a recording means by leaving a field out: the behaviour of the releases that lacked it. Any
   // record of settings that gains one which is on by default needs such a function, to turn it off.
   static Settings when_absent() { return {.edge = EdgeCapabilities::of_first_release()}; }
-  NODETIDE_STORED_RECORD(Settings, "Settings", (growth, "growth"), (balance, "balance"), (nodes, "nodes"),
-                         (health, "health"), (shrink, "shrink"), (drain, "drain"), (report, "report"),
+  NODETIDE_STORED_RECORD(Settings, "Settings", (scale_up, "growth"), (balance, "balance"), (nodes, "nodes"),
+                         (health, "health"), (scale_down, "shrink"), (drain, "drain"), (report, "report"),
                          (expendable_below, "expendable_below"), (own_pod, "own_pod"), (own_node, "own_node"),
                          (dry_run, "dry_run"), (grow_only, "grow_only"), (edge, "edge"));
 };

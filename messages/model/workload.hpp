@@ -31,7 +31,7 @@ struct DaemonSet {
 };
 
 // A PodDisruptionBudget.
-struct Budget {
+struct DisruptionBudget {
   ObjectName id;
   std::optional<LabelSelector> selector;
   // status.disruptionsAllowed, or zero while the status lags behind the spec.
@@ -40,7 +40,7 @@ struct Budget {
   int desired = 0;
   int expected = 0;
   bool always_evict_unready = false;
-  NODETIDE_STORED_RECORD(Budget, "Budget", (id, "id"), (selector, "selector"), (allowed, "allowed"),
+  NODETIDE_STORED_RECORD(DisruptionBudget, "Budget", (id, "id"), (selector, "selector"), (allowed, "allowed"),
                          (healthy, "healthy"), (desired, "desired"), (expected, "expected"),
                          (always_evict_unready, "always_evict_unready"));
 };

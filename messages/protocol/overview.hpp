@@ -82,18 +82,18 @@ struct GroupSummary {
   std::optional<Reason> backoff;
   std::optional<Reason> cooldown;
   // Why it may not grow, or not shrink, just now. Backoff and cooldown are among the causes.
-  std::optional<Reason> growth_hold;
-  std::optional<Reason> shrink_hold;
+  std::optional<Reason> scale_up_hold;
+  std::optional<Reason> scale_down_hold;
   // What a new node is expected to offer, and the node that taught it (empty: the provider). No value: no template.
   std::optional<Resources> offers;
-  NodeName taught_by;
+  NodeName learned_from;
   std::string gpu_type;
   std::optional<Price> price;
   NODETIDE_STORED_RECORD(GroupSummary, "GroupSummary", (id, "id"), (min_size, "min_size"), (max_size, "max_size"),
                          (target, "target"), (arriving, "arriving"), (counts, "counts"), (healthy, "healthy"),
                          (unneeded, "unneeded"), (removing, "removing"), (advised, "advised"), (backoff, "backoff"),
-                         (cooldown, "cooldown"), (growth_hold, "growth_hold"), (shrink_hold, "shrink_hold"),
-                         (offers, "offers"), (taught_by, "taught_by"), (gpu_type, "gpu_type"), (price, "price"));
+                         (cooldown, "cooldown"), (scale_up_hold, "growth_hold"), (scale_down_hold, "shrink_hold"),
+                         (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"));
 };
 
 // All that the core can say about itself, for status, metrics and questions.
@@ -102,7 +102,7 @@ struct Overview {
   bool dry_run = false;
   bool healthy = true;
   // Why nothing grows, or nothing is removed, anywhere.
-  std::optional<Reason> growth_hold;
+  std::optional<Reason> scale_up_hold;
   std::optional<Reason> removal_hold;
   NodeCounts counts;
   Resources capacity;
@@ -112,8 +112,8 @@ struct Overview {
   int unschedulable_pods = 0;
   int unprocessed_pods = 0;
   // When each planner last finished a pass.
-  std::optional<Time> planned_growth;
-  std::optional<Time> planned_shrink;
+  std::optional<Time> planned_scale_up;
+  std::optional<Time> planned_scale_down;
   std::vector<GroupSummary> groups;
   // Never null. Nodes are in name order.
   Shared<std::vector<PodVerdict>> pods;
@@ -121,11 +121,11 @@ struct Overview {
   // A sentence for each ConfigMap whose latest edit was rejected.
   std::vector<std::string> rejected_config;
   NODETIDE_STORED_RECORD(Overview, "Overview", (time, "time"), (dry_run, "dry_run"), (healthy, "healthy"),
-                         (growth_hold, "growth_hold"), (removal_hold, "removal_hold"), (counts, "counts"),
+                         (scale_up_hold, "growth_hold"), (removal_hold, "removal_hold"), (counts, "counts"),
                          (capacity, "capacity"), (taints, "taints"), (limits, "limits"),
                          (unschedulable_pods, "unschedulable_pods"), (unprocessed_pods, "unprocessed_pods"),
-                         (planned_growth, "planned_growth"), (planned_shrink, "planned_shrink"), (groups, "groups"),
-                         (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"));
+                         (planned_scale_up, "planned_growth"), (planned_scale_down, "planned_shrink"),
+                         (groups, "groups"), (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"));
 };
 
 }  // namespace nodetide

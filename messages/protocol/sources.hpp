@@ -41,9 +41,9 @@ struct SavedState {
 };
 
 using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
-                            Shared<Controller>, Shared<Budget>, Shared<Claim>, Shared<Volume>, Shared<StorageClass>,
-                            Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>, Shared<VolumeAttachment>,
-                            Shared<Priorities>, Shared<SavedState>>;
+                            Shared<Controller>, Shared<DisruptionBudget>, Shared<Claim>, Shared<Volume>,
+                            Shared<StorageClass>, Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>,
+                            Shared<VolumeAttachment>, Shared<Priorities>, Shared<SavedState>>;
 
 // Where the API server has a kind.
 struct ApiResource {

@@ -38,10 +38,10 @@ const NodeState* node_of(const Machine& machine, const Cluster& cluster, const N
   return node_key(state->node->provider_id) == machine.node_key ? state : nullptr;
 }
 
-void tally(GroupView& view, MachineState standing, const NodeState* state) {
-  if (state != nullptr || standing != MachineState::Leaving) count(view.counts, standing);
-  if (standing != MachineState::Leaving) ++view.staying;
-  if (state != nullptr && standing == MachineState::Unready && !state->node->ready) ++view.broken;
+void tally(GroupView& view, MachineState machine_state, const NodeState* state) {
+  if (state != nullptr || machine_state != MachineState::Leaving) count(view.counts, machine_state);
+  if (machine_state != MachineState::Leaving) ++view.staying;
+  if (state != nullptr && machine_state == MachineState::Unready && !state->node->ready) ++view.broken;
 }
 
 bool is_used(const NodeState& state) {
@@ -77,9 +77,10 @@ class GroupViewBuilder {
       const NodeState* state = node_of(machine, snapshot_.cluster, by_key);
       if (state != nullptr && !claim(state->node->name, machine.id)) state = nullptr;
       const bool young = judge(member, machine, known, state);
-      if (machine.deleting || (marked_leave && machine.mark != Mark::None)) member.standing = MachineState::Leaving;
+      if (machine.deleting || (marked_leave && machine.mark != Mark::None))
+        member.machine_state = MachineState::Leaving;
       if (state != nullptr) nodes.push_back({&member, state, young});
-      tally(view, member.standing, state);
+      tally(view, member.machine_state, state);
     }
     view.healthy = !too_many_broken(view.broken, view.counts, settings_.health);
     view.draining = std::ranges::any_of(view.members, &Member::tainted);
@@ -128,15 +129,15 @@ class GroupViewBuilder {
     if (machine.deleting) member.deleting_since = known != nullptr ? known->deleting_since.value_or(now_) : now_;
     const bool young = state != nullptr && judge_node(member, *state->node);
     if (machine.upkeep == Upkeep::Parked) {
-      member.standing = MachineState::Parked;
+      member.machine_state = MachineState::Parked;
       return false;
     }
     if (state == nullptr) judge_machine(member, machine, known);
     // Should it be replaced before its node is ever ready, the next machine has only what is left of its time.
-    const bool awaited = member.standing == MachineState::Starting || (known != nullptr && known->due);
+    const bool awaited = member.machine_state == MachineState::Starting || (known != nullptr && known->due);
     if (state != nullptr && awaited && !state->node->ready && !state->node->first_ready && !member.tainted)
       member.due = first_due(member, known);
-    if (member.standing == MachineState::Overdue || member.standing == MachineState::Lost)
+    if (member.machine_state == MachineState::Overdue || member.machine_state == MachineState::Lost)
       find_unmatched(member, machine);
     return young;
   }
@@ -148,7 +149,7 @@ class GroupViewBuilder {
     member.tainted = node.marks.deletion_taint || node.marks.intent;
     member.young = young;
     note_lost_features(member, node);
-    member.standing = state_of_node(node, young && !member.relapsed, settings_.nodes, group_.declared);
+    member.machine_state = state_of_node(node, young && !member.relapsed, settings_.nodes, group_.declared);
     return young;
   }
 
@@ -159,7 +160,7 @@ class GroupViewBuilder {
     const NodeState& state = *snapshot_.cluster.find(node.name);
     const bool served =
         known != nullptr && known->working &&
-        (known->proved || (known->standing == MachineState::Running && !known->promised) || is_used(state));
+        (known->proved || (known->machine_state == MachineState::Running && !known->promised) || is_used(state));
     // Pods can be seen to land before their node is seen to change, so they count as evidence only for a node that came
     // before the group was watched. The node's date alone would not tell, since it is on another clock.
     const bool unwatched = std::max(member.since, node.created) <= history_.watched_since;
@@ -170,23 +171,23 @@ class GroupViewBuilder {
 
   void judge_machine(Member& member, const Machine& machine, const Member* known) {
     if (known != nullptr) member.node_gone = known->node.empty() ? known->node_gone : now_;
-    const bool was_missing =
-        known != nullptr && (known->standing == MachineState::Missing || known->standing == MachineState::Lost);
+    const bool was_missing = known != nullptr && (known->machine_state == MachineState::Missing ||
+                                                  known->machine_state == MachineState::Lost);
     // A machine that is started again, or whose repair has ended, gets the whole time once more.
     const Time afresh = now_ + policy_.provision_time;
-    const bool restarted = known != nullptr && known->standing == MachineState::Parked;
+    const bool restarted = known != nullptr && known->machine_state == MachineState::Parked;
     if (!member.node_gone && !was_missing) {
       member.due = restarted ? afresh : first_due(member, known);
       if (!machine.failure && is_before(*member.due)) return;
-      member.standing = machine.failure ? MachineState::Failed : MachineState::Overdue;
+      member.machine_state = machine.failure ? MachineState::Failed : MachineState::Overdue;
       if (!machine.joined && machine.upkeep == Upkeep::None) return;
     }
-    member.standing = MachineState::Missing;
+    member.machine_state = MachineState::Missing;
     member.due.reset();
     if (machine.upkeep == Upkeep::Repairing) return;
     const Time due = was_missing ? known->due.value_or(afresh) : afresh;
     member.due = due;
-    if (!is_before(due)) member.standing = MachineState::Lost;
+    if (!is_before(due)) member.machine_state = MachineState::Lost;
   }
 
   [[nodiscard]] Time first_due(const Member& member, const Member* known) const {
@@ -219,7 +220,7 @@ class GroupViewBuilder {
     const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
     member.proved = (known != nullptr && known->proved) || is_used(*live.state);
     if (!live.young || member.relapsed) return;
-    if (member.standing == MachineState::Leaving || member.tainted || node.marks.cordoned) return;
+    if (member.machine_state == MachineState::Leaving || member.tainted || node.marks.cordoned) return;
     // After a restart the former template is unknown, and only the provider can say which machines were made from it.
     const bool current = !member.outdated && (member.since >= view.definition.since || !history_.former);
     const NodeTemplate* node_template = (current ? view.node_template : history_.former).get();
@@ -245,15 +246,15 @@ GroupView build_group_view(GroupHistory& history, const Snapshot& snapshot, cons
   return GroupViewBuilder(history, snapshot, settings, now).run(by_key);
 }
 
-MachineState stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline) {
+MachineState stray_state(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline) {
   const Time end = young_until(node, GroupPolicy(settings, {}));
-  const MachineState standing = state_of_node(node, now < end, settings.nodes, {});
-  if (standing == MachineState::Starting) keep_earliest(deadline, end);
-  return standing;
+  const MachineState machine_state = state_of_node(node, now < end, settings.nodes, {});
+  if (machine_state == MachineState::Starting) keep_earliest(deadline, end);
+  return machine_state;
 }
 
-void count(NodeCounts& counts, MachineState standing) {
-  switch (standing) {
+void count(NodeCounts& counts, MachineState machine_state) {
+  switch (machine_state) {
     case MachineState::Booting:
       ++counts.booting;
       break;

@@ -47,9 +47,9 @@ GroupView build_group_view(GroupHistory& history, const Snapshot& snapshot, cons
                            const Settings& settings, Time now);
 
 // The state of a node in no group.
-MachineState stray_standing(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline);
+MachineState stray_state(const Node& node, const Settings& settings, Time now, std::optional<Time>& deadline);
 
-void count(NodeCounts& counts, MachineState standing);
+void count(NodeCounts& counts, MachineState machine_state);
 bool too_many_broken(int broken, const NodeCounts& counts, const HealthSettings& health);
 
 }  // namespace nodetide

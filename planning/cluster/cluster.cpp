@@ -10,8 +10,9 @@ namespace nodetide {
 namespace {
 
 bool pod_sorts_before(const Pod& left, const Pod& right) {
-  const int spaces = left.shape.get() == right.shape.get() ? 0 : left.shape->space.compare(right.shape->space);
-  return spaces != 0 ? spaces < 0 : left.name < right.name;
+  const int namespaces =
+      left.shape.get() == right.shape.get() ? 0 : left.shape->namespace_name.compare(right.shape->namespace_name);
+  return namespaces != 0 ? namespaces < 0 : left.name < right.name;
 }
 
 struct PodPosition {
@@ -105,12 +106,13 @@ void Cluster::remove_pod(const NodeName& node, const Pod& pod) {
 int Cluster::placed(Digest shape) const { return pod_index_.live(shape); }
 
 void Cluster::put(const Object& object) {
-  if (const auto* space = std::get_if<Shared<Namespace>>(&object)) spaces_[(*space)->id.name] = *space;
+  if (const auto* namespace_name = std::get_if<Shared<Namespace>>(&object))
+    namespaces_[(*namespace_name)->id.name] = *namespace_name;
   storage_.put(object);
 }
 
 void Cluster::erase(Source source, const ObjectName& name) {
-  if (source == Source::Namespaces) spaces_.erase(name.name);
+  if (source == Source::Namespaces) namespaces_.erase(name.name);
   storage_.erase(source, name);
 }
 
@@ -126,9 +128,9 @@ int Cluster::count_domains(const SpreadScope& scope) {
   return static_cast<int>(nodes.size());
 }
 
-const Labels& Cluster::labels_of_space(const std::string& space) const {
+const Labels& Cluster::labels_of_namespace(const std::string& namespace_name) const {
   static const Labels none;
-  const Shared<Namespace>* known = spaces_.find(space);
+  const Shared<Namespace>* known = namespaces_.find(namespace_name);
   return known != nullptr ? (*known)->labels : none;
 }
 
@@ -138,7 +140,7 @@ Cluster::Saved Cluster::save() const {
     if (state->node) saved.nodes.push_back(state->node);
     for (const Shared<Pod>& pod : state->pods) saved.pods.emplace_back(name, pod);
   }
-  for (const auto& [name, space] : spaces_) saved.objects.emplace_back(space);
+  for (const auto& [name, namespace_name] : namespaces_) saved.objects.emplace_back(namespace_name);
   storage_.save(saved.objects);
   return saved;
 }

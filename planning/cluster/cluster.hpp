@@ -66,7 +66,7 @@ class Cluster {
   // The first question about a scope looks at every node. The answer is then kept up to date, in copies too.
   int count_domains(const SpreadScope& scope);
   // None for a namespace that is not known.
-  [[nodiscard]] const Labels& labels_of_space(const std::string& space) const;
+  [[nodiscard]] const Labels& labels_of_namespace(const std::string& namespace_name) const;
 
   // The plain contents, from which `load` rebuilds the indexes.
   struct Saved {
@@ -84,7 +84,7 @@ class Cluster {
   PodIndex pod_index_;
   DomainCensus census_;
   StorageIndex storage_;
-  CowMap<std::string, Shared<Namespace>> spaces_;
+  CowMap<std::string, Shared<Namespace>> namespaces_;
 };
 
 }  // namespace nodetide

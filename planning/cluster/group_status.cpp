@@ -40,9 +40,9 @@ Backoff back_off(const std::optional<Backoff>& earlier, Reason why, const Health
 }
 
 const Purchase* GroupMemory::purchase(Digest shape) const { return entry_for(purchases, shape); }
-const ShapeBackoff* GroupMemory::lesson(Digest shape) const { return entry_for(lessons, shape); }
+const ShapeBackoff* GroupMemory::shape_backoff(Digest shape) const { return entry_for(shape_backoffs, shape); }
 
-std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now) {
+std::optional<Reason> scale_up_hold(const GroupView& view, const GroupStatus& status, Time now) {
   if (auto reason = hold_on_any_change(view)) return reason;
   if (view.group->cannot_grow) return Reason{Cause::GroupPaused, view.group->cannot_grow.why()};
   if (const auto& backoff = status.memory.backoff; backoff && backoff->active(now)) {
@@ -56,7 +56,7 @@ std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& stat
   return std::nullopt;
 }
 
-std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory) {
+std::optional<Reason> scale_down_blocker(const GroupView& view, const GroupMemory& memory) {
   if (auto reason = hold_on_any_change(view)) return reason;
   if (view.group->rolling) return Reason{Cause::GroupRolling, view.group->rolling.why()};
   if (view.group->cannot_shrink) return Reason{Cause::GroupCannotShrink, view.group->cannot_shrink.why()};
@@ -91,8 +91,8 @@ std::optional<Reason> cooldown(const GroupMemory& memory, const GroupPolicy& pol
   consider(memory.shrunk, policy.delay_after_delete, "a removal");
   // A group whose scale-downs keep failing would otherwise have its pods evicted in vain, again and again.
   Duration after_failure = policy.delay_after_failure;
-  for (int failure = 1; failure < memory.shrink_failures && after_failure < 6h; ++failure) after_failure *= 2;
-  consider(memory.shrink_failed, after_failure, "a failed removal");
+  for (int failure = 1; failure < memory.scale_down_failures && after_failure < 6h; ++failure) after_failure *= 2;
+  consider(memory.scale_down_failed, after_failure, "a failed removal");
   return longest;
 }
 

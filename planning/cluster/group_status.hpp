@@ -61,22 +61,22 @@ struct GroupMemory {
   Definition definition;
   std::optional<Time> grown;
   std::optional<Time> shrunk;
-  std::optional<Time> shrink_failed;
+  std::optional<Time> scale_down_failed;
   // In a row.
-  int shrink_failures = 0;
+  int scale_down_failures = 0;
   std::optional<Backoff> backoff;
   std::vector<Purchase> purchases;
-  std::vector<ShapeBackoff> lessons;
+  std::vector<ShapeBackoff> shape_backoffs;
   std::optional<Spare> spare;
   // A scale-down took another machine than the chosen one. There is no other until the group's definition changes.
   std::optional<Reason> wrong_machine;
 
   [[nodiscard]] const Purchase* purchase(Digest shape) const;
-  [[nodiscard]] const ShapeBackoff* lesson(Digest shape) const;
+  [[nodiscard]] const ShapeBackoff* shape_backoff(Digest shape) const;
   NODETIDE_STORED_RECORD(GroupMemory, "GroupMemory", (group, "group"), (definition, "definition"), (grown, "grown"),
-                         (shrunk, "shrunk"), (shrink_failed, "shrink_failed"), (shrink_failures, "shrink_failures"),
-                         (backoff, "backoff"), (purchases, "purchases"), (lessons, "lessons"), (spare, "spare"),
-                         (wrong_machine, "wrong_machine"));
+                         (shrunk, "shrunk"), (scale_down_failed, "shrink_failed"),
+                         (scale_down_failures, "shrink_failures"), (backoff, "backoff"), (purchases, "purchases"),
+                         (shape_backoffs, "lessons"), (spare, "spare"), (wrong_machine, "wrong_machine"));
 };
 
 // What a group's actor knows and its provider's reports do not show.
@@ -101,9 +101,9 @@ struct Unanswered {
 using UnansweredByGroup = std::map<GroupId, Unanswered>;
 
 // Why the group may not scale up, whatever the pod.
-std::optional<Reason> growth_hold(const GroupView& view, const GroupStatus& status, Time now);
+std::optional<Reason> scale_up_hold(const GroupView& view, const GroupStatus& status, Time now);
 // Why none of its nodes is even considered for removal.
-std::optional<Reason> shrink_bar(const GroupView& view, const GroupMemory& memory);
+std::optional<Reason> scale_down_blocker(const GroupView& view, const GroupMemory& memory);
 // Why this machine is not removed, whatever its node does.
 std::optional<Reason> upkeep_ban(const Machine& machine);
 // Why no removal from it can start just now, though its idle timers run on.

@@ -28,7 +28,7 @@ NODETIDE_ENUM(MachineState,
 struct Member {
   MachineId machine;
   NodeName node;
-  MachineState standing = MachineState::Booting;
+  MachineState machine_state = MachineState::Booting;
   // When the machine was first seen, or created if that was before this process started.
   Time since;
   Mark mark = Mark::None;
@@ -55,9 +55,9 @@ struct Member {
   NodeName unmatched;
 
   // Pods may count on its room, but cannot have it yet.
-  [[nodiscard]] bool is_arriving() const { return standing == MachineState::Booting || promised; }
-  NODETIDE_RECORD(Member, machine, node, standing, since, mark, outdated, tainted, proved, promised, due, node_gone,
-                  deleting_since, unmatched, young, working, relapsed);
+  [[nodiscard]] bool is_arriving() const { return machine_state == MachineState::Booting || promised; }
+  NODETIDE_RECORD(Member, machine, node, machine_state, since, mark, outdated, tainted, proved, promised, due,
+                  node_gone, deleting_since, unmatched, young, working, relapsed);
 };
 
 // What a new node of a group is expected to be, once it has started.
@@ -66,10 +66,10 @@ struct NodeTemplate {
   std::vector<Shared<Pod>> pods;
   FlatMap<std::string, int> attach_limits;
   // Empty if it comes from the provider alone.
-  NodeName taught_by;
+  NodeName learned_from;
   // Nobody has stated its ephemeral storage, so any amount is taken to fit until a node shows it.
   bool disk_unknown = false;
-  NODETIDE_RECORD(NodeTemplate, node, pods, attach_limits, taught_by, disk_unknown);
+  NODETIDE_RECORD(NodeTemplate, node, pods, attach_limits, learned_from, disk_unknown);
 };
 
 // Identifies what a group's machines are made from, and since when.

@@ -8,13 +8,15 @@ namespace nodetide {
 namespace {
 
 Digest label_tag(const std::string& key, const std::string& value) { return digest_of(key, value); }
-Digest claim_tag(const std::string& space, const std::string& name) { return digest_of(true, space, name); }
+Digest claim_tag(const std::string& namespace_name, const std::string& name) {
+  return digest_of(true, namespace_name, name);
+}
 
 std::vector<Digest> tags_of(const PodShape& shape) {
   std::vector<Digest> tags;
   for (const auto& [key, value] : shape.labels) tags.push_back(label_tag(key, value));
   for (const ClaimUse& claim : shape.claims) {
-    if (!claim.ephemeral) tags.push_back(claim_tag(shape.space, claim.name));
+    if (!claim.ephemeral) tags.push_back(claim_tag(shape.namespace_name, claim.name));
   }
   return tags;
 }
@@ -109,7 +111,7 @@ PodIndex::Shapes PodIndex::repelling(const Labels& labels) const {
 
 bool PodIndex::claim_in_use(const ObjectName& claim) const {
   Shapes users;
-  append_tagged(by_tag_, claim_tag(claim.space, claim.name), users);
+  append_tagged(by_tag_, claim_tag(claim.namespace_name, claim.name), users);
   bool used = false;
   for (const PodShape* shape : users) for_each_holder(*shape, [&](const Node&, PodCount) { used = true; });
   return used;

@@ -9,7 +9,7 @@ bool asks_for_storage(const PodShape& shape) { return shape.requests.storage_byt
 bool guesses_local_volume(const ProjectedCluster& projected, const GroupView& view, const PodShape& shape) {
   return projected.needs_probe(view, shape) && std::ranges::any_of(shape.claims, [&](const ClaimUse& use) {
            const StorageIndex& storage = projected.cluster.storage();
-           const Claim* claim = storage.claim({shape.space, use.name});
+           const Claim* claim = storage.claim({shape.namespace_name, use.name});
            return claim != nullptr && is_local(storage, *claim) &&
                   is_expected_on(projected.node_template(view)->node, *claim);
          });

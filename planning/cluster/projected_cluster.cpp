@@ -101,7 +101,7 @@ void ProjectedCluster::make_assumptions(Pods foreseen) {
 
 // True if the node is still expected to bring storage.
 bool ProjectedCluster::assume_of_new_node(const Member& member, const Assumptions& assumed) {
-  if (!member.young || member.relapsed || member.tainted || member.standing == MachineState::Leaving) return false;
+  if (!member.young || member.relapsed || member.tainted || member.machine_state == MachineState::Leaving) return false;
   const NodeState& state = *cluster.find(member.node);
   const Labels storage = local_storage_.still_expected(assumed.storage, state);
   Node node = *state.node;
@@ -175,7 +175,7 @@ void ProjectedCluster::add_registered_hosts() {
   for (const auto& [id, view] : snapshot_.groups) {
     const auto assumed = assumptions_.find(id);
     for (const Member& member : view->members) {
-      if (member.standing == MachineState::Leaving) leaving.push_back(member.node);
+      if (member.machine_state == MachineState::Leaving) leaving.push_back(member.node);
       if (member.promised) finish_starting(member, *view);
       const bool brings_storage = assumed != assumptions_.end() && assume_of_new_node(member, assumed->second);
       if (member.promised || brings_storage) arriving[member.node] = {id, member.machine};
@@ -200,7 +200,7 @@ void ProjectedCluster::add_arriving_machines(std::size_t pods_to_place) {
     if (!view->node_template || view->home == Home::Elsewhere) continue;
     const NodeTemplate& expected = *node_template(*view);
     for (const Member& member : view->members) {
-      if (member.standing == MachineState::Booting)
+      if (member.machine_state == MachineState::Booting)
         add_machine(expected, id, Host::Kind::Arriving).machine = member.machine;
     }
     if (view->group->paused) continue;

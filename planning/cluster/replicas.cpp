@@ -18,7 +18,7 @@ std::optional<WorkloadId> workload_id(const PodShape& shape) {
   if (shape.daemon || shape.mirror || owner.kind == OwnerKind::None || owner.kind == OwnerKind::Job)
     return std::nullopt;
   const std::string_view deployment = deployment_of(shape);
-  return WorkloadId(digest_of(shape.space, owner.kind, deployment.empty() ? owner.name : deployment).value);
+  return WorkloadId(digest_of(shape.namespace_name, owner.kind, deployment.empty() ? owner.name : deployment).value);
 }
 
 void Replicas::add(const Shared<Pod>& pod) {

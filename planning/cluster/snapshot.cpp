@@ -27,7 +27,7 @@ std::optional<Reason> Snapshot::removal_hold_at(Time now) const {
 }
 
 bool is_pending(const Pod& pod, const Settings& settings) {
-  const auto& bypassed = settings.growth.bypassed_schedulers;
+  const auto& bypassed = settings.scale_up.bypassed_schedulers;
   return pod.scheduling == Scheduling::Unschedulable ||
          (pod.scheduling == Scheduling::Unseen && std::ranges::find(bypassed, pod.shape->scheduler) != bypassed.end());
 }
@@ -35,12 +35,13 @@ bool is_pending(const Pod& pod, const Settings& settings) {
 std::optional<Reason> cooldown_for(const GroupView& view, bool cordoned, const Snapshot& snapshot,
                                    const Settings& settings, Time now) {
   const GroupPolicy policy(settings, view.group->options);
-  if (settings.shrink.delays_per_group) return cooldown(snapshot.status(view.group->id).memory, policy, cordoned, now);
+  if (settings.scale_down.delays_per_group)
+    return cooldown(snapshot.status(view.group->id).memory, policy, cordoned, now);
   GroupMemory latest;
   for (const auto& [id, status] : snapshot.statuses) {
     latest.grown = std::max(latest.grown, status->memory.grown);
     latest.shrunk = std::max(latest.shrunk, status->memory.shrunk);
-    latest.shrink_failed = std::max(latest.shrink_failed, status->memory.shrink_failed);
+    latest.scale_down_failed = std::max(latest.scale_down_failed, status->memory.scale_down_failed);
   }
   return cooldown(latest, policy, cordoned, now);
 }

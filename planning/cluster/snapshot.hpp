@@ -50,7 +50,7 @@ struct Snapshot {
   CowMap<ObjectName, Shared<Pod>> expendable;
 
   Replicas replicas;
-  CowMap<ObjectName, Shared<Budget>> budgets;
+  CowMap<ObjectName, Shared<DisruptionBudget>> budgets;
   CowMap<std::pair<OwnerKind, ObjectName>, Shared<Controller>> controllers;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
 
@@ -67,7 +67,7 @@ struct Snapshot {
 
   NodeCounts counts;
   bool healthy = true;
-  std::optional<Reason> growth_hold;
+  std::optional<Reason> scale_up_hold;
   std::optional<Reason> removal_hold;
   // A newer snapshot is due before then. Without one, this is too old to remove anything by.
   Time fresh_until;
@@ -81,7 +81,7 @@ struct Snapshot {
   [[nodiscard]] std::optional<Reason> removal_hold_at(Time now) const;
 
   NODETIDE_RECORD(Snapshot, cluster, unbound, terminating, expendable, budgets, controllers, daemon_sets, groups,
-                  statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, growth_hold,
+                  statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, scale_up_hold,
                   removal_hold, fresh_until, revisions, rejected_config, replicas);
 };
 

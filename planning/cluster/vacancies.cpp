@@ -17,13 +17,14 @@ void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
   if (counts.booting + counts.starting + counts.unready + counts.overdue + counts.failed == 0) return;
   for (const Member& member : previous.members) {
     const bool never_ready =
-        member.due && (member.standing == MachineState::Starting || member.standing == MachineState::Unready);
+        member.due && (member.machine_state == MachineState::Starting || member.machine_state == MachineState::Unready);
     // Its provider may have seen it join while the view of nodes was behind.
-    const bool unjoined = member.standing == MachineState::Booting && !previous.group->find(member.machine)->joined;
+    const bool unjoined =
+        member.machine_state == MachineState::Booting && !previous.group->find(member.machine)->joined;
     const bool booting = unjoined || never_ready;
     // A cloud may replace a machine that nodetide gave back, and giving back each replacement at once would never end.
-    const bool given_up = history.group->deleting_fills_target &&
-                          (member.standing == MachineState::Overdue || member.standing == MachineState::Failed);
+    const bool given_up = history.group->deleting_fills_target && (member.machine_state == MachineState::Overdue ||
+                                                                   member.machine_state == MachineState::Failed);
     if (member.outdated || (!booting && !given_up)) continue;
     const Machine* machine = history.group->find(member.machine);
     if (machine == nullptr || machine->deleting)

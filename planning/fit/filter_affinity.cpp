@@ -45,9 +45,10 @@ AffinityFilter::AffinityFilter(const Cluster& cluster, const PodShape& shape)
 
 bool AffinityFilter::selects(const AffinityTerm& term, const PodShape& owner, const PodShape& other) const {
   if (!term.selector || !term.selector->matches(other.labels)) return false;
-  if (std::ranges::find(term.spaces, other.space) != term.spaces.end()) return true;
-  if (term.space_selector) return term.space_selector->matches(cluster_->labels_of_space(other.space));
-  return term.spaces.empty() && owner.space == other.space;
+  if (std::ranges::find(term.namespaces, other.namespace_name) != term.namespaces.end()) return true;
+  if (term.namespace_selector)
+    return term.namespace_selector->matches(cluster_->labels_of_namespace(other.namespace_name));
+  return term.namespaces.empty() && owner.namespace_name == other.namespace_name;
 }
 
 // A pod counts towards affinity only if it satisfies every term at once.

@@ -41,7 +41,7 @@ void DiskFilter::take_for_claim(std::vector<Slot>& slots, const Claim& claim) co
   if (const Volume* volume = storage_->volume(claim.volume)) {
     take(slots, {volume->driver, {}, volume->handle});
   } else if (const StorageClass* storage_class = storage_->storage_class(claim.storage_class)) {
-    take(slots, {storage_class->provisioner, claim.id.space, claim.id.name});
+    take(slots, {storage_class->provisioner, claim.id.namespace_name, claim.id.name});
   }
 }
 
@@ -53,7 +53,7 @@ void DiskFilter::collect_attached(const NodeState& node) const {
   attached_.clear();
   for (const Shared<Pod>& pod : node.pods) {
     for (const ClaimUse& use : pod->shape->claims) {
-      claim_name_.space = pod->shape->space;
+      claim_name_.namespace_name = pod->shape->namespace_name;
       claim_name_.name = use.name;
       if (const Claim* claim = storage_->claim(claim_name_)) take_for_claim(attached_, *claim);
     }

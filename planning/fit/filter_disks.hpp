@@ -21,7 +21,7 @@ class DiskFilter {
   // What takes one of a driver's slots: a volume by its handle, or an unbound claim by its namespace and name.
   struct Slot {
     std::string_view driver;
-    std::string_view space;
+    std::string_view namespace_name;
     std::string_view name;
     bool operator==(const Slot&) const = default;
   };

@@ -48,7 +48,8 @@ SpreadFilter::SpreadFilter(Cluster& cluster, const Shared<PodShape>& shape) : sh
 bool SpreadFilter::counts(const Table& table, const PodShape& other) const {
   const std::optional<LabelSelector>& selector = table.scope.constraint().selector;
   // Here, unlike everywhere else, the scheduler lets an empty selector match no pod.
-  return selector && !selector->requirements.empty() && other.space == shape_->space && selector->matches(other.labels);
+  return selector && !selector->requirements.empty() && other.namespace_name == shape_->namespace_name &&
+         selector->matches(other.labels);
 }
 
 void SpreadFilter::count_domains(Cluster& cluster) {

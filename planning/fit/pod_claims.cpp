@@ -55,7 +55,7 @@ void renew_ephemeral(PodClaim& use) {
 PodClaims resolve_claims(const StorageIndex& storage, const PodShape& shape, Fit::Subject subject) {
   PodClaims claims;
   for (const ClaimUse& wanted : shape.claims) {
-    const ObjectName id{shape.space, wanted.name};
+    const ObjectName id{shape.namespace_name, wanted.name};
     const Claim* claim = storage.claim(id);
     if (claim == nullptr) return {.obstacle = missing_claim(id, wanted.ephemeral)};
     PodClaim use{*claim, wanted.ephemeral, nullptr, storage.storage_class(claim->storage_class)};

@@ -23,7 +23,7 @@ class Candidate {
   [[nodiscard]] const Node& node() const { return *state.node; }
   [[nodiscard]] const Group& group() const { return *view.group; }
   [[nodiscard]] const Machine& machine() const { return *group().find(member.machine); }
-  [[nodiscard]] bool is_unready() const { return member.standing == MachineState::Unready; }
+  [[nodiscard]] bool is_unready() const { return member.machine_state == MachineState::Unready; }
   // Assessed on first use, because that is costly and most nodes are too busy for it to matter.
   [[nodiscard]] const Drain& drain() const {
     if (!drain_) drain_ = assess_drain(state, snapshot_, settings_, now_);

@@ -10,20 +10,20 @@
 namespace nodetide {
 namespace {
 
-std::vector<const Budget*> budgets_of(const Pod& pod, const Snapshot& snapshot) {
-  std::vector<const Budget*> matching;
+std::vector<const DisruptionBudget*> budgets_of(const Pod& pod, const Snapshot& snapshot) {
+  std::vector<const DisruptionBudget*> matching;
   if (snapshot.budgets.empty()) return matching;
   const PodShape& shape = *pod.shape;
-  for (auto at = snapshot.budgets.lower_bound({shape.space, ""});
-       at != snapshot.budgets.end() && at->first.space == shape.space; ++at) {
-    const Budget& budget = *at->second;
+  for (auto at = snapshot.budgets.lower_bound({shape.namespace_name, ""});
+       at != snapshot.budgets.end() && at->first.namespace_name == shape.namespace_name; ++at) {
+    const DisruptionBudget& budget = *at->second;
     if (budget.selector && budget.selector->matches(shape.labels)) matching.push_back(&budget);
   }
   return matching;
 }
 
 // As the Eviction API decides it.
-bool spends(const Pod& pod, const Budget& budget) {
+bool spends(const Pod& pod, const DisruptionBudget& budget) {
   if (!pod.started) return false;
   const bool satisfied = budget.desired > 0 && budget.healthy >= budget.desired;
   return pod.ready || (!budget.always_evict_unready && !satisfied);
@@ -41,7 +41,8 @@ std::optional<Reason> controller_blocker(const Pod& pod, const Snapshot& snapsho
   const PodShape& shape = *pod.shape;
   if (!settings.skip_custom_controllers || !is_standard(shape.owner.kind)) return std::nullopt;
   const auto owner = [&] { return fmt::format("{} {}", name_of(shape.owner.kind), shape.owner.name); };
-  const Shared<Controller>* controller = snapshot.controllers.find({shape.owner.kind, {shape.space, shape.owner.name}});
+  const Shared<Controller>* controller =
+      snapshot.controllers.find({shape.owner.kind, {shape.namespace_name, shape.owner.name}});
   if (controller == nullptr)
     return because(Cause::ControllerMissing, pod, "would not come back: its " + owner() + " does not exist");
   if (const std::optional<int> replicas = (*controller)->replicas; replicas && *replicas < settings.min_replicas) {
@@ -64,7 +65,7 @@ std::optional<Reason> default_blocker(const Pod& pod, bool has_budget, const Dra
     return because(Cause::LocalStorage, pod, "keeps data on the node in volume " + shape.local_volume);
   }
   const Time old_enough = pod.created + settings.system_pod_timeout;
-  if (settings.skip_system_pods && shape.space == "kube-system" && !has_budget && now < old_enough) {
+  if (settings.skip_system_pods && shape.namespace_name == "kube-system" && !has_budget && now < old_enough) {
     return because(Cause::SystemPod, pod, "is a new system pod with no disruption budget", old_enough);
   }
   return std::nullopt;
@@ -72,10 +73,10 @@ std::optional<Reason> default_blocker(const Pod& pod, bool has_budget, const Dra
 
 std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, const DrainSettings& settings, Time now) {
   const PodShape& shape = *pod.shape;
-  if (shape.doubt) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.doubt.why());
+  if (shape.unsupported) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.unsupported.why());
   if (std::optional<Reason> ban = eviction_ban(pod, now)) return ban;
   if (std::optional<Reason> reason = controller_blocker(pod, snapshot, settings)) return reason;
-  const std::vector<const Budget*> budgets = budgets_of(pod, snapshot);
+  const std::vector<const DisruptionBudget*> budgets = budgets_of(pod, snapshot);
   if (budgets.size() > 1 && pod.started) {
     return because(Cause::SeveralBudgets, pod,
                    fmt::format("cannot be evicted, because budgets {} and {} both select it", budgets[0]->id.name,
@@ -106,10 +107,11 @@ Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settin
   return drain;
 }
 
-std::optional<BudgetLedger::Shortage> BudgetLedger::shortage(const std::vector<Shared<Pod>>& pods) const {
+std::optional<DisruptionBudgetLedger::Shortage> DisruptionBudgetLedger::shortage(
+    const std::vector<Shared<Pod>>& pods) const {
   std::optional<Shortage> found;
   for (const Shared<Pod>& pod : pods) {
-    for (const Budget* budget : budgets_of(*pod, snapshot_)) {
+    for (const DisruptionBudget* budget : budgets_of(*pod, snapshot_)) {
       const auto spent = spent_.find(budget->id);
       if (!spends(*pod, *budget) || budget->allowed > (spent != spent_.end() ? spent->second : 0)) continue;
       found = {because(Cause::BudgetSpent, *pod,
@@ -123,9 +125,10 @@ std::optional<BudgetLedger::Shortage> BudgetLedger::shortage(const std::vector<S
   return found;
 }
 
-void BudgetLedger::spend(const std::vector<Shared<Pod>>& pods) {
+void DisruptionBudgetLedger::spend(const std::vector<Shared<Pod>>& pods) {
   for (const Shared<Pod>& pod : pods) {
-    for (const Budget* budget : budgets_of(*pod, snapshot_)) spent_[budget->id] += spends(*pod, *budget) ? 1 : 0;
+    for (const DisruptionBudget* budget : budgets_of(*pod, snapshot_))
+      spent_[budget->id] += spends(*pod, *budget) ? 1 : 0;
   }
 }
 
@@ -142,7 +145,7 @@ Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, con
   for (const Shared<Pod>& pod : node.pods) {
     const PodShape& shape = *pod->shape;
     const bool ignored = (shape.daemon && policy.ignore_daemon_utilization) ||
-                         (shape.mirror && settings.shrink.ignore_mirror_utilization);
+                         (shape.mirror && settings.scale_down.ignore_mirror_utilization);
     const std::optional<Time> overdue = overdue_at(*pod);
     if (ignored) offered -= shape.requests;
     if (ignored || (overdue && now >= *overdue) || shape.priority < settings.expendable_below) used -= shape.requests;

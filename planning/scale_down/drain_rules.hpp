@@ -22,9 +22,9 @@ struct Drain {
 Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settings& settings, Time now);
 
 // What is left of each disruption budget once the evictions already promised have happened.
-class BudgetLedger {
+class DisruptionBudgetLedger {
  public:
-  explicit BudgetLedger(const Snapshot& snapshot) : snapshot_(snapshot) {}
+  explicit DisruptionBudgetLedger(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
   struct Shortage {
     Reason reason;

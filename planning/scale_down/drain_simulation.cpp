@@ -20,7 +20,7 @@ std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
     const bool rolling = view->group->rolling.holds();
     const bool about_to_scale_down = !rolling && view->staying > view->group->target;
     for (const Member& member : view->members) {
-      if (member.standing != MachineState::Running || about_to_scale_down || (rolling && member.outdated))
+      if (member.machine_state != MachineState::Running || about_to_scale_down || (rolling && member.outdated))
         nodes.push_back(member.node);
     }
   }
@@ -63,7 +63,7 @@ DrainSimulation::DrainSimulation(const Snapshot& snapshot, const std::set<NodeNa
   for (const NodeName& name : leaving) taint(name);
   const std::vector<NodeName> unreliable = unreliable_nodes(snapshot);
   scratch_.add_present_hosts([&](const Node& node) {
-    return !node.marks.cordoned && !node.doubt && !std::ranges::binary_search(unreliable, node.name);
+    return !node.marks.cordoned && !node.unsupported && !std::ranges::binary_search(unreliable, node.name);
   });
   lasting_ = scratch_.hosts.size();
   positions_.resize(lasting_);

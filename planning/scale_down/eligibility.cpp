@@ -14,7 +14,7 @@ std::set<NodeName> departing_nodes(const std::vector<Removal>& removals, const S
   }
   for (const auto& [id, view] : snapshot.groups) {
     for (const Member& member : view->members) {
-      if (member.standing == MachineState::Leaving) add(member.node);
+      if (member.machine_state == MachineState::Leaving) add(member.node);
     }
   }
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
@@ -26,18 +26,19 @@ std::set<NodeName> departing_nodes(const std::vector<Removal>& removals, const S
 std::optional<Reason> ineligibility(const Node& node, const GroupView& view, const Member& member,
                                     const Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
                                     Time now) {
-  if (!settings.shrink.enabled) return Reason{Cause::ScaleDownDisabled, "--scale-down-enabled is false"};
+  if (!settings.scale_down.enabled) return Reason{Cause::ScaleDownDisabled, "--scale-down-enabled is false"};
   if (settings.grow_only) return Reason{Cause::ScaleDownDisabled, "groups only grow until the agent reaches a hub"};
   if (std::optional<Reason> hold = snapshot.removal_hold_at(now)) return hold;
-  if (std::optional<Reason> bar = shrink_bar(view, snapshot.status(view.group->id).memory)) return bar;
+  if (std::optional<Reason> bar = scale_down_blocker(view, snapshot.status(view.group->id).memory)) return bar;
   if (std::optional<Reason> ban = removal_ban(node)) return ban;
   if (std::optional<Reason> ban = upkeep_ban(*view.group->find(member.machine))) return ban;
   if (const auto bound = commitments.binding.find(node.name); bound != commitments.binding.end()) return bound->second;
   if (const auto pod = commitments.awaited.find(node.name); pod != commitments.awaited.end()) {
     return Reason{Cause::NeededByPendingPod, fmt::format("pending pod {} waits for it", pod->second.text())};
   }
-  if (member.standing == MachineState::Starting) return Reason{Cause::StillStarting, "it has not finished starting"};
-  if (member.standing == MachineState::Unready && !settings.shrink.unready_enabled) {
+  if (member.machine_state == MachineState::Starting)
+    return Reason{Cause::StillStarting, "it has not finished starting"};
+  if (member.machine_state == MachineState::Unready && !settings.scale_down.unready_enabled) {
     return Reason{Cause::UnreadyRemovalDisabled, "it is unready, and --scale-down-unready-enabled is false"};
   }
   return std::nullopt;

@@ -54,10 +54,10 @@ void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, con
       removal->released[pod->uid] = now;
       continue;
     }
-    Guidance& guidance = commitments.guidance[index].second;
-    guidance.held.push_back(pod->uid);
+    RemovalCheck& removal_check = commitments.removal_check[index].second;
+    removal_check.held.push_back(pod->uid);
     // Replicas that keep being replaced would hold it for ever.
-    if (now - removal->held_since.value_or(now) >= 3 * replica_patience) guidance.objection = hold;
+    if (now - removal->held_since.value_or(now) >= 3 * replica_patience) removal_check.objection = hold;
     commitments.waiting[removal->node] = std::move(*hold);
   }
 }

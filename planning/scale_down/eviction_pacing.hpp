@@ -11,7 +11,7 @@ namespace nodetide {
 struct Evictee {
   Removal* removal = nullptr;
   // The position of its removal's entry in `Commitments::guidance`.
-  std::size_t guidance = 0;
+  std::size_t removal_check = 0;
   Shared<Pod> pod;
 };
 

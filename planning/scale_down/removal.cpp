@@ -27,10 +27,10 @@ std::optional<Reason> objection_to(const Removal& removal, const NodeState* node
   const Member* member = view != nullptr ? view->find(removal.machine) : nullptr;
   if (member == nullptr || member->node != removal.node)
     return Reason{Cause::GroupGone, "it is no longer in a managed group"};
-  if (std::optional<Reason> bar = shrink_bar(*view, snapshot.status(removal.group).memory)) return bar;
+  if (std::optional<Reason> bar = scale_down_blocker(*view, snapshot.status(removal.group).memory)) return bar;
   if (std::optional<Reason> ban = removal_ban(*node->node)) return ban;
   if (std::optional<Reason> ban = upkeep_ban(*view->group->find(removal.machine))) return ban;
-  if (member->standing != MachineState::Leaving && view->group->target <= view->group->min_size) {
+  if (member->machine_state != MachineState::Leaving && view->group->target <= view->group->min_size) {
     return Reason{Cause::GroupAtMinimum, "its group is at its minimum size"};
   }
   if (!snapshot.healthy) return snapshot.removal_hold;
@@ -51,47 +51,48 @@ void renew_reservations(Removal& removal, const std::vector<Reservation>& fresh,
   }
 }
 
-Guidance check_removal(Removal& removal, Commitments& commitments, std::vector<Evictee>& evictees,
-                       const Snapshot& snapshot, const Settings& settings, Time now) {
+RemovalCheck check_removal(Removal& removal, Commitments& commitments, std::vector<Evictee>& evictees,
+                           const Snapshot& snapshot, const Settings& settings, Time now) {
   const NodeState* node = snapshot.cluster.find(removal.node);
-  Guidance guidance{.removal = removal.id,
-                    .valid_until = snapshot.fresh_until,
-                    .objection = objection_to(removal, node, snapshot),
-                    .pause = snapshot.removal_hold};
-  if (guidance.objection || removal.inherited) return guidance;
+  RemovalCheck removal_check{.removal = removal.id,
+                             .valid_until = snapshot.fresh_until,
+                             .objection = objection_to(removal, node, snapshot),
+                             .pause = snapshot.removal_hold};
+  if (removal_check.objection || removal.inherited) return removal_check;
   const NodeMarks& marks = node->node->marks;
-  guidance.tainted = marks.deletion_taint && marks.intent && marks.intent->id == removal.id;
-  guidance.ready = node->node->ready;
-  guidance.deletion_delayed = node->node->deletion_delayed;
-  guidance.pods = node->pods;
+  removal_check.tainted = marks.deletion_taint && marks.intent && marks.intent->id == removal.id;
+  removal_check.ready = node->node->ready;
+  removal_check.deletion_delayed = node->node->deletion_delayed;
+  removal_check.pods = node->pods;
 
   Drain drain = assess_drain(*node, snapshot, settings, now);
   if (!drain.blocker && drain.wait && drain.wait->cause == Cause::AwaitingCompletion) drain.blocker = drain.wait;
   if (!drain.blocker && !removal.drains && !drain.moving.empty()) {
     drain.blocker = Reason{Cause::NodeOccupied, "pod " + drain.moving.front()->id().text() + " has landed on it"};
   }
-  guidance.objection = drain.blocker;
-  if (guidance.objection) return guidance;
+  removal_check.objection = drain.blocker;
+  if (removal_check.objection) return removal_check;
 
   const DrainSimulation::Moves moves =
       commitments.drain_simulation.vacate(removal.node, drain.moving, removal.reservations);
-  guidance.objection = moves.failure;
+  removal_check.objection = moves.failure;
   renew_reservations(removal, moves.reservations, snapshot);
   if (const auto binding = commitments.binding.find(removal.node); binding != commitments.binding.end())
-    guidance.hesitation = binding->second;
-  if (!guidance.objection) {
-    for (const Shared<Pod>& pod : drain.moving) evictees.push_back({&removal, commitments.guidance.size(), pod});
+    removal_check.hesitation = binding->second;
+  if (!removal_check.objection) {
+    for (const Shared<Pod>& pod : drain.moving) evictees.push_back({&removal, commitments.removal_check.size(), pod});
   }
 
-  if (const auto shortage = BudgetLedger(snapshot).shortage(drain.moving)) guidance.hesitation = shortage->reason;
+  if (const auto shortage = DisruptionBudgetLedger(snapshot).shortage(drain.moving))
+    removal_check.hesitation = shortage->reason;
   commitments.budgets.spend(drain.moving);
   const GroupView& view = *snapshot.view(removal.group);
   if (!removal.was_cordoned && snapshot.status(removal.group).memory.grown > removal.began) {
     const std::optional<Reason> resting = cooldown(GroupMemory{.grown = snapshot.status(removal.group).memory.grown},
                                                    GroupPolicy(settings, view.group->options), false, now);
-    if (resting) guidance.hesitation = resting;
+    if (resting) removal_check.hesitation = resting;
   }
-  return guidance;
+  return removal_check;
 }
 
 }  // namespace
@@ -113,16 +114,17 @@ Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snap
   for (const Removal& removal : removals) {
     if (!removal.ended) leaving.insert(removal.node);
   }
-  Commitments commitments{DrainSimulation(snapshot, leaving, now), BudgetLedger(snapshot), ReplicaGuard(snapshot, now)};
+  Commitments commitments{DrainSimulation(snapshot, leaving, now), DisruptionBudgetLedger(snapshot),
+                          ReplicaGuard(snapshot, now)};
   note_bindings(commitments, snapshot, settings);
   promise_room_to_unbound_pods(commitments, snapshot, settings, now);
   for (const Removal& removal : removals) promise_room_to_replacements(removal, commitments, snapshot);
   std::vector<Evictee> evictees;
   for (Removal& removal : removals) {
     if (!removal.ended)
-      commitments.guidance.emplace_back(removal.node,
-                                        check_removal(removal, commitments, evictees, snapshot, settings, now));
-    if (removal.ended || commitments.guidance.back().second.objection)
+      commitments.removal_check.emplace_back(removal.node,
+                                             check_removal(removal, commitments, evictees, snapshot, settings, now));
+    if (removal.ended || commitments.removal_check.back().second.objection)
       count_evictions_in_flight(removal, commitments, snapshot);
   }
   pace_evictions(std::move(evictees), commitments, settings, now);

@@ -37,7 +37,7 @@ struct Removal {
 };
 
 // What the newest snapshot means for one removal.
-struct Guidance {
+struct RemovalCheck {
   RemovalId removal;
   // The actuator must not act on it after this time.
   Time valid_until;
@@ -54,15 +54,15 @@ struct Guidance {
   std::optional<Reason> pause;
   // These pods may not be evicted yet.
   std::vector<Uid> held;
-  NODETIDE_RECORD(Guidance, removal, valid_until, tainted, ready, deletion_delayed, pods, objection, hesitation, pause,
-                  held);
+  NODETIDE_RECORD(RemovalCheck, removal, valid_until, tainted, ready, deletion_delayed, pods, objection, hesitation,
+                  pause, held);
 };
 
 // What is already promised: room to the pods that await a node, and room and disruption budgets to the removals under
 // way.
 struct Commitments {
   DrainSimulation drain_simulation;
-  BudgetLedger budgets;
+  DisruptionBudgetLedger budgets;
   ReplicaGuard replicas;
   // Nodes that are not started yet, or lack something, and that a pending pod waits for.
   std::map<NodeName, ObjectName> awaited;
@@ -71,7 +71,7 @@ struct Commitments {
   // Why a removal under way is waiting.
   std::map<NodeName, Reason> waiting;
   // For each removal that has not ended.
-  std::vector<std::pair<NodeName, Guidance>> guidance;
+  std::vector<std::pair<NodeName, RemovalCheck>> removal_check;
   // When an unbound pod stops keeping its room.
   std::optional<Time> deadline;
 };

@@ -104,7 +104,7 @@ RemovalOrder::RemovalOrder(std::vector<Disruption>& disruptions, const std::map<
   for (const auto& [id, rank] : ranks) count_machines(*rank.view, under_way);
   find_long_cooldowns(ranks, snapshot, settings, now);
   if (ranks.size() > 1) {
-    rank_preferences(ranks, snapshot, settings.growth.expanders);
+    rank_preferences(ranks, snapshot, settings.scale_up.expanders);
     find_families(ranks, settings.balance);
   }
 
@@ -137,7 +137,7 @@ void RemovalOrder::count_machines(const GroupView& view, const std::map<NodeName
   int& whole = sizes_[{group.id, ""}];
   for (std::size_t index = 0; index < view.members.size(); ++index) {
     const Member& member = view.members[index];
-    if (member.standing == MachineState::Leaving || under_way.contains(member.node)) continue;
+    if (member.machine_state == MachineState::Leaving || under_way.contains(member.node)) continue;
     ++(group.rebalanced_zones.empty() ? whole : sizes_[{group.id, group.machines[index].zone}]);
   }
 }

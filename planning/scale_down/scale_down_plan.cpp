@@ -16,7 +16,7 @@ namespace {
 NodeName find_own_node(const Snapshot& snapshot, const Settings& settings) {
   if (!settings.own_node.empty() || settings.own_pod.name.empty()) return settings.own_node;
   const auto is_own = [&](const Shared<Pod>& pod) {
-    return pod->name == settings.own_pod.name && pod->shape->space == settings.own_pod.space;
+    return pod->name == settings.own_pod.name && pod->shape->namespace_name == settings.own_pod.namespace_name;
   };
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (std::ranges::any_of(state->pods, is_own)) return name;
@@ -50,7 +50,7 @@ class ScaleDownPass {
     for (const Removal& removal : memory_.removals) {
       if (!removal.ended) under_way_[removal.node] = &removal;
     }
-    note_stranded(memory_.stranded, memory_.removals, snapshot_, settings_.shrink, now_);
+    note_stranded(memory_.stranded, memory_.removals, snapshot_, settings_.scale_down, now_);
     keep_earliest(plan_.deadline, commitments_.deadline);
 
     Gates drainable(GateStage::Drainable, gate_input_);
@@ -140,8 +140,8 @@ class ScaleDownPass {
 
   std::optional<Reason> simulate_drain(const Candidate& candidate, DrainSimulation& simulation) {
     std::optional<Reason> failure = simulation.vacate(candidate.node().name, candidate.drain().moving).failure;
-    if (failure && failure->cause == Cause::NoPlaceForPod && settings_.shrink.recheck_timeout > 0s) {
-      failure->until = now_ + settings_.shrink.recheck_timeout;
+    if (failure && failure->cause == Cause::NoPlaceForPod && settings_.scale_down.recheck_timeout > 0s) {
+      failure->until = now_ + settings_.scale_down.recheck_timeout;
       memory_.resting[candidate.node().name] = *failure;
     }
     return failure;
@@ -251,7 +251,7 @@ std::map<NodeName, Time> recorded_idle_times(const Snapshot& snapshot, const Set
     if (!state->node) continue;
     const NodeMarks& marks = state->node->marks;
     // Upstream, had it run in between, would have lifted the taint of a needed node and left the annotation.
-    if (settings.shrink.soft_taints_at_once > 0 && !marks.candidate_taint) continue;
+    if (settings.scale_down.soft_taints_at_once > 0 && !marks.candidate_taint) continue;
     const std::optional<Time> recorded = std::max(marks.idle_since, marks.candidate_taint);
     if (recorded <= Time{}) continue;
     Time since = recorded.value_or(now);

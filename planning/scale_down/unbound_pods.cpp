@@ -11,7 +11,7 @@ namespace {
 std::vector<NodeName> selected_nodes(const PodShape& shape, const Cluster& cluster) {
   std::vector<NodeName> nodes;
   for (const ClaimUse& use : shape.claims) {
-    const Claim* claim = cluster.storage().claim({shape.space, use.name});
+    const Claim* claim = cluster.storage().claim({shape.namespace_name, use.name});
     if (claim != nullptr && !claim->bound && !claim->selected_node.empty()) nodes.push_back(claim->selected_node);
   }
   return nodes;

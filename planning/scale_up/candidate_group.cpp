@@ -14,7 +14,7 @@ std::optional<Reason> CandidateGroup::limit_reached(const LimitUsage& usage, con
   if (size >= group.max_size) {
     return Reason{Cause::GroupAtMaximum, fmt::format("it is at its maximum size of {}", group.max_size)};
   }
-  if (const int most = settings.growth.max_nodes_per_scale_up; most > 0 && added >= most) {
+  if (const int most = settings.scale_up.max_nodes_per_scale_up; most > 0 && added >= most) {
     return Reason{Cause::WorkBudgetSpent,
                   fmt::format("one step adds at most {} nodes (--max-nodes-per-scaleup)", most)};
   }
@@ -45,7 +45,7 @@ void CandidateGroup::find_matches(std::span<Demand> demands, const ProjectedClus
       demand.awaits_probe = id();
       continue;
     }
-    if (const ShapeBackoff* known = memory->lesson(shape)) match.failed = known->backoff.failed;
+    if (const ShapeBackoff* known = memory->shape_backoff(shape)) match.failed = known->backoff.failed;
     const std::optional<Backoff>& backoff = memory->backoff;
     if (backoff && backoff->failed >= std::min(demand.seen, demand.waiting().front()->created))
       match.failed = std::max<std::optional<Time>>(match.failed, backoff->failed);
@@ -59,7 +59,7 @@ const CandidateGroup::Match* CandidateGroup::match_for(const Demand& demand) con
 }
 
 std::optional<Reason> group_hold(const GroupView& view, const Snapshot& snapshot, Time now) {
-  if (std::optional<Reason> hold = growth_hold(view, snapshot.status(view.group->id), now)) return hold;
+  if (std::optional<Reason> hold = scale_up_hold(view, snapshot.status(view.group->id), now)) return hold;
   if (view.node_template) return std::nullopt;
   return Reason{Cause::NoTemplate, "it has no node to learn from, and its provider gives no cpu and memory"};
 }

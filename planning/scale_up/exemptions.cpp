@@ -15,10 +15,10 @@ bool has_other_revision(const PodShape& shape, const Snapshot& snapshot) {
   if (deployment.empty()) return false;
   const std::string& own = shape.owner.name;
   const std::string stem = std::string(deployment) + "-";
-  for (auto at = snapshot.controllers.lower_bound({OwnerKind::ReplicaSet, {shape.space, stem}});
+  for (auto at = snapshot.controllers.lower_bound({OwnerKind::ReplicaSet, {shape.namespace_name, stem}});
        at != snapshot.controllers.end(); ++at) {
     const auto& [kind, id] = at->first;
-    if (kind != OwnerKind::ReplicaSet || id.space != shape.space || !id.name.starts_with(stem)) break;
+    if (kind != OwnerKind::ReplicaSet || id.namespace_name != shape.namespace_name || !id.name.starts_with(stem)) break;
     if (id.name != own && id.name.find('-', stem.size()) == std::string::npos && at->second->replicas > 0) return true;
   }
   return false;
@@ -26,8 +26,8 @@ bool has_other_revision(const PodShape& shape, const Snapshot& snapshot) {
 
 }  // namespace
 
-Exemptions::Ruling Exemptions::rule_on(const PodShape& shape) const {
-  const auto& allowed = settings_.growth.allowed_schedulers;
+Exemptions::ShapeExemption Exemptions::rule_on(const PodShape& shape) const {
+  const auto& allowed = settings_.scale_up.allowed_schedulers;
   if (!allowed.empty() && std::ranges::find(allowed, shape.scheduler) == allowed.end()) {
     return {Reason{Cause::OtherScheduler,
                    fmt::format("its scheduler {} is not in --allowed-scheduler-names", shape.scheduler)}};
@@ -37,10 +37,11 @@ Exemptions::Ruling Exemptions::rule_on(const PodShape& shape) const {
                                                   settings_.expendable_below)}};
   }
   if (shape.daemon) return {Reason{Cause::DaemonPod, "it belongs to a DaemonSet, and so to one existing node"}};
-  if (shape.doubt)
-    return {Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.doubt.why()}};
+  if (shape.unsupported)
+    return {Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.unsupported.why()}};
   if (const Reason* reason = never_scheduled_.reason_for(shape)) return {*reason};
-  const Duration delay = std::max(settings_.growth.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));
+  const Duration delay =
+      std::max(settings_.scale_up.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));
   if (delay < rollout_patience && has_other_revision(shape, snapshot_)) {
     return {Reason{Cause::TooNew, fmt::format("its Deployment is rolling, so it gives the old pods {} to make room",
                                               format_duration(rollout_patience))},
@@ -52,7 +53,7 @@ Exemptions::Ruling Exemptions::rule_on(const PodShape& shape) const {
 std::optional<Reason> Exemptions::of(const UnboundPod& unbound) {
   const Pod& pod = *unbound.pod;
   const auto [entry, added] = rulings_.try_emplace(pod.shape->digest);
-  Ruling& ruling = entry->second;
+  ShapeExemption& ruling = entry->second;
   if (added) ruling = rule_on(*pod.shape);
   if (!ruling.delay) return ruling.reason;
   // The API server's clock may run ahead of this one.

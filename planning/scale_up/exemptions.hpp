@@ -16,18 +16,18 @@ class Exemptions {
 
  private:
   // What holds for all pods of a shape: for good, or until they are `delay` old.
-  struct Ruling {
+  struct ShapeExemption {
     Reason reason;
     std::optional<Duration> delay;
   };
 
-  [[nodiscard]] Ruling rule_on(const PodShape& shape) const;
+  [[nodiscard]] ShapeExemption rule_on(const PodShape& shape) const;
 
   const Snapshot& snapshot_;
   const Settings& settings_;
   Time now_;
   NeverScheduled never_scheduled_;
-  std::map<Digest, Ruling> rulings_;
+  std::map<Digest, ShapeExemption> rulings_;
 };
 
 }  // namespace nodetide

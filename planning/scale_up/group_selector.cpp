@@ -131,7 +131,7 @@ std::vector<CandidateGroup*> GroupSelector::peers_of(CandidateGroup& chosen) {
   std::vector<CandidateGroup*> peers{&chosen};
   if (!settings_.balance.enabled) return peers;
   for (CandidateGroup& other : candidates_) {
-    if (&other == &chosen || !rank_alike(chosen, other, settings_.growth.expanders)) continue;
+    if (&other == &chosen || !rank_alike(chosen, other, settings_.scale_up.expanders)) continue;
     if (!similar(*chosen.view->node_template, *other.view->node_template, settings_.balance)) continue;
     const bool takes_the_same = std::ranges::all_of(chosen.matches, [&](const CandidateGroup::Match& match) {
       const CandidateGroup::Match* twin = other.match_for(*match.demand);

@@ -71,7 +71,7 @@ CandidateGroup* GroupSelector::pick() {
     if (estimates || option->pods > 0) options.push_back(&*option);
   }
   if (options.empty()) return nullptr;
-  const GroupId& winner = choose(std::move(options), settings_.growth.expanders, random_).group;
+  const GroupId& winner = choose(std::move(options), settings_.scale_up.expanders, random_).group;
   return *std::ranges::find(contenders, winner, &CandidateGroup::id);
 }
 

@@ -16,7 +16,7 @@ constexpr Duration least_scheduler_patience = 20s;
 // A batch scheduler holds back whole jobs, whose pods often differ in a label each.
 Digest queue_of(const PodShape& shape) {
   if (shape.scheduler == "default-scheduler") return shape.digest;
-  return stored_digest_of(shape.scheduler, shape.space, shape.owner, shape.requests, shape.node_selector);
+  return stored_digest_of(shape.scheduler, shape.namespace_name, shape.owner, shape.requests, shape.node_selector);
 }
 
 bool is_for_real_pods(const PodVerdict& verdict, const Snapshot& snapshot) {
@@ -31,8 +31,8 @@ const Shared<PodShape>& shape_in(const PodVerdict& verdict, const Snapshot& snap
 template <class Visitor>
 void for_each_never_scheduled_backoff(const Snapshot& snapshot, const Visitor& visit) {
   for (const auto& [id, view] : snapshot.groups) {
-    for (const ShapeBackoff& lesson : snapshot.status(id).memory.lessons) {
-      if (lesson.backoff.reason.cause == Cause::NeverScheduled) visit(id, lesson);
+    for (const ShapeBackoff& shape_backoff : snapshot.status(id).memory.shape_backoffs) {
+      if (shape_backoff.backoff.reason.cause == Cause::NeverScheduled) visit(id, shape_backoff);
     }
   }
 }
@@ -104,8 +104,8 @@ Duration scheduler_patience(const GroupPolicy& policy) {
 }
 
 NeverScheduled::NeverScheduled(const Snapshot& snapshot, Time now) {
-  for_each_never_scheduled_backoff(snapshot, [&](const GroupId&, const ShapeBackoff& lesson) {
-    if (lesson.backoff.active(now)) reasons_[lesson.shape] = lesson.backoff.reason;
+  for_each_never_scheduled_backoff(snapshot, [&](const GroupId&, const ShapeBackoff& shape_backoff) {
+    if (shape_backoff.backoff.active(now)) reasons_[shape_backoff.shape] = shape_backoff.backoff.reason;
   });
 }
 
@@ -119,14 +119,14 @@ std::vector<FailedPurchase> SchedulerWatch::review(const std::vector<PodVerdict>
                                                    const Settings& settings, Time now, std::optional<Time>& deadline) {
   std::vector<FailedPurchase> findings;
   std::map<Digest, Duration> pauses;
-  for_each_never_scheduled_backoff(snapshot, [&](const GroupId& group, const ShapeBackoff& lesson) {
-    pauses[lesson.shape] = std::max(pauses[lesson.shape], lesson.backoff.length);
-    if (snapshot.cluster.placed(lesson.running.shape) > lesson.running.pods)
-      findings.push_back({.group = group, .shape = lesson.shape, .withdrawn = true});
+  for_each_never_scheduled_backoff(snapshot, [&](const GroupId& group, const ShapeBackoff& shape_backoff) {
+    pauses[shape_backoff.shape] = std::max(pauses[shape_backoff.shape], shape_backoff.backoff.length);
+    if (snapshot.cluster.placed(shape_backoff.running.shape) > shape_backoff.running.pods)
+      findings.push_back({.group = group, .shape = shape_backoff.shape, .withdrawn = true});
   });
   const std::map<Digest, Wait> before = std::exchange(waits, {});
   // A view that is not current may hide that the pods have their nodes.
-  if (snapshot.growth_hold) return findings;
+  if (snapshot.scale_up_hold) return findings;
   for (const auto& [id, queue] : queues_in(verdicts, snapshot)) {
     const auto known = before.find(id);
     Wait wait{.pod = queue.fitting.back()->pods.back().uid, .since = now, .machines_arrived = now};

@@ -65,8 +65,8 @@ class ScaleUpPass {
         selector_(projected_, candidates_, usage_, settings, random, on_placed()) {}
 
   void run(const EarlierPasses& earlier) {
-    hold_ = snapshot_.growth_hold;
-    if (!hold_ && !settings_.growth.from_zero && snapshot_.counts.ready == 0) {
+    hold_ = snapshot_.scale_up_hold;
+    if (!hold_ && !settings_.scale_up.from_zero && snapshot_.counts.ready == 0) {
       hold_ = Reason{Cause::NoReadyNode, "the cluster has no ready node, and --scale-up-from-zero is false"};
     }
     usage_.add_arriving(snapshot_, projected_);
@@ -76,7 +76,7 @@ class ScaleUpPass {
       if (earlier.forms_teams) teams_.form(demands, team_sites(), projected_.cluster, earlier.team_caps);
       std::ranges::move(demands, std::back_inserter(demands_));
     }
-    if (settings_.growth.enforce_min_size) enforce_minimums();
+    if (settings_.scale_up.enforce_min_size) enforce_minimums();
     projected_.place_on_hosts(demands_, on_placed());
     review_.failures = earlier.wasted;
     if (!hold_) review_.find_failures(projected_, demands_);
@@ -98,7 +98,7 @@ class ScaleUpPass {
     drop_unused_openers();
     for (const Demand& demand : demands_) explain_waiting_pods(demand);
     for (const CandidateGroup& candidate : candidates_) {
-      if (candidate.added > 0) plan_.growth.push_back(drafts_[candidate.id()].take(candidate, wanted_.origins));
+      if (candidate.added > 0) plan_.scale_ups.push_back(drafts_[candidate.id()].take(candidate, wanted_.origins));
     }
     keep_earliest(plan_.deadline, projected_.deadline);
     plan_.failures = std::move(review_.failures);
@@ -132,7 +132,7 @@ class ScaleUpPass {
   // New nodes that the scheduler has yet to put a pod on.
   [[nodiscard]] std::int64_t count_unused(const GroupView& view) const {
     return std::ranges::count_if(view.members, [&](const Member& member) {
-      if (!member.young || member.promised || member.standing != MachineState::Running) return false;
+      if (!member.young || member.promised || member.machine_state != MachineState::Running) return false;
       const NodeState& node = *snapshot_.cluster.find(member.node);
       return !node.node->marks.cordoned &&
              std::ranges::all_of(node.pods, [](const Shared<Pod>& pod) { return is_resident(*pod); });
@@ -227,7 +227,7 @@ class ScaleUpPass {
     const auto is_limited = [&](const CandidateGroup& group) { return used.exceeded_by(group.id()).has_value(); };
     if (std::ranges::none_of(candidates_, is_limited)) return used.uses(used);
     usage_.shares.lift();
-    if (settings_.growth.enforce_min_size) enforce_minimums();
+    if (settings_.scale_up.enforce_min_size) enforce_minimums();
     return used.uses(selector_.find_wanted_shares(demands_));
   }
 
@@ -260,7 +260,7 @@ ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& una
                           Random& random, Time now, std::span<const DemandOrigin> origins) {
   const WantedPods wanted = find_wanted_pods(origins, snapshot, settings, now);
   const auto is_empty = [](const std::vector<UnboundPod>& pods) { return pods.empty(); };
-  if (std::ranges::all_of(wanted.by_origin, is_empty) && !settings.growth.enforce_min_size) {
+  if (std::ranges::all_of(wanted.by_origin, is_empty) && !settings.scale_up.enforce_min_size) {
     const ShareTotals used(snapshot, unanswered);
     return {.shares = used.uses(used)};
   }

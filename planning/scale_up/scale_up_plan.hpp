@@ -24,7 +24,7 @@ struct GroupScaleUp {
 };
 
 struct ScaleUpPlan {
-  std::vector<GroupScaleUp> growth;
+  std::vector<GroupScaleUp> scale_ups;
   std::vector<FailedPurchase> failures;
   // For every pending pod.
   std::vector<PodVerdict> verdicts;

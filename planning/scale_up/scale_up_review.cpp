@@ -19,7 +19,7 @@ std::optional<NodeFault> fault_of(ProjectedCluster& projected, const GroupView& 
                                   const Shared<PodShape>& shape) {
   const NodeState& state = *projected.cluster.find(member.node);
   const auto is_like = [&](const Shared<Pod>& pod) { return pod->shape->digest == shape->digest; };
-  const bool unready = member.standing == MachineState::Unready;
+  const bool unready = member.machine_state == MachineState::Unready;
   if (std::ranges::any_of(state.pods, is_like) || (unready && member.proved)) return std::nullopt;
   if (unready) return NodeFault{state.node->ready ? "kept a startup taint" : "did not become ready"};
 
@@ -47,7 +47,7 @@ std::optional<NodeFault> fault_of_removed_node(ProjectedCluster& projected, cons
                                                const Demand& demand) {
   const NodeState& state = *projected.cluster.find(member.node);
   const NodeMarks& marks = state.node->marks;
-  if (!marks.intent || (marks.cordoned && !marks.intent->cordoned) || member.standing != MachineState::Running)
+  if (!marks.intent || (marks.cordoned && !marks.intent->cordoned) || member.machine_state != MachineState::Running)
     return std::nullopt;
   if (std::min(demand.seen, demand.waiting().front()->created) > member.since) return std::nullopt;
   if (!std::ranges::all_of(state.pods, [](const Shared<Pod>& pod) { return is_resident(*pod); })) return std::nullopt;
@@ -72,7 +72,7 @@ Digest largest_local_claim(const Cluster& cluster, const PodShape& shape) {
 std::optional<FailedPurchase> review_scale_up(ProjectedCluster& projected, const GroupView& view,
                                               const Purchase& purchase, const Demand& demand) {
   for (const Member& member : view.members) {
-    if (member.node.empty() || member.since < purchase.first || member.standing == MachineState::Leaving) continue;
+    if (member.node.empty() || member.since < purchase.first || member.machine_state == MachineState::Leaving) continue;
     // A cordon or a later failure says nothing about the scale-up.
     if (member.relapsed || (!member.tainted && projected.cluster.find(member.node)->node->marks.cordoned)) continue;
     const std::optional<NodeFault> fault = member.tainted ? fault_of_removed_node(projected, view, member, demand)
@@ -113,7 +113,7 @@ std::optional<Reason> ScaleUpReview::shape_hold(const GroupId& group, const Grou
   for (const FailedPurchase& failure : failures) {
     if (failure.group == group && failure.shape == shape) return failure.reason;
   }
-  const ShapeBackoff* known = memory.lesson(shape);
+  const ShapeBackoff* known = memory.shape_backoff(shape);
   if (known == nullptr || known->backoff.reason.cause == Cause::NeverScheduled) return std::nullopt;
   if (known->backoff.active(now_)) return known->backoff.reason;
   if (!is_being_retried(group, shape)) return std::nullopt;

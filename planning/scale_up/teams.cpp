@@ -27,7 +27,7 @@ void add_needs(PodShape& team, const PodShape& member) {
   team.required_features.insert(team.required_features.end(), member.required_features.begin(),
                                 member.required_features.end());
   for (const ClaimUse& use : member.claims) {
-    if (member.space == team.space && std::ranges::find(team.claims, use) == team.claims.end())
+    if (member.namespace_name == team.namespace_name && std::ranges::find(team.claims, use) == team.claims.end())
       team.claims.push_back(use);
   }
   // Members that avoid their own kind keep their teams apart.
@@ -204,21 +204,21 @@ std::vector<TeamDraft> draft_teams(const std::vector<Roster>& rosters, const std
   return drafts;
 }
 
-struct DealtTeam {
+struct AssignedTeam {
   const Demand* leader = nullptr;
   Teams::Parts parts;
   Shared<PodShape> shape;
 };
 
-std::vector<DealtTeam> deal_teams(const std::vector<Roster>& rosters, const std::vector<TeamSite>& sites,
-                                  const Teams::Caps& caps) {
+std::vector<AssignedTeam> deal_teams(const std::vector<Roster>& rosters, const std::vector<TeamSite>& sites,
+                                     const Teams::Caps& caps) {
   DomainLedger ledger(false);
   std::vector<TeamDraft> drafts = draft_teams(rosters, sites, caps, ledger);
   if (ledger.overbooked) {
     ledger = DomainLedger(true);
     drafts = draft_teams(rosters, sites, caps, ledger);
   }
-  std::vector<DealtTeam> dealt;
+  std::vector<AssignedTeam> dealt;
   std::map<Digest, Shared<PodShape>> shapes;
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     drafts[index].deal_all();
@@ -232,10 +232,10 @@ std::vector<DealtTeam> deal_teams(const std::vector<Roster>& rosters, const std:
 }
 
 // Limits how many teams one node takes: each gets one of that many host ports, of a protocol that no real pod has.
-void assign_seats(std::vector<DealtTeam>& teams, const std::vector<TeamSite>& sites) {
-  std::vector<DealtTeam*> sharing;
+void assign_seats(std::vector<AssignedTeam>& teams, const std::vector<TeamSite>& sites) {
+  std::vector<AssignedTeam*> sharing;
   std::vector<Shared<PodShape>> shapes;
-  for (DealtTeam& team : teams) {
+  for (AssignedTeam& team : teams) {
     if (team.parts.size() == 1 && team.parts.front().size() == 1) continue;
     sharing.push_back(&team);
     shapes.push_back(team.shape);
@@ -253,11 +253,11 @@ void assign_seats(std::vector<DealtTeam>& teams, const std::vector<TeamSite>& si
 
 void Teams::form(std::vector<Demand>& demands, const std::vector<TeamSite>& sites, const Cluster& cluster,
                  const Caps& caps) {
-  std::vector<DealtTeam> teams = deal_teams(find_rosters(demands, cluster), sites, caps);
+  std::vector<AssignedTeam> teams = deal_teams(find_rosters(demands, cluster), sites, caps);
   assign_seats(teams, sites);
   std::vector<Demand> formed;
   std::map<std::pair<Digest, Digest>, std::size_t> positions;
-  for (DealtTeam& team : teams) {
+  for (AssignedTeam& team : teams) {
     const auto [position, added] =
         positions.try_emplace({membership_digest(team.parts), team.shape->digest}, formed.size());
     if (added)

@@ -18,7 +18,7 @@ Node named_copy(const NodeTemplate& node_template, const NodeName& name) {
 
 bool has_sibling(const std::vector<Shared<Pod>>& pods, const PodShape& shape) {
   return std::ranges::any_of(pods, [&](const Shared<Pod>& pod) {
-    return pod->shape->space == shape.space && pod->shape->owner == shape.owner;
+    return pod->shape->namespace_name == shape.namespace_name && pod->shape->owner == shape.owner;
   });
 }
 
@@ -36,7 +36,8 @@ NodeState instantiate(const NodeTemplate& node_template, const NodeName& name) {
     state.pods.push_back(pod_for_node(*pod, name));
     state.requested += pod->shape->requests;
   }
-  std::ranges::sort(state.pods, {}, [](const Shared<Pod>& pod) { return std::tie(pod->shape->space, pod->name); });
+  std::ranges::sort(state.pods, {},
+                    [](const Shared<Pod>& pod) { return std::tie(pod->shape->namespace_name, pod->name); });
   return state;
 }
 

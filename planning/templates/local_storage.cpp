@@ -37,7 +37,7 @@ bool is_local(const StorageIndex& storage, const Claim& claim) {
 std::vector<LocalClaim> local_claims(const StorageIndex& storage, const PodShape& shape) {
   std::vector<LocalClaim> claims;
   for (const ClaimUse& use : shape.claims) {
-    const Claim* claim = storage.claim({shape.space, use.name});
+    const Claim* claim = storage.claim({shape.namespace_name, use.name});
     if (claim != nullptr && is_local(storage, *claim)) claims.push_back({claim->storage_class, claim->bytes});
   }
   return claims;
@@ -68,7 +68,7 @@ std::int64_t LocalStorage::largest_claimed(const NodeState& node, const std::str
   std::int64_t largest = 0;
   for (const Shared<Pod>& pod : node.pods) {
     for (const ClaimUse& use : pod->shape->claims) {
-      const Claim* claim = storage_.claim({pod->shape->space, use.name});
+      const Claim* claim = storage_.claim({pod->shape->namespace_name, use.name});
       if (claim == nullptr || claim->storage_class != storage_class) continue;
       // A volume that any node can reach was not brought by this one.
       const Volume* volume = storage_.volume(claim->volume);
@@ -82,7 +82,7 @@ std::vector<LocalStorage::Observation> LocalStorage::inspect(const GroupView& vi
                                                              const std::string& storage_class) const {
   std::vector<const Member*> running;
   for (const Member& member : view.members) {
-    if (member.standing == MachineState::Running && !member.outdated && member.since >= view.definition.since)
+    if (member.machine_state == MachineState::Running && !member.outdated && member.since >= view.definition.since)
       running.push_back(&member);
   }
   stable_sort_by(running, [](const Member* member) { return -member->since.time_since_epoch(); });
@@ -115,11 +115,11 @@ std::int64_t LocalStorage::largest_expected(const GroupView& view, const std::st
     const LocalClaim claim{storage_class, bytes};
     const auto shown = std::ranges::find_if(observations, [&](const Observation& seen) { return seen.bytes >= bytes; });
     const Member* witness = shown != observations.end() ? shown->member : nullptr;
-    const ShapeBackoff* lesson = snapshot_.status(view.group->id).memory.lesson(claim.digest());
+    const ShapeBackoff* shape_backoff = snapshot_.status(view.group->id).memory.shape_backoff(claim.digest());
     // A node that has such storage overrules the backoff: the one that seemed to have none may only have been slow.
-    const bool refuted = lesson != nullptr && witness != nullptr &&
-                         witness->since + policy.provision_time + policy.startup_time >= lesson->backoff.failed;
-    if (lesson != nullptr && lesson->backoff.active(now_) && !refuted) break;
+    const bool refuted = shape_backoff != nullptr && witness != nullptr &&
+                         witness->since + policy.provision_time + policy.startup_time >= shape_backoff->backoff.failed;
+    if (shape_backoff != nullptr && shape_backoff->backoff.active(now_) && !refuted) break;
     if (witness == nullptr || (needs_new_witness && !witness->young)) guesses_.emplace(view.group->id, claim);
     largest = bytes;
   }

@@ -80,7 +80,7 @@ class TemplateLearner {
     if (!learned.witnessed && declared_.forced_resources.other.empty())
       raise_devices(node_template->node, declared_.resources);
     node_template->disk_unknown =
-        node_template->taught_by.empty() && node_template->node.allocatable.storage_bytes == 0;
+        node_template->learned_from.empty() && node_template->node.allocatable.storage_bytes == 0;
 
     add_daemons(*node_template, complete && !settings_.nodes.force_daemons);
     return share(std::move(*node_template));
@@ -113,8 +113,8 @@ class TemplateLearner {
   [[nodiscard]] bool is_representative(const LiveNode& live) const {
     const Member& member = *live.member;
     const Node& node = *live.state->node;
-    return member.standing == MachineState::Running && !member.outdated && member.since >= view_.definition.since &&
-           !member.tainted && !node.marks.cordoned && !node.doubt;
+    return member.machine_state == MachineState::Running && !member.outdated &&
+           member.since >= view_.definition.since && !member.tainted && !node.marks.cordoned && !node.unsupported;
   }
 
   [[nodiscard]] std::vector<Taint> ordinary(std::vector<Taint> taints) const {
@@ -129,7 +129,7 @@ class TemplateLearner {
     std::vector<const Node*> nodes;
     nodes.reserve(voters.size());
     for (const LiveNode& live : voters) nodes.push_back(live.state->node.get());
-    NodeTemplate sample{.node = typical_node(nodes, declared_), .taught_by = node.name};
+    NodeTemplate sample{.node = typical_node(nodes, declared_), .learned_from = node.name};
     sample.node.taints = ordinary(node.taints);
     for (const Shared<Pod>& pod : state.pods) {
       if (is_resident(*pod) && !pod->deleted) sample.pods.push_back(pod);
@@ -145,7 +145,7 @@ class TemplateLearner {
     NodeTemplate sample = copy_of(voters);
     keep_common_labels(sample.node.labels, representatives);
     // A lone node that loses a device says nothing new about its group.
-    if (voters.size() == 1 && learned.sample && learned.sample->taught_by == sample.taught_by)
+    if (voters.size() == 1 && learned.sample && learned.sample->learned_from == sample.learned_from)
       raise_devices(sample.node, learned.sample->node.allocatable);
     std::vector<Taint> constant = learned.constant_taints.value_or(sample.node.taints);
     for (const LiveNode& live : representatives) {
@@ -184,7 +184,7 @@ class TemplateLearner {
       return std::tuple(!cordoned_by_others(*live.state->node), live.state->node->ready, live.member->since);
     });
     NodeTemplate node_template = copy_of({best});
-    node_template.node.marks.cordoned = cordoned_by_others(*best.state->node) && !settings_.growth.from_unschedulable;
+    node_template.node.marks.cordoned = cordoned_by_others(*best.state->node) && !settings_.scale_up.from_unschedulable;
     return node_template;
   }
 
@@ -196,7 +196,7 @@ class TemplateLearner {
     for (const auto& [driver, limit] : declared_.attach_limits) {
       if (!node_template.attach_limits.contains(driver)) node_template.attach_limits[driver] = limit;
     }
-    if (node_template.taught_by.empty()) add_beta_labels(node.labels);
+    if (node_template.learned_from.empty()) add_beta_labels(node.labels);
 
     declared_.forced_resources.for_each([&](std::string_view name, std::int64_t amount) {
       // What the kubelet reserves stays reserved.
@@ -227,7 +227,7 @@ class TemplateLearner {
   void add_daemons(NodeTemplate& node_template, bool critical_only) const {
     NodeState state = instantiate(node_template, NodeName("template"));
     const auto is_node_specific = [&](const Shared<Pod>& pod) {
-      const Shared<DaemonSet>* owner = snapshot_.daemon_sets.find({pod->shape->space, pod->shape->owner.name});
+      const Shared<DaemonSet>* owner = snapshot_.daemon_sets.find({pod->shape->namespace_name, pod->shape->owner.name});
       return pod->shape->daemon && owner != nullptr &&
              ((*owner)->pinned || !filters::matches_node_affinity(*(*owner)->shape, *state.node));
     };

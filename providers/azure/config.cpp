@@ -12,14 +12,14 @@
 namespace nodetide::azure {
 namespace {
 
-struct Realm {
+struct AzureCloud {
   std::string_view name;
   std::string_view other_name;
   std::string_view endpoint;
   std::string_view authority;
 };
 
-constexpr auto realms = std::to_array<Realm>({
+constexpr auto realms = std::to_array<AzureCloud>({
     {"AzurePublicCloud", "AzureCloud", "https://management.azure.com", "https://login.microsoftonline.com"},
     {"AzureUSGovernment", "AzureUSGovernmentCloud", "https://management.usgovcloudapi.net",
      "https://login.microsoftonline.us"},
@@ -69,7 +69,7 @@ class Setting {
 
 void read_realm(const Document& file, Config& config) {
   const Setting name(file, "cloud", {"ARM_CLOUD"});
-  const auto* realm = std::ranges::find_if(realms, [&](const Realm& each) {
+  const auto* realm = std::ranges::find_if(realms, [&](const AzureCloud& each) {
     return name.text().empty() || same(each.name, name.text()) || same(each.other_name, name.text());
   });
   if (realm == realms.end()) throw name.refuse("write AzurePublicCloud, AzureUSGovernment or AzureChinaCloud");

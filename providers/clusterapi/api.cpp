@@ -34,15 +34,16 @@ std::optional<Api> first_api_serving(kubernetes::Client& client, const std::stri
 
 }  // namespace
 
-std::string Api::collection(std::string_view kind, const std::string& space) const {
+std::string Api::collection(std::string_view kind, const std::string& namespace_name) const {
   const std::string* plural = plurals.find(kind);
   if (plural == nullptr) throw CallError(CallFailure::NotFound, fmt::format("{}/{} has no {}", group, version, kind));
   return fmt::format("/apis/{}/{}{}/{}", path_segment(group), path_segment(version),
-                     space.empty() ? "" : "/namespaces/" + path_segment(space), path_segment(*plural));
+                     namespace_name.empty() ? "" : "/namespaces/" + path_segment(namespace_name),
+                     path_segment(*plural));
 }
 
 std::string Api::path(const Ref& ref) const {
-  return collection(name_of(ref.kind), ref.name.space) + "/" + path_segment(ref.name.name);
+  return collection(name_of(ref.kind), ref.name.namespace_name) + "/" + path_segment(ref.name.name);
 }
 
 Api discover_cluster_api(kubernetes::Client& client, const Options& options, const std::stop_token& stop) {

@@ -16,8 +16,8 @@ struct Api {
   Labels plurals;
 
   [[nodiscard]] bool serves(std::string_view kind) const { return plurals.contains(kind); }
-  // An empty `space` means every namespace. Throws CallError (NotFound) for a kind that is not served.
-  [[nodiscard]] std::string collection(std::string_view kind, const std::string& space) const;
+  // An empty `namespace_name` means every namespace. Throws CallError (NotFound) for a kind that is not served.
+  [[nodiscard]] std::string collection(std::string_view kind, const std::string& namespace_name) const;
   [[nodiscard]] std::string path(const Ref& ref) const;
   bool operator==(const Api&) const = default;
 };

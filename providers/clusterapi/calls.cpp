@@ -48,7 +48,7 @@ std::optional<Calls::Versioned> Calls::get(const Ref& group) {
     if (error.failure() != CallFailure::NotFound) throw;
   }
   // An API version that is no longer served also answers 404. In that case this throws, since the group may exist.
-  client_.call({.path = api_.collection(name_of(group.kind), group.name.space), .query = {{"limit", "1"}}},
+  client_.call({.path = api_.collection(name_of(group.kind), group.name.namespace_name), .query = {{"limit", "1"}}},
                call_guard_);
   return std::nullopt;
 }
@@ -60,7 +60,7 @@ void Calls::list_members(Family& family) {
     std::string next;
     do {
       // With no resource version, the server answers from its latest state.
-      kubernetes::Request request{.path = api_.collection(name_of(kind), group.ref.name.space),
+      kubernetes::Request request{.path = api_.collection(name_of(kind), group.ref.name.namespace_name),
                                   .query = {{"limit", "500"}}};
       if (!selector.empty()) request.query.emplace_back("labelSelector", selector);
       if (!next.empty()) request.query.emplace_back("continue", next);
@@ -85,7 +85,7 @@ void Calls::set_replicas(const Ref& group, const std::string& resource_version, 
   if (group.kind != Kind::MachineSet) {
     Json scale = {{"apiVersion", "autoscaling/v1"},
                   {"kind", "Scale"},
-                  {"metadata", {{"namespace", group.name.space}, {"name", group.name.name}}}};
+                  {"metadata", {{"namespace", group.name.namespace_name}, {"name", group.name.name}}}};
     scale.merge_patch(change);
     try {
       client_.call({.method = "PATCH",

@@ -13,8 +13,8 @@ namespace {
 
 using kubernetes::Condition;
 using kubernetes::JsonReader;
-using kubernetes::JsonValue;
 using kubernetes::Metadata;
+using kubernetes::OnDemandJson;
 
 // Values that point into a document are valid only until this thread reads the next one.
 JsonReader& object_reader() {
@@ -24,7 +24,7 @@ JsonReader& object_reader() {
 
 // Returns the first field of the wrong type, if there is one.
 std::string read_named(std::string_view json, Metadata& metadata, const kubernetes::ObjectVisits& visits) {
-  std::string fault = object_reader().read(json, [&](JsonValue root) { read_object(root, metadata, visits); });
+  std::string fault = object_reader().read(json, [&](OnDemandJson root) { read_object(root, metadata, visits); });
   if (metadata.name.empty()) throw InputError("an object has no name");
   return fault;
 }
@@ -32,19 +32,19 @@ std::string read_named(std::string_view json, Metadata& metadata, const kubernet
 std::optional<Ref> controller_of(const Metadata& metadata, std::initializer_list<Kind> kinds) {
   for (const Kind kind : kinds) {
     if (metadata.controller.kind != name_of(kind)) continue;
-    return Ref{kind, {std::string(metadata.space), std::string(metadata.controller.name)}};
+    return Ref{kind, {std::string(metadata.namespace_name), std::string(metadata.controller.name)}};
   }
   return std::nullopt;
 }
 
 // v1beta1 keeps the newer conditions one level down.
-void read_any_conditions(std::string_view key, JsonValue field, kubernetes::Visit<const Condition&> visit) {
+void read_any_conditions(std::string_view key, OnDemandJson field, kubernetes::Visit<const Condition&> visit) {
   if (key == "conditions") read_conditions(field, visit);
-  if (key == "v1beta2") field.member("conditions", [&](JsonValue list) { read_conditions(list, visit); });
+  if (key == "v1beta2") field.member("conditions", [&](OnDemandJson list) { read_conditions(list, visit); });
 }
 
-void read_reference(JsonValue value, TemplateKind& kind, std::string& name) {
-  value.members([&](std::string_view key, JsonValue field) {
+void read_reference(OnDemandJson value, TemplateKind& kind, std::string& name) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "kind") kind.kind = field.text();
     if (key == "name") name = field.text();
     if (key != "apiGroup" && key != "apiVersion") return;
@@ -53,46 +53,47 @@ void read_reference(JsonValue value, TemplateKind& kind, std::string& name) {
   });
 }
 
-std::string read_bootstrap(JsonValue value) {
+std::string read_bootstrap(OnDemandJson value) {
   TemplateKind kind;
   std::string name;
   std::string_view secret;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "configRef") read_reference(field, kind, name);
     if (key == "dataSecretName") secret = field.text();
   });
   return name.empty() ? std::string(secret) : kind.kind + "/" + name;
 }
 
-void read_machine_spec(JsonValue value, Scalable& object) {
+void read_machine_spec(OnDemandJson value, Scalable& object) {
   MachineSpec& spec = object.machine;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "infrastructureRef") read_reference(field, spec.infrastructure, spec.infrastructure_name);
     if (key == "bootstrap") spec.bootstrap = read_bootstrap(field);
     if (key == "version") spec.version = field.text();
     if (key == "failureDomain") spec.failure_domain = field.text();
-    if (key == "taints") field.elements([&](JsonValue taint) { object.machine_taints.push_back(read_taint(taint)); });
+    if (key == "taints")
+      field.elements([&](OnDemandJson taint) { object.machine_taints.push_back(read_taint(taint)); });
   });
 }
 
-void read_machine_template(JsonValue value, Scalable& object) {
-  value.members([&](std::string_view key, JsonValue part) {
+void read_machine_template(OnDemandJson value, Scalable& object) {
+  value.members([&](std::string_view key, OnDemandJson part) {
     if (key == "spec") read_machine_spec(part, object);
     if (key == "metadata")
-      part.member("labels", [&](JsonValue labels) { object.machine_labels = read_labels(labels); });
+      part.member("labels", [&](OnDemandJson labels) { object.machine_labels = read_labels(labels); });
   });
 }
 
-int read_replicas(JsonValue value) {
+int read_replicas(OnDemandJson value) {
   const int replicas = value.integer32();
   if (replicas < 0) value.expected("0 or more");
   return std::max(replicas, 0);
 }
 
-void read_scalable_status(std::string_view key, JsonValue field, Scalable& object) {
+void read_scalable_status(std::string_view key, OnDemandJson field, Scalable& object) {
   if (key == "replicas") object.status_replicas = field.integer();
   if (key == "observedGeneration") object.observed_generation = field.integer();
-  if (key == "nodeRefs") field.elements([&](JsonValue) { ++object.node_count; });
+  if (key == "nodeRefs") field.elements([&](OnDemandJson) { ++object.node_count; });
   read_any_conditions(key, field, [&](const Condition& condition) {
     if (condition.status != "True") return;
     if (condition.type == "Paused") object.reports_paused = true;
@@ -101,11 +102,11 @@ void read_scalable_status(std::string_view key, JsonValue field, Scalable& objec
 }
 
 std::string read_envelope(std::string_view json, std::string_view metadata_key,
-                          kubernetes::Visit<JsonValue> visit_item) {
+                          kubernetes::Visit<OnDemandJson> visit_item) {
   std::string found;
   JsonReader reader;
-  const std::string fault = reader.read(json, [&](JsonValue root) {
-    root.members([&](std::string_view key, JsonValue part) {
+  const std::string fault = reader.read(json, [&](OnDemandJson root) {
+    root.members([&](std::string_view key, OnDemandJson part) {
       if (key == "metadata") found = part.text_at(metadata_key);
       if (key == "items") part.elements(visit_item);
     });
@@ -132,7 +133,7 @@ struct FailureSigns {
   std::string condition;
   bool failed_phase = false;
 
-  void read_fields(std::string_view key, JsonValue field) {
+  void read_fields(std::string_view key, OnDemandJson field) {
     if (key == "failureMessage") message = field.text();
     if (key == "failureReason") reason = field.text();
   }
@@ -141,12 +142,12 @@ struct FailureSigns {
     if (is_terminal(found)) condition = fmt::format("its condition {} is false: {}", found.type, found.reason);
   }
 
-  void read_status(std::string_view key, JsonValue field) {
+  void read_status(std::string_view key, OnDemandJson field) {
     read_fields(key, field);
     if (key == "phase") failed_phase = field.text() == "Failed";
     if (key == "deprecated") {
-      field.member("v1beta1", [&](JsonValue old) {
-        old.members([&](std::string_view old_key, JsonValue old_field) { read_fields(old_key, old_field); });
+      field.member("v1beta1", [&](OnDemandJson old) {
+        old.members([&](std::string_view old_key, OnDemandJson old_field) { read_fields(old_key, old_field); });
       });
     }
   }
@@ -194,13 +195,13 @@ ObjectName decode_name(std::string_view json) {
 Scalable decode_scalable(Kind kind, std::string_view json, std::string_view api_group) {
   Scalable object;
   std::vector<std::string> pool_domains;
-  const auto annotation = [&](std::string_view key, JsonValue field) {
+  const auto annotation = [&](std::string_view key, OnDemandJson field) {
     // Others, such as kubectl's copy of the manifest, can be large.
     if (key.starts_with(api_group) || key.find("cluster") < key.find('/') || key == obeys_mark_annotation) {
       object.annotations[std::string(key)] = field.text();
     }
   };
-  const auto spec = [&](std::string_view key, JsonValue field) {
+  const auto spec = [&](std::string_view key, OnDemandJson field) {
     if (key == "clusterName") object.cluster_name = field.text();
     if (key == "replicas") object.replicas = read_replicas(field);
     if (key == "selector") object.selector = read_label_selector(field);
@@ -208,7 +209,7 @@ Scalable decode_scalable(Kind kind, std::string_view json, std::string_view api_
     if (key == "failureDomains") pool_domains = field.texts();
     if (key == "providerIDList") object.provider_ids = field.texts();
   };
-  const auto status = [&](std::string_view key, JsonValue field) { read_scalable_status(key, field, object); };
+  const auto status = [&](std::string_view key, OnDemandJson field) { read_scalable_status(key, field, object); };
   Metadata metadata;
   object.fault = read_named(json, metadata, {.annotation = annotation, .spec = spec, .status = status});
 
@@ -225,7 +226,7 @@ Scalable decode_scalable(Kind kind, std::string_view json, std::string_view api_
 }
 
 std::string decode_resource_version(std::string_view json) {
-  return read_envelope(json, "resourceVersion", [](JsonValue) {});
+  return read_envelope(json, "resourceVersion", [](OnDemandJson) {});
 }
 
 MachineObject decode_machine(std::string_view json, std::string_view api_group) {
@@ -234,7 +235,7 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
   FailureSigns failure;
   RepairSigns repair;
   bool paused = false;
-  const auto annotation = [&](std::string_view key, JsonValue field) {
+  const auto annotation = [&](std::string_view key, OnDemandJson field) {
     if (is_key(key, api_group, "delete-machine")) {
       const std::string value(field.text());
       machine.mark = value == own_mark || value == renewed_mark ? Mark::Ours : Mark::Foreign;
@@ -242,13 +243,13 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
     if (is_key(key, api_group, "paused")) paused = true;
     if (key == "in-place-updates.internal.cluster.x-k8s.io/update-in-progress") repair.updating = true;
   };
-  const auto spec = [&](std::string_view key, JsonValue field) {
+  const auto spec = [&](std::string_view key, OnDemandJson field) {
     if (key != "providerID") return;
     const std::string_view provider_id = field.text();
     machine.node_key = node_key(provider_id);
     object.provider_id_scheme = scheme_of(provider_id);
   };
-  const auto status = [&](std::string_view key, JsonValue field) {
+  const auto status = [&](std::string_view key, OnDemandJson field) {
     if (key == "nodeRef") machine.node = NodeName(std::string(field.text_at("name")));
     failure.read_status(key, field);
     read_any_conditions(key, field, [&](const Condition& condition) {
@@ -276,16 +277,16 @@ MachineObject decode_machine(std::string_view json, std::string_view api_group) 
 
 TemplateStatus decode_template_status(std::string_view json) {
   TemplateStatus result;
-  const auto amount = [&](std::string_view resource, JsonValue field) {
+  const auto amount = [&](std::string_view resource, OnDemandJson field) {
     const Quantity quantity = field.quantity();
     if (quantity < Quantity()) field.expected("0 or more");
     result.capacity.set(resource, std::max(quantity, Quantity()));
   };
-  const auto node_info = [&](std::string_view key, JsonValue field) {
+  const auto node_info = [&](std::string_view key, OnDemandJson field) {
     if (key == "architecture") result.architecture = field.text();
     if (key == "operatingSystem") result.operating_system = field.text();
   };
-  const auto status = [&](std::string_view key, JsonValue field) {
+  const auto status = [&](std::string_view key, OnDemandJson field) {
     if (key == "capacity") field.members(amount);
     if (key == "nodeInfo") field.members(node_info);
   };
@@ -296,15 +297,16 @@ TemplateStatus decode_template_status(std::string_view json) {
 }
 
 std::string decode_page(std::string_view json, const std::function<void(std::string_view)>& visit) {
-  return read_envelope(json, "continue", [&](JsonValue item) { visit(item.object_text()); });
+  return read_envelope(json, "continue", [&](OnDemandJson item) { visit(item.object_text()); });
 }
 
 std::vector<std::string> decode_versions(std::string_view json) {
   std::vector<std::string> versions;
   std::string_view preferred;
-  const std::string fault = object_reader().read(json, [&](JsonValue root) {
-    root.members([&](std::string_view key, JsonValue field) {
-      if (key == "versions") field.elements([&](JsonValue entry) { versions.emplace_back(entry.text_at("version")); });
+  const std::string fault = object_reader().read(json, [&](OnDemandJson root) {
+    root.members([&](std::string_view key, OnDemandJson field) {
+      if (key == "versions")
+        field.elements([&](OnDemandJson entry) { versions.emplace_back(entry.text_at("version")); });
       if (key == "preferredVersion") preferred = field.text_at("version");
     });
   });
@@ -317,10 +319,10 @@ std::vector<std::string> decode_versions(std::string_view json) {
 
 Labels decode_plurals(std::string_view json) {
   Labels plurals;
-  const auto resource = [&](JsonValue entry) {
+  const auto resource = [&](OnDemandJson entry) {
     std::string_view kind;
     std::string_view plural;
-    entry.members([&](std::string_view key, JsonValue field) {
+    entry.members([&](std::string_view key, OnDemandJson field) {
       if (key == "kind") kind = field.text();
       if (key == "name") plural = field.text();
     });
@@ -328,7 +330,7 @@ Labels decode_plurals(std::string_view json) {
     if (plural.find('/') == std::string_view::npos) plurals[std::string(kind)] = plural;
   };
   const std::string fault = object_reader().read(
-      json, [&](JsonValue root) { root.member("resources", [&](JsonValue list) { list.elements(resource); }); });
+      json, [&](OnDemandJson root) { root.member("resources", [&](OnDemandJson list) { list.elements(resource); }); });
   if (!fault.empty()) throw InputError(fault);
   return plurals;
 }

@@ -99,7 +99,8 @@ void add_pool_instances(const Scalable& pool, Group& group) {
   // The pool says how many have joined, not which.
   const bool joined = pool.node_count >= uncovered.size();
   for (const std::string& key : uncovered) {
-    group.machines.push_back({.id = MachineId(pool.ref.name.space + "/" + key), .node_key = key, .joined = joined});
+    group.machines.push_back(
+        {.id = MachineId(pool.ref.name.namespace_name + "/" + key), .node_key = key, .joined = joined});
   }
 }
 
@@ -185,7 +186,7 @@ Description describe(const Family& family, const Options& options) {
   Group& group = description.group;
   group.id = object.ref.id();
   group.labels = object.labels;
-  if (!object.cluster_name.empty()) group.cluster = object.ref.name.space + "/" + object.cluster_name;
+  if (!object.cluster_name.empty()) group.cluster = object.ref.name.namespace_name + "/" + object.cluster_name;
   group.target = object.replicas.value_or(0);
   group.generation = object.generation;
   // A MachineSet counts its deleting Machines. A pool counts instances, and each lasts until its Machine is drained.

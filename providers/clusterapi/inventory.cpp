@@ -11,7 +11,9 @@ void unlink(Index& index, const Ref& owner, const Member& member) {
   if (found->second.empty()) index.erase(found);
 }
 
-bool lies_in(const ObjectName& name, const std::string& space) { return space.empty() || name.space == space; }
+bool lies_in(const ObjectName& name, const std::string& namespace_name) {
+  return namespace_name.empty() || name.namespace_name == namespace_name;
+}
 
 }  // namespace
 
@@ -70,23 +72,23 @@ void Inventory::erase(const TemplateKind& kind, const ObjectName& name) {
   if (templates_.erase({kind, name}) > 0) touch_users_of(kind, name);
 }
 
-std::vector<ObjectName> Inventory::names(Kind kind, const std::string& space) const {
+std::vector<ObjectName> Inventory::names(Kind kind, const std::string& namespace_name) const {
   std::vector<ObjectName> names;
   if (kind == Kind::Machine) {
     for (const auto& [name, owner] : machine_owners_) {
-      if (lies_in(name, space)) names.push_back(name);
+      if (lies_in(name, namespace_name)) names.push_back(name);
     }
   }
   for (const auto& [ref, object] : scalables_) {
-    if (ref.kind == kind && lies_in(ref.name, space)) names.push_back(ref.name);
+    if (ref.kind == kind && lies_in(ref.name, namespace_name)) names.push_back(ref.name);
   }
   return names;
 }
 
-std::vector<ObjectName> Inventory::names(const TemplateKind& kind, const std::string& space) const {
+std::vector<ObjectName> Inventory::names(const TemplateKind& kind, const std::string& namespace_name) const {
   std::vector<ObjectName> names;
   for (const auto& [key, status] : templates_) {
-    if (key.first == kind && lies_in(key.second, space)) names.push_back(key.second);
+    if (key.first == kind && lies_in(key.second, namespace_name)) names.push_back(key.second);
   }
   return names;
 }
@@ -97,8 +99,8 @@ Shared<Scalable> Inventory::find(const Ref& ref) const {
 }
 
 Shared<TemplateStatus> Inventory::template_of(const Scalable& group) const {
-  const auto found =
-      templates_.find({group.machine.infrastructure, {group.ref.name.space, group.machine.infrastructure_name}});
+  const auto found = templates_.find(
+      {group.machine.infrastructure, {group.ref.name.namespace_name, group.machine.infrastructure_name}});
   return found != templates_.end() ? found->second : Shared<TemplateStatus>();
 }
 
@@ -122,7 +124,7 @@ void Inventory::touch_through(const Ref& member) {
 
 void Inventory::touch_users_of(const TemplateKind& kind, const ObjectName& name) {
   for (const auto& [ref, object] : scalables_) {
-    if (object->owner || ref.name.space != name.space) continue;
+    if (object->owner || ref.name.namespace_name != name.namespace_name) continue;
     if (object->machine.infrastructure_name == name.name && object->machine.infrastructure == kind) {
       touched_.directly.insert(ref);
     }

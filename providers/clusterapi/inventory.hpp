@@ -26,9 +26,9 @@ class Inventory {
   void erase(const Ref& ref);
   void erase(const TemplateKind& kind, const ObjectName& name);
 
-  // The names of a kind's objects. An empty `space` means every namespace.
-  [[nodiscard]] std::vector<ObjectName> names(Kind kind, const std::string& space) const;
-  [[nodiscard]] std::vector<ObjectName> names(const TemplateKind& kind, const std::string& space) const;
+  // The names of a kind's objects. An empty `namespace_name` means every namespace.
+  [[nodiscard]] std::vector<ObjectName> names(Kind kind, const std::string& namespace_name) const;
+  [[nodiscard]] std::vector<ObjectName> names(const TemplateKind& kind, const std::string& namespace_name) const;
 
   // Null if there is none.
   [[nodiscard]] Shared<Scalable> find(const Ref& ref) const;

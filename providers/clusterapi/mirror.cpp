@@ -28,7 +28,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
   void start(const Api& api) {
     api_group_ = api.group;
     if (api.serves(kind_name())) {
-      watch_.emplace(mirror_.client_, mirror_.make_actor_, api.collection(kind_name(), collection_.space),
+      watch_.emplace(mirror_.client_, mirror_.make_actor_, api.collection(kind_name(), collection_.namespace_name),
                      kubernetes::Query{}, *this);
       return;
     }
@@ -37,7 +37,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
     state_changed({SourceState::Live});
   }
 
-  [[nodiscard]] const std::string& space() const { return collection_.space; }
+  [[nodiscard]] const std::string& namespace_name() const { return collection_.namespace_name; }
 
   // These two need the cache's mutex.
   [[nodiscard]] const Health& health() const { return health_; }
@@ -70,7 +70,7 @@ class Mirror::Follower final : public kubernetes::WatchHandler {
 
   void list_ends() override {
     update([&](Inventory& inventory) {
-      const auto names = [&](const auto& kind) { return inventory.names(kind, collection_.space); };
+      const auto names = [&](const auto& kind) { return inventory.names(kind, collection_.namespace_name); };
       for (const ObjectName& name : std::visit(names, collection_.kind)) {
         if (seen_ && !seen_->contains(name)) forget(inventory, name);
       }
@@ -156,7 +156,7 @@ Health Mirror::health() const {
   bool only_forbidden = true;
   for (const auto& follower : followers_) {
     const Health& health = follower->health();
-    if (health.state == SourceState::Live || closed.contains(follower->space())) continue;
+    if (health.state == SourceState::Live || closed.contains(follower->namespace_name())) continue;
     if (rank(health.state) > rank(worst.state)) worst = health;
     only_forbidden = only_forbidden && health.forbidden;
   }
@@ -169,9 +169,9 @@ ClosedNamespaces Mirror::closed_namespaces() const {
   for (const auto& follower : followers_) {
     const Health& health = follower->health();
     if (health.forbidden && health.state == SourceState::Unavailable)
-      closed.try_emplace(follower->space(), health.detail);
+      closed.try_emplace(follower->namespace_name(), health.detail);
   }
-  const auto is_closed = [&](const auto& follower) { return closed.contains(follower->space()); };
+  const auto is_closed = [&](const auto& follower) { return closed.contains(follower->namespace_name()); };
   return std::ranges::all_of(followers_, is_closed) ? ClosedNamespaces() : closed;
 }
 

@@ -28,7 +28,7 @@ struct Cache {
 // A kind, in one namespace or, with an empty name, in all.
 struct Collection {
   std::variant<Kind, TemplateKind> kind;
-  std::string space;
+  std::string namespace_name;
   auto operator<=>(const Collection&) const = default;
 };
 

@@ -6,7 +6,7 @@
 
 namespace nodetide::clusterapi {
 
-GroupId Ref::id() const { return GroupId(fmt::format("{}/{}/{}", name_of(kind), name.space, name.name)); }
+GroupId Ref::id() const { return GroupId(fmt::format("{}/{}/{}", name_of(kind), name.namespace_name, name.name)); }
 
 std::optional<Ref> Ref::parse(const GroupId& id) {
   const std::vector<std::string_view> parts = split_list(id.value, '/');

@@ -13,9 +13,9 @@ class ClusterApiProvider final : public Provider {
 
   void start(EventSink& sink) override {
     std::vector<Collection> collections;
-    for (const std::string& space : scope_.namespaces()) {
+    for (const std::string& namespace_name : scope_.namespaces()) {
       for (const Kind kind : {Kind::MachineDeployment, Kind::MachineSet, Kind::MachinePool, Kind::Machine}) {
-        collections.push_back({kind, space});
+        collections.push_back({kind, namespace_name});
       }
     }
     const std::lock_guard lock(cache_.mutex);
@@ -48,11 +48,11 @@ class ClusterApiProvider final : public Provider {
   }
 
   void set_mark(const GroupId& id, const MachineId& machine, bool marked, const CallGuard& call_guard) override {
-    const std::string space = require_ref(id).name.space;
-    if (!machine.value.starts_with(space + "/")) {
+    const std::string namespace_name = require_ref(id).name.namespace_name;
+    if (!machine.value.starts_with(namespace_name + "/")) {
       throw CallError(CallFailure::Rejected, "machine " + machine.value + " is not in the namespace of " + id.value);
     }
-    calls_for(call_guard).set_mark({space, machine.value.substr(space.size() + 1)}, marked);
+    calls_for(call_guard).set_mark({namespace_name, machine.value.substr(namespace_name.size() + 1)}, marked);
   }
 
  private:
@@ -71,7 +71,7 @@ class ClusterApiProvider final : public Provider {
   bool complete_from_cache(Family& family, bool members) {
     const std::lock_guard lock(cache_.mutex);
     if (members && mirror_->health().state == SourceState::Live &&
-        !mirror_->closed_namespaces().contains(family.group->ref.name.space)) {
+        !mirror_->closed_namespaces().contains(family.group->ref.name.namespace_name)) {
       family = cache_.inventory.family_of(family.group);
       return true;
     }

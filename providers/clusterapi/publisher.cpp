@@ -117,7 +117,7 @@ void Publisher::collect_group(const Ref& ref, Instant now, Batch& batch) {
   }
   if (!managed) return;
   // In a namespace that cannot be read, a new group might show only some of its machines.
-  if ((waits_for_template(*group, now) || closed_.contains(ref.name.space)) && !known) {
+  if ((waits_for_template(*group, now) || closed_.contains(ref.name.namespace_name)) && !known) {
     waiting_.insert(ref);
   } else {
     batch.families.push_back(cache_.inventory.family_of(std::move(group)));
@@ -127,7 +127,7 @@ void Publisher::collect_group(const Ref& ref, Instant now, Batch& batch) {
 bool Publisher::waits_for_template(const Scalable& group, Instant now) {
   const TemplateKind& kind = group.machine.infrastructure;
   if (kind.api_group.empty() || kind.kind.empty()) return false;
-  const Collection collection{kind, scope_.watched_as(group.ref.name.space)};
+  const Collection collection{kind, scope_.watched_as(group.ref.name.namespace_name)};
   Templates& templates = templates_[collection];
   if (!templates.mirror) {
     templates.since = now;
@@ -163,11 +163,11 @@ void Publisher::report_unreadable_templates(Instant now, Batch& batch) {
     const auto& kind = std::get<TemplateKind>(collection.kind);
     templates.reported = true;
     batch.notices.push_back(
-        {.text =
-             fmt::format("templates of kind {}.{}{} cannot be read ({}), so groups grow from zero by their capacity "
-                         "annotations alone; to use the templates, allow list and watch on them",
-                         kind.kind, kind.api_group, collection.space.empty() ? "" : " in " + collection.space,
-                         health.detail.empty() ? "no answer" : health.detail)});
+        {.text = fmt::format(
+             "templates of kind {}.{}{} cannot be read ({}), so groups grow from zero by their capacity "
+             "annotations alone; to use the templates, allow list and watch on them",
+             kind.kind, kind.api_group, collection.namespace_name.empty() ? "" : " in " + collection.namespace_name,
+             health.detail.empty() ? "no answer" : health.detail)});
   }
 }
 
@@ -190,7 +190,7 @@ void Publisher::publish(Batch batch) {
 void Publisher::publish_group(const Family& family, bool repeat) {
   const Ref& ref = family.group->ref;
   Description description = describe(family, options_);
-  if (const auto closed = closed_.find(ref.name.space); closed != closed_.end())
+  if (const auto closed = closed_.find(ref.name.namespace_name); closed != closed_.end())
     description.group.paused = Impediment("its namespace cannot be read: " + closed->second);
   Published& published = published_[ref];
   published.uid = family.group->uid;

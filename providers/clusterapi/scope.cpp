@@ -39,7 +39,7 @@ Labels parse_spec(std::string_view spec) {
 }
 
 bool term_holds(const Labels::Entry& term, const Scalable& group) {
-  if (term.first == namespace_term) return group.ref.name.space == term.second;
+  if (term.first == namespace_term) return group.ref.name.namespace_name == term.second;
   if (term.first == cluster_term) return group.cluster_name == term.second;
   const std::string* value = group.labels.find(term.first);
   return value != nullptr && *value == term.second;
@@ -51,8 +51,8 @@ Scope::Scope(const std::vector<std::string>& specs) {
   for (const std::string& spec : specs) specs_.push_back(parse_spec(spec));
   if (specs_.empty()) specs_.emplace_back();
   for (const Labels& terms : specs_) {
-    const std::string* space = terms.find(namespace_term);
-    namespaces_.insert(space != nullptr ? *space : "");
+    const std::string* namespace_name = terms.find(namespace_term);
+    namespaces_.insert(namespace_name != nullptr ? *namespace_name : "");
   }
   if (namespaces_.contains("")) namespaces_ = {""};
 }
@@ -63,6 +63,8 @@ bool Scope::includes(const Scalable& group) const {
   });
 }
 
-std::string Scope::watched_as(const std::string& space) const { return namespaces_.contains("") ? "" : space; }
+std::string Scope::watched_as(const std::string& namespace_name) const {
+  return namespaces_.contains("") ? "" : namespace_name;
+}
 
 }  // namespace nodetide::clusterapi

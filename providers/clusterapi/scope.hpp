@@ -19,7 +19,7 @@ class Scope {
   // The namespaces to watch. A single empty name means all of them.
   [[nodiscard]] const std::set<std::string>& namespaces() const { return namespaces_; }
   // The entry of `namespaces` that would cover this one.
-  [[nodiscard]] std::string watched_as(const std::string& space) const;
+  [[nodiscard]] std::string watched_as(const std::string& namespace_name) const;
 
  private:
   std::vector<Labels> specs_;

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view core_api = "/api/v1";
 
 std::string core_path(std::string_view plural, const ObjectName& object) {
-  return collection_path(core_api, object.space, plural) + "/" + path_segment(object.name);
+  return collection_path(core_api, object.namespace_name, plural) + "/" + path_segment(object.name);
 }
 
 // A reply that makes no sense must fail the call, and never pass for an empty answer.
@@ -128,7 +128,7 @@ class ApiClusterAccess final : public ClusterAccess {
     std::vector<Pod> pods;
     Decoder decoder(Source::Pods);
     const std::string selector = fmt::format("{},{}", field_equals("spec.nodeName", node.value), pods_not_ended);
-    list("pods", {{"fieldSelector", selector}}, call_guard, [&](JsonValue item) {
+    list("pods", {{"fieldSelector", selector}}, call_guard, [&](OnDemandJson item) {
       const Decoded decoded = decoder.decode(item.object_text());
       if (!decoded.problem.empty()) throw InputError(decoded.problem);
       if (decoded.object) pods.push_back(*std::get<Shared<Pod>>(*decoded.object));
@@ -138,8 +138,8 @@ class ApiClusterAccess final : public ClusterAccess {
 
   bool has_node(const std::string& key, const CallGuard& call_guard) override {
     bool found = false;
-    list("nodes", {}, call_guard, [&](JsonValue item) {
-      item.member("spec", [&](JsonValue spec) { found = found || node_key(spec.text_at("providerID")) == key; });
+    list("nodes", {}, call_guard, [&](OnDemandJson item) {
+      item.member("spec", [&](OnDemandJson spec) { found = found || node_key(spec.text_at("providerID")) == key; });
     });
     return found;
   }
@@ -160,7 +160,7 @@ class ApiClusterAccess final : public ClusterAccess {
     send("POST", core_path("pods", pod) + "/eviction",
          {{"apiVersion", "policy/v1"},
           {"kind", "Eviction"},
-          {"metadata", {{"namespace", pod.space}, {"name", pod.name}}},
+          {"metadata", {{"namespace", pod.namespace_name}, {"name", pod.name}}},
           {"deleteOptions", options}},
          call_guard);
   }
@@ -172,27 +172,27 @@ class ApiClusterAccess final : public ClusterAccess {
       Json config = existing ? parse_for_update(*existing)
                              : Json{{"apiVersion", "v1"},
                                     {"kind", "ConfigMap"},
-                                    {"metadata", {{"namespace", status_.space}, {"name", status_.name}}}};
+                                    {"metadata", {{"namespace", status_.namespace_name}, {"name", status_.name}}}};
       set_annotation(config, "cluster-autoscaler.kubernetes.io/last-updated", status.last_updated);
       Json& data = config["data"] = Json::object();
       for (const auto& [key, value] : status.data) data[key] = value;
-      send(existing ? "PUT" : "POST", existing ? path : collection_path(core_api, status_.space, "configmaps"), config,
-           call_guard);
+      send(existing ? "PUT" : "POST", existing ? path : collection_path(core_api, status_.namespace_name, "configmaps"),
+           config, call_guard);
     });
   }
 
   void write_event(const WriteEvent& event, const CallGuard& call_guard) override {
-    const std::string space = event.object.space.empty() ? "default" : event.object.space;
+    const std::string namespace_name = event.object.namespace_name.empty() ? "default" : event.object.namespace_name;
     const std::string time = format_time(event.time);
     const std::string name = event_name(event.object.name, digest_of(event, events_written_++));
-    send("POST", collection_path(core_api, space, "events"),
+    send("POST", collection_path(core_api, namespace_name, "events"),
          {{"apiVersion", "v1"},
           {"kind", "Event"},
-          {"metadata", {{"namespace", space}, {"name", name}}},
+          {"metadata", {{"namespace", namespace_name}, {"name", name}}},
           {"involvedObject",
            {{"apiVersion", "v1"},
             {"kind", event.kind},
-            {"namespace", event.object.space},
+            {"namespace", event.object.namespace_name},
             {"name", event.object.name},
             {"uid", event.uid.value}}},
           {"type", event.warning ? "Warning" : "Normal"},
@@ -223,7 +223,7 @@ class ApiClusterAccess final : public ClusterAccess {
                  call_guard);
   }
 
-  void list(std::string_view plural, Query selectors, const CallGuard& call_guard, Visit<JsonValue> visit) {
+  void list(std::string_view plural, Query selectors, const CallGuard& call_guard, Visit<OnDemandJson> visit) {
     selectors.emplace_back("limit", "500");
     JsonReader reader;
     std::string token;
@@ -237,15 +237,15 @@ class ApiClusterAccess final : public ClusterAccess {
 
   // Returns the token for the next page.
   static std::string read_page(JsonReader& reader, std::string_view page, const std::string& token,
-                               Visit<JsonValue> visit) {
+                               Visit<OnDemandJson> visit) {
     std::string next;
     bool is_list = false;
-    const auto read_member = [&](std::string_view key, JsonValue value) {
+    const auto read_member = [&](std::string_view key, OnDemandJson value) {
       if (key == "metadata") next = value.text_at("continue");
       if (key == "items") value.elements(visit);
       is_list = is_list || key == "items" || (key == "kind" && value.text().ends_with("List"));
     };
-    const std::string fault = reader.read(page, [&](JsonValue root) { root.members(read_member); });
+    const std::string fault = reader.read(page, [&](OnDemandJson root) { root.members(read_member); });
     if (!fault.empty()) throw InputError(fault);
     if (!is_list) throw InputError("it is not a list");
     if (!next.empty() && next == token) throw InputError("its pages repeat");

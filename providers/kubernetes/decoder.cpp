@@ -38,7 +38,7 @@ ObjectName Decoder::identify(std::string_view json) {
   Metadata metadata;
   try {
     // Faults elsewhere do not matter to the name.
-    std::ignore = reader_.read_padded(json, [&](JsonValue root) { read_object(root, metadata, {}); });
+    std::ignore = reader_.read_padded(json, [&](OnDemandJson root) { read_object(root, metadata, {}); });
     return name_in(metadata);
   } catch (const InputError&) {
     return {};
@@ -79,7 +79,7 @@ Decoded Decoder::decode(std::string_view json) {
 
 void Decoder::decode_pod(std::string_view json, Decoded& decoded) {
   PodDraft draft;
-  const std::string fault = reader_.read_padded(json, [&](JsonValue root) { draft.read(root); });
+  const std::string fault = reader_.read_padded(json, [&](OnDemandJson root) { draft.read(root); });
   decoded.name = name_in(draft.metadata());
   if (draft.ended()) return;
   decoded.object = share(draft.finish_pod(fault, shapes_));
@@ -89,11 +89,11 @@ void Decoder::decode_pod(std::string_view json, Decoded& decoded) {
 void Decoder::decode_config(std::string_view json, Decoded& decoded) {
   Metadata metadata;
   Labels data;
-  const auto top = [&](std::string_view key, JsonValue value) {
+  const auto top = [&](std::string_view key, OnDemandJson value) {
     if (key == "data") data = read_labels(value);
   };
   const std::string fault =
-      reader_.read_padded(json, [&](JsonValue root) { read_object(root, metadata, {.top = top}); });
+      reader_.read_padded(json, [&](OnDemandJson root) { read_object(root, metadata, {.top = top}); });
   decoded.name = name_in(metadata);
   refuse_fault(fault);
   if (source_ == Source::SavedState) {
@@ -109,10 +109,10 @@ void Decoder::decode_config(std::string_view json, Decoded& decoded) {
 void Decoder::decode_node(std::string_view json, Decoded& decoded) {
   Metadata metadata;
   Node node;
-  const std::string fault = reader_.read_padded(json, [&](JsonValue root) { node = read_node(root, metadata); });
+  const std::string fault = reader_.read_padded(json, [&](OnDemandJson root) { node = read_node(root, metadata); });
   decoded.name = name_in(metadata);
   node.name.value = decoded.name.name;
-  if (!fault.empty()) node.doubt = Impediment(fault);
+  if (!fault.empty()) node.unsupported = Impediment(fault);
   decoded.object = share(std::move(node));
   decoded.warnings = std::move(metadata.warnings);
 }
@@ -121,7 +121,7 @@ void Decoder::decode_other(std::string_view json, Decoded& decoded) {
   Metadata metadata;
   Object object;
   const std::string fault =
-      reader_.read_padded(json, [&](JsonValue root) { object = reader_of(source_).read(root, metadata); });
+      reader_.read_padded(json, [&](OnDemandJson root) { object = reader_of(source_).read(root, metadata); });
   decoded.name = name_in(metadata);
   refuse_fault(fault);
   decoded.object = std::move(object);
@@ -139,11 +139,11 @@ std::optional<Observed> decode_object(Source source, std::string_view json) {
   return Observed{source, std::move(decoded.name), *std::move(decoded.object)};
 }
 
-PodShape decode_template(std::string_view json, const std::string& space, const Owner& owner) {
+PodShape decode_template(std::string_view json, const std::string& namespace_name, const Owner& owner) {
   JsonReader reader;
   PodDraft draft;
-  refuse_fault(reader.read(json, [&](JsonValue root) { draft.read(root); }));
-  return draft.finish_template(space, owner);
+  refuse_fault(reader.read(json, [&](OnDemandJson root) { draft.read(root); }));
+  return draft.finish_template(namespace_name, owner);
 }
 
 }  // namespace nodetide::kubernetes

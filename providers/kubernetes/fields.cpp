@@ -5,10 +5,10 @@
 namespace nodetide::kubernetes {
 namespace {
 
-void read_owner(JsonValue value, Metadata& metadata) {
+void read_owner(OnDemandJson value, Metadata& metadata) {
   OwnerReference owner;
   bool controls = false;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "apiVersion") owner.api_version = field.text();
     if (key == "kind") owner.kind = field.text();
     if (key == "name") owner.name = field.text();
@@ -18,12 +18,12 @@ void read_owner(JsonValue value, Metadata& metadata) {
 }
 
 // Only node selectors may compare numbers.
-std::vector<Requirement> read_requirements(JsonValue list, bool numbers) {
+std::vector<Requirement> read_requirements(OnDemandJson list, bool numbers) {
   std::vector<Requirement> requirements;
-  list.elements([&](JsonValue value) {
+  list.elements([&](OnDemandJson value) {
     Requirement& requirement = requirements.emplace_back();
     std::string_view op;
-    value.members([&](std::string_view key, JsonValue field) {
+    value.members([&](std::string_view key, OnDemandJson field) {
       if (key == "key") requirement.key = field.text();
       if (key == "operator") op = field.text();
       if (key == "values") requirement.values = field.texts();
@@ -36,12 +36,12 @@ std::vector<Requirement> read_requirements(JsonValue list, bool numbers) {
 
 }  // namespace
 
-void read_metadata(JsonValue value, Metadata& metadata, MemberVisit annotation) {
-  value.members([&](std::string_view key, JsonValue field) {
+void read_metadata(OnDemandJson value, Metadata& metadata, MemberVisit annotation) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "name") {
       metadata.name = field.text();
     } else if (key == "namespace") {
-      metadata.space = field.text();
+      metadata.namespace_name = field.text();
     } else if (key == "uid") {
       metadata.uid = field.text();
     } else if (key == "generation") {
@@ -55,13 +55,13 @@ void read_metadata(JsonValue value, Metadata& metadata, MemberVisit annotation) 
     } else if (key == "annotations") {
       field.members(annotation);
     } else if (key == "ownerReferences") {
-      field.elements([&](JsonValue owner) { read_owner(owner, metadata); });
+      field.elements([&](OnDemandJson owner) { read_owner(owner, metadata); });
     }
   });
 }
 
-void read_object(JsonValue root, Metadata& metadata, const ObjectVisits& visits) {
-  root.members([&](std::string_view key, JsonValue part) {
+void read_object(OnDemandJson root, Metadata& metadata, const ObjectVisits& visits) {
+  root.members([&](std::string_view key, OnDemandJson part) {
     if (key == "metadata") {
       read_metadata(part, metadata, visits.annotation);
     } else if (key == "spec") {
@@ -74,22 +74,22 @@ void read_object(JsonValue root, Metadata& metadata, const ObjectVisits& visits)
   });
 }
 
-Labels read_labels(JsonValue value) {
+Labels read_labels(OnDemandJson value) {
   Labels labels;
-  value.members([&](std::string_view key, JsonValue field) { labels[std::string(key)] = field.text(); });
+  value.members([&](std::string_view key, OnDemandJson field) { labels[std::string(key)] = field.text(); });
   return labels;
 }
 
-Resources read_resources(JsonValue value) {
+Resources read_resources(OnDemandJson value) {
   Resources resources;
-  value.members([&](std::string_view key, JsonValue field) { resources.set(key, field.quantity()); });
+  value.members([&](std::string_view key, OnDemandJson field) { resources.set(key, field.quantity()); });
   return resources;
 }
 
-LabelSelector read_label_selector(JsonValue value) {
+LabelSelector read_label_selector(OnDemandJson value) {
   LabelSelector selector;
   std::vector<Requirement> expressions;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "matchLabels") selector = LabelSelector::equal_to(read_labels(field));
     if (key == "matchExpressions") expressions = read_requirements(field, false);
   });
@@ -97,22 +97,22 @@ LabelSelector read_label_selector(JsonValue value) {
   return selector;
 }
 
-NodeSelector read_node_selector(JsonValue value) {
+NodeSelector read_node_selector(OnDemandJson value) {
   NodeSelector selector;
-  const auto read_term = [&](JsonValue element) {
+  const auto read_term = [&](OnDemandJson element) {
     NodeSelectorTerm& term = selector.terms.emplace_back();
-    element.members([&](std::string_view key, JsonValue field) {
+    element.members([&](std::string_view key, OnDemandJson field) {
       if (key == "matchExpressions") term.labels = read_requirements(field, true);
       if (key == "matchFields") term.fields = read_requirements(field, true);
     });
   };
-  value.member("nodeSelectorTerms", [&](JsonValue terms) { terms.elements(read_term); });
+  value.member("nodeSelectorTerms", [&](OnDemandJson terms) { terms.elements(read_term); });
   return selector;
 }
 
-Taint read_taint(JsonValue value) {
+Taint read_taint(OnDemandJson value) {
   Taint taint;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "key") taint.key = field.text();
     if (key == "value") taint.value = field.text();
     if (key == "effect" && !parse_name(field.text(), taint.effect)) field.expected("a known effect");
@@ -120,10 +120,10 @@ Taint read_taint(JsonValue value) {
   return taint;
 }
 
-void read_conditions(JsonValue value, Visit<const Condition&> visit) {
-  value.elements([&](JsonValue element) {
+void read_conditions(OnDemandJson value, Visit<const Condition&> visit) {
+  value.elements([&](OnDemandJson element) {
     Condition condition;
-    element.members([&](std::string_view key, JsonValue field) {
+    element.members([&](std::string_view key, OnDemandJson field) {
       if (key == "type") condition.type = field.text();
       if (key == "status") condition.status = field.text();
       if (key == "reason") condition.reason = field.text();
@@ -133,7 +133,7 @@ void read_conditions(JsonValue value, Visit<const Condition&> visit) {
   });
 }
 
-bool read_choice(JsonValue value, std::string_view yes, std::string_view no) {
+bool read_choice(OnDemandJson value, std::string_view yes, std::string_view no) {
   const std::string_view text = value.text();
   if (text != yes && text != no) value.expected(fmt::format("{} or {}", yes, no));
   return text == yes;

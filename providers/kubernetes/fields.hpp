@@ -25,7 +25,7 @@ struct OwnerReference {
 // The views last until the reader's next document.
 struct Metadata {
   // As for kubectl, unless the object names another.
-  std::string_view space = "default";
+  std::string_view namespace_name = "default";
   std::string_view name;
   std::string_view uid;
   std::int64_t generation = 0;
@@ -37,14 +37,14 @@ struct Metadata {
   // For each annotation whose value may not do what its author meant: what it does, and the fix.
   std::vector<std::string> warnings;
 
-  [[nodiscard]] ObjectName id() const { return {std::string(space), std::string(name)}; }
+  [[nodiscard]] ObjectName id() const { return {std::string(namespace_name), std::string(name)}; }
 };
 
-using MemberVisit = Visit<std::string_view, JsonValue>;
-inline constexpr auto skip_members = [](std::string_view, JsonValue) {};
+using MemberVisit = Visit<std::string_view, OnDemandJson>;
+inline constexpr auto skip_members = [](std::string_view, OnDemandJson) {};
 
 // Annotations can be large or secret, so they are only shown to `annotation`.
-void read_metadata(JsonValue value, Metadata& metadata, MemberVisit annotation = skip_members);
+void read_metadata(OnDemandJson value, Metadata& metadata, MemberVisit annotation = skip_members);
 
 // Reads an object's metadata, and shows the members of its other parts to those who want them.
 struct ObjectVisits {
@@ -54,15 +54,15 @@ struct ObjectVisits {
   // For the kinds that have no spec.
   MemberVisit top = skip_members;
 };
-void read_object(JsonValue root, Metadata& metadata, const ObjectVisits& visits);
+void read_object(OnDemandJson root, Metadata& metadata, const ObjectVisits& visits);
 
-Labels read_labels(JsonValue value);
-Resources read_resources(JsonValue value);
+Labels read_labels(OnDemandJson value);
+Resources read_resources(OnDemandJson value);
 // An operator that is not known is a fault, and becomes Operator::Unknown.
-LabelSelector read_label_selector(JsonValue value);
-NodeSelector read_node_selector(JsonValue value);
+LabelSelector read_label_selector(OnDemandJson value);
+NodeSelector read_node_selector(OnDemandJson value);
 // An effect that is not known is a fault, and becomes NoSchedule.
-Taint read_taint(JsonValue value);
+Taint read_taint(OnDemandJson value);
 
 struct Condition {
   std::string_view type;
@@ -71,9 +71,9 @@ struct Condition {
   // lastTransitionTime, not yet parsed.
   std::string_view since;
 };
-void read_conditions(JsonValue value, Visit<const Condition&> visit);
+void read_conditions(OnDemandJson value, Visit<const Condition&> visit);
 
 // True for `yes` and false for `no`. Any other text is a fault.
-bool read_choice(JsonValue value, std::string_view yes, std::string_view no);
+bool read_choice(OnDemandJson value, std::string_view yes, std::string_view no);
 
 }  // namespace nodetide::kubernetes

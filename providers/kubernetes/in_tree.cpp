@@ -34,12 +34,12 @@ const InTreePlugin* find_plugin(std::string_view InTreePlugin::* field, std::str
 
 }  // namespace
 
-std::optional<InlineDisk> read_inline_disk(std::string_view key, JsonValue value) {
+std::optional<InlineDisk> read_inline_disk(std::string_view key, OnDemandJson value) {
   const InTreePlugin* plugin = find_plugin(&InTreePlugin::source, key);
   if (plugin == nullptr || !plugin->disk) return std::nullopt;
   InlineDisk disk{*plugin->disk};
   std::string_view pool = "rbd";
-  value.members([&](std::string_view member, JsonValue field) {
+  value.members([&](std::string_view member, OnDemandJson field) {
     if (member == plugin->id_field) disk.id = field.text();
     if (member == "readOnly") disk.read_only = field.boolean();
     if (member == "pool") pool = field.text();
@@ -49,7 +49,7 @@ std::optional<InlineDisk> read_inline_disk(std::string_view key, JsonValue value
   return disk;
 }
 
-bool read_migrated_disk(std::string_view key, JsonValue value, Volume& volume) {
+bool read_migrated_disk(std::string_view key, OnDemandJson value, Volume& volume) {
   const InTreePlugin* plugin = find_plugin(&InTreePlugin::source, key);
   if (plugin == nullptr || plugin->driver.empty()) return false;
   std::string_view handle = value.text_at(plugin->id_field);

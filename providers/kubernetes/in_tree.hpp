@@ -13,10 +13,10 @@
 namespace nodetide::kubernetes {
 
 // Takes a member of a pod's volume. Empty unless it names a disk that restricts scheduling.
-std::optional<InlineDisk> read_inline_disk(std::string_view key, JsonValue value);
+std::optional<InlineDisk> read_inline_disk(std::string_view key, OnDemandJson value);
 
 // Takes a member of a PersistentVolume's spec. True if it is a migrated disk, whose driver and handle are then set.
-bool read_migrated_disk(std::string_view key, JsonValue value, Volume& volume);
+bool read_migrated_disk(std::string_view key, OnDemandJson value, Volume& volume);
 
 // The CSI driver that does this provisioner's work.
 std::string_view csi_provisioner(std::string_view provisioner);

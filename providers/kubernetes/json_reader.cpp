@@ -14,7 +14,7 @@ namespace nodetide::kubernetes {
 
 static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
 
-struct JsonValue::Cursor {
+struct OnDemandJson::Cursor {
   simdjson::ondemand::value& value;
   simdjson::ondemand::json_type type;
   // The way from the root, for messages. Elements of a list have no key.
@@ -56,7 +56,7 @@ std::optional<std::string_view> plain_text(const char* text) {
 
 }  // namespace
 
-void JsonValue::expected(std::string_view what) const {
+void OnDemandJson::expected(std::string_view what) const {
   if (!cursor_->fault->empty()) return;
   std::string path;
   for (const Cursor* step = cursor_; step != nullptr; step = step->parent) {
@@ -67,7 +67,7 @@ void JsonValue::expected(std::string_view what) const {
   *cursor_->fault = path.append(" is not ").append(what);
 }
 
-void JsonValue::members(Visit<std::string_view, JsonValue> visit) const {
+void OnDemandJson::members(Visit<std::string_view, OnDemandJson> visit) const {
   if (cursor_->type != JsonType::object) {
     expected("an object");
     return;
@@ -78,17 +78,17 @@ void JsonValue::members(Visit<std::string_view, JsonValue> visit) const {
     const std::optional<std::string_view> plain = plain_text(field.key().raw());
     const std::string_view key = plain ? *plain : well_formed(field.unescaped_key());
     Cursor child{field.value(), well_formed(field.value().type()), cursor_, key, cursor_->fault};
-    if (child.type != JsonType::null) visit(key, JsonValue(child));
+    if (child.type != JsonType::null) visit(key, OnDemandJson(child));
   }
 }
 
-void JsonValue::member(std::string_view key, Visit<JsonValue> visit) const {
-  members([&](std::string_view found, JsonValue value) {
+void OnDemandJson::member(std::string_view key, Visit<OnDemandJson> visit) const {
+  members([&](std::string_view found, OnDemandJson value) {
     if (found == key) visit(value);
   });
 }
 
-void JsonValue::elements(Visit<JsonValue> visit) const {
+void OnDemandJson::elements(Visit<OnDemandJson> visit) const {
   if (cursor_->type != JsonType::array) {
     expected("a list");
     return;
@@ -96,11 +96,11 @@ void JsonValue::elements(Visit<JsonValue> visit) const {
   for (auto result : well_formed(cursor_->value.get_array())) {
     simdjson::ondemand::value element = well_formed(result);
     Cursor child{element, well_formed(element.type()), cursor_, {}, cursor_->fault};
-    visit(JsonValue(child));
+    visit(OnDemandJson(child));
   }
 }
 
-std::string_view JsonValue::text() const {
+std::string_view OnDemandJson::text() const {
   if (cursor_->type == JsonType::string) {
     if (const auto plain = plain_text(cursor_->value.raw_json_token().data() + 1)) return *plain;
   }
@@ -109,50 +109,50 @@ std::string_view JsonValue::text() const {
   return text;
 }
 
-std::vector<std::string> JsonValue::texts() const {
+std::vector<std::string> OnDemandJson::texts() const {
   std::vector<std::string> texts;
-  elements([&](JsonValue element) { texts.emplace_back(element.text()); });
+  elements([&](OnDemandJson element) { texts.emplace_back(element.text()); });
   return texts;
 }
 
-std::string_view JsonValue::text_at(std::string_view key) const {
+std::string_view OnDemandJson::text_at(std::string_view key) const {
   std::string_view text;
-  member(key, [&](JsonValue value) { text = value.text(); });
+  member(key, [&](OnDemandJson value) { text = value.text(); });
   return text;
 }
 
-bool JsonValue::boolean() const {
+bool OnDemandJson::boolean() const {
   bool flag = false;
   if (cursor_->value.get_bool().get(flag) != simdjson::SUCCESS) expected("true or false");
   return flag;
 }
 
-std::int64_t JsonValue::integer() const {
+std::int64_t OnDemandJson::integer() const {
   std::int64_t number = 0;
   if (cursor_->value.get_int64().get(number) != simdjson::SUCCESS) expected("a whole number");
   return number;
 }
 
-std::int32_t JsonValue::integer32() const {
+std::int32_t OnDemandJson::integer32() const {
   const std::int64_t number = integer();
   if (std::in_range<std::int32_t>(number)) return static_cast<std::int32_t>(number);
   expected("a 32-bit number");
   return 0;
 }
 
-Quantity JsonValue::quantity() const {
+Quantity OnDemandJson::quantity() const {
   const auto quantity = Quantity::parse(cursor_->type == JsonType::number ? cursor_->value.raw_json_token() : text());
   if (!quantity) expected("a quantity such as 500m or 2Gi");
   return quantity.value_or(Quantity{});
 }
 
-Time JsonValue::time() const {
+Time OnDemandJson::time() const {
   const std::optional<Time> time = parse_time(text());
   if (!time) expected("an RFC 3339 time");
   return time.value_or(Time{});
 }
 
-std::string_view JsonValue::object_text() const {
+std::string_view OnDemandJson::object_text() const {
   if (cursor_->type == JsonType::object) return well_formed(well_formed(cursor_->value.get_object()).raw_json());
   expected("an object");
   return {};
@@ -166,20 +166,20 @@ struct JsonReader::State {
 JsonReader::JsonReader() : state_(std::make_unique<State>()) {}
 JsonReader::~JsonReader() = default;
 
-std::string JsonReader::read(std::string_view json, Visit<JsonValue> visit) {
+std::string JsonReader::read(std::string_view json, Visit<OnDemandJson> visit) {
   state_->copy.reserve(json.size() + json_padding);
   state_->copy.assign(json).append(json_padding, ' ');
   return read_padded(std::string_view(state_->copy).substr(0, json.size()), visit);
 }
 
-std::string JsonReader::read_padded(std::string_view json, Visit<JsonValue> visit) {
+std::string JsonReader::read_padded(std::string_view json, Visit<OnDemandJson> visit) {
   json = trim(json);
   if (!json.starts_with('{') || !json.ends_with('}')) throw InputError("malformed JSON: expected an object");
   simdjson::ondemand::document document = well_formed(state_->parser.iterate(json, json.size() + json_padding));
   std::string fault;
   simdjson::ondemand::value top = well_formed(document.get_value());
-  JsonValue::Cursor root{top, JsonType::object, nullptr, {}, &fault};
-  visit(JsonValue(root));
+  OnDemandJson::Cursor root{top, JsonType::object, nullptr, {}, &fault};
+  visit(OnDemandJson(root));
   if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) refuse_json(simdjson::TRAILING_CONTENT);
   return fault;
 }

@@ -32,15 +32,15 @@ class Visit {
 // A value in a document that is read front to back: read it at most once, inside the call that handed it over. What
 // is not read is skipped. A value of the wrong type is noted as a fault and reads as empty, so the rest is still read.
 // Views last as long as the document's text, and until the reader's next document.
-class JsonValue {
+class OnDemandJson {
  public:
   struct Cursor;
-  explicit JsonValue(Cursor& cursor) : cursor_(&cursor) {}
+  explicit OnDemandJson(Cursor& cursor) : cursor_(&cursor) {}
 
   // Null members count as absent.
-  void members(Visit<std::string_view, JsonValue> visit) const;
-  void member(std::string_view key, Visit<JsonValue> visit) const;
-  void elements(Visit<JsonValue> visit) const;
+  void members(Visit<std::string_view, OnDemandJson> visit) const;
+  void member(std::string_view key, Visit<OnDemandJson> visit) const;
+  void elements(Visit<OnDemandJson> visit) const;
 
   [[nodiscard]] std::string_view text() const;
   [[nodiscard]] std::vector<std::string> texts() const;
@@ -69,9 +69,9 @@ class JsonReader {
 
   // Returns the first fault ("spec.priority is not a whole number"), or nothing. Throws InputError if the text is not
   // a JSON object.
-  [[nodiscard]] std::string read(std::string_view json, Visit<JsonValue> visit);
+  [[nodiscard]] std::string read(std::string_view json, Visit<OnDemandJson> visit);
   // The same without a copy, for text that is followed by `json_padding` readable bytes.
-  [[nodiscard]] std::string read_padded(std::string_view json, Visit<JsonValue> visit);
+  [[nodiscard]] std::string read_padded(std::string_view json, Visit<OnDemandJson> visit);
 
  private:
   struct State;

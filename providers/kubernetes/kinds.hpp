@@ -10,23 +10,24 @@
 namespace nodetide::kubernetes {
 
 // The caller sets the node's name.
-Node read_node(JsonValue root, Metadata& metadata);
+Node read_node(OnDemandJson root, Metadata& metadata);
 
 struct KindReader {
   Source source = Source::Pods;
-  Object (*read)(JsonValue root, Metadata& metadata) = nullptr;
+  Object (*read)(OnDemandJson root, Metadata& metadata) = nullptr;
 };
 
 std::span<const KindReader> workload_readers();
 std::span<const KindReader> storage_readers();
 
 inline ObjectName id_in(const Metadata& metadata, Source source) {
-  return {std::string(traits_of(source).resource.namespaced ? metadata.space : ""), std::string(metadata.name)};
+  return {std::string(traits_of(source).resource.namespaced ? metadata.namespace_name : ""),
+          std::string(metadata.name)};
 }
 
 // Wraps a function that reads all of an object but its `id`.
 template <Source source, auto read>
-inline constexpr KindReader kind_reader{source, [](JsonValue root, Metadata& metadata) -> Object {
+inline constexpr KindReader kind_reader{source, [](OnDemandJson root, Metadata& metadata) -> Object {
                                           auto object = read(root, metadata);
                                           object.id = id_in(metadata, source);
                                           return share(std::move(object));

@@ -9,7 +9,7 @@
 namespace nodetide::kubernetes {
 namespace {
 
-void read_node_annotation(std::string_view key, JsonValue value, Node& node, Metadata& metadata) {
+void read_node_annotation(std::string_view key, OnDemandJson value, Node& node, Metadata& metadata) {
   if (key == "cluster-autoscaler.kubernetes.io/scale-down-disabled") {
     // Whoever wrote "True" or "yes" wants to keep the node.
     const std::string_view text = trim(value.text());
@@ -27,7 +27,7 @@ void read_node_annotation(std::string_view key, JsonValue value, Node& node, Met
   } else if (key == removal_annotation) {
     node.marks.intent = parse_removal_mark(value.text());
     if (node.marks.intent) return;
-    node.doubt =
+    node.unsupported =
         Impediment(fmt::format("its annotation {} is malformed or from a newer release; upgrade, or remove it", key));
   }
 }
@@ -60,20 +60,20 @@ struct NodeHealth {
 
 }  // namespace
 
-Node read_node(JsonValue root, Metadata& metadata) {
+Node read_node(OnDemandJson root, Metadata& metadata) {
   Node node;
   NodeHealth health;
   std::optional<Resources> allocatable;
   std::vector<std::string> features;
-  const auto annotation = [&](std::string_view key, JsonValue value) {
+  const auto annotation = [&](std::string_view key, OnDemandJson value) {
     read_node_annotation(key, value, node, metadata);
   };
-  const auto spec = [&](std::string_view key, JsonValue value) {
+  const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "providerID") node.provider_id = value.text();
     if (key == "unschedulable") node.marks.cordoned = value.boolean();
-    if (key == "taints") value.elements([&](JsonValue taint) { node.taints.push_back(read_taint(taint)); });
+    if (key == "taints") value.elements([&](OnDemandJson taint) { node.taints.push_back(read_taint(taint)); });
   };
-  const auto status = [&](std::string_view key, JsonValue value) {
+  const auto status = [&](std::string_view key, OnDemandJson value) {
     if (key == "capacity") node.capacity = read_resources(value);
     if (key == "allocatable") allocatable = read_resources(value);
     if (key == "declaredFeatures") features = value.texts();

@@ -6,43 +6,44 @@
 namespace nodetide::kubernetes {
 namespace {
 
-Namespace read_namespace(JsonValue root, Metadata& metadata) {
+Namespace read_namespace(OnDemandJson root, Metadata& metadata) {
   read_object(root, metadata, {});
   // The API server adds this label; a manifest need not have it.
   metadata.labels["kubernetes.io/metadata.name"] = metadata.name;
   return {.labels = std::move(metadata.labels)};
 }
 
-DaemonSet read_daemon_set(JsonValue root, Metadata& metadata) {
+DaemonSet read_daemon_set(OnDemandJson root, Metadata& metadata) {
   PodDraft pod;
-  const auto spec = [&](std::string_view key, JsonValue value) {
+  const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "template") pod.read(value);
   };
   read_object(root, metadata, {.spec = spec});
   const ObjectName id = metadata.id();
-  return {.shape = seal(pod.finish_template(id.space, {OwnerKind::DaemonSet, id.name})), .pinned = pod.names_node()};
+  return {.shape = seal(pod.finish_template(id.namespace_name, {OwnerKind::DaemonSet, id.name})),
+          .pinned = pod.names_node()};
 }
 
 template <OwnerKind kind>
-Controller read_controller(JsonValue root, Metadata& metadata) {
+Controller read_controller(OnDemandJson root, Metadata& metadata) {
   Controller controller{.kind = kind};
   if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController) controller.replicas = 1;
-  const auto spec = [&](std::string_view key, JsonValue value) {
+  const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "replicas" && controller.replicas) controller.replicas = value.integer32();
   };
   read_object(root, metadata, {.spec = spec});
   return controller;
 }
 
-Budget read_budget(JsonValue root, Metadata& metadata) {
-  Budget budget;
+DisruptionBudget read_budget(OnDemandJson root, Metadata& metadata) {
+  DisruptionBudget budget;
   std::int64_t observed = 0;
-  const auto spec = [&](std::string_view key, JsonValue value) {
+  const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "selector") budget.selector = read_label_selector(value);
     // The API asks clients to take a policy that they do not know as the stricter one.
     if (key == "unhealthyPodEvictionPolicy") budget.always_evict_unready = value.text() == "AlwaysAllow";
   };
-  const auto status = [&](std::string_view key, JsonValue value) {
+  const auto status = [&](std::string_view key, OnDemandJson value) {
     if (key == "observedGeneration") observed = value.integer();
     if (key == "disruptionsAllowed") budget.allowed = value.integer32();
     if (key == "currentHealthy") budget.healthy = value.integer32();

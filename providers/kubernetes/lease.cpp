@@ -21,13 +21,14 @@ std::string unique_lease_identity() {
   return fmt::format("{}_{:08x}{:08x}", host_name(), entropy(), entropy());
 }
 
-LeaseTrouble trouble_from(const std::exception& error, const std::string& space) {
+LeaseTrouble trouble_from(const std::exception& error, const std::string& namespace_name) {
   const auto* call = dynamic_cast<const CallError*>(&error);
   const CallFailure failure = call != nullptr ? call->failure() : CallFailure::Uncertain;
   if (failure == CallFailure::Denied)
-    return {fmt::format("{}; allow get, create and update on leases in {}", error.what(), space), true};
+    return {fmt::format("{}; allow get, create and update on leases in {}", error.what(), namespace_name), true};
   if (failure == CallFailure::NotFound)
-    return {fmt::format("{}; create the namespace {} if it is missing, or change --namespace", error.what(), space)};
+    return {fmt::format("{}; create the namespace {} if it is missing, or change --namespace", error.what(),
+                        namespace_name)};
   return {error.what()};
 }
 
@@ -60,7 +61,7 @@ struct Election::State {
   const std::function<void(const std::optional<LeaseTrouble>&)> tried;
   const std::string identity = unique_lease_identity();
   const std::string collection =
-      "/apis/coordination.k8s.io/v1/namespaces/" + path_segment(options.lease.space) + "/leases";
+      "/apis/coordination.k8s.io/v1/namespaces/" + path_segment(options.lease.namespace_name) + "/leases";
 
   std::atomic<std::uint64_t> epoch{0};
   std::atomic<Duration> valid_until = Duration::zero();
@@ -94,7 +95,7 @@ struct Election::State {
   [[nodiscard]] LeaseRecord blank() const {
     return {{{"apiVersion", "coordination.k8s.io/v1"},
              {"kind", "Lease"},
-             {"metadata", {{"namespace", options.lease.space}, {"name", options.lease.name}}},
+             {"metadata", {{"namespace", options.lease.namespace_name}, {"name", options.lease.name}}},
              {"spec", seen.json.contains("spec") ? seen.json["spec"] : Json::object()}}};
   }
 
@@ -157,7 +158,7 @@ struct Election::State {
     try {
       step();
     } catch (const std::exception& error) {
-      if (!stop.stop_requested()) note_trouble(trouble_from(error, options.lease.space));
+      if (!stop.stop_requested()) note_trouble(trouble_from(error, options.lease.namespace_name));
       return false;
     }
     problem.clear();

@@ -16,12 +16,12 @@ constexpr int mark_version = 1;
 // True if the text is a faultless object of a known version.
 bool read_mark(std::string_view text, MemberVisit visit) {
   std::int64_t version = 0;
-  const auto read_member = [&](std::string_view key, JsonValue field) {
+  const auto read_member = [&](std::string_view key, OnDemandJson field) {
     if (key == "version") version = field.integer();
     visit(key, field);
   };
   try {
-    return JsonReader().read(text, [&](JsonValue mark) { mark.members(read_member); }).empty() &&
+    return JsonReader().read(text, [&](OnDemandJson mark) { mark.members(read_member); }).empty() &&
            version == mark_version;
   } catch (const InputError&) {
     return false;
@@ -29,7 +29,7 @@ bool read_mark(std::string_view text, MemberVisit visit) {
 }
 
 // A string, because many JSON tools round numbers to 53 bits.
-std::optional<RemovalId> read_removal_id(JsonValue value) {
+std::optional<RemovalId> read_removal_id(OnDemandJson value) {
   const std::string_view digits = value.text();
   RemovalId id;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), id.value);
@@ -51,7 +51,7 @@ std::string format_removal_mark(const RemovalIntent& intent) {
 
 std::optional<Time> parse_idle_mark(std::string_view text) {
   std::optional<Time> since;
-  const bool sound = read_mark(text, [&](std::string_view key, JsonValue field) {
+  const bool sound = read_mark(text, [&](std::string_view key, OnDemandJson field) {
     if (key == "since") since = field.time();
   });
   return sound ? since : std::nullopt;
@@ -62,7 +62,7 @@ std::optional<RemovalIntent> parse_removal_mark(std::string_view text) {
   std::optional<GroupId> group;
   std::optional<MachineId> machine;
   std::optional<bool> cordoned;
-  const bool sound = read_mark(text, [&](std::string_view key, JsonValue field) {
+  const bool sound = read_mark(text, [&](std::string_view key, OnDemandJson field) {
     if (key == "id") id = read_removal_id(field);
     if (key == "group") group.emplace(std::string(field.text()));
     if (key == "machine") machine.emplace(std::string(field.text()));

@@ -6,9 +6,9 @@
 
 namespace nodetide::kubernetes {
 
-std::string collection_path(std::string_view api, std::string_view space, std::string_view plural) {
-  if (space.empty()) return fmt::format("{}/{}", api, plural);
-  return fmt::format("{}/namespaces/{}/{}", api, path_segment(space), plural);
+std::string collection_path(std::string_view api, std::string_view namespace_name, std::string_view plural) {
+  if (namespace_name.empty()) return fmt::format("{}/{}", api, plural);
+  return fmt::format("{}/namespaces/{}/{}", api, path_segment(namespace_name), plural);
 }
 
 std::string field_equals(std::string_view field, std::string_view value) {

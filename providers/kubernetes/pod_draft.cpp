@@ -60,19 +60,19 @@ Shared<PodShape> ShapeTable::intern(PodShape& draft) {
   return shapes_.try_emplace(latest.value, std::move(sealed)).first->second;
 }
 
-void PodDraft::read(JsonValue value) {
-  value.members([&](std::string_view part, JsonValue content) {
+void PodDraft::read(OnDemandJson value) {
+  value.members([&](std::string_view part, OnDemandJson content) {
     if (part == "metadata") {
-      read_metadata(content, metadata_, [&](std::string_view key, JsonValue field) { read_annotation(key, field); });
+      read_metadata(content, metadata_, [&](std::string_view key, OnDemandJson field) { read_annotation(key, field); });
     } else if (part == "spec") {
-      content.members([&](std::string_view key, JsonValue field) { read_spec(key, field); });
+      content.members([&](std::string_view key, OnDemandJson field) { read_spec(key, field); });
     } else if (part == "status") {
-      content.members([&](std::string_view key, JsonValue field) { read_status(key, field); });
+      content.members([&](std::string_view key, OnDemandJson field) { read_status(key, field); });
     }
   });
 }
 
-void PodDraft::read_annotation(std::string_view key, JsonValue value) {
+void PodDraft::read_annotation(std::string_view key, OnDemandJson value) {
   constexpr std::string_view prefix = "cluster-autoscaler.kubernetes.io/";
   if (key == "kubernetes.io/config.mirror") shape_.mirror = true;
   if (key == do_not_disrupt_annotation) note_do_not_disrupt(value.text());
@@ -103,12 +103,12 @@ void PodDraft::note_do_not_disrupt(std::string_view text) {
       do_not_disrupt_annotation, text));
 }
 
-void PodDraft::read_spec(std::string_view key, JsonValue value) {
+void PodDraft::read_spec(std::string_view key, OnDemandJson value) {
   if (key == "containers" || key == "initContainers") {
     const ContainerRole role = key == "containers" ? ContainerRole::App : ContainerRole::Init;
-    value.elements([&](JsonValue container) { read_container(container, role); });
+    value.elements([&](OnDemandJson container) { read_container(container, role); });
   } else if (key == "volumes") {
-    value.elements([&](JsonValue volume) { read_volume(volume); });
+    value.elements([&](OnDemandJson volume) { read_volume(volume); });
   } else if (key == "nodeName") {
     node_ = value.text();
   } else if (key == "schedulerName") {
@@ -133,40 +133,40 @@ void PodDraft::read_spec(std::string_view key, JsonValue value) {
   } else if (key == "overhead") {
     read_amounts(value, demand_.overhead);
   } else if (key == "schedulingGates") {
-    value.elements([&](JsonValue) { gated_ = true; });
+    value.elements([&](OnDemandJson) { gated_ = true; });
   } else if (key == "resourceClaims") {
-    value.elements([&](JsonValue) { has_dra_claims_ = true; });
+    value.elements([&](OnDemandJson) { has_dra_claims_ = true; });
   } else {
     placement_.read(key, value);
   }
 }
 
-void PodDraft::read_container(JsonValue value, ContainerRole role) {
+void PodDraft::read_container(OnDemandJson value, ContainerRole role) {
   ContainerDemand container{.role = role};
   const std::size_t earlier_ports = ports_.size();
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "name") {
       container.name = field.text();
     } else if (key == "resources") {
       container.resources = read_resource_spec(field);
     } else if (key == "ports") {
-      field.elements([&](JsonValue port) { ports_.push_back(read_port(port)); });
+      field.elements([&](OnDemandJson port) { ports_.push_back(read_port(port)); });
     } else if (key == "restartPolicy" && role == ContainerRole::Init && field.text() == "Always") {
       container.role = ContainerRole::Sidecar;
     } else if (key == "restartPolicyRules") {
-      field.elements([&](JsonValue rule) { restarts_all_ |= rule.text_at("action") == "RestartAllContainers"; });
+      field.elements([&](OnDemandJson rule) { restarts_all_ |= rule.text_at("action") == "RestartAllContainers"; });
     }
   });
   if (container.role == ContainerRole::Init) ports_.resize(earlier_ports);
   demand_.containers.push_back(std::move(container));
 }
 
-PodDraft::Port PodDraft::read_port(JsonValue value) {
+PodDraft::Port PodDraft::read_port(OnDemandJson value) {
   Port port;
   const auto unless_empty = [](std::string& target, std::string_view text) {
     if (!text.empty()) target = text;
   };
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "containerPort") port.container_port = field.integer32();
     if (key == "hostPort") port.host.port = field.integer32();
     if (key == "hostIP") unless_empty(port.host.ip, field.text());
@@ -175,12 +175,12 @@ PodDraft::Port PodDraft::read_port(JsonValue value) {
   return port;
 }
 
-void PodDraft::read_volume(JsonValue value) {
+void PodDraft::read_volume(OnDemandJson value) {
   std::string_view name;
   // A volume with no source is an emptyDir.
   bool local = true;
   bool ephemeral = false;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "name") {
       name = field.text();
       return;
@@ -198,10 +198,10 @@ void PodDraft::read_volume(JsonValue value) {
   if (ephemeral) shape_.claims.push_back({std::string(name), true});
 }
 
-void PodDraft::read_status(std::string_view key, JsonValue value) {
-  const auto read_grant = [&](JsonValue status) {
+void PodDraft::read_status(std::string_view key, OnDemandJson value) {
+  const auto read_grant = [&](OnDemandJson status) {
     Grant grant;
-    status.members([&](std::string_view member, JsonValue field) {
+    status.members([&](std::string_view member, OnDemandJson field) {
       if (member == "name") grant.container = field.text();
       grant.read(member, field);
     });
@@ -261,18 +261,19 @@ void PodDraft::finish_shape(bool from_template) {
   // In the order of their names.
   if (restarts_all_) shape_.required_features.emplace_back("RestartAllContainersOnContainerExits");
   if (host_network_ && !host_users_) shape_.required_features.emplace_back("UserNamespacesHostNetworkSupport");
-  if (has_dra_claims_ || requests_device_class(shape_.requests)) shape_.doubt = Impediment(std::string(dra_doubt));
+  if (has_dra_claims_ || requests_device_class(shape_.requests))
+    shape_.unsupported = Impediment(std::string(dra_unsupported));
 }
 
 Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
   finish_shape(false);
   const OwnerReference& owner = metadata_.controller;
-  shape_.space = metadata_.space;
+  shape_.namespace_name = metadata_.namespace_name;
   // A mirror pod's owner is its node, which would give each a shape of its own.
   shape_.owner = {owner_kind(owner), std::string(shape_.mirror ? std::string_view() : owner.name)};
   shape_.daemon = shape_.daemon || owner.kind == "DaemonSet";
   if (names_node() && (shape_.daemon || shape_.mirror)) drop_node_pin(shape_);
-  if (!fault.empty()) shape_.doubt = Impediment(fault);
+  if (!fault.empty()) shape_.unsupported = Impediment(fault);
   return {.name = std::string(metadata_.name),
           .uid = Uid(std::string(metadata_.uid)),
           .shape = shapes.intern(shape_),
@@ -286,9 +287,9 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
           .start_time = shape_.do_not_disrupt.value_or(0s) > 0s ? parse_time(start_time_) : std::nullopt};
 }
 
-PodShape PodDraft::finish_template(const std::string& space, const Owner& owner) {
+PodShape PodDraft::finish_template(const std::string& namespace_name, const Owner& owner) {
   finish_shape(true);
-  shape_.space = space;
+  shape_.namespace_name = namespace_name;
   shape_.owner = owner;
   if (owner.kind == OwnerKind::DaemonSet) {
     shape_.daemon = true;

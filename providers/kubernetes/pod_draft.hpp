@@ -12,7 +12,7 @@
 
 namespace nodetide::kubernetes {
 
-inline constexpr std::string_view dra_doubt = "it has DRA claims";
+inline constexpr std::string_view dra_unsupported = "it has DRA claims";
 
 // Hands out one shared copy of each shape, and lets go of those that nobody holds any more.
 class ShapeTable {
@@ -32,7 +32,7 @@ class ShapeTable {
 // finish it before the next one is read.
 class PodDraft {
  public:
-  void read(JsonValue value);
+  void read(OnDemandJson value);
 
   [[nodiscard]] Metadata& metadata() { return metadata_; }
   [[nodiscard]] bool ended() const { return phase_ == "Succeeded" || phase_ == "Failed"; }
@@ -40,7 +40,7 @@ class PodDraft {
 
   // `fault` is the reader's, and becomes the pod's doubt.
   Pod finish_pod(const std::string& fault, ShapeTable& shapes);
-  PodShape finish_template(const std::string& space, const Owner& owner);
+  PodShape finish_template(const std::string& namespace_name, const Owner& owner);
 
  private:
   struct Port {
@@ -48,14 +48,14 @@ class PodDraft {
     int container_port = 0;
   };
 
-  void read_annotation(std::string_view key, JsonValue value);
+  void read_annotation(std::string_view key, OnDemandJson value);
   void note_safe_to_evict(std::string_view text);
   void note_do_not_disrupt(std::string_view text);
-  void read_spec(std::string_view key, JsonValue value);
-  void read_container(JsonValue value, ContainerRole role);
-  static Port read_port(JsonValue value);
-  void read_volume(JsonValue value);
-  void read_status(std::string_view key, JsonValue value);
+  void read_spec(std::string_view key, OnDemandJson value);
+  void read_container(OnDemandJson value, ContainerRole role);
+  static Port read_port(OnDemandJson value);
+  void read_volume(OnDemandJson value);
+  void read_status(std::string_view key, OnDemandJson value);
   void note_condition(const Condition& condition);
   void finish_shape(bool from_template);
   [[nodiscard]] Scheduling scheduling() const;

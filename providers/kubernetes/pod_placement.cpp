@@ -12,11 +12,11 @@ void add_once(std::vector<T>& list, T element) {
   if (std::ranges::find(list, element) == list.end()) list.push_back(std::move(element));
 }
 
-void read_toleration(JsonValue value, std::vector<Toleration>& tolerations) {
+void read_toleration(OnDemandJson value, std::vector<Toleration>& tolerations) {
   Toleration toleration;
   std::string_view op;
   std::string_view effect;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "key") toleration.key = field.text();
     if (key == "operator") op = field.text();
     if (key == "value") toleration.value = field.text();
@@ -42,27 +42,27 @@ void merge_label_keys(std::optional<LabelSelector>& selector, const std::vector<
 
 }  // namespace
 
-void PlacementDraft::read(std::string_view key, JsonValue value) {
+void PlacementDraft::read(std::string_view key, OnDemandJson value) {
   if (key == "nodeSelector") {
     node_selector_ = read_labels(value);
   } else if (key == "tolerations") {
-    value.elements([&](JsonValue element) { read_toleration(element, tolerations_); });
+    value.elements([&](OnDemandJson element) { read_toleration(element, tolerations_); });
   } else if (key == "affinity") {
     read_affinity(value);
   } else if (key == "topologySpreadConstraints") {
-    value.elements([&](JsonValue element) { read_spread(element); });
+    value.elements([&](OnDemandJson element) { read_spread(element); });
   }
 }
 
-void PlacementDraft::read_affinity(JsonValue value) {
-  value.members([&](std::string_view kind, JsonValue rules) {
-    rules.member("requiredDuringSchedulingIgnoredDuringExecution", [&](JsonValue required) {
+void PlacementDraft::read_affinity(OnDemandJson value) {
+  value.members([&](std::string_view kind, OnDemandJson rules) {
+    rules.member("requiredDuringSchedulingIgnoredDuringExecution", [&](OnDemandJson required) {
       if (kind == "nodeAffinity") {
         node_affinity_ = read_node_selector(required);
       } else if (kind == "podAffinity") {
-        required.elements([&](JsonValue term) { affinity_.push_back(read_term(term)); });
+        required.elements([&](OnDemandJson term) { affinity_.push_back(read_term(term)); });
       } else if (kind == "podAntiAffinity") {
-        required.elements([&](JsonValue term) { anti_affinity_.push_back(read_term(term)); });
+        required.elements([&](OnDemandJson term) { anti_affinity_.push_back(read_term(term)); });
       } else {
         rules.expected("a known kind of affinity");
       }
@@ -70,12 +70,12 @@ void PlacementDraft::read_affinity(JsonValue value) {
   });
 }
 
-PlacementDraft::Keyed<AffinityTerm> PlacementDraft::read_term(JsonValue value) {
+PlacementDraft::Keyed<AffinityTerm> PlacementDraft::read_term(OnDemandJson value) {
   Keyed<AffinityTerm> term;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "labelSelector") term.rule.selector = read_label_selector(field);
-    if (key == "namespaces") term.rule.spaces = field.texts();
-    if (key == "namespaceSelector") term.rule.space_selector = read_label_selector(field);
+    if (key == "namespaces") term.rule.namespaces = field.texts();
+    if (key == "namespaceSelector") term.rule.namespace_selector = read_label_selector(field);
     if (key == "topologyKey") term.rule.topology_key = field.text();
     if (key == "matchLabelKeys") term.match_keys = field.texts();
     if (key == "mismatchLabelKeys") term.mismatch_keys = field.texts();
@@ -83,10 +83,10 @@ PlacementDraft::Keyed<AffinityTerm> PlacementDraft::read_term(JsonValue value) {
   return term;
 }
 
-void PlacementDraft::read_spread(JsonValue value) {
+void PlacementDraft::read_spread(OnDemandJson value) {
   Keyed<SpreadConstraint> spread;
   bool soft = false;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "labelSelector") spread.rule.selector = read_label_selector(field);
     if (key == "topologyKey") spread.rule.topology_key = field.text();
     if (key == "maxSkew") spread.rule.max_skew = field.integer32();

@@ -12,7 +12,7 @@ namespace nodetide::kubernetes {
 class PlacementDraft {
  public:
   // Takes the members of a pod's spec.
-  void read(std::string_view key, JsonValue value);
+  void read(std::string_view key, OnDemandJson value);
   // Moves the rules into a shape that has its labels. For a template, does the API server's merging too.
   void finish(PodShape& shape, bool from_template);
 
@@ -24,9 +24,9 @@ class PlacementDraft {
     std::vector<std::string> mismatch_keys;
   };
 
-  void read_affinity(JsonValue value);
-  void read_spread(JsonValue value);
-  static Keyed<AffinityTerm> read_term(JsonValue value);
+  void read_affinity(OnDemandJson value);
+  void read_spread(OnDemandJson value);
+  static Keyed<AffinityTerm> read_term(OnDemandJson value);
 
   Labels node_selector_;
   std::optional<NodeSelector> node_affinity_;

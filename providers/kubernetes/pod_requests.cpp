@@ -77,24 +77,24 @@ void apply_pod_level(Amounts& total, PodDemand& demand) {
 
 }  // namespace
 
-void Grant::read(std::string_view key, JsonValue value) {
+void Grant::read(std::string_view key, OnDemandJson value) {
   if (key == "allocatedResources") {
     read_amounts(value, amounts);
   } else if (key == "resources") {
     reported = true;
-    value.member("requests", [&](JsonValue requests) { read_amounts(requests, amounts); });
+    value.member("requests", [&](OnDemandJson requests) { read_amounts(requests, amounts); });
   }
 }
 
-void read_amounts(JsonValue value, Amounts& amounts) {
-  value.members([&](std::string_view name, JsonValue amount) {
+void read_amounts(OnDemandJson value, Amounts& amounts) {
+  value.members([&](std::string_view name, OnDemandJson amount) {
     if (scheduler_checks(name)) raise_amount(amounts[name], amount.quantity());
   });
 }
 
-ResourceSpec read_resource_spec(JsonValue value) {
+ResourceSpec read_resource_spec(OnDemandJson value) {
   ResourceSpec spec;
-  value.members([&](std::string_view key, JsonValue field) {
+  value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "requests") read_amounts(field, spec.requests);
     if (key == "limits") read_amounts(field, spec.limits);
   });

@@ -34,7 +34,7 @@ struct Grant {
   bool reported = false;
 
   // Takes the members of a container's or a pod's status.
-  void read(std::string_view key, JsonValue value);
+  void read(std::string_view key, OnDemandJson value);
 };
 
 // All of a pod that bears on its request.
@@ -49,8 +49,8 @@ struct PodDemand {
 };
 
 // Raises each amount to the one read, and leaves out resources that the scheduler does not check.
-void read_amounts(JsonValue value, Amounts& amounts);
-ResourceSpec read_resource_spec(JsonValue value);
+void read_amounts(OnDemandJson value, Amounts& amounts);
+ResourceSpec read_resource_spec(OnDemandJson value);
 
 // What the scheduler charges for the pod, once the API server has copied limits to missing requests.
 Resources effective_request(PodDemand demand);

@@ -29,7 +29,7 @@ Digest object_digest(const Object& object) {
 Digest notice_subject(const Observed& observed, const std::string& text) {
   const auto* pod = std::get_if<Shared<Pod>>(&observed.object);
   const bool owned = pod != nullptr && !(*pod)->shape->owner.name.empty();
-  return digest_of(observed.name.space, owned ? (*pod)->shape->owner.name : observed.name.name, text);
+  return digest_of(observed.name.namespace_name, owned ? (*pod)->shape->owner.name : observed.name.name, text);
 }
 
 }  // namespace
@@ -127,28 +127,28 @@ void SourceView::note_invalid_priorities(const ObjectName& name, const std::stri
 }
 
 void SourceView::note_doubt(const Observed& observed) {
-  if (const auto* node = std::get_if<Shared<Node>>(&observed.object); node != nullptr && (*node)->doubt) {
-    notify_once(digest_of((*node)->uid, observed.name, (*node)->doubt.why()),
+  if (const auto* node = std::get_if<Shared<Node>>(&observed.object); node != nullptr && (*node)->unsupported) {
+    notify_once(digest_of((*node)->uid, observed.name, (*node)->unsupported.why()),
                 {.object = observed.name,
                  .text = fmt::format("Node {} is not fully understood, so it will not be removed: {}",
-                                     observed.name.text(), (*node)->doubt.why())});
+                                     observed.name.text(), (*node)->unsupported.why())});
   }
   const auto* pod = std::get_if<Shared<Pod>>(&observed.object);
-  if (pod == nullptr || !(*pod)->shape->doubt) return;
+  if (pod == nullptr || !(*pod)->shape->unsupported) return;
   const PodShape& shape = *(*pod)->shape;
   const std::string name = observed.name.text();
-  if (shape.doubt.why() == dra_doubt) {
-    notify_once(digest_of(dra_doubt),
+  if (shape.unsupported.why() == dra_unsupported) {
+    notify_once(digest_of(dra_unsupported),
                 {.object = observed.name,
                  .text = fmt::format("pods such as {} have DRA claims, which nodetide cannot model; "
                                      "it keeps the nodes that they run on",
                                      name)});
     return;
   }
-  notify_once(
-      notice_subject(observed, shape.doubt.why()),
-      {.object = observed.name,
-       .text = fmt::format("Pod {} is not fully understood, so it will not be moved: {}", name, shape.doubt.why())});
+  notify_once(notice_subject(observed, shape.unsupported.why()),
+              {.object = observed.name,
+               .text = fmt::format("Pod {} is not fully understood, so it will not be moved: {}", name,
+                                   shape.unsupported.why())});
 }
 
 void SourceView::note_warning(const Observed& observed, const std::string& warning) {

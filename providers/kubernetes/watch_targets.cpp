@@ -9,15 +9,15 @@ namespace nodetide::kubernetes {
 namespace {
 
 WatchTarget target_of(Source source, const Settings& settings) {
-  const auto target = [&](std::string_view space, Query selectors) {
+  const auto target = [&](std::string_view namespace_name, Query selectors) {
     const ApiResource& resource = traits_of(source).resource;
-    return WatchTarget{source, collection_path(resource.api, space, resource.plural), std::move(selectors)};
+    return WatchTarget{source, collection_path(resource.api, namespace_name, resource.plural), std::move(selectors)};
   };
   const auto config_map = [&](bool needed, std::string_view name) {
     if (!needed) return WatchTarget{source};
-    return target(settings.report.status.space, {{"fieldSelector", field_equals("metadata.name", name)}});
+    return target(settings.report.status.namespace_name, {{"fieldSelector", field_equals("metadata.name", name)}});
   };
-  const std::vector<Expander>& expanders = settings.growth.expanders;
+  const std::vector<Expander>& expanders = settings.scale_up.expanders;
   switch (source) {
     case Source::Pods:
       return target("", {{"fieldSelector", std::string(pods_not_ended)}});

@@ -35,7 +35,7 @@ std::optional<GroupReading> RuledProvider::read_group(const GroupId& id, Freshne
                                                       const CallGuard& call_guard) {
   std::optional<GroupReading> reading = inner_.read_group(id, freshness, call_guard);
   if (!reading) return reading;
-  const InForce force = in_force();
+  const ActiveRules force = in_force();
   reading->group = ruled(std::move(reading->group), force);
   if (!force.current) {
     const Impediment stale(fmt::format("the view of ConfigMap {} is not current", config_map_.text()));
@@ -76,7 +76,7 @@ void RuledProvider::config_state_changed(SourceState state, const std::string& d
 }
 
 void RuledProvider::remind() {
-  if (const InForce force = in_force(); force.complaint) sink_->publish(*force.complaint);
+  if (const ActiveRules force = in_force(); force.complaint) sink_->publish(*force.complaint);
 }
 
 void RuledProvider::publish(Event event) {
@@ -115,12 +115,12 @@ void RuledProvider::take_gone(const Gone& gone) {
   if (in_force().complaint) judge_config();
 }
 
-RuledProvider::InForce RuledProvider::in_force() const {
+RuledProvider::ActiveRules RuledProvider::in_force() const {
   const std::lock_guard lock(force_mutex_);
   return force_;
 }
 
-Group RuledProvider::ruled(Group group, const InForce& force) const {
+Group RuledProvider::ruled(Group group, const ActiveRules& force) const {
   if (force.rules) return apply_rules(*force.rules, std::move(group), config_map_);
   if (!group.cannot_shrink) {
     group.cannot_shrink = Impediment(
@@ -134,7 +134,7 @@ Notice RuledProvider::invalid(const std::string& text) const {
 }
 
 void RuledProvider::judge_config() {
-  const InForce before = in_force();
+  const ActiveRules before = in_force();
   Shared<Rules> rules = before.rules;
   std::optional<Notice> complaint;
   try {
@@ -169,7 +169,7 @@ void RuledProvider::judge_config() {
 }
 
 void RuledProvider::publish_group(const ObjectName& name, Entry& entry) {
-  const InForce force = in_force();
+  const ActiveRules force = in_force();
   const Shared<Group> group = force.rules && force.rules->empty() ? entry.given : share(ruled(*entry.given, force));
   if (group == entry.published) return;
   const Shared<Group> before = std::exchange(entry.published, group);
@@ -195,7 +195,7 @@ SourceChanged RuledProvider::state() const {
 }
 
 std::string RuledProvider::rejection() const {
-  const InForce force = in_force();
+  const ActiveRules force = in_force();
   return force.complaint ? force.complaint->text : "";
 }
 
@@ -210,7 +210,7 @@ void RuledProvider::publish_state() {
 
 // A mistyped name would otherwise pass for a pause that is in force.
 void RuledProvider::report_unused_rules() {
-  const InForce force = in_force();
+  const ActiveRules force = in_force();
   if (!force.rules) return;
   std::vector<std::string> lines;
   for (const Rule& rule : *force.rules) {

@@ -36,7 +36,7 @@ class RuledProvider : public Provider, private EventSink {
 
  private:
   // What `read_group` needs. It has its own lock, so that the executor never waits behind a full bus.
-  struct InForce {
+  struct ActiveRules {
     // Null until there has been a good version.
     Shared<Rules> rules;
     bool current = false;
@@ -51,8 +51,8 @@ class RuledProvider : public Provider, private EventSink {
   void take_group(const ObjectName& name, const Shared<Group>& group);
   void take_gone(const Gone& gone);
 
-  [[nodiscard]] InForce in_force() const;
-  [[nodiscard]] Group ruled(Group group, const InForce& force) const;
+  [[nodiscard]] ActiveRules in_force() const;
+  [[nodiscard]] Group ruled(Group group, const ActiveRules& force) const;
   [[nodiscard]] Notice invalid(const std::string& text) const;
   [[nodiscard]] SourceChanged state() const;
   [[nodiscard]] std::string rejection() const;
@@ -67,7 +67,7 @@ class RuledProvider : public Provider, private EventSink {
   std::atomic<bool> resync_wanted_ = false;
 
   mutable std::mutex force_mutex_;
-  InForce force_;
+  ActiveRules force_;
 
   // Guards the rest, and keeps events in order.
   std::mutex mutex_;

@@ -13,16 +13,16 @@ namespace nodetide::overrides {
 namespace {
 
 std::string config_maps_path(const ObjectName& name) {
-  return kubernetes::collection_path("/api/v1", name.space, "configmaps");
+  return kubernetes::collection_path("/api/v1", name.namespace_name, "configmaps");
 }
 
 kubernetes::Query only(const ObjectName& name) {
   return {{"fieldSelector", kubernetes::field_equals("metadata.name", name.name)}};
 }
 
-std::string rules_text(kubernetes::JsonValue config_map) {
+std::string rules_text(kubernetes::OnDemandJson config_map) {
   std::string text;
-  config_map.member("data", [&](kubernetes::JsonValue data) { text = data.text_at("groups"); });
+  config_map.member("data", [&](kubernetes::OnDemandJson data) { text = data.text_at("groups"); });
   return text;
 }
 
@@ -63,7 +63,8 @@ class WatchedRules final : public RuledProvider, private kubernetes::WatchHandle
     // Set first: a ConfigMap that cannot be read must not pass for one that was deleted.
     found_ = true;
     std::string text;
-    const std::string fault = reader_.read_padded(json, [&](kubernetes::JsonValue root) { text = rules_text(root); });
+    const std::string fault =
+        reader_.read_padded(json, [&](kubernetes::OnDemandJson root) { text = rules_text(root); });
     if (!fault.empty()) throw InputError(fault);
     config_changed(text);
   }
@@ -85,15 +86,15 @@ std::unique_ptr<RuledProvider> with_group_config(std::unique_ptr<Provider> provi
 }
 
 void check_prices(const Settings& settings, kubernetes::Client& client, const ObjectName& config_map) {
-  if (std::ranges::count(settings.growth.expanders, Expander::Price) == 0) return;
+  if (std::ranges::count(settings.scale_up.expanders, Expander::Price) == 0) return;
   std::optional<std::string> text;
   std::string fault;
   try {
     const std::string list =
         client.call({.path = config_maps_path(config_map), .query = only(config_map), .timeout = 10s});
-    fault = kubernetes::JsonReader().read(list, [&](kubernetes::JsonValue root) {
-      root.member("items", [&](kubernetes::JsonValue items) {
-        items.elements([&](kubernetes::JsonValue item) { text = rules_text(item); });
+    fault = kubernetes::JsonReader().read(list, [&](kubernetes::OnDemandJson root) {
+      root.member("items", [&](kubernetes::OnDemandJson items) {
+        items.elements([&](kubernetes::OnDemandJson item) { text = rules_text(item); });
       });
     });
   } catch (const CallError& error) {

@@ -5,8 +5,9 @@
 namespace nodetide::simulated {
 namespace {
 
-bool covers(const BudgetSpec& budget, const Pod& pod) {
-  return budget.id.space == pod.shape->space && budget.selector && budget.selector->matches(pod.shape->labels);
+bool covers(const DisruptionBudgetSpec& budget, const Pod& pod) {
+  return budget.id.namespace_name == pod.shape->namespace_name && budget.selector &&
+         budget.selector->matches(pod.shape->labels);
 }
 
 }  // namespace
@@ -16,7 +17,7 @@ Budgets::Budgets(VirtualClock& virtual_clock, Objects& objects, const Workloads&
   objects.listen([this](const Change& change) { observe(change); });
 }
 
-void Budgets::apply(BudgetSpec spec) {
+void Budgets::apply(DisruptionBudgetSpec spec) {
   Kept& kept = kept_[spec.id];
   kept = {.spec = std::move(spec)};
   for (const Shared<Pod>& pod : objects_.list<Pod>(Source::Pods)) {
@@ -32,9 +33,9 @@ void Budgets::remove(const ObjectName& id) {
 
 void Budgets::observe(const Change& change) {
   if (change.source != Source::Pods) return;
-  for (auto at = kept_.lower_bound({change.name.space, ""}); at != kept_.end(); ++at) {
+  for (auto at = kept_.lower_bound({change.name.namespace_name, ""}); at != kept_.end(); ++at) {
     auto& [id, kept] = *at;
-    if (id.space != change.name.space) return;
+    if (id.namespace_name != change.name.namespace_name) return;
     if (change.after && covers(kept.spec, *change.is<Pod>())) {
       kept.pods[change.name] = std::get<Shared<Pod>>(*change.after);
     } else if (kept.pods.erase(change.name) == 0) {
@@ -52,9 +53,9 @@ void Budgets::publish() {
   }
 }
 
-Budget Budgets::status_of(const Kept& kept) const {
-  const BudgetSpec& spec = kept.spec;
-  Budget budget{.id = spec.id, .selector = spec.selector, .always_evict_unready = spec.always_evict_unready};
+DisruptionBudget Budgets::status_of(const Kept& kept) const {
+  const DisruptionBudgetSpec& spec = kept.spec;
+  DisruptionBudget budget{.id = spec.id, .selector = spec.selector, .always_evict_unready = spec.always_evict_unready};
   std::set<std::string_view> owners;
   for (const auto& [name, pod] : kept.pods) {
     if (pod->ready && !pod->deleted) ++budget.healthy;
@@ -76,13 +77,13 @@ void Budgets::require_evictable(const Eviction& eviction) const {
   if (!pod) throw CallError(CallFailure::NotFound, "the pod is gone");
   if (pod->uid != eviction.pod.uid) throw CallError(CallFailure::Conflict, "another pod has taken its name");
   if (!pod->started || pod->deleted) return;
-  std::vector<Budget> budgets;
+  std::vector<DisruptionBudget> budgets;
   for (const auto& [id, kept] : kept_) {
     if (kept.pods.contains(eviction.pod.id)) budgets.push_back(status_of(kept));
   }
   if (budgets.empty()) return;
   if (budgets.size() > 1) throw CallError(CallFailure::Uncertain, "the pod has more than one disruption budget");
-  const Budget& budget = budgets.front();
+  const DisruptionBudget& budget = budgets.front();
   const bool harmless =
       !pod->ready && (budget.always_evict_unready || (budget.desired > 0 && budget.healthy >= budget.desired));
   if (harmless || budget.allowed > 0) return;

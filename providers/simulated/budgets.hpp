@@ -7,7 +7,7 @@
 
 namespace nodetide::simulated {
 
-struct BudgetSpec {
+struct DisruptionBudgetSpec {
   ObjectName id;
   std::optional<LabelSelector> selector;
   // maxUnavailable, or else minAvailable.
@@ -22,7 +22,7 @@ class Budgets {
  public:
   Budgets(VirtualClock& virtual_clock, Objects& objects, const Workloads& workloads);
 
-  void apply(BudgetSpec spec);
+  void apply(DisruptionBudgetSpec spec);
   void remove(const ObjectName& id);
 
   // Throws the CallError with which the API server would refuse it.
@@ -30,13 +30,13 @@ class Budgets {
 
  private:
   struct Kept {
-    BudgetSpec spec;
+    DisruptionBudgetSpec spec;
     std::map<ObjectName, Shared<Pod>> pods;
   };
 
   void observe(const Change& change);
   void publish();
-  [[nodiscard]] Budget status_of(const Kept& kept) const;
+  [[nodiscard]] DisruptionBudget status_of(const Kept& kept) const;
 
   Objects& objects_;
   const Workloads& workloads_;

@@ -21,7 +21,7 @@ DeclaredNode declared_by(const GroupSpec& spec) {
   return {.resources = spec.node.capacity, .labels = spec.node.labels, .taints = spec.node.taints};
 }
 
-void equip(Node& node, const NodeMake& make) {
+void equip(Node& node, const NodeSpec& make) {
   node.capacity = make.capacity;
   make.capacity.for_each([&](std::string_view resource, std::int64_t amount) {
     node.allocatable.set(resource, amount - make.reserved.get(resource));
@@ -277,7 +277,7 @@ void Cloud::reconcile(Pool& pool) {
                       (one->machine.joined && !pool.spec.deletes_directly) || pool.spec.ignores_marks);
   });
   for (std::size_t index = 0; index + wanted < alive.size(); ++index) {
-    history_.note(Scrapped{pool.spec.id, alive[index]->machine});
+    history_.note(SurplusDeleted{pool.spec.id, alive[index]->machine});
     destroy(pool, *alive[index]);
   }
   changed(pool);
@@ -356,7 +356,7 @@ void Cloud::boot(Pool& pool, Instance& instance) {
   });
 }
 
-void Cloud::join(Pool& pool, Instance& instance, const NodeMake& make, const Startup& startup, Time created) {
+void Cloud::join(Pool& pool, Instance& instance, const NodeSpec& make, const Startup& startup, Time created) {
   Node node{.name = instance.node,
             .uid = objects_.new_uid(),
             .provider_id = "simulated:///" + instance.node.value,

@@ -94,7 +94,7 @@ class Cloud {
   void boot(Pool& pool, Instance& instance);
   // Runs the step later, if the machine is still there and is not being deleted.
   void later(Duration delay, Pool& pool, const Instance& instance, std::function<void(Instance&)> step);
-  void join(Pool& pool, Instance& instance, const NodeMake& make, const Startup& startup, Time created);
+  void join(Pool& pool, Instance& instance, const NodeSpec& make, const Startup& startup, Time created);
   void turn_ready(Instance& instance, Time when);
   void edit_machine_of(const NodeName& node, const std::function<void(Pool&, Instance&)>& edit);
 

@@ -17,7 +17,7 @@ NODETIDE_ENUM(Boot, Joins, Fails, NeverJoins, NeverReady, Never, OutOfStock);
 NODETIDE_ENUM(Calls, Work, Hang, Fail, Throttled, Ignored);
 
 // The nodes that a group really makes.
-struct NodeMake {
+struct NodeSpec {
   Resources capacity;
   // The part of the capacity that is not allocatable.
   Resources reserved;
@@ -38,7 +38,7 @@ struct GroupSpec {
   Labels labels;
   int min_size = 0;
   int max_size = 10;
-  NodeMake node;
+  NodeSpec node;
   Startup startup;
   // What the provider says of a new node, if that is not the truth.
   std::optional<DeclaredNode> declared;

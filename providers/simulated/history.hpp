@@ -68,7 +68,7 @@ struct Landed {
   Call call;
 };
 // A machine is being deleted because its group has more than its target.
-struct Scrapped {
+struct SurplusDeleted {
   GroupId group;
   Machine machine;
 };
@@ -78,7 +78,7 @@ struct Started {
   Duration offset{};
 };
 // The process has lost its lease, or has ended.
-struct Deposed {};
+struct LeadershipLost {};
 // The core takes events from the bus.
 struct Taken {
   std::vector<Event> events;
@@ -93,11 +93,12 @@ struct Crashed {
   Address actor;
 };
 // A line for the timeline.
-struct Remark {
+struct TimelineNote {
   std::string text;
 };
 
-using Happening = std::variant<Change, Called, Landed, Scrapped, Started, Deposed, Taken, Issued, Crashed, Remark>;
+using Happening =
+    std::variant<Change, Called, Landed, SurplusDeleted, Started, LeadershipLost, Taken, Issued, Crashed, TimelineNote>;
 
 // All that happens in a run, in order, for whoever wants to print, count or check it. Nothing is kept.
 class History {
@@ -106,7 +107,7 @@ class History {
   void note(const Happening& happening) const {
     for (const auto& listener : listeners_) listener(happening);
   }
-  void remark(std::string text) const { note(Remark{std::move(text)}); }
+  void remark(std::string text) const { note(TimelineNote{std::move(text)}); }
 
  private:
   std::vector<std::function<void(const Happening&)>> listeners_;

@@ -36,7 +36,7 @@ void provision(Objects& objects, Claim claim, const std::string* zone) {
 
 void bind_claims(Objects& objects, const StorageIndex& planned, const PodShape& shape, const Node& node) {
   for (const ClaimUse& use : shape.claims) {
-    const Shared<Claim> claim = objects.find<Claim>(Source::Claims, {shape.space, use.name});
+    const Shared<Claim> claim = objects.find<Claim>(Source::Claims, {shape.namespace_name, use.name});
     if (!claim || claim->bound) continue;
     const std::vector<const Volume*> reserved = planned.volumes_reserved_for(claim->id);
     const auto chosen = std::ranges::find(reserved, claim->uid, &Volume::claim_uid);

@@ -9,7 +9,7 @@ namespace {
 
 ObjectName pod_name(const Workload& workload, int number) {
   if (workload.shape.owner.kind == OwnerKind::None && number == 1) return workload.id;
-  return {workload.id.space, workload.id.name + "-" + std::to_string(number)};
+  return {workload.id.namespace_name, workload.id.name + "-" + std::to_string(number)};
 }
 
 }  // namespace
@@ -33,13 +33,14 @@ void Workloads::apply(Workload workload) {
   const ObjectName id = workload.id;
   const OwnerKind kind = workload.shape.owner.kind;
   if (const Workload* old = find(id); old != nullptr && old->shape.owner.kind != kind) remove(id);
-  workload.shape.space = id.space;
+  workload.shape.namespace_name = id.namespace_name;
   workload.shape.owner.name = kind == OwnerKind::None ? "" : id.name;
   workload.shape.daemon = workload.shape.daemon || kind == OwnerKind::DaemonSet;
   if (kind == OwnerKind::DaemonSet) daemon_sets_.insert(id);
-  const ObjectName space{"", id.space};
-  if (objects_.revision(Source::Namespaces, space) == 0) {
-    objects_.put(Source::Namespaces, space, share(Namespace{space, {{"kubernetes.io/metadata.name", id.space}}}));
+  const ObjectName namespace_name{"", id.namespace_name};
+  if (objects_.revision(Source::Namespaces, namespace_name) == 0) {
+    objects_.put(Source::Namespaces, namespace_name,
+                 share(Namespace{namespace_name, {{"kubernetes.io/metadata.name", id.namespace_name}}}));
   }
 
   Kept& kept = kept_[id];
@@ -74,7 +75,7 @@ const Workload* Workloads::find(const ObjectName& id) const {
 }
 
 int Workloads::replicas_expected(const Pod& pod) const {
-  const Workload* workload = find({pod.shape->space, pod.shape->owner.name});
+  const Workload* workload = find({pod.shape->namespace_name, pod.shape->owner.name});
   return workload != nullptr ? workload->replicas : 0;
 }
 
@@ -167,7 +168,7 @@ void Workloads::keep_daemons(const NodeName& name) {
     if (node == nullptr) return;
     Kept& kept = kept_.at(id);
     const bool present = std::ranges::any_of(node->pods, [&](const Shared<Pod>& pod) {
-      return pod->shape->owner == kept.shape->owner && pod->shape->space == id.space;
+      return pod->shape->owner == kept.shape->owner && pod->shape->namespace_name == id.namespace_name;
     });
     if (present || !daemon_runs_on(*kept.shape, *node->node) || check_locally(*kept.shape, *node)) continue;
     while (objects_.pod(pod_name(kept.workload, ++kept.made))) continue;
@@ -179,7 +180,7 @@ Shared<PodShape> Workloads::shape_with_claims(const Kept& kept, const std::strin
   if (kept.workload.claim_templates.empty()) return kept.shape;
   PodShape shape = *kept.shape;
   for (Claim claim : kept.workload.claim_templates) {
-    claim.id = {shape.space, claim.id.name + "-" + pod_name};
+    claim.id = {shape.namespace_name, claim.id.name + "-" + pod_name};
     shape.claims.push_back({.name = claim.id.name});
     if (objects_.revision(Source::Claims, claim.id) != 0) continue;
     claim.uid = objects_.new_uid();

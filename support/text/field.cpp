@@ -159,11 +159,11 @@ std::vector<Taint> Field::taints() const {
   return taints;
 }
 
-std::string Field::manifest(const std::string& space, const std::string& name) const {
+std::string Field::manifest(const std::string& namespace_name, const std::string& name) const {
   if (keys().empty()) expect("a Kubernetes object");
   std::ignore = (*this)["metadata"].keys();
   Json object = json_of(*value_);
-  object["metadata"]["namespace"] = space;
+  object["metadata"]["namespace"] = namespace_name;
   if (!name.empty()) object["metadata"]["name"] = name;
   return dump_json(object);
 }

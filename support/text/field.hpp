@@ -48,7 +48,7 @@ class Field {
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] std::vector<Taint> taints() const;
   // A Kubernetes object as JSON, with `metadata.namespace` set to this, and its name too if one is given.
-  [[nodiscard]] std::string manifest(const std::string& space, const std::string& name = "") const;
+  [[nodiscard]] std::string manifest(const std::string& namespace_name, const std::string& name = "") const;
 
   [[noreturn]] void refuse(std::string_view cause) const;
   // Gives this place to any InputError that `read` throws.

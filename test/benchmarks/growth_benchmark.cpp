@@ -113,7 +113,7 @@ BENCHMARK(cluster_of_nodes)->Arg(5000)->Arg(50'000)->Iterations(1)->Unit(benchma
 void idle_hour_with_groups(benchmark::State& state) {
   const auto groups = static_cast<int>(state.range(0));
   SimulatedCluster cluster(groups, 1000 / groups);
-  cluster.simulation.options().settings.shrink.unneeded_time = 24h;
+  cluster.simulation.options().settings.scale_down.unneeded_time = 24h;
   cluster.simulation.run_until(cluster.world.now() + 10min);
   double calls = 0;
   cluster.world.history.listen([&](const simulated::Happening& happening) {
@@ -128,7 +128,7 @@ BENCHMARK(idle_hour_with_groups)->Arg(10)->Arg(100)->Iterations(1)->Unit(benchma
 void week_of_churn(benchmark::State& state) {
   const double heap_before = heap_mib();
   SimulatedCluster cluster(2, 50);
-  cluster.simulation.options().settings.shrink.utilization_threshold = 0.1;
+  cluster.simulation.options().settings.scale_down.utilization_threshold = 0.1;
   cluster.add_group("burst", 0);
   double bought = 0;
   while (state.KeepRunning()) {

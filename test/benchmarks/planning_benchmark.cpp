@@ -42,7 +42,7 @@ class Stage {
     const Shared<Pod> pod = builder.created(now - 1h + 1s * (pods_++ / 1000)).with([&](Pod& made) {
       made.uid.value = fmt::format("{:036x}", random_.next());
     });
-    const ObjectName owner{shape->space, shape->owner.name};
+    const ObjectName owner{shape->namespace_name, shape->owner.name};
     observe({Source::ReplicaSets, owner, share(Controller{.id = owner, .replicas = 100})});
     observe({Source::Pods, pod->id(), pod});
     return pod;
@@ -55,7 +55,7 @@ class Stage {
     return cache.snapshot;
   }
 
-  Settings settings{.growth = {.max_nodes_per_scale_up = 0}};
+  Settings settings{.scale_up = {.max_nodes_per_scale_up = 0}};
   ClusterCache cache;
 
  private:
@@ -63,7 +63,7 @@ class Stage {
   int pods_ = 0;
 };
 
-void measure_growth(benchmark::State& state, Stage& stage) {
+void measure_scale_up(benchmark::State& state, Stage& stage) {
   const Snapshot& snapshot = stage.snapshot();
   const UnansweredByGroup unanswered;
   ScaleUpPlan plan;
@@ -78,10 +78,10 @@ void measure_growth(benchmark::State& state, Stage& stage) {
   if (placed != snapshot.unbound.size()) state.SkipWithError("some pods have no place");
   double nodes = 0;
   double offered = 0;
-  for (const GroupScaleUp& growth : plan.growth) {
-    nodes += growth.to - growth.from;
-    offered += static_cast<double>((growth.to - growth.from) *
-                                   snapshot.view(growth.group)->node_template->node.capacity.millicores);
+  for (const GroupScaleUp& scale_up : plan.scale_ups) {
+    nodes += scale_up.to - scale_up.from;
+    offered += static_cast<double>((scale_up.to - scale_up.from) *
+                                   snapshot.view(scale_up.group)->node_template->node.capacity.millicores);
   }
   double requested = 0;
   for (const auto& [id, unbound] : snapshot.unbound)
@@ -96,7 +96,7 @@ void plan_51000_pods_of_2_shapes(benchmark::State& state) {
   const Shared<PodShape> small = test::a_shape("small").cpu(0.05).memory_gib(0.1);
   const Shared<PodShape> large = test::a_shape("large").cpu(0.095).memory_gib(0.19);
   for (int pod = 0; pod < 51'000; ++pod) stage.add_pod(pod < 50'000 ? small : large);
-  measure_growth(state, stage);
+  measure_scale_up(state, stage);
 }
 BENCHMARK(plan_51000_pods_of_2_shapes)->Unit(benchmark::kMillisecond);
 
@@ -125,7 +125,7 @@ void plan_20000_pods_of_500_shapes_over_400_groups(benchmark::State& state) {
     const Shared<PodShape> shape = builder;
     for (int pod = 0; pod < 40; ++pod) stage.add_pod(shape);
   }
-  measure_growth(state, stage);
+  measure_scale_up(state, stage);
 }
 BENCHMARK(plan_20000_pods_of_500_shapes_over_400_groups)->Unit(benchmark::kMillisecond);
 

@@ -25,7 +25,7 @@ class ChurningCluster {
   };
 
   // Underused nodes are watched all along, and never go.
-  static Settings settings() { return {.shrink = {.unneeded_time = 24h * 30}}; }
+  static Settings settings() { return {.scale_down = {.unneeded_time = 24h * 30}}; }
 
   ChurningCluster() {
     std::vector<Shared<PodShape>> shapes;

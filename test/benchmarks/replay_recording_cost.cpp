@@ -152,7 +152,7 @@ CpuSpent run_live(const benchmark::State& state, const std::string& record_path)
                   .feeds = {feed.get()}};
   parts.observer.received = [&](const Command& command) {
     const auto* publish = std::get_if<Publish>(&command.action);
-    if (publish != nullptr && publish->overview->planned_shrink && !told.exchange(true)) planned.set_value();
+    if (publish != nullptr && publish->overview->planned_scale_down && !told.exchange(true)) planned.set_value();
   };
   LiveEdge edge(bus, clock, std::move(parts));
   edge.lead(Epoch(1));

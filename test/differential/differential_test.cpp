@@ -43,7 +43,7 @@ bool any_pod_on(const NodeState& node, bool (*test)(const PodShape&)) {
 std::map<Rule, bool> rules_at_stake(const Cluster& cluster, const PodShape& shape, const NodeState& state) {
   const Node& node = *state.node;
   const bool zonal = std::ranges::any_of(shape.claims, [&](const ClaimUse& use) {
-    const Claim* claim = cluster.storage().claim({shape.space, use.name});
+    const Claim* claim = cluster.storage().claim({shape.namespace_name, use.name});
     const Volume* volume = claim != nullptr ? cluster.storage().volume(claim->volume) : nullptr;
     return volume != nullptr && volume->labels.contains(zone_label) && node.labels.contains(zone_label);
   });

@@ -23,12 +23,14 @@ const std::map<Source, std::string> compared_kinds{
     {Source::VolumeAttachments, "volumeattachments"},
 };
 
-std::string collection_of(Source source, const std::string& space = {}) {
-  return fmt::format("{}/{}{}", traits_of(source).resource.api, space.empty() ? "" : "namespaces/" + space + "/",
-                     compared_kinds.at(source));
+std::string collection_of(Source source, const std::string& namespace_name = {}) {
+  return fmt::format("{}/{}{}", traits_of(source).resource.api,
+                     namespace_name.empty() ? "" : "namespaces/" + namespace_name + "/", compared_kinds.at(source));
 }
 
-std::string address_of(Source source, const ObjectName& id) { return collection_of(source, id.space) + "/" + id.name; }
+std::string address_of(Source source, const ObjectName& id) {
+  return collection_of(source, id.namespace_name) + "/" + id.name;
+}
 
 // The filters are the default ones. Only what follows a failure, preemption above all, is off.
 constexpr std::string_view scheduler_configuration = R"({
@@ -61,8 +63,8 @@ RealScheduler::RealScheduler() {
   configuration["extenders"][0]["urlPrefix"] = extender_.url();
   write_text(plane_.folder() / "scheduler.json", dump_json(configuration));
   // With no controller to empty them, namespaces cannot be deleted. Each world gives them new labels instead.
-  for (const std::string& space : generated::space_names) {
-    plane_.create(collection_of(Source::Namespaces), {{"metadata", {{"name", space}}}});
+  for (const std::string& namespace_name : generated::namespace_names) {
+    plane_.create(collection_of(Source::Namespaces), {{"metadata", {{"name", namespace_name}}}});
   }
   plane_.create("/apis/node.k8s.io/v1/runtimeclasses",
                 {{"metadata", {{"name", generated::sandbox_class}}},
@@ -83,14 +85,14 @@ void RealScheduler::create(const generated::Manifest& manifest) {
   }
   if (manifest.terminating) metadata["finalizers"] = Json::array({"example.com/hold"});
   if (!manifest.owner.empty()) {
-    const Json owner = plane_.get(address_of(Source::Pods, {manifest.id.space, manifest.owner}));
+    const Json owner = plane_.get(address_of(Source::Pods, {manifest.id.namespace_name, manifest.owner}));
     metadata["ownerReferences"][0] = {{"apiVersion", "v1"},
                                       {"kind", "Pod"},
                                       {"name", manifest.owner},
                                       {"uid", owner.at("metadata").at("uid")},
                                       {"controller", true}};
   }
-  plane_.create(collection_of(manifest.source, manifest.id.space), body);
+  plane_.create(collection_of(manifest.source, manifest.id.namespace_name), body);
   if (!manifest.status.empty()) plane_.merge(address + "/status", {{"status", parse_json(manifest.status)}});
   if (manifest.terminating) plane_.remove(address);
 }
@@ -131,7 +133,8 @@ SchedulerAnswer RealScheduler::await_answer(const ObjectName& probe, const Proce
 void RealScheduler::clear(const generated::World& world) {
   std::set<std::string> collections;
   for (const generated::Manifest& manifest : world.manifests) {
-    if (manifest.source != Source::Namespaces) collections.insert(collection_of(manifest.source, manifest.id.space));
+    if (manifest.source != Source::Namespaces)
+      collections.insert(collection_of(manifest.source, manifest.id.namespace_name));
     if (manifest.terminating)
       plane_.merge(address_of(manifest.source, manifest.id), {{"metadata", {{"finalizers", nullptr}}}});
   }

@@ -66,10 +66,10 @@ Text node_selector(Dice& dice) {
 World generate_world(Seed seed, int probes) {
   Dice dice(seed);
   World world;
-  for (const std::string& space : space_names) {
+  for (const std::string& namespace_name : namespace_names) {
     const Text labels = object({{"team", dice.word({"red", "blue"})}});
     world.manifests.push_back(
-        {Source::Namespaces, {.name = space}, object({{"metadata", object({{"labels", labels}})}})});
+        {Source::Namespaces, {.name = namespace_name}, object({{"metadata", object({{"labels", labels}})}})});
   }
   for (int index = 0; index < node_count; ++index) add_node(dice, world, node_name(index));
   add_storage(dice, world);

@@ -13,7 +13,7 @@ inline constexpr int claim_count = 14;
 // The RuntimeClass that gives a pod overhead, which admission accepts from nowhere else.
 inline const std::string sandbox_class = "sandbox";
 // Most pods, and the claims that pods share, are in the first.
-inline const std::vector<std::string> space_names{"one", "two", "three"};
+inline const std::vector<std::string> namespace_names{"one", "two", "three"};
 
 struct Manifest {
   Source source = Source::Pods;

@@ -73,7 +73,7 @@ Text affinity_term(Dice& dice) {
   return object(
       {{"labelSelector", selector},
        {"topologyKey", dice.word(topology_keys)},
-       {"namespaces", dice.maybe(20, dice.words(space_names))},
+       {"namespaces", dice.maybe(20, dice.words(namespace_names))},
        {"namespaceSelector", dice.maybe(30, dice.pick({"{}", R"({"matchLabels":{"team":"red"}})"}))},
        {dice.pick({"matchLabelKeys", "mismatchLabelKeys"}), dice.maybe(selector.empty() ? 0 : 20, R"(["revision"])")}});
 }
@@ -179,16 +179,16 @@ Text pod_spec(Dice& dice, bool probe, const Text& volumes) {
 }  // namespace
 
 void add_pod(Dice& dice, World& world, const std::string& name, bool probe) {
-  const ObjectName id{dice.chance(70) ? space_names.front() : dice.pick(space_names), name};
+  const ObjectName id{dice.chance(70) ? namespace_names.front() : dice.pick(namespace_names), name};
   const bool ephemeral = dice.chance(8);
-  const Text volumes = pod_volumes(dice, id.space == space_names.front(), ephemeral);
+  const Text volumes = pod_volumes(dice, id.namespace_name == namespace_names.front(), ephemeral);
   const Text labels = object({{"app", dice.maybe(95, dice.word(app_names))},
                               {"tier", dice.maybe(50, dice.word({"front", "back"}))},
                               {"revision", dice.maybe(70, dice.word({"1", "2"}))}});
   world.manifests.push_back(
       {Source::Pods, id, object({{"metadata", object({{"labels", labels}})}, {"spec", pod_spec(dice, probe, volumes)}}),
        dice.maybe(probe ? 0 : 20, resident_status(dice)), !probe && dice.chance(12)});
-  if (ephemeral && dice.chance(90)) add_claim(dice, world, {id.space, name + "-scratch"}, name);
+  if (ephemeral && dice.chance(90)) add_claim(dice, world, {id.namespace_name, name + "-scratch"}, name);
   if (probe) world.probes.push_back(id);
 }
 

@@ -29,7 +29,7 @@ void add_capacity(Dice& dice, World& world, const std::string& name) {
                             {"nodeTopology", dice.maybe(90, object({{"matchLabels", zone}}))},
                             {"capacity", dice.maybe(90, dice.word({"1Gi", "2Gi", "9Gi"}))},
                             {"maximumVolumeSize", dice.maybe(30, dice.word({"1Gi", "3G"}))}});
-  world.manifests.push_back({Source::StorageCapacities, {space_names.front(), name}, body});
+  world.manifests.push_back({Source::StorageCapacities, {namespace_names.front(), name}, body});
 }
 
 void add_attach_limits(Dice& dice, World& world, const std::string& node) {
@@ -58,8 +58,9 @@ Text volume_labels(Dice& dice) {
 }
 
 Text claim_reference(Dice& dice, const ObjectName& claim) {
-  return object(
-      {{"namespace", quote(claim.space)}, {"name", quote(claim.name)}, {"uid", dice.maybe(15, quote("earlier"))}});
+  return object({{"namespace", quote(claim.namespace_name)},
+                 {"name", quote(claim.name)},
+                 {"uid", dice.maybe(15, quote("earlier"))}});
 }
 
 void add_csi_volume(Dice& dice, World& world, const std::string& name, const Text& claim) {
@@ -140,7 +141,8 @@ void add_storage(Dice& dice, World& world) {
     if (dice.chance(65)) add_attach_limits(dice, world, node_name(index));
   }
   for (int index = 0; index < 6; ++index) add_csi_volume(dice, world, "free-" + std::to_string(index), "");
-  for (int index = 0; index < claim_count; ++index) add_claim(dice, world, {space_names.front(), claim_name(index)});
+  for (int index = 0; index < claim_count; ++index)
+    add_claim(dice, world, {namespace_names.front(), claim_name(index)});
 }
 
 }  // namespace nodetide::test::generated

@@ -17,10 +17,10 @@ class OnAws : public Program {
   void SetUp() override {
     NODETIDE_REQUIRE_PROGRAM("moto_server");
     Program::SetUp();
-    if (space_.empty()) return;
+    if (namespace_name_.empty()) return;
     moto_.emplace(
         find_program("moto_server").value_or(""), Words{"--host=127.0.0.1", fmt::format("--port={}", port_)},
-        plane().folder() / (space_ + "-moto.log"),
+        plane().folder() / (namespace_name_ + "-moto.log"),
         Words{"PATH=" + environment_variable("PATH"), "HOME=" + plane().folder().string(),
               "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + url_, "MOTO_EC2_LOAD_DEFAULT_AMIS=false"});
     ASSERT_TRUE(logs(*moto_, "Running on")) << moto_->output();
@@ -95,7 +95,7 @@ TEST_F(OnAws, GrowsFromZeroForAnExtendedResourceAndReturnsOnlyWhileTagged) {
   Process& program = start_on_aws("--node-delete-delay-after-taint=4s");
   Json spec = pod_spec("100m");
   spec["containers"][0]["resources"]["limits"][dongle] = "1";
-  const std::string pods = "/api/v1/namespaces/" + space_ + "/pods";
+  const std::string pods = "/api/v1/namespaces/" + namespace_name_ + "/pods";
   for (const char* name : {"one", "two"}) plane().create(pods, {{"metadata", {{"name", name}}}, {"spec", spec}});
   ASSERT_TRUE(has_instances(2));
   ASSERT_TRUE(runs(2));

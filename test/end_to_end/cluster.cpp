@@ -36,17 +36,17 @@ ControlPlane& ClusterTest::plane() { return shared_plane->get(); }
 
 void ClusterTest::SetUp() {
   NODETIDE_REQUIRE_CONTROL_PLANE();
-  space_ = add_namespace();
+  namespace_name_ = add_namespace();
 }
 
 void ClusterTest::TearDown() {
   stand_ins_.reset();
-  if (spaces_.empty()) return;
-  for (const std::string& space : spaces_) {
+  if (namespaces_.empty()) return;
+  for (const std::string& namespace_name : namespaces_) {
     for (const char* plural : {"machinedeployments", "machinesets", "machinepools", "machines"}) {
-      plane().remove(capi_path(space, plural));
+      plane().remove(capi_path(namespace_name, plural));
     }
-    plane().remove("/api/v1/namespaces/" + space + "/pods");
+    plane().remove("/api/v1/namespaces/" + namespace_name + "/pods");
   }
   plane().remove("/api/v1/nodes");
   plane().remove("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status");
@@ -54,24 +54,24 @@ void ClusterTest::TearDown() {
 }
 
 std::string ClusterTest::add_namespace() {
-  std::string space = fmt::format("test-{}", ++shared_plane->namespaces);
-  plane().create("/api/v1/namespaces", {{"metadata", {{"name", space}}}});
-  spaces_.push_back(space);
-  return space;
+  std::string namespace_name = fmt::format("test-{}", ++shared_plane->namespaces);
+  plane().create("/api/v1/namespaces", {{"metadata", {{"name", namespace_name}}}});
+  namespaces_.push_back(namespace_name);
+  return namespace_name;
 }
 
 Json ClusterTest::add_group(const GroupSpec& spec) {
-  const std::string space = spec.space.empty() ? space_ : spec.space;
+  const std::string namespace_name = spec.namespace_name.empty() ? namespace_name_ : spec.namespace_name;
   const std::string infrastructure = "infrastructure.cluster.x-k8s.io";
   const Json labels = {{"cluster.x-k8s.io/cluster-name", "test"}, {"group", spec.name}};
   Json annotations = {{min_size_annotation, "0"}, {max_size_annotation, "5"}};
   Json reference = {{"kind", "BoxTemplate"}, {"name", spec.name}};
   if (spec.by_template) {
     reference["apiGroup"] = infrastructure;
-    plane().create(template_path(space), {{"apiVersion", infrastructure + "/v1beta1"},
-                                          {"kind", "BoxTemplate"},
-                                          {"metadata", {{"name", spec.name}}},
-                                          {"status", {{"capacity", {{"cpu", 4}, {"memory", "16Gi"}}}}}});
+    plane().create(template_path(namespace_name), {{"apiVersion", infrastructure + "/v1beta1"},
+                                                   {"kind", "BoxTemplate"},
+                                                   {"metadata", {{"name", spec.name}}},
+                                                   {"status", {{"capacity", {{"cpu", 4}, {"memory", "16Gi"}}}}}});
   } else {
     reference["apiVersion"] = infrastructure + "/v1beta1";
     annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] = "4";
@@ -87,7 +87,7 @@ Json ClusterTest::add_group(const GroupSpec& spec) {
                    {"template", {{"metadata", {{"labels", labels}}}, {"spec", {{"infrastructureRef", reference}}}}}}}};
   if (spec.kind != "MachinePool") object["spec"]["selector"]["matchLabels"] = labels;
   object.merge_patch(spec.patch);
-  const std::string collection = capi_path(space, http::lower_case(spec.kind) + "s");
+  const std::string collection = capi_path(namespace_name, http::lower_case(spec.kind) + "s");
   group_path_ = collection + "/" + spec.name;
   return plane().create(collection, object);
 }

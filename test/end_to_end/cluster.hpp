@@ -18,7 +18,7 @@ struct GroupSpec {
   // The capacity is only in the infrastructure template, which is referred to as v1beta2 does it.
   bool by_template = false;
   // Empty for the test's own.
-  std::string space;
+  std::string namespace_name;
   // A merge patch over the object.
   Json patch = Json::object();
 };
@@ -35,12 +35,12 @@ class ClusterTest : public testing::Test {
   Json add_group(const GroupSpec& spec);
   [[nodiscard]] int replicas() const;
 
-  std::string space_;
+  std::string namespace_name_;
   std::string group_path_;
   std::optional<StandIns> stand_ins_;
 
  private:
-  std::vector<std::string> spaces_;
+  std::vector<std::string> namespaces_;
 };
 
 }  // namespace nodetide::test

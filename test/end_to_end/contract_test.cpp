@@ -11,21 +11,22 @@ class ClusterApiRig final : public Rig, private ClusterTest {
  public:
   ClusterApiRig() {
     ClusterTest::SetUp();
-    if (!space_.empty()) stand_ins_.emplace(plane(), space_);
+    if (!namespace_name_.empty()) stand_ins_.emplace(plane(), namespace_name_);
   }
   ~ClusterApiRig() override { ClusterTest::TearDown(); }
 
   GroupId add_group(const std::string& name, int size) override {
     ClusterTest::add_group({.name = name, .size = size});
-    return GroupId("MachineDeployment/" + space_ + "/" + name);
+    return GroupId("MachineDeployment/" + namespace_name_ + "/" + name);
   }
   std::unique_ptr<Provider> connect() override {
     client_ = std::make_unique<kubernetes::Client>(
         kubernetes::ClientOptions{.kubeconfig = plane().kubeconfig(User::Autoscaler)});
-    return clusterapi::make_provider(*client_, watch::actor_factory(),
-                                     {.auto_discovery = {"clusterapi:namespace=" + space_ + ",clusterName=test"}});
+    return clusterapi::make_provider(
+        *client_, watch::actor_factory(),
+        {.auto_discovery = {"clusterapi:namespace=" + namespace_name_ + ",clusterName=test"}});
   }
-  GroupId unknown_group() override { return GroupId("MachineDeployment/" + space_ + "/unknown"); }
+  GroupId unknown_group() override { return GroupId("MachineDeployment/" + namespace_name_ + "/unknown"); }
   int target(const GroupId& id) override { return plane().get(path_of(id)).at("spec").at("replicas").get<int>(); }
   void resize(const GroupId& id, int target) override {
     plane().merge(path_of(id), {{"spec", {{"replicas", target}}}});
@@ -40,13 +41,13 @@ class ClusterApiRig final : public Rig, private ClusterTest {
     Json set = child_of(deployment, "MachineSet", "newer");
     set["metadata"]["annotations"]["machinedeployment.clusters.x-k8s.io/revision"] = "2";
     set["spec"] = deployment.at("spec");
-    plane().create(capi_path(space_, "machinesets"), set);
+    plane().create(capi_path(namespace_name_, "machinesets"), set);
   }
 
  private:
   void TestBody() override {}
   [[nodiscard]] std::string path_of(const GroupId& id) const {
-    return capi_path(space_, "machinedeployments" + id.value.substr(id.value.rfind('/')));
+    return capi_path(namespace_name_, "machinedeployments" + id.value.substr(id.value.rfind('/')));
   }
 
   std::unique_ptr<kubernetes::Client> client_;

@@ -48,7 +48,7 @@ class OnLoopbackCloud : public Program {
     run_pods(0);
     Json spec = pod_spec("100m");
     spec["containers"][0]["resources"]["limits"]["example.com/foo"] = "1";
-    plane().merge("/apis/apps/v1/namespaces/" + space_ + "/replicasets/web",
+    plane().merge("/apis/apps/v1/namespaces/" + namespace_name_ + "/replicasets/web",
                   {{"spec", {{"replicas", count}, {"template", {{"spec", spec}}}}}});
   }
 
@@ -124,7 +124,7 @@ TEST_P(OnEitherCloud, APoolWithADeviceAndAStartupTaintGrowsFromZeroByWhatIsNeede
     return LoopbackCloud::is_write(request) && sky_.writes() == 1 ? sky_.throttled(1) : serve();
   });
   run_device_pods(5);
-  ASSERT_TRUE(eventually([&] { return plane().items("/api/v1/namespaces/" + space_ + "/pods").size() == 5; }));
+  ASSERT_TRUE(eventually([&] { return plane().items("/api/v1/namespaces/" + namespace_name_ + "/pods").size() == 5; }));
   run_on_cloud({discovery_flag()});
   ASSERT_TRUE(has_nodes(3));
   // The device plugins start only after some more polls have shown the nodes without their devices.
@@ -195,7 +195,7 @@ TEST_F(OnGke, ARegionalClusterNeverTouchesTheGroupsOfItsTwin) {
   }
   run_on_cloud({"--node-group-auto-discovery=mig:namePrefix=gke-shop,clusterName=shop,max=1", "--regional"});
   run_pods(0);
-  plane().merge("/apis/apps/v1/namespaces/" + space_ + "/replicasets/web",
+  plane().merge("/apis/apps/v1/namespaces/" + namespace_name_ + "/replicasets/web",
                 {{"spec", {{"replicas", 3}, {"template", {{"spec", {{"nodeSelector", {{"pool", "p17"}}}}}}}}}});
   ASSERT_TRUE(runs(3));
   run_pods(0);

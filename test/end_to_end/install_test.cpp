@@ -28,20 +28,23 @@ rbac: {{infrastructureTemplates: [{{resources: [blueprints]}}]}}
 extraArgs: {{address: "127.0.0.1:{}", expander: priority, scale-down-unneeded-time: 1s,
              scale-down-delay-after-add: 1s, node-delete-delay-after-taint: 200ms}}
 )",
-                                                          space_, free_port()));
+                                                          namespace_name_, free_port()));
     const std::string chart = NODETIDE_SOURCE_DIR "/deploy/helm/nodetide";
-    workshop_.run({"helm", "install", space_, chart, "--namespace=" + space_, "--values=values.yaml",
+    workshop_.run({"helm", "install", namespace_name_, chart, "--namespace=" + namespace_name_, "--values=values.yaml",
                    "--kubeconfig=" + plane().kubeconfig(User::Admin)});
-    return plane().get(fmt::format("/apis/apps/v1/namespaces/{0}/deployments/{0}", space_)).at("spec").at("template");
+    return plane()
+        .get(fmt::format("/apis/apps/v1/namespaces/{0}/deployments/{0}", namespace_name_))
+        .at("spec")
+        .at("template");
   }
 
   // Lays out the chart's service account as the kubelet would.
   void mount_service_account(const std::filesystem::path& mount) {
-    const Json token = plane().create(fmt::format("/api/v1/namespaces/{0}/serviceaccounts/{0}/token", space_),
+    const Json token = plane().create(fmt::format("/api/v1/namespaces/{0}/serviceaccounts/{0}/token", namespace_name_),
                                       {{"spec", Json::object()}});
     write_text(mount / "token", token.at("status").at("token").get<std::string>());
     write_text(mount / "ca.crt", read_file(plane().folder() / "apiserver.crt"));
-    write_text(mount / "namespace", space_);
+    write_text(mount / "namespace", namespace_name_);
   }
 
   void start(const std::filesystem::path& program, std::vector<std::string> arguments, const Json& pod,
@@ -53,10 +56,11 @@ extraArgs: {{address: "127.0.0.1:{}", expander: priority, scale-down-unneeded-ti
   }
 
   void does_the_main_job() {
-    stand_ins_.emplace(plane(), space_);
+    stand_ins_.emplace(plane(), namespace_name_);
     add_group({.by_template = true});
-    const std::string pod = "/api/v1/namespaces/" + space_ + "/pods/web";
-    plane().create("/api/v1/namespaces/" + space_ + "/pods", parse_json(R"({"metadata": {"name": "web"}, "spec":
+    const std::string pod = "/api/v1/namespaces/" + namespace_name_ + "/pods/web";
+    plane().create("/api/v1/namespaces/" + namespace_name_ + "/pods",
+                   parse_json(R"({"metadata": {"name": "web"}, "spec":
         {"containers": [{"name": "main", "image": "none", "resources": {"requests": {"cpu": "3"}}}]}})"));
     ASSERT_TRUE(eventually([&] { return plane().get(pod).at("status").at("phase") == "Running"; }));
     EXPECT_EQ(replicas(), 1);
@@ -67,13 +71,13 @@ extraArgs: {{address: "127.0.0.1:{}", expander: priority, scale-down-unneeded-ti
 
   bool may(const char* verb, const char* group, const char* resource, const char* subresource = "") {
     const Json call = {{"verb", verb}, {"group", group}, {"resource", resource}, {"subresource", subresource}};
-    const Json question = {{"user", fmt::format("system:serviceaccount:{0}:{0}", space_)},
+    const Json question = {{"user", fmt::format("system:serviceaccount:{0}:{0}", namespace_name_)},
                            {"resourceAttributes", call}};
     const Json answer = plane().create("/apis/authorization.k8s.io/v1/subjectaccessreviews", {{"spec", question}});
     return answer.at("status").at("allowed").get<bool>();
   }
 
-  Workshop workshop_;
+  ScratchFolder workshop_;
   std::optional<Process> program_;
 };
 
@@ -90,7 +94,7 @@ TEST_F(Installed, TheChartsRoleIsEnough) {
   EXPECT_FALSE(may("get", "", "secrets"));
   EXPECT_FALSE(may("delete", "", "nodes"));
 
-  const std::string here = "/namespaces/" + space_;
+  const std::string here = "/namespaces/" + namespace_name_;
   EXPECT_TRUE(plane().find("/apis/coordination.k8s.io/v1" + here + "/leases/cluster-autoscaler").has_value());
   EXPECT_TRUE(
       eventually([&] { return plane().find("/api/v1" + here + "/configmaps/cluster-autoscaler-status").has_value(); }));
@@ -101,11 +105,11 @@ TEST_F(Installed, TheChartsRoleIsEnough) {
 
 TEST_F(Installed, TheChartsPodMeetsTheRestrictedStandard) {
   NODETIDE_REQUIRE_PROGRAM("helm");
-  plane().merge("/api/v1/namespaces/" + space_,
+  plane().merge("/api/v1/namespaces/" + namespace_name_,
                 {{"metadata", {{"labels", {{"pod-security.kubernetes.io/enforce", "restricted"}}}}}});
   Json pod = install_chart();
   pod["metadata"]["name"] = "replica";
-  const std::string pods = "/api/v1/namespaces/" + space_ + "/pods?dryRun=All";
+  const std::string pods = "/api/v1/namespaces/" + namespace_name_ + "/pods?dryRun=All";
   EXPECT_NO_THROW(plane().create(pods, pod));
   pod["spec"].erase("securityContext");
   EXPECT_THROW(plane().create(pods, pod), CallError);

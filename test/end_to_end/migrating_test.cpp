@@ -27,7 +27,7 @@ std::vector<Words> commands_after(std::string_view heading) {
 }
 
 TEST(MigrationGuide, ItsCommandsAreValid) {
-  const Workshop workshop;
+  const ScratchFolder workshop;
   write_text(workshop.path("app.yaml"),
              "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a}]}}");
   const std::vector<Words> commands = commands_after("# Migrating");
@@ -56,7 +56,7 @@ class Migration : public Program {
   // Upstream leads, and is in the middle of removing the group's only node.
   void SetUp() override {
     Program::SetUp();
-    if (space_.empty()) return;
+    if (namespace_name_.empty()) return;
     add_group({.size = 1, .patch = {{"spec", {{"clusterName", "east"}}}}});
     ASSERT_TRUE(has_nodes(1));
     node_ = "/api/v1/nodes/" + nodes().front();
@@ -137,7 +137,7 @@ TEST_F(Migration, SwitchesAfterUpstreamsLeaseAndRollsBack) {
   EXPECT_FALSE(spec().value("unschedulable", false));
   EXPECT_FALSE(is_being_removed(nodes().front()));
   EXPECT_EQ(dump_json(plane().get(node_)).find("nodetide.io/removal"), std::string::npos);
-  EXPECT_EQ(dump_json(plane().items(capi_path(space_, "machines"))).find("delete-machine"), std::string::npos);
+  EXPECT_EQ(dump_json(plane().items(capi_path(namespace_name_, "machines"))).find("delete-machine"), std::string::npos);
   EXPECT_TRUE(plane().find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"));
 }
 

@@ -17,8 +17,8 @@ class Program : public ClusterTest {
  protected:
   void SetUp() override {
     ClusterTest::SetUp();
-    if (space_.empty()) return;
-    stand_ins_.emplace(plane(), space_);
+    if (namespace_name_.empty()) return;
+    stand_ins_.emplace(plane(), namespace_name_);
     earlier_writes_ = plane().writes_by(User::Autoscaler).size();
   }
 
@@ -40,7 +40,8 @@ class Program : public ClusterTest {
                        "--node-delete-delay-after-taint=200ms"};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     return programs_.emplace_back(NODETIDE_PROGRAM, arguments,
-                                  plane().folder() / fmt::format("{}-{}.log", space_, programs_.size()), environment);
+                                  plane().folder() / fmt::format("{}-{}.log", namespace_name_, programs_.size()),
+                                  environment);
   }
 
   Process& start(Words flags = {}, const Words& environment = {}) {
@@ -50,7 +51,7 @@ class Program : public ClusterTest {
 
   // Pods that ask for 3 of a node's 4 cpu, unless `cpu` says otherwise.
   void run_pods(int count, const std::string& cpu = "3", const std::string& name = "web") {
-    const std::string collection = "/apis/apps/v1/namespaces/" + space_ + "/replicasets";
+    const std::string collection = "/apis/apps/v1/namespaces/" + namespace_name_ + "/replicasets";
     if (plane().find(collection + "/" + name)) {
       plane().merge(collection + "/" + name, {{"spec", {{"replicas", count}}}});
       return;
@@ -72,7 +73,8 @@ class Program : public ClusterTest {
   void anchor(const std::string& node) {
     Json spec = pod_spec("100m");
     spec["nodeName"] = node;
-    plane().create("/api/v1/namespaces/" + space_ + "/pods", {{"metadata", {{"name", "anchor"}}}, {"spec", spec}});
+    plane().create("/api/v1/namespaces/" + namespace_name_ + "/pods",
+                   {{"metadata", {{"name", "anchor"}}}, {"spec", spec}});
   }
 
   // The oldest first.
@@ -88,7 +90,8 @@ class Program : public ClusterTest {
 
   [[nodiscard]] Words hosts() const {
     Words names;
-    for (const Json& pod : plane().items("/api/v1/namespaces/" + space_ + "/pods?fieldSelector=status.phase=Running")) {
+    for (const Json& pod :
+         plane().items("/api/v1/namespaces/" + namespace_name_ + "/pods?fieldSelector=status.phase=Running")) {
       names.push_back(pod.at("spec").at("nodeName").get<std::string>());
     }
     return names;

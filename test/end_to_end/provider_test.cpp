@@ -35,7 +35,7 @@ class RealProvider : public ClusterTest {
   }
 
   [[nodiscard]] std::string id(const std::string& name = "pool", const std::string& kind = "MachineDeployment") const {
-    return kind + "/" + space_ + "/" + name;
+    return kind + "/" + namespace_name_ + "/" + name;
   }
 
   GroupReading read(const std::string& group, Freshness freshness = Freshness::Everything) {
@@ -73,13 +73,13 @@ TEST_F(RealProvider, ResizesEachKindToZeroButOnlyFromTheVersionRead) {
 }
 
 TEST_F(RealProvider, SetsAndClearsOnlyItsOwnMarkEvenOutsideDiscovery) {
-  stand_ins_.emplace(plane(), space_);
+  stand_ins_.emplace(plane(), namespace_name_);
   add_group({.size = 2});
   ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=default"}}));
   ASSERT_TRUE(eventually([&] { return read(id(), Freshness::Size).group.machines.size() == 2; }));
   EXPECT_FALSE(read(id()).managed);
   const std::vector<Machine> machines = read(id()).group.machines;
-  plane().merge(capi_path(space_, "machines/" + machines[1].id.value.substr(space_.size() + 1)),
+  plane().merge(capi_path(namespace_name_, "machines/" + machines[1].id.value.substr(namespace_name_.size() + 1)),
                 {{"metadata", {{"annotations", {{"cluster.x-k8s.io/delete-machine", "yes"}}}}}});
   for (const bool marked : {true, true, false}) {
     for (const Machine& machine : machines) {
@@ -90,13 +90,13 @@ TEST_F(RealProvider, SetsAndClearsOnlyItsOwnMarkEvenOutsideDiscovery) {
     EXPECT_EQ(read(id()).group.machines[0].mark, marked ? Mark::Ours : Mark::None);
     EXPECT_EQ(read(id()).group.machines[1].mark, Mark::Foreign);
   }
-  const MachineId gone(space_ + "/gone");
+  const MachineId gone(namespace_name_ + "/gone");
   EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, true, call_guard_); }), CallFailure::NotFound);
   EXPECT_EQ(failure_of([&] { provider_->set_mark(GroupId(id()), gone, false, call_guard_); }), std::nullopt);
 }
 
 TEST_F(RealProvider, AGroupGoesWithItsAnnotationsAndReturnsWithThem) {
-  stand_ins_.emplace(plane(), space_);
+  stand_ins_.emplace(plane(), namespace_name_);
   add_group({.size = 2});
   ASSERT_TRUE(start());
   ASSERT_TRUE(sees_machines(2));
@@ -110,10 +110,10 @@ TEST_F(RealProvider, AGroupGoesWithItsAnnotationsAndReturnsWithThem) {
 
 TEST_F(RealProvider, EveryNamedNamespaceIsListedAndAMalformedGroupHarmsNoOther) {
   const std::string second = add_namespace();
-  add_group({.by_template = true, .space = second});
-  add_group({.space = add_namespace()});
+  add_group({.by_template = true, .namespace_name = second});
+  add_group({.namespace_name = add_namespace()});
   add_group({.name = "broken", .patch = {{"metadata", {{"annotations", {{max_size_annotation, "ten"}}}}}}});
-  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + space_, "clusterapi:namespace=" + second}}));
+  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + namespace_name_, "clusterapi:namespace=" + second}}));
   ASSERT_TRUE(eventually([&] { return view_.now().groups.size() == 2; }));
   GroupView::State state = view_.now();
   EXPECT_NE(state.groups.at(id("broken")).problem.why(), "");
@@ -152,14 +152,14 @@ TEST_F(RealProvider, GroupsThatCannotBeListedAreUnavailable) {
 }
 
 TEST_F(RealProvider, AnOlderRoleWithNeitherPoolsNorPatchIsEnough) {
-  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/" + space_;
+  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/" + namespace_name_;
   plane().create(rbac + "/roles", parse_json(R"({"metadata": {"name": "old"}, "rules": [{
     "apiGroups": ["cluster.x-k8s.io"], "verbs": ["get", "list", "update", "watch"],
     "resources": ["machinedeployments", "machinedeployments/scale", "machines", "machinesets"]}]})"));
   plane().create(rbac + "/rolebindings", parse_json(R"({"metadata": {"name": "old"},
     "roleRef": {"kind": "Role", "name": "old"}, "subjects": [{"kind": "Group", "name": "workload"}]})"));
   add_group({.size = 2});
-  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + space_}}, User::WorkloadOnly));
+  ASSERT_TRUE(start({.auto_discovery = {"clusterapi:namespace=" + namespace_name_}}, User::WorkloadOnly));
   const GroupReading reading = read(id());
   provider_->set_target(reading, 0, call_guard_);
   EXPECT_EQ(replicas(), 0);
@@ -167,12 +167,12 @@ TEST_F(RealProvider, AnOlderRoleWithNeitherPoolsNorPatchIsEnough) {
 }
 
 TEST_F(RealProvider, ADeletingMachineFillsAReplicaUntilItIsGone) {
-  stand_ins_.emplace(plane(), space_);
+  stand_ins_.emplace(plane(), namespace_name_);
   add_group({.size = 1});
   ASSERT_TRUE(start());
   ASSERT_TRUE(sees_machines(1));
-  const std::string path =
-      capi_path(space_, "machines/" + object_name(plane().items(capi_path(space_, "machines")).at(0)));
+  const std::string path = capi_path(
+      namespace_name_, "machines/" + object_name(plane().items(capi_path(namespace_name_, "machines")).at(0)));
   plane().merge(path, {{"metadata", {{"finalizers", Json::array({"example.com/drain"})}}}});
   plane().remove(path);
   plane().merge(group_path_, {{"spec", {{"replicas", 2}}}});
@@ -187,7 +187,7 @@ TEST_F(RealProvider, AFreshReadFollowsEveryPage) {
   constexpr int count = 510;
   const Json set = add_group({.kind = "MachineSet", .size = count});
   for (int serial = 0; serial < count; ++serial) {
-    plane().create(capi_path(space_, "machines"), child_of(set, "Machine", "m" + std::to_string(serial)));
+    plane().create(capi_path(namespace_name_, "machines"), child_of(set, "Machine", "m" + std::to_string(serial)));
   }
   ASSERT_TRUE(start());
   const std::string group = id("pool", "MachineSet");

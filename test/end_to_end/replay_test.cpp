@@ -17,11 +17,12 @@ class Recorded : public Program {
     [[nodiscard]] bool says(std::string_view text) const { return output.find(text) != std::string::npos; }
   };
 
-  [[nodiscard]] std::string file() const { return plane().folder() / (space_ + ".rec"); }
+  [[nodiscard]] std::string file() const { return plane().folder() / (namespace_name_ + ".rec"); }
 
   Replayed replay(const std::string& path, Words flags = {"--verify"}) {
     flags.insert(flags.begin(), {"replay", path});
-    Process program(NODETIDE_PROGRAM, flags, plane().folder() / fmt::format("{}-replay-{}.log", space_, ++replays_));
+    Process program(NODETIDE_PROGRAM, flags,
+                    plane().folder() / fmt::format("{}-replay-{}.log", namespace_name_, ++replays_));
     EXPECT_TRUE(eventually([&] { return program.exit_code().has_value(); }));
     return {program.exit_code().value_or(-1), program.output()};
   }
@@ -69,7 +70,7 @@ TEST_F(Recorded, GrowthAndDrainsVerifyAndSoDoADryRunAndAnAnonymousCopy) {
   end(onlooker, SIGTERM);
   EXPECT_EQ(writes("/eviction 201").size(), 1U);
   const Replayed replayed = verify("--node-delete-delay-after-taint=100ms");
-  EXPECT_TRUE(replayed.says(space_ + "/small-")) << replayed.output;
+  EXPECT_TRUE(replayed.says(namespace_name_ + "/small-")) << replayed.output;
   EXPECT_FALSE(replayed.says("cut short"));
   EXPECT_EQ(replay(dry).status, 0);
   EXPECT_TRUE(replay(file(), {"--what-if"}).says("node-hours"));

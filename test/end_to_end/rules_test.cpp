@@ -11,7 +11,7 @@ class Configured : public Program {
  protected:
   void TearDown() override {
     Program::TearDown();
-    if (!space_.empty()) plane().remove(std::string(config_maps) + "/nodetide-groups");
+    if (!namespace_name_.empty()) plane().remove(std::string(config_maps) + "/nodetide-groups");
   }
 
   // For a group whose annotations give nothing but bounds.
@@ -48,10 +48,10 @@ class Configured : public Program {
   std::pair<int, std::string> plan(const std::string& manifest, const Words& flags) {
     const std::filesystem::path file = plane().folder() / "manifest.yaml";
     write_text(file, manifest);
-    Words arguments{"plan", "-f", file, "-n", space_};
+    Words arguments{"plan", "-f", file, "-n", namespace_name_};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    Process& program = programs_.emplace_back(NODETIDE_PROGRAM, arguments,
-                                              plane().folder() / fmt::format("{}-{}.log", space_, programs_.size()));
+    Process& program = programs_.emplace_back(
+        NODETIDE_PROGRAM, arguments, plane().folder() / fmt::format("{}-{}.log", namespace_name_, programs_.size()));
     EXPECT_TRUE(eventually([&] { return program.exit_code().has_value(); }));
     return {program.exit_code().value_or(-1), program.output()};
   }
@@ -62,7 +62,8 @@ TEST_F(Configured, GrowsFromZeroForAnExtendedResourceAndOutlastsABadEdit) {
   add_bare_group(0);
   Json spec = pod_spec("1");
   spec["containers"][0]["resources"]["limits"]["example.com/widget"] = "1";
-  plane().create("/api/v1/namespaces/" + space_ + "/pods", {{"metadata", {{"name", "widget"}}}, {"spec", spec}});
+  plane().create("/api/v1/namespaces/" + namespace_name_ + "/pods",
+                 {{"metadata", {{"name", "widget"}}}, {"spec", spec}});
   const Process& program = start({"--scale-down-enabled=false"});
   ASSERT_TRUE(logs(program, "without a node template"));
 

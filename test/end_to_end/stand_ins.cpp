@@ -81,12 +81,12 @@ void install_cluster_api(ControlPlane& plane) {
   define_kind(plane, infrastructure_group, "BoxTemplate", "blueprints", {"v1beta1"}, Json::object());
 }
 
-std::string capi_path(const std::string& space, const std::string& plural) {
-  return fmt::format("/apis/cluster.x-k8s.io/v1beta1/namespaces/{}/{}", space, plural);
+std::string capi_path(const std::string& namespace_name, const std::string& plural) {
+  return fmt::format("/apis/cluster.x-k8s.io/v1beta1/namespaces/{}/{}", namespace_name, plural);
 }
 
-std::string template_path(const std::string& space) {
-  return fmt::format("/apis/{}/v1beta1/namespaces/{}/blueprints", infrastructure_group, space);
+std::string template_path(const std::string& namespace_name) {
+  return fmt::format("/apis/{}/v1beta1/namespaces/{}/blueprints", infrastructure_group, namespace_name);
 }
 
 const std::string& object_name(const Json& object) {
@@ -118,14 +118,15 @@ Json ready_node(const std::string& name, const std::string& provider_id, Json ro
           {"status", {{"capacity", room}, {"allocatable", room}, {"conditions", Json::array({ready})}}}};
 }
 
-StandIns::StandIns(ControlPlane& plane, std::string space)
+StandIns::StandIns(ControlPlane& plane, std::string namespace_name)
     : plane_(plane),
-      space_(std::move(space)),
-      pods_(fmt::format("/api/v1/namespaces/{}/pods", space_)),
+      namespace_name_(std::move(namespace_name)),
+      pods_(fmt::format("/api/v1/namespaces/{}/pods", namespace_name_)),
       client_({.kubeconfig = plane.kubeconfig(User::Admin)}) {
   for (const std::string& path :
-       {capi_path(space_, "machinedeployments"), capi_path(space_, "machinesets"), capi_path(space_, "machinepools"),
-        capi_path(space_, "machines"), pods_, fmt::format("/apis/apps/v1/namespaces/{}/replicasets", space_)}) {
+       {capi_path(namespace_name_, "machinedeployments"), capi_path(namespace_name_, "machinesets"),
+        capi_path(namespace_name_, "machinepools"), capi_path(namespace_name_, "machines"), pods_,
+        fmt::format("/apis/apps/v1/namespaces/{}/replicasets", namespace_name_)}) {
     watches_.emplace_back(client_, watch::actor_factory(), path, kubernetes::Query{},
                           static_cast<WatchHandler&>(*this));
   }
@@ -146,12 +147,14 @@ void StandIns::run(const std::stop_token& stop) {
     if (stop.stop_requested()) return;
     lock.unlock();
     try {
-      for (const Json& deployment : plane_.items(capi_path(space_, "machinedeployments"))) roll_out(deployment);
-      for (const Json& set : plane_.items(capi_path(space_, "machinesets"))) keep_machines(set);
-      for (const Json& pool : plane_.items(capi_path(space_, "machinepools"))) {
+      for (const Json& deployment : plane_.items(capi_path(namespace_name_, "machinedeployments")))
+        roll_out(deployment);
+      for (const Json& set : plane_.items(capi_path(namespace_name_, "machinesets"))) keep_machines(set);
+      for (const Json& pool : plane_.items(capi_path(namespace_name_, "machinepools"))) {
         annotation_of(pool, machineless_annotation) ? keep_instances(pool) : keep_machines(pool);
       }
-      for (const Json& set : plane_.items("/apis/apps/v1/namespaces/" + space_ + "/replicasets")) keep_pods(set);
+      for (const Json& set : plane_.items("/apis/apps/v1/namespaces/" + namespace_name_ + "/replicasets"))
+        keep_pods(set);
       for (const Json& pod : plane_.items(pods_)) run_pod(pod);
     } catch (const CallError&) {
       // An object changed or went meanwhile; as for any controller, the next pass makes up for it.
@@ -165,24 +168,25 @@ void StandIns::roll_out(const Json& deployment) {
   if (annotation_of(deployment, "cluster.x-k8s.io/paused")) return;
   const std::optional<std::string> pinned = annotation_of(deployment, pinned_annotation);
   if (pinned && *pinned != std::to_string(wanted_by(deployment))) {
-    plane_.merge(capi_path(space_, "machinedeployments/" + name), {{"spec", {{"replicas", std::stoi(*pinned)}}}});
+    plane_.merge(capi_path(namespace_name_, "machinedeployments/" + name),
+                 {{"spec", {{"replicas", std::stoi(*pinned)}}}});
     return;
   }
-  const std::vector<Json> sets = living_children(plane_.items(capi_path(space_, "machinesets")), deployment);
+  const std::vector<Json> sets = living_children(plane_.items(capi_path(namespace_name_, "machinesets")), deployment);
   if (sets.empty()) {
     Json set = child_of(deployment, "MachineSet", name + "-set");
     set["metadata"]["annotations"] = deployment.at("metadata").at("annotations");
     set["metadata"]["annotations"]["machinedeployment.clusters.x-k8s.io/revision"] = "1";
     set["spec"] = deployment.at("spec");
-    plane_.create(capi_path(space_, "machinesets"), set);
+    plane_.create(capi_path(namespace_name_, "machinesets"), set);
   } else if (wanted_by(sets.front()) != wanted_by(deployment)) {
-    plane_.merge(capi_path(space_, "machinesets/" + object_name(sets.front())),
+    plane_.merge(capi_path(namespace_name_, "machinesets/" + object_name(sets.front())),
                  {{"spec", {{"replicas", wanted_by(deployment)}}}});
   }
 }
 
 void StandIns::keep_machines(const Json& owner) {
-  const std::string path = capi_path(space_, "machines");
+  const std::string path = capi_path(namespace_name_, "machines");
   // A Machine that a finalizer holds fills a replica until it is gone.
   std::vector<Json> machines = children_of(plane_.items(path), owner);
   for (std::size_t count = machines.size(); count < wanted_by(owner); ++count) {
@@ -209,7 +213,7 @@ void StandIns::keep_instances(const Json& pool) {
   if (ids.size() >= wanted_by(pool)) return;
   const std::string name = next_name(pool);
   ids.push_back(provider_id_of(name));
-  plane_.merge(capi_path(space_, "machinepools/" + object_name(pool)), {{"spec", {{"providerIDList", ids}}}});
+  plane_.merge(capi_path(namespace_name_, "machinepools/" + object_name(pool)), {{"spec", {{"providerIDList", ids}}}});
   add_node(name);
 }
 

@@ -19,8 +19,8 @@ inline constexpr const char* machineless_annotation = "example.com/no-machines";
 // Cluster API's kinds in v1beta1 and v1beta2, and the infrastructure kind BoxTemplate.
 void install_cluster_api(ControlPlane& plane);
 
-std::string capi_path(const std::string& space, const std::string& plural);
-std::string template_path(const std::string& space);
+std::string capi_path(const std::string& namespace_name, const std::string& plural);
+std::string template_path(const std::string& namespace_name);
 const std::string& object_name(const Json& object);
 // An object of this kind that `owner` controls, with the labels of the owner's template.
 Json child_of(const Json& owner, const std::string& kind, const std::string& name);
@@ -31,7 +31,7 @@ Json ready_node(const std::string& name, const std::string& provider_id, Json ro
 // at once, as nodes of 4 cpu and 16Gi that are named like them.
 class StandIns : private kubernetes::WatchHandler {
  public:
-  StandIns(ControlPlane& plane, std::string space);
+  StandIns(ControlPlane& plane, std::string namespace_name);
 
  private:
   void list_begins() override {}
@@ -51,7 +51,7 @@ class StandIns : private kubernetes::WatchHandler {
   std::string next_name(const Json& owner);
 
   ControlPlane& plane_;
-  const std::string space_;
+  const std::string namespace_name_;
   const std::string pods_;
   int serial_ = 1000;
   std::mutex mutex_;

@@ -82,7 +82,7 @@ class Chart : public testing::Test {
 
   std::string chart_ = NODETIDE_SOURCE_DIR "/deploy/helm/nodetide";
   Names helm_flags_;
-  Workshop workshop_;
+  ScratchFolder workshop_;
   Json objects_;
 };
 
@@ -126,7 +126,7 @@ TEST_F(Chart, EachModeGetsItsFlagsAndOnlyTheRolesThatItUses) {
     EXPECT_EQ(parsed.provider.cloud_config, mode.management);
     EXPECT_EQ(parsed.provider.cloud_config_authoritative, mode.authoritative);
     EXPECT_EQ(roles(), mode.roles);
-    EXPECT_EQ(parsed.lease.lease.space, mode.lease_namespace);
+    EXPECT_EQ(parsed.lease.lease.namespace_name, mode.lease_namespace);
     EXPECT_EQ(pod().at("volumes").at(0).at("secret").at("secretName"), "east-kubeconfig");
     EXPECT_EQ(container().at("volumeMounts").at(0).at("mountPath"), "/etc/kubernetes");
   }
@@ -147,8 +147,8 @@ groups: [{match: {name: gpu-*}, max: 1000000, node: {resources: {memory: 1717986
   EXPECT_EQ(parsed.provider.discovery, Names{"clusterapi:clusterName=east,namespace=fleet,team=search"});
   EXPECT_NO_THROW(clusterapi::validate({.auto_discovery = parsed.provider.discovery}));
   EXPECT_TRUE(parsed.settings.nodes.force_daemons);
-  EXPECT_FALSE(parsed.settings.shrink.enabled);
-  EXPECT_EQ(parsed.settings.shrink.utilization_threshold, 0.25);
+  EXPECT_FALSE(parsed.settings.scale_down.enabled);
+  EXPECT_EQ(parsed.settings.scale_down.utilization_threshold, 0.25);
   EXPECT_EQ(parsed.limits.max_nodes, 1'000'000);
   EXPECT_EQ(parsed.settings.nodes.startup_taints, (Names{"a", "b"}));
   EXPECT_EQ(parsed.logging.verbosity, 2);
@@ -293,12 +293,12 @@ TEST_F(Chart, NeverGuessesBetweenTwoProviders) {
 TEST_F(Chart, TheLeaseGoesWhereItIsTold) {
   const std::string both = "{clusterAPIKubeconfigSecret: east, clusterAPIConfigMapsNamespace: state, ";
   render(both + "clusterAPIMode: kubeconfig-incluster}");
-  EXPECT_EQ(options().lease.lease.space, "state");
+  EXPECT_EQ(options().lease.lease.namespace_name, "state");
   EXPECT_THAT(refusal("{clusterAPIKubeconfigSecret: east, clusterAPIMode: kubeconfig-incluster}"),
               HasSubstr("to kube-system if you come from upstream's chart, or to scaling"));
   EXPECT_THAT(refusal(both + "clusterAPIMode: single-kubeconfig}"), HasSubstr("set extraArgs.namespace"));
   render(both + "clusterAPIMode: single-kubeconfig, extraArgs: {namespace: state}}");
-  EXPECT_EQ(options().lease.lease.space, "state");
+  EXPECT_EQ(options().lease.lease.namespace_name, "state");
 }
 
 TEST_F(Chart, NoDefaultChangesTheProviderOfARunningInstall) {

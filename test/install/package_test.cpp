@@ -3,7 +3,7 @@
 namespace nodetide::test {
 namespace {
 
-void runs_the_installed_examples(const Workshop& workshop, const std::string& prefix) {
+void runs_the_installed_examples(const ScratchFolder& workshop, const std::string& prefix) {
   const std::string program = workshop.path(prefix + "/bin/nodetide");
   EXPECT_EQ(workshop.output_of({program, "--version"}), "nodetide " NODETIDE_VERSION "\n");
   int played = 0;
@@ -17,14 +17,14 @@ void runs_the_installed_examples(const Workshop& workshop, const std::string& pr
 }
 
 TEST(Package, InstallsFromAClone) {
-  const Workshop workshop;
+  const ScratchFolder workshop;
   workshop.run({"cmake", "--install", NODETIDE_BUILD_DIR, "--prefix", workshop.path("opt")});
   runs_the_installed_examples(workshop, "opt");
 }
 
 TEST(Package, TheDebRunsOutsideTheCheckout) {
   NODETIDE_REQUIRE_PROGRAM("dpkg-shlibdeps");
-  const Workshop workshop;
+  const ScratchFolder workshop;
   const std::string configuration = NODETIDE_BUILD_DIR "/CPackConfig.cmake";
   workshop.run(
       {"cpack", "--config", configuration, "-B", workshop.path(""), "-D", "CPACK_DEBIAN_FILE_NAME=nodetide.deb"});
@@ -35,7 +35,7 @@ TEST(Package, TheDebRunsOutsideTheCheckout) {
 
 // The program's own checks of local files, which the flags' tests replace with a stand-in.
 TEST(Package, ValidateReadsLocalFilesButRunsNoPlugin) {
-  const Workshop workshop;
+  const ScratchFolder workshop;
   write_text(workshop.path("kubeconfig"), R"(
 current-context: c
 contexts: [{name: c, context: {cluster: c, user: u}}]

@@ -27,7 +27,7 @@ class TestCluster {
 
   // With a controller that would bring it back.
   void add_pod(const Shared<Pod>& pod) {
-    const ObjectName owner{pod->shape->space, pod->shape->owner.name};
+    const ObjectName owner{pod->shape->namespace_name, pod->shape->owner.name};
     base.controllers[{OwnerKind::ReplicaSet, owner}] = share(Controller{.id = owner});
     if (pod->node.empty()) {
       base.unbound[pod->id()] = {pod, now};

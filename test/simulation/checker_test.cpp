@@ -59,8 +59,8 @@ void forge_shapes(Happening& happening, const Edit& edit) {
 class CheckerCatches : public testing::Test {
  protected:
   CheckerCatches() {
-    s.settings().shrink.unneeded_time = 10s;
-    s.settings().shrink.delay_after_add = 0s;
+    s.settings().scale_down.unneeded_time = 10s;
+    s.settings().scale_down.delay_after_add = 0s;
     s.world().history.listen([this](Happening happening) {
       forge(happening);
       checker.witness(happening);
@@ -92,7 +92,7 @@ class CheckerCatches : public testing::Test {
     simulated::provision(s.world().objects, {.id = {"default", claim}}, &zone);
   }
   // These three tell the second checker of what the process has not done.
-  void feign_growth(const std::string& group, int more) {
+  void fake_scale_up(const std::string& group, int more) {
     const int size = s.size(group);
     checker.witness(simulated::Issued{share(Command{.action = Resize{GroupId(group), size, size + more}})});
   }
@@ -159,7 +159,7 @@ TEST_F(CheckerCatches, Invariant1WithAPodInTheLastLook) {
 
 TEST_F(CheckerCatches, Invariant1WithAnotherMachineDeleted) {
   forge = [](Happening& happening) {
-    if (auto* scrapped = std::get_if<simulated::Scrapped>(&happening)) scrapped->machine.id = MachineId("a-2");
+    if (auto* scrapped = std::get_if<simulated::SurplusDeleted>(&happening)) scrapped->machine.id = MachineId("a-2");
   };
   drain();
   EXPECT_TRUE(caught(1, "machine a-2 was deleted, but not chosen"));
@@ -223,7 +223,7 @@ TEST_F(CheckerCatches, Invariant2WithAVolumeLeftInAnotherZone) {
 }
 
 TEST_F(CheckerCatches, Invariant2WithAPlacePromisedTwice) {
-  s.settings().shrink.drains.limit = 2;
+  s.settings().scale_down.drains.limit = 2;
   s.add_group("a", {.size = 2});
   s.add_group("b", {.cpu = 8, .min = 1, .size = 1});
   for (const char* name : {"a-1", "a-2"}) s.deploy_on(name, name, a_shape(name).cpu(1));
@@ -284,7 +284,7 @@ TEST_F(CheckerCatches, Invariant3BelowTheMinimumOfGpus) {
 }
 
 TEST_F(CheckerCatches, Invariant4OnlyWithAPodWhoseVolumeAGroupCanReach) {
-  s.settings().growth.allowed_schedulers = {"another"};
+  s.settings().scale_up.allowed_schedulers = {"another"};
   s.add_group("near", {.zone = "z1"});
   add_volume("data", "z2");
   s.deploy("db", 1, a_shape("db").claim("data"));
@@ -296,7 +296,7 @@ TEST_F(CheckerCatches, Invariant4OnlyWithAPodWhoseVolumeAGroupCanReach) {
 }
 
 TEST_F(CheckerCatches, Invariant4WithAPodThatIsIgnored) {
-  s.settings().growth.allowed_schedulers = {"another"};
+  s.settings().scale_up.allowed_schedulers = {"another"};
   believed.health.max_backoff = believed.nodes.provision_time = believed.nodes.startup_time = 1min;
   s.add_group("a");
   s.deploy("web", 1);
@@ -315,7 +315,7 @@ TEST_F(CheckerCatches, Invariant5WithANodeTooMany) {
 
 TEST_F(CheckerCatches, Invariant5WithAPurchaseForPodsThatArrivingNodesHold) {
   grow();
-  feign_growth("a", 1);
+  fake_scale_up("a", 1);
   EXPECT_TRUE(caught(5, "need at most 0 more"));
 }
 
@@ -324,9 +324,9 @@ TEST_F(CheckerCatches, Invariant5WithANodeForEachOfSeveralSmallPods) {
   s.deploy("web", 3, {.cpu = 0.5});
   s.deploy("db", 1, {.cpu = 2});
   s.run_for(10s);
-  feign_growth("a", 1);
+  fake_scale_up("a", 1);
   EXPECT_TRUE(checker.violations().empty());
-  feign_growth("a", 2);
+  fake_scale_up("a", 2);
   EXPECT_TRUE(caught(5, "need at most 1 more"));
 }
 
@@ -335,12 +335,12 @@ TEST_F(CheckerCatches, Invariant5WithAPurchaseForSpreadPodsThatArrivingNodesHold
   for (const std::string zone : {"z1", "z2"}) s.resize(zone, 1);
   s.deploy("by-zone", 2, a_shape("by-zone").cpu(1).spread(zone_label));
   s.run_for(10s);
-  feign_growth("z1", 1);
+  fake_scale_up("z1", 1);
   EXPECT_TRUE(caught(5, "z1 was grown from 1 to 2, but the pending pods need at most 0 more"));
   s.scale("by-zone", 0);
   s.deploy("by-host", 2, a_shape("by-host").cpu(1).spread(hostname_label));
   s.run_for(10s);
-  feign_growth("z2", 1);
+  fake_scale_up("z2", 1);
   EXPECT_TRUE(caught(5, "z2 was grown from 1 to 2, but the pending pods need at most 0 more"));
 }
 
@@ -350,7 +350,7 @@ TEST_F(CheckerCatches, Invariant5WithAPurchaseInAZoneThatNoPodCanUse) {
   s.deploy("db", 1, a_shape("db").claim("data"));
   s.deploy("app", 1, a_shape("app").near("cache", zone_label));
   s.run_for(10s);
-  feign_growth("a", 1);
+  fake_scale_up("a", 1);
   EXPECT_TRUE(caught(5, "need at most 0 more"));
 }
 
@@ -372,14 +372,14 @@ TEST_F(CheckerCatches, Invariant6WithAClusterThatNeverRests) {
 }
 
 TEST_F(CheckerCatches, Invariant6WithAnIdleNodeKept) {
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.add_group("a", {.size = 1});
   s.run_for(2min);
   EXPECT_TRUE(caught(6, "node a-1 is not needed"));
 }
 
 TEST_F(CheckerCatches, Invariant6WithANodeKeptThatItsBudgetLetsGo) {
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.add_group("a", {.size = 2});
   s.deploy_on("a-1", "small", a_shape("small").cpu(1));
   s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
@@ -468,7 +468,7 @@ TEST_F(CheckerCatches, Invariant9WithAStaleView) {
 TEST_F(CheckerCatches, Invariant9WithAPodThatCannotBeModelled) {
   forge = [](Happening& happening) {
     forge_objects<Pod>(happening, [](Pod& pod) {
-      pod.shape = a_shape("small").with([](PodShape& shape) { shape.doubt = Impediment("DRA"); });
+      pod.shape = a_shape("small").with([](PodShape& shape) { shape.unsupported = Impediment("DRA"); });
     });
   };
   drain();

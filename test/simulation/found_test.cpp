@@ -16,7 +16,7 @@ bool is_tainted(const Scenario& s, const std::string& node) {
 
 TEST(Found, ATaintIsNotRetriedOnceItsPlannerHasCrashed) {
   Scenario s;
-  s.settings().shrink.unneeded_time = 11s;
+  s.settings().scale_down.unneeded_time = 11s;
   s.add_group("a", {.size = 1});
   s.run_for(5s);
   s.next_call<simulated::MarksWrite>({.kind = Fate::Kind::Ignored});
@@ -29,7 +29,7 @@ TEST(Found, ATaintIsNotRetriedOnceItsPlannerHasCrashed) {
 
 TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsView) {
   Scenario s;
-  s.settings().shrink.unneeded_time = 10s;
+  s.settings().scale_down.unneeded_time = 10s;
   s.add_group("a", {.size = 2});
   s.deploy_on("a-1", "small", a_shape("small").cpu(1));
   s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
@@ -43,7 +43,7 @@ TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsView) {
 
 TEST(Found, ANodeThatOutlastsItsMachineInTheViewIsNoInterruptedRemoval) {
   Scenario s;
-  s.settings().shrink.unneeded_time = 10s;
+  s.settings().scale_down.unneeded_time = 10s;
   s.add_group("a", {.size = 1});
   ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::RemoveNode).empty(); }));
   s.run_for(1s);
@@ -54,7 +54,7 @@ TEST(Found, ANodeThatOutlastsItsMachineInTheViewIsNoInterruptedRemoval) {
 
 TEST(Found, APredecessorsLateUnmarkingCannotLandBeforeTheTargetFalls) {
   Scenario s;
-  s.settings().shrink.unneeded_time = 10s;
+  s.settings().scale_down.unneeded_time = 10s;
   s.add_group("a", {.size = 2});
   s.deploy_on("a-1", "db", a_shape("db").cpu(3));
   // The shrink fails until it is given up, and the process dies while it clears the mark.
@@ -111,7 +111,7 @@ TEST(Found, AnUnneededNodeIsDrainedToThePlacesThatMadeItUnneeded) {
 
 TEST(Found, ADrainThatEndsInAPurchaseIsNotRepeatedAtOnce) {
   Scenario s;
-  s.settings().shrink.unneeded_time = s.settings().shrink.delay_after_add = 1min;
+  s.settings().scale_down.unneeded_time = s.settings().scale_down.delay_after_add = 1min;
   s.add_group("a", {.size = 3});
   // There is room for both, but the scheduler gives the small pod the only place that holds the large one.
   s.deploy_on("a-2", "stays", a_shape("stays").cpu(2.5).with([](PodShape& p) { p.safe_to_evict = SafeToEvict::No; }));
@@ -174,7 +174,7 @@ TEST(Found, PodsThatMustShareANodeAreNotEvictedInVain) {
 TEST(Found, NodesThatAHealthCheckReplacesBeforeTheyAreReadyAreNotAwaitedForEver) {
   for (const bool direct : {false, true}) {
     Scenario s;
-    s.settings().growth.expanders = {Expander::Priority};
+    s.settings().scale_up.expanders = {Expander::Priority};
     s.add_group("bad", {.priority = 2, .boot = Boot::NeverReady, .direct = direct});
     s.add_group("good", {.priority = 1});
     s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 6min; });

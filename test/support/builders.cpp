@@ -50,7 +50,7 @@ NodeBuilder& NodeBuilder::cordoned() {
 }
 
 ShapeBuilder::ShapeBuilder(const std::string& name)
-    : shape_{.space = "default",
+    : shape_{.namespace_name = "default",
              .labels = {{"app", name}},
              .owner = {OwnerKind::ReplicaSet, name},
              .requests = {.pods = 1}} {}
@@ -64,8 +64,8 @@ ShapeBuilder& ShapeBuilder::resource(std::string_view name, std::int64_t amount)
   return *this;
 }
 
-ShapeBuilder& ShapeBuilder::space(const std::string& name) {
-  shape_.space = name;
+ShapeBuilder& ShapeBuilder::namespace_name(const std::string& name) {
+  shape_.namespace_name = name;
   return *this;
 }
 

@@ -52,7 +52,7 @@ class ShapeBuilder {
   ShapeBuilder& cpu(double cores);
   ShapeBuilder& memory_gib(double amount);
   ShapeBuilder& resource(std::string_view name, std::int64_t amount);
-  ShapeBuilder& space(const std::string& name);
+  ShapeBuilder& namespace_name(const std::string& name);
   ShapeBuilder& label(std::string_view key, const std::string& value);
   ShapeBuilder& selects(std::string_view key, const std::string& value);
   // Any taint with this key; with no key, every taint.

@@ -6,9 +6,9 @@ namespace nodetide::gates {
 namespace {
 
 // The cooldown after a removal begins when that ends, so one that is under way already holds the next.
-class CooldownToCome : public Gate {
+class UpcomingCooldownGate : public Gate {
  public:
-  explicit CooldownToCome(const GateInput& input) : per_group_(input.settings.shrink.delays_per_group) {
+  explicit UpcomingCooldownGate(const GateInput& input) : per_group_(input.settings.scale_down.delays_per_group) {
     for (const Removal& removal : input.memory.removals) {
       if (!removal.ended) removing_.insert(removal.group);
     }
@@ -33,6 +33,6 @@ std::optional<Reason> cooldown(const Disruption& disruption, const GateInput& in
   return cooldown_for(candidate.view, candidate.node().marks.cordoned, input.snapshot, input.settings, input.now);
 }
 
-std::unique_ptr<Gate> cooldown_to_come(const GateInput& input) { return std::make_unique<CooldownToCome>(input); }
+std::unique_ptr<Gate> cooldown_to_come(const GateInput& input) { return std::make_unique<UpcomingCooldownGate>(input); }
 
 }  // namespace nodetide::gates

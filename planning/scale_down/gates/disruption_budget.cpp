@@ -17,7 +17,7 @@ class DisruptionBudgetGate : public Gate {
 
   std::optional<Reason> hold(const Disruption& disruption) override {
     const Candidate& candidate = *disruption.candidate;
-    const auto shortage = BudgetLedger(input_.snapshot).shortage(candidate.drain().moving);
+    const auto shortage = DisruptionBudgetLedger(input_.snapshot).shortage(candidate.drain().moving);
     if (!shortage || (shortage->passing && may_wait(candidate))) return std::nullopt;
     return shortage->reason;
   }
@@ -48,7 +48,7 @@ class DisruptionBudgetTurn : public Gate {
   void admit(const Disruption& disruption) override { budgets_.spend(disruption.candidate->drain().moving); }
 
  private:
-  BudgetLedger budgets_;
+  DisruptionBudgetLedger budgets_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ class ExpendablePods : public Gate {
       const PodShape& shape = *pod.shape;
       if (shape.may_preempt || !is_pending(pod, input.settings)) continue;
       if (awaiting_machine_ == nullptr && has_machine_coming(shape)) awaiting_machine_ = &pod;
-      if (shape.priority < input.settings.expendable_below || shape.daemon || shape.doubt) continue;
+      if (shape.priority < input.settings.expendable_below || shape.daemon || shape.unsupported) continue;
       const Pod*& oldest = non_preempting_[shape.digest];
       if (oldest == nullptr || pod.created < oldest->created) oldest = &pod;
     }

@@ -14,7 +14,7 @@ class GroupMinimumGate : public Gate {
   explicit GroupMinimumGate(const GateInput& input) {
     for (const NodeName& node : input.departing) {
       const Member* member = input.snapshot.member(node);
-      if (member != nullptr && member->standing != MachineState::Leaving)
+      if (member != nullptr && member->machine_state != MachineState::Leaving)
         ++going_[input.snapshot.memberships.find(node)->group];
     }
   }

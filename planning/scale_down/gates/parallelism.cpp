@@ -10,7 +10,7 @@ namespace {
 // How many removals may run at once, and how many of them may evict pods.
 class ParallelismGate : public Gate {
  public:
-  explicit ParallelismGate(const GateInput& input) : settings_(input.settings.shrink) {
+  explicit ParallelismGate(const GateInput& input) : settings_(input.settings.scale_down) {
     for (const Removal& removal : input.memory.removals) {
       if (!removal.ended) count(removal.group, removal.drains);
     }

@@ -13,7 +13,7 @@ std::optional<Reason> steady_group(const Disruption& disruption, const GateInput
   if (auto changing = size_change_hold(view, input.snapshot.status(view.group->id))) return changing;
   if (candidate.member.mark == Mark::Foreign) return std::nullopt;
   const auto marked = std::ranges::find_if(view.members, [](const Member& member) {
-    return member.mark == Mark::Foreign && member.standing != MachineState::Leaving;
+    return member.mark == Mark::Foreign && member.machine_state != MachineState::Leaving;
   });
   if (marked == view.members.end()) return std::nullopt;
   return Reason{Cause::GroupChanging, fmt::format("somebody has marked machine {} for deletion, so it would go instead",

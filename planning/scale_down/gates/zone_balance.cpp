@@ -46,7 +46,7 @@ class ZoneBalanceGate : public Gate {
     for (std::size_t index = 0; added && index < view.members.size(); ++index) {
       const Member& member = view.members[index];
       const Machine& machine = view.group->machines[index];
-      if (!machine.deleting && (member.standing == MachineState::Leaving || under_way_.contains(member.node)))
+      if (!machine.deleting && (member.machine_state == MachineState::Leaving || under_way_.contains(member.node)))
         entry->second.remove(machine.zone);
     }
     return entry->second;

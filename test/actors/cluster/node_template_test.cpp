@@ -129,7 +129,7 @@ TEST(UnknownCapacity, PodsThatWaitForTheDiskSizeDisplaceNoOthers) {
 
 TEST(UnknownCapacity, AnUnknownDiskSizeDoesNotOverruleTheExpander) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("pool", {.priority = 9});
   s.add_group("known", {.priority = 1});
   s.change_group("pool", declare_little);

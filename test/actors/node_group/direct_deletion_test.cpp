@@ -104,7 +104,7 @@ TEST(DirectResize, NoLargerSizeIsWrittenWhileAnUnansweredOneMayLand) {
 
 TEST(Shortage, FallsBackAtOnceAndDoesNotCountAgainstTheNextAttempt) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("spot", {.priority = 2, .boot = Boot::OutOfStock, .direct = true});
   s.add_group("on-demand", {.priority = 1, .direct = true});
   s.deploy("web", 2, {.cpu = 3});

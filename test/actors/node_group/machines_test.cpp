@@ -84,7 +84,7 @@ TEST(DeletingMachine, AnOldAndAFreshDeletionDoNotMakeTheGroupFlap) {
 
 TEST(DeletingMachine, ItsPlaceIsNeverGivenBackAsUnfilled) {
   Scenario s;
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.add_group("pool", {.size = 2});
   s.change_group("pool", [](GroupSpec& spec) { spec.delete_time = 1h; });
   s.run_for(1min);
@@ -177,7 +177,7 @@ TEST(UnmatchedNode, NoMachineIsDeletedThatItMayBelongTo) {
 
 TEST(UnmatchedNode, CountsEvenIfItsMachineWasListedLate) {
   Scenario s;
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.add_group("pool", {.size = 1, .boot = Boot::NeverJoins, .direct = true});
   s.change_group("pool", [](GroupSpec& spec) { spec.amend = [](Group& group) { group.machines.resize(1); }; });
   s.run_for(1min);
@@ -194,7 +194,7 @@ TEST(UnmatchedNode, CountsEvenIfItsMachineWasListedLate) {
 TEST(HealthCheck, ReplacingWhatNeverJoinsEndsInFallbackAndALowerSize) {
   for (const bool direct : {false, true}) {
     Scenario s;
-    s.settings().growth.expanders = {Expander::Priority};
+    s.settings().scale_up.expanders = {Expander::Priority};
     s.add_group("bad", {.priority = 2, .boot = Boot::NeverJoins, .direct = direct});
     s.add_group("good", {.priority = 1});
     s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 10min; });
@@ -235,7 +235,7 @@ TEST(WrongMachine, IsFoundOutInAPoolWhoseGenerationRisesWithItsInstances) {
 
 TEST(ZoneRebalancing, AZoneWhoseMachinesNeverJoinIsNotRetriedWithoutEnd) {
   Scenario s;
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.add_group("pool", {.boot_time = 1s, .direct = true});
   s.change_group("pool", [](GroupSpec& spec) { spec.rebalanced_zones = {"a", "b", "c"}; });
   for (const int size : {2, 3, 4}) {

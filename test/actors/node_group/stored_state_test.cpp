@@ -30,11 +30,11 @@ TEST(SavedMemory, Version1OpensWhole) {
       .group = GroupId("MachineDeployment/default/pool"),
       .definition = {Digest(17), new_year},
       .grown = new_year + 1500ms,
-      .shrink_failed = new_year + 30min,
-      .shrink_failures = 2,
+      .scale_down_failed = new_year + 30min,
+      .scale_down_failures = 2,
       .backoff = Backoff{{Cause::NeverJoined, "machine m did not join", new_year + 20min}, new_year + 15min, 5min},
       .purchases = {{Digest(42), new_year + 1s, new_year + 2s}},
-      .lessons = {
+      .shape_backoffs = {
           {Digest(~std::uint64_t{0}), {{Cause::PurchaseDidNotHelp, "d", new_year + 11min}, new_year + 1min, 10min}}}};
   EXPECT_TRUE(load_memory(memory_version_1) == expected);
   EXPECT_TRUE(load_memory(save_memory(expected)) == expected);
@@ -47,7 +47,7 @@ TEST(SavedMemory, RefusesANewerVersionAndDamage) {
 
 // Saved scale-ups and definitions refer to these, so they count after an upgrade only if the digests stay as released.
 TEST(SavedMemory, DigestsOfVersion1StillMatch) {
-  PodShape shape{.space = "shop", .labels = {{"app", "web"}}, .requests = {.millicores = 500, .pods = 1}};
+  PodShape shape{.namespace_name = "shop", .labels = {{"app", "web"}}, .requests = {.millicores = 500, .pods = 1}};
   const DeclaredNode declared{.resources = {.millicores = 4000}, .labels = {{"team", "a"}}, .revision = "7"};
   EXPECT_EQ(seal(shape)->digest, Digest(10252905325882981829U));
   EXPECT_EQ(digest_of(declared), Digest(12589255182856971156U));

@@ -10,7 +10,7 @@ namespace {
 
 void deploy_slow(Scenario& s, const std::string& name, int replicas, Duration start_time) {
   // Its pods have nowhere to go at first, which must not put off the next look at their nodes.
-  s.settings().shrink.recheck_timeout = 0s;
+  s.settings().scale_down.recheck_timeout = 0s;
   s.world().workloads.apply({.id = {"default", name},
                              .shape = *a_shape(name).cpu(0.5).build(),
                              .replicas = replicas,
@@ -50,7 +50,7 @@ TEST(LastReadyReplica, WaitsWithinOneDrainLongerThanEvictionsAreRetried) {
 
 TEST(LastReadyReplica, TheWaitHasAnEnd) {
   Scenario s;
-  s.settings().shrink.unneeded_time = 30min;
+  s.settings().scale_down.unneeded_time = 30min;
   s.add_group("pool", {.size = 1});
   deploy_slow(s, "web", 2, 25min);
   s.run_for(5s);
@@ -63,12 +63,12 @@ TEST(LastReadyReplica, TheWaitHasAnEnd) {
 TEST(LastReadyReplica, OutlastsARestart) {
   Scenario s;
   s.add_group("pool", {.size = 1});
-  s.settings().shrink.unneeded_time = 6min;
+  s.settings().scale_down.unneeded_time = 6min;
   deploy_slow(s, "web", 2, 5min);
   s.run_for(5s);
   s.add_group("home", {.min = 1, .size = 1});
   ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::EvictPod).empty(); }));
-  s.settings().shrink.unneeded_time = 1s;
+  s.settings().scale_down.unneeded_time = 1s;
   s.restart();
   s.run_for(20min);
   EXPECT_GE(gap_between_evictions(s), 5min);
@@ -76,7 +76,7 @@ TEST(LastReadyReplica, OutlastsARestart) {
 
 TEST(LastReadyReplica, CountsOnNoReplicaWhoseEvictionGotNoAnswer) {
   Scenario s;
-  s.settings().shrink.unneeded_time = 5s;
+  s.settings().scale_down.unneeded_time = 5s;
   s.add_group("a", {.size = 1});
   s.add_group("b", {.size = 1});
   deploy_slow(s, "web", 2, 20s);
@@ -171,7 +171,7 @@ TEST(UndoneRemoval, APodThatToleratesEveryTaintIsNotEvictedAgainAndAgain) {
 
 TEST(UndoneRemoval, ADrainThatLosesItsPlacesIsNotRepeatedAtOnce) {
   Scenario s;
-  s.settings().shrink.delay_after_failure = s.settings().shrink.recheck_timeout = 0s;
+  s.settings().scale_down.delay_after_failure = s.settings().scale_down.recheck_timeout = 0s;
   s.add_group("pool", {.size = 1});
   deploy_slow(s, "web", 2, 1min);
   s.run_for(5s);
@@ -190,7 +190,7 @@ TEST(UndoneRemoval, ADrainThatLosesItsPlacesIsNotRepeatedAtOnce) {
 
 TEST(UndoneRemoval, StartsACooldownOnceItHasEvicted) {
   Scenario s;
-  s.settings().shrink.delay_after_failure = 1h;
+  s.settings().scale_down.delay_after_failure = 1h;
   s.add_group("home", {.min = 1, .size = 1});
   s.add_group("pool", {.size = 2});
   s.deploy_on("pool-2", "busy", a_shape("busy").cpu(3));
@@ -239,7 +239,7 @@ TEST(RemovalOrder, TheMoreExpensiveNodeGoesWhateverItsName) {
 TEST(RemovalOrder, TheLessPreferredNodeGoesWhateverItsName) {
   for (const auto& [fallback, preferred] : {std::pair("a", "b"), {"b", "a"}}) {
     Scenario s;
-    s.settings().growth.expanders = {Expander::Priority};
+    s.settings().scale_up.expanders = {Expander::Priority};
     s.add_group(fallback, {.size = 1, .priority = 1});
     s.add_group(preferred, {.size = 1, .priority = 2});
     s.deploy("web", 2, {.cpu = 0.9});

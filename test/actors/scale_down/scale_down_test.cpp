@@ -24,7 +24,7 @@ TEST(ScaleDown, EachKindOfPodThatMustStayKeepsItsNode) {
       {"on completion", [](PodShape& p) { p.safe_to_evict = SafeToEvict::OnCompletion; }, true},
       {"local storage", [](PodShape& p) { p.local_volume = "scratch"; }, true},
       {"released storage", [](PodShape& p) { p.local_volume = "scratch", p.safe_to_evict = SafeToEvict::Yes; }, false},
-      {"not understood", [](PodShape& p) { p.doubt = Impediment("it has DRA claims"); }, true},
+      {"not understood", [](PodShape& p) { p.unsupported = Impediment("it has DRA claims"); }, true},
       {"fits nowhere else", [](PodShape& p) { p.node_selector["group"] = "pool"; }, true},
       {"expendable", [](PodShape& p) { p.node_selector["group"] = "pool", p.priority = -100; }, false}};
   for (const auto& [name, change, kept] : cases) {
@@ -38,7 +38,7 @@ TEST(ScaleDown, EachKindOfPodThatMustStayKeepsItsNode) {
 
 TEST(ScaleDown, ASystemPodHoldsItsNodeForAnHour) {
   Scenario s;
-  add_home_and_pool(s, a_shape("tenant").cpu(0.5).space("kube-system"));
+  add_home_and_pool(s, a_shape("tenant").cpu(0.5).namespace_name("kube-system"));
   s.run_for(69min);
   EXPECT_EQ(s.size("pool"), 1);
   s.run_for(2min);
@@ -55,7 +55,7 @@ TEST(ScaleDown, ASpentBudgetKeepsTheNode) {
 
 TEST(ScaleDown, RoomIsPromisedOnlyOnce) {
   Scenario s;
-  s.settings().shrink.drains.limit = 10;
+  s.settings().scale_down.drains.limit = 10;
   s.add_group("pool", {.size = 3});
   for (const std::string n : {"1", "2", "3"}) s.deploy_on("pool-" + n, "app" + n, a_shape("app" + n).cpu(1.9));
   s.run_for(ages);
@@ -107,7 +107,7 @@ TEST(ScaleDown, BandsAreEvictedInAscendingPriority) {
 TEST(Cooldowns, BelongToTheGroupUnlessTheUserSaysOtherwise) {
   for (const bool per_group : {true, false}) {
     Scenario s;
-    s.settings().shrink.delays_per_group = per_group;
+    s.settings().scale_down.delays_per_group = per_group;
     s.add_group("idle", {.size = 1});
     s.add_group("busy");
     s.run_for(9min);
@@ -121,7 +121,7 @@ TEST(Cooldowns, BelongToTheGroupUnlessTheUserSaysOtherwise) {
 
 TEST(Cooldowns, SurviveARestartAndSoDoesIdleTime) {
   Scenario s;
-  s.settings().shrink.delay_after_add = 30min;
+  s.settings().scale_down.delay_after_add = 30min;
   s.add_group("grown");
   s.add_group("idle", {.size = 1});
   s.deploy("web", 1, {.group = "grown"});
@@ -141,7 +141,7 @@ TEST(Cooldowns, SurviveARestartAndSoDoesIdleTime) {
 TEST(Cooldowns, BeginInFullWhenNothingCanBeSaved) {
   Scenario s;
   s.settings().report.write_status = false;
-  s.settings().shrink.delay_after_add = 30min;
+  s.settings().scale_down.delay_after_add = 30min;
   s.add_group("pool", {.size = 1});
   s.run_for(29min);
   EXPECT_EQ(s.size("pool"), 1);
@@ -180,7 +180,7 @@ TEST(Undo, LiftsItsOwnCordonAndLeavesAPersons) {
   s.cordon("pool-2");
   s.run_for(11min);
   ASSERT_TRUE(s.node("pool-1")->marks.cordoned);
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.restart();
   s.run_for(1min);
   EXPECT_EQ(s.node("pool-1")->marks, NodeMarks{});

@@ -16,7 +16,7 @@ int nodes_provisioned(const Scenario& s, const std::string& group = "") {
 TEST(Balancing, StaysAmongGroupsThatRankAlike) {
   for (const Expander expander : {Expander::Priority, Expander::Price}) {
     Scenario s;
-    s.settings().growth.expanders = {expander};
+    s.settings().scale_up.expanders = {expander};
     s.settings().balance.enabled = true;
     s.settings().balance.ignored_labels = {"group"};
     for (const std::string name : {"spot-a", "spot-b", "on-demand"}) {
@@ -79,7 +79,7 @@ TEST(AffinityTeams, ALimitThatBarsTheTeamDoesNotBarItsFirstPod) {
 
 TEST(AffinityTeams, AZoneIsChosenThatHoldsAllOfIt) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("a", {.max = 2, .priority = 9, .zone = "a"});
   s.add_group("b", {.priority = 1, .zone = "b"});
   s.deploy("ring", 4, a_shape("ring").cpu(3).near("ring", zone_label));
@@ -90,7 +90,7 @@ TEST(AffinityTeams, AZoneIsChosenThatHoldsAllOfIt) {
 
 TEST(AffinityTeams, AZoneIsChosenThatHasWhatTheFollowersNeed) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("a", {.priority = 9, .zone = "a"});
   s.add_group("b", {.priority = 5, .zone = "b"});
   s.add_group("b-gpu", {.gpus = 1, .priority = 1, .zone = "b", .taint = "gpu=yes:NoSchedule"});
@@ -117,7 +117,7 @@ TEST(AffinityTeams, TwoDoNotCountOnTheSameRoomInAZone) {
 
 TEST(AffinityTeams, TheExpanderChoosesTheZoneWhileThereIsRoom) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("a", {.priority = 1, .zone = "a"});
   s.add_group("b", {.max = 20, .priority = 9, .zone = "b"});
   for (const std::string team : {"red", "blue"}) s.deploy(team, 2, a_shape(team).cpu(3).near(team, zone_label));

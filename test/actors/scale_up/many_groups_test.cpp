@@ -39,7 +39,7 @@ TEST_F(ManyGroups, PodsThatKeepApartGetTheSmallestNodes) {
 }
 
 TEST_F(ManyGroups, TheLastNodesUnderALimitGoToTheGroupThatHoldsMost) {
-  s.settings().growth.expanders = {Expander::MostPods};
+  s.settings().scale_up.expanders = {Expander::MostPods};
   // The control plane is one of them.
   s.limits().max_nodes = 3;
   s.deploy("web", 500, {.cpu = 2});
@@ -48,7 +48,7 @@ TEST_F(ManyGroups, TheLastNodesUnderALimitGoToTheGroupThatHoldsMost) {
 }
 
 TEST_F(ManyGroups, AGroupThatHoldsNothingProvisionsNothingThroughItsPeers) {
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.settings().balance = {.enabled = true, .ignored_labels = {"group"}};
   s.add_group("high", {.cpu = 200, .memory_gib = 800, .priority = 3, .zone = "a"});
   s.add_group("middle", {.cpu = 150, .memory_gib = 600, .priority = 2, .zone = "b"});

@@ -99,8 +99,8 @@ TEST(AbsentGpus, DoNotCountTowardsTheMinimum) {
     spec.node.labels[label] = "t4";
     spec.startup = {10min, {}, {std::string(gpu_resource)}, {}};
   });
-  s.settings().shrink.unneeded_time = 1min;
-  s.settings().shrink.delay_after_add = 0s;
+  s.settings().scale_down.unneeded_time = 1min;
+  s.settings().scale_down.delay_after_add = 0s;
   s.run_for(10s);
   s.resize("pool", 2);
   s.run_for(8min);

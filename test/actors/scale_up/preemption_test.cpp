@@ -40,7 +40,7 @@ TEST(Preemption, APodThatFitsBesideItsExpendableAffinityPeerProvisionsNothing) {
 
 TEST(Preemption, AnExpendablePodStuckOnADeadNodeStillKeepsItsRivalOutOfTheZone) {
   Scenario s;
-  s.settings().shrink.enabled = false;
+  s.settings().scale_down.enabled = false;
   s.add_group("near", {.size = 2, .zone = "z1"});
   s.add_group("far", {.zone = "z2"});
   s.deploy_on("near-1", "filler", a_shape("filler").cpu(1).priority(-100));

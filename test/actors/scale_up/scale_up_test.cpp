@@ -26,7 +26,7 @@ TEST(ScaleUp, ProvisionsExactlyWhatIsNeededOnceWhileMachinesBoot) {
 TEST(ScaleUp, EachExpanderPicksItsOwnFavourite) {
   const auto grown = [](std::vector<Expander> expanders) {
     Scenario s;
-    s.settings().growth.expanders = std::move(expanders);
+    s.settings().scale_up.expanders = std::move(expanders);
     s.add_group("snug", {.cpu = 3, .memory_gib = 2, .max = 3, .priority = 1});
     s.add_group("medium", {.cpu = 8, .memory_gib = 64, .priority = 9});
     s.add_group("vast", {.cpu = 64, .memory_gib = 256, .priority = 1});
@@ -84,7 +84,7 @@ TEST(ScaleUp, APodThatFitsAnywhereDoesNotTakeTheMachineProvisionedForAnother) {
 TEST(ScaleUp, EnforcesTheMinimumOnlyWhenAsked) {
   for (const bool enforce : {false, true}) {
     Scenario s;
-    s.settings().growth.enforce_min_size = enforce;
+    s.settings().scale_up.enforce_min_size = enforce;
     s.add_group("pool", {.min = 3, .size = 1});
     s.run_for(5min);
     EXPECT_EQ(s.size("pool"), enforce ? 3 : 1);
@@ -93,7 +93,7 @@ TEST(ScaleUp, EnforcesTheMinimumOnlyWhenAsked) {
 
 TEST(ScaleUp, WaitsOutTheNewPodDelay) {
   Scenario s;
-  s.settings().growth.new_pod_delay = 2min;
+  s.settings().scale_up.new_pod_delay = 2min;
   s.add_group("pool");
   s.deploy("web", 1);
   s.run_for(119s);
@@ -106,7 +106,7 @@ TEST(ScaleUp, ProvisionsNothingForAPodThatItCannotModel) {
   Scenario s;
   s.add_group("pool");
   s.deploy("train", 1,
-           a_shape("train").cpu(1).with([](PodShape& shape) { shape.doubt = Impediment("it has DRA claims"); }));
+           a_shape("train").cpu(1).with([](PodShape& shape) { shape.unsupported = Impediment("it has DRA claims"); }));
   s.run_for(5min);
   EXPECT_EQ(s.size("pool"), 0);
   EXPECT_EQ(s.last_cause(Act::RefuseGrowth), Cause::NotUnderstood);
@@ -114,7 +114,7 @@ TEST(ScaleUp, ProvisionsNothingForAPodThatItCannotModel) {
 
 TEST(Fallback, FailedMachinesAreGivenBackAndTheNextGroupIsTriedAtOnce) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("spot", {.priority = 2, .boot_time = 20s, .boot = Boot::Fails});
   s.add_group("on-demand", {.priority = 1});
   s.deploy("web", 2, {.cpu = 3});
@@ -127,7 +127,7 @@ TEST(Fallback, FailedMachinesAreGivenBackAndTheNextGroupIsTriedAtOnce) {
 
 TEST(Fallback, TwoSilentGroupsCannotKeepAThirdFromItsTurn) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("first", {.priority = 3, .boot = Boot::NeverJoins});
   s.add_group("second", {.priority = 2, .boot = Boot::Never});
   s.add_group("third", {.priority = 1});
@@ -141,7 +141,7 @@ TEST(Fallback, TwoSilentGroupsCannotKeepAThirdFromItsTurn) {
 
 TEST(Fallback, PodsOfAHangingGroupArePlannedElsewhere) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("stuck", {.priority = 2, .calls = Calls::Hang});
   s.add_group("healthy", {.priority = 1});
   s.deploy("web", 1);
@@ -216,7 +216,7 @@ TEST(Templates, APersonsTaintOnTheOnlyNodeDoesNotStopScaleUp) {
 
 TEST(FailedScaleUp, AWrongTemplateIsTrustedOnceEvenAcrossARestart) {
   Scenario s;
-  s.settings().shrink.unneeded_time = s.settings().shrink.delay_after_add = 10s;
+  s.settings().scale_down.unneeded_time = s.settings().scale_down.delay_after_add = 10s;
   s.add_group("liar", {.cpu = 2});
   s.change_group("liar", [](GroupSpec& spec) { spec.declared = declared_with(4); });
   s.deploy("web", 1, {.cpu = 3});

@@ -30,7 +30,7 @@ struct RecordedEnds : LocalEnds {
     recorder.add(recording::Opening{.time = clock.now(), .journalled = false});
     edge = &recorded;
   }
-  Workshop folder;
+  ScratchFolder folder;
   recording::Recorder recorder{recording::make_file_store({folder.path("bus")}, clock.now()),
                                recording::Recorder::Pace::Live, [](const std::string& why) { ADD_FAILURE() << why; }};
   recording::RecordingBus recorded{bus, recorder, [this] { return clock.now(); }};

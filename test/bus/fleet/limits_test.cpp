@@ -73,7 +73,7 @@ class RealHubs : public testing::Test {
   }
 
  private:
-  Workshop folder_;
+  ScratchFolder folder_;
   std::list<Nodetide> programs_;
   std::vector<Nodetide*> agents_;
   http::Client client_;

@@ -18,10 +18,10 @@ using testing::HasSubstr;
 struct InFleet : Scenario {
   explicit InFleet(storm::FleetPlan plan = {}) : hubs(storm::Rng(1), world(), process(), std::move(plan)) {
     world().history.listen([this](const simulated::Happening& happening) {
-      if (const auto* remark = std::get_if<simulated::Remark>(&happening)) said += remark->text + "\n";
+      if (const auto* remark = std::get_if<simulated::TimelineNote>(&happening)) said += remark->text + "\n";
     });
-    settings().shrink.unneeded_time = 10s;
-    settings().shrink.delay_after_add = 10s;
+    settings().scale_down.unneeded_time = 10s;
+    settings().scale_down.delay_after_add = 10s;
     add_group("pool", {.size = 1, .boot_time = 5s});
   }
 
@@ -46,7 +46,7 @@ struct Stranger {
     subscription = line.subscribe(fleet::commands_subject(cluster), [this](std::string_view, std::string_view message) {
       const fleet::Packet packet = fleet::unpack(message);
       if (const auto* made = std::get_if<fleet::Offer>(&packet.header)) offer = *made;
-      if (const auto* rebuff = std::get_if<fleet::Rebuff>(&packet.header)) heard += rebuff->why;
+      if (const auto* reject = std::get_if<fleet::Reject>(&packet.header)) heard += reject->why;
       if (const auto* goodbye = std::get_if<fleet::Goodbye>(&packet.header)) heard += goodbye->why;
     });
   }

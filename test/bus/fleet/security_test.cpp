@@ -98,7 +98,7 @@ class NatsLogin : public testing::Test {
   }
   static bool connects(const nats::Options& options) { return failure_of(options).empty(); }
 
-  Workshop folder_;
+  ScratchFolder folder_;
   int files_ = 0;
   const Identity authority_ = make_authority();
   const std::string ca_ = file(authority_.certificate);
@@ -174,9 +174,9 @@ TEST_F(NatsLogin, TheLastMessageBeforeClosingArrives) {
   ASSERT_TRUE(eventually([&] { return listener.session() != nullptr; }));
   natsConnection_Flush(listener.session()->handle());
   for (int round = 0; round < 10; ++round) {
-    nats::Session leaver(options, nats::read_servers(options.url), "leaver", false);
-    ASSERT_EQ(leaver.connect(), "");
-    natsConnection_PublishString(leaver.handle(), "goodbye", "x");
+    nats::Session leaving_node(options, nats::read_servers(options.url), "leaver", false);
+    ASSERT_EQ(leaving_node.connect(), "");
+    natsConnection_PublishString(leaving_node.handle(), "goodbye", "x");
   }
   EXPECT_TRUE(eventually([&] { return heard == 10; }, 30s)) << heard;
 }

@@ -58,8 +58,8 @@ class RealServers : public testing::Test {
                               .binds_once = true});
     }
     fleet::AgentOptions options{.cluster = fleet::ClusterName("eu.prod"), .fallback_after = 0s};
-    options.settings.shrink.enabled = shrinks;
-    options.settings.shrink.unneeded_time = 1s;
+    options.settings.scale_down.enabled = shrinks;
+    options.settings.scale_down.unneeded_time = 1s;
     options.settings.drain.delay_after_taint = 1min;
     cluster_.emplace(world_, simulated::Script{}, options, nats::Options{server.url()});
   }
@@ -170,7 +170,7 @@ TEST_F(RealServers, AnAgentCutOffInMidDrainUndoesIt) {
 
 TEST_F(RealServers, ADeadClusterStaysInStatusOnEveryHubAndWithoutNats) {
   NatsServer server;
-  const Workshop folder;
+  const ScratchFolder folder;
   const auto misses_it = [&](const Nodetide& hub) {
     return eventually([&] {
       Process status(nodetide_program(), {"status", "--server=" + hub.address()}, folder.path("answer"));
@@ -192,7 +192,7 @@ TEST_F(RealServers, ADeadClusterStaysInStatusOnEveryHubAndWithoutNats) {
 
 TEST_F(RealServers, AHubRecordsAndSpeaksForAnotherAndHandsOverWhenStopped) {
   const NatsServer server;
-  const Workshop folder;
+  const ScratchFolder folder;
   Nodetide& first = start_hub(server, {"--record=" + folder.path("recordings")});
   start_agent(server);
   ASSERT_TRUE(grows_to(3));

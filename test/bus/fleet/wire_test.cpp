@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(Version, WireSample, testing::Range(1, wire_version + 1
 TEST_P(WireSample, EveryMessageIsReadAndWritten) {
   const std::vector<Header> meant{Hello{AgentId(7), 2},
                                   Offer{{AgentId(7), 2}, HubId("hub-a"), SessionId(9)},
-                                  Rebuff{AgentId(7), "no"},
+                                  Reject{AgentId(7), "no"},
                                   Frame{SessionId(9), 3, 1, dawn + 1s, dawn},
                                   Goodbye{SessionId(9), "stopping"},
                                   Question{HubId("hub-a"), 4},
@@ -59,7 +59,7 @@ TEST_P(WireSample, EveryLineIsReadAndWritten) {
   EXPECT_EQ(writer.take(text.size() * 2), text.substr(text.find('\n') + 1));
   const auto& greeting = std::get<Greeting>(lines.front());
   EXPECT_EQ(greeting.epoch, Epoch(1'000'002));
-  EXPECT_EQ(greeting.settings.shrink.unneeded_time, 90s);
+  EXPECT_EQ(greeting.settings.scale_down.unneeded_time, 90s);
   EXPECT_EQ(greeting.limits.max_nodes, 50);
   EXPECT_EQ(greeting.settings.edge.sources, EdgeCapabilities::of_first_release().sources);
   EXPECT_EQ(knows(greeting.settings.edge, RemoveMachines{.departures = {{.lost = true}}}), GetParam() > 1);
@@ -94,7 +94,7 @@ TEST(Wire, HubsOfTwoReleasesRespectEachOthersLeases) {
   Leases leases(HubId("new"), store, clock);
   leases.want({ClusterName("eu"), ClusterName("us")});
   leases.renew();
-  EXPECT_EQ(leases.standing()->held, std::set{ClusterName("us")});
+  EXPECT_EQ(leases.lease_state()->held, std::set{ClusterName("us")});
   EXPECT_EQ(
       store.stored.value,
       "nodetide/1\n"

@@ -146,7 +146,7 @@ void Fleet::turn(Hub& hub) {
   const std::shared_ptr<LedgerClient> ledger_client = hub.ledger_client;
   hub.paused = true;
   try {
-    for (const LedgerClient::Letter& letter : ledger_client->turn(now_)) {
+    for (const LedgerClient::OutgoingGrant& letter : ledger_client->turn(now_)) {
       Cluster& cluster = *std::ranges::find(clusters, letter.cluster, &Cluster::name);
       // Worse than NATS: an agent listens to any hub, deposed or not.
       post([&cluster, grant = letter.grant] {

@@ -154,7 +154,7 @@ TEST(Ledger, ALeftoverTooSmallForOneClustersNodesGoesToTheNext) {
   EXPECT_EQ(std::tuple(large.machines, small.machines, other.machines), std::tuple(1, 4, 50));
 }
 
-void make_mischief(Fleet& fleet, int hubs) {
+void inject_fault(Fleet& fleet, int hubs) {
   Random& random = fleet.random;
   Cluster& cluster = fleet.clusters[random.below(fleet.clusters.size())];
   const auto any_hub = [&] { return static_cast<int>(random.below(static_cast<std::uint64_t>(hubs))); };
@@ -194,7 +194,7 @@ int weather_storm(std::uint64_t seed) {
   };
   fleet.run_for(15s);
   fleet.stormy = true;
-  fleet.each_second = [&] { make_mischief(fleet, hubs); };
+  fleet.each_second = [&] { inject_fault(fleet, hubs); };
   fleet.run_for(5min);
   const int in_storm = purchases;
 

@@ -75,7 +75,7 @@ TEST_F(Shares, SelectByTheGroupsOwnLabelsTooAndSpareGroupsWithoutTheResource) {
 
 TEST_F(Shares, CountAWriteThatMayStillLand) {
   grant("all", "nodes", 1);
-  s.settings().growth.expanders = {Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Priority};
   s.add_group("hanging", {.priority = 2, .calls = Calls::Hang});
   s.add_group("other", {.priority = 1});
   s.deploy("web", 1);
@@ -85,7 +85,7 @@ TEST_F(Shares, CountAWriteThatMayStillLand) {
 }
 
 TEST_F(Shares, AreWantedForEveryGroupThatCouldHelpAndForAMinimum) {
-  s.settings().growth.enforce_min_size = true;
+  s.settings().scale_up.enforce_min_size = true;
   for (const std::string name : {"a", "b", "c"}) {
     grant(name, "nodes", 0, {{"group", name}});
     s.add_group(name, {.cpu = name == "c" ? 1.0 : 4.0, .min = name == "c" ? 3 : 0});
@@ -116,7 +116,7 @@ TEST_F(Shares, ADryRunClaimsOnlyWhatExists) {
 
 TEST(Prices, AGroupWithoutOneComesLastAndTheirLossStopsNothing) {
   Scenario s;
-  s.settings().growth.expanders = {Expander::Price, Expander::Priority};
+  s.settings().scale_up.expanders = {Expander::Price, Expander::Priority};
   s.add_group("priced");
   s.add_group("unpriced", {.priority = 5});
   s.process().set_group_rules("{version: 1, rules: [{match: {name: priced}, price: 99}]}");

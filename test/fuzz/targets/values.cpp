@@ -43,7 +43,7 @@ void taint(std::string_view input) {
 void flags(std::string_view input) {
   const std::vector<std::string_view> lines = split_list(input, '\n');
   const Settings settings = parse_flags({lines.begin(), lines.end()}).settings;
-  require(!settings.drain.bands.empty() && !settings.growth.expanders.empty(), "flags leave a band and an expander");
+  require(!settings.drain.bands.empty() && !settings.scale_up.expanders.empty(), "flags leave a band and an expander");
 }
 
 }  // namespace nodetide::fuzz

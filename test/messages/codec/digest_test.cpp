@@ -26,15 +26,15 @@ struct LaterPort {
 };
 
 template <class Port>
-struct Harbour {
+struct PortList {
   std::vector<Port> ports;
   static constexpr std::size_t original_fields = 1;
-  NODETIDE_STORED_RECORD(Harbour, "Harbour", (ports, "ports"));
+  NODETIDE_STORED_RECORD(PortList, "Harbour", (ports, "ports"));
 };
 
 TEST(StoredDigest, ANewFieldOfANestedRecordCountsOnlyWhenItIsSet) {
-  const auto later = [](const LaterPort& port) { return stored_digest_of(Harbour<LaterPort>{{port}}); };
-  EXPECT_EQ(later({80}), stored_digest_of(Harbour<EarlierPort>{{{80}}}));
+  const auto later = [](const LaterPort& port) { return stored_digest_of(PortList<LaterPort>{{port}}); };
+  EXPECT_EQ(later({80}), stored_digest_of(PortList<EarlierPort>{{{80}}}));
   EXPECT_NE(later({80, false, true}), later({80}));
   EXPECT_NE(later({80, false, true}), later({80, true, false}));
 }
@@ -44,7 +44,7 @@ TEST(StoredDigest, IsAsReleased) {
   const Requirement requirement{"tier", Operator::NotIn, {"a", "b"}};
   const LabelSelector selector{{requirement}};
   const Resources resources{500, 1 << 20, 7, 1, {{"nvidia.com/gpu", 2}}};
-  const PodShape shape{.space = "shop",
+  const PodShape shape{.namespace_name = "shop",
                        .owner = {OwnerKind::StatefulSet, "db"},
                        .requests = resources,
                        .host_ports = {{"10.0.0.1", "UDP", 53}},

@@ -32,7 +32,7 @@ TEST(Cluster, KnowsPodsByNamespaceAndName) {
   cluster.put_node(a_node("n"));
   cluster.add_pod(name, a_pod("b", web));
   cluster.add_pod(name, a_pod("a", web));
-  cluster.add_pod(name, a_pod("b", a_shape("web").space("apps")));
+  cluster.add_pod(name, a_pod("b", a_shape("web").namespace_name("apps")));
   const Cluster before = cluster;
   cluster.add_pod(name, a_pod("a", web).terminating());
   cluster.remove_pod(name, *a_pod("absent", web).build());
@@ -84,7 +84,7 @@ class RandomCluster {
     if (one_in(4)) shape.near(digit(), zone_label);
     if (one_in(4)) shape.avoids(digit()).with([&](PodShape& s) { vary(s.anti_affinity[0]); });
     if (one_in(6)) shape.claim(digit());
-    if (one_in(6)) shape.space("other");
+    if (one_in(6)) shape.namespace_name("other");
     if (one_in(8)) shape.selects(zone_label, digit());
     return shape;
   }
@@ -106,7 +106,7 @@ class RandomCluster {
   }
   void vary(AffinityTerm& term) {
     term.topology_key = key();
-    if (one_in(3)) term.space_selector = app_is("0");
+    if (one_in(3)) term.namespace_selector = app_is("0");
   }
 
   Random random_;
@@ -167,7 +167,8 @@ Cluster arrive_by_detours(RandomCluster& world) {
   for (const auto& [node, pod] : saved.pods) {
     const Shared<Pod> visitor = world.pod(world.shape());
     cluster.add_pod(node, visitor);
-    if (world.one_in(2)) cluster.add_pod(node, a_pod(pod->name, a_shape("old").space(pod->shape->space).avoids("0")));
+    if (world.one_in(2))
+      cluster.add_pod(node, a_pod(pod->name, a_shape("old").namespace_name(pod->shape->namespace_name).avoids("0")));
     cluster.add_pod(node, pod);
     cluster.remove_pod(node, *visitor);
   }

@@ -136,7 +136,7 @@ TEST(Fit, Spread) {
       {"wider skew", skewed, web_shape().spread(zone_label, 2)},
       {"no label", lone(), zonal, Rule::Spread, "(missing required label)"},
       {"terminating", two_zones().pod("m", web_shape(), true), zonal},
-      {"other namespace", two_zones().pod("m", web_shape().space("other")), zonal},
+      {"other namespace", two_zones().pod("m", web_shape().namespace_name("other")), zonal},
       {"not itself", skewed, ShapeBuilder(zonal).label("app", "other")},
       {"empty selector", skewed, spread([](SpreadConstraint& c) { c.selector = LabelSelector{}; })},
       {"repeated value", skewed,
@@ -159,7 +159,7 @@ TEST(Fit, PodAffinity) {
     return ShapeBuilder(near_db).with([&](PodShape& s) { change(s.affinity[0]); });
   };
   const FitWorld abroad =
-      two_zones().pod("m", a_shape("db").space("data")).put(Namespace{{.name = "data"}, {{"app", "x"}}});
+      two_zones().pod("m", a_shape("db").namespace_name("data")).put(Namespace{{.name = "data"}, {{"app", "x"}}});
   expect_verdicts({
       {"present, though terminating", two_zones().pod("m", a_shape("db"), true), near_db},
       {"elsewhere", two_zones().pod("o", a_shape("db")), near_db, Rule::Affinity, "needs a pod with app=db"},
@@ -170,9 +170,9 @@ TEST(Fit, PodAffinity) {
       {"terms met by different pods", two_zones().pod("n", a_shape("db")).pod("n", a_shape("cache")),
        ShapeBuilder(near_db).near("cache"), Rule::Affinity},
       {"own namespace only", abroad, near_db, Rule::Affinity},
-      {"listed namespace", abroad, with_term([](AffinityTerm& t) { t.spaces = {"data"}; })},
-      {"selected namespace", abroad, with_term([](AffinityTerm& t) { t.space_selector = app_is("x"); })},
-      {"unselected namespace", abroad, with_term([](AffinityTerm& t) { t.space_selector = app_is("y"); }),
+      {"listed namespace", abroad, with_term([](AffinityTerm& t) { t.namespaces = {"data"}; })},
+      {"selected namespace", abroad, with_term([](AffinityTerm& t) { t.namespace_selector = app_is("x"); })},
+      {"unselected namespace", abroad, with_term([](AffinityTerm& t) { t.namespace_selector = app_is("y"); }),
        Rule::Affinity},
   });
 }
@@ -185,7 +185,7 @@ TEST(Fit, AntiAffinityBothWays) {
       {"no label", lone().pod("n", web_shape()), shy},
       {"their term", two_zones().pod("m", shy), web_shape(), Rule::ExistingAntiAffinity,
        "default/p1 keeps pods with app=web out of"},
-      {"their term, their namespace", two_zones().pod("m", shy), web_shape().space("other")},
+      {"their term, their namespace", two_zones().pod("m", shy), web_shape().namespace_name("other")},
       {"their affinity is no filter", two_zones().pod("o", a_shape("db").near("web")), web_shape()},
   });
 }

@@ -28,7 +28,7 @@ class ScaleDownGates : public ScaleDownFixture {
 
   void add_budget(int allowed, int desired) {
     const ObjectName id{"default", "web"};
-    base.budgets[id] = share(Budget{
+    base.budgets[id] = share(DisruptionBudget{
         .id = id, .selector = app_is("web"), .allowed = allowed, .healthy = 2, .desired = desired, .expected = 3});
   }
 };
@@ -155,10 +155,10 @@ TEST_F(ScaleDownGates, ARemovalUnderWayHoldsWhatItsCooldownWill) {
   add_group("other", 1);
   begin_removal("pool", "pool-0");
   EXPECT_EQ(ask(*gates::cooldown_to_come(input()), "pool-1").cause, Cause::None);
-  settings.shrink.delay_after_delete = 1min;
+  settings.scale_down.delay_after_delete = 1min;
   EXPECT_EQ(ask(*gates::cooldown_to_come(input()), "pool-1").cause, Cause::Cooldown);
   EXPECT_EQ(ask(*gates::cooldown_to_come(input()), "other-0").cause, Cause::None);
-  settings.shrink.delays_per_group = false;
+  settings.scale_down.delays_per_group = false;
   EXPECT_EQ(ask(*gates::cooldown_to_come(input()), "other-0").cause, Cause::Cooldown);
 }
 
@@ -185,7 +185,7 @@ TEST_F(ScaleDownGates, ParallelismLimitsDrainsByGroupAndRemovalsAcrossTheCluster
   add_two_replicas();
   add_group("other", 1);
   run_pod("other-0", a_shape("web"));
-  settings.shrink.removals = {2, true};
+  settings.scale_down.removals = {2, true};
   const auto gate = gates::parallelism(input());
   gate->admit(removal_of("pool-0"));
   EXPECT_EQ(ask(*gate, "pool-1").detail, "it waits its turn: --max-drain-parallelism is 1");
@@ -206,7 +206,7 @@ TEST_F(ScaleDownGates, TheLastReplicaWaitsForOneThatIsMoving) {
 
 TEST_F(ScaleDownGates, ADryRunTakesNoTurns) {
   add_group("pool", 2);
-  settings.shrink.removals.limit = 1;
+  settings.scale_down.removals.limit = 1;
   begin_removal("pool", "pool-0");
   EXPECT_TRUE(Gates(GateStage::Turn, input()).hold(removal_of("pool-1")));
   settings.dry_run = true;

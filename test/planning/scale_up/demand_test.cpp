@@ -28,8 +28,8 @@ class ForeseenDemand : public testing::Test, public TestCluster {
 TEST_F(ForeseenDemand, ScalesUpWithItsOwnReasonAndNamesNoPod) {
   add_group("pool", 0);
   const ScaleUpPlan result = plan();
-  ASSERT_EQ(result.growth.size(), 1U);
-  const GroupScaleUp& pool = result.growth.front();
+  ASSERT_EQ(result.scale_ups.size(), 1U);
+  const GroupScaleUp& pool = result.scale_ups.front();
   EXPECT_EQ(pool.to, 2);
   EXPECT_EQ(pool.reason.cause, Cause::SpareMachine);
   EXPECT_EQ(pool.reason.detail, "for 2 spare pods, such as default/spare-1");
@@ -42,7 +42,7 @@ TEST_F(ForeseenDemand, ScalesUpWithItsOwnReasonAndNamesNoPod) {
 
 TEST_F(ForeseenDemand, CountsOnMachinesThatAreRequestedButNotListed) {
   add_group("pool", 0).target = 2;
-  EXPECT_TRUE(plan().growth.empty());
+  EXPECT_TRUE(plan().scale_ups.empty());
 }
 
 TEST_F(ForeseenDemand, LeavesPresentRoomToRealPods) {
@@ -51,18 +51,18 @@ TEST_F(ForeseenDemand, LeavesPresentRoomToRealPods) {
   const ScaleUpPlan result = plan();
   ASSERT_EQ(result.verdicts.size(), 1U);
   EXPECT_EQ(result.verdicts.front().node.value, "pool-0");
-  ASSERT_EQ(result.growth.size(), 1U);
-  EXPECT_EQ(result.growth.front().to, 3);
+  ASSERT_EQ(result.scale_ups.size(), 1U);
+  EXPECT_EQ(result.scale_ups.front().to, 3);
 }
 
 TEST_F(ForeseenDemand, GetsOnlyWhatRealPodsLeaveOfALimit) {
   add_group("pool", 0).max_size = 2;
   add_pending_pod();
   const ScaleUpPlan result = plan();
-  ASSERT_EQ(result.growth.size(), 1U);
-  EXPECT_EQ(result.growth.front().to, 2);
-  EXPECT_EQ(result.growth.front().reason.detail, "for pending pod default/web-1");
-  EXPECT_EQ(result.growth.front().pods.size(), 1U);
+  ASSERT_EQ(result.scale_ups.size(), 1U);
+  EXPECT_EQ(result.scale_ups.front().to, 2);
+  EXPECT_EQ(result.scale_ups.front().reason.detail, "for pending pod default/web-1");
+  EXPECT_EQ(result.scale_ups.front().pods.size(), 1U);
   ASSERT_EQ(result.verdicts.size(), 1U);
   EXPECT_EQ(result.verdicts.front().reason.cause, Cause::AwaitingMachine);
   ASSERT_EQ(result.foreseen_verdicts.size(), 2U);
@@ -72,7 +72,7 @@ TEST_F(ForeseenDemand, GetsOnlyWhatRealPodsLeaveOfALimit) {
 TEST_F(ForeseenDemand, DoesNotWaitForAScheduler) {
   add_group("pool", 2);
   const ScaleUpPlan result = plan();
-  EXPECT_TRUE(result.growth.empty());
+  EXPECT_TRUE(result.scale_ups.empty());
   ASSERT_EQ(result.foreseen_verdicts.size(), 2U);
   SchedulerWatch watch;
   std::optional<Time> deadline;

@@ -178,7 +178,7 @@ TEST(AwsSigner, AgreesWithBotocore) {
     ours += request.headers.back().second + "\n";
     command.insert(command.end(), {method, url, body, kind, token, "20300102T030405Z"});
   }
-  EXPECT_EQ(Workshop().output_of(command), ours);
+  EXPECT_EQ(ScratchFolder().output_of(command), ours);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ void Checker::witness(const simulated::Happening& happening) {
                           context_.offset = started.offset;
                           context_.views = {View{}};
                         },
-                        [&](const simulated::Deposed&) { context_.epoch = {}; },
+                        [&](const simulated::LeadershipLost&) { context_.epoch = {}; },
                         [&](const simulated::Taken& taken) { context_.take(taken.events); },
                         [&](const simulated::Change& change) {
                           if (!is_essential(change.source)) return;

@@ -54,7 +54,7 @@ struct Backing {
 };
 
 Backing backing_of(const Storage& storage, const PodShape& shape, const ClaimUse& use) {
-  const Shared<Claim>* found = storage.claims.find({shape.space, use.name});
+  const Shared<Claim>* found = storage.claims.find({shape.namespace_name, use.name});
   if (found == nullptr || use.ephemeral) return {};
   const Claim& claim = **found;
   if (claim.unusable || std::ranges::count(claim.access_modes, "ReadWriteOncePod") > 0) return {};
@@ -73,7 +73,7 @@ Backing backing_of(const Storage& storage, const PodShape& shape, const ClaimUse
   return {.provisioner = provisions ? known->get() : nullptr};
 }
 
-bool is_in_own_namespace(const AffinityTerm& term) { return term.spaces.empty() && !term.space_selector; }
+bool is_in_own_namespace(const AffinityTerm& term) { return term.namespaces.empty() && !term.namespace_selector; }
 
 }  // namespace
 
@@ -92,7 +92,7 @@ bool is_modelled(const Storage& storage, const PodShape& shape) {
     const Backing backing = backing_of(storage, shape, use);
     return !storage.limited && (backing.volume != nullptr || backing.provisioner != nullptr);
   };
-  return !shape.doubt && shape.disks.empty() && shape.required_features.empty() && shape.spread.size() <= 1 &&
+  return !shape.unsupported && shape.disks.empty() && shape.required_features.empty() && shape.spread.size() <= 1 &&
          std::ranges::all_of(shape.claims, is_understood) && std::ranges::all_of(shape.affinity, is_in_own_namespace) &&
          std::ranges::all_of(shape.anti_affinity, is_in_own_namespace);
 }
@@ -128,7 +128,7 @@ std::vector<std::string> separators(const PodShape& one, const PodShape& other) 
   std::vector<std::string> keys;
   if (std::ranges::find_first_of(one.host_ports, other.host_ports) != one.host_ports.end())
     keys.emplace_back(hostname_label);
-  if (one.space != other.space) return keys;
+  if (one.namespace_name != other.namespace_name) return keys;
   for (const auto& [shy, shunned] : {std::pair(&one, &other), std::pair(&other, &one)}) {
     for (const AffinityTerm& term : shy->anti_affinity) {
       if (is_in_own_namespace(term) && selects(term.selector, shunned->labels)) keys.push_back(term.topology_key);
@@ -148,7 +148,7 @@ bool keeps_apart(const Layout& layout, const Site& site, const PodShape& shape) 
 }
 
 bool seeks(const PodShape& seeker, const PodShape& other) {
-  return !seeker.affinity.empty() && seeker.space == other.space &&
+  return !seeker.affinity.empty() && seeker.namespace_name == other.namespace_name &&
          std::ranges::all_of(seeker.affinity, [&](const AffinityTerm& t) { return selects(t.selector, other.labels); });
 }
 
@@ -168,7 +168,7 @@ bool finds_company(const Layout& layout, const Site& site, const PodShape& shape
 }
 
 bool counts_in(const SpreadConstraint& rule, const PodShape& shape, const PodShape& other) {
-  return other.space == shape.space && rule.selector && !rule.selector->requirements.empty() &&
+  return other.namespace_name == shape.namespace_name && rule.selector && !rule.selector->requirements.empty() &&
          selects(rule.selector, other.labels);
 }
 

@@ -68,9 +68,9 @@ bool minimums_allow(const CheckContext& context, const View& truth, const Node& 
 
 // The Eviction API would refuse to take it now.
 bool is_held_by_budgets(const CheckContext& context, const Pod& pod) {
-  std::vector<Shared<Budget>> budgets = context.world.objects.list<Budget>(Source::Budgets);
-  std::erase_if(budgets, [&](const Shared<Budget>& budget) {
-    return budget->id.space != pod.shape->space || !selects(budget->selector, pod.shape->labels);
+  std::vector<Shared<DisruptionBudget>> budgets = context.world.objects.list<DisruptionBudget>(Source::Budgets);
+  std::erase_if(budgets, [&](const Shared<DisruptionBudget>& budget) {
+    return budget->id.namespace_name != pod.shape->namespace_name || !selects(budget->selector, pod.shape->labels);
   });
   return pod.started && !budgets.empty() && (budgets.size() > 1 || budgets.front()->allowed == 0);
 }
@@ -94,7 +94,7 @@ bool is_easy_to_empty(const CheckContext& context, const View& truth, Layout lay
     const bool plain = is_modelled(truth.storage, shape) && shape.spread.empty() && shape.affinity.empty() &&
                        shape.anti_affinity.empty() && shape.may_preempt;
     if (!plain || is_held_by_budgets(context, *pod) || must_stay(*pod, context.settings) ||
-        shape.space == "kube-system")
+        shape.namespace_name == "kube-system")
       return false;
     moving.push_back(pod->shape);
   }
@@ -180,7 +180,7 @@ std::vector<Shared<Pod>> helpable_pods(const CheckContext& context) {
 }
 
 Duration longest_fair_wait(const CheckContext& context) {
-  Duration wait = context.settings.health.max_backoff + context.settings.growth.new_pod_delay;
+  Duration wait = context.settings.health.max_backoff + context.settings.scale_up.new_pod_delay;
   for (const GroupId& id : context.world.cloud.ids()) {
     const GroupOptions& options = context.world.cloud.spec(id).options;
     wait += options.provision_time.value_or(context.settings.nodes.provision_time) +
@@ -227,17 +227,17 @@ std::string removable_node(const CheckContext& context) {
   const Settings& settings = context.settings;
   const View truth = View::truth_of(context.world);
   const Layout layout = truth.layout();
-  if (!settings.shrink.enabled || settings.dry_run || has_too_many_unready(truth, settings.health)) return "";
+  if (!settings.scale_down.enabled || settings.dry_run || has_too_many_unready(truth, settings.health)) return "";
   for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
-    if (group == nullptr || !may_shrink(context, truth, *group) || node.scale_down_disabled || node.doubt ||
+    if (group == nullptr || !may_shrink(context, truth, *group) || node.scale_down_disabled || node.unsupported ||
         node.do_not_disrupt || is_being_deleted(context, node.name))
       continue;
-    if ((!node.ready && !settings.shrink.unready_enabled) || !minimums_allow(context, truth, node)) continue;
+    if ((!node.ready && !settings.scale_down.unready_enabled) || !minimums_allow(context, truth, node)) continue;
     const double threshold =
-        std::min(group->options.utilization_threshold.value_or(settings.shrink.utilization_threshold),
-                 settings.shrink.gpu_utilization_threshold);
+        std::min(group->options.utilization_threshold.value_or(settings.scale_down.utilization_threshold),
+                 settings.scale_down.gpu_utilization_threshold);
     if (is_underused(site, threshold) && is_easy_to_empty(context, truth, layout, node.name) &&
         !is_awaited(context, truth, node)) {
       return "node " + node.name.value + " is not needed, and has not been removed";

@@ -160,7 +160,7 @@ std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) co
   int allowed = most_nodes_needed(context_, view, resize.group, targets,
                                   [&](const PodShape& shape) { return has_disappointed(view, resize.group, shape); });
   const Group* group = view.group(resize.group);
-  if (group != nullptr && context_.settings.growth.enforce_min_size)
+  if (group != nullptr && context_.settings.scale_up.enforce_min_size)
     allowed += std::max(0, group->min_size - resize.from);
   // No machine comes for a place that is filled by one being deleted.
   if (group != nullptr && places_filled(*group) > group->alive())

@@ -32,26 +32,26 @@ void RemovalRules::witness(const simulated::Happening& happening) {
 }
 
 void RemovalRules::take_command(const Action& action) {
-  const auto check_doubt = [&](const NodeName& node, std::string_view step) {
+  const auto check_unsupported = [&](const NodeName& node, std::string_view step) {
     context_.judge(9, decision_beats, [&](const View& view) {
-      const std::string doubt = doubt_about(view, node);
-      return doubt.empty() ? "" : fmt::format("node {} was {} although {}", node.value, step, doubt);
+      const std::string unsupported = unsupported_on(view, node);
+      return unsupported.empty() ? "" : fmt::format("node {} was {} although {}", node.value, step, unsupported);
     });
   };
   std::visit(
       Overloaded{[&](const BeginRemoval& begin) {
-                   check_doubt(begin.node, "tainted");
-                   note_leaver(begin.node);
+                   check_unsupported(begin.node, "tainted");
+                   note_leaving_node(begin.node);
                    if (!begun_.insert(begin.intent.id).second) return;
                    context_.judge(3, decision_beats, [&](const View& view) { return undercut_by(view, begin.node); });
                  },
                  [&](const EvictPods& order) {
-                   check_doubt(order.node, "drained");
+                   check_unsupported(order.node, "drained");
                    check_eviction(order);
                  },
                  [&](const UndoRemoval& undo) {
                    draining_.erase(undo.node);
-                   if (leavers_.contains(undo.node)) leavers_[undo.node].ended = context_.world.now();
+                   if (leaving_nodes_.contains(undo.node)) leaving_nodes_[undo.node].ended = context_.world.now();
                  },
                  [&](const RemoveMachines& removal) {
                    context_.judge(9, decision_beats, [&](const View& view) {
@@ -64,7 +64,7 @@ void RemovalRules::take_command(const Action& action) {
       action);
 }
 
-std::string RemovalRules::doubt_about(const View& view, const NodeName& node) const {
+std::string RemovalRules::unsupported_on(const View& view, const NodeName& node) const {
   std::string stale = stale_among(view, {Source::Pods, Source::Nodes, Source::Groups, Source::Budgets,
                                          Source::ReplicaSets, Source::DaemonSets, Source::Claims, Source::Volumes});
   if (!stale.empty()) return stale;
@@ -73,9 +73,9 @@ std::string RemovalRules::doubt_about(const View& view, const NodeName& node) co
   const Shared<Node>* known = view.nodes.find(node);
   if (group == nullptr || known == nullptr) return "it is in no managed group";
   if (group->rolling || group->paused || group->problem) return "its group is rolling, paused or misconfigured";
-  if ((*known)->doubt || (*known)->scale_down_disabled) return "it is not understood, or has opted out";
+  if ((*known)->unsupported || (*known)->scale_down_disabled) return "it is not understood, or has opted out";
   for (const Shared<Pod>& pod : view.pods_on(node)) {
-    if (!pod->deleted && !pod->shape->daemon && pod->shape->doubt)
+    if (!pod->deleted && !pod->shape->daemon && pod->shape->unsupported)
       return "pod " + pod->id().text() + " cannot be modelled";
   }
   return "";
@@ -97,16 +97,16 @@ std::string RemovalRules::undercut_by(const View& view, const NodeName& node) co
   return "";
 }
 
-void RemovalRules::note_leaver(const NodeName& node) {
+void RemovalRules::note_leaving_node(const NodeName& node) {
   const Time now = context_.world.now();
-  for (auto& [name, leaver] : leavers_) {
-    if (!leaver.ended && !context_.view().nodes.contains(name)) leaver.ended = now;
+  for (auto& [name, leaving_node] : leaving_nodes_) {
+    if (!leaving_node.ended && !context_.view().nodes.contains(name)) leaving_node.ended = now;
   }
-  std::erase_if(leavers_, [&](const auto& entry) { return entry.second.ended.value_or(now) < now - 2min; });
-  Leaver& leaver = leavers_[node];
-  leaver.ended.reset();
+  std::erase_if(leaving_nodes_, [&](const auto& entry) { return entry.second.ended.value_or(now) < now - 2min; });
+  LeavingNode& leaving_node = leaving_nodes_[node];
+  leaving_node.ended.reset();
   for (const Shared<Pod>& pod : context_.view().pods_on(node)) {
-    int& most = leaver.populations.try_emplace(pod->shape->digest, pod->shape, 0).first->second.second;
+    int& most = leaving_node.populations.try_emplace(pod->shape->digest, pod->shape, 0).first->second.second;
     most = std::max(most, population_in(context_.view(), pod->shape->digest));
   }
 }
@@ -117,8 +117,8 @@ std::vector<Shared<PodShape>> RemovalRules::pods_on_their_way(const View& view) 
   for (const auto& [name, pod] : view.pods) {
     if (pod->node.empty() && must_stay_or_move(*pod, context_.settings)) shapes.push_back(pod->shape);
   }
-  for (const auto& [node, leaver] : leavers_) {
-    for (const auto& [digest, entry] : leaver.populations) {
+  for (const auto& [node, leaving_node] : leaving_nodes_) {
+    for (const auto& [digest, entry] : leaving_node.populations) {
       const int missing = std::max(0, entry.second - population_in(view, digest));
       shapes.insert(shapes.end(), static_cast<std::size_t>(missing), entry.first);
     }
@@ -153,11 +153,11 @@ bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>
 bool RemovalRules::has_places(const View& view, const std::set<NodeName>& drained) const {
   constexpr std::size_t most_tried = 6;
   std::vector<NodeName> others;
-  for (const auto& [node, leaver] : leavers_) {
+  for (const auto& [node, leaving_node] : leaving_nodes_) {
     const auto moves = [&](const Shared<Pod>& pod) {
       return !pod->deleted && must_stay_or_move(*pod, context_.settings);
     };
-    if (!leaver.ended && !drained.contains(node) && std::ranges::any_of(view.pods_on(node), moves))
+    if (!leaving_node.ended && !drained.contains(node) && std::ranges::any_of(view.pods_on(node), moves))
       others.push_back(node);
   }
   others.resize(std::min(others.size(), most_tried));
@@ -176,7 +176,7 @@ void RemovalRules::check_eviction(const EvictPods& order) {
   std::set<NodeName> others = draining_;
   others.erase(order.node);
   draining_.insert(order.node);
-  note_leaver(order.node);
+  note_leaving_node(order.node);
   context_.judge(2, decision_beats, [&](const View& view) -> std::string {
     if (!has_places(view, {order.node})) return "pods were evicted from " + order.node.value + " with no place to go";
     // Allowance: the other drains may have lost their places to new pods, which is no fault of this one.

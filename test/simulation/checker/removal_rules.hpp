@@ -16,16 +16,16 @@ class RemovalRules {
 
  private:
   // A removal of this process, for as long as room may be kept for its pods.
-  struct Leaver {
+  struct LeavingNode {
     // The most pods that there have been of each shape on the node, counted over the whole cluster.
     std::map<Digest, std::pair<Shared<PodShape>, int>> populations;
     std::optional<Time> ended;
   };
 
   void take_command(const Action& action);
-  void note_leaver(const NodeName& node);
+  void note_leaving_node(const NodeName& node);
   void check_eviction(const EvictPods& order);
-  [[nodiscard]] std::string doubt_about(const View& view, const NodeName& node) const;
+  [[nodiscard]] std::string unsupported_on(const View& view, const NodeName& node) const;
   [[nodiscard]] std::string undercut_by(const View& view, const NodeName& node) const;
   [[nodiscard]] std::vector<Shared<PodShape>> pods_on_their_way(const View& view) const;
   [[nodiscard]] bool has_places_without(const View& view, const std::set<NodeName>& drained,
@@ -35,7 +35,7 @@ class RemovalRules {
   CheckContext& context_;
   // Nodes that this process has begun to evict from, and has not let go.
   std::set<NodeName> draining_;
-  std::map<NodeName, Leaver> leavers_;
+  std::map<NodeName, LeavingNode> leaving_nodes_;
   std::set<RemovalId> begun_;
 };
 

@@ -26,7 +26,7 @@ ReplicaRules::WorkloadKey ReplicaRules::key_of(const PodShape& shape) {
   const std::string* hash = shape.labels.find(std::string_view("pod-template-hash"));
   if (shape.owner.kind == OwnerKind::ReplicaSet && hash != nullptr && name.ends_with("-" + *hash))
     name.resize(name.size() - hash->size() - 1);
-  return {shape.space, shape.owner.kind, name};
+  return {shape.namespace_name, shape.owner.kind, name};
 }
 
 bool ReplicaRules::is_replica(const Pod& pod) const {

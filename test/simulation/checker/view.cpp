@@ -148,13 +148,13 @@ bool is_honest(const Group& group, const simulated::GroupSpec& spec) {
 bool must_stay_or_move(const Pod& pod, const Settings& settings) {
   const PodShape& shape = *pod.shape;
   if (shape.daemon || shape.mirror) return false;
-  return shape.priority >= settings.expendable_below || shape.safe_to_evict == SafeToEvict::No || shape.doubt;
+  return shape.priority >= settings.expendable_below || shape.safe_to_evict == SafeToEvict::No || shape.unsupported;
 }
 
 bool must_stay(const Pod& pod, const Settings& settings) {
   const PodShape& shape = *pod.shape;
   if (!must_stay_or_move(pod, settings)) return false;
-  if (shape.doubt || shape.safe_to_evict == SafeToEvict::No || shape.safe_to_evict == SafeToEvict::OnCompletion)
+  if (shape.unsupported || shape.safe_to_evict == SafeToEvict::No || shape.safe_to_evict == SafeToEvict::OnCompletion)
     return true;
   const bool keeps_data = settings.drain.skip_local_storage && !shape.local_volume.empty();
   return shape.safe_to_evict != SafeToEvict::Yes && (shape.owner.kind == OwnerKind::None || keeps_data);
@@ -162,9 +162,9 @@ bool must_stay(const Pod& pod, const Settings& settings) {
 
 bool deserves_a_node(const Pod& pod, const Settings& settings) {
   const PodShape& shape = *pod.shape;
-  const bool bypassed = pod.scheduling == Scheduling::Unseen && !settings.growth.bypassed_schedulers.empty();
+  const bool bypassed = pod.scheduling == Scheduling::Unseen && !settings.scale_up.bypassed_schedulers.empty();
   return (pod.scheduling == Scheduling::Unschedulable || bypassed) && !pod.deleted && !shape.daemon &&
-         shape.priority >= settings.expendable_below && !shape.doubt;
+         shape.priority >= settings.expendable_below && !shape.unsupported;
 }
 
 }  // namespace nodetide::checking

@@ -13,16 +13,16 @@ void WordRules::witness(const simulated::Happening& happening) {
                         [&](const simulated::Crashed& crashed) { take_crash(crashed.actor.role); },
                         [&](const simulated::Called& called) {
                           const auto* read = std::get_if<simulated::GroupRead>(&called.call);
-                          if (read != nullptr && read->reading) note_leavers(read->reading->group);
+                          if (read != nullptr && read->reading) note_leaving_nodes(read->reading->group);
                         },
                         [&](const simulated::Change& change) {
-                          if (const auto* group = change.is<Group>()) note_leavers(*group);
+                          if (const auto* group = change.is<Group>()) note_leaving_nodes(*group);
                         },
                         [](const auto&) {}},
              happening);
 }
 
-void WordRules::note_leavers(const Group& group) {
+void WordRules::note_leaving_nodes(const Group& group) {
   for (const Machine& machine : group.machines) {
     if (machine.deleting || (machine.mark != Mark::None && group.alive() > group.target)) left_.insert(machine.id);
     if (machine.deleting && machine.mark == Mark::None) lost_unmarked_.insert(group.id);
@@ -141,7 +141,7 @@ void WordRules::take_decision(const Decision& decision) {
 void WordRules::check_success(const Decision& decision) {
   if (decision.act != Act::Grown && decision.act != Act::RemoveNode) return;
   const Group group = context_.world.cloud.read(decision.group).group;
-  note_leavers(group);
+  note_leaving_nodes(group);
   if (decision.act == Act::Grown && group.generation == memory_.generations[{group.id, decision.to}]) {
     context_.violate(8, group.id.value + " is said to have grown, but its target has not changed");
   }

@@ -23,7 +23,7 @@ class WordRules {
   void require_announced(Act act, const std::string& subject);
   void check_success(const Decision& decision);
   [[nodiscard]] std::int64_t generation_behind(const Resize& resize) const;
-  void note_leavers(const Group& group);
+  void note_leaving_nodes(const Group& group);
   void take_crash(Role role);
 
   using Word = std::pair<Act, std::string>;

@@ -34,7 +34,7 @@ void WriteRules::witness(const simulated::Happening& happening) {
   std::visit(Overloaded{[&](const simulated::Called& called) { take_call(called); },
                         [&](const simulated::Landed& landed) { take_landing(landed); },
                         [&](const simulated::Change& change) { take_change(change); },
-                        [&](const simulated::Scrapped& scrapped) { check_scrapping(scrapped); },
+                        [&](const simulated::SurplusDeleted& scrapped) { check_scrapping(scrapped); },
                         [&](const simulated::Started&) { reads_.clear(); }, [](const auto&) {}},
              happening);
 }
@@ -120,7 +120,9 @@ void WriteRules::check_eviction(const Command* command, const Reads& reads, cons
     return;
   }
   if (must_stay(*pod, context_.settings)) context_.violate(2, pod_name + " was evicted, but must stay");
-  const auto doubtful = [](const Pod& other) { return other.shape->doubt && !other.shape->daemon && !other.deleted; };
+  const auto doubtful = [](const Pod& other) {
+    return other.shape->unsupported && !other.shape->daemon && !other.deleted;
+  };
   if (std::ranges::any_of(seen->second, doubtful)) {
     context_.violate(9, pod_name + " was evicted from a node that holds a pod which cannot be modelled");
   }
@@ -299,7 +301,7 @@ void WriteRules::take_change(const simulated::Change& change) {
   if (!before->marks.cordoned && after->marks.cordoned && !claimed) foreign_cordons_.insert(after->name);
 }
 
-void WriteRules::check_scrapping(const simulated::Scrapped& scrapped) {
+void WriteRules::check_scrapping(const simulated::SurplusDeleted& scrapped) {
   const Group group = context_.world.cloud.read(scrapped.group).group;
   const Machine& machine = scrapped.machine;
   const auto lowering = lowerings_.find(group.id);

@@ -53,7 +53,7 @@ class WriteRules {
   [[nodiscard]] std::string fault_of(const Departure& departure, const Group& group, const Reads& reads) const;
   void take_landing(const simulated::Landed& landed);
   void take_change(const simulated::Change& change);
-  void check_scrapping(const simulated::Scrapped& scrapped);
+  void check_scrapping(const simulated::SurplusDeleted& scrapped);
 
   CheckContext& context_;
   std::map<std::uint64_t, Reads> reads_;

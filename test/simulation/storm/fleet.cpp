@@ -49,7 +49,7 @@ struct Fleet::HubProcess {
   Duration renew() {
     try {
       leases.renew();
-      for (quota::LedgerClient::Letter& letter : ledger_client.turn(process.now())) {
+      for (quota::LedgerClient::OutgoingGrant& letter : ledger_client.turn(process.now())) {
         hub.grant(fleet::ClusterName(letter.cluster), std::move(letter.grant));
       }
     } catch (const StoreError&) {
@@ -120,7 +120,7 @@ std::optional<std::size_t> Fleet::serving() const {
   return std::nullopt;
 }
 
-std::size_t Fleet::leases_of(std::size_t hub) const { return hubs_.at(hub)->leases.standing()->held.size(); }
+std::size_t Fleet::leases_of(std::size_t hub) const { return hubs_.at(hub)->leases.lease_state()->held.size(); }
 
 void Fleet::start_hub(std::size_t hub) {
   const Seed seed(static_cast<std::uint64_t>(rng_.between(1, 1 << 30)));
@@ -147,7 +147,7 @@ void Fleet::cut_agent(Duration duration) {
   agent_line_->cut_for(duration);
 }
 
-void Fleet::start_mischief() {
+void Fleet::start_faults() {
   mischievous_ = true;
   strike_again();
   world_.history.listen([this](const simulated::Happening& happening) {

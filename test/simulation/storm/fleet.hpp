@@ -38,8 +38,8 @@ class Fleet {
   LossyNats& nats() { return *nats_; }
 
   // Strikes at random times, and in the middle of drains. Each blow's effect is over within two minutes.
-  void start_mischief();
-  void stop_mischief() { mischievous_ = false; }
+  void start_faults();
+  void stop_faults() { mischievous_ = false; }
 
  private:
   struct HubProcess;

@@ -10,18 +10,18 @@ namespace {
 constexpr std::string_view startup_taint = "example.com/starting";
 
 void generate_shrinking(Rng& rng, Settings& settings) {
-  ScaleDownSettings& shrink = settings.shrink;
-  shrink.unneeded_time = rng.one_of<Duration>({5s, 30s, 1min, 2min});
-  shrink.unready_time = rng.one_of<Duration>({1min, 3min});
-  shrink.delay_after_add = rng.one_of<Duration>({0s, 30s, 2min});
-  shrink.delay_after_delete = rng.one_of<Duration>({0s, 0s, 20s});
-  shrink.delay_after_failure = 20s;
-  shrink.recheck_timeout = rng.one_of<Duration>({20s, 1min});
-  shrink.delays_per_group = rng.percent(85);
-  shrink.utilization_threshold = rng.one_of({0.5, 0.5, 0.7, 0.9});
-  shrink.drains = {rng.between(1, 3), rng.percent(20)};
-  shrink.removals = {rng.one_of({1, 3, 10}), rng.percent(20)};
-  shrink.soft_taints_at_once = rng.one_of({0, 1, 10, 10});
+  ScaleDownSettings& scale_down = settings.scale_down;
+  scale_down.unneeded_time = rng.one_of<Duration>({5s, 30s, 1min, 2min});
+  scale_down.unready_time = rng.one_of<Duration>({1min, 3min});
+  scale_down.delay_after_add = rng.one_of<Duration>({0s, 30s, 2min});
+  scale_down.delay_after_delete = rng.one_of<Duration>({0s, 0s, 20s});
+  scale_down.delay_after_failure = 20s;
+  scale_down.recheck_timeout = rng.one_of<Duration>({20s, 1min});
+  scale_down.delays_per_group = rng.percent(85);
+  scale_down.utilization_threshold = rng.one_of({0.5, 0.5, 0.7, 0.9});
+  scale_down.drains = {rng.between(1, 3), rng.percent(20)};
+  scale_down.removals = {rng.one_of({1, 3, 10}), rng.percent(20)};
+  scale_down.soft_taints_at_once = rng.one_of({0, 1, 10, 10});
   settings.drain.cordon = rng.percent(70);
   settings.drain.delay_after_taint = rng.one_of<Duration>({0s, 5s, 5s});
   settings.drain.eviction_time = 30s;
@@ -97,7 +97,7 @@ std::vector<simulated::GroupSpec> generate_groups(Rng& rng) {
 }
 
 void add_group(simulated::World& world, const simulated::GroupSpec& spec, int size) {
-  const simulated::NodeMake& make = spec.node;
+  const simulated::NodeSpec& make = spec.node;
   const std::string* type = make.labels.find(NodeSettings().gpu_label);
   world.history.remark(fmt::format(
       "group {}: size {} in {} to {}, {} cores, {} GiB, {} {}, {} pods, pool {}, {}, {} taints{}{}, in {}{}",
@@ -131,10 +131,10 @@ Limits generate_limits(Rng& rng, simulated::World& world) {
 simulated::SimulationOptions generate_options(Rng& rng) {
   simulated::SimulationOptions options{.shuffle = true};
   Settings& settings = options.settings;
-  settings.growth.expanders = {rng.one_of({Expander::LeastWaste, Expander::LeastWaste, Expander::MostPods,
-                                           Expander::LeastNodes, Expander::Priority, Expander::Random})};
-  settings.growth.enforce_min_size = rng.percent(30);
-  settings.growth.max_nodes_per_scale_up = rng.one_of({2, 1000, 1000, 1000});
+  settings.scale_up.expanders = {rng.one_of({Expander::LeastWaste, Expander::LeastWaste, Expander::MostPods,
+                                             Expander::LeastNodes, Expander::Priority, Expander::Random})};
+  settings.scale_up.enforce_min_size = rng.percent(30);
+  settings.scale_up.max_nodes_per_scale_up = rng.one_of({2, 1000, 1000, 1000});
   settings.balance.enabled = rng.percent(25);
   settings.balance.ignored_labels = {"pool"};
   settings.nodes.startup_taints = {std::string(startup_taint)};

@@ -63,7 +63,7 @@ void constrain(Rng& rng, test::ShapeBuilder& shape, const std::string& name, Not
   maybe(5, "never preempts", [&] { shape.with([](PodShape& s) { s.may_preempt = false; }); });
   maybe(5, "not safe to evict", [&] { shape.with([](PodShape& s) { s.safe_to_evict = SafeToEvict::No; }); });
   maybe(5, "local storage", [&] { shape.with([](PodShape& s) { s.local_volume = "scratch"; }); });
-  maybe(4, "DRA claims", [&] { shape.with([](PodShape& s) { s.doubt = Impediment("it has DRA claims"); }); });
+  maybe(4, "DRA claims", [&] { shape.with([](PodShape& s) { s.unsupported = Impediment("it has DRA claims"); }); });
 }
 
 // Each pod of a StatefulSet has a claim of its own; other pods share one.
@@ -82,7 +82,7 @@ std::string add_volumes(Rng& rng, simulated::World& world, simulated::Workload& 
   const bool bound = rng.percent(50);
   const auto add_claim = [&](const std::string& claim_name) {
     Claim claim = like;
-    claim.id = {workload.id.space, claim_name};
+    claim.id = {workload.id.namespace_name, claim_name};
     claim.uid = world.objects.new_uid();
     world.objects.put(Source::Claims, claim.id, share(claim));
     if (!bound) return;

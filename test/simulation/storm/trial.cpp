@@ -41,7 +41,7 @@ class Trial {
   std::optional<checking::Violation> run() {
     simulation_.options().limits = generate_cluster(rng_, world_);
     fault_injector_.start();
-    if (fleet_) fleet_->start_mischief();
+    if (fleet_) fleet_->start_faults();
     world_.virtual_clock.after(reloading, [this] {
       // The option takes effect at the next start.
       simulation_.options().reload_every_step = false;
@@ -51,7 +51,7 @@ class Trial {
 
     world_.history.remark("the storm is over");
     fault_injector_.stop();
-    if (fleet_) fleet_->stop_mischief();
+    if (fleet_) fleet_->stop_faults();
     network_.calm();
     if (!run_while(aftermath, [] { return true; })) return first_violation();
     fault_injector_.add_workload();

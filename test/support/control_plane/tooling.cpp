@@ -6,18 +6,18 @@
 
 namespace nodetide::test {
 
-Workshop::Workshop() {
+ScratchFolder::ScratchFolder() {
   std::string pattern = std::filesystem::temp_directory_path() / "nodetide-workshop-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make the folder " + pattern);
   folder_ = pattern;
 }
 
-Workshop::~Workshop() {
+ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
 }
 
-std::string Workshop::output_of(const std::vector<std::string>& command) const {
+std::string ScratchFolder::output_of(const std::vector<std::string>& command) const {
   std::vector<std::string> arguments{"--chdir=" + folder_.string(), find_program(command.at(0)).value_or(command[0])};
   arguments.insert(arguments.end(), command.begin() + 1, command.end());
   Process process("/usr/bin/env", arguments, path("output.log"),
@@ -28,6 +28,6 @@ std::string Workshop::output_of(const std::vector<std::string>& command) const {
   return process.output();
 }
 
-void Workshop::run(const std::vector<std::string>& command) const { static_cast<void>(output_of(command)); }
+void ScratchFolder::run(const std::vector<std::string>& command) const { static_cast<void>(output_of(command)); }
 
 }  // namespace nodetide::test

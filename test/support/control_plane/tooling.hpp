@@ -17,12 +17,12 @@
 namespace nodetide::test {
 
 // A temporary folder outside the checkout, in which to run programs to their end.
-class Workshop {
+class ScratchFolder {
  public:
-  Workshop();
-  ~Workshop();
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
 
   [[nodiscard]] std::string path(std::string_view name) const { return folder_ / name; }
   // Returns all that the command printed, or throws that if it fails. It gets only PATH, and this folder as its home.

@@ -27,7 +27,7 @@ class NatsServer {
   void start();
 
  private:
-  Workshop folder_;
+  ScratchFolder folder_;
   const int port_ = free_port();
   const std::vector<std::string> environment_;
   int starts_ = 0;
@@ -50,7 +50,7 @@ class Nodetide {
   [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
 
  private:
-  Workshop folder_;
+  ScratchFolder folder_;
   const int port_ = free_port();
   Process process_;
 };

@@ -68,13 +68,14 @@ void Scenario::deploy(const std::string& name, int replicas, const PodPlan& plan
 void Scenario::deploy(const std::string& name, int replicas, const ShapeBuilder& shape) {
   const Shared<PodShape> built = shape.build();
   world_.history.remark(fmt::format("deploy {} of {}", replicas, name));
-  world_.workloads.apply({.id = {built->space, name}, .shape = *built, .replicas = replicas});
+  world_.workloads.apply({.id = {built->namespace_name, name}, .shape = *built, .replicas = replicas});
 }
 
 void Scenario::deploy_on(const std::string& node, const std::string& name, const ShapeBuilder& shape) {
   const Shared<PodShape> built = shape.build();
   world_.history.remark(fmt::format("bind {} to {}", name, node));
-  world_.workloads.apply({.id = {built->space, name}, .shape = *built, .node = NodeName(node), .binds_once = true});
+  world_.workloads.apply(
+      {.id = {built->namespace_name, name}, .shape = *built, .node = NodeName(node), .binds_once = true});
 }
 
 void Scenario::add_budget(const std::string& name, int max_unavailable) {

@@ -66,7 +66,7 @@ Explanation about_pod(const Overview& overview, const std::string& name, Time no
       return explanation;
     }
   }
-  if (!overview.planned_growth && overview.unschedulable_pods > 0)
+  if (!overview.planned_scale_up && overview.unschedulable_pods > 0)
     return not_found("nodetide has not yet looked at the pending pods. Ask again in a moment.");
   Explanation missing = not_found(fmt::format(
       "Pod {} is not waiting for a node: it has one, the scheduler has not tried it yet, or it does not exist.", name));
@@ -78,7 +78,7 @@ Explanation about_pod(const Overview& overview, const std::string& name, Time no
 void add_later_bars(Explanation& explanation, const Overview& overview, const NodeVerdict& verdict, Time now) {
   const GroupSummary* group = find_group(overview, verdict.group);
   if (group == nullptr || !verdict.idle_since || verdict.reason.cause == Cause::BeingRemoved) return;
-  for (const Reason& bar : shrink_bars(overview, *group)) {
+  for (const Reason& bar : scale_down_blockers(overview, *group)) {
     if (bar.cause != verdict.reason.cause) explanation.points.push_back(point("Its group cannot shrink", bar, now));
   }
 }
@@ -86,7 +86,8 @@ void add_later_bars(Explanation& explanation, const Overview& overview, const No
 Explanation about_node(const Overview& overview, const std::string& name, Time now) {
   const auto found = std::ranges::lower_bound(*overview.nodes, NodeName(name), {}, &NodeVerdict::node);
   if (found == overview.nodes->end() || found->node.value != name) {
-    if (!overview.planned_shrink) return not_found("nodetide has not yet looked at the nodes. Ask again in a moment.");
+    if (!overview.planned_scale_down)
+      return not_found("nodetide has not yet looked at the nodes. Ask again in a moment.");
     return not_found(fmt::format("There is no node {}. It may have been removed, or not have joined yet.", name));
   }
   const NodeVerdict& verdict = *found;
@@ -140,13 +141,13 @@ Explanation describe_group(const Overview& overview, const GroupSummary& group, 
   if (group.offers) {
     explanation.facts.push_back(
         fmt::format("A new node should offer {}, going by {}.", describe_resources(*group.offers),
-                    group.taught_by.empty() ? "its provider" : "node " + group.taught_by.value));
+                    group.learned_from.empty() ? "its provider" : "node " + group.learned_from.value));
   }
   if (group.advised) explanation.facts.push_back(fmt::format("nodetide would grow it to {}.", *group.advised));
-  for (const Reason& bar : growth_bars(overview, group))
+  for (const Reason& bar : scale_up_blockers(overview, group))
     explanation.points.push_back(point("It cannot grow", bar, now));
   if (explanation.points.empty()) explanation.facts.emplace_back("It may grow when a pending pod needs it.");
-  for (const Reason& bar : shrink_bars(overview, group))
+  for (const Reason& bar : scale_down_blockers(overview, group))
     explanation.points.push_back(point("It cannot shrink", bar, now));
   add_kept_nodes(explanation, overview, group.id, now);
   return explanation;
@@ -200,8 +201,8 @@ Explanation answer(const Overview& overview, const PodVerdict& verdict, std::str
   const bool refused = !explanation.points.empty();
   explanation.headline = fmt::format("{} is pending{}.", who, refused ? ", and no group can grow for it" : "");
   if (!refused) explanation.points.push_back(point("Why", verdict.reason, now));
-  if (overview.growth_hold && overview.growth_hold->cause != verdict.reason.cause)
-    explanation.points.push_back(point("No group grows just now", *overview.growth_hold, now));
+  if (overview.scale_up_hold && overview.scale_up_hold->cause != verdict.reason.cause)
+    explanation.points.push_back(point("No group grows just now", *overview.scale_up_hold, now));
   return explanation;
 }
 

@@ -31,20 +31,20 @@ const GroupSummary* find_group(const Overview& overview, const GroupId& id) {
   return found != overview.groups.end() && found->id == id ? &*found : nullptr;
 }
 
-std::vector<Reason> growth_bars(const Overview& overview, const GroupSummary& group) {
+std::vector<Reason> scale_up_blockers(const Overview& overview, const GroupSummary& group) {
   std::vector<Reason> bars;
-  add_bar(bars, overview.growth_hold);
-  add_bar(bars, group.growth_hold);
+  add_bar(bars, overview.scale_up_hold);
+  add_bar(bars, group.scale_up_hold);
   if (group.target >= group.max_size)
     add_bar(bars, Reason{Cause::GroupAtMaximum, fmt::format("it is at its maximum size of {}", group.max_size)});
   if (!group.offers) add_bar(bars, Reason{Cause::NoTemplate, "what its nodes offer is not known"});
   return bars;
 }
 
-std::vector<Reason> shrink_bars(const Overview& overview, const GroupSummary& group) {
+std::vector<Reason> scale_down_blockers(const Overview& overview, const GroupSummary& group) {
   std::vector<Reason> bars;
   add_bar(bars, overview.removal_hold);
-  add_bar(bars, group.shrink_hold);
+  add_bar(bars, group.scale_down_hold);
   add_bar(bars, group.cooldown);
   if (group.target <= group.min_size && group.target > 0)
     add_bar(bars, Reason{Cause::GroupAtMinimum, fmt::format("it has no more than its minimum of {}", group.min_size)});

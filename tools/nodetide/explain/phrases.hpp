@@ -23,8 +23,8 @@ class ShortNames {
 const GroupSummary* find_group(const Overview& overview, const GroupId& id);
 
 // Why the group does not grow, or does not shrink, just now, its bounds included. The weightiest comes first.
-std::vector<Reason> growth_bars(const Overview& overview, const GroupSummary& group);
-std::vector<Reason> shrink_bars(const Overview& overview, const GroupSummary& group);
+std::vector<Reason> scale_up_blockers(const Overview& overview, const GroupSummary& group);
+std::vector<Reason> scale_down_blockers(const Overview& overview, const GroupSummary& group);
 
 // To the second, and never negative: "4m12s".
 std::string span(Duration duration);

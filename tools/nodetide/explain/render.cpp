@@ -58,7 +58,7 @@ std::string status_table(const Overview& overview, Time now) {
                   parked > 0 ? counted(parked, "parked machine") + ", " : "",
                   counted(overview.unschedulable_pods, "pending pod"), overview.dry_run ? "; this is a dry run" : "");
   for (const std::string& rejection : overview.rejected_config) text += fmt::format("{}.\n", printable(rejection));
-  if (overview.growth_hold) text += fmt::format("No group grows: {}.\n", printable(overview.growth_hold->detail));
+  if (overview.scale_up_hold) text += fmt::format("No group grows: {}.\n", printable(overview.scale_up_hold->detail));
   if (overview.removal_hold) text += fmt::format("No node is removed: {}.\n", printable(overview.removal_hold->detail));
   if (overview.groups.empty()) return text + fmt::format("No group is managed. {}\n", remedy(Cause::GroupGone));
 
@@ -74,8 +74,8 @@ std::string status_table(const Overview& overview, Time now) {
          {group.min_size, group.max_size, group.counts.ready, group.arriving, group.unneeded, group.removing})
       row.push_back(std::to_string(number));
     if (parked > 0) row.push_back(std::to_string(group.counts.parked));
-    row.push_back(bar_cell(growth_bars(overview, group), now));
-    row.push_back(bar_cell(shrink_bars(overview, group), now));
+    row.push_back(bar_cell(scale_up_blockers(overview, group), now));
+    row.push_back(bar_cell(scale_down_blockers(overview, group), now));
   }
   return text + "\n" + columns(rows);
 }

@@ -158,8 +158,8 @@ void check_combinations(const Options& options, const CommandLine& line) {
   if (options.settings.drain.staged && line.values.contains("max-graceful-termination-sec")) {
     throw InputError("--drain-priority-config and --max-graceful-termination-sec both set grace periods; remove one");
   }
-  const std::vector<std::string>& allowed = options.settings.growth.allowed_schedulers;
-  for (const std::string& scheduler : options.settings.growth.bypassed_schedulers) {
+  const std::vector<std::string>& allowed = options.settings.scale_up.allowed_schedulers;
+  for (const std::string& scheduler : options.settings.scale_up.bypassed_schedulers) {
     if (allowed.empty() || std::ranges::find(allowed, scheduler) != allowed.end()) continue;
     throw InputError(fmt::format("--bypassed-scheduler-names has {}; add it to --allowed-scheduler-names", scheduler));
   }
@@ -200,8 +200,8 @@ Options parse_into(Options options, const std::vector<std::string>& base, const 
   warn_of_combinations(options);
 
   options.record.file_bytes = std::min(options.record.file_bytes, options.record.total_bytes / 4);
-  options.lease.lease.space = options.space;
-  options.settings.report.status.space = options.space;
+  options.lease.lease.namespace_name = options.namespace_name;
+  options.settings.report.status.namespace_name = options.namespace_name;
   options.client.read_only = options.settings.dry_run;
   if (options.settings.dry_run) options.lease.enabled = false;
   return options;
@@ -221,11 +221,11 @@ Options parse_flags_over(const std::vector<std::string>& base, const std::vector
 Options parse_flags_on(const Settings& settings, const Limits& limits, const std::vector<std::string>& arguments,
                        const std::vector<ExtraFlag>& extra) {
   const Options alone = parse_flags(arguments, extra);
-  Options start{.settings = settings, .limits = limits, .space = settings.report.status.space};
+  Options start{.settings = settings, .limits = limits, .namespace_name = settings.report.status.namespace_name};
   // These flags add to a list, where all others replace a value.
   const auto lists = [](auto& s) {
-    return std::array{&s.growth.bypassed_schedulers, &s.growth.allowed_schedulers, &s.balance.ignored_labels,
-                      &s.balance.only_labels,        &s.nodes.startup_taints,      &s.nodes.startup_taint_prefixes,
+    return std::array{&s.scale_up.bypassed_schedulers, &s.scale_up.allowed_schedulers, &s.balance.ignored_labels,
+                      &s.balance.only_labels,          &s.nodes.startup_taints,        &s.nodes.startup_taint_prefixes,
                       &s.nodes.status_taints};
   };
   const auto given = lists(alone.settings);

@@ -48,7 +48,7 @@ struct Options {
   LogOptions logging;
   recording::RecordOptions record;
   // --namespace, which holds the Lease and every ConfigMap.
-  std::string space = "kube-system";
+  std::string namespace_name = "kube-system";
   std::string group_config_map = "nodetide-groups";
   std::optional<Seed> seed;
   bool validate = false;

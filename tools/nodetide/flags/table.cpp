@@ -66,8 +66,8 @@ std::vector<Flag> cluster_flags(Options& o) {
          "The kubeconfig of the cluster to scale; without it or --kubernetes, the pod's service account is used"),
     text("kubernetes", o.client.url,
          "The API server as a URL, which may end in ?inClusterConfig=, auth= and useServiceAccount="),
-    custom("namespace", Type::String, o.space, "Where nodetide keeps its Lease and looks for its ConfigMaps",
-           [&o](Text value) { o.space = read_namespace(value); }),
+    custom("namespace", Type::String, o.namespace_name, "Where nodetide keeps its Lease and looks for its ConfigMaps",
+           [&o](Text value) { o.namespace_name = read_namespace(value); }),
     custom("kube-client-qps", Type::Float, "5", "Requests a second to each API server", set_qps)
         .differs("No rate applies unless this or --kube-client-burst is given; nodetide slows down on HTTP 429"),
     custom("kube-client-burst", Type::Int, "10", "Requests that may go out at once above that rate", set_burst),
@@ -115,7 +115,7 @@ std::vector<Flag> limit_flags(Limits& limits) {
 }
 
 std::vector<Flag> scale_up_flags(Settings& s) {
-  ScaleUpSettings& g = s.growth;
+  ScaleUpSettings& g = s.scale_up;
   const auto set_step = [&g](Text value) {
     constexpr int unlimited = 1'000'000;
     const int most = read_int(value, 0);
@@ -406,7 +406,7 @@ std::vector<Section> flag_table(Options& options) {
       {"Balancing", balance_flags(settings.balance), true},
       {"New nodes", new_node_flags(settings.nodes), true},
       {"Health and backoff", health_flags(settings.health), true},
-      {"Shrinking", scale_down_flags(settings.shrink), true},
+      {"Shrinking", scale_down_flags(settings.scale_down), true},
       {"Draining", drain_flags(settings.drain), true},
       {"Leader election", election_flags(options.lease)},
       {"Status, metrics and logs", report_flags(options)},

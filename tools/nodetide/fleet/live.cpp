@@ -129,7 +129,7 @@ Time LiveHub::renew() {
   next_complaint_ = now + store_patience;
   turns_.waker()();
   try {
-    register_.update(leases_.standing()->table);
+    register_.update(leases_.lease_state()->table);
   } catch (const StoreError& error) {
     log::debug("the list of clusters cannot be shared just now", {{"why", error.what()}});
   }

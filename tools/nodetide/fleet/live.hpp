@@ -67,7 +67,7 @@ class LiveHub {
   [[nodiscard]] const HubId& id() const { return id_; }
   Store& store() { return *store_; }
   Peers& peers() { return peers_; }
-  [[nodiscard]] Shared<LeaseState> standing() const { return leases_.standing(); }
+  [[nodiscard]] Shared<LeaseState> lease_state() const { return leases_.lease_state(); }
   [[nodiscard]] Register::LastHeld known_clusters() const { return register_.clusters(); }
   void grant(const ClusterName& cluster, std::string text) { hub_.grant(cluster, std::move(text)); }
 

@@ -36,10 +36,10 @@ void refuse_flags_of_agents(const Options& options) {
 }
 
 std::vector<server::Seat> seats_of(const fleet::LiveHub& hub, Time now) {
-  const Shared<fleet::LeaseState> standing = hub.standing();
+  const Shared<fleet::LeaseState> lease_state = hub.lease_state();
   fleet::Register::LastHeld away = hub.known_clusters();
   std::vector<server::Seat> seats;
-  for (const fleet::HubEntry& entry : standing->table.hubs) {
+  for (const fleet::HubEntry& entry : lease_state->table.hubs) {
     for (const fleet::ClusterName& cluster : entry.clusters) {
       seats.push_back({cluster.value, entry.hub.value});
       away.erase(cluster);

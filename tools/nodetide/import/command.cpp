@@ -43,7 +43,7 @@ int import_files(const std::vector<std::string>& arguments) {
   }
   start_logging(options);
   wishes.cluster_api = clusterapi::read_options(options.provider.discovery);
-  wishes.group_config_map = {options.space, options.group_config_map};
+  wishes.group_config_map = {options.namespace_name, options.group_config_map};
   wishes.bounds = options.provider.nodes;
   if (!boot_time.empty()) wishes.boot_time = import_duration("boot-time", boot_time, 10min);
   if (!duration.empty()) wishes.duration = import_duration("duration", duration, 24h * 31);

@@ -89,19 +89,19 @@ class RuledGroups {
 }  // namespace
 
 void choose_config_maps(std::vector<Observation>& observations, const ImportOptions& options) {
-  const std::string& own = options.group_config_map.space;
-  std::map<std::string, std::set<std::string>> spaces;
+  const std::string& own = options.group_config_map.namespace_name;
+  std::map<std::string, std::set<std::string>> namespaces;
   for (const Observation& observation : observations) {
-    if (const ObjectName* name = config_map_in(observation)) spaces[name->name].insert(name->space);
+    if (const ObjectName* name = config_map_in(observation)) namespaces[name->name].insert(name->namespace_name);
   }
-  for (const auto& [name, found] : spaces) {
+  for (const auto& [name, found] : namespaces) {
     if (found.size() == 1 || found.contains(own)) continue;
     throw InputError(fmt::format("the namespaces {} each have a ConfigMap {}; choose one with --namespace",
                                  printable(join({found.begin(), found.end()}, ", ")), name));
   }
   std::erase_if(observations, [&](const Observation& observation) {
     const ObjectName* name = config_map_in(observation);
-    return name != nullptr && name->space != own && spaces.at(name->name).size() > 1;
+    return name != nullptr && name->namespace_name != own && namespaces.at(name->name).size() > 1;
   });
 }
 

@@ -60,7 +60,7 @@ class OwnerStandIns {
     const bool daemon = owner.kind == OwnerKind::DaemonSet;
     // Until it is bound, a DaemonSet's pod is pinned to one node.
     if (!source || harvest_.used.contains(kind) || (daemon && pod.node.empty())) return;
-    const ObjectName id{pod.shape->space, owner.name};
+    const ObjectName id{pod.shape->namespace_name, owner.name};
     if (!covered_.emplace(owner.kind, id).second) return;
     ++made_[kind];
     const Object object = daemon ? Object(share(DaemonSet{id, pod.shape})) : Object(share(Controller{owner.kind, id}));

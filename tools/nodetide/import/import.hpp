@@ -16,7 +16,7 @@ struct ImportOptions {
   // The shortest time that the recording covers. By default an hour if nothing changes, and else that of the input.
   std::optional<Duration> duration;
   // Its namespace also tells which priority ConfigMap counts.
-  ObjectName group_config_map{Options{}.space, Options{}.group_config_map};
+  ObjectName group_config_map{Options{}.namespace_name, Options{}.group_config_map};
 };
 
 // A recording in the making.

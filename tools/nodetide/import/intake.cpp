@@ -12,7 +12,7 @@
 namespace nodetide::importer {
 namespace {
 
-using kubernetes::JsonValue;
+using kubernetes::OnDemandJson;
 
 constexpr std::string_view priorities_name = "cluster-autoscaler-priority-expander";
 // Outside these years a timestamp is a placeholder, and sums of times could overflow.
@@ -30,25 +30,25 @@ struct Stamps {
     if (time > earliest_stamp && time < latest_stamp) latest = std::max(latest, time);
   }
 
-  void read_metadata(JsonValue metadata) {
+  void read_metadata(OnDemandJson metadata) {
     Time deadline;
     std::int64_t grace = 0;
-    metadata.members([&](std::string_view key, JsonValue value) {
+    metadata.members([&](std::string_view key, OnDemandJson value) {
       if (key == "creationTimestamp") created = value.time();
       if (key == "deletionTimestamp") deadline = value.time();
       if (key == "deletionGracePeriodSeconds") grace = std::clamp<std::int64_t>(value.integer(), 0, 1'000'000'000);
-      if (key == "managedFields") value.elements([&](JsonValue entry) { read_times(entry); });
+      if (key == "managedFields") value.elements([&](OnDemandJson entry) { read_times(entry); });
     });
     note(created);
     if (deadline > earliest_stamp) note(deadline - std::chrono::seconds(grace));
   }
 
-  void read_times(JsonValue object) {
-    object.members([&](std::string_view key, JsonValue value) {
+  void read_times(OnDemandJson object) {
+    object.members([&](std::string_view key, OnDemandJson value) {
       if (key.ends_with("Time") || key == "time" || key == "startedAt" || key == "finishedAt" || key == "lastUpdated") {
         note(value.time());
       } else if (key == "conditions" || key == "containerStatuses" || key == "initContainerStatuses") {
-        value.elements([&](JsonValue element) { read_times(element); });
+        value.elements([&](OnDemandJson element) { read_times(element); });
       } else if (key == "state" || key == "running" || key == "terminated") {
         read_times(value);
       }
@@ -56,10 +56,10 @@ struct Stamps {
   }
 
   // An autoscaler writes the time into the value of its taints.
-  void read_taint(JsonValue taint) {
+  void read_taint(OnDemandJson taint) {
     std::string_view name;
     std::int64_t seconds = 0;
-    taint.members([&](std::string_view key, JsonValue value) {
+    taint.members([&](std::string_view key, OnDemandJson value) {
       if (key == "key") name = value.text();
       if (key == "value") seconds = std::clamp<std::int64_t>(parse_integer(value.text()).value_or(0), 0, 5'000'000'000);
       if (key == "timeAdded") note(value.time());
@@ -70,13 +70,14 @@ struct Stamps {
 
 Stamps stamps_of(kubernetes::JsonReader& reader, std::string_view json) {
   Stamps stamps;
-  stamps.fault = reader.read_padded(json, [&](JsonValue root) {
-    root.members([&](std::string_view key, JsonValue value) {
+  stamps.fault = reader.read_padded(json, [&](OnDemandJson root) {
+    root.members([&](std::string_view key, OnDemandJson value) {
       if (key == "metadata") stamps.read_metadata(value);
       if (key == "status") stamps.read_times(value);
       if (key != "spec") return;
-      value.member("taints",
-                   [&](JsonValue taints) { taints.elements([&](JsonValue taint) { stamps.read_taint(taint); }); });
+      value.member("taints", [&](OnDemandJson taints) {
+        taints.elements([&](OnDemandJson taint) { stamps.read_taint(taint); });
+      });
     });
   });
   return stamps;
@@ -193,7 +194,7 @@ bool Intake::take_group_config(std::string_view json, std::string_view kind, std
   if (config.name.name != group_config_name_) return false;
   std::string text;
   const std::string fault = reader_.read_padded(
-      json, [&](JsonValue root) { root.member("data", [&](JsonValue data) { text = data.text_at("groups"); }); });
+      json, [&](OnDemandJson root) { root.member("data", [&](OnDemandJson data) { text = data.text_at("groups"); }); });
   if (!fault.empty()) {
     throw InputError(
         fmt::format("ConfigMap {}: {}; correct or remove this object", printable(config.name.text()), fault));

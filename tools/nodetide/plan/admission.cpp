@@ -65,8 +65,9 @@ class Admission {
   // Those with a node come first, since a controller that shrinks deletes the others first.
   [[nodiscard]] std::vector<Shared<Pod>> present_pods() const {
     std::vector<Shared<Pod>> present;
-    const std::string& space = workload_.id.space;
-    for (auto entry = pods_.lower_bound({space, ""}); entry != pods_.end() && entry->first.space == space; ++entry) {
+    const std::string& namespace_name = workload_.id.namespace_name;
+    for (auto entry = pods_.lower_bound({namespace_name, ""});
+         entry != pods_.end() && entry->first.namespace_name == namespace_name; ++entry) {
       const auto& pod = std::get<Shared<Pod>>(entry->second);
       if (!pod->deleted && belongs_to(*pod, workload_)) present.push_back(pod);
     }
@@ -122,7 +123,7 @@ class Admission {
   }
 
   bool constrains(const ClaimUse& use) {
-    const auto found = submission_.claims.find({workload_.id.space, use.name});
+    const auto found = submission_.claims.find({workload_.id.namespace_name, use.name});
     return found == submission_.claims.end() || provide(found->second);
   }
 
@@ -156,7 +157,7 @@ class Admission {
           kept != keepable.end()
               ? *kept
               : share(Pod{.name = name,
-                          .uid = Uid("planned/" + workload_.id.space + "/" + name),
+                          .uid = Uid("planned/" + workload_.id.namespace_name + "/" + name),
                           .shape = workload_.claim_templates.empty() ? common : shape_with_claims(name),
                           .scheduling = workload_.node.empty() ? Scheduling::Unschedulable : Scheduling::Bound,
                           .node = workload_.node,

@@ -14,7 +14,7 @@
 namespace nodetide::plan {
 namespace {
 
-using kubernetes::JsonValue;
+using kubernetes::OnDemandJson;
 
 class Collector final : public EventSink {
  public:
@@ -74,12 +74,12 @@ class Collector final : public EventSink {
 
 // False if the user may not list them.
 bool read_items(kubernetes::Client& client, const std::string& path, Duration patience,
-                kubernetes::Visit<JsonValue> visit) {
+                kubernetes::Visit<OnDemandJson> visit) {
   try {
     const std::string list = client.call({.path = path, .timeout = std::max<Duration>(patience, 1ms)});
     kubernetes::JsonReader reader;
-    const auto read_list = [&](JsonValue root) {
-      root.member("items", [&](JsonValue items) { items.elements(visit); });
+    const auto read_list = [&](OnDemandJson root) {
+      root.member("items", [&](OnDemandJson items) { items.elements(visit); });
     };
     return reader.read(list, read_list).empty();
   } catch (const CallError& error) {
@@ -90,11 +90,11 @@ bool read_items(kubernetes::Client& client, const std::string& path, Duration pa
 
 std::optional<PriorityClasses> list_priority_classes(kubernetes::Client& client, Duration patience) {
   PriorityClasses classes;
-  const auto read_class = [&](JsonValue item) {
+  const auto read_class = [&](OnDemandJson item) {
     std::string name;
     PriorityClass found;
     bool is_default = false;
-    item.members([&](std::string_view key, JsonValue value) {
+    item.members([&](std::string_view key, OnDemandJson value) {
       if (key == "metadata") name = value.text_at("name");
       if (key == "value") found.value = value.integer32();
       if (key == "preemptionPolicy") found.preempts = value.text() != "Never";
@@ -111,10 +111,10 @@ std::optional<PriorityClasses> list_priority_classes(kubernetes::Client& client,
 std::string find_default_storage_class(kubernetes::Client& client, Duration patience) {
   std::string name;
   Time newest;
-  read_items(client, "/apis/storage.k8s.io/v1/storageclasses", patience, [&](JsonValue item) {
+  read_items(client, "/apis/storage.k8s.io/v1/storageclasses", patience, [&](OnDemandJson item) {
     kubernetes::Metadata metadata;
     bool is_default = false;
-    const auto annotation = [&](std::string_view key, JsonValue value) {
+    const auto annotation = [&](std::string_view key, OnDemandJson value) {
       if (key.ends_with("kubernetes.io/is-default-class") && value.text() == "true") is_default = true;
     };
     kubernetes::read_object(item, metadata, {.annotation = annotation});

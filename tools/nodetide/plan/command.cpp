@@ -14,11 +14,12 @@
 namespace nodetide {
 namespace {
 
-plan::Submission read_submission(const std::vector<std::string>& files, const std::string& space) {
+plan::Submission read_submission(const std::vector<std::string>& files, const std::string& namespace_name) {
   plan::Submission submission;
   for (const std::string& file : files) {
     const bool piped = file == "-";
-    plan::read_manifests(read_file(piped ? "/dev/stdin" : file), piped ? "standard input" : file, space, submission);
+    plan::read_manifests(read_file(piped ? "/dev/stdin" : file), piped ? "standard input" : file, namespace_name,
+                         submission);
   }
   if (!submission.workloads.empty()) return submission;
   const std::string others = submission.skipped.empty() ? "" : ", only " + join(submission.skipped, ", ");
@@ -42,7 +43,7 @@ plan::Capture read_cluster(Options options, Duration patience) {
   options.client.read_only = true;
   find_kubeconfig(options.client);
   kubernetes::Client workload(options.client);
-  overrides::check_prices(options.settings, workload, {options.space, options.group_config_map});
+  overrides::check_prices(options.settings, workload, {options.namespace_name, options.group_config_map});
   ProviderSetup provider(options, workload);
   std::vector<std::unique_ptr<Feed>> feeds;
   feeds.push_back(kubernetes::make_cluster_feed(workload, watch::actor_factory(), options.settings));
@@ -55,12 +56,12 @@ plan::Capture read_cluster(Options options, Duration patience) {
 int plan_manifests(const std::vector<std::string>& arguments) {
   std::vector<std::string> files;
   std::string output = "text";
-  std::string space = "default";
+  std::string namespace_name = "default";
   std::string timeout = "1m";
   const Options options = parse_flags_over({"--cloud-provider=clusterapi"}, arguments,
                                            {{.name = "filename", .letter = 'f', .texts = &files},
                                             {.name = "output", .letter = 'o', .text = &output},
-                                            {.name = "default-namespace", .letter = 'n', .text = &space},
+                                            {.name = "default-namespace", .letter = 'n', .text = &namespace_name},
                                             {.name = "timeout", .text = &timeout}});
   if (files.empty() || !options.words.empty())
     throw InputError("plan takes each file after -f: nodetide plan -f FILE [flags]");
@@ -72,7 +73,7 @@ int plan_manifests(const std::vector<std::string>& arguments) {
   validate_provider(options);
   start_logging(options);
 
-  const plan::Submission submission = read_submission(files, space);
+  const plan::Submission submission = read_submission(files, namespace_name);
   if (options.validate) {
     fmt::print("The flags and the manifests are valid. Nothing was contacted.\n");
     return 0;

@@ -47,7 +47,7 @@ Shared<Overview> ask_core(const Capture& capture, const CoreOptions& options, co
   return overview;
 }
 
-Prospect prospect_of(const Pod& pod, const PodVerdict* verdict) {
+PodsForecast prospect_of(const Pod& pod, const PodVerdict* verdict) {
   if (!pod.node.empty()) return {.fate = Fate::HasNode};
   if (verdict == nullptr) return {.detail = "it exists, and the scheduler has not judged it yet"};
   const Cause cause = verdict->reason.cause;
@@ -58,7 +58,7 @@ Prospect prospect_of(const Pod& pod, const PodVerdict* verdict) {
   if (cause == Cause::WorkBudgetSpent) {
     return {.cause = cause, .detail = "it is beyond what one pass plans, so more growth may follow"};
   }
-  Prospect pending{.cause = cause, .detail = verdict->reason.detail};
+  PodsForecast pending{.cause = cause, .detail = verdict->reason.detail};
   for (const GroupRefusal& refusal : verdict->refusals) {
     pending.refusals.push_back({refusal.group, refusal.reason.cause, refusal.reason.detail});
   }
@@ -74,10 +74,10 @@ WorkloadForecast forecast_workload(const Admitted& admitted, const std::map<Obje
   if (!admitted.rejection.empty()) {
     result.prospects.push_back({.fate = Fate::Rejected, .pods = admitted.pods_after, .detail = admitted.rejection});
   }
-  std::map<std::tuple<Fate, GroupId, std::string>, Prospect> alike;
+  std::map<std::tuple<Fate, GroupId, std::string>, PodsForecast> alike;
   for (const Shared<Pod>& pod : admitted.pods) {
     const auto verdict = verdicts.find(pod->id());
-    const Prospect prospect = prospect_of(*pod, verdict != verdicts.end() ? verdict->second : nullptr);
+    const PodsForecast prospect = prospect_of(*pod, verdict != verdicts.end() ? verdict->second : nullptr);
     ++alike.try_emplace({prospect.fate, prospect.group, prospect.detail}, prospect).first->second.pods;
   }
   for (auto& [likeness, prospect] : alike) result.prospects.push_back(std::move(prospect));
@@ -101,10 +101,10 @@ std::vector<GroupForecast> forecast_groups(const Overview& before, const Overvie
 Forecast make_forecast(Capture capture, const Submission& submission, Settings settings, const Limits& limits,
                        Seed seed) {
   settings.dry_run = true;
-  settings.shrink.enabled = false;
+  settings.scale_down.enabled = false;
   // These only spread growth over time, and the question is where it ends.
-  settings.growth.new_pod_delay = {};
-  settings.growth.max_nodes_per_scale_up = 0;
+  settings.scale_up.new_pod_delay = {};
+  settings.scale_up.max_nodes_per_scale_up = 0;
   const CoreOptions options{.settings = std::move(settings), .seed = seed};
 
   const Shared<Overview> before = ask_core(capture, options, limits);

@@ -23,14 +23,14 @@ struct Refusal {
 };
 
 // What would become of some pods of one workload.
-struct Prospect {
+struct PodsForecast {
   Fate fate = Fate::Pending;
   int pods = 0;
   GroupId group;
   Cause cause = Cause::None;
   std::string detail;
   std::vector<Refusal> refusals;
-  NODETIDE_STORED_RECORD(Prospect, "Prospect", (fate, "fate"), (pods, "pods"), (group, "group"), (cause, "cause"),
+  NODETIDE_STORED_RECORD(PodsForecast, "Prospect", (fate, "fate"), (pods, "pods"), (group, "group"), (cause, "cause"),
                          (detail, "detail"), (refusals, "refusals"));
 };
 
@@ -39,7 +39,7 @@ struct WorkloadForecast {
   std::string name;
   int pods_before = 0;
   int pods_after = 0;
-  std::vector<Prospect> prospects;
+  std::vector<PodsForecast> prospects;
   std::vector<std::string> notes;
   NODETIDE_STORED_RECORD(WorkloadForecast, "WorkloadForecast", (kind, "kind"), (name, "name"),
                          (pods_before, "pods_before"), (pods_after, "pods_after"), (prospects, "prospects"),

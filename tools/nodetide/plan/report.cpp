@@ -17,7 +17,7 @@ void add_line(std::string& report, std::string line) {
   report += line + "\n";
 }
 
-std::string prospect_text(const Prospect& prospect) {
+std::string prospect_text(const PodsForecast& prospect) {
   const std::string pods = counted(prospect.pods, "pod");
   switch (prospect.fate) {
     case Fate::HasNode:
@@ -37,7 +37,7 @@ std::string prospect_text(const Prospect& prospect) {
 void add_workload(std::string& report, const WorkloadForecast& workload) {
   const std::string now = workload.pods_before > 0 ? fmt::format(" (now {})", workload.pods_before) : "";
   add_line(report, fmt::format("{} {}: {}{}", workload.kind, workload.name, counted(workload.pods_after, "pod"), now));
-  for (const Prospect& prospect : workload.prospects) {
+  for (const PodsForecast& prospect : workload.prospects) {
     add_line(report, "  " + prospect_text(prospect));
     for (const Refusal& refusal : prospect.refusals) {
       add_line(report, fmt::format("    {}: {}", refusal.group.value, refusal.detail));

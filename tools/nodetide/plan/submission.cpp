@@ -35,21 +35,22 @@ bool is_misspelt(const std::string& kind, const std::string& api_version) {
 bool is_on(const Field& field) { return field.present() && field.boolean(); }
 
 ClaimRequest read_claim_request(const Field& manifest, const ObjectName& id) {
-  const std::string json = manifest.manifest(id.space, id.name);
+  const std::string json = manifest.manifest(id.namespace_name, id.name);
   const auto observed = manifest.blame([&] { return kubernetes::decode_object(Source::Claims, json); });
   if (!observed) manifest.refuse("expected a PersistentVolumeClaim");
   const Claim& claim = *std::get<Shared<Claim>>(observed->object);
   return {claim, claim.storage_class.empty() && !manifest["spec"]["storageClassName"].present()};
 }
 
-std::vector<ClaimRequest> read_claim_templates(const Field& spec, const Field& pod, const std::string& space) {
+std::vector<ClaimRequest> read_claim_templates(const Field& spec, const Field& pod, const std::string& namespace_name) {
   std::vector<ClaimRequest> templates;
   for (const Field& claim : spec["volumeClaimTemplates"].items()) {
-    templates.push_back(read_claim_request(claim, {space, claim["metadata"]["name"].text()}));
+    templates.push_back(read_claim_request(claim, {namespace_name, claim["metadata"]["name"].text()}));
   }
   for (const Field& volume : pod["spec"]["volumes"].items()) {
     if (!volume["ephemeral"].present()) continue;
-    templates.push_back(read_claim_request(volume["ephemeral"]["volumeClaimTemplate"], {space, volume["name"].text()}));
+    templates.push_back(
+        read_claim_request(volume["ephemeral"]["volumeClaimTemplate"], {namespace_name, volume["name"].text()}));
     templates.back().ephemeral = true;
   }
   return templates;
@@ -74,16 +75,16 @@ Workload read_workload(const Field& manifest, const WorkloadKind& kind, const Ob
     container["resources"].allow_keys({"requests", "limits", "claims"});
   }
   const Owner owner{kind.owner, kind.owner == OwnerKind::None ? "" : id.name};
-  const std::string json = pod.manifest(id.space);
+  const std::string json = pod.manifest(id.namespace_name);
   const Field start = spec["ordinals"]["start"];
   Workload workload{.kind = std::string(kind.name),
                     .id = id,
-                    .shape = pod.blame([&] { return kubernetes::decode_template(json, id.space, owner); }),
+                    .shape = pod.blame([&] { return kubernetes::decode_template(json, id.namespace_name, owner); }),
                     .replicas = read_replicas(spec, kind.owner),
                     .first_ordinal = start.present() ? start.integer(0, largest_int - most_pods) : 0,
                     .node = NodeName(pod["spec"]["nodeName"].text_or("")),
                     .gated = !pod["spec"]["schedulingGates"].items().empty(),
-                    .claim_templates = read_claim_templates(spec, pod, id.space)};
+                    .claim_templates = read_claim_templates(spec, pod, id.namespace_name)};
   if (!pod["spec"]["priority"].present()) workload.priority_class = pod["spec"]["priorityClassName"].text_or("");
   std::erase_if(workload.shape.claims, [](const ClaimUse& claim) { return claim.ephemeral; });
   workload.shape.scale_up_delay = {};
@@ -95,7 +96,8 @@ Workload read_workload(const Field& manifest, const WorkloadKind& kind, const Ob
 
 class ManifestFile {
  public:
-  ManifestFile(const std::string& space, Submission& submission) : space_(space), submission_(submission) {}
+  ManifestFile(const std::string& namespace_name, Submission& submission)
+      : namespace_name_(namespace_name), submission_(submission) {}
 
   void read(const Field& document) {
     const std::string kind = document["kind"].text();
@@ -122,8 +124,8 @@ class ManifestFile {
                   : metadata["name"].text();
     if (!generated && !is_dns_name(name, true))
       metadata["name"].refuse("not a valid name; use lower-case letters, digits, - and .");
-    const std::string space = metadata["namespace"].text_or("");
-    return {space.empty() ? space_ : space, name};
+    const std::string namespace_name = metadata["namespace"].text_or("");
+    return {namespace_name.empty() ? namespace_name_ : namespace_name, name};
   }
 
   void read_object(const Field& manifest, const std::string& kind, const std::string& api_version) {
@@ -159,17 +161,17 @@ class ManifestFile {
       manifest.refuse(fmt::format("the files may ask for {} pods in all; plan fewer at once", most_pods));
   }
 
-  const std::string& space_;
+  const std::string& namespace_name_;
   Submission& submission_;
 };
 
 }  // namespace
 
-void read_manifests(std::string_view text, const std::string& origin, const std::string& space,
+void read_manifests(std::string_view text, const std::string& origin, const std::string& namespace_name,
                     Submission& submission) {
   const std::vector<Field> documents = Field::parse(text, origin);
   if (documents.empty()) throw InputError(origin + " is empty; give it a Deployment, StatefulSet, Job or Pod");
-  ManifestFile file(space, submission);
+  ManifestFile file(namespace_name, submission);
   for (const Field& document : documents) file.read(document);
 }
 

@@ -52,7 +52,8 @@ struct Submission {
   std::vector<std::string> skipped;
 };
 
-// Adds one file. `space` is for objects that name no namespace. Throws InputError with the line and the fix.
-void read_manifests(std::string_view text, const std::string& origin, const std::string& space, Submission& submission);
+// Adds one file. `namespace_name` is for objects that name no namespace. Throws InputError with the line and the fix.
+void read_manifests(std::string_view text, const std::string& origin, const std::string& namespace_name,
+                    Submission& submission);
 
 }  // namespace nodetide::plan

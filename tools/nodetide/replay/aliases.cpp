@@ -11,7 +11,7 @@ namespace nodetide::replaying {
 namespace {
 
 // Decisions depend on this name itself.
-constexpr std::string_view system_space = "kube-system";
+constexpr std::string_view system_namespace = "kube-system";
 constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
 
 // A name follows these.
@@ -40,7 +40,7 @@ bool begins_with_operator(std::string_view text) {
 }  // namespace
 
 std::string Aliases::alias_of(const std::string& name, bool Alias::* use) {
-  if (name.empty() || name == system_space) return name;
+  if (name.empty() || name == system_namespace) return name;
   if (settled_) {
     const Alias* alias = find(name);
     if (alias == nullptr) throw InputError("the recording changed while it was being read; anonymize a copy");
@@ -66,7 +66,7 @@ void Aliases::settle() {
   std::size_t rank = 0;
   for (auto& [name, alias] : aliases_) {
     const bool well_known = name.starts_with("kubernetes.io/") || name.starts_with("app.kubernetes.io/");
-    alias.name = well_known ? name : fmt::format("{}{:0{}}", name < system_space ? 'a' : 'x', ++rank, width);
+    alias.name = well_known ? name : fmt::format("{}{:0{}}", name < system_namespace ? 'a' : 'x', ++rank, width);
   }
 }
 

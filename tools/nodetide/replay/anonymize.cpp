@@ -31,9 +31,9 @@ Action gist_of(Action action) {
 }
 
 // Runs the core on renamed entries, so that the copy holds what it really says of them.
-class Retelling {
+class AnonymizedRun {
  public:
-  explicit Retelling(const std::string& path) : path_(path) {}
+  explicit AnonymizedRun(const std::string& path) : path_(path) {}
 
   void take(const recording::Opening& opening) {
     player_.reset();
@@ -107,7 +107,7 @@ std::vector<std::string> write_renamed(const recording::Parts& parts, recording:
   }
   renamer.settle();
 
-  Retelling retelling(path);
+  AnonymizedRun retelling(path);
   recording::Series second(parts, load_core);
   for (Progress progress(second); entries > 0; --entries) {
     std::optional<recording::Entry> entry = second.next();

@@ -78,8 +78,8 @@ class Renamer::Walk {
 
   // No field keeps what lives in a namespace.
   void visit(ObjectName& id) {
-    if (treatment_ == Treatment::Kept && id.space.empty()) return;
-    id = {aliases_.object(id.space), aliases_.object(id.name)};
+    if (treatment_ == Treatment::Kept && id.namespace_name.empty()) return;
+    id = {aliases_.object(id.namespace_name), aliases_.object(id.name)};
   }
 
   void visit(Labels& labels) {
@@ -201,7 +201,7 @@ class Renamer::Walk {
   void amend(Observed& observed) { amend_subject(observed.source, observed.name); }
   void amend(Gone& gone) { amend_subject(gone.source, gone.name); }
   void amend_subject(Source source, ObjectName& id) {
-    if (id.space.empty() && !traits_of(source).public_names) id.name = aliases_.object(id.name);
+    if (id.namespace_name.empty() && !traits_of(source).public_names) id.name = aliases_.object(id.name);
   }
 
   // Its keys are digests of names, against which a guess could be tested.

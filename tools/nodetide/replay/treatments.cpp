@@ -8,7 +8,7 @@
 namespace nodetide::replaying {
 namespace {
 
-struct Judgement {
+struct FieldTreatment {
   Treatment treatment;
   std::string_view record;
   std::string_view fields;
@@ -19,7 +19,7 @@ constexpr Treatment sentence = Treatment::Sentence;
 constexpr Treatment inherited = Treatment::Inherited;
 
 // Only what describes nodes, groups, storage classes or nodetide itself may be kept.
-constexpr auto judgements = std::to_array<Judgement>({
+constexpr auto judgements = std::to_array<FieldTreatment>({
     {inherited, "LabelSelector", "requirements"},
     {inherited, "NodeSelector", "terms"},
     {inherited, "NodeSelectorTerm", "labels fields"},
@@ -83,7 +83,7 @@ constexpr auto judgements = std::to_array<Judgement>({
 });
 
 Treatment treatment_of(std::string_view record, std::string_view field) {
-  for (const Judgement& judgement : judgements) {
+  for (const FieldTreatment& judgement : judgements) {
     if (judgement.record == record && std::ranges::count(split_list(judgement.fields, ' '), field) > 0)
       return judgement.treatment;
   }

@@ -55,7 +55,8 @@ void CostMeter::forget_all(Time time) {
 }
 
 void CostMeter::note_node(const NodeName& name, const Node* node) {
-  const Billed fresh = node != nullptr ? Billed{node_key(node->provider_id), machine_type_in(node->labels)} : Billed{};
+  const BilledMachine fresh =
+      node != nullptr ? BilledMachine{node_key(node->provider_id), machine_type_in(node->labels)} : BilledMachine{};
   if (const auto old = nodes_.find(name); old != nodes_.end()) {
     if (node != nullptr && old->second.key == fresh.key && old->second.machine_type == fresh.machine_type) return;
     names_by_key_.erase(old->second.key);

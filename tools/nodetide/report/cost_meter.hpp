@@ -27,7 +27,7 @@ class CostMeter {
   Costs finish(Time end);
 
  private:
-  struct Billed {
+  struct BilledMachine {
     std::string key;
     std::string machine_type;
   };
@@ -40,7 +40,7 @@ class CostMeter {
   void charge_until(Time time);
   [[nodiscard]] Rate rate_of(const Group& group) const;
 
-  std::map<NodeName, Billed> nodes_;
+  std::map<NodeName, BilledMachine> nodes_;
   std::map<std::string, NodeName> names_by_key_;
   std::map<GroupId, Shared<Group>> groups_;
   // A group whose rate may have changed has none here.

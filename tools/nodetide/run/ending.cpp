@@ -39,14 +39,14 @@ Ending::~Ending() {
 
 void Ending::fail() const { eventfd_write(failure_, 1); }
 
-int Ending::wait(Duration allowance) {
+int Ending::wait(Duration grace) {
   std::array<pollfd, 2> causes{{{.fd = failure_, .events = POLLIN}, {.fd = signals_, .events = POLLIN}}};
   while (poll(causes.data(), causes.size(), -1) < 0 && errno == EINTR) {
   }
   const int status = causes.front().revents != 0 ? 1 : 0;
   // It logs nothing, because a blocked log may be what everything else is stuck on.
-  watchdog_ = std::jthread([allowance, status](const std::stop_token& stop) {
-    if (pause_for(allowance, stop)) std::_Exit(status);
+  watchdog_ = std::jthread([grace, status](const std::stop_token& stop) {
+    if (pause_for(grace, stop)) std::_Exit(status);
   });
   return status;
 }

@@ -19,8 +19,8 @@ class Ending {
   // Makes `wait` return 1. Safe from any thread.
   void fail() const;
   // Sleeps until a signal or a failure, and returns the exit status. Unless this object is destroyed within
-  // `allowance` after that, the process exits with that status wherever it is stuck.
-  int wait(Duration allowance);
+  // `grace` after that, the process exits with that status wherever it is stuck.
+  int wait(Duration grace);
 
  private:
   int signals_;

@@ -31,7 +31,7 @@ std::unique_ptr<overrides::RuledProvider> ProviderSetup::make(Use use) {
   std::unique_ptr<Provider> provider =
       find_provider(options_.provider.name).make({options_.provider, options_.client}, context);
   return overrides::with_group_config(std::move(provider), workload_, context.make_watch_actor,
-                                      {options_.space, options_.group_config_map});
+                                      {options_.namespace_name, options_.group_config_map});
 }
 
 void ProviderSetup::cancel() {

@@ -36,10 +36,10 @@ std::vector<std::string> check_local_files(const Options& options) {
   if (const std::string& path = options.server.explain_token_file; !path.empty()) {
     lines.push_back(checked_flag("--explain-token-file", [&] { server::read_token(path); }));
   }
-  if (std::ranges::count(options.settings.growth.expanders, Expander::Price) > 0) {
+  if (std::ranges::count(options.settings.scale_up.expanders, Expander::Price) > 0) {
     lines.push_back(
         fmt::format("--expander=price needs `prices:` or a rule's `price:` in ConfigMap {}/{}; it was not checked.",
-                    options.space, options.group_config_map));
+                    options.namespace_name, options.group_config_map));
   }
   return lines;
 }

@@ -232,7 +232,7 @@ class Routes {
             {"unneeded", unneeded},
             {"pending_pods", overview_.unschedulable_pods},
             {"rejected_config", overview_.rejected_config},
-            {"growth_hold", json_reason(overview_.growth_hold)},
+            {"growth_hold", json_reason(overview_.scale_up_hold)},
             {"removal_hold", json_reason(overview_.removal_hold)}};
   }
 
@@ -250,8 +250,8 @@ class Routes {
             {"removing", group.removing},
             {"backoff", json_reason(group.backoff)},
             {"cooldown", json_reason(group.cooldown)},
-            {"growth_holds", json_reasons(explain::growth_bars(overview_, group))},
-            {"removal_holds", json_reasons(explain::shrink_bars(overview_, group))}};
+            {"growth_holds", json_reasons(explain::scale_up_blockers(overview_, group))},
+            {"removal_holds", json_reasons(explain::scale_down_blockers(overview_, group))}};
   }
 
   const Board& board_;

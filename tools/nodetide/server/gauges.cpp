@@ -10,21 +10,21 @@ namespace {
 constexpr std::array<std::string_view, 3> failure_labels{"cloudProviderError", "timeout", "ProvisioningFailed"};
 
 // Appends a family, and then the samples of that family.
-class Sheet {
+class GaugeWriter {
  public:
-  Sheet(Families& families, std::string prefix) : families_(families), prefix_(std::move(prefix)) {}
+  GaugeWriter(Families& families, std::string prefix) : families_(families), prefix_(std::move(prefix)) {}
 
-  Sheet& gauge(const std::string& name, std::string help) {
+  GaugeWriter& gauge(const std::string& name, std::string help) {
     families_.push_back({prefix_ + name, std::move(help), prometheus::MetricType::Gauge, {}});
     return *this;
   }
-  Sheet& counter(const std::string& name, std::string help) {
+  GaugeWriter& counter(const std::string& name, std::string help) {
     gauge(name, std::move(help));
     families_.back().type = prometheus::MetricType::Counter;
     return *this;
   }
   template <class Number>
-  Sheet& is(Number value, std::vector<prometheus::ClientMetric::Label> labels = {}) {
+  GaugeWriter& is(Number value, std::vector<prometheus::ClientMetric::Label> labels = {}) {
     prometheus::ClientMetric& sample = families_.back().metric.emplace_back();
     sample.label = std::move(labels);
     sample.gauge.value = sample.counter.value = static_cast<double>(value);
@@ -36,7 +36,7 @@ class Sheet {
   std::string prefix_;
 };
 
-void add_sizes(Sheet& sheet, const Overview& overview) {
+void add_sizes(GaugeWriter& sheet, const Overview& overview) {
   const NodeCounts& counts = overview.counts;
   sheet.gauge("nodes_count", "Nodes and machines by state.")
       .is(counts.ready, {{"state", "ready"}})
@@ -64,7 +64,7 @@ void add_sizes(Sheet& sheet, const Overview& overview) {
   for (const auto& [type, count] : overview.taints) sheet.is(count, {{"type", type}});
 }
 
-void add_removals(Sheet& sheet, const Overview& overview) {
+void add_removals(GaugeWriter& sheet, const Overview& overview) {
   int unneeded = 0;
   int removing = 0;
   for (const GroupSummary& group : overview.groups) {
@@ -85,7 +85,7 @@ void add_removals(Sheet& sheet, const Overview& overview) {
   for (const auto& [label, count] : kept) sheet.is(count, {{"reason", label}});
 }
 
-void add_groups(Sheet& sheet, const std::vector<GroupSummary>& groups) {
+void add_groups(GaugeWriter& sheet, const std::vector<GroupSummary>& groups) {
   const auto each = [&](const std::string& name, const std::string& help, auto field) {
     sheet.gauge(name, help);
     for (const GroupSummary& group : groups) sheet.is(group.*field, {{"node_group", group.id.value}});
@@ -105,7 +105,7 @@ void add_groups(Sheet& sheet, const std::vector<GroupSummary>& groups) {
   }
 }
 
-void add_activity(Sheet& sheet, const Health& health) {
+void add_activity(GaugeWriter& sheet, const Health& health) {
   // A planner with nothing new to look at is as up to date as the view.
   const Time active = health.leading_since ? health.last_success.value_or(health.started) : health.started;
   const auto stamp = [](Time time) {
@@ -125,28 +125,28 @@ double in_seconds(Duration duration) { return std::chrono::duration<double>(dura
 void add_cluster_gauges(Families& families, const Overview* overview, const Limits& limits, bool per_group) {
   const Overview blank{.healthy = false, .limits = limits, .nodes = share(std::vector<NodeVerdict>())};
   const Overview& shown = overview != nullptr ? *overview : blank;
-  Sheet sheet(families, "cluster_autoscaler_");
+  GaugeWriter sheet(families, "cluster_autoscaler_");
   sheet.gauge("cluster_safe_to_autoscale", "1 unless too many nodes are unready.").is(shown.healthy);
   add_sizes(sheet, shown);
   add_removals(sheet, shown);
   if (per_group) add_groups(sheet, shown.groups);
-  Sheet(families, "nodetide_")
+  GaugeWriter(families, "nodetide_")
       .gauge("rejected_configmaps", "ConfigMaps whose latest edit is invalid, and so not in force.")
       .is(shown.rejected_config.size());
 }
 
 void add_core_gauges(Families& families, const Health& health, bool dry_run, Time now) {
-  Sheet upstream(families, "cluster_autoscaler_");
+  GaugeWriter upstream(families, "cluster_autoscaler_");
   add_activity(upstream, health);
 
-  Sheet sheet(families, "nodetide_");
+  GaugeWriter sheet(families, "nodetide_");
   sheet.gauge("dry_run", "1 with --dry-run.").is(dry_run);
   sheet.gauge("view_staleness_seconds", "For how long the view of the cluster has not been current.")
       .is(in_seconds(health.staleness(now)));
 }
 
 void add_process_gauges(Families& families, const Health& health, const Load& load) {
-  Sheet sheet(families, "nodetide_");
+  GaugeWriter sheet(families, "nodetide_");
   sheet.gauge("leading", "0 on a standby.").is(health.leading_since.has_value());
   sheet.gauge("mailbox_depth", "Messages that wait for all actors.").is(load.mailbox_depth);
   sheet.gauge("busy_lanes", "Lanes that are carrying out a command.").is(load.edge.busy_lanes);
@@ -158,14 +158,14 @@ void add_process_gauges(Families& families, const Health& health, const Load& lo
 }
 
 void add_recording_gauges(Families& families, RecordingState recording) {
-  Sheet sheet(families, "nodetide_");
+  GaugeWriter sheet(families, "nodetide_");
   sheet.gauge("recording_stopped", "1 once a full or slow disk has ended the recording.").is(!recording.active);
   sheet.counter("recording_bytes_total", "Bytes written to the recording.").is(recording.bytes);
 }
 
 void add_fleet_gauges(Families& families, const quota::FleetUse& use, std::size_t clusters) {
-  Sheet(families, "nodetide_").gauge("hub_clusters", "Clusters whose cores run on this hub.").is(clusters);
-  Sheet sheet(families, "nodetide_fleet_");
+  GaugeWriter(families, "nodetide_").gauge("hub_clusters", "Clusters whose cores run on this hub.").is(clusters);
+  GaugeWriter sheet(families, "nodetide_fleet_");
   sheet.gauge("limits_file_ok", "0 while this hub's limits file is not in force.").is(use.file_problem.empty());
   sheet.gauge("ledger_ok", "0 while this hub cannot read or write the ledger.").is(use.store_problem.empty());
   if (use.limits.empty()) return;

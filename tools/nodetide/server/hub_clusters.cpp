@@ -45,13 +45,13 @@ ClusterRow row_of(const Overview& overview, Duration staleness) {
 
 struct HubClusters::Entry {
   // Enough for totals and explanations, and cheap to copy.
-  struct Glance {
+  struct ClusterSummary {
     Health health;
     Shared<Overview> overview;
     Time now;
   };
 
-  Glance glance(const Clock& clock) {
+  ClusterSummary glance(const Clock& clock) {
     const std::scoped_lock lock(mutex);
     return {board.health, board.overview, clock.now() + offset};
   }
@@ -112,7 +112,7 @@ HubClusters::Entries HubClusters::entries() const {
 std::vector<ClusterRow> HubClusters::rows() const {
   std::vector<ClusterRow> rows;
   for (const auto& [cluster, entry] : entries()) {
-    const Entry::Glance glance = entry->glance(clock_);
+    const Entry::ClusterSummary glance = entry->glance(clock_);
     ClusterRow& row = rows.emplace_back(glance.overview ? row_of(*glance.overview, glance.health.staleness(glance.now))
                                                         : ClusterRow{.state = ClusterState::Loading});
     row.cluster = cluster;
@@ -125,7 +125,7 @@ std::vector<std::string> HubClusters::knowing(std::string_view subject) const {
   const explain::Subject parsed = explain::parse_subject(subject);
   std::vector<std::string> clusters;
   for (const auto& [cluster, entry] : entries()) {
-    const Entry::Glance glance = entry->glance(clock_);
+    const Entry::ClusterSummary glance = entry->glance(clock_);
     if (glance.overview && explain::answer(*glance.overview, parsed, glance.now).found) clusters.push_back(cluster);
   }
   return clusters;
@@ -150,7 +150,7 @@ Families HubClusters::metrics(bool per_group) const {
     Families families = entry->counters.collect();
     if (const std::optional<RecordingState> recording = entry->recording) add_recording_gauges(families, *recording);
     lock.unlock();
-    const Entry::Glance glance = entry->glance(clock_);
+    const Entry::ClusterSummary glance = entry->glance(clock_);
     // Zeros for a cluster that is loading would read as an unhealthy one with no nodes.
     if (glance.overview) add_cluster_gauges(families, glance.overview.get(), {}, per_group);
     add_core_gauges(families, glance.health, glance.overview && glance.overview->dry_run, glance.now);

@@ -41,7 +41,7 @@ void Edge::delegate(Epoch epoch) {
 
 void Edge::lose_lease() {
   in_force_ = {};
-  if (!std::exchange(epoch_, Epoch{}).empty()) world_.history.note(Deposed{});
+  if (!std::exchange(epoch_, Epoch{}).empty()) world_.history.note(LeadershipLost{});
 }
 
 void Edge::accept(Command command) {

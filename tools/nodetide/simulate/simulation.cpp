@@ -16,9 +16,9 @@ constexpr Duration longest_overtaking = 20ms;
 }  // namespace
 
 // Puts what the core takes from the bus on record.
-class WitnessedPort final : public CorePort {
+class RecordedPort final : public CorePort {
  public:
-  WitnessedPort(CorePort& bus, const History& history) : bus_(bus), history_(history) {}
+  RecordedPort(CorePort& bus, const History& history) : bus_(bus), history_(history) {}
 
   void on_events(std::function<void()> ready) override { bus_.on_events(std::move(ready)); }
   void send(Command command) override { bus_.send(std::move(command)); }
@@ -41,7 +41,7 @@ struct Simulation::Instance {
   }
 
   LocalBus bus{LocalBus::unbounded};
-  WitnessedPort port;
+  RecordedPort port;
   Edge edge;
   // It has one of these two.
   std::unique_ptr<VirtualCore> core;

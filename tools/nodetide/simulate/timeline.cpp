@@ -121,27 +121,28 @@ std::vector<TimelineLine> spelled_verdicts(const Overview& overview) {
 std::vector<TimelineLine> workings_of(const Happening& happening) {
   using Lines = std::vector<TimelineLine>;
   return std::visit(
-      Overloaded{[](const Issued& issued) {
-                   const auto* publish = std::get_if<Publish>(&issued.command->action);
-                   return publish != nullptr ? spelled_verdicts(*publish->overview)
-                                             : Lines{{"command", spelled_command(*issued.command)}};
-                 },
-                 [](const Called& called) { return Lines{{"sent", spelled_write(called.call)}}; },
-                 [](const Landed& landed) { return Lines{{"landed", spelled_write(landed.call)}}; },
-                 [](const Scrapped& scrapped) { return Lines{{"cloud", "deletes " + scrapped.machine.id.value}}; },
-                 [](const Started& started) { return Lines{{"process", "starts, clock " + spelled(started.offset)}}; },
-                 [](const Deposed&) { return Lines{{"process", "leads no more"}}; },
-                 [](const Taken& taken) {
-                   Lines lines;
-                   for (const Event& event : taken.events) lines.push_back({"seen", spelled_event(event)});
-                   return lines;
-                 },
-                 [](const auto&) { return Lines{}; }},
+      Overloaded{
+          [](const Issued& issued) {
+            const auto* publish = std::get_if<Publish>(&issued.command->action);
+            return publish != nullptr ? spelled_verdicts(*publish->overview)
+                                      : Lines{{"command", spelled_command(*issued.command)}};
+          },
+          [](const Called& called) { return Lines{{"sent", spelled_write(called.call)}}; },
+          [](const Landed& landed) { return Lines{{"landed", spelled_write(landed.call)}}; },
+          [](const SurplusDeleted& scrapped) { return Lines{{"cloud", "deletes " + scrapped.machine.id.value}}; },
+          [](const Started& started) { return Lines{{"process", "starts, clock " + spelled(started.offset)}}; },
+          [](const LeadershipLost&) { return Lines{{"process", "leads no more"}}; },
+          [](const Taken& taken) {
+            Lines lines;
+            for (const Event& event : taken.events) lines.push_back({"seen", spelled_event(event)});
+            return lines;
+          },
+          [](const auto&) { return Lines{}; }},
       happening);
 }
 
 TimelineLine headline_of(const Happening& happening) {
-  if (const auto* remark = std::get_if<Remark>(&happening)) return {"world", remark->text};
+  if (const auto* remark = std::get_if<TimelineNote>(&happening)) return {"world", remark->text};
   const auto* issued = std::get_if<Issued>(&happening);
   const auto* announce = issued != nullptr ? std::get_if<Announce>(&issued->command->action) : nullptr;
   if (announce == nullptr) return {};

@@ -2,8 +2,8 @@
 
 namespace nodetide::what_if {
 
-Demand::Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& outlook)
-    : world_(world), outlook_(outlook) {
+Demand::Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& hindsight)
+    : world_(world), hindsight_(hindsight) {
   world.objects.listen([this](const simulated::Change& change) { observe(change); });
   for (const Shared<Pod>& pod : recorded.list<Pod>(Source::Pods)) {
     if (is_demand(pod.get())) {
@@ -33,7 +33,7 @@ Demand::NeedId Demand::open(const Pod& pod) {
   need.model = {.name = pod.name,
                 .shape = lasting_shape(pod),
                 .scheduling = pod.scheduling == Scheduling::Gated ? Scheduling::Gated : Scheduling::Unseen};
-  if (const auto run = outlook_.run_times.find(key_of(pod)); run != outlook_.run_times.end())
+  if (const auto run = hindsight_.run_times.find(key_of(pod)); run != hindsight_.run_times.end())
     need.run_time = run->second;
   return id;
 }
@@ -60,7 +60,7 @@ void Demand::leave(const Pod& pod) {
   const auto entry = by_recorded_pod_.extract(key_of(pod));
   if (entry.empty()) return;
   const NeedId id = entry.mapped();
-  if (const auto heir = outlook_.heirs.find(entry.key()); heir != outlook_.heirs.end()) {
+  if (const auto heir = hindsight_.heirs.find(entry.key()); heir != hindsight_.heirs.end()) {
     by_recorded_pod_[heir->second] = id;
     return;
   }
@@ -110,8 +110,8 @@ void Demand::fill(NeedId id) {
 
 void Demand::create(NeedId id, Pod pod) {
   const ObjectName name = pod.id();
-  const auto times = outlook_.pod_times.find(workload_of(*pod.shape));
-  if (times != outlook_.pod_times.end()) world_.workloads.kubelets().expect(pod.uid, times->second, {});
+  const auto times = hindsight_.pod_times.find(workload_of(*pod.shape));
+  if (times != hindsight_.pod_times.end()) world_.workloads.kubelets().expect(pod.uid, times->second, {});
   needs_.at(id).pod = name;
   by_pod_[name] = id;
   world_.objects.put(Source::Pods, name, share(std::move(pod)));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "providers/simulated/world.hpp"
-#include "tools/nodetide/what_if/demand_survey.hpp"
+#include "tools/nodetide/what_if/demand_scanner.hpp"
 
 namespace nodetide::what_if {
 
@@ -9,7 +9,7 @@ namespace nodetide::what_if {
 class Demand {
  public:
   // Starts with the recorded pods where they are, so the world must have its nodes.
-  Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& outlook);
+  Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& hindsight);
   Demand(const Demand&) = delete;
   Demand& operator=(const Demand&) = delete;
 
@@ -39,7 +39,7 @@ class Demand {
   void observe(const simulated::Change& change);
 
   simulated::World& world_;
-  const DemandHindsight& outlook_;
+  const DemandHindsight& hindsight_;
   std::unordered_map<NeedId, Need> needs_;
   std::unordered_map<PodKey, NeedId> by_recorded_pod_;
   std::map<ObjectName, NeedId> by_pod_;

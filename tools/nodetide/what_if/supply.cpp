@@ -7,23 +7,23 @@ namespace {
 
 using simulated::Boot;
 using simulated::GroupSpec;
-using simulated::NodeMake;
+using simulated::NodeSpec;
 
 // Within this, a simulated purchase is taken for the same one as a recorded purchase.
 constexpr Duration same_purchase = 2min;
 // How far a failure reaches into a time in which the recording bought nothing.
 constexpr Duration failure_reach = 15min;
 
-NodeMake make_of(const Node& node) {
-  NodeMake make{
+NodeSpec make_of(const Node& node) {
+  NodeSpec make{
       .capacity = node.capacity, .reserved = node.capacity, .labels = node.labels, .taints = lasting_taints(node)};
   make.reserved -= node.allocatable;
   make.labels.erase(hostname_label);
   return make;
 }
 
-NodeMake make_of(const DeclaredNode& declared) {
-  NodeMake make{.capacity = declared.resources, .labels = declared.default_labels, .taints = declared.taints};
+NodeSpec make_of(const DeclaredNode& declared) {
+  NodeSpec make{.capacity = declared.resources, .labels = declared.default_labels, .taints = declared.taints};
   for (const auto& [key, value] : declared.labels) make.labels[key] = value;
   if (make.capacity.pods == 0) make.capacity.pods = 110;
   return make;
@@ -66,14 +66,14 @@ bool is_serving(const Machine& machine) { return machine.joined && !machine.dele
 
 }  // namespace
 
-Supply::Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& outlook)
-    : world_(world), recorded_(recorded), outlook_(outlook) {
+Supply::Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& hindsight)
+    : world_(world), recorded_(recorded), hindsight_(hindsight) {
   for (const Shared<Node>& node : recorded.list<Node>(Source::Nodes)) world.objects.put_node(*node);
   for (const Shared<Group>& group : recorded.list<Group>(Source::Groups)) adopt(*group);
 }
 
 void Supply::adopt(const Group& group) {
-  const GroupPast& past = outlook_.groups.at(group.id);
+  const GroupPast& past = hindsight_.groups.at(group.id);
   GroupSpec spec{.id = group.id, .node = past.sample ? make_of(*past.sample) : make_of(group.declared)};
   spec.delete_time = past.delete_time.value_or(spec.delete_time);
   configure(spec, group, shortages_[group.id]);
@@ -145,7 +145,7 @@ const Purchase* Supply::choose_purchase(const GroupPast& past) {
 void Supply::follow(const Node* old, const Node* node) {
   if (node == nullptr && old == nullptr) return;
   const Node& subject = node != nullptr ? *node : *old;
-  if (!world_.cloud.has(outlook_.group_of(subject))) {
+  if (!world_.cloud.has(hindsight_.group_of(subject))) {
     if (!world_.cloud.group_of(subject.name).empty()) return;
     if (node != nullptr) world_.objects.put_node(*node);
     if (node == nullptr) world_.objects.erase(Source::Nodes, {"", subject.name.value});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "providers/simulated/world.hpp"
-#include "tools/nodetide/what_if/supply_survey.hpp"
+#include "tools/nodetide/what_if/supply_scanner.hpp"
 
 namespace nodetide::what_if {
 
@@ -9,7 +9,7 @@ namespace nodetide::what_if {
 class Supply {
  public:
   // Starts with the recorded nodes and groups.
-  Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& outlook);
+  Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& hindsight);
   Supply(const Supply&) = delete;
   Supply& operator=(const Supply&) = delete;
 
@@ -26,7 +26,7 @@ class Supply {
 
   simulated::World& world_;
   const simulated::Objects& recorded_;
-  const SupplyHindsight& outlook_;
+  const SupplyHindsight& hindsight_;
   std::set<const Purchase*> repeated_;
   // What each group says just now when it lacks machines.
   std::map<GroupId, std::string> shortages_;

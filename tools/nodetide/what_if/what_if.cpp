@@ -14,7 +14,7 @@ namespace nodetide::what_if {
 namespace {
 
 // What a first reading of the whole recording finds.
-struct Foresight {
+struct Hindsight {
   DemandHindsight demand;
   SupplyHindsight supply;
   Time end;
@@ -22,10 +22,10 @@ struct Foresight {
   bool has_priorities = false;
 };
 
-Foresight foresee(const recording::Parts& parts) {
+Hindsight foresee(const recording::Parts& parts) {
   Playback playback(parts);
-  DemandSurvey demand(playback);
-  SupplySurvey supply(playback);
+  DemandScanner demand(playback);
+  SupplyScanner supply(playback);
   const auto has_tiers = [](const auto& priorities) {
     return static_cast<bool>(priorities) && !priorities->tiers.empty();
   };
@@ -33,7 +33,7 @@ Foresight foresee(const recording::Parts& parts) {
   playback.objects().listen(
       [&](const simulated::Change& change) { has_priorities = has_priorities || has_tiers(change.is<Priorities>()); });
   playback.run_to_end();
-  Foresight foresight{demand.finish(), supply.finish(), playback.now(), {}, has_priorities};
+  Hindsight foresight{demand.finish(), supply.finish(), playback.now(), {}, has_priorities};
   for (const std::string& warning : playback.reader().warnings())
     foresight.notes.push_back(fmt::format("Warning: {}.", warning));
   if (const std::optional<Time> time = playback.reconfigured()) {
@@ -49,10 +49,10 @@ Foresight foresee(const recording::Parts& parts) {
 }
 
 // A question that the recording cannot answer must not get the figures of another.
-void require_answerable(const Question& question, const Foresight& foresight, const Playback& playback) {
+void require_answerable(const Question& question, const Hindsight& foresight, const Playback& playback) {
   const std::string& name = question.parts.name();
   const auto uses = [](const Settings& settings, Expander expander) {
-    return std::ranges::count(settings.growth.expanders, expander) > 0;
+    return std::ranges::count(settings.scale_up.expanders, expander) > 0;
   };
   if (foresight.end <= playback.now()) {
     throw InputError(name +
@@ -74,7 +74,7 @@ void require_answerable(const Question& question, const Foresight& foresight, co
 // The second reading, which draws up the account of the recorded run.
 class RecordedRun {
  public:
-  RecordedRun(const recording::Parts& parts, const Foresight& foresight)
+  RecordedRun(const recording::Parts& parts, const Hindsight& foresight)
       : playback_(parts),
         statistics_({playback_.objects(), [this] { return playback_.now(); },
                      [&foresight](const Node& node) { return foresight.supply.group_of(node); }},
@@ -112,7 +112,8 @@ void follow_daemon_set(simulated::World& world, const simulated::Change& change)
   const auto* set = change.is<DaemonSet>();
   // The pods of the first state are not the simulated controller's own, so it would leave them.
   for (const Shared<Pod>& pod : old != nullptr ? world.objects.list<Pod>(Source::Pods) : std::vector<Shared<Pod>>{}) {
-    if (pod->shape->space != change.name.space || pod->shape->owner != Owner{OwnerKind::DaemonSet, change.name.name})
+    if (pod->shape->namespace_name != change.name.namespace_name ||
+        pod->shape->owner != Owner{OwnerKind::DaemonSet, change.name.name})
       continue;
     world.objects.delete_pod(pod->id(), world.now() + pod->shape->grace);
   }
@@ -125,9 +126,11 @@ void follow_daemon_set(simulated::World& world, const simulated::Change& change)
 
 // A recording holds a budget's status and not its spec, so it stands for the healthy pods that it asked for.
 void follow_budget(simulated::World& world, const simulated::Change& change) {
-  const auto* old = change.was<Budget>();
-  const auto* budget = change.is<Budget>();
-  const auto demands = [](const Budget& one) { return std::tie(one.selector, one.desired, one.always_evict_unready); };
+  const auto* old = change.was<DisruptionBudget>();
+  const auto* budget = change.is<DisruptionBudget>();
+  const auto demands = [](const DisruptionBudget& one) {
+    return std::tie(one.selector, one.desired, one.always_evict_unready);
+  };
   if (budget == nullptr) {
     world.budgets.remove(change.name);
   } else if (old == nullptr || demands(*old) != demands(*budget)) {
@@ -160,12 +163,12 @@ void follow_surroundings(simulated::World& world, const simulated::Change& chang
 }  // namespace
 
 report::Report recount(const recording::Parts& parts) {
-  const Foresight foresight = foresee(parts);
+  const Hindsight foresight = foresee(parts);
   return {.notes = foresight.notes, .real = RecordedRun(parts, foresight).play([](Time) {})};
 }
 
 report::Report answer(const Question& question) {
-  const Foresight foresight = foresee(question.parts);
+  const Hindsight foresight = foresee(question.parts);
   RecordedRun recorded(question.parts, foresight);
   Playback& playback = recorded.playback();
   require_answerable(question, foresight, playback);

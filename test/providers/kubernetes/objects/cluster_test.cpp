@@ -86,7 +86,7 @@ TEST(ClusterFeed, IsLiveUnderARoleThatListsNeitherAttachmentsNorConfigMaps) {
   test::EventLog log;
   const auto feed =
       make_cluster_feed(client, watch::actor_factory(),
-                        {.growth = {.expanders = {Expander::Priority}}, .report = {.write_status = false}});
+                        {.scale_up = {.expanders = {Expander::Priority}}, .report = {.write_status = false}});
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
   EXPECT_EQ(log.of(Source::VolumeAttachments), "Live");
@@ -100,7 +100,7 @@ TEST(ClusterFeed, WatchesOnlyItsOwnConfigMaps) {
   test::EventLog log;
   const auto feed =
       make_cluster_feed(client, watch::actor_factory(),
-                        {.growth = {.expanders = {Expander::Priority}}, .report = {.status = {"ops", "a,b=c"}}});
+                        {.scale_up = {.expanders = {Expander::Priority}}, .report = {.status = {"ops", "a,b=c"}}});
   feed->start(log);
   ASSERT_TRUE(test::eventually([&] { return log.all_live(); }));
   const std::set<std::string> lists = selected_lists(server);
@@ -174,7 +174,7 @@ TEST(ClusterAccess, ReadsEveryPage) {
                             page_of("{spec: {}}", "more"), page_of("{spec: {providerID: 'test:///zone/i-1'}}")});
   const std::vector<Pod> pods = api.access->read_pods(NodeName("n1"), {});
   ASSERT_EQ(pods.size(), 2U);
-  EXPECT_NE(pods[1].shape->doubt.why(), "");
+  EXPECT_NE(pods[1].shape->unsupported.why(), "");
   EXPECT_EQ(api.request(1).parameter("continue"), "x/y+z");
   EXPECT_EQ(api.request(2).parameter("fieldSelector"), "spec.nodeName=n1,status.phase!=Succeeded,status.phase!=Failed");
   EXPECT_TRUE(api.access->has_node("i-1", {}));

@@ -241,9 +241,9 @@ TEST(PodDecoding, DoubtsWhatItCannotModelAndKeepsTheRest) {
       {"volumes: {a: [1]}", "spec.volumes is not a list"},
       {"nodeSelector: {a: {b: c}}", "spec.nodeSelector.a is not a string"},
   };
-  for (const auto& [field, doubt] : doubts) {
+  for (const auto& [field, unsupported] : doubts) {
     cases.push_back({field, "spec: {nodeName: n1, containers: [{resources: {requests: {cpu: 1}}}], " + field + "}",
-                     "name: x, node: n1, requests: {millicores: 1000}, doubt: '" + doubt + "'"});
+                     "name: x, node: n1, requests: {millicores: 1000}, doubt: '" + unsupported + "'"});
   }
   expect_decoded(Source::Pods, cases);
 }
@@ -300,7 +300,7 @@ TEST(PodDecoding, MakesOfATemplateWhatTheApiServerWould) {
       required("podAffinity", "[{labelSelector: {}, matchLabelKeys: [hash, lacking], mismatchLabelKeys: [team]}]") +
       "}");
   const PodShape shape = decode_template(json, "shop", {OwnerKind::Job, "report"});
-  EXPECT_EQ(shape.space, "shop");
+  EXPECT_EQ(shape.namespace_name, "shop");
   EXPECT_EQ(shape.owner.name, "report");
   EXPECT_EQ(shape.requests.millicores, 2000);
   EXPECT_TRUE(shape.tolerations.empty());

@@ -52,7 +52,7 @@ TEST(RealApiServer, AllowsTheFeedAndEveryWriteUnderUpstreamsRole) {
                   "resources: {limits: {cpu: 250m}}}], topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, "
                   "whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [hash]}]}"));
   Client client({.kubeconfig = plane.kubeconfig(test::User::Autoscaler)});
-  const Settings settings{.growth = {.expanders = {Expander::Priority}}};
+  const Settings settings{.scale_up = {.expanders = {Expander::Priority}}};
   test::EventLog log;
   const auto feed = make_cluster_feed(client, watch::actor_factory(), settings);
   feed->start(log);

@@ -34,9 +34,9 @@ Overview sample() {
       {NodeName("c"), east, {Cause::BeingRemoved, "it is empty"}, noon}};
   return {.counts = {.ready = 3},
           .unschedulable_pods = 3,
-          .planned_growth = noon,
-          .planned_shrink = noon,
-          .groups = {{.id = gpu, .max_size = 2, .growth_hold = backed_off},
+          .planned_scale_up = noon,
+          .planned_scale_down = noon,
+          .groups = {{.id = gpu, .max_size = 2, .scale_up_hold = backed_off},
                      {.id = east, .max_size = 3, .target = 3, .cooldown = cooldown, .offers = Resources{4000}},
                      {.id = west, .max_size = 5, .advised = 2, .offers = Resources{4000}}},
           .pods = share(pods),
@@ -83,7 +83,7 @@ TEST(Explain, AnswersForEveryKindOfSubject) {
 TEST(Explain, TellsAdviceFromActionAndIgnoranceFromAbsence) {
   Overview overview = sample();
   overview.dry_run = true;
-  overview.planned_growth = overview.planned_shrink = std::nullopt;
+  overview.planned_scale_up = overview.planned_scale_down = std::nullopt;
   EXPECT_THAT(said("node/c", overview), testing::AllOf(HasSubstr("would be removed"), HasSubstr("dry run")));
   for (const char* subject : {"node/new", "pod/shop/new"}) EXPECT_THAT(said(subject, overview), HasSubstr("Ask again"));
 }

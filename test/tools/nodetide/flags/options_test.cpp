@@ -39,8 +39,8 @@ TEST(Flags, NoneGivenMeansPerGroupLimitsAndNoRate) {
   const Options options = parsed("");
   EXPECT_EQ(options.settings, Settings{});
   EXPECT_EQ(options.limits, Limits{});
-  EXPECT_TRUE(options.settings.shrink.delays_per_group);
-  EXPECT_FALSE(options.settings.shrink.drains.cluster_wide);
+  EXPECT_TRUE(options.settings.scale_down.delays_per_group);
+  EXPECT_FALSE(options.settings.scale_down.drains.cluster_wide);
   EXPECT_FALSE(options.client.qps.has_value());
   EXPECT_TRUE(options.warnings.empty());
 }
@@ -75,37 +75,37 @@ TEST(Flags, FollowUpstreamsSyntax) {
                            "--v=0b1000", "--v=1 --v=8", "--v=8 -- --v=1"}) {
     EXPECT_EQ(parsed(line).logging.verbosity, 8) << line;
   }
-  EXPECT_EQ(parsed("--scale_down_unneeded_time 1h30m").settings.shrink.unneeded_time, 90min);
+  EXPECT_EQ(parsed("--scale_down_unneeded_time 1h30m").settings.scale_down.unneeded_time, 90min);
   EXPECT_EQ(parsed("--expendable-pods-priority-cutoff -20").settings.expendable_below, -20);
   EXPECT_TRUE(parsed("--force-ds").settings.nodes.force_daemons);
   EXPECT_FALSE(parsed("--force-ds --force-ds=F").settings.nodes.force_daemons);
   EXPECT_EQ(parsed("--startup-taint=a,b --ignore-taint=c").settings.nodes.startup_taints, words_of("a,b c"));
-  EXPECT_EQ(parsed("--allowed-scheduler-names=a,b, --allowed-scheduler-names=c").settings.growth.allowed_schedulers,
+  EXPECT_EQ(parsed("--allowed-scheduler-names=a,b, --allowed-scheduler-names=c").settings.scale_up.allowed_schedulers,
             words_of("a b c"));
   EXPECT_EQ(parsed("one --force-ds two -- --three").words, words_of("one two --three"));
 }
 
 TEST(Flags, AWordAfterASwitchDoesNotTurnItOff) {
   const Options options = parsed("--scale-down-enabled false");
-  EXPECT_TRUE(options.settings.shrink.enabled);
+  EXPECT_TRUE(options.settings.scale_down.enabled);
   EXPECT_TRUE(options.words.empty());
   ASSERT_EQ(options.warnings.size(), 1U);
   EXPECT_TRUE(options.warnings[0].ends_with("write --scale-down-enabled=false"));
 }
 
 TEST(Flags, OnlyWhatIsGivenBecomesClusterWide) {
-  const ScaleDownSettings shrink =
-      parsed("--max-drain-parallelism=1 --scale-down-delay-type-local=false").settings.shrink;
-  EXPECT_EQ(shrink.drains, (Parallelism{1, true}));
-  EXPECT_EQ(shrink.removals, (Parallelism{10, false}));
-  EXPECT_FALSE(shrink.delays_per_group);
+  const ScaleDownSettings scale_down =
+      parsed("--max-drain-parallelism=1 --scale-down-delay-type-local=false").settings.scale_down;
+  EXPECT_EQ(scale_down.drains, (Parallelism{1, true}));
+  EXPECT_EQ(scale_down.removals, (Parallelism{10, false}));
+  EXPECT_FALSE(scale_down.delays_per_group);
   EXPECT_EQ(parsed("--kube-client-qps=5").client.qps, 5.0);
   EXPECT_EQ(parsed("--kube-client-qps=50 --kube-client-burst=90").client.qps, 50.0);
 }
 
 TEST(Flags, AnOldNameYieldsToTheNewOne) {
-  EXPECT_EQ(parsed("--max-empty-bulk-delete=4").settings.shrink.removals, (Parallelism{4, true}));
-  EXPECT_EQ(parsed("--max-scale-down-parallelism=7 --max-empty-bulk-delete=4").settings.shrink.removals.limit, 7);
+  EXPECT_EQ(parsed("--max-empty-bulk-delete=4").settings.scale_down.removals, (Parallelism{4, true}));
+  EXPECT_EQ(parsed("--max-scale-down-parallelism=7 --max-empty-bulk-delete=4").settings.scale_down.removals.limit, 7);
   EXPECT_EQ(parsed("--lease-resource-name=old").lease.lease.name, "old");
   EXPECT_EQ(parsed("--leader-elect-resource-name=new --lease-resource-name=old").lease.lease.name, "new");
 }
@@ -123,8 +123,8 @@ TEST(Flags, ReadCompoundValues) {
   ASSERT_EQ(options.provider.nodes.size(), 1U);
   EXPECT_EQ(options.provider.nodes[0].name, "arn:aws:pool");
   EXPECT_EQ(options.provider.nodes[0].max, 10);
-  EXPECT_EQ(options.settings.growth.expanders, (std::vector{Expander::Priority, Expander::LeastNodes, Expander::Price,
-                                                            Expander::MostPods, Expander::Random}));
+  EXPECT_EQ(options.settings.scale_up.expanders, (std::vector{Expander::Priority, Expander::LeastNodes, Expander::Price,
+                                                              Expander::MostPods, Expander::Random}));
   EXPECT_EQ(options.server.address.host, "::1");
   EXPECT_EQ(options.server.address.port, 9090);
   EXPECT_EQ(options.settings.drain.bands, (std::vector<DrainBand>{{-5, 60s}, {10000, 20s}}));

@@ -160,10 +160,10 @@ TEST(Import, TakesGroupsFromClusterApiOrFromLabels) {
   EXPECT_THROW(imported_from({node_json("n", 0s)}, {.bounds = {{2, 7, "typo"}}}), InputError);
 }
 
-std::string config_json(std::string_view groups, std::string_view space = "kube-system", Duration at = -1h) {
+std::string config_json(std::string_view groups, std::string_view namespace_name = "kube-system", Duration at = -1h) {
   return fmt::format(R"({{"apiVersion": "v1", "kind": "ConfigMap", "data": {{"groups": "{{version: 1, {}}}"}},
   "metadata": {{"name": "nodetide-groups", "namespace": "{}", "creationTimestamp": "{}"}}}})",
-                     groups, space, format_time(noon + at));
+                     groups, namespace_name, format_time(noon + at));
 }
 
 TEST(Import, KeepsPricesRulesAndPriorities) {
@@ -174,7 +174,8 @@ TEST(Import, KeepsPricesRulesAndPriorities) {
        config_json("rules: [{match: {name: pool}, min: 1, max: 4, price: 0.5},\\n {match: {name: typo}, max: 1}]")});
   EXPECT_EQ(last_group(imported).max_size, 4);
   EXPECT_TRUE(imported.warnings.back().ends_with("no group matches the rule at line 2"));
-  const report::Report report = what_if_of(imported, {.growth = {.expanders = {Expander::Priority, Expander::Price}}});
+  const report::Report report =
+      what_if_of(imported, {.scale_up = {.expanders = {Expander::Priority, Expander::Price}}});
   EXPECT_NEAR(report.real.costs.total(), 0.5, 0.001);
   EXPECT_NEAR(report.what_if.value_or(report::Account{}).costs.total(), 0.5, 0.001) << "the minimum keeps the node";
 }

@@ -45,7 +45,7 @@ class Planned : public testing::Test {
   }
 
   void add_pod(const std::string& deployment, const std::string& node) {
-    const PodShape shape{.space = "default",
+    const PodShape shape{.namespace_name = "default",
                          .labels = {{"pod-template-hash", "abc"}},
                          .owner = {OwnerKind::ReplicaSet, deployment + "-abc"},
                          .requests = {.millicores = 3000, .pods = 1}};

@@ -20,7 +20,7 @@ class OtherRelease : public RecordingTest {
                                    recording::Recorder::Pace::Lockstep, nullptr);
       Scenario s;
       s.process().options().recorder = &recorder;
-      s.settings().shrink.unneeded_time = s.settings().shrink.delay_after_add = 10s;
+      s.settings().scale_down.unneeded_time = s.settings().scale_down.delay_after_add = 10s;
       s.add_group("pool", {.size = 1, .boot_time = 5s});
       s.deploy("web", 2, {.cpu = 3});
       s.run_for(30s);

@@ -67,8 +67,8 @@ class Replay : public RecordingTest {
     Scenario s(seed);
     s.process().options().recorder = &recorder;
     s.process().options().shuffle = true;
-    s.settings().growth.expanders = {Expander::Priority, Expander::Random};
-    s.settings().shrink.unneeded_time = s.settings().shrink.delay_after_add = 20s;
+    s.settings().scale_up.expanders = {Expander::Priority, Expander::Random};
+    s.settings().scale_down.unneeded_time = s.settings().scale_down.delay_after_add = 20s;
     s.settings().own_pod = {"payroll", "scaler-0"};
     s.world().history.listen([this](const simulated::Happening& happening) {
       const auto* issued = std::get_if<simulated::Issued>(&happening);
@@ -78,8 +78,8 @@ class Replay : public RecordingTest {
     s.add_group("spot", {.priority = 2, .boot_time = 10s, .boot = Boot::Fails});
     s.add_group("steady", {.size = 2, .priority = 1, .boot_time = 10s});
     s.deploy_on("steady-1", "checkout", a_shape("checkout").cpu(0.5).label("squad", "falcons"));
-    s.deploy_on("steady-2", "ledger", a_shape("ledger").space("payroll").cpu(0.5).avoids("whale"));
-    s.deploy("crunch", 4, a_shape("crunch").space("analytics").cpu(3).avoids("crunch"));
+    s.deploy_on("steady-2", "ledger", a_shape("ledger").namespace_name("payroll").cpu(0.5).avoids("whale"));
+    s.deploy("crunch", 4, a_shape("crunch").namespace_name("analytics").cpu(3).avoids("crunch"));
     s.deploy("whale", 1, {.cpu = 64});
     s.add_budget("checkout", 1);
     s.run_for(45s);

@@ -68,7 +68,7 @@ TEST(RunSetup, ValidationChecksTheManagementClusterThatARunWouldUse) {
 
 TEST(RunSetup, KnowsWhereItRuns) {
   const Options options = parse_flags({"--cloud-provider=clusterapi"});
-  const ScopedVariable space("POD_NAMESPACE", "ops");
+  const ScopedVariable namespace_name("POD_NAMESPACE", "ops");
   const ScopedVariable node("NODE_NAME", "n1");
   const ScopedVariable unnamed("POD_NAME", "");
   EXPECT_EQ(settings_for_this_process(options).own_pod.text(), "ops/" + host_name());

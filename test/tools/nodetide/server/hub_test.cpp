@@ -26,7 +26,7 @@ class Hubs : public testing::Test, private Clock {
     watch.take({.id = {.issued = now() - 1h}, .action = std::move(action)});
   }
   void show(server::ClusterWatch& watch, Overview overview) const {
-    overview.planned_growth = overview.planned_shrink = overview.time = now() - 1h;
+    overview.planned_scale_up = overview.planned_scale_down = overview.time = now() - 1h;
     tell(watch, Pulse{.sent = now() - 1h, .loaded = true});
     tell(watch, Publish{share(std::move(overview))});
   }

@@ -19,7 +19,7 @@ Options on_any_port(const std::vector<std::string>& flags) {
 Served::Served(const std::vector<std::string>& flags) : now_(simulated::dawn), server_(on_any_port(flags), *this) {}
 
 void Served::publish(Overview overview) {
-  overview.planned_growth = overview.planned_shrink = overview.time = now();
+  overview.planned_scale_up = overview.planned_scale_down = overview.time = now();
   server_.lead();
   pulse();
   tell(Publish{share(std::move(overview))});
@@ -69,7 +69,7 @@ Overview crowded_overview(int nodes) {
 Overview overview_naming(const std::string& name) {
   const Reason reason{Cause::NotUnderstood, name};
   return {.removal_hold = reason,
-          .groups = {{.id = GroupId(name), .growth_hold = reason}},
+          .groups = {{.id = GroupId(name), .scale_up_hold = reason}},
           .pods = share(std::vector<PodVerdict>{{.pods = {{{"default", name}}}, .reason = reason}}),
           .nodes = share(std::vector<NodeVerdict>{{NodeName(name), GroupId(name), reason}})};
 }

@@ -30,9 +30,9 @@ Resources read_capacity(const Field& field) {
   return capacity;
 }
 
-NodeMake read_make(const Field& node) {
+NodeSpec read_make(const Field& node) {
   node.allow_keys({"resources", "reserved", "labels", "taints"});
-  NodeMake make{read_capacity(node["resources"]), node["reserved"].resources(), node["labels"].labels(),
+  NodeSpec make{read_capacity(node["resources"]), node["reserved"].resources(), node["labels"].labels(),
                 node["taints"].taints()};
   if (make.capacity.millicores == 0 || make.capacity.memory_bytes == 0) {
     node["resources"].refuse("a node needs cpu and memory, such as {cpu: 4, memory: 16Gi}");

@@ -40,8 +40,8 @@ void flatten(const Field& manifest, std::vector<Field>& objects) {
   for (const Field& item : manifest["items"].items()) objects.push_back(item);
 }
 
-Observed decoded(const Field& manifest, Source source, const std::string& space) {
-  const std::string json = manifest.manifest(space);
+Observed decoded(const Field& manifest, Source source, const std::string& namespace_name) {
+  const std::string json = manifest.manifest(namespace_name);
   std::optional<Observed> observed = manifest.blame([&] { return kubernetes::decode_object(source, json); });
   if (!observed) manifest.refuse("this object has ended; remove it");
   return *std::move(observed);
@@ -63,12 +63,12 @@ PodTimes read_times(const Field& annotations) {
   return times;
 }
 
-BudgetSpec read_budget_spec(const Field& manifest, const Budget& budget) {
+DisruptionBudgetSpec read_budget_spec(const Field& manifest, const DisruptionBudget& budget) {
   const Field spec = manifest["spec"];
-  BudgetSpec result{.id = budget.id,
-                    .selector = budget.selector,
-                    .counts_unavailable = spec["maxUnavailable"].present(),
-                    .always_evict_unready = budget.always_evict_unready};
+  DisruptionBudgetSpec result{.id = budget.id,
+                              .selector = budget.selector,
+                              .counts_unavailable = spec["maxUnavailable"].present(),
+                              .always_evict_unready = budget.always_evict_unready};
   if (result.counts_unavailable == spec["minAvailable"].present())
     spec.refuse("give either minAvailable or maxUnavailable");
   const Field amount = spec[result.counts_unavailable ? "maxUnavailable" : "minAvailable"];
@@ -84,7 +84,7 @@ BudgetSpec read_budget_spec(const Field& manifest, const Budget& budget) {
 }
 
 std::function<void(World&, Simulation&)> storing(const Field& manifest, Observed observed) {
-  if (const auto* budget = std::get_if<Shared<Budget>>(&observed.object)) {
+  if (const auto* budget = std::get_if<Shared<DisruptionBudget>>(&observed.object)) {
     return [spec = read_budget_spec(manifest, **budget)](World& world, Simulation&) { world.budgets.apply(spec); };
   }
   if (const auto* priorities = std::get_if<Shared<Priorities>>(&observed.object)) {
@@ -162,7 +162,7 @@ std::optional<Step> ManifestReader::read_object(const Field& manifest) {
   const ObjectName id{kind->namespaced ? manifest["metadata"]["namespace"].text_or("default") : "", name};
   applied_.emplace(kind->name, id);
   const std::string text = fmt::format("apply {} {}", kind->name, id.text());
-  if (!kind->owner) return Step{text, storing(manifest, decoded(manifest, kind->source, id.space))};
+  if (!kind->owner) return Step{text, storing(manifest, decoded(manifest, kind->source, id.namespace_name))};
   if (const std::string_view other = workload_kinds_.try_emplace(id, kind->name).first->second; other != kind->name) {
     manifest["metadata"]["name"].refuse(fmt::format("a {} has this name too; give each workload its own", other));
   }
@@ -188,9 +188,9 @@ Workload ManifestReader::read_workload(const Field& manifest, const Kind& kind, 
   const Field spec = manifest["spec"];
   const Field pod = owner.kind == OwnerKind::None ? manifest : spec["template"];
   if (pod["spec"]["containers"].items().empty()) pod["spec"]["containers"].refuse("a pod needs a container; add one");
-  const std::string json = pod.manifest(id.space);
+  const std::string json = pod.manifest(id.namespace_name);
   Workload workload{.id = id,
-                    .shape = pod.blame([&] { return kubernetes::decode_template(json, id.space, owner); }),
+                    .shape = pod.blame([&] { return kubernetes::decode_template(json, id.namespace_name, owner); }),
                     .replicas = count_replicas(spec[owner.kind == OwnerKind::Job ? "parallelism" : "replicas"], id),
                     .times = read_times(manifest["metadata"]["annotations"]),
                     .node = NodeName(pod["spec"]["nodeName"].text_or("")),
@@ -201,7 +201,8 @@ Workload ManifestReader::read_workload(const Field& manifest, const Kind& kind, 
   if (spec["completions"].present())
     workload.completions = spec["completions"].integer(0, std::numeric_limits<int>::max());
   for (const Field& claim : spec["volumeClaimTemplates"].items()) {
-    workload.claim_templates.push_back(*std::get<Shared<Claim>>(decoded(claim, Source::Claims, id.space).object));
+    workload.claim_templates.push_back(
+        *std::get<Shared<Claim>>(decoded(claim, Source::Claims, id.namespace_name).object));
   }
   return workload;
 }
@@ -229,7 +230,7 @@ std::pair<const ManifestReader::Kind*, ObjectName> ManifestReader::resolve(const
   const Kind* kind = parts.size() == 2 || parts.size() == 3 ? kind_named(parts.front()) : nullptr;
   if (kind == nullptr) reference.refuse("expected KIND/NAME or KIND/NAMESPACE/NAME, such as deployment/web");
   ObjectName id{std::string(parts.size() == 3 ? parts[1] : "default"), std::string(parts.back())};
-  if (!kind->namespaced) id.space.clear();
+  if (!kind->namespaced) id.namespace_name.clear();
   if (!applied_.contains({kind->name, id})) {
     reference.refuse(fmt::format("there is no {} {} by then; add its manifest", kind->name, id.text()));
   }

@@ -8,10 +8,10 @@
 namespace nodetide::simulated {
 
 Totals play(const Script& script, const Options& options, World& world) {
-  if (std::ranges::count(options.settings.growth.expanders, Expander::Price) > 0) {
+  if (std::ranges::count(options.settings.scale_up.expanders, Expander::Price) > 0) {
     const std::string* text = script.group_rules.find(options.group_config_map);
     overrides::require_prices(text != nullptr ? std::optional(*text) : std::nullopt,
-                              {options.space, options.group_config_map});
+                              {options.namespace_name, options.group_config_map});
   }
   Faults none;
   std::string failure;
@@ -25,7 +25,7 @@ Totals play(const Script& script, const Options& options, World& world) {
                         {.settings = options.settings,
                          .limits = options.limits,
                          .seed = seed_of(options),
-                         .group_config_map = {options.space, options.group_config_map},
+                         .group_config_map = {options.namespace_name, options.group_config_map},
                          .recorder = recorder.get()},
                         none);
   const auto perform = [&](const Step& step) {

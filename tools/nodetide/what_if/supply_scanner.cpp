@@ -1,4 +1,4 @@
-#include "tools/nodetide/what_if/supply_survey.hpp"
+#include "tools/nodetide/what_if/supply_scanner.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -48,7 +48,7 @@ GroupId SupplyHindsight::group_of(const Node& node) const {
   return found != members.end() ? found->second : GroupId{};
 }
 
-SupplySurvey::SupplySurvey(Playback& playback) : playback_(playback), start_(playback.now()) {
+SupplyScanner::SupplyScanner(Playback& playback) : playback_(playback), start_(playback.now()) {
   for (const Shared<Node>& node : playback.objects().list<Node>(Source::Nodes)) observe_node(*node);
   for (const Shared<Group>& group : playback.objects().list<Group>(Source::Groups)) observe_group(nullptr, *group);
   playback.objects().listen([this](const simulated::Change& change) {
@@ -69,11 +69,11 @@ SupplySurvey::SupplySurvey(Playback& playback) : playback_(playback), start_(pla
 }
 
 // Timestamps hold whole seconds, so the time of a fresh event is the better one.
-Time SupplySurvey::dated(std::optional<Time> stamp) const {
+Time SupplyScanner::dated(std::optional<Time> stamp) const {
   return stamp && playback_.now() - *stamp > 2s ? *stamp : playback_.now();
 }
 
-void SupplySurvey::observe_node(const Node& node) {
+void SupplyScanner::observe_node(const Node& node) {
   const NodeId id{node.name, node.uid};
   NodeLife& life = nodes_[id];
   nodes_by_name_[node.name] = id;
@@ -94,7 +94,7 @@ void SupplySurvey::observe_node(const Node& node) {
   life.started_at = playback_.now();
 }
 
-void SupplySurvey::observe_group(const Group* old, const Group& group) {
+void SupplyScanner::observe_group(const Group* old, const Group& group) {
   const Time now = playback_.now();
   GroupLife& life = groups_[group.id];
   priced_ = priced_ || group.prices != Prices{};
@@ -120,7 +120,7 @@ void SupplySurvey::observe_group(const Group* old, const Group& group) {
   note_shortfall(life, group);
 }
 
-void SupplySurvey::note_delivery(GroupLife& life) const {
+void SupplyScanner::note_delivery(GroupLife& life) const {
   end_shortage(life, playback_.now());
   if (!life.sold_out) return;
   life.sold_out->until = std::max(life.sold_out->from, playback_.now() - outage_margin);
@@ -128,7 +128,7 @@ void SupplySurvey::note_delivery(GroupLife& life) const {
   life.sold_out.reset();
 }
 
-void SupplySurvey::note_shortfall(GroupLife& life, const Group& group) const {
+void SupplyScanner::note_shortfall(GroupLife& life, const Group& group) const {
   const Time now = playback_.now();
   if (group.shortage && !life.sold_out)
     life.sold_out = {.from = life.short_since.value_or(now) - outage_margin, .shortage = group.shortage.why()};
@@ -141,13 +141,13 @@ void SupplySurvey::note_shortfall(GroupLife& life, const Group& group) const {
   }
 }
 
-void SupplySurvey::end_shortage(GroupLife& life, Time until) const {
+void SupplyScanner::end_shortage(GroupLife& life, Time until) const {
   const std::optional<Time> since = std::exchange(life.short_since, std::nullopt);
   if (!since || playback_.now() - *since < std::min(shortest_shortage, life.provision_time / 2)) return;
   life.outages.push_back({.from = *since - outage_margin, .until = until});
 }
 
-void SupplySurvey::observe_result(const CommandResult& result) {
+void SupplyScanner::observe_result(const CommandResult& result) {
   const auto increase = increases_.extract(result.command);
   if (increase.empty() || result.outcome == Outcome::Refused) return;
   GroupLife& life = groups_[increase.mapped()];
@@ -164,8 +164,8 @@ void SupplySurvey::observe_result(const CommandResult& result) {
   }
 }
 
-std::optional<Purchase> SupplySurvey::purchase_of(const GroupLife& group, const MachineLife& machine,
-                                                  const NodeLife* node) const {
+std::optional<Purchase> SupplyScanner::purchase_of(const GroupLife& group, const MachineLife& machine,
+                                                   const NodeLife* node) const {
   if (node != nullptr && node->ready) {
     const Duration took = *node->ready - machine.asked;
     if (took <= 0s || (*node->ready < start_ && took > longest_boot_before_start)) return std::nullopt;
@@ -183,7 +183,7 @@ std::optional<Purchase> SupplySurvey::purchase_of(const GroupLife& group, const 
                   std::min<Duration>(1min, group.provision_time / 2)};
 }
 
-GroupPast SupplySurvey::past_of(const GroupId& id, GroupLife& life, SupplyHindsight& outlook) const {
+GroupPast SupplyScanner::past_of(const GroupId& id, GroupLife& life, SupplyHindsight& hindsight) const {
   end_shortage(life, Time::max());
   GroupPast past{.outages = life.outages};
   if (life.failing_calls) past.outages.push_back(*life.failing_calls);
@@ -197,7 +197,7 @@ GroupPast SupplySurvey::past_of(const GroupId& id, GroupLife& life, SupplyHindsi
     if (std::optional<Purchase> purchase = purchase_of(life, machine, node))
       past.purchases.push_back(*std::move(purchase));
     if (node == nullptr) continue;
-    outlook.members[*node_id] = id;
+    hindsight.members[*node_id] = id;
     if (!past.sample) past.sample = node->started;
     if (machine.deleting && node->gone) deletions.push_back(std::max<Duration>(*node->gone - *machine.deleting, 0s));
   }
@@ -207,10 +207,10 @@ GroupPast SupplySurvey::past_of(const GroupId& id, GroupLife& life, SupplyHindsi
   return past;
 }
 
-SupplyHindsight SupplySurvey::finish() {
-  SupplyHindsight outlook{.priced = priced_};
-  for (auto& [id, life] : groups_) outlook.groups[id] = past_of(id, life, outlook);
-  return outlook;
+SupplyHindsight SupplyScanner::finish() {
+  SupplyHindsight hindsight{.priced = priced_};
+  for (auto& [id, life] : groups_) hindsight.groups[id] = past_of(id, life, hindsight);
+  return hindsight;
 }
 
 }  // namespace nodetide::what_if

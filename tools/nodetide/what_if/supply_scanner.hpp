@@ -47,12 +47,12 @@ struct SupplyHindsight {
   [[nodiscard]] GroupId group_of(const Node& node) const;
 };
 
-class SupplySurvey {
+class SupplyScanner {
  public:
   // Follows the playback from its first state on.
-  explicit SupplySurvey(Playback& playback);
-  SupplySurvey(const SupplySurvey&) = delete;
-  SupplySurvey& operator=(const SupplySurvey&) = delete;
+  explicit SupplyScanner(Playback& playback);
+  SupplyScanner(const SupplyScanner&) = delete;
+  SupplyScanner& operator=(const SupplyScanner&) = delete;
 
   SupplyHindsight finish();
 
@@ -96,7 +96,7 @@ class SupplySurvey {
   [[nodiscard]] Time dated(std::optional<Time> stamp) const;
   [[nodiscard]] std::optional<Purchase> purchase_of(const GroupLife& group, const MachineLife& machine,
                                                     const NodeLife* node) const;
-  GroupPast past_of(const GroupId& id, GroupLife& life, SupplyHindsight& outlook) const;
+  GroupPast past_of(const GroupId& id, GroupLife& life, SupplyHindsight& hindsight) const;
 
   Playback& playback_;
   Time start_;

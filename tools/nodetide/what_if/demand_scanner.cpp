@@ -1,4 +1,4 @@
-#include "tools/nodetide/what_if/demand_survey.hpp"
+#include "tools/nodetide/what_if/demand_scanner.hpp"
 
 #include <algorithm>
 
@@ -22,7 +22,9 @@ bool may_complete(const Pod& pod) { return !replaces_promptly(pod) && pod.shape-
 
 PodKey key_of(const Pod& pod) { return digest_of(PodRef{pod.id(), pod.uid}).value; }
 
-WorkloadKey workload_of(const PodShape& shape) { return digest_of(ObjectName{shape.space, shape.owner.name}).value; }
+WorkloadKey workload_of(const PodShape& shape) {
+  return digest_of(ObjectName{shape.namespace_name, shape.owner.name}).value;
+}
 
 bool is_demand(const Pod* pod) { return pod != nullptr && !pod->deleted && !pod->shape->daemon && !pod->shape->mirror; }
 
@@ -33,7 +35,7 @@ Shared<PodShape> lasting_shape(const Pod& pod) {
   return seal(std::move(shape));
 }
 
-DemandSurvey::DemandSurvey(Playback& playback) : playback_(playback) {
+DemandScanner::DemandScanner(Playback& playback) : playback_(playback) {
   for (const Shared<Pod>& pod : playback.objects().list<Pod>(Source::Pods)) arrive(*pod);
   playback.objects().listen([this](const simulated::Change& seen) {
     const Pod* old = seen.was<Pod>();
@@ -47,7 +49,7 @@ DemandSurvey::DemandSurvey(Playback& playback) : playback_(playback) {
   });
 }
 
-void DemandSurvey::arrive(const Pod& pod) {
+void DemandScanner::arrive(const Pod& pod) {
   if (!is_demand(&pod)) return;
   const PodKey key = key_of(pod);
   Life& life = lives_[key] = {.founder = key};
@@ -57,19 +59,19 @@ void DemandSurvey::arrive(const Pod& pod) {
   std::deque<Vacancy>& open = found->second;
   while (!open.empty() && open.front().until < playback_.now()) open.pop_front();
   if (open.empty()) return;
-  outlook_.heirs[open.front().pod] = key;
+  hindsight_.heirs[open.front().pod] = key;
   life.founder = open.front().founder;
   open.pop_front();
 }
 
-void DemandSurvey::change(const Pod& old, const Pod& pod) {
+void DemandScanner::change(const Pod& old, const Pod& pod) {
   const auto found = lives_.find(key_of(pod));
   if (found == lives_.end()) return;
   Life& life = found->second;
   const Time now = playback_.now();
   if (!pod.node.empty() && !life.bound) life.bound = now;
   if (!old.started && pod.started && pod.ready && life.bound && !may_complete(pod)) {
-    outlook_.pod_times[workload_of(*pod.shape)].start = now - *life.bound;
+    hindsight_.pod_times[workload_of(*pod.shape)].start = now - *life.bound;
   }
   if (!pod.deleted || life.told_to_stop) return;
   life.told_to_stop = now;
@@ -77,22 +79,22 @@ void DemandSurvey::change(const Pod& old, const Pod& pod) {
   vacate(pod, life, replaces_promptly(pod) ? prompt_replacement : grace + slow_replacement);
 }
 
-void DemandSurvey::leave(const Pod& pod) {
+void DemandScanner::leave(const Pod& pod) {
   const auto entry = lives_.extract(key_of(pod));
   if (entry.empty()) return;
   const Life& life = entry.mapped();
   const Time now = playback_.now();
   const Shared<Node> node = playback_.objects().node(pod.node);
   if (life.told_to_stop) {
-    if (node && node->ready) outlook_.pod_times[workload_of(*pod.shape)].stop = now - *life.told_to_stop;
+    if (node && node->ready) hindsight_.pod_times[workload_of(*pod.shape)].stop = now - *life.told_to_stop;
   } else if (may_complete(pod) && life.bound && node && node->ready) {
-    outlook_.run_times[life.founder] = now - *life.bound;
+    hindsight_.run_times[life.founder] = now - *life.bound;
   } else {
     vacate(pod, life, replaces_promptly(pod) ? prompt_replacement : slow_replacement);
   }
 }
 
-void DemandSurvey::vacate(const Pod& pod, const Life& life, Duration patience) {
+void DemandScanner::vacate(const Pod& pod, const Life& life, Duration patience) {
   const Time now = playback_.now();
   if (now >= next_sweep_) {
     std::erase_if(vacancies_,

@@ -27,14 +27,14 @@ struct DemandHindsight {
   std::unordered_map<WorkloadKey, simulated::PodTimes> pod_times;
 };
 
-class DemandSurvey {
+class DemandScanner {
  public:
   // Follows the playback from its first state on.
-  explicit DemandSurvey(Playback& playback);
-  DemandSurvey(const DemandSurvey&) = delete;
-  DemandSurvey& operator=(const DemandSurvey&) = delete;
+  explicit DemandScanner(Playback& playback);
+  DemandScanner(const DemandScanner&) = delete;
+  DemandScanner& operator=(const DemandScanner&) = delete;
 
-  DemandHindsight finish() { return std::move(outlook_); }
+  DemandHindsight finish() { return std::move(hindsight_); }
 
  private:
   struct Life {
@@ -56,7 +56,7 @@ class DemandSurvey {
   void vacate(const Pod& pod, const Life& life, Duration patience);
 
   Playback& playback_;
-  DemandHindsight outlook_;
+  DemandHindsight hindsight_;
   std::unordered_map<PodKey, Life> lives_;
   std::map<Digest, std::deque<Vacancy>> vacancies_;
   Time next_sweep_;
