@@ -8,11 +8,11 @@
 
 namespace nodetide {
 
-// The core's end of the bus: all that it knows of the world. Every call is safe from any thread.
+// The core's end of the bus, and its only source of input. Every call is safe from any thread.
 class CorePort {
  public:
   virtual ~CorePort() = default;
-  // `ready` is called when events begin to wait, and not again until `take` has returned none. Null stops the calls.
+  // `ready` is called when events become available, and not again until `take` has returned none. Null stops the calls.
   virtual void on_events(std::function<void()> ready) = 0;
   virtual std::vector<Event> take(std::size_t most) = 0;
   virtual void send(Command command) = 0;

@@ -21,7 +21,7 @@ class Transport {
 
   virtual ~Transport() = default;
   virtual void publish(const std::string& subject, std::string_view message) = 0;
-  // The last word of the subject may be "*". The handler runs on a thread of the transport's.
+  // The last token of the subject may be "*". The handler runs on one of the transport's threads.
   [[nodiscard]] virtual std::unique_ptr<Subscription> subscribe(const std::string& subject, Handler handler) = 0;
   [[nodiscard]] virtual std::size_t largest_message() const = 0;
 };

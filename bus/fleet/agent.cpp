@@ -15,7 +15,7 @@ constexpr ExponentialBackoff hello_retry{hello_period, 30s};
 // Long enough for another hub to take over, whose core can tell better whether a removal should go on.
 constexpr Duration undo_delay = 5s;
 constexpr Duration undo_period = 10s;
-// For a hub that answers while its core does not. The largest snapshot must get through in this time.
+// Catches a hub that answers while its core does not. The largest snapshot must get through in this time.
 constexpr Duration pulse_patience = 3min;
 // An overview names every node and every pending pod.
 constexpr std::size_t longest_command_bytes = std::size_t{64} << 20U;
@@ -27,7 +27,7 @@ bool is_for_a_fallback(const Action& action) {
   return resize != nullptr ? resize->to > resize->from : !changes_the_cluster(action);
 }
 
-// Nodes that carry the intent to remove them, and whose machines are not leaving yet.
+// Nodes that are marked with a removal intent, and whose machines are not being deleted yet.
 std::vector<std::pair<NodeName, RemovalIntent>> open_removals(const EventMirror& mirror) {
   std::vector<std::pair<NodeName, RemovalIntent>> removals;
   for (const Observed& observed : mirror.objects(Source::Nodes)) {
@@ -60,7 +60,7 @@ Time Agent::turn() {
   const Time now = parts_.clock.now();
   std::vector<Event> events = from_edge_.take(events_per_turn);
   for (Event& event : events) take_event(std::move(event), now);
-  // The bus wakes nobody until it has been found empty.
+  // The bus only signals again once it has been drained.
   Time next = events.empty() ? now + 1h : now;
   if (lease_.empty()) return next;
 
@@ -113,7 +113,7 @@ void Agent::take_event(Event event, Time now) {
   if (!term_) return;
   if (auto* granted = std::get_if<LimitsGranted>(&event)) granted->limits = share_tracker_.limits();
   const auto* result = std::get_if<CommandResult>(&event);
-  // No core hears the answers to another's commands.
+  // A core gets only the results of its own commands.
   if (result != nullptr && (result->command.issued < term_->began || result->command.issuer.role == Role::Edge)) return;
   term_->events.publish(std::move(event));
 }
@@ -129,7 +129,7 @@ void Agent::take_message(std::string_view message, Time now) {
   }
   if (attached()) {
     term_->channel->receive(std::move(packet));
-    // After a pause, what has piled up rests on an old view.
+    // After a pause, the queued commands are based on a stale cluster cache.
     term_->channel->require_answers(now);
     while (term_->channel->has_unread()) {
       for (Line& line : term_->channel->read()) take_line(std::move(line), now);
@@ -231,7 +231,7 @@ std::optional<Time> Agent::tend_term(Time now) {
   if (news.limits) term_->events.publish(LimitsGranted{std::move(*news.limits)});
   if (news.report && attached()) term_->channel->write(Shares{std::move(*news.report)});
   if (term_->led) return std::nullopt;
-  // A core that does not see the last one's scale-up would repeat it.
+  // A core that does not see the previous core's scale-up would repeat it.
   const std::optional<Time> unsettled = resizes_.unsettled_until(mirror_, now);
   term_->led = !unsettled;
   if (term_->led) term_->events.publish(Leading{epoch()});
@@ -254,7 +254,7 @@ Time Agent::tend_without_hub(Time now) {
     parts_.transport.publish(hello_subject(options_.cluster), pack(hello_));
     next_hello_ = now + hello_period;
   }
-  // Late enough for a hub that refuses to have said so again.
+  // Waits long enough for a hub that rejects this agent to have repeated its rejection.
   if (now >= std::max(alone_since_, quiet_until_) + 2 * session_patience) {
     complain("no hub has answered; is one running?", now);
   }
@@ -266,7 +266,7 @@ Time Agent::tend_without_hub(Time now) {
   return std::min(next_hello_, now + hello_period);
 }
 
-// From the intents on the nodes, so that it works for those of an earlier process too.
+// Uses the intents on the nodes, so that it also undoes removals begun by an earlier process.
 void Agent::undo_removals(Time now) {
   const auto order = [&](Action action) {
     admit({{{Role::Edge}, now, ++own_commands_}, epoch(), now + command_lifetime, std::move(action)}, now);

@@ -22,7 +22,7 @@ struct AgentOptions {
   Limits limits;
   // Zero for never.
   Duration fallback_after = 1min;
-  // For the cores' choices. `identity` must differ with every start.
+  // For the cores' random choices. `identity` must differ with every start.
   Seed seed;
   Seed identity;
 };
@@ -47,7 +47,7 @@ class Agent final : public EdgePort {
 
   void publish(Event event) override { from_edge_.publish(std::move(event)); }
   void on_command(std::function<void(Command)> handler) override { from_edge_.on_command(std::move(handler)); }
-  // Commands of any other must be refused. It is never empty again once the edge leads.
+  // Commands from any other epoch must be refused. Never empty once the edge leads.
   [[nodiscard]] Epoch epoch() const { return Epoch(epoch_); }
 
   // Does what is due, and returns when to call it again.
@@ -56,7 +56,7 @@ class Agent final : public EdgePort {
   void leave();
 
  private:
-  // One core's time in charge.
+  // The period in which one core is in charge.
   struct Term {
     Time began;
     // A hub takes these through the channel, and the fallback core directly.
@@ -94,7 +94,7 @@ class Agent final : public EdgePort {
   quota::ShareTracker share_tracker_;
   EventMirror mirror_;
   PendingResizes resizes_;
-  // Those that came while there was no core to tell.
+  // Notices that arrived while there was no core.
   std::deque<Notice> notices_;
 
   LocalBus from_edge_{LocalBus::unbounded};
@@ -106,7 +106,7 @@ class Agent final : public EdgePort {
   std::atomic<std::uint64_t> epoch_ = 0;
   Hello hello_;
   Time next_hello_;
-  // Grows with each session in a row that came to nothing.
+  // Grows with each consecutive failed session.
   Duration hello_backoff_{};
   // When a hub last served it, or it began to lead.
   Time alone_since_;

@@ -9,13 +9,13 @@ namespace nodetide::fleet {
 
 // Each side sends a frame at least this often.
 inline constexpr Duration frame_period = 1s;
-// A session ends once nothing that was sent this recently has been answered.
+// A session times out if nothing sent within this period has been acknowledged.
 inline constexpr Duration session_patience = 6s;
-// Frames that may be on their way or unread, and the size of their bodies.
+// Flow control: how many frames may be in flight or unread, and the size of their bodies.
 inline constexpr std::uint64_t window_frames = 8;
 inline constexpr std::size_t frame_bytes = std::size_t{32} << 10U;
 
-// A session has ended through nobody's fault.
+// A session has ended without a protocol violation, such as by a timeout.
 class SessionLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -27,14 +27,14 @@ class Channel {
  public:
   Channel(Transport& transport, std::string subject, SessionId session, std::size_t longest_line_bytes, Time now);
 
-  // Passes over what belongs to another session. Returns the other side's time, if it was a frame of this one.
+  // Ignores packets of other sessions. For a frame of this session, returns the other side's time.
   std::optional<Time> receive(Packet packet);
   void require_answers(Time now) const;
   [[nodiscard]] bool has_unread() const { return !unread_.empty(); }
   // The lines of one frame.
   std::vector<Line> read();
 
-  // Whether more lines would leave soon. Those that are held back meanwhile can still be replaced by newer ones.
+  // Whether more lines would be sent soon. Lines held back meanwhile can still be replaced by newer ones.
   [[nodiscard]] bool has_room() const;
   void write(const Line& line) { writer_.write(line); }
   // Sends what is due, and returns when more will be.
@@ -58,7 +58,7 @@ class Channel {
   std::uint64_t taken_ = 0;
   std::uint64_t taken_told_ = 0;
   Time last_sent_;
-  // The other side's latest time, and the latest of ours that it has sent back. No two clocks are ever compared.
+  // The other side's latest timestamp, and the latest of ours that it has echoed. The two clocks are never compared.
   Time theirs_;
   Time answered_;
 };

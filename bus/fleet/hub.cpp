@@ -5,10 +5,10 @@
 namespace nodetide::fleet {
 namespace {
 
-// However fast hellos come, each cluster's are read no more often than this.
+// Rate limit: each cluster's hellos are read at most this often.
 constexpr Duration lobby_period = 20ms;
 constexpr std::size_t longest_hello_bytes = 4096;
-// Several of an agent's hellos.
+// Spans several of an agent's hellos.
 constexpr Duration wish_lifetime = 3s;
 // No cluster makes a hub start cores faster than this.
 constexpr Duration link_period = 1s;
@@ -83,7 +83,7 @@ void Hub::take_hello(const ClusterName& cluster, const std::string& message, Tim
     return;
   }
   if (seat.link && seat.link->greeted() && seat.link->hello().agent != hello.agent) {
-    // If that one has died, its session soon ends.
+    // If the other agent has died, its session soon times out.
     reject(cluster, seat, {hello.agent, "another agent has this --cluster-name, or had until a moment ago"}, now);
     return;
   }
@@ -143,7 +143,7 @@ void Hub::follow_leases(Time now) {
     if (lease_state_->tenure != before->tenure || !lease_state_->held.contains(cluster)) {
       close(cluster, seat, "the hub has lost its lease");
     } else if (now >= next_shedding_ && seat.link->at_rest()) {
-      // One at a time, and each only once the last has found its new hub.
+      // Sheds one cluster at a time, leaving each time to find its new hub.
       close(cluster, seat, "another hub has fewer clusters", stand_aside);
       next_shedding_ = now + stand_aside;
     }

@@ -15,20 +15,20 @@ class Hub {
 
   // Does what is due, and returns when to call it again.
   Time turn();
-  // For an agent's hold on the fleet's limits. Dropped if it has no session here.
+  // Sends an agent its share of the fleet's limits. Dropped if the agent has no session here.
   void grant(const ClusterName& cluster, std::string text) { grants_.put({cluster, std::move(text)}); }
   // For a clean stop: ends every session, so that the agents look for another hub at once.
   void leave();
 
  private:
   struct Seat {
-    // The latest that has not been answered.
+    // The latest unanswered hello.
     std::optional<Hello> hello;
     std::unique_ptr<Link> link;
     // The lease is kept until then, even with no link.
     Time wanted_until;
     Time next_link;
-    // Its hellos are passed over until then.
+    // Its hellos are ignored until then.
     Time shunned_until;
     Time quiet_until;
   };

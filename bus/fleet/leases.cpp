@@ -17,7 +17,7 @@ LeaseTable table_in(const std::optional<Stored>& stored) {
   } catch (const VersionError&) {
     throw;
   } catch (const InputError&) {
-    // No worse than a wipe.
+    // An unreadable table is treated like a wiped store.
     return {};
   }
 }

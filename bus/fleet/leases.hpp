@@ -11,7 +11,7 @@
 namespace nodetide::fleet {
 
 inline constexpr Duration renewal_period = 1s;
-// A hub that others have watched renew nothing for this long loses its clusters.
+// A hub loses its clusters once other hubs have seen no renewal from it for this long.
 inline constexpr Duration lease_duration = 5s;
 inline constexpr const char* leases_key = "leases";
 
@@ -20,13 +20,13 @@ struct LeaseState {
   // Rises whenever this hub finds itself missing from the table: it was too slow, or the store was wiped.
   std::uint64_t tenure = 0;
   std::set<ClusterName> held;
-  // It has at least two more than some other hub.
+  // This hub has at least two more clusters than some other hub.
   bool overloaded = false;
   LeaseTable table;
 };
 
 // Which hub serves which cluster. All leases are one value, so a hub renews any number with one write. They only
-// share out the work: agents see to it that no two hubs act.
+// distribute the work: the agents ensure that no two hubs act on one cluster.
 class Leases {
  public:
   Leases(HubId self, Store& store, const Clock& clock) : self_(std::move(self)), store_(store), clock_(clock) {}
@@ -54,7 +54,7 @@ class Leases {
   const HubId self_;
   Store& store_;
   const Clock& clock_;
-  // On this hub's clock alone.
+  // Timed by this hub's clock only.
   std::map<HubId, Observation> sightings_;
   std::map<ClusterName, Time> free_since_;
   Time renewed_;

@@ -9,15 +9,15 @@
 namespace nodetide::fleet {
 namespace {
 
-// A window, and the signs of life of a session's patience, several times over.
+// Several times a full window plus the keepalives of one `session_patience`.
 constexpr std::size_t most_messages_waiting = 64;
 constexpr std::size_t most_commands_waiting = 65'536;
-// A core that is this far behind gets nothing more, and the window then stops its agent.
+// A core with this backlog gets no more events, and flow control then pauses its agent.
 constexpr std::int64_t most_core_backlog = 4096;
 
 }  // namespace
 
-// It runs slow by far more than clocks drift, and each frame brings it up again.
+// Runs slow on purpose, by far more than clocks drift; each frame corrects it.
 Time AgentClock::estimate(Time own_now) const {
   const Duration elapsed = own_now - heard_at_;
   return heard_ ? *heard_ + elapsed - elapsed / 1000 : own_now;
@@ -115,7 +115,7 @@ void Link::take(Line line) {
 }
 
 bool Link::admits(const Event& event) {
-  // A result makes an actor of whatever address it names.
+  // Drops unexpected results, which would start an actor at whatever address they name.
   if (const auto* result = std::get_if<CommandResult>(&event)) return awaited_.erase(result->command) > 0;
   if (const auto* gone = std::get_if<Gone>(&event)) objects_.erase(digest_of(gone->source, gone->name).value);
   if (const auto* seen = std::get_if<Observed>(&event)) objects_.insert(digest_of(seen->source, seen->name).value);
@@ -126,7 +126,7 @@ bool Link::admits(const Event& event) {
 void Link::queue(Command command) {
   core_->witness(command);
   const bool has_result = changes_the_cluster(command.action) || std::holds_alternative<WriteStatus>(command.action);
-  // The core should have asked first. If it did not, the agent still never sees what it does not know.
+  // The core should have checked the agent's capabilities. If it did not, the unsupported command stops here.
   if (const std::string part = unknown_part(edge_, command.action); !part.empty()) {
     if (has_result) bus_->publish(UnknownCommand{command.id, part}.refusal());
     return;

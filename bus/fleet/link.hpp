@@ -11,7 +11,7 @@
 
 namespace nodetide::fleet {
 
-// What one cluster may make a hub hold.
+// Limits on the memory that one cluster can use on a hub.
 inline constexpr std::size_t longest_event_bytes = std::size_t{8} << 20U;
 inline constexpr std::size_t most_objects = 1'000'000;
 
@@ -42,7 +42,7 @@ struct CoreOrder {
 };
 
 struct HubParts {
-  // Hellos come by a way of their own, because no subscription can shut out one cluster's flood of them.
+  // Hellos have their own connection, because a wildcard subscription cannot shut out one cluster that floods it.
   Transport& lobby;
   Transport& sessions;
   const Clock& clock;
@@ -63,7 +63,7 @@ class Link {
 
   [[nodiscard]] const Hello& hello() const { return offer_.hello; }
   [[nodiscard]] bool greeted() const { return core_ != nullptr; }
-  // No machine is on its way in or out, so a new core would interrupt nothing.
+  // No machine is being created or deleted, so a new core would interrupt nothing.
   [[nodiscard]] bool at_rest() const { return at_rest_; }
 
   void offer();

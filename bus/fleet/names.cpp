@@ -7,7 +7,7 @@ namespace {
 
 bool is_alphanumeric(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); }
 
-// A dot would end a subject's word.
+// A dot separates the tokens of a NATS subject.
 std::string as_word(std::string name) {
   std::ranges::replace(name, '.', '=');
   return name;

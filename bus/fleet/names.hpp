@@ -6,11 +6,11 @@
 
 #include "messages/model/ids.hpp"
 
-// Who is who in a fleet, and the subjects between them. deploy/nats/nats-server.conf grants each only its own.
+// The identities in a fleet, and their NATS subjects. deploy/nats/nats-server.conf restricts each to its own.
 namespace nodetide::fleet {
 
 using ClusterName = Id<std::string, struct ClusterNameTag>;
-// Another for each start of a hub.
+// New for each start of a hub.
 using HubId = Id<std::string, struct HubIdTag>;
 
 inline constexpr std::size_t longest_name = 100;
@@ -22,7 +22,7 @@ bool is_valid_name(std::string_view name);
 // Agent to all hubs.
 inline constexpr const char* all_hellos = "nodetide.hello.*";
 std::string hello_subject(const ClusterName& cluster);
-// Only the subject says whose a hello is, because the server vouches for that.
+// The sender is taken from the subject, because the NATS server enforces who may publish there.
 std::optional<ClusterName> sender_of_hello(std::string_view subject);
 // Agent to one hub, and hubs to agent.
 std::string events_subject(const ClusterName& cluster, const HubId& hub);

@@ -10,7 +10,7 @@
 #include "messages/protocol/capabilities.hpp"
 #include "messages/protocol/commands.hpp"
 
-// What agents and hubs are both made of. Each is a state machine that one thread turns, and that asks to be woken.
+// Shared by agents and hubs. Each is a state machine that one thread drives by calling `turn`.
 namespace nodetide::fleet {
 
 // A core that runs until it is destroyed.
@@ -19,7 +19,7 @@ class Core {
   virtual ~Core() = default;
   // Messages that wait for its actors.
   [[nodiscard]] virtual std::int64_t backlog() const { return 0; }
-  // Told of each of its commands, as that is passed on.
+  // Called for each of its commands as it is forwarded.
   virtual void witness(const Command& /*command*/) {}
 };
 
@@ -28,7 +28,7 @@ using Waker = std::function<void()>;
 
 enum class Tone : std::uint8_t { News, Trouble };
 
-// Hands things from any thread to the one that turns.
+// A queue from any thread to the one that calls `turn`.
 template <class T>
 class Inbox {
  public:

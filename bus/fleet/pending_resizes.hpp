@@ -14,7 +14,7 @@ class PendingResizes {
   void take(const Command& command, Time now);
   void take(const CommandResult& result);
 
-  // Forgets those that the mirror shows. If any is left: the time at which it is no longer waited for.
+  // Forgets the resizes that the mirror shows. If any remain, returns when the wait for them times out.
   std::optional<Time> unsettled_until(const EventMirror& mirror, Time now);
 
  private:

@@ -21,7 +21,7 @@ Register::LastHeld clusters_in(const std::optional<Stored>& stored) {
       if (is_valid_name(entry.cluster.value)) clusters[entry.cluster] = entry.last_held;
     }
   } catch (const InputError&) {
-    // No worse than a wipe.
+    // An unreadable list is treated like a wiped store.
     return {};
   }
   return clusters;

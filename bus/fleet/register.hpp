@@ -20,8 +20,8 @@ struct RegisterEntry {
   NODETIDE_STORED_RECORD(RegisterEntry, "RegisterEntry", (cluster, "cluster"), (last_held, "last_held"));
 };
 
-// The clusters that the fleet has had, so that one that dies is missed. Each hub keeps the whole list, which outlasts a
-// wipe of the store, and the store keeps it for hubs that start later.
+// The clusters that the fleet has had, so that a dead one is reported missing. Each hub keeps the whole list, which
+// survives a wipe of the store, and the store keeps it for hubs that start later.
 class Register {
  public:
   using LastHeld = std::map<ClusterName, Time>;
@@ -34,7 +34,7 @@ class Register {
   [[nodiscard]] LastHeld clusters() const;
 
  private:
-  // Both sides take the later of each two times.
+  // Merges with the store's list, keeping the later time for each cluster.
   void exchange(Time now);
 
   Store& store_;

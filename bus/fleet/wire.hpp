@@ -21,15 +21,15 @@ inline constexpr int wire_version = 2;
 // twice.
 inline constexpr int leases_version = 1;
 
-// Another for each start of an agent.
+// New for each start of an agent.
 using AgentId = Id<std::uint64_t, struct AgentIdTag>;
-// One hub's service to one agent, from a snapshot to the first gap.
+// One connection of an agent to a hub, from a snapshot to the first lost frame.
 using SessionId = Id<std::uint64_t, struct SessionIdTag>;
 
-// An agent that may act has no hub.
+// Sent by an agent that is the leader and has no hub.
 struct Hello {
   AgentId agent;
-  // Rises with each session, so that a late offer begins none.
+  // Rises with each session, so that a late offer is ignored.
   std::uint64_t attempt = 0;
   NODETIDE_STORED_RECORD(Hello, "Hello", (agent, "agent"), (attempt, "attempt"));
 };
@@ -49,7 +49,7 @@ struct Reject {
   NODETIDE_STORED_RECORD(Reject, "Rebuff", (agent, "agent"), (why, "why"));
 };
 
-// Its body is the next piece of a session's lines, cut anywhere. With no body, it is a sign of life.
+// Its body is the next piece of a session's lines, cut anywhere. With no body, it is a keepalive.
 struct Frame {
   SessionId session;
   // Both count frames with a body: those sent, this one included, and those of the other side that have been read.
@@ -126,7 +126,7 @@ struct Greeting {
   std::string release;
   Epoch epoch;
   Settings settings = Settings::when_absent();
-  // Those of its flags. The limits in force come as an event.
+  // From its flags. The limits in force come as an event.
   Limits limits;
   Seed seed;
   NODETIDE_STORED_RECORD(Greeting, "Greeting", (release, "release"), (epoch, "epoch"), (settings, "settings"),
@@ -139,7 +139,7 @@ struct Shares {
   NODETIDE_STORED_RECORD(Shares, "Shares", (text, "text"));
 };
 
-// What a reader makes of a later release's command. It is never sent.
+// Stands for a later release's command that is not understood. It is never sent.
 struct UnknownCommand {
   CommandId id;
   // The command's name, or the path of a field.

@@ -25,7 +25,7 @@ std::vector<Event> EventMirror::events() const {
   for (const Source source : all_sources) {
     const std::optional<SourceChanged>& state = table(source).state;
     if (!state) continue;
-    // A core waits for each source to have been listed, which a stale one has.
+    // A core waits until each source has been listed, and a stale source has been.
     if (state->state == SourceState::Stale) all.emplace_back(SourceChanged{source, SourceState::Live});
     all.emplace_back(*state);
   }

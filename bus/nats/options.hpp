@@ -36,7 +36,7 @@ std::string host_of(std::string_view address);
 bool names_loopback(const std::string& host);
 
 bool asks_for_tls(const Options& options, const Servers& servers);
-// Why these options will not do for a server beyond loopback, and the fix, as "is beyond ...". Empty if they will.
+// Why these options are unsafe for a non-loopback server, and the fix, as "is beyond ...". Empty if they are safe.
 std::string lack_beyond_loopback(const Options& options, const Servers& servers);
 
 // What a seed file or a .creds file holds.

@@ -18,7 +18,7 @@ class Relay {
   explicit Relay(Dialled server);
 
   [[nodiscard]] const std::string& url() const { return url_; }
-  // Any local process can reach the port. The relay serves only a client whose name holds this, and takes it out.
+  // Any local process can reach the port, so the client's name must contain this secret. The relay strips it.
   [[nodiscard]] const std::string& ticket() const { return ticket_; }
 
   // Waits for the relay to end, and returns the error that OpenSSL or the system gave for either side.
@@ -27,7 +27,7 @@ class Relay {
  private:
   void serve(Dialled server, const std::stop_token& stop);
 
-  // Open until libnats has come, so that nobody else can take its port and be sent the login.
+  // Open until libnats has connected, so that no other process can take the port and receive the credentials.
   std::optional<Socket> listener_;
   std::string url_;
   std::string ticket_;

@@ -37,7 +37,7 @@ void log_complaint(natsConnection*, natsSubscription*, natsStatus status, void*)
   static std::atomic<Duration> quiet_until = Duration{};
   if (uptime() < quiet_until.load()) return;
   quiet_until = uptime() + 30s;
-  // The server's own words are in a buffer that the library overwrites from another thread.
+  // The server's error text is in a buffer that the library overwrites from another thread.
   log::warn("NATS complains; the server's log says more", {{"error", natsStatus_GetText(status)}});
 }
 
@@ -45,7 +45,7 @@ UserKey read_key_file(std::string_view flag, const std::string& path) {
   try {
     return read_user_key(read_file(path, largest_key_file_bytes));
   } catch (const InputError& error) {
-    // A seed that was given in place of a file's name must not be repeated.
+    // A seed given in place of a file name is a secret, and must not be echoed.
     if (path.starts_with("SU")) throw InputError(fmt::format("{} takes the name of a file, not the seed", flag));
     throw InputError(fmt::format("{}={}: {}", flag, path, error.what()));
   }

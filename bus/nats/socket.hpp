@@ -61,7 +61,7 @@ class Socket {
   std::unique_ptr<BIO, void (*)(BIO*)> bio_;
 };
 
-// OpenSSL's words for this thread's first failure since the last call. Empty if there was none.
+// OpenSSL's message for this thread's first failure since the last call. Empty if there was none.
 std::string take_openssl_error();
 
 }  // namespace nodetide::nats

@@ -11,7 +11,7 @@
 
 namespace nodetide::nats {
 
-// The system's authorities, that of --nats-ca, and the client's certificate.
+// The system's CAs, the CA from --nats-ca, and the client certificate.
 class Tls {
  public:
   // Reads the files. Throws InputError.

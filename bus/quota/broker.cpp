@@ -17,7 +17,7 @@ namespace {
 
 // Other hubs' writes are noticed this soon.
 constexpr Duration ledger_poll = 250ms;
-// However many reports come, the store gets a rest between turns.
+// Rate-limits calls to the store, however many reports come.
 constexpr Duration rest_between_turns = 20ms;
 constexpr Duration reload_interval = 1s;
 
@@ -99,7 +99,7 @@ class Broker::State {
     ledger_client_.set_policy(policy);
   }
 
-  // An edit counts once two reads agree, since half of a file that is being saved may be valid and lack limits.
+  // An edit applies once two reads agree, since a half-written file may be valid and lack limits.
   void reload() {
     if (file_.empty() || clock_.now() < next_reload_) return;
     next_reload_ = clock_.now() + reload_interval;
@@ -132,7 +132,7 @@ class Broker::State {
   const std::string file_;
   const Send send_;
 
-  // The thread's own.
+  // Used only by the broker's thread.
   LedgerClient ledger_client_;
   Policy taken_;
   std::optional<Policy> last_read_;

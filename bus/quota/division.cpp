@@ -22,13 +22,13 @@ Division::Division(const Ledger& ledger, const Limit& limit, Time now)
     if (stake.wanted > 0 && now >= account.admitted) queue[{account.queued, cluster}] = stake.wanted;
   }
   room = std::max<std::int64_t>(room, 0);
-  // In turn and not in equal parts, each of which might be less than one node.
+  // First come, first served: equal parts might each be less than one node.
   for (const auto& [place, wanted] : queue) {
     const std::int64_t more = std::min(wanted, room);
     due_[place.second] += more;
     room -= more;
   }
-  // Half stays with nobody, since a cluster that falls silent takes its reserve along.
+  // Half stays unassigned, since a silent cluster's reserve cannot be reclaimed.
   if (!due_.empty()) reserve_ = room / 2 / std::ssize(due_);
 }
 

@@ -36,7 +36,7 @@ std::string some_of(std::vector<std::string> clusters) {
   return join(clusters, ", ") + (all > clusters.size() ? fmt::format(" and {} more", all - clusters.size()) : "");
 }
 
-// The agent holds a grant that this ledger should know of and does not, so others may too.
+// Whether the agent holds a grant that this ledger should know and does not. If so, other grants may be lost too.
 bool proves_loss(const Ledger& ledger, const Account& account, const Stamp& held) {
   if (held.lineage.empty()) return false;
   if (held.lineage == ledger.lineage) return held.serial > account.stamp.serial;
@@ -48,7 +48,7 @@ class SettlementRound {
  public:
   SettlementRound(Ledger& ledger, Random& random, Time now) : ledger_(ledger), random_(random), now_(now) {}
 
-  // For every report, fresh or not: a grant that lacked a stake would lift that limit.
+  // For every report, fresh or not: a grant without a share of some limit would lift that limit.
   void enter(const std::string& cluster, const ReceivedReport& heard) {
     const Report& report = heard.report;
     const bool unknown = !ledger_.accounts.contains(cluster);
@@ -76,7 +76,7 @@ class SettlementRound {
     Account& account = found->second;
     const Report& report = heard.report;
     const bool current = report.held.id == account.stamp.id;
-    // One grant is under way at a time. An agent that holds an unknown one needs another that names it.
+    // One grant is in flight at a time. An agent that holds an unknown grant needs a new one that replaces it.
     if (!current && (report.held.id == account.replaces || !heard.fresh)) return;
     const bool claimed = current && account.claimed == account.stamp.serial;
     const bool resized = claimed && resize(cluster, account);
@@ -170,7 +170,7 @@ void Ledger::adopt(const Policy& next, Time now) {
     const Limit* successor = limit_named(next, limit.name);
     if (successor != nullptr && counts_the_same(limit, *successor)) continue;
     editions.erase(limit.name);
-    // Under other selectors, what a silent cluster held is still the best guess of what it has.
+    // If only the selectors changed, what a silent cluster held is still the best estimate of its usage.
     if (successor != nullptr && successor->resource == limit.resource) continue;
     for (auto& [cluster, account] : accounts) account.stakes.erase(limit.name);
   }

@@ -9,14 +9,14 @@
 
 namespace nodetide::quota {
 
-// A cluster that has not reported for this long is silent: it keeps what it holds, and its wants lapse.
+// A cluster that has not reported for this long is silent: it keeps its share, and its requests for more expire.
 inline constexpr Duration silence = 40s;
 // A cluster's first share waits this long, so that the others know of it by then.
 inline constexpr Duration newcomer_wait = 10s;
-// How long a cluster that waits may leave its part unused before the next one has its turn.
+// How long a queued cluster may leave its share unused before the next one has its turn.
 inline constexpr Duration turn_length = 10s;
 
-// One cluster's part in one limit.
+// One cluster's share of one limit.
 struct ClusterShare {
   // In the newest grant, which may not have arrived.
   std::int64_t granted = 0;
@@ -33,12 +33,12 @@ struct Account {
   Stamp stamp;
   GrantId replaces;
   Digest terms;
-  // The serial of the last grant under which it has said what it uses.
+  // The serial of the last grant under which it has reported its usage.
   std::uint64_t claimed = 0;
-  // It may hold shares of an earlier lineage, the last of them this one.
+  // It may hold shares from an earlier lineage; `former` is the last such grant.
   bool awaited = false;
   Stamp former;
-  // It has given a complete account of its use to this lineage.
+  // It has reported its complete usage to this lineage.
   bool counted = false;
   Time heard;
   Time admitted;
@@ -72,8 +72,8 @@ struct ReceivedReport {
 using Reports = std::map<std::string, ReceivedReport>;
 
 // Who holds what of each limit. It does no I/O, and any hub may apply any report to it at any time, however old: a
-// share is charged before it is sent, and released only on the agent's word that it holds the newest grant.
-// Times decide who is served when, and never what is released. It is stored, so fields may be added but not changed.
+// share is charged before it is sent, and released only when the agent confirms that it holds the newest grant. Times
+// decide who is served when, and never what is released. It is stored, so fields may be added but not changed.
 struct Ledger {
   Lineage lineage;
   // Rises with every write, and is that of the write being prepared.
@@ -84,7 +84,7 @@ struct Ledger {
   NODETIDE_STORED_RECORD(Ledger, "Ledger", (lineage, "lineage"), (serial, "serial"), (policy, "policy"),
                          (editions, "editions"), (accounts, "accounts"));
 
-  // Forgets every amount, and waits for all that may hold one.
+  // Starts a new lineage: forgets every amount, and waits for every cluster that may hold a share.
   void begin_again(Random& random);
   void await(const std::vector<std::string>& clusters);
   void adopt(const Policy& next, Time now);
@@ -93,7 +93,7 @@ struct Ledger {
 
   [[nodiscard]] std::vector<std::string> roster() const;
   [[nodiscard]] bool is_retired(const std::string& cluster) const;
-  // The cluster's newest grant, if it has yet to take the place of the one held.
+  // The cluster's newest grant, if `held` is the one that it replaces.
   [[nodiscard]] std::optional<Grant> grant_for(const std::string& cluster, const Stamp& held) const;
   // Why no share of this limit may grow, or nothing.
   [[nodiscard]] std::string hold_on(const Limit& limit, Time now) const;

@@ -45,7 +45,7 @@ std::vector<LedgerClient::OutgoingGrant> LedgerClient::turn(Time now) {
   return {};
 }
 
-// From what the store holds, which is blank if it holds nothing, to what it should hold next.
+// Computes the next ledger to store from the stored one, which is blank if there is none.
 Ledger LedgerClient::successor(Ledger next, Time now) {
   // The read may merely be out of date, and then the write fails.
   const bool lost = next.lineage.empty() || (known_ && next.serial < known_->serial);
@@ -54,7 +54,7 @@ Ledger LedgerClient::successor(Ledger next, Time now) {
   const bool due = policy_due_ || (replaced && known_->policy == policy_);
   if (lost) next.begin_again(random_);
   next.serial = std::max(next.serial, known_ ? known_->serial : 0) + 1;
-  // A hub that remembers nothing still starts above every older lineage, one of which a paused hub may write back.
+  // Even a fresh hub must start above the serial of every older lineage, which a paused hub may write back.
   if (lost) next.serial = std::max(next.serial, static_cast<std::uint64_t>(now.time_since_epoch() / 1ms));
   if (lost && known_) next.adopt(known_->policy, now);
   if (policy_ && due) next.adopt(*policy_, now);

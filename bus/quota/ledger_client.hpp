@@ -7,7 +7,7 @@ namespace nodetide::quota {
 
 inline constexpr const char* ledger_key = "ledger";
 
-// One hub's dealings with the ledger, with no thread and no clock. For one thread at a time.
+// One hub's access to the ledger, with no thread and no clock. For one thread at a time.
 class LedgerClient {
  public:
   struct OutgoingGrant {
@@ -18,7 +18,7 @@ class LedgerClient {
   // The seed must differ between hubs, and with every start.
   LedgerClient(Store& store, Seed seed) : store_(store), random_{seed.value} {}
 
-  // Of the files that hubs have, the one that was read last holds for all.
+  // If hubs have different limits files, the one read last applies to all.
   void set_policy(Policy policy);
   // Throws InputError.
   void take_report(const std::string& cluster, std::string_view text, Time now);

@@ -13,7 +13,7 @@
 namespace nodetide::quota {
 namespace {
 
-// Passing over a blank would widen a limit or lift it.
+// Ignoring a blank value would widen a limit or lift it.
 void refuse_blanks(const Field& map) {
   for (const std::string& key : map.keys()) {
     if (!map[key].present()) map[key].refuse("this is blank; fill it in or remove it");

@@ -33,7 +33,7 @@ struct Stamp {
   NODETIDE_STORED_RECORD(Stamp, "Stamp", (id, "id"), (lineage, "lineage"), (serial, "serial"));
 };
 
-// Hub to agent. An agent takes it only in place of the grant that it names, so none can come late.
+// Hub to agent. An agent accepts it only in place of the grant that it names, so a late one is ignored.
 struct Grant {
   Stamp stamp;
   GrantId replaces;
@@ -52,9 +52,9 @@ struct Report {
   bool limited = false;
   bool answered = false;
   std::vector<std::string> roster;
-  // From a core that knows the grant held.
+  // Reported by a core that knows the grant held.
   std::optional<std::vector<ShareUse>> uses;
-  // They are complete: no increase of an earlier core can still land.
+  // `uses` is complete: no scale-up of an earlier core can still take effect.
   bool settled = false;
   NODETIDE_STORED_RECORD(Report, "Report", (labels, "labels"), (held, "held"), (limited, "limited"),
                          (answered, "answered"), (roster, "roster"), (uses, "uses"), (settled, "settled"));

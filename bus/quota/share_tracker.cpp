@@ -12,7 +12,7 @@ namespace {
 // A little less than a heartbeat, so that each one brings a report.
 constexpr Duration report_interval = heartbeat_period * 3 / 4;
 
-// With no amounts: a note can be out of date, and a share that has since been given back must not return.
+// Omits the amounts: the note may be stale, and must not restore a share that has since been released.
 std::string note_of(const Grant& grant) {
   if (grant.shares.empty()) return {};
   Grant note{.shares = grant.shares, .roster = grant.roster};
@@ -133,12 +133,12 @@ ShareTracker::News ShareTracker::news(Time now) {
   return news;
 }
 
-// The present core cannot count an increase that it never heard of, so it gets no share while one may land.
+// The current core cannot count an earlier core's scale-up, so it gets no share while one may still take effect.
 void ShareTracker::settle(Time now) {
   std::erase_if(writes_, [&](const auto& entry) { return now >= entry.second.expires; });
   const bool unsettled = !note_read_ || (had_predecessor_ && now < leading_since_.value_or(now) + write_lifetime) ||
                          std::ranges::any_of(writes_, [](const auto& entry) { return entry.second.inherited; });
-  // A claim from before must not pass for a complete one.
+  // Usage reported before this change must not be taken as complete.
   if (std::exchange(unsettled_, unsettled) != unsettled && !held_.shares.empty()) renew();
   update();
 }
@@ -172,7 +172,7 @@ Report ShareTracker::report() const {
                 .roster = held_.roster,
                 .uses = held_.shares.empty() ? std::vector<ShareUse>() : claim_,
                 .settled = held_.shares.empty() || !unsettled_};
-  // What it could not use would only be kept from others.
+  // Asking for more that it cannot use yet would only withhold it from other clusters.
   if (report.uses && unsettled_) {
     for (ShareUse& use : *report.uses) use.wanted = 0;
   }

@@ -16,8 +16,8 @@ enum class Core : std::uint8_t { OnHub, Fallback };
 // The key of the status ConfigMap by which a restarted agent knows which groups are limited.
 inline constexpr std::string_view remembered_key = "nodetide.fleet";
 
-// An agent's hold on its shares of the fleet's limits. It outlives cores and hubs, and has the last word on which
-// grant is in force. Safe to call from any thread.
+// Tracks an agent's shares of the fleet's limits. It outlives cores and hubs, and decides which grant is in force. Safe
+// to call from any thread.
 class ShareTracker {
  public:
   struct News {
@@ -44,7 +44,7 @@ class ShareTracker {
   News news(Time now);
 
  private:
-  // An increase that the view does not show yet.
+  // A scale-up that the cluster cache does not show yet.
   struct Write {
     GroupId group;
     int size = 0;
@@ -64,9 +64,9 @@ class ShareTracker {
   const Labels labels_;
   mutable std::mutex mutex_;
   Grant held_;
-  // A hub has granted something, or nothing, to this process.
+  // A hub has sent this process a grant, even an empty one.
   bool answered_ = false;
-  // What a restart may know of `held_`, and whether the last process left such a note.
+  // The part of `held_` that is saved for a restart, and whether the previous process left such a note.
   std::string note_;
   bool note_read_ = false;
   bool note_written_ = false;

@@ -13,7 +13,7 @@ struct ClusterUse {
   std::string cluster;
   std::int64_t used = 0;
   std::int64_t wanted = 0;
-  // The most that it may have or still come to have.
+  // The most that it may use under any grant that could still be in force.
   std::int64_t held = 0;
   bool silent = false;
   NODETIDE_STORED_RECORD(ClusterUse, "ClusterUse", (cluster, "cluster"), (used, "used"), (wanted, "wanted"),

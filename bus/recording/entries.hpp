@@ -20,7 +20,7 @@ struct Opening {
   Settings settings = Settings::when_absent();
   Limits limits;
   Seed seed;
-  // False if no core was watched, as in an import or an agent: deliveries hold only `time`, `events` and `commands`.
+  // False with no local core, as in an import or an agent: deliveries hold only `time`, `events` and `commands`.
   bool journalled = true;
   NODETIDE_STORED_RECORD(Opening, "Opening", (version, "version"), (release, "release"), (time, "time"),
                          (settings, "settings"), (limits, "limits"), (seed, "seed"), (journalled, "journalled"));
@@ -40,7 +40,7 @@ struct Checkpoint {
   Time time;
   // Null with no journal, with no loader, and if the actors of the release that wrote it had other fields.
   std::shared_ptr<const SavedCore> core;
-  // All that earlier events have told, as the events that tell it to a new core. The store fills it in.
+  // The state built up by earlier events, as events for a new core. The store fills it in.
   std::vector<Event> events;
 };
 
@@ -63,7 +63,7 @@ struct Delivered {
   // How many messages the step sent to other actors, and the timer that it asked for.
   std::uint64_t messages = 0;
   std::optional<Time> wake;
-  // The error, if the actor crashed, and whether it was made to before it saw the message.
+  // The error, if the actor crashed, and whether the crash was injected before it saw the message.
   std::optional<std::string> crash;
   bool forced = false;
   NODETIDE_STORED_RECORD(Delivered, "Delivered", (time, "time"), (receiver, "receiver"), (sender, "sender"),

@@ -42,10 +42,10 @@ class FrameReader {
  public:
   explicit FrameReader(std::unique_ptr<std::istream> input);
 
-  // The next frame's text, until the next call. Of a frame that was cut, what is left. Throws InputError.
+  // The next frame's text, valid until the next call. Partial if the frame is truncated. Throws InputError.
   std::string_view next();
   [[nodiscard]] bool ended() const { return ended_; }
-  // The last frame was not whole, so no checksum vouches for it.
+  // The last frame was truncated, so its checksum is unverified.
   [[nodiscard]] bool cut() const { return cut_; }
   // Where the last frame began.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }

@@ -33,8 +33,8 @@ FileStart beginning_of(const std::string& file) {
   return {time, std::holds_alternative<Checkpoint>(reader.next().value_or(Closing{})), file};
 }
 
-// A file is put aside, and named, as the next one begins. Every simulation begins at the same time, so the files of
-// earlier ones lie among those of the last.
+// A file is rotated, and named, as the next one begins. Every simulation begins at the same time, so the files of
+// earlier simulations sort among those of the last.
 bool leads_up_to(const FileStart& earlier, const FileStart& later, const std::string& live) {
   const std::string latest_name = rotated_name(live, later.time);
   if (earlier.file.substr(0, latest_name.size()) > latest_name) return false;

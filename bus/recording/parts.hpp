@@ -9,15 +9,15 @@ namespace nodetide::recording {
 struct Parts {
   // Oldest first, and never none.
   std::vector<std::string> files;
-  // What the user should hear of files that were left out.
+  // Warnings about files that were left out.
   std::vector<std::string> warnings;
 
   // For messages: the newest file's.
   [[nodiscard]] const std::string& name() const { return files.back(); }
 };
 
-// One name stands for that file and the rotated ones that lead up to it. Several stand for themselves, in any order.
-// Throws InputError.
+// A single name selects that file and the rotated ones before it. Several names select just those, in any order. Throws
+// InputError.
 Parts find_parts(const std::vector<std::string>& names);
 
 }  // namespace nodetide::recording

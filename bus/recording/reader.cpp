@@ -14,7 +14,7 @@ namespace {
 
 using Kind = JsonValue::Kind;
 
-// Says all that there is to say: the file is not damaged.
+// Reported as it is, since the file is not damaged.
 struct UnknownVersion : InputError {
   using InputError::InputError;
 };

@@ -6,7 +6,7 @@
 namespace nodetide::recording {
 namespace {
 
-// Half of the second that a kill may lose; the rest is for writing.
+// A kill may lose one second of entries: half for batching, and half for writing.
 constexpr Duration gathering_time = 500ms;
 
 class LazyStore final : public Store {

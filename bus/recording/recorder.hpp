@@ -17,7 +17,7 @@ class Store {
   virtual ~Store() = default;
   virtual void write(Entry entry) = 0;
   virtual void flush() = 0;
-  // It would like to begin a new file, which takes a checkpoint.
+  // Rotation is due, which needs a checkpoint.
   [[nodiscard]] virtual bool is_due() const = 0;
   // Over all files.
   [[nodiscard]] virtual std::uint64_t bytes_written() const = 0;
@@ -32,10 +32,10 @@ class Recorder {
   // `Live` never makes a caller wait, and stops for good if the store fails or falls behind.
   // `Lockstep` is for a virtual clock: it writes on the caller's thread, so that the files are the same every time.
   enum class Pace : std::uint8_t { Live, Lockstep };
-  // Entries and the events in them. A list of the largest supported cluster fits.
+  // Counts entries and the events in them. A full list of the largest supported cluster fits.
   static constexpr std::size_t most_waiting = 400'000;
 
-  // Is told why, once, on any thread.
+  // Called once with the reason, on any thread.
   using Stopped = std::function<void(const std::string&)>;
 
   // With no store it has stopped from the start. `patience` is how long one write of the store may take.
@@ -43,7 +43,7 @@ class Recorder {
   ~Recorder();
 
   void add(Entry entry);
-  // Writes what waits and a Closing. Later entries are dropped.
+  // Writes the queued entries and a Closing. Later entries are dropped.
   void close();
 
   // True until a Checkpoint has been added.

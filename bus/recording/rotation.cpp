@@ -23,7 +23,7 @@ bool is_rotation_suffix(std::string_view suffix) {
          std::ranges::equal(suffix, suffix_pattern.substr(0, uncounted_length), fits);
 }
 
-// Whatever stood at FILE is put aside, and it may have been something else of the user's.
+// Any file at the live path gets rotated, and it may have been an unrelated file of the user's.
 bool is_recording(const std::string& path) {
   try {
     return Reader(path).next().has_value();

@@ -6,7 +6,7 @@
 
 #include "messages/model/time.hpp"
 
-// The files that were once FILE are called FILE.20250131T031200Z, by when they were put aside, with a count if need be.
+// Rotated files are named FILE.20250131T031200Z, by the time of rotation, with a counter if needed.
 namespace nodetide::recording {
 
 // Without the count.

@@ -20,7 +20,7 @@ class Series {
   // The first is an Opening. Empty at the end.
   std::optional<Entry> next();
 
-  // What the user should hear of all that has been read: gaps, and files that are cut short or left out.
+  // Warnings about what has been read so far: gaps, and files that are truncated or left out.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return parts_.warnings; }
   // From 0 to 1. Each file counts alike.
   [[nodiscard]] double progress() const;

@@ -9,7 +9,7 @@
 
 namespace nodetide::recording {
 
-// A file could not be made for want of room, which is no fault of the flags.
+// A file could not be created because the disk is full, which is not a configuration error.
 struct DiskFull : InputError {
   using InputError::InputError;
 };

@@ -43,7 +43,7 @@ std::string base_url(const std::string& server) {
   return url->origin() + url->path.substr(0, url->path.find_last_not_of('/') + 1);
 }
 
-// Whatever answers at that address is not trusted with the terminal.
+// The server's answer is untrusted, and must not send control characters to the terminal.
 void print_lines(std::FILE* stream, std::string_view text) {
   while (!text.empty()) {
     const std::size_t end = std::min(text.find('\n'), text.size());

@@ -28,7 +28,7 @@ std::string some_of(std::vector<std::string> names) {
   return join(names, ", ") + (left_out > 0 ? fmt::format(" and {} more", left_out) : "");
 }
 
-// Groups that give the very same reason share a point, and like causes stand together.
+// Groups with an identical reason share a point, and points with the same cause are adjacent.
 std::vector<Point> refusal_points(const Overview& overview, const std::vector<GroupRefusal>& refusals, Time now) {
   std::map<std::tuple<Cause, std::string, std::optional<Time>>, std::vector<const GroupRefusal*>> alike;
   for (const GroupRefusal& refusal : refusals)
@@ -74,7 +74,7 @@ Explanation about_pod(const Overview& overview, const std::string& name, Time no
   return missing;
 }
 
-// What would still hold an unneeded node once its own reason has lapsed.
+// What would still block an unneeded node's scale-down once its own reason has expired.
 void add_later_bars(Explanation& explanation, const Overview& overview, const NodeVerdict& verdict, Time now) {
   const GroupSummary* group = find_group(overview, verdict.group);
   if (group == nullptr || !verdict.idle_since || verdict.reason.cause == Cause::BeingRemoved) return;
@@ -118,7 +118,7 @@ std::string describe_members(const GroupSummary& group) {
   return text + ".";
 }
 
-// One point for each cause that keeps some of the group's nodes, unless the group's own bars have said it.
+// One point for each cause that keeps some of the group's nodes, unless it is already listed for the group.
 void add_kept_nodes(Explanation& explanation, const Overview& overview, const GroupId& group, Time now) {
   std::map<Cause, std::vector<const NodeVerdict*>> kept;
   for (const NodeVerdict& verdict : *overview.nodes) {

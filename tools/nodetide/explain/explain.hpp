@@ -14,7 +14,7 @@ NODETIDE_ENUM(Kind, Pod, Node, Group);
 
 struct Subject {
   Kind kind = Kind::Pod;
-  // "NAMESPACE/NAME" for a pod. For a group, its id or any end of that after a slash.
+  // "NAMESPACE/NAME" for a pod. For a group, its id or any suffix of it after a slash.
   std::string name;
 };
 

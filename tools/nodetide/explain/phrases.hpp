@@ -22,7 +22,7 @@ class ShortNames {
 // Null if there is none.
 const GroupSummary* find_group(const Overview& overview, const GroupId& id);
 
-// Why the group does not grow, or does not shrink, just now, its bounds included. The weightiest comes first.
+// What blocks the group's scale-up or scale-down now, including its size bounds. The most important comes first.
 std::vector<Reason> scale_up_blockers(const Overview& overview, const GroupSummary& group);
 std::vector<Reason> scale_down_blockers(const Overview& overview, const GroupSummary& group);
 

@@ -10,7 +10,7 @@ namespace nodetide::flags {
 std::string flags_help();
 // The text of docs/flags.md.
 std::string flags_markdown();
-// For --validate: the warnings, the flags given in vain, and where nodetide departs from upstream.
+// For --validate: the warnings, the given flags that have no effect, and where nodetide departs from upstream.
 std::string flags_review(const Options& options);
 
 }  // namespace nodetide::flags

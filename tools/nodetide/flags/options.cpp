@@ -19,7 +19,7 @@ namespace {
 using flags::Flag;
 using flags::Type;
 
-// One list of arguments, taken apart but not yet judged.
+// One list of arguments, parsed but not yet validated.
 struct CommandLine {
   std::map<std::string_view, std::vector<std::string>> values;
   std::vector<std::string> words;

@@ -52,9 +52,9 @@ struct Options {
   std::string group_config_map = "nodetide-groups";
   std::optional<Seed> seed;
   bool validate = false;
-  // The arguments that are no flags, in order.
+  // The positional arguments, in order.
   std::vector<std::string> words;
-  // What the user should hear although the flags are usable. `start_logging` logs them.
+  // Problems that leave the flags usable. `start_logging` logs them.
   std::vector<std::string> warnings;
   // The flags given, without dashes.
   std::vector<std::string> given;
@@ -72,8 +72,8 @@ struct ExtraFlag {
   std::vector<std::string>* texts = nullptr;
 };
 
-// Reads arguments in upstream's syntax, without the program's name. Throws InputError, naming the flag and the fix.
-// It reads no file and does not judge --cloud-provider: see `require_provider`.
+// Reads arguments in upstream's syntax, without the program's name. Throws InputError, naming the flag and the fix. It
+// reads no file and does not validate --cloud-provider: see `require_provider`.
 Options parse_flags(const std::vector<std::string>& arguments, const std::vector<ExtraFlag>& extra = {});
 
 // The same, on top of flags from elsewhere, such as a scenario file. A flag in `arguments` replaces that flag in
@@ -85,7 +85,7 @@ Options parse_flags_over(const std::vector<std::string>& base, const std::vector
 Options parse_flags_on(const Settings& settings, const Limits& limits, const std::vector<std::string>& arguments,
                        const std::vector<ExtraFlag>& extra = {});
 
-// Only the positional words, so that a subcommand can find its file before it judges the flags.
+// Only the positional arguments, so that a subcommand can find its file before it validates the flags.
 std::vector<std::string> positional_words(const std::vector<std::string>& arguments,
                                           const std::vector<ExtraFlag>& extra = {});
 

@@ -238,7 +238,7 @@ std::optional<std::string> nearest(std::string_view text, const std::vector<std:
   std::size_t fewest = (text.size() / 2) + 1;
   for (const std::string& candidate : candidates) {
     std::size_t edits = edit_distance(text, candidate);
-    // A name that lost its start or end is far in edits, but plain to a reader.
+    // A truncated name has a large edit distance, but is an obvious match.
     if (text.size() > 5 && candidate.find(text) != std::string::npos) edits = std::min<std::size_t>(edits, 3);
     if (edits >= fewest) continue;
     fewest = edits;

@@ -12,7 +12,7 @@ namespace nodetide {
 // The --nats-* flags, and then `others`. The URL's default is the variable NATS_URL.
 std::vector<ExtraFlag> with_nats_flags(nats::Options& nats, const std::vector<ExtraFlag>& others);
 
-// Refuses a URL that has lost its flag, without repeating it, and warns of any other stray word.
+// Rejects a URL given without its flag, never echoing it, and warns of any other stray argument.
 void judge_words(Options& options);
 
 }  // namespace nodetide

@@ -15,7 +15,7 @@ namespace nodetide::fleet {
 Seed random_seed();
 void log_news(Tone tone, const ClusterName& cluster, const std::string& text);
 
-// A thread that turns a state machine when it is due or is woken.
+// A thread that runs a state machine's `turn` when it is due or is woken.
 class LoopThread {
  public:
   explicit LoopThread(const Clock& clock) : clock_(clock) {}
@@ -76,7 +76,7 @@ class LiveHub {
 
   const Clock& clock_;
   const HubId id_;
-  // No cluster can send to the first, so none can delay the leases.
+  // No cluster can send to `between_hubs_`, so none can delay lease renewals.
   nats::Connection between_hubs_;
   nats::Connection lobby_;
   nats::Connection sessions_;
@@ -90,7 +90,7 @@ class LiveHub {
   LoopThread renewals_;
   Hub hub_;
   bool running_ = false;
-  // These two belong to the renewals.
+  // Only the lease renewals use these two.
   Time earliest_renewal_;
   Time next_complaint_;
 };

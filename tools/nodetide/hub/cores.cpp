@@ -43,7 +43,7 @@ class HubCores::Handle final : public fleet::Core {
 HubCores::HubCores(server::HubServer& server, recording::RecordOptions record, const Clock& clock)
     : server_(server),
       record_(std::move(record)),
-      // One cluster can keep four busy with long passes, and the others must still have some.
+      // One cluster can keep four threads busy with long passes, and other clusters still need some.
       threads_(std::max(8U, std::thread::hardware_concurrency())),
       reaper_(clock),
       ended_(LocalBus::unbounded, reaper_.waker()) {

@@ -25,7 +25,7 @@ class HubCores {
   server::HubServer& server_;
   const recording::RecordOptions record_;
   CoreThreads threads_;
-  // A core's end waits for its longest pass and for its recording, which no other cluster must.
+  // Destroying a core waits for its longest pass and its recording, which must not block other clusters.
   fleet::LoopThread reaper_;
   fleet::Inbox<std::shared_ptr<Running>> ended_;
 };

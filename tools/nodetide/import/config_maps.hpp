@@ -2,7 +2,7 @@
 
 #include "tools/nodetide/import/import.hpp"
 
-// The group and priority ConfigMaps. Both functions take sightings in order of time, and throw InputError.
+// The group and priority ConfigMaps. Both functions take observations in order of time, and throw InputError.
 namespace nodetide::importer {
 
 // If several namespaces have one of the two, drops all but that of nodetide's own.

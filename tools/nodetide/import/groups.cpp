@@ -18,7 +18,7 @@ constexpr auto pool_labels = std::to_array<std::string_view>(
      "doks.digitalocean.com/node-pool", "lke.linode.com/pool-id", "k8s.scaleway.com/pool-name",
      "worker.gardener.cloud/pool"});
 
-// A group is described once for all that happens at one time, so that a large list costs no more than its size.
+// A group is emitted once per timestamp, so that a large list takes linear time.
 bool ends_moment(const std::vector<Observation>& observations, std::size_t index) {
   return index + 1 == observations.size() || observations[index + 1].time != observations[index].time;
 }

@@ -2,13 +2,13 @@
 
 #include "tools/nodetide/import/import.hpp"
 
-// Both take sightings in order of time, and add the events of Source::Groups.
+// Both take observations in order of time, and add the events of Source::Groups.
 namespace nodetide::importer {
 
-// Does nothing and returns false if no Cluster API object asks to be scaled.
+// Does nothing and returns false if no Cluster API object has autoscaling enabled.
 bool add_cluster_api_groups(const std::vector<Observation>& observations, const ImportOptions& options,
                             Imported& imported);
-// Each node stands for a machine, and the target is whatever there is. Throws InputError if no node has such a label.
+// One machine per node, and the target size is the node count. Throws InputError if no node has a group label.
 void add_labelled_groups(const std::vector<Observation>& observations, const ImportOptions& options,
                          Imported& imported);
 

@@ -27,7 +27,7 @@ std::string counts_in_words(const std::map<std::string, std::int64_t>& counts) {
   return join(parts, ", ");
 }
 
-// Nothing marks where a watch's list ends, so this is the newest listed change that came before any known newcomer.
+// The end of a watch's initial list is not marked, so this takes the newest listed change before the first new object.
 Time start_of(const ImportedObjects& harvest) {
   if (!harvest.watched) return harvest.latest;
   Time start;
@@ -48,7 +48,7 @@ void give_provider_id(Observation& observation) {
   observed->object = share(std::move(named));
 }
 
-// With no controller in sight, a pod could never be moved, and new nodes would lack their DaemonSet pods.
+// Makes up missing controllers. Without one, a pod could never be moved, and new nodes would lack DaemonSet pods.
 class OwnerStandIns {
  public:
   explicit OwnerStandIns(const ImportedObjects& harvest) : harvest_(harvest) {}

@@ -181,7 +181,7 @@ bool Intake::take_kubernetes(std::string_view json, std::string_view kind, std::
       add(Observed{*source, decoded.name, *decoded.object});
     }
   }
-  // Nothing dates a controller's deletion. Too early, it would make its pods look orphaned; left out, it does no harm.
+  // A controller's deletion has no timestamp. Dated too early, it would orphan its pods; omitting it is harmless.
   if (decoded.object && std::holds_alternative<Shared<Controller>>(*decoded.object)) return true;
   if ((observation.deleted || !decoded.object) && known_.erase(key) > 0) add(Gone{*source, decoded.name});
   return true;

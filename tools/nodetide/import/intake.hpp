@@ -11,7 +11,7 @@ namespace nodetide::importer {
 
 // All that the files held.
 struct ImportedObjects {
-  // File after file, and within each file in order of time, its list aside.
+  // File after file, and within each file in order of time, except for its initial list.
   std::vector<Observation> observations;
   // The creation of the first object that came after a watch had begun.
   std::optional<Time> first_newcomer;

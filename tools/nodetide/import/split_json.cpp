@@ -39,7 +39,7 @@ class JsonSplitter {
   enum class Place : std::uint8_t { Outside, Members, Nested, BetweenItems, Item };
 
   static bool is_filler(char c) {
-    // The last three are a byte order mark, as joining files leaves it.
+    // The last three are a byte order mark, which concatenated files may contain anywhere.
     return std::string_view(" \t\r\n,\xEF\xBB\xBF").find(c) != std::string_view::npos;
   }
 

@@ -62,7 +62,7 @@ class Admission {
     if (std::ranges::find(result_.notes, text) == result_.notes.end()) result_.notes.push_back(std::move(text));
   }
 
-  // Those with a node come first, since a controller that shrinks deletes the others first.
+  // Bound pods come first, since a controller that scales down deletes the others first.
   [[nodiscard]] std::vector<Shared<Pod>> present_pods() const {
     std::vector<Shared<Pod>> present;
     const std::string& namespace_name = workload_.id.namespace_name;
@@ -80,7 +80,7 @@ class Admission {
         capture_.objects[Source::Jobs].contains(workload_.id)) {
       note("it exists and has no pods; if it has finished, it runs again only once it is deleted");
     }
-    // Such a number is often left to a HorizontalPodAutoscaler.
+    // An unset replica count is often left to a HorizontalPodAutoscaler.
     return workload_.replicas.value_or(std::max(result_.pods_before, 1));
   }
 

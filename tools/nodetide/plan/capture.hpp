@@ -15,12 +15,12 @@ struct Capture {
 
   Time time;
   std::map<Source, Table> objects;
-  // Those that may not be listed.
+  // Sources that the user may not list.
   std::set<Source> unavailable;
   // Empty if they may not be listed.
   std::optional<PriorityClasses> priority_classes;
   std::string default_storage_class;
-  // What the reader should know about how far to trust the answer.
+  // Caveats on the accuracy of the answer.
   std::vector<std::string> notes;
 };
 

@@ -10,14 +10,14 @@
 namespace nodetide::plan {
 namespace {
 
-// On the virtual clock: long enough for every batch to close and be reported, and too short for the view to go stale.
+// Virtual time: long enough for every batch to close and be reported, too short for the cluster cache to go stale.
 constexpr Duration thinking_time = 5s;
 static_assert(thinking_time < heartbeat_patience);
 
 void replay(const Capture& capture, const Limits& limits, EventSink& sink) {
   sink.publish(LimitsGranted{limits});
   for (const auto& [source, table] : capture.objects) {
-    // With these, the pods of a rolling Deployment would wait for longer than the core is given to think.
+    // With ReplicaSets, the pods of a rolling Deployment would be delayed beyond `thinking_time`.
     if (source == Source::ReplicaSets) continue;
     for (const auto& [name, object] : table) sink.publish(Observed{source, name, object});
   }
@@ -102,7 +102,7 @@ Forecast make_forecast(Capture capture, const Submission& submission, Settings s
                        Seed seed) {
   settings.dry_run = true;
   settings.scale_down.enabled = false;
-  // These only spread growth over time, and the question is where it ends.
+  // These only spread a scale-up over time, and only the final size matters here.
   settings.scale_up.new_pod_delay = {};
   settings.scale_up.max_nodes_per_scale_up = 0;
   const CoreOptions options{.settings = std::move(settings), .seed = seed};

@@ -10,7 +10,7 @@ namespace nodetide::plan {
 NODETIDE_STORED_ENUM(Fate,
   (HasNode, "HasNode"),    // It runs already, or names its node.
   (FitsToday, "FitsToday"),
-  (NeedsNode, "NeedsNode"),  // Of a group, which is bought for it or is already on its way.
+  (NeedsNode, "NeedsNode"),  // A new node, from a scale-up for it or one in progress.
   (Pending, "Pending"),
   (Rejected, "Rejected"));  // By the API server.
 // clang-format on
@@ -49,7 +49,7 @@ struct WorkloadForecast {
 struct GroupForecast {
   GroupId group;
   int size = 0;
-  // Growth that is due without the files.
+  // The scale-up that is due without the files.
   int due_anyway = 0;
   // What the files add to that. Negative if they replace pods that are pending now.
   int added = 0;
@@ -59,7 +59,7 @@ struct GroupForecast {
 
 struct Forecast {
   std::vector<WorkloadForecast> workloads;
-  // Only those that would grow, with or without the files.
+  // Only groups that would scale up, with or without the files.
   std::vector<GroupForecast> groups;
   std::vector<std::string> skipped;
   std::vector<std::string> notes;

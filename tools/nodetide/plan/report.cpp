@@ -11,7 +11,7 @@ namespace {
 
 constexpr int report_version = 1;
 
-// Text from the cluster must not steer the terminal or forge a line.
+// Text from the cluster must not inject terminal escapes or line breaks.
 void add_line(std::string& report, std::string line) {
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
   report += line + "\n";

@@ -14,10 +14,10 @@ namespace {
 constexpr std::string_view system_namespace = "kube-system";
 constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
 
-// A name follows these.
+// In a sentence, the word after one of these is a name.
 constexpr auto kind_words = std::to_array<std::string_view>({"DaemonSet", "Job", "ReplicaSet", "ReplicationController",
                                                              "StatefulSet", "budget", "claim", "namespace", "volume"});
-// The core's own sentences use these, whatever a workload is called.
+// The core's own messages use these words, so they are only renamed where the context marks them as names.
 constexpr auto everyday_words = std::to_array<std::string_view>(
     {"a", "cluster", "cpu", "group", "machine", "memory", "node", "nodes", "pod", "pods", "scheduler", "storage"});
 

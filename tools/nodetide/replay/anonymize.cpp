@@ -22,7 +22,7 @@ std::vector<const Command*> decisive(const recording::Delivered& step) {
   return commands;
 }
 
-// Without sentences, in which names can only be guessed at, and without what is recorded by digest.
+// Drops free text, in which names cannot be found reliably, and content that is recorded only as a digest.
 Action gist_of(Action action) {
   std::visit(Overloaded{[](Announce& announce) { announce.decision.reason.detail.clear(); },
                         [](Publish& publish) { publish = {}; }, [](WriteStatus& status) { status = {}; }, [](auto&) {}},
@@ -30,7 +30,7 @@ Action gist_of(Action action) {
   return action;
 }
 
-// Runs the core on renamed entries, so that the copy holds what it really says of them.
+// Runs the core on the renamed entries, so that the copy holds its real output for them.
 class AnonymizedRun {
  public:
   explicit AnonymizedRun(const std::string& path) : path_(path) {}
@@ -57,7 +57,7 @@ class AnonymizedRun {
   void take(recording::Delivered& step) {
     latest = step.time;
     if (!player_) {
-      // With no core to say them anew, these digests would stand for the old names.
+      // With no core to regenerate them, these digests would still be those of the old names.
       std::erase_if(step.commands, [](const recording::Sent& sent) { return !sent.content.empty(); });
       return;
     }

@@ -130,7 +130,7 @@ int play_recording(ReplayRequest& request, std::function<void(const Command&)> o
   return print_explanation(played.overview, *subject, end);
 }
 
-// The page shows the decisions of the timeline, which other flags make differ from the recorded ones.
+// The page shows the replayed decisions, which differ from the recorded ones if flags were changed.
 int play_into_report(ReplayRequest& request) {
   report::ReportFile file(request.report);
   report::Report page = what_if::recount(request.parts);

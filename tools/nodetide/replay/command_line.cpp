@@ -12,7 +12,7 @@
 namespace nodetide {
 namespace {
 
-// Those that reach the core. A what-if always acts, and shows no Kubernetes events or status.
+// The flags that affect the core. A what-if is never a dry run, and shows no Kubernetes events or status.
 std::set<std::string_view> flags_of_a_core(bool what_if) {
   std::set<std::string_view> names{"seed", "write-status-configmap"};
   if (!what_if) names.insert({"dry-run", "namespace", "status-config-map-name", "record-duplicated-events"});

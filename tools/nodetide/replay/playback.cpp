@@ -14,7 +14,7 @@ namespace {
 
 using recording::Delivered;
 
-// The overview and the status gain fields with most releases, which is no reason to leave the journal.
+// The overview and the status gain fields with most releases, so they do not count as differences from the journal.
 void overlook_reports(const Delivered& recorded, Delivered& replayed) {
   for (std::size_t index = 0; index < std::min(recorded.commands.size(), replayed.commands.size()); ++index) {
     const recording::Sent& original = recorded.commands[index];
@@ -101,7 +101,7 @@ class Session {
     return true;
   }
 
-  // A fleet's shares are no flag, and stay as they were granted.
+  // Fleet shares do not come from flags, so they stay as recorded.
   void override_limits(std::vector<Event>& events) const {
     for (Event& event : events) {
       auto* granted = std::get_if<LimitsGranted>(&event);

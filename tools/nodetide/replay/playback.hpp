@@ -32,7 +32,7 @@ struct Played {
   std::int64_t commands = 0;
   // The first difference from the journal, in several lines, or empty.
   std::string difference;
-  // The core's last account of itself. Null if it has not led yet.
+  // The core's last overview. Null if it has not led yet.
   Shared<Overview> overview;
 };
 

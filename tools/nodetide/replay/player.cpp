@@ -12,7 +12,7 @@ namespace {
 
 using recording::Delivered;
 
-// A running edge sends a heartbeat every few seconds, so the process stood still, and its timers with it.
+// A running edge sends a heartbeat every few seconds, so a longer gap means the process and its timers were paused.
 constexpr Duration longest_silence = 1h;
 constexpr int most_steps_in_a_row = 1'000'000;
 

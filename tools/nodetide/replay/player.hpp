@@ -19,12 +19,12 @@ class Player {
 
   void restore(const recording::Checkpoint& checkpoint);
 
-  // Takes the step that the journal names, and returns its own account of it, without the events.
-  // Empty if the message for that step has not been sent.
+  // Replays the step that the journal names, and returns its record, without the events. Empty if the message for that
+  // step has not been sent.
   std::optional<recording::Delivered> repeat(const recording::Delivered& recorded);
   void drop(const Address& actor) { actors_.erase(actor); }
 
-  // With no journal to follow: delivers all mail and fires all timers up to this time, and then hands over the events.
+  // With no journal: delivers all messages and fires all timers up to this time, and then hands over the events.
   void run_freely(Time time, std::vector<Event> events);
 
  private:
@@ -44,7 +44,7 @@ class Player {
   Time now_;
 };
 
-// The first way in which two accounts of one step differ.
+// The first difference between the recorded and the replayed step.
 struct Difference {
   std::string subject;
   std::string recorded;

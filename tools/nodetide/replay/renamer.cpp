@@ -76,7 +76,7 @@ class Renamer::Walk {
     }
   }
 
-  // No field keeps what lives in a namespace.
+  // Namespaced names are always renamed, even in a `Kept` field.
   void visit(ObjectName& id) {
     if (treatment_ == Treatment::Kept && id.namespace_name.empty()) return;
     id = {aliases_.object(id.namespace_name), aliases_.object(id.name)};
@@ -204,7 +204,7 @@ class Renamer::Walk {
     if (id.namespace_name.empty() && !traits_of(source).public_names) id.name = aliases_.object(id.name);
   }
 
-  // Its keys are digests of names, against which a guess could be tested.
+  // Its keys are digests of names, which would let someone confirm a guessed name.
   static void amend(EventWriter& events) { events.muted.clear(); }
 
   Aliases aliases_;

@@ -10,7 +10,7 @@ namespace nodetide::replaying {
 // records whose meaning depends on the field that holds them.
 enum class Treatment : std::uint8_t { Renamed, Kept, Sentence, Inherited };
 
-// A field that nobody has judged is renamed, so that one added later cannot give anything away.
+// An unclassified field is renamed, so that one added later cannot leak a name.
 std::vector<Treatment> treatments_of(std::string_view record, const std::vector<std::string_view>& fields);
 
 }  // namespace nodetide::replaying

@@ -58,7 +58,7 @@ std::string time_ticks(const TimeAxis& axis, const Plot& plot) {
   return svg;
 }
 
-// 1, 2 or 5 times a power of ten, of which four reach the value.
+// The smallest of 1, 2 or 5 times a power of ten such that four steps reach the value.
 std::int64_t level_step(int highest) {
   for (std::int64_t power = 1;; power *= 10) {
     for (const int factor : {1, 2, 5}) {
@@ -76,7 +76,7 @@ std::string steps_of(const Curve& curve, const Plot& plot, double scale) {
   return path + fmt::format("H{}", plot.left + plot.width);
 }
 
-// A mark's height grows with the root of its count, so that a lone decision still shows beside a storm.
+// A mark's height grows with the root of its count, so that a single decision still shows beside a burst.
 std::string marks_of(const Curve& counts, int most, const Plot& plot, double floor, std::string_view style) {
   std::string path;
   for (std::size_t slice = 0; slice < slice_count; ++slice) {

@@ -22,7 +22,7 @@ struct Costs {
 class CostMeter {
  public:
   void note(const Event& event, Time time);
-  // A new process lists all that there is, and says nothing of what went before it started.
+  // For a restart: the new process lists every object, but reports no deletions from before it started.
   void forget_all(Time time);
   Costs finish(Time end);
 

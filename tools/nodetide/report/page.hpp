@@ -21,14 +21,14 @@ struct Report {
 // One HTML page with no script, which loads nothing.
 std::string render(const Report& report);
 
-// The place of a report, tried before the run so that no run is wasted.
+// The report's output file, checked before the run so that no run is wasted.
 class ReportFile {
  public:
   // Throws InputError if the file cannot be written, or holds something other than a web page.
   explicit ReportFile(std::string path);
   ReportFile(const ReportFile&) = delete;
   ReportFile& operator=(const ReportFile&) = delete;
-  // Takes away the empty file, if no report came.
+  // Removes the empty file if no report was written.
   ~ReportFile();
 
   // Throws InputError.

@@ -12,7 +12,7 @@ namespace nodetide::report {
 ReportFile::ReportFile(std::string path) : path_(std::move(path)) {
   std::error_code ignored;
   placeholder_ = !std::filesystem::exists(std::filesystem::symlink_status(path_, ignored));
-  // A slip of the hand must not cost a recording.
+  // A mistyped path must not overwrite a recording.
   char first = '<';
   if (std::filesystem::is_regular_file(path_, ignored)) std::ifstream(path_).get(first);
   if (first != '<') {

@@ -6,7 +6,7 @@
 namespace nodetide::report {
 namespace {
 
-// No choice of an autoscaler gives a DaemonSet's pod its node.
+// DaemonSet pods do not count: no scale-up can give them a node.
 bool awaits_node(const Pod* pod) {
   return pod != nullptr && pod->node.empty() && pod->scheduling != Scheduling::Gated && !pod->shape->daemon;
 }

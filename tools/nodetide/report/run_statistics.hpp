@@ -50,7 +50,7 @@ struct Account {
   [[nodiscard]] std::size_t slice_at(Time time) const;
 };
 
-// Draws up an account from nothing but the changes of objects, so that real and simulated runs are measured alike.
+// Computes an Account from object changes alone, so that real and simulated runs are measured alike.
 class RunStatistics {
  public:
   struct Subject {

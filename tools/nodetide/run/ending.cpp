@@ -44,7 +44,7 @@ int Ending::wait(Duration grace) {
   while (poll(causes.data(), causes.size(), -1) < 0 && errno == EINTR) {
   }
   const int status = causes.front().revents != 0 ? 1 : 0;
-  // It logs nothing, because a blocked log may be what everything else is stuck on.
+  // It logs nothing, because a blocked log may be what the shutdown is stuck on.
   watchdog_ = std::jthread([grace, status](const std::stop_token& stop) {
     if (pause_for(grace, stop)) std::_Exit(status);
   });

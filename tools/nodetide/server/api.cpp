@@ -90,7 +90,7 @@ class Selection {
   std::size_t limit_;
 };
 
-// What somebody could act on comes first.
+// Actionable verdicts come first.
 int rank_of(const NodeVerdict& verdict) {
   const Cause cause = verdict.reason.cause;
   if (cause == Cause::BeingRemoved) return 0;

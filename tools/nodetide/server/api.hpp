@@ -13,7 +13,7 @@ inline constexpr std::string_view api_prefix = "/api/v1/";
 // Answers a request whose path begins with the prefix.
 Response serve_api(const Board& board, const Request& request, Time now);
 
-// An error as the request wants it: JSON, or with `format=text` a sentence. `code` is a word for programs.
+// An error in the requested format: JSON, or with `format=text` a sentence. `code` is machine-readable.
 Response api_error(const Request& request, int status, std::string_view code, const std::string& message);
 
 }  // namespace nodetide::server

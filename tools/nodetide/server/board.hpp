@@ -21,7 +21,7 @@ struct SizeSample {
   int ready = 0;
 };
 
-// What the core has told, with a bounded past. A copy shares the bulk, so a request can work on one without a lock.
+// What the core has reported, with bounded history. Copies are cheap, so a request can use one without a lock.
 struct Board {
   Health health;
   // Null on a standby and while loading.

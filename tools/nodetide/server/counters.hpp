@@ -25,7 +25,7 @@ class Counters {
   std::unique_ptr<State> state_;
 };
 
-// Enters what a command tells of its core.
+// Updates the board and the counters from one of the core's commands.
 void take_note(const Command& command, Time now, Board& board, Counters& counters);
 
 }  // namespace nodetide::server

@@ -33,7 +33,7 @@ struct ClusterRow {
 
 // The route `status` for the whole fleet. Throws InputError.
 Response fleet_status(const Request& request, const std::vector<ClusterRow>& clusters, const quota::FleetUse& use);
-// Lines for a terminal on one cluster's part in each limit. Empty if it has none.
+// A table for a terminal of one cluster's share of each limit. Empty if it has none.
 std::string shares_table(const quota::FleetUse& use, const std::string& cluster);
 
 }  // namespace nodetide::server

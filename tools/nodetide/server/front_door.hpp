@@ -7,7 +7,7 @@
 
 namespace nodetide::server {
 
-// What stands behind the routes of a single process, an agent or a hub.
+// The route handlers of a single process, an agent or a hub.
 struct Handlers {
   std::function<Response()> health;
   // If empty, `health` answers for it.

@@ -106,7 +106,7 @@ void add_groups(GaugeWriter& sheet, const std::vector<GroupSummary>& groups) {
 }
 
 void add_activity(GaugeWriter& sheet, const Health& health) {
-  // A planner with nothing new to look at is as up to date as the view.
+  // A planner with no new input is as up to date as the cluster cache.
   const Time active = health.leading_since ? health.last_success.value_or(health.started) : health.started;
   const auto stamp = [](Time time) {
     return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();

@@ -11,7 +11,7 @@
 
 namespace nodetide::server {
 
-// What waits inside the process just now.
+// The current backlog inside the process.
 struct Load {
   EdgeCounts edge;
   std::int64_t mailbox_depth = 0;

@@ -38,7 +38,7 @@ std::optional<std::string> Health::ailment(const ServerOptions& options, Time no
   const Time led = leading_since.value_or(started);
   const auto overdue = [&](std::optional<Time> last, Duration limit, std::string_view what,
                            std::string_view flag) -> std::optional<std::string> {
-    // A limit shorter than the heartbeat must not fail a core that is well.
+    // A limit shorter than the heartbeat period must not fail a healthy core.
     if (now - std::max(last.value_or(led), led) <= std::max(limit, 2 * heartbeat_period)) return std::nullopt;
     return fmt::format("{} for more than {} ({})", what, format_duration(limit), flag);
   };
@@ -53,7 +53,7 @@ std::optional<std::string> Health::ailment(const ServerOptions& options, Time no
                  "--max-failing-time");
 }
 
-// Anybody may ask, so the details are left to the log and to `status`.
+// The probe is unauthenticated, so the details are left to the log and to `status`.
 std::optional<std::string> Health::hindrance(const ServerOptions& options, Time now) const {
   if (lease_trouble && !leading_since) return "the Lease cannot be read or written; the log says why";
   if (forbidden) return "the API server refuses to show part of the cluster; the log names the missing permission";

@@ -14,16 +14,16 @@ struct RecordingState {
   std::uint64_t bytes = 0;
 };
 
-// What the heartbeat has shown of the core, and the election of the Lease.
+// The state of the core, from its heartbeats, and of leader election.
 struct Health {
   Time started;
   // Empty on a standby.
   std::optional<Time> leading_since;
   std::optional<Time> last_pulse;
-  // The last pulse that found the whole view loaded and live.
+  // The last pulse that found the whole cluster cache loaded and live.
   std::optional<Time> last_success;
   std::optional<Time> stale_since;
-  // Nothing but a refusal keeps the view from being current, and when that was last so.
+  // Whether only a missing permission keeps the cluster cache from being current, and when that was last so.
   bool forbidden = false;
   std::optional<Time> last_forbidden;
   std::optional<kubernetes::LeaseTrouble> lease_trouble;
@@ -32,11 +32,11 @@ struct Health {
 
   void take(const Pulse& pulse, Time now);
   void take(const std::optional<kubernetes::LeaseTrouble>& trouble, Time now);
-  // For how long the view has not been current; zero while it is.
+  // For how long the cluster cache has been stale; zero while it is current.
   [[nodiscard]] Duration staleness(Time now) const;
-  // Why the process should be restarted, if it should. A refusal is no reason, since no restart cures it.
+  // Why liveness fails, if it does. A missing permission does not count, since no restart fixes it.
   [[nodiscard]] std::optional<std::string> ailment(const ServerOptions& options, Time now) const;
-  // Why the process is not ready: an ailment, or anything else that keeps it from its work.
+  // Why readiness fails: a liveness failure, or anything else that keeps the process from working.
   [[nodiscard]] std::optional<std::string> hindrance(const ServerOptions& options, Time now) const;
 };
 

@@ -9,12 +9,12 @@
 namespace nodetide::server {
 namespace {
 
-// A hub keeps them for hundreds of clusters.
+// Kept small, since a hub stores decisions for hundreds of clusters.
 constexpr std::size_t most_decisions_on_a_hub = 200;
 
 void merge_as(const std::string& cluster, Families from, std::map<std::string, prometheus::MetricFamily>& into) {
   for (prometheus::MetricFamily& family : from) {
-    // Lanes are the agent's.
+    // Lanes run in the agent, which exports this metric itself.
     if (family.name == "nodetide_lane_seconds") continue;
     std::vector<prometheus::ClientMetric> samples = std::exchange(family.metric, {});
     prometheus::MetricFamily& merged = into.try_emplace(family.name, family).first->second;

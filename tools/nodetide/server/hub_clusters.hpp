@@ -11,7 +11,7 @@
 
 namespace nodetide::server {
 
-// What the cores of this hub have told. Safe from any thread, and a busy cluster holds up no other.
+// What the cores of this hub have reported. Safe from any thread, and a busy cluster blocks no other.
 class HubClusters {
  public:
   HubClusters(const Clock& clock, std::string hub) : clock_(clock), hub_(std::move(hub)) {}

@@ -82,7 +82,7 @@ class HubServer::State {
     return seats;
   }
 
-  // All at once, so that dead hubs cost one wait together.
+  // In parallel, so that several dead hubs cost only one timeout.
   [[nodiscard]] Answers ask_all(const std::vector<Seat>& seats, const PeerQuestion& question) const {
     Answers answers{{links_.name, answer(question)}};
     std::map<std::string, std::future<std::optional<PeerAnswer>>> asked;

@@ -183,12 +183,12 @@ class Listener::Loop {
     return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count());
   }
 
-  // One for each turn, so that a newcomer is heard many times before it can be the oldest.
+  // Accepts one per iteration, so that a new connection is polled many times before it can be dropped as the oldest.
   void admit(const std::stop_token& stop) {
     Endpoint peer;
     Descriptor socket(accept4(door_.get(), peer.address(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket.get() < 0) {
-      // Out of descriptors or memory: the door stays readable, and the loop would spin.
+      // Out of descriptors or memory: the listening socket stays readable, and the loop would spin.
       if (!should_retry() && errno != ECONNABORTED) pause_for(100ms, stop);
       return;
     }

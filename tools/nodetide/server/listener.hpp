@@ -21,7 +21,7 @@ class Listener {
   // From a request's line and headers, and the peer's numeric address, to the bytes of the answer.
   using Responder = std::function<std::string(std::string_view head, const std::string& peer)>;
 
-  // Throws std::runtime_error if the address cannot be had.
+  // Throws std::runtime_error if the address cannot be bound.
   Listener(const ListenAddress& address, Responder respond);
   ~Listener();
 

@@ -7,7 +7,7 @@
 
 namespace nodetide::server {
 
-// The file of the web page at this path, if there is one. They hold nothing of the cluster.
+// The web page's static file at this path, if any. These files hold no cluster data.
 std::optional<Response> page_file(std::string_view path);
 
 }  // namespace nodetide::server

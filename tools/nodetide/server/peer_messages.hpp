@@ -10,7 +10,7 @@ namespace nodetide::server {
 
 inline constexpr int peer_version = 1;
 
-// What one hub asks another. Access has been judged by the one that asks.
+// What one hub asks another. The asking hub has already authorized the request.
 struct PeerQuestion {
   // With neither of these, it asks for the rows of all clusters.
   std::string path;

@@ -65,7 +65,7 @@ class Codec final : public httplib::Server {
     Exchange exchange(head, peer);
     bool closed = false;
     process_request(exchange, true, closed, [](httplib::Request& request) {
-      // Either would let a short request cost much time or memory.
+      // Ranges or compression would let a short request cost much time or memory.
       request.ranges.clear();
       request.headers.erase("Accept-Encoding");
     });

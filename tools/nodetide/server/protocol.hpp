@@ -15,7 +15,7 @@ struct Request {
   std::string peer;
   std::string host;
   std::string authorization;
-  // A proxy says that it speaks for somebody else.
+  // The headers show that a proxy forwarded the request.
   bool forwarded = false;
 
   // Empty if it is not given.

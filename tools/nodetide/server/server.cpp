@@ -101,7 +101,7 @@ class Server::State {
   Board board_;
   Counters counters_;
 
-  // Apart from `mutex_`, because a probe takes locks that are held while the observer is called.
+  // Separate from `mutex_`, because a probe takes locks that are held while the observer is called.
   std::mutex probe_mutex_;
   std::function<EdgeCounts()> edge_probe_;
   std::function<std::int64_t()> mailbox_probe_;

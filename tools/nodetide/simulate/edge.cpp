@@ -107,7 +107,7 @@ void Edge::run_lane(const LaneId& name) {
 }
 
 void Edge::stop() {
-  // With no task left to run, the lanes stay idle while the executor undoes.
+  // With the tasks dropped, no other command runs while the executor undoes its removals.
   process_.drop_tasks();
   api_.callers().push_back({.execution = {.serial = ++executions_, .epoch = in_force_}});
   executor_.undo_removals(process_.now() + 10s);

@@ -21,7 +21,7 @@ struct EdgeOptions {
 };
 
 // The edge of one nodetide process in a simulated world. It publishes what the real edge would, and runs commands
-// through the real executor. When a fault kills the process, `Killed` comes out of the world's agenda.
+// through the real executor. When a fault kills the process, `Killed` is thrown from the virtual clock.
 class Edge {
  public:
   Edge(World& world, EdgeOptions options, Faults& faults, EventSink& sink);
@@ -30,7 +30,7 @@ class Edge {
   void observe(const Change& change) { api_.watches().observe(change); }
   // Only queues the command.
   void accept(Command command);
-  // What SIGTERM does, once the core has stopped. It must not be called from a task of the agenda.
+  // What SIGTERM does, once the core has stopped. It must not be called from a task on the virtual clock.
   void stop();
   void lose_lease();
   // As an agent does for each core: while the lease lasts, commands need this epoch in place of the lease's.
@@ -56,7 +56,7 @@ class Edge {
   EventSink& sink_;
   Limits limits_;
   Epoch epoch_;
-  // The one that commands need.
+  // The epoch that commands must carry.
   Epoch in_force_;
   Process process_;
   Api api_;

@@ -15,7 +15,7 @@ constexpr Duration longest_overtaking = 20ms;
 
 }  // namespace
 
-// Puts what the core takes from the bus on record.
+// Records the events that the core takes from the bus.
 class RecordedPort final : public CorePort {
  public:
   RecordedPort(CorePort& bus, const History& history) : bus_(bus), history_(history) {}

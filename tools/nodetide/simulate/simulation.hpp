@@ -14,19 +14,19 @@ struct SimulationOptions {
   Settings settings;
   Limits limits;
   Seed seed;
-  // Draws the order of the actors, and lets the world overtake a busy core.
+  // Randomizes the order of the actors, and lets the world advance while the core is busy.
   bool shuffle = false;
   bool reload_every_step = false;
   Batching batching;
   ObjectName group_config_map{"kube-system", "nodetide-groups"};
   // Every process is recorded, one after another. It must outlive the simulation.
   recording::Recorder* recorder = nullptr;
-  // For a process whose core runs elsewhere: makes what takes the core's place on its bus, until the process ends.
+  // For a process whose core runs elsewhere: creates the core's stand-in on the bus, kept until the process ends.
   std::function<std::shared_ptr<void>(Edge&, CorePort&, const CoreOptions&)> outpost;
 };
 
-// Runs nodetide, one process after another, in a simulated world. The first process starts with the first run.
-// All but `run_until` may be called from a task on the world's agenda. The world must not run once this is gone.
+// Runs nodetide, one process after another, in a simulated world. The first process starts with the first run. All but
+// `run_until` may be called from a task on the virtual clock. The world must not run once this is gone.
 class Simulation {
  public:
   Simulation(World& world, SimulationOptions options, Faults& faults);

@@ -12,7 +12,7 @@ struct TimelineLine {
   std::string text;
 };
 
-// Every field that is set, in the order of its record. For whoever hunts a fault.
+// Every field that is set, in the order of its record. For debugging.
 template <class T>
 std::string spelled(const T& value) {
   if constexpr (Record<T>) {

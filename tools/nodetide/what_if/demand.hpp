@@ -19,7 +19,7 @@ class Demand {
  private:
   using NeedId = std::uint64_t;
   struct Need {
-    // What its next pod is made from.
+    // The template for its next pod.
     Pod model;
     // Its pod in the world, which is not terminating.
     std::optional<ObjectName> pod;
@@ -45,7 +45,7 @@ class Demand {
   std::map<ObjectName, NeedId> by_pod_;
   // Needs whose pod has no node, by shape.
   std::set<std::pair<Digest, NeedId>> pending_;
-  // StatefulSet pods that wait for their namesake to go.
+  // StatefulSet pods that wait for the old pod of the same name to go.
   std::multimap<ObjectName, NeedId> waiting_for_name_;
   NeedId needs_opened_ = 0;
   std::uint64_t renamed_ = 0;

@@ -17,11 +17,11 @@ WorkloadKey workload_of(const PodShape& shape);
 // DaemonSet and static pods follow nodes, and so are no demand. Nor is a pod that is terminating.
 bool is_demand(const Pod* pod);
 
-// What only the recording's future tells about a pod.
+// Facts about a pod that only later parts of the recording reveal.
 struct DemandHindsight {
   // The pod that its controller made in its place.
   std::unordered_map<PodKey, PodKey> heirs;
-  // For a pod that ran to its end, or whose last heir did: how long that took, from binding.
+  // For a pod that ran to completion, or whose last replacement did: how long that took, from binding.
   std::unordered_map<PodKey, Duration> run_times;
   // How long the workload's latest pod took to start, and to stop.
   std::unordered_map<WorkloadKey, simulated::PodTimes> pod_times;

@@ -9,9 +9,9 @@ using simulated::Boot;
 using simulated::GroupSpec;
 using simulated::NodeSpec;
 
-// Within this, a simulated purchase is taken for the same one as a recorded purchase.
+// A simulated request for a machine matches a recorded one within this time.
 constexpr Duration same_purchase = 2min;
-// How far a failure reaches into a time in which the recording bought nothing.
+// How long before and after a recorded failure it applies to requests with no recorded match.
 constexpr Duration failure_reach = 15min;
 
 NodeSpec make_of(const Node& node) {
@@ -29,7 +29,7 @@ NodeSpec make_of(const DeclaredNode& declared) {
   return make;
 }
 
-// Takes over all that the group's owner sets, and nothing that an autoscaler does.
+// Copies the fields that the group's owner sets, and none that an autoscaler sets.
 void configure(GroupSpec& spec, const Group& group, const std::string& shortage) {
   spec.discovered = true;
   spec.labels = group.labels;
@@ -130,7 +130,7 @@ const Purchase* Supply::choose_purchase(const GroupPast& past) {
     }
     return best;
   };
-  // Each once, so that a batch of which some failed is repeated as such.
+  // Each is used once, so that a partly failed batch fails in the same proportion.
   const Purchase* twin =
       nearest([&](const Purchase& one, Duration gap) { return gap <= same_purchase && !repeated_.contains(&one); });
   if (twin != nullptr) {
@@ -151,7 +151,7 @@ void Supply::follow(const Node* old, const Node* node) {
     if (node == nullptr) world_.objects.erase(Source::Nodes, {"", subject.name.value});
     return;
   }
-  // A node that both runs began with shares its real fate, until an autoscaler or a drain lays hands on the real one.
+  // A node that both runs began with follows the real one, until that is cordoned, tainted for deletion or deleted.
   const Shared<Node> twin = world_.objects.node(subject.name);
   if (node == nullptr || !twin || twin->uid != node->uid || twin->created != node->created) return;
   if (node->marks.cordoned || node->marks.deletion_taint || node->deleting) return;
@@ -177,7 +177,7 @@ void Supply::follow(const Group* old, const Group* group) {
   if (group->alive() < group->target && old->target <= group->target) repeat_losses(*old, *group);
 }
 
-// A machine that went although its group still wanted it was taken by the cloud, or by a health check.
+// A machine that vanished although its group still wanted it was removed by the cloud, or by a health check.
 void Supply::repeat_losses(const Group& old, const Group& group) {
   for (const Machine& machine : old.machines) {
     const Machine* still = group.find(machine.id);

@@ -21,14 +21,14 @@ class Supply {
   void adopt(const Group& group);
   void plan_outage(const GroupId& id, const Outage& outage);
   void repeat_losses(const Group& old, const Group& group);
-  // Null if the recording has no purchase to go by.
+  // Null if the recording has no request for a machine to go by.
   const Purchase* choose_purchase(const GroupPast& past);
 
   simulated::World& world_;
   const simulated::Objects& recorded_;
   const SupplyHindsight& hindsight_;
   std::set<const Purchase*> repeated_;
-  // What each group says just now when it lacks machines.
+  // The capacity shortage that each group currently reports.
   std::map<GroupId, std::string> shortages_;
 };
 

@@ -15,11 +15,11 @@ using simulated::Calls;
 constexpr Duration longest_startup = 15min;
 // A node that was there at the start may have turned ready for the second time.
 constexpr Duration longest_boot_before_start = 15min;
-// The simulated run may ask a little earlier than the recorded one did, and should meet the same answer.
+// The simulated run may scale up a little earlier than the recorded one did, and should hit the same outage.
 constexpr Duration outage_margin = 30s;
 constexpr Duration shortest_shortage = 1min;
 
-// What the first state has or lacks, against the second.
+// The taints that `early` still has, and the resources and labels that it still lacks, compared with `late`.
 simulated::Startup startup_between(const Node& early, const Node& late) {
   simulated::Startup startup{.taints = lasting_taints(early)};
   for (const Taint& taint : late.taints) std::erase(startup.taints, taint);
@@ -176,7 +176,7 @@ std::optional<Purchase> SupplyScanner::purchase_of(const GroupLife& group, const
   }
   if (machine.asked < start_ - group.provision_time || (machine.joined && node == nullptr)) return std::nullopt;
   if (machine.failed) return Purchase{machine.asked, Boot::Fails, *machine.failed - machine.asked};
-  // A machine that was given up early, or that is still young, shows nothing.
+  // A machine that was deleted early, or is still new, is no evidence of a failure.
   const Time end = machine.deleting.value_or(machine.present ? playback_.now() : machine.last_seen);
   if (end - machine.asked < group.provision_time * 9 / 10) return std::nullopt;
   return Purchase{machine.asked, node != nullptr ? Boot::NeverReady : Boot::NeverJoins,

@@ -19,13 +19,13 @@ struct Purchase {
   simulated::Startup startup;
 };
 
-// A time in which a group could not grow.
+// A period in which a group could not scale up.
 struct Outage {
   Time from;
   Time until = Time::max();
   // With `Work`, the calls work but no machine comes.
   simulated::Calls calls = simulated::Calls::Work;
-  // What the provider said of that, if anything.
+  // The provider's message about the shortage, if any.
   std::string shortage;
 };
 

@@ -48,7 +48,7 @@ Hindsight foresee(const recording::Parts& parts) {
   return foresight;
 }
 
-// A question that the recording cannot answer must not get the figures of another.
+// Rejects a question that the recording cannot answer, rather than print misleading figures.
 void require_answerable(const Question& question, const Hindsight& foresight, const Playback& playback) {
   const std::string& name = question.parts.name();
   const auto uses = [](const Settings& settings, Expander expander) {
@@ -71,7 +71,7 @@ void require_answerable(const Question& question, const Hindsight& foresight, co
   }
 }
 
-// The second reading, which draws up the account of the recorded run.
+// The second pass, which computes the Account of the recorded run.
 class RecordedRun {
  public:
   RecordedRun(const recording::Parts& parts, const Hindsight& foresight)
@@ -110,7 +110,7 @@ class RecordedRun {
 void follow_daemon_set(simulated::World& world, const simulated::Change& change) {
   const auto* old = change.was<DaemonSet>();
   const auto* set = change.is<DaemonSet>();
-  // The pods of the first state are not the simulated controller's own, so it would leave them.
+  // The simulated controller does not own the initial pods, so it would not delete them.
   for (const Shared<Pod>& pod : old != nullptr ? world.objects.list<Pod>(Source::Pods) : std::vector<Shared<Pod>>{}) {
     if (pod->shape->namespace_name != change.name.namespace_name ||
         pod->shape->owner != Owner{OwnerKind::DaemonSet, change.name.name})
@@ -124,7 +124,7 @@ void follow_daemon_set(simulated::World& world, const simulated::Change& change)
   }
 }
 
-// A recording holds a budget's status and not its spec, so it stands for the healthy pods that it asked for.
+// A recording holds a PodDisruptionBudget's status and not its spec, so its desired healthy count stands in.
 void follow_budget(simulated::World& world, const simulated::Change& change) {
   const auto* old = change.was<DisruptionBudget>();
   const auto* budget = change.is<DisruptionBudget>();

@@ -10,7 +10,7 @@ namespace nodetide::what_if {
 
 struct Question {
   recording::Parts parts;
-  // Those of the simulated run. A dry run's settings are made to act.
+  // For the simulated run. Dry run is switched off.
   Settings settings;
   Limits limits;
   Seed seed;

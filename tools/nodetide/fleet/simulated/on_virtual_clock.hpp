@@ -7,7 +7,7 @@
 // The parts of a fleet as tasks of a simulated process.
 namespace nodetide::fleet {
 
-// What a Pump is to a real process.
+// The simulated counterpart of LoopThread.
 class SimulatedLoop {
  public:
   // `turn` returns how soon it should be called again.
@@ -24,7 +24,7 @@ class SimulatedLoop {
  private:
   simulated::Process& process_;
   const std::function<std::optional<Duration>()> turn_;
-  // Tasks on the agenda outlive this object.
+  // Tasks on the virtual clock outlive this object.
   std::shared_ptr<std::optional<Time>> due_ = std::make_shared<std::optional<Time>>();
 };
 
@@ -50,10 +50,10 @@ class SimulatedCore final : public Core, private CorePort {
 // An agent between a simulated edge and a transport.
 class SimulatedAgent {
  public:
-  // A real transport calls from threads that must not touch the agenda, so with one the agent is turned all the time.
+  // A real transport calls from threads that must not touch the virtual clock, so the agent is then polled.
   enum class Network : std::uint8_t { Simulated, Real };
 
-  // `bus` is the core's end of the edge's bus. `fallback` is for a local core, but for its settings and seed.
+  // `bus` is the core's end of the edge's bus. `fallback` configures a local core, except for its settings and seed.
   SimulatedAgent(AgentOptions options, Transport& transport, Network network, simulated::World& world,
                  simulated::Edge& edge, CorePort& bus, CoreOptions fallback);
   ~SimulatedAgent() { bus_.on_events(nullptr); }

@@ -12,7 +12,7 @@ class PacedCluster {
   // The world must be new. Throws InputError.
   PacedCluster(simulated::World& world, simulated::Script script, const AgentOptions& agent, const nats::Options& nats);
 
-  // Runs on the caller's thread, and first makes up for the time since the last call. False if `patience` ran out.
+  // Runs on the caller's thread, and first catches up with real time. False if `patience` ran out.
   bool run_until(const std::function<bool()>& done, Duration patience);
 
  private:

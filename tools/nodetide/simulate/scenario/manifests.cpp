@@ -172,7 +172,7 @@ std::optional<Step> ManifestReader::read_object(const Field& manifest) {
               [workload](World& world, Simulation&) { world.workloads.apply(workload); }};
 }
 
-// A fault in the rules is no fault of the scenario: it plays out as a bad edit would in a cluster.
+// Invalid rules do not fail the scenario: they play out as a bad edit would in a cluster.
 Step ManifestReader::read_group_config(const Field& manifest, const std::string& name) {
   const ObjectName id{manifest["metadata"]["namespace"].text_or("default"), name};
   applied_.emplace("ConfigMap", id);

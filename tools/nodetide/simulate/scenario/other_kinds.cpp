@@ -26,7 +26,7 @@ bool holds_object(const Json& value, const Test& test) {
 }
 
 bool makes_pods(const std::string& kind, const std::string& api_version, const Json& object) {
-  // A misspelt Pod. Custom resources have containers for other ends too.
+  // Catches a misspelt Pod. Custom resources may list containers for other purposes.
   if (kind == "CronJob" || (api_version.find('.') == std::string::npos && has_containers(object))) return true;
   // These only describe pods that something else makes.
   if (kind.ends_with("Policy") || kind.ends_with("Template") || !object.contains("spec")) return false;

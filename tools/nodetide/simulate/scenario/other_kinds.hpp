@@ -21,7 +21,7 @@ class OtherKinds {
   using Counts = std::map<std::string, int>;
 
   Counts harmless_;
-  // Their controllers may make or change pods.
+  // Unsupported kinds whose controllers may create or change pods.
   Counts doubtful_;
   std::optional<Field> first_workload_;
   std::set<std::string> workload_kinds_;
