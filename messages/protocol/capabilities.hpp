@@ -7,8 +7,8 @@
 #include "messages/protocol/commands.hpp"
 #include "messages/protocol/sources.hpp"
 
-// Questions about an edge that may be of another release. A feature that needs a newer kind, command or field than
-// release 0.1.0 had must ask them of `Settings::edge`, and stay off if the answer is no.
+// Checks what the edge supports, since it may be of another release. A feature that needs a newer kind, command or
+// field than release 0.1.0 had must check `Settings::edge`, and stay off if that lacks it.
 namespace nodetide {
 
 bool watches(const EdgeCapabilities& edge, Source source);
@@ -20,7 +20,7 @@ std::vector<std::string> unknown_sources(const EdgeCapabilities& edge);
 std::string unknown_part(const EdgeCapabilities& edge, const Action& action);
 inline bool knows(const EdgeCapabilities& edge, const Action& action) { return unknown_part(edge, action).empty(); }
 
-// Whether it is for a group or a node.
+// Whether the action targets a group or a node.
 bool changes_the_cluster(const Action& action);
 
 }  // namespace nodetide

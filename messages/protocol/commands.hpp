@@ -27,7 +27,7 @@ struct Resize {
   NODETIDE_STORED_RECORD(Resize, "Resize", (group, "group"), (from, "from"), (to, "to"));
 };
 
-// A machine to remove. With no node named, it must have none, and unless it is `lost` must never have had one.
+// A machine to remove. If no node is named, the machine must have none, and must never have had one unless `lost`.
 struct Departure {
   MachineId machine;
   NodeName node;
@@ -73,7 +73,7 @@ struct BeginRemoval {
   NODETIDE_STORED_RECORD(BeginRemoval, "BeginRemoval", (node, "node"), (uid, "uid"), (intent, "intent"));
 };
 
-// Takes back the removal with this id. An empty id means a deletion taint with no intent, as upstream leaves it.
+// Undoes the removal with this id. An empty id means a deletion taint with no intent, as Cluster Autoscaler leaves it.
 struct UndoRemoval {
   NodeName node;
   RemovalId removal;
@@ -91,7 +91,7 @@ struct EvictPods {
   NodeName node;
   RemovalId removal;
   std::vector<Eviction> evictions;
-  // Every pod known to hold the node. If the edge finds another there, it evicts nothing.
+  // The node's known pods, except DaemonSet pods. If the edge finds another there, it evicts nothing.
   std::vector<Uid> known;
   NODETIDE_STORED_RECORD(EvictPods, "EvictPods", (node, "node"), (removal, "removal"), (evictions, "evictions"),
                          (known, "known"));
@@ -128,7 +128,7 @@ struct Announce {
   NODETIDE_STORED_RECORD(Announce, "Announce", (decision, "decision"));
 };
 
-// The core's account of itself, sent when it changes and at most twice a second. It has no result.
+// The core's status overview, sent when it changes and at most twice a second. It has no result.
 struct Publish {
   Shared<Overview> overview;
   NODETIDE_STORED_RECORD(Publish, "Publish", (overview, "overview"));
@@ -138,9 +138,9 @@ struct Publish {
 struct Pulse {
   Time sent;
   bool loaded = false;
-  // Since when some part of the view has not been live.
+  // Since when some part of the cluster cache has been stale.
   std::optional<Time> stale_since;
-  // All that keeps the view from being loaded or live is a refusal, which no restart can cure.
+  // Only an authorization error keeps the cluster cache from syncing, so a restart would not help.
   bool forbidden = false;
   NODETIDE_STORED_RECORD(Pulse, "Pulse", (sent, "sent"), (loaded, "loaded"), (stale_since, "stale_since"),
                          (forbidden, "forbidden"));

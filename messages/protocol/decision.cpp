@@ -12,7 +12,7 @@ struct ActRow {
   // As it is stored and logged. It never changes.
   std::string_view name;
   std::string_view headline;
-  // Set if it reads otherwise when the decision is about no group.
+  // Alternative wording for a decision that concerns no group, if it needs one.
   std::string_view without_group;
 };
 

@@ -34,7 +34,7 @@ struct Decision {
   int from = 0;
   int to = 0;
   Reason reason;
-  // For growth: how long after the core saw the oldest of its pods turn pending.
+  // For a scale-up: how long after the core saw the oldest of its pods turn pending.
   std::optional<Duration> reaction;
   // A dry run only says what it would do.
   bool advice = false;

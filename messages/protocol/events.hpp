@@ -28,7 +28,7 @@ struct Gone {
 // up. `Unavailable`: it cannot be listed, or holds an object that cannot be understood.
 NODETIDE_STORED_ENUM(SourceState, (Loading, "Loading"), (Live, "Live"), (Stale, "Stale"), (Unavailable, "Unavailable"));
 
-// `Live` follows the events of the list that it vouches for. A resync sends `Loading`, then every object, then `Live`.
+// `Live` comes after all events of the initial list. A resync sends `Loading`, then every object, then `Live`.
 struct SourceChanged {
   Source source = Source::Pods;
   SourceState state = SourceState::Loading;
@@ -42,7 +42,7 @@ struct SourceChanged {
 };
 
 inline constexpr Duration heartbeat_period = 2s;
-// With no heartbeat for this long, the view counts as stale.
+// With no heartbeat for this long, the cluster cache counts as stale.
 inline constexpr Duration heartbeat_patience = 10s;
 
 struct Heartbeat {
@@ -50,7 +50,7 @@ struct Heartbeat {
   NODETIDE_STORED_RECORD(Heartbeat, "Heartbeat", (sent, "sent"));
 };
 
-// The core may act, and stamps its commands with this epoch. Until the first one, it only keeps its view warm.
+// The core may act, and stamps its commands with this epoch. Until the first one, it only keeps its cache warm.
 struct Leading {
   Epoch epoch;
   NODETIDE_STORED_RECORD(Leading, "Leading", (epoch, "epoch"));

@@ -11,7 +11,7 @@
 
 namespace nodetide {
 
-// Why one group does not grow for a pod.
+// Why one group does not scale up for a pod.
 struct GroupRefusal {
   GroupId group;
   Reason reason;
@@ -20,7 +20,7 @@ struct GroupRefusal {
   NODETIDE_STORED_RECORD(GroupRefusal, "GroupRefusal", (group, "group"), (reason, "reason"), (summary, "summary"));
 };
 
-// What holds for some pending pods of one shape.
+// The scale-up outcome shared by some pending pods of one shape.
 struct PodVerdict {
   Digest shape;
   std::vector<PodRef> pods;
@@ -81,10 +81,10 @@ struct GroupSummary {
   std::optional<int> advised;
   std::optional<Reason> backoff;
   std::optional<Reason> cooldown;
-  // Why it may not grow, or not shrink, just now. Backoff and cooldown are among the causes.
+  // Why it may not scale up, or down, just now. Backoff and cooldown are among the causes.
   std::optional<Reason> scale_up_hold;
   std::optional<Reason> scale_down_hold;
-  // What a new node is expected to offer, and the node that taught it (empty: the provider). No value: no template.
+  // A new node's expected resources, and the template's source node (empty: the provider). No value: no template.
   std::optional<Resources> offers;
   NodeName learned_from;
   std::string gpu_type;
@@ -96,12 +96,12 @@ struct GroupSummary {
                          (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"));
 };
 
-// All that the core can say about itself, for status, metrics and questions.
+// The core's state as reported in status, metrics and queries.
 struct Overview {
   Time time;
   bool dry_run = false;
   bool healthy = true;
-  // Why nothing grows, or nothing is removed, anywhere.
+  // Why scale-up, or scale-down, is blocked for the whole cluster.
   std::optional<Reason> scale_up_hold;
   std::optional<Reason> removal_hold;
   NodeCounts counts;

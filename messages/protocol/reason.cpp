@@ -5,7 +5,7 @@
 namespace nodetide {
 namespace {
 
-// Where a cause differs from most.
+// Optional properties of a cause; the defaults suit most.
 struct CauseTraits {
   bool passes = false;
   std::string_view removal = "empty";

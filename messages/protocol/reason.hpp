@@ -14,13 +14,13 @@ namespace nodetide {
 // clang-format off
 NODETIDE_OPEN_ENUM(Cause,
   None,
-  // Why a group grows or a machine goes.
+  // Why a group scales up or a machine is removed.
   PendingPods, BelowMinimum, Empty, Underused, Unready, MachineFailed, NeverJoined, TargetUnfilled, NodeLost,
   SpareMachine,
   // What a pending pod waits for, or why no node is added for it.
   AwaitingMachine, AwaitingScheduler, AwaitingTermination, Nominated, Expendable, TooNew, DaemonPod, OtherScheduler,
   NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode,
-  // Why one group does not grow for it.
+  // Why one group does not scale up for it.
   DoesNotFit, GroupAtMaximum, ClusterLimit, FleetLimit, GroupBackedOff, GroupUnhealthy, GroupUnresponsive, NoTemplate,
   PurchaseDidNotHelp, NeverScheduled,
   // Why a group backs off.
@@ -46,7 +46,7 @@ NODETIDE_OPEN_ENUM(Cause,
 
 // A sentence that says what would change a reason with this cause.
 std::string_view remedy(Cause cause);
-// Whether it ends with no help, though at no set time.
+// Whether the cause clears without intervention, though at no set time.
 bool passes_by_itself(Cause cause);
 
 // Cluster Autoscaler's labels for why a node was removed, why a scale-up failed, and why a node stays. For a cause that

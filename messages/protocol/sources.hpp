@@ -53,7 +53,7 @@ struct ApiResource {
   bool namespaced = false;
 };
 
-// What stops while the view of a source is not current.
+// What is suspended while a source's cache is stale.
 enum class NeededFor : std::uint8_t { Nothing, ScaleDown, Everything };
 
 struct SourceTraits {

@@ -114,7 +114,7 @@ class GroupViewBuilder {
     if (digest == history_.definition.digest) return;
     history_.definition = {digest, history_.definition.digest.empty() ? Time{} : now_};
     history_.former = previous_ != nullptr ? previous_->node_template : Shared<NodeTemplate>();
-    // With no declaration before, whatever was learnt is from a time when the group was misconfigured.
+    // With no earlier declaration, anything learned dates from when the group was misconfigured.
     history_.learned = before ? redefine(history_.learned, *before, group_.declared) : LearnedTemplate{};
   }
 
@@ -133,7 +133,7 @@ class GroupViewBuilder {
       return false;
     }
     if (state == nullptr) judge_machine(member, machine, known);
-    // Should it be replaced before its node is ever ready, the next machine has only what is left of its time.
+    // If it is replaced before its node is ever ready, the replacement inherits its provisioning deadline.
     const bool awaited = member.machine_state == MachineState::Starting || (known != nullptr && known->due);
     if (state != nullptr && awaited && !state->node->ready && !state->node->first_ready && !member.tainted)
       member.due = first_due(member, known);
@@ -161,8 +161,8 @@ class GroupViewBuilder {
     const bool served =
         known != nullptr && known->working &&
         (known->proved || (known->machine_state == MachineState::Running && !known->promised) || is_used(state));
-    // Pods can be seen to land before their node is seen to change, so they count as evidence only for a node that came
-    // before the group was watched. The node's date alone would not tell, since it is on another clock.
+    // Pod events can arrive before their node's, so pods count as evidence only for a node that predates the group's
+    // watch. The node's creation time alone would not tell, since it is from another clock.
     const bool unwatched = std::max(member.since, node.created) <= history_.watched_since;
     member.relapsed = (served && has_lost_something(state, known->working.get())) ||
                       (unwatched && has_lost_something(state, nullptr));
@@ -198,7 +198,7 @@ class GroupViewBuilder {
     return *known->due;
   }
 
-  // A node whose provider id is empty, or is of another scheme, matches no machine and yet may be at work on this one.
+  // A node whose provider id is empty, or of another scheme, matches no machine and yet may be running on this one.
   void find_unmatched(Member& member, const Machine& machine) {
     // A machine may be listed long after it was made, so when it was first seen proves nothing.
     const Time undated = member.since > history_.watched_since ? history_.watched_since : Time{};
@@ -208,7 +208,7 @@ class GroupViewBuilder {
       const bool foreign = node->provider_id.empty() || !node->provider_id.starts_with(group_.provider_id_scheme);
       if (!foreign || node->created + clock_slack < earliest) continue;
       member.unmatched = name;
-      // Another group may yet claim it, which this one does not hear of.
+      // Another group may still claim the node, and nothing notifies this one, so check again.
       is_before(now_ + 1min);
       return;
     }

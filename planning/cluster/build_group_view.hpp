@@ -14,23 +14,23 @@ struct GroupHistory {
   Shared<Group> group;
   Definition definition;
   LearnedTemplate learned;
-  // The template before the definition last changed, which is what older machines were promised.
+  // The node template before the definition last changed, which still applies to older machines.
   Shared<NodeTemplate> former;
   Shared<DeclaredNode> declared;
-  // Since when the target has had places with no machine, and how many.
+  // Since when the group has had fewer machines than its target, and by how many.
   std::optional<Time> short_since;
   int short_by = 0;
   Time owed_until;
-  // For each place that a machine has left without ever joining: when that machine was due.
+  // The provisioning deadlines of machines that went away without ever joining.
   std::vector<Time> vacated;
   // When the group's first view was built.
   Time watched_since;
   // As of the last view.
   Duration provision_time{};
-  // When the view changes by the passing of time alone.
+  // When the view must be rebuilt even if nothing else changes.
   std::optional<Time> deadline;
 
-  // True until `time`, when the view is built again.
+  // True until `time`, and schedules a rebuild of the view for then.
   bool is_before(Time time, Time now) {
     if (now < time) keep_earliest(deadline, time);
     return now < time;

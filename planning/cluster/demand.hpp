@@ -15,7 +15,7 @@ namespace nodetide {
 // An origin's position in the table of origins, which are served in that order. Zero is the origin of real pods.
 using OriginRank = Id<std::uint64_t, struct OriginRankTag>;
 
-// Pods of one shape and one origin that need room, oldest first. Foreseen pods are not in the snapshot.
+// Pods of one shape and one origin that need room, oldest first. Foreseen pods are expected but do not exist yet.
 struct Demand {
   Shared<PodShape> shape;
   OriginRank origin;
@@ -28,7 +28,7 @@ struct Demand {
   std::int64_t work = 0;
   // How many of them one node may take, whatever its size.
   std::int64_t most_per_node = 0;
-  // If these pods stand in for teams: the real shape of each team's first pod.
+  // If these pods are stand-ins for teams (see teams.hpp): the real shape of each team's first pod.
   Shared<PodShape> leader;
   // The group whose probe node must show its storage before more nodes are requested for these pods.
   GroupId awaits_probe;

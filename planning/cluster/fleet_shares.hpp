@@ -16,7 +16,7 @@ class ShareTotals {
 
   // One more machine, of the template's size.
   void add(const GroupId& group);
-  // The limit that it would pass.
+  // The fleet limit that one more machine of the group would exceed.
   [[nodiscard]] std::optional<Reason> exceeded_by(const GroupId& group) const;
   // From now on the known limits are ignored, so that a plan shows all that is wanted.
   void lift() { lifted_ = true; }
@@ -27,7 +27,7 @@ class ShareTotals {
   [[nodiscard]] std::vector<ShareUse> uses(const ShareTotals& wanted) const;
 
  private:
-  // What a new machine takes of the share with this index.
+  // How much a new machine uses of the share with this index.
   struct Draw {
     std::size_t share = 0;
     std::int64_t amount = 0;

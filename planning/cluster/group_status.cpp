@@ -72,7 +72,7 @@ std::optional<Reason> upkeep_ban(const Machine& machine) {
 std::optional<Reason> size_change_hold(const GroupView& view, const GroupStatus& status) {
   const int target = view.group->target;
   if (std::max(status.asked, status.possible) > target) return Reason{Cause::GroupChanging, "its group is growing"};
-  // The places of lingering machines are given up when another machine is to go.
+  // A shortfall due to lingering machines does not block: the next removal drops them from the target.
   if (view.staying > target || view.staying + view.lingering < target) {
     return Reason{Cause::GroupChanging,
                   fmt::format("its group has {} machines for a size of {}", view.staying, target)};

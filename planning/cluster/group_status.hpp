@@ -9,7 +9,7 @@
 
 namespace nodetide {
 
-// A pause that doubles each time its cause comes back.
+// A pause that doubles with each repeated failure.
 struct Backoff {
   // `reason.until` is the end of the pause.
   Reason reason;
@@ -68,7 +68,7 @@ struct GroupMemory {
   std::vector<Purchase> purchases;
   std::vector<ShapeBackoff> shape_backoffs;
   std::optional<Spare> spare;
-  // A scale-down took another machine than the chosen one. There is no other until the group's definition changes.
+  // A scale-down removed the wrong machine. Scale-down stays off until the group's definition changes.
   std::optional<Reason> wrong_machine;
 
   [[nodiscard]] const Purchase* purchase(Digest shape) const;
@@ -86,7 +86,7 @@ struct GroupStatus {
   std::uint64_t answered = 0;
   // A target that it is asking for and expects to get, or zero.
   int asked = 0;
-  // The highest target that a write may still produce, or zero. It counts against limits but holds no pod.
+  // The highest target that a write may still produce, or zero. It counts against limits, but no pod relies on it.
   int possible = 0;
   // Why it takes no proposal just now, apart from backoff.
   std::optional<Reason> busy;

@@ -43,7 +43,7 @@ struct Member {
   bool young = false;
   // A new node as it was when last seen ready, for the next view to compare it with.
   Shared<Node> working;
-  // Its node worked, and then lost its readiness, a label or a resource. So it is not starting, however new it is.
+  // Its node worked, and then lost its readiness, a label or a resource. It no longer counts as starting.
   bool relapsed = false;
   // With no node: when it counts as overdue, or as lost.
   std::optional<Time> due;
@@ -54,7 +54,7 @@ struct Member {
   // A node of no group that may be this machine's, although their provider ids do not match.
   NodeName unmatched;
 
-  // Pods may count on its room, but cannot have it yet.
+  // Pods may be planned onto it, but cannot be scheduled there yet.
   [[nodiscard]] bool is_arriving() const { return machine_state == MachineState::Booting || promised; }
   NODETIDE_RECORD(Member, machine, node, machine_state, since, mark, outdated, tainted, proved, promised, due,
                   node_gone, deleting_since, unmatched, young, working, relapsed);
@@ -90,11 +90,11 @@ struct GroupView {
   NodeCounts counts;
   // Machines that are not leaving.
   int staying = 0;
-  // Places in the target that have had no machine for the whole provision time.
+  // Slots in the target size that have had no machine for the whole provision time.
   int unfillable = 0;
-  // Places in the target whose machines never joined and were deleted by others, and whose provision time is over.
+  // Slots whose machines never joined and were deleted by others, and whose provision time is over.
   int abandoned = 0;
-  // Machines that are slow to be deleted, and fill a place in the target meanwhile.
+  // Machines that are slow to be deleted, and count towards the target size meanwhile.
   int lingering = 0;
   // During a rollout: machines that a recent increase has still to bring, which surge machines would otherwise hide.
   int owed = 0;

@@ -19,7 +19,7 @@ void HostRow::refresh(std::size_t position) {
 }
 
 std::size_t HostRow::next(std::size_t from, const Resources& requests) {
-  // The tree may promise room that has gone since, so each find is confirmed.
+  // The tree may be out of date and overstate free room, so each hit is rechecked.
   for (std::size_t at = room_.next(from, requests); at < hosts_.size();) {
     refresh(at);
     if (const std::size_t found = std::exchange(at, room_.next(at, requests)); found == at) return at;

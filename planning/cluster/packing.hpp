@@ -14,7 +14,7 @@ namespace nodetide {
 struct Host {
   enum class Kind : std::uint8_t { Present, Arriving, Planned };
 
-  // Valid until the node changes. Whatever changes the node renews it.
+  // Valid until the node changes. Code that changes the node must refresh it.
   const NodeState* state = nullptr;
   Kind kind = Kind::Present;
   // Set for hosts that are not present. The machine is empty if the provider has not named it yet.

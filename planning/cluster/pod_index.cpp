@@ -21,7 +21,8 @@ std::vector<Digest> tags_of(const PodShape& shape) {
   return tags;
 }
 
-// Every pod that the shape avoids has one of these. The empty tag stands for a term that needs no particular label.
+// Every pod that the shape's anti-affinity selects has one of these tags. The empty tag stands for a term that needs no
+// particular label.
 std::vector<Digest> avoided_tags_of(const PodShape& shape) {
   std::vector<Digest> tags;
   for (const AffinityTerm& term : shape.anti_affinity) {

@@ -63,7 +63,7 @@ class PodIndex {
   void forget(const PodShape& shape);
   static void append_tagged(const Tagged& index, Digest tag, Shapes& shapes);
 
-  // Nodes go by the digest of their name, which takes a tenth of the name's room.
+  // Keyed by the digest of the node's name, which takes a tenth of the memory.
   CowMap<Digest, Shared<Node>> nodes_;
   CowMap<Digest, Placements> shapes_;
   // These two point at shapes that `shapes_` keeps alive: by what they carry, and by labels that they avoid.

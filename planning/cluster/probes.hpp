@@ -2,7 +2,7 @@
 
 #include "planning/cluster/projected_cluster.hpp"
 
-// A probe is the one node of a group that pods are planned onto until it has shown its storage.
+// When a group's storage is unknown, pods are planned onto a single node, the probe, until that shows what it has.
 namespace nodetide {
 
 // Whether any group could need a probe for the shape.

@@ -35,7 +35,7 @@ void place_on_rows(Cluster& cluster, Demand& demand, const std::vector<HostRow*>
   demand.placed += packer.placed();
 }
 
-// Gives each demand a turn. One with spread or affinity gets another whenever pods were placed after its last.
+// Tries each demand once. One with spread or affinity is retried whenever other pods have been placed since.
 template <class Place>
 void place_in_rounds(std::span<Demand> demands, const Place& place) {
   std::size_t placed = 0;
@@ -256,7 +256,7 @@ void ProjectedCluster::place_origin(std::span<Demand> demands, const OnPlaced& p
     place_on_rows(cluster, demand, rows, placed);
   }
   place_in_rounds(demands, place_anywhere);
-  // Pods whose storage is a guess come last, so that they cannot take room from others and cause a scale-up for those.
+  // Pods that need unconfirmed storage come last, so that they cannot displace others and cause a scale-up for those.
   bool probed = false;
   for (Demand& demand : demands) {
     for (const auto& [group, row] : arriving) {
@@ -264,7 +264,7 @@ void ProjectedCluster::place_origin(std::span<Demand> demands, const OnPlaced& p
         probed = join_probe(*this, *snapshot_.view(group), demand, was_scaled_up_for(group, demand), placed) || probed;
     }
   }
-  // Other pods may have been waiting to be near them.
+  // Other pods may have affinity to the ones just placed.
   if (probed) place_in_rounds(demands, place_anywhere);
 }
 

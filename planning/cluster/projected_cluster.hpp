@@ -30,10 +30,10 @@ class ProjectedCluster : public ScratchCluster {
   // Some group is on probation, and some pod spreads.
   [[nodiscard]] bool has_probation() const { return has_probation_; }
 
-  // Places what fits on the hosts that there are, one origin after the other.
+  // Places what fits on the current hosts, one origin after the other.
   void place_on_hosts(std::span<Demand> demands, const OnPlaced& placed);
 
-  // When the projection changes by the passing of time alone.
+  // When the projection expires even if nothing else changes.
   std::optional<Time> deadline;
 
  private:

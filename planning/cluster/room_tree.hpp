@@ -10,12 +10,12 @@ namespace nodetide {
 // The free room of a row of nodes, so that a search passes over the full ones in logarithmic time.
 class RoomTree {
  public:
-  // No place has room until it is set.
+  // Every position starts with no room.
   explicit RoomTree(std::size_t places = 0);
 
-  // Null for a place that takes nothing. The row grows to hold the place.
+  // Null for a position that takes no pods. The row is extended as needed.
   void set(std::size_t place, const NodeState* node);
-  // The first place from `from` on with the cpu, memory and pod count for these requests; past the row if none has.
+  // The first position from `from` on with the cpu, memory and pod count for these requests; past the end if none.
   [[nodiscard]] std::size_t next(std::size_t from, const Resources& requests) const;
 
  private:

@@ -10,8 +10,8 @@
 
 namespace nodetide {
 
-// A private copy of the cluster, on which both planners try things out. Its hosts are the nodes that may take pods:
-// present ones, arriving ones, and those that a plan adds. It also knows whom the room on each node is promised to.
+// A private copy of the cluster, on which both planners simulate scheduling. Its hosts are the nodes that may take
+// pods: present ones, arriving ones, and those that a plan adds. It also tracks the room reserved for pods on each.
 class ScratchCluster {
  public:
   explicit ScratchCluster(const Snapshot& snapshot) : cluster(snapshot.cluster) {}

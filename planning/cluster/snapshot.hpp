@@ -33,7 +33,7 @@ struct Revisions {
   // A node's `Occupancy`, or a pending pod that no longer is.
   std::uint64_t load = 0;
 
-  // More has happened than pods coming and going where that makes no difference.
+  // Whether anything has changed, apart from pod churn that affects no decision.
   [[nodiscard]] bool has_news_since(const Revisions& earlier) const {
     return structure != earlier.structure || demand != earlier.demand || load != earlier.load;
   }
@@ -69,7 +69,7 @@ struct Snapshot {
   bool healthy = true;
   std::optional<Reason> scale_up_hold;
   std::optional<Reason> removal_hold;
-  // A newer snapshot is due before then. Without one, this is too old to remove anything by.
+  // A newer snapshot is due before then. After that, this one is too stale for scale-down.
   Time fresh_until;
   Revisions revisions;
   std::vector<std::string> rejected_config;

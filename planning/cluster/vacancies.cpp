@@ -9,7 +9,7 @@ namespace {
 constexpr Duration surge_patience = 1min;
 // How long pods wait for a deleted machine to make way for its replacement.
 constexpr Duration deletion_patience = 30s;
-// A machine that comes this long after its place was due is a new attempt.
+// A machine that appears this long after its predecessor's deadline counts as a new attempt.
 constexpr Duration vacancy_memory = 5min;
 
 void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
@@ -18,11 +18,11 @@ void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
   for (const Member& member : previous.members) {
     const bool never_ready =
         member.due && (member.machine_state == MachineState::Starting || member.machine_state == MachineState::Unready);
-    // Its provider may have seen it join while the view of nodes was behind.
+    // The provider may have seen it join while the node cache was behind.
     const bool unjoined =
         member.machine_state == MachineState::Booting && !previous.group->find(member.machine)->joined;
     const bool booting = unjoined || never_ready;
-    // A cloud may replace a machine that nodetide gave back, and giving back each replacement at once would never end.
+    // A cloud may replace a machine that nodetide removed, and removing each replacement at once would loop for ever.
     const bool given_up = history.group->deleting_fills_target && (member.machine_state == MachineState::Overdue ||
                                                                    member.machine_state == MachineState::Failed);
     if (member.outdated || (!booting && !given_up)) continue;
@@ -32,7 +32,7 @@ void note_vacated(GroupHistory& history, const GroupView& previous, Time now) {
   }
 }
 
-// Returns how many places deleted machines fill.
+// Returns how many machines that are being deleted still count towards the target.
 int count_deleting(GroupView& view, GroupHistory& history, Time now) {
   if (!view.group->deleting_fills_target) return 0;
   int deleting = 0;
@@ -84,7 +84,7 @@ std::map<MachineId, Time> inherit_deadlines(GroupHistory& history, const GroupVi
     deadlines[machine.id] = vacated.back();
     vacated.pop_back();
   }
-  // The rest went with a lower target, unless a rollout's surge hides their places.
+  // The others went when the target was lowered, unless a rollout's surge hides the vacancies.
   if (!group.rolling) vacated.resize(std::min(vacated.size(), vacancies));
   return deadlines;
 }

@@ -4,7 +4,7 @@
 
 #include "planning/cluster/build_group_view.hpp"
 
-// The places in a group's target that hold no machine that stays, and whether one is going to come.
+// Vacancies: slots in a group's target size with no machine, or a leaving one, and whether they will be filled.
 namespace nodetide {
 
 // A health check or a cloud may replace a machine that never joins, again and again. So its replacement gets only the

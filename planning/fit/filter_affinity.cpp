@@ -16,7 +16,7 @@ bool share_domain(const Node& left, const Node& right, const std::string& key) {
   return ours != nullptr && theirs != nullptr && *ours == *theirs;
 }
 
-// An expendable pod gives way only on its own node.
+// A preempted expendable pod is ignored on its own node, but still counts in wider domains.
 int pods_felt(PodCount count, const std::string& key) {
   return count.all + (key == hostname_label ? 0 : count.yielding);
 }

@@ -34,7 +34,7 @@ class AffinityFilter {
     [[nodiscard]] bool occupied(const Node& node) const { return pods_near(node) != 0; }
   };
 
-  // What the expendable pods that have yielded on one node would be to this shape if they stayed.
+  // How the expendable pods assumed preempted on one node would match this shape if they stayed.
   struct Yielded {
     Resources requests;
     int company = 0;
@@ -58,7 +58,7 @@ class AffinityFilter {
   std::vector<Domains> wanted_;
   std::vector<Domains> avoided_;
   std::vector<Domains> barred_;
-  // Empty unless the shape seeks pods of a lower priority.
+  // Empty unless the shape has affinity to pods of a lower priority.
   std::map<NodeName, Yielded> yielded_;
   bool attracts_itself_ = false;
 };

@@ -5,7 +5,7 @@
 // The filters that look at one node alone. `check_locally` applies them all.
 namespace nodetide::filters {
 
-// Never negative. A sum of absurd requests that has wrapped leaves none.
+// Never negative. Zero if the sum of requests has overflowed.
 inline std::int64_t room_left(std::int64_t used, std::int64_t offered) {
   return used < 0 || used > offered ? 0 : offered - used;
 }

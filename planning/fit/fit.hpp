@@ -46,7 +46,7 @@ class Fit {
   [[nodiscard]] std::optional<Rejection> hopeless() const;
   // The first rule that rejects one more such pod on a node of the cluster. Never accepts a hopeless shape.
   [[nodiscard]] std::optional<Rule> check(const NodeState& node) const;
-  // The same in words. Slower.
+  // Like `check`, but with an explanation. Slower.
   [[nodiscard]] std::optional<Rejection> explain(const NodeState& node) const;
 
   // Adds a pod of this shape that the node does not hold yet. Like the scheduler, it reserves a free volume for each
@@ -54,7 +54,7 @@ class Fit {
   void place(const NodeName& node, const Shared<Pod>& pod);
   struct Placed {
     Pods pods;
-    // What the node has become.
+    // The node's state after the placement.
     const NodeState* node = nullptr;
   };
   // Adds pods from the front to a node that has just passed `check`: all that fit if resources alone decide that, or

@@ -39,7 +39,7 @@ std::optional<Rejection> obstacle_of(const PodClaim& use) {
       fmt::format("the claim {} is not bound, and {}", claim.id.text(), why_not_waiting(claim, use.storage_class))};
 }
 
-// A class that binds at once picks the new volume's place itself; the old volume's is the only evidence of where.
+// With Immediate binding the provisioner picks the new volume's topology; the old volume's is the only hint.
 void renew_ephemeral(PodClaim& use) {
   if (use.storage_class != nullptr && !use.storage_class->waits_for_consumer) return;
   Claim& claim = use.claim;

@@ -22,7 +22,7 @@ std::vector<const DisruptionBudget*> budgets_of(const Pod& pod, const Snapshot& 
   return matching;
 }
 
-// As the Eviction API decides it.
+// Whether evicting the pod uses up a disruption, as the Eviction API decides it.
 bool spends(const Pod& pod, const DisruptionBudget& budget) {
   if (!pod.started) return false;
   const bool satisfied = budget.desired > 0 && budget.healthy >= budget.desired;

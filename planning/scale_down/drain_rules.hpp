@@ -49,7 +49,7 @@ struct Utilization {
   [[nodiscard]] bool too_high() const { return share > threshold; }
   // "35% of its cpu is requested"
   [[nodiscard]] std::string text() const;
-  // Why a node stays for which this is too high.
+  // The reason to keep a node whose utilization is too high.
   [[nodiscard]] Reason reason_to_stay() const;
 };
 

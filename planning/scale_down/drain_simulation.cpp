@@ -106,7 +106,7 @@ void DrainSimulation::close(const NodeName& node) {
   if (const std::optional<std::size_t> index = scratch_.host_index(node)) scratch_.hosts[*index].open = false;
 }
 
-// The node as a removal leaves it while its pods are rescheduled.
+// Puts the node in the state that it has during a drain.
 void DrainSimulation::taint(const NodeName& name) {
   const NodeState* state = scratch_.cluster.find(name);
   if (state == nullptr) return;

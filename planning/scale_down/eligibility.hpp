@@ -5,10 +5,10 @@
 
 #include "planning/scale_down/removal.hpp"
 
-// The nodes that no method is asked about.
+// Rules that exclude a node from scale-down before any method considers it.
 namespace nodetide {
 
-// Those that are on their way out, whoever is removing them.
+// Nodes that are being removed, by nodetide or anything else.
 std::set<NodeName> departing_nodes(const std::vector<Removal>& removals, const Snapshot& snapshot);
 
 // Why this member's node stays, whatever its pods do.

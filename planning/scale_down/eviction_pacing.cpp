@@ -8,8 +8,8 @@
 namespace nodetide {
 namespace {
 
-// A pod that was released, and now has to be held, may have been evicted already. Until that is known, no other replica
-// of its workload can count on it. Returns those workloads.
+// A pod that was cleared for eviction, and now has to be held, may have been evicted already. Until that is known, no
+// other replica of its workload can count on it. Returns those workloads.
 std::map<WorkloadId, Reason> unsettled_workloads(const std::vector<Evictee>& evictees, ReplicaGuard replicas) {
   std::map<WorkloadId, Reason> unsettled;
   for (const auto& [removal, index, pod] : evictees) {
@@ -37,8 +37,8 @@ void count_evictions_in_flight(const Removal& removal, Commitments& commitments,
 }
 
 void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, const Settings& settings, Time now) {
-  // This process is evicted last. A pod that was released may have been evicted already, so it comes before one that
-  // was held.
+  // nodetide's own pod is evicted last. A pod that was cleared for eviction may be gone already, so it comes before one
+  // that was held.
   stable_sort_by(evictees, [&](const Evictee& evictee) {
     const Time* released = evictee.removal->released.find(evictee.pod->uid);
     return std::tuple(is_serving(*evictee.pod), evictee.pod->id() == settings.own_pod,
@@ -56,7 +56,7 @@ void pace_evictions(std::vector<Evictee> evictees, Commitments& commitments, con
     }
     RemovalCheck& removal_check = commitments.removal_check[index].second;
     removal_check.held.push_back(pod->uid);
-    // Replicas that keep being replaced would hold it for ever.
+    // Replicas that keep being replaced would block the removal for ever.
     if (now - removal->held_since.value_or(now) >= 3 * replica_patience) removal_check.objection = hold;
     commitments.waiting[removal->node] = std::move(*hold);
   }

@@ -28,7 +28,7 @@ struct Removal {
   std::vector<Reservation> reservations;
   // How many pods of each moving shape there were. While there are fewer, replacements are still to come.
   FlatMap<Digest, int> population;
-  // The pods that its actuator has been allowed to evict, and when that was last so.
+  // The pods that its actuator has been cleared to evict, and when each was last cleared.
   FlatMap<Uid, Time> released;
   // Since when a workload's last ready replica has been holding it up.
   std::optional<Time> held_since;

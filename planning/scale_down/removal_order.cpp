@@ -12,11 +12,11 @@ namespace {
 
 struct GroupRank {
   const GroupView* view = nullptr;
-  // Lower for a group that the user would rather do without.
+  // Lower for a group that the user prefers to scale down.
   std::size_t preference = 0;
-  // The same for similar groups.
+  // Equal for similar groups.
   std::size_t family = 0;
-  // Its cooldown outlasts the unneeded time, so its nodes had better take the pods of those that can go sooner.
+  // Its cooldown outlasts the unneeded time, so its nodes should receive the pods of those that can go sooner.
   bool long_cooldown = false;
   bool long_cooldown_if_cordoned = false;
 };

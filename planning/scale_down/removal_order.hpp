@@ -10,12 +10,12 @@
 
 namespace nodetide {
 
-// The order in which disruptions are tried. Cordoned and unready nodes come first, then the less preferred and the
-// dearer, then empty ones. Among equals, similar groups stay level, and so do the zones of a group whose cloud
+// The order in which disruptions are tried. Cordoned and unready nodes come first, then the less preferred and more
+// expensive, then empty ones. Among equals, similar groups stay balanced, and so do the zones of a group whose cloud
 // rebalances them.
 class RemovalOrder {
  public:
-  // Sorts the disruptions, which must then stay where they are.
+  // Sorts the disruptions and keeps pointers to them, so they must not move afterwards.
   RemovalOrder(std::vector<Disruption>& disruptions, const std::map<NodeName, const Removal*>& under_way,
                const Snapshot& snapshot, const Settings& settings, Time now);
 

@@ -21,8 +21,8 @@ class ReplicaGuard {
   [[nodiscard]] std::optional<Reason> hold(const Pod& pod) const;
   // The pod may be evicted from now on, so it counts as moving and no longer as ready.
   void release(const Pod& pod);
-  // An eviction takes a while to show, and may land even after it has been called off. Returns until when, if one that
-  // was last allowed at `released` still can. Null stands for never allowed.
+  // An eviction takes a while to show, and may land even after it was cancelled. Returns until when one that was last
+  // allowed at `released` may land, if it still can. Null means never allowed.
   [[nodiscard]] std::optional<Time> in_flight_until(const Time* released) const;
   // The pod has gone, and nothing shows its replacement yet.
   void await_replacement(const Pod& pod, Time evicted);

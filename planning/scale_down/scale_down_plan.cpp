@@ -61,7 +61,7 @@ class ScaleDownPass {
     if (!proposed_.empty()) find_unneeded();
     if (!unneeded_.empty()) start_removals();
 
-    // A stale view proves neither that a node is unneeded nor that it is not.
+    // A stale cluster cache proves nothing about which nodes are unneeded, so the timers stay as they are.
     if (!snapshot_.removal_hold_at(now_) || !snapshot_.healthy) memory_.idle_since = std::move(unneeded_since_);
     for (const NodeVerdict& verdict : plan_.verdicts) {
       if (verdict.reason.until > now_) keep_earliest(plan_.deadline, verdict.reason.until);
@@ -127,7 +127,7 @@ class ScaleDownPass {
     return hold;
   }
 
-  // Pods had better move to the nodes that would go last.
+  // Pods should move to the nodes that would be removed last.
   [[nodiscard]] std::map<NodeName, int> destination_ranks(RemovalOrder order) const {
     std::map<NodeName, int> ranks;
     int rank = static_cast<int>(proposed_.size());
@@ -250,12 +250,12 @@ std::map<NodeName, Time> recorded_idle_times(const Snapshot& snapshot, const Set
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
     const NodeMarks& marks = state->node->marks;
-    // Upstream, had it run in between, would have lifted the taint of a needed node and left the annotation.
+    // Cluster Autoscaler, if it ran in between, would have untainted a needed node but left the annotation.
     if (settings.scale_down.soft_taints_at_once > 0 && !marks.candidate_taint) continue;
     const std::optional<Time> recorded = std::max(marks.idle_since, marks.candidate_taint);
     if (recorded <= Time{}) continue;
     Time since = recorded.value_or(now);
-    // A pod that arrived since may mean that the node was needed while nobody watched.
+    // A pod that arrived since may mean that the node was needed while there was no leader.
     for (const Shared<Pod>& pod : state->pods) {
       if (holds_node(*pod, settings.expendable_below, now)) since = std::max(since, pod->created);
     }

@@ -32,7 +32,7 @@ struct ScaleDownPlan {
 ScaleDownPlan plan_scale_down(ScaleDownMemory& memory, const Commitments& commitments, const Snapshot& snapshot,
                               const Settings& settings, Time now);
 
-// The idle times that an earlier leader, or upstream, left on the nodes. Each still has to survive a pass.
+// The idle times that an earlier leader, or Cluster Autoscaler, left on the nodes. The next pass must confirm each.
 std::map<NodeName, Time> recorded_idle_times(const Snapshot& snapshot, const Settings& settings, Time now);
 
 }  // namespace nodetide

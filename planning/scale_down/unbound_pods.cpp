@@ -28,7 +28,7 @@ void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snap
   if (snapshot.unbound.empty()) return;
   const UnansweredByGroup none;
   ProjectedCluster projected(snapshot, none, {}, settings, now);
-  // Machines that will probably fail again must not keep nodes in other zones.
+  // Machines of a group on probation will probably fail again, so they must not block scale-down in other zones.
   std::erase_if(projected.hosts, [](const Host& host) {
     return !host.registered && host.state->node->labels.contains(probation_label);
   });
@@ -38,7 +38,7 @@ void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snap
     const PodShape& shape = *unbound.pod->shape;
     if (!selected_nodes(shape, snapshot.cluster).empty()) return true;
     if (is_pending(*unbound.pod, settings)) return never_scheduled.reason_for(shape) == nullptr;
-    // No scheduler has said anything about it, and its own may not exist.
+    // No scheduler has reported on the pod, and the one that it names may not exist.
     if (now >= unbound.seen + patience) return false;
     keep_earliest(commitments.deadline, unbound.seen + patience);
     return true;

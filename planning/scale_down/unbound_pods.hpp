@@ -2,10 +2,10 @@
 
 #include "planning/scale_down/removal.hpp"
 
-// What pods without a node have a claim to, and no removal may take.
+// Room that unbound pods need, and that scale-down must leave to them.
 namespace nodetide {
 
-// They take their room whatever a removal has planned, so they are served first. Also fills in `awaited`.
+// The scheduler places them regardless of any drain plan, so they get room first. Also fills in `awaited`.
 void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
                                   Time now);
 

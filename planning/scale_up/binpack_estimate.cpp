@@ -7,7 +7,7 @@
 namespace nodetide {
 namespace {
 
-// Beyond this many, the fullest are closed.
+// Beyond this many runs, the fullest take no more pods.
 constexpr std::size_t most_runs_open = 8;
 
 std::int64_t times_in(std::int64_t room, std::int64_t wanted, std::int64_t most) {

@@ -40,7 +40,7 @@ void CandidateGroup::find_matches(std::span<Demand> demands, const ProjectedClus
     }
     Match match{.demand = &demand, .needs_probe = projected.needs_probe(*view, *demand.shape)};
     match.guesses_volume = match.needs_probe && guesses_local_volume(projected, *view, *demand.shape);
-    // The group has yet to hear that its last probe has failed.
+    // The probe's failure was only just found, so the group's backoffs do not show it yet.
     if (match.needs_probe && probe_failed) {
       demand.awaits_probe = id();
       continue;

@@ -15,7 +15,7 @@ struct CandidateGroup {
   // A demand whose pods fit the group's template.
   struct Match {
     Demand* demand = nullptr;
-    // When the group last failed these pods. Groups that never have are asked first, then the longest ago.
+    // When a scale-up of the group last failed these pods. Groups with no failure are tried first, then the oldest.
     std::optional<Time> failed;
     // Only a node of the group can show whether it has their storage, so they get one node at a time.
     bool needs_probe = false;

@@ -8,8 +8,8 @@
 
 namespace nodetide {
 
-// A node in a new zone lowers a spread's minimum to zero, and so voids places that were planned before it. This
-// notices when that happens in a pass, which can then be made again with those zones open from its start.
+// A node in a new zone lowers a topology spread's minimum to zero, which invalidates earlier placements. This detects
+// that, so that the pass can be repeated with those zones present from the start.
 class DomainOpenings {
  public:
   // After pods of this shape have been placed on a planned node.

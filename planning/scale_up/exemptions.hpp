@@ -15,7 +15,7 @@ class Exemptions {
   std::optional<Reason> of(const UnboundPod& unbound);
 
  private:
-  // What holds for all pods of a shape: for good, or until they are `delay` old.
+  // The exemption for all pods of a shape: permanent, or until they are `delay` old.
   struct ShapeExemption {
     Reason reason;
     std::optional<Duration> delay;

@@ -145,7 +145,7 @@ std::vector<CandidateGroup*> GroupSelector::peers_of(CandidateGroup& chosen) {
 // Returns how many of the demand's waiting pods went onto the packing's nodes, old and new.
 std::size_t GroupSelector::pack(Packing& packing, Demand& demand) {
   Packer packer(packing.cluster, demand, packing.placed);
-  // A trial takes guessed storage for granted, so that the group is judged by how it would pack.
+  // A trial assumes that unconfirmed storage exists, so that the group is judged by how it would pack.
   if (&packing.cluster == &projected_.cluster) {
     fill_certain(packer, packing.opened, 0, demand);
   } else {

@@ -29,8 +29,9 @@ class GroupSelector {
         placed_(std::move(placed)) {}
 
   void run(std::span<Demand> demands);
-  // Plans on once the fleet's shares are lifted. Returns the most of each share that this plan, or any option on the
-  // way, takes: a group that the expanders pass over may be the only one whose limit has room. It spoils the pass.
+  // Continues planning with the fleet's limits lifted. Returns the most of each share that this plan, or any option on
+  // the way, uses: a group that the expanders skip may be the only one whose limit has room. The pass is unusable
+  // afterwards.
   ShareTotals find_wanted_shares(std::span<Demand> demands);
   [[nodiscard]] bool ran_out_of_work(const Demand& demand) const;
 
@@ -80,7 +81,7 @@ class GroupSelector {
   Option make_option(const CandidateGroup& candidate);
   [[nodiscard]] Option make_estimate(const CandidateGroup& candidate) const;
 
-  // Pods whose storage is a guess, in group_selector_probes.cpp.
+  // Pods that need unconfirmed storage, in group_selector_probes.cpp.
   bool await_probe(const CandidateGroup& candidate, Demand& demand);
   void await_arriving_probes(bool volumes_only);
   void share_planned_probes();

@@ -35,7 +35,7 @@ void GroupSelector::share_planned_probes() {
   }
 }
 
-// Passes over the hosts whose storage is a guess.
+// Skips the hosts whose storage is unconfirmed.
 void GroupSelector::fill_certain(Packer& packer, HostRow& row, std::size_t from, const Demand& demand) const {
   if (!asks_for_storage(*demand.shape)) {
     packer.fill(row, from);

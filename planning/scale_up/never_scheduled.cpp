@@ -125,7 +125,7 @@ std::vector<FailedPurchase> SchedulerWatch::review(const std::vector<PodVerdict>
       findings.push_back({.group = group, .shape = shape_backoff.shape, .withdrawn = true});
   });
   const std::map<Digest, Wait> before = std::exchange(waits, {});
-  // A view that is not current may hide that the pods have their nodes.
+  // A stale cluster cache may not show that the pods have been scheduled.
   if (snapshot.scale_up_hold) return findings;
   for (const auto& [id, queue] : queues_in(verdicts, snapshot)) {
     const auto known = before.find(id);

@@ -9,7 +9,7 @@ namespace nodetide {
 // How long a scheduler may leave a pod pending that fits a node, before the node counts as of no use to it.
 Duration scheduler_patience(const GroupPolicy& policy);
 
-// The pods that cause no scale-up and keep no node just now, because their scheduler left the last nodes unused.
+// Pods that for now neither trigger scale-up nor block scale-down, because their scheduler left the last nodes unused.
 class NeverScheduled {
  public:
   NeverScheduled(const Snapshot& snapshot, Time now);

@@ -7,7 +7,7 @@
 
 namespace nodetide {
 
-// What a pass has come to once it can place no more pods.
+// The state of a pass once it can place no more pods.
 struct PassOutcome {
   const Snapshot& snapshot;
   const Settings& settings;

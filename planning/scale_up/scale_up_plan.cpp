@@ -15,10 +15,10 @@
 namespace nodetide {
 namespace {
 
-// In one step. Each takes memory, and an absurd minimum must not exhaust it.
+// Per step. Each planned node takes memory, and an absurd minimum size must not exhaust it.
 constexpr int most_added_for_minimum = 10'000;
 
-// For one plan. The last forms no teams, so it needs no other.
+// Per plan. The last pass forms no teams, so it never needs repeating.
 constexpr int most_passes = 5;
 
 // The pods that one plan is for.
@@ -86,7 +86,7 @@ class ScaleUpPass {
     selector_.run(demands_);
   }
 
-  // Leaves what the next pass must know, and returns whether there has to be one.
+  // Records what the next pass must know, and returns whether one is needed.
   bool needs_another_pass(EarlierPasses& earlier) {
     earlier.wasted = review_.failures;
     std::erase_if(earlier.wasted, [&](const FailedPurchase& f) { return !snapshot_.member(f.node)->tainted; });
@@ -104,7 +104,7 @@ class ScaleUpPass {
     plan_.failures = std::move(review_.failures);
     plan_.verdicts = real_verdicts_.take();
     plan_.foreseen_verdicts = foreseen_verdicts_.take();
-    // A dry run provisions nothing, so it must keep nothing from other clusters.
+    // A dry run provisions nothing, so it must not claim fleet quota that other clusters could use.
     plan_.shares = settings_.dry_run ? shares_before_.uses(shares_before_) : claim_shares();
     return std::move(plan_);
   }

@@ -11,7 +11,7 @@ namespace nodetide {
 // One group should scale up.
 struct GroupScaleUp {
   GroupId group;
-  // The size that the plan took it to have, and the size that it needs.
+  // The group's size as the plan assumed it, and the size that it needs.
   int from = 0;
   int to = 0;
   Reason reason;

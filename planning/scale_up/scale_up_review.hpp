@@ -20,7 +20,7 @@ struct FailedPurchase {
   // These are for nodes that the scheduler leaves unused.
   RunningPods running;
   Duration pause{};
-  // It has taken such a pod after all.
+  // The node has taken such a pod after all, so the failure is withdrawn.
   bool withdrawn = false;
   NODETIDE_RECORD(FailedPurchase, group, shape, node, pod, reason, storage, running, pause, withdrawn);
 };

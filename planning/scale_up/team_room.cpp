@@ -8,14 +8,14 @@
 namespace nodetide {
 namespace {
 
-// Covers the rounding of shares of a node.
+// Tolerance for rounding errors in fractions of a node.
 constexpr double sliver = 1e-6;
 
 double pods_per_node(const Demand& demand, const TeamSite& site) {
   return static_cast<double>(filters::room_for(demand.shape->requests, *site.empty));
 }
 
-// How many of the teams the node holds, whichever they are.
+// How many teams fit on the node in the worst case, taking the largest first.
 std::size_t teams_surely_held(const std::vector<const Resources*>& teams, const NodeState& node) {
   std::map<std::string, std::vector<std::int64_t>, std::less<>> amounts;
   for (const Resources* team : teams)

@@ -7,7 +7,7 @@
 
 #include "planning/cluster/demand.hpp"
 
-// Keeps teams from counting on the same room.
+// Keeps teams (pods tied by required affinity, see teams.hpp) from counting on the same room.
 namespace nodetide {
 
 // The nodes of one group that hold no workload yet, or do not exist yet.
@@ -43,8 +43,8 @@ class DomainLedger {
   std::map<const NodeState*, double> taken_;
 };
 
-// The scheduler pairs teams as it likes. So for each of these stand-ins, the most teams that one new node may be
-// planned for is how many of the largest it holds. Zero where room alone is limit enough.
+// The scheduler may put any teams together on a node. So for each stand-in, returns the most teams to plan per new
+// node: as many of the largest as fit. Zero where resources alone are limit enough.
 std::vector<std::size_t> most_teams_per_node(const std::vector<Shared<PodShape>>& teams,
                                              const std::vector<TeamSite>& sites);
 

@@ -51,13 +51,13 @@ class RosterSearch {
     std::optional<std::size_t> follows;
     std::vector<std::size_t> followers;
   };
-  // They are tried in turn, so that followers are dealt out among them.
+  // Tried round-robin, so that followers are spread among them.
   struct Candidates {
     std::vector<std::size_t> demands;
     std::size_t turn = 0;
   };
 
-  // The shortest list that holds all which this requirement may match.
+  // The shortest list that contains every candidate this requirement may match.
   Candidates& candidates_for(const Requirement& wanted) {
     if (wanted.op == Operator::In && wanted.values.size() == 1)
       return by_label_[digest_of(wanted.key, wanted.values.front())];

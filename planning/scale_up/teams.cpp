@@ -19,7 +19,7 @@ std::vector<TeamSite> sites_for(const PodShape& shape, std::vector<TeamSite> sit
   return sites;
 }
 
-// Adds what another member of the team asks of their node, but for its room and its tolerations.
+// Adds another member's node constraints to the team's, except its resource requests and tolerations.
 void add_needs(PodShape& team, const PodShape& member) {
   for (const auto& [key, value] : member.node_selector) team.node_selector[key] = value;
   if (member.node_affinity) filters::restrict_to(team, *member.node_affinity);
@@ -30,7 +30,7 @@ void add_needs(PodShape& team, const PodShape& member) {
     if (member.namespace_name == team.namespace_name && std::ranges::find(team.claims, use) == team.claims.end())
       team.claims.push_back(use);
   }
-  // Members that avoid their own kind keep their teams apart.
+  // A synthetic label, so that a member's anti-affinity to its own kind keeps whole teams apart.
   const Labels badge{{"~member/" + std::to_string(member.digest.value), ""}};
   for (const AffinityTerm& term : member.anti_affinity) {
     if (!term.selector || !term.selector->matches(member.labels)) continue;
@@ -50,7 +50,7 @@ Shared<PodShape> seal_stand_in(PodShape team, const PodShape& leader) {
   return seal(std::move(team));
 }
 
-// The stand-in keeps to some domains only for the sake of followers, and none of those has found a place.
+// True if the stand-in is restricted to some domains only for its followers, and none of those was placed.
 bool leads_in_vain(const Demand& team, const std::vector<Demand>& demands) {
   const PodShape& leader = *team.leader;
   if (!leader.affinity.empty() || team.shape->requests != leader.requests ||
@@ -64,7 +64,7 @@ bool leads_in_vain(const Demand& team, const std::vector<Demand>& demands) {
   });
 }
 
-// Deals the pods of one roster into teams. It counts the pods that it takes of a demand as `placed`.
+// Splits the pods of one roster into teams. The pods that it takes from a demand count as `placed`.
 class TeamDraft {
  public:
   struct Team {

@@ -8,9 +8,9 @@
 
 namespace nodetide {
 
-// A team is pending pods that required affinity ties together. Its first pod decides where the others must go. So it is
-// planned through a stand-in that asks for the room of all that must share its node, and that keeps to the zones which
-// can hold the rest.
+// A team is a set of pending pods tied together by required pod affinity. Its first pod decides where the others must
+// go. So it is planned as one stand-in pod, which requests the resources of all that must share its node and is
+// restricted to the zones that can hold the rest.
 class Teams {
  public:
   // How many teams to form at most, by the shape of their first pod.

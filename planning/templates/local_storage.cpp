@@ -10,7 +10,7 @@ namespace {
 
 // Followed by a class. The label's value is the largest claim that is expected to fit.
 constexpr std::string_view expected_storage_prefix = "~storage/";
-// Of a group's new nodes, and as many of its settled ones.
+// How many of a group's new nodes are inspected, and how many of its older ones.
 constexpr int nodes_inspected = 3;
 
 std::string expected_storage_label(const std::string& storage_class) {

@@ -7,7 +7,7 @@
 
 namespace nodetide {
 
-// A claim that waits for storage which a node brings with it, and which therefore shows only once the node exists.
+// A claim that waits for node-local storage, which is visible only once the node exists.
 struct LocalClaim {
   std::string storage_class;
   std::int64_t bytes = 0;

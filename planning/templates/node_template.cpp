@@ -92,7 +92,7 @@ class TemplateLearner {
     if (learned.sample && !learned.witnessed && nodes.empty() && now_ - learned.sampled >= unconfirmed_taint_lifetime) {
       std::erase_if(learned.sample->node.taints, [&](const Taint& t) { return !has_taint(declared_.taints, t); });
     }
-    // After a restart, only the older nodes themselves can say what their kubelets add.
+    // After a restart, only the older nodes can show what their kubelets add.
     const auto older = std::ranges::find_if(nodes, [](const LiveNode& live) { return !live.member->outdated; });
     if (learned.sample || learned.declared_anew || older == nodes.end()) return;
     learned.inherited = undeclared_part(copy_of({*older}).node, learned.retracted);
@@ -144,7 +144,7 @@ class TemplateLearner {
     const LiveNode& best = voters.front();
     NodeTemplate sample = copy_of(voters);
     keep_common_labels(sample.node.labels, representatives);
-    // A lone node that loses a device says nothing new about its group.
+    // A group's only node losing a device must not change the node template.
     if (voters.size() == 1 && learned.sample && learned.sample->learned_from == sample.learned_from)
       raise_devices(sample.node, learned.sample->node.allocatable);
     std::vector<Taint> constant = learned.constant_taints.value_or(sample.node.taints);
@@ -157,7 +157,7 @@ class TemplateLearner {
     }
     sample.node.taints = constant;
     if (best.young) {
-      // What it lacks may yet appear, and a taint that nobody declared may yet go.
+      // A new node may still gain what it lacks, and lose undeclared taints.
       std::erase_if(sample.node.taints, [&](const Taint& taint) {
         return !has_taint(declared_.taints, taint) &&
                !(learned.sample && has_taint(learned.sample->node.taints, taint));
@@ -237,7 +237,7 @@ class TemplateLearner {
       const PodShape& shape = *daemon_set->shape;
       if (daemon_set->pinned || (critical_only && (shape.priority < node_critical_priority || !shape.may_preempt)))
         continue;
-      // One that does not fit stays pending, and takes no room.
+      // A DaemonSet pod that does not fit stays pending, and takes no room.
       if (has_sibling(node_template.pods, shape) || check_locally(shape, state)) continue;
       node_template.pods.push_back(
           share(Pod{.name = id.name, .shape = daemon_set->shape, .scheduling = Scheduling::Bound}));

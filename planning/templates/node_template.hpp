@@ -19,7 +19,7 @@ struct LearnedTemplate {
   Node inherited;
   // The labels and resources that earlier definitions declared. That older nodes have them says nothing about new ones.
   std::vector<std::string> retracted;
-  // The machine template has changed, so older nodes prove nothing at all.
+  // The machine template has changed, so older nodes are no evidence for the node template.
   bool declared_anew = false;
   NODETIDE_RECORD(LearnedTemplate, sample, sampled, constant_taints, witnessed, inherited, retracted, declared_anew);
 };

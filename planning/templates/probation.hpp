@@ -10,7 +10,7 @@ inline constexpr std::string_view probation_label = "~probation";
 // A group is on probation from a failed scale-up until it next delivers a node.
 bool is_on_probation(const GroupView& view, const GroupMemory& memory);
 
-// Whether the shape's spread lets one more pod onto this node only if the nodes of groups on probation really come.
+// Whether the shape's spread allows one more pod on this node only if groups on probation deliver their nodes.
 bool relies_on_probation(Cluster& cluster, const PodShape& shape, const Node& node);
 
 }  // namespace nodetide

@@ -8,11 +8,11 @@ namespace nodetide {
 enum class TaintKind : std::uint8_t {
   // The node has not finished starting.
   Startup,
-  // The user says that it describes a passing state of a started node.
+  // Configured by the user as a temporary state of a started node.
   Status,
   // Set by Kubernetes or an autoscaler to reflect one node's state.
   Transient,
-  // It may be part of what the group is.
+  // It may belong in the group's node template.
   Ordinary,
 };
 

@@ -76,7 +76,7 @@ Node typical_node(Voters voters, const DeclaredNode& declared) {
     const std::int64_t capacity = typical_amount(name, &Node::capacity, voters, declared);
     const std::int64_t allocatable = typical_amount(name, &Node::allocatable, voters, declared);
     typical.capacity.set(name, capacity);
-    // The kubelet reserves no devices. It keeps a sick one in the capacity, and takes it out of the allocatable.
+    // The kubelet reserves no devices. An unhealthy one stays in capacity, but leaves allocatable.
     typical.allocatable.set(name, is_device(name) ? std::max(capacity, allocatable) : allocatable);
   }
   typical.declared_features.emplace(features.begin(), features.end());

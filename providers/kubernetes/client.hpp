@@ -56,7 +56,7 @@ class Client {
   ~Client();
 
   // The body of a 2xx reply. Throws CallError. A write is sent again only after an answer that proves it was not
-  // applied (429 throttling, 401 with a refreshed credential), and `permit.check` runs before every attempt.
+  // applied (429 throttling, 401 with a refreshed credential), and `call_guard.check` runs before every attempt.
   std::string call(const Request& request, const CallGuard& call_guard = {});
 
   // Makes calls in progress, and all later ones, fail promptly.

@@ -43,7 +43,7 @@ Json parse_for_update(std::string_view text) {
   return object;
 }
 
-// A cordon that anyone else owns too is theirs.
+// A cordon that another field manager also owns is not Cluster Autoscaler's.
 bool only_upstream_cordoned(const Json& node) {
   bool upstream = false;
   for (const Json& entry : node.value("/metadata/managedFields"_json_pointer, Json::array())) {
@@ -217,7 +217,7 @@ class ApiClusterAccess final : public ClusterAccess {
     }
   }
 
-  // The manager's name is what later tells nodetide's cordons from upstream's.
+  // The field manager name later distinguishes nodetide's cordons from Cluster Autoscaler's.
   void send(const char* method, const std::string& path, const Json& body, const CallGuard& call_guard) {
     client_.call({.method = method, .path = path, .query = {{"fieldManager", "nodetide"}}, .body = dump_json(body)},
                  call_guard);

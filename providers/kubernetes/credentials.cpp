@@ -63,7 +63,7 @@ void Credentials::refresh(std::unique_lock<std::mutex>& lock, Duration patience,
       known.expiry.reset();
       return;
     }
-    // Counting it as expired makes a run that fails now happen again later.
+    // Marking it expired makes the plugin run again later if it fails now.
     if (changed || forced) known.expiry = Time{};
     if (!known.valid_for(plugin_head_start)) ask_plugin(known, patience, stop);
   });

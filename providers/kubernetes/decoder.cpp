@@ -45,7 +45,7 @@ ObjectName Decoder::identify(std::string_view json) {
   }
 }
 
-// They are about half of a pod's text, and their end is found sooner than they are parsed.
+// managedFields are about half of a pod's JSON, and skipping them is faster than parsing them.
 std::string_view Decoder::without_managed_fields(std::string_view json) {
   constexpr std::string_view opening = R"(,"managedFields":[)";
   const void* found = json.empty() ? nullptr : memmem(json.data(), json.size(), opening.data(), opening.size());

@@ -48,7 +48,7 @@ int spawn_plugin(const ExecPlugin& plugin, int output, pid_t& child) {
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  // A group of its own lets one signal end its children too. It inherits none of this process's signal handling.
+  // Its own process group lets one signal end its children too. It inherits none of this process's signal handling.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
@@ -90,7 +90,7 @@ class PluginProcess {
     const Duration deadline = uptime() + timeout;
     std::string text;
     int status = 0;
-    // Its exit ends the wait and the pipe's end does not, because a daemon that it starts may keep the pipe open.
+    // Wait for its exit and not for EOF, because a daemon that it starts may keep the pipe open.
     while (!reaped_) {
       if (stop.stop_requested()) throw InputError("was cancelled");
       if (uptime() >= deadline) throw InputError("did not finish in time");

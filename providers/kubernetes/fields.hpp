@@ -43,10 +43,10 @@ struct Metadata {
 using MemberVisit = Visit<std::string_view, OnDemandJson>;
 inline constexpr auto skip_members = [](std::string_view, OnDemandJson) {};
 
-// Annotations can be large or secret, so they are only shown to `annotation`.
+// Annotations can be large or secret, so they are passed to `annotation` and not stored.
 void read_metadata(OnDemandJson value, Metadata& metadata, MemberVisit annotation = skip_members);
 
-// Reads an object's metadata, and shows the members of its other parts to those who want them.
+// Visitors for the parts of an object other than its metadata.
 struct ObjectVisits {
   MemberVisit annotation = skip_members;
   MemberVisit spec = skip_members;

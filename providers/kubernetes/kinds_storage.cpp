@@ -6,7 +6,7 @@
 namespace nodetide::kubernetes {
 namespace {
 
-// Older than spec.storageClassName, and still stronger.
+// Older than spec.storageClassName, and still takes precedence.
 constexpr std::string_view class_annotation = "volume.beta.kubernetes.io/storage-class";
 
 std::int64_t storage_bytes(OnDemandJson amounts) {

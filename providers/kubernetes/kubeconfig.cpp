@@ -47,10 +47,10 @@ class KubeconfigEntry {
     return given() && json().get<bool>();
   }
 
-  // A path counts from the kubeconfig's folder.
+  // Relative paths are resolved against the kubeconfig's folder.
   [[nodiscard]] std::string path() const { return (std::filesystem::absolute(*file_).parent_path() / text()).string(); }
 
-  // The content of the file that `key` names, or of its inline twin.
+  // The content of the file that `key` names, or of the matching inline `-data` field.
   [[nodiscard]] std::string pem(const std::string& key) const {
     const KubeconfigEntry file = (*this)[key];
     const KubeconfigEntry data = (*this)[key + "-data"];

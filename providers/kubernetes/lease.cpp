@@ -132,7 +132,7 @@ struct Election::State {
   bool try_to_acquire(const std::stop_token& stop) {
     const std::optional<LeaseRecord> record = read(options.renew_deadline, stop);
     if (record) observe(*record);
-    // Deleting the Lease does not stop its holder, so even then it is waited out.
+    // Deleting the Lease does not stop its holder, so even then wait for it to expire.
     if (uptime() < taken_until) return false;
     const Duration until = hold(record ? *record : blank(), options.renew_deadline / 2, stop) + options.renew_deadline;
     if (uptime() >= until) return false;

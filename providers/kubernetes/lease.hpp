@@ -25,11 +25,11 @@ struct LeaseTrouble {
   bool forbidden = false;
 };
 
-// Competes for upstream's Lease on a thread of its own, under an identity that no other process has.
+// Leader election on Cluster Autoscaler's Lease, on its own thread and under an identity that no other process has.
 class Election {
  public:
-  // `won` and `lost` run at most once, on that thread. A lost Lease is never sought again. `tried` runs after each
-  // try for the Lease or renewal of it; finding another holder is no trouble.
+  // `won` and `lost` run at most once, on that thread. A lost Lease is never reacquired. `tried` runs after each
+  // attempt to acquire or renew; finding another holder is not an error.
   Election(Client& client, LeaseOptions options, std::function<void(Epoch)> won,
            std::function<void(const std::string& why)> lost,
            std::function<void(const std::optional<LeaseTrouble>&)> tried);

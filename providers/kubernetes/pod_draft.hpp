@@ -38,7 +38,7 @@ class PodDraft {
   [[nodiscard]] bool ended() const { return phase_ == "Succeeded" || phase_ == "Failed"; }
   [[nodiscard]] bool names_node() const { return !node_.empty(); }
 
-  // `fault` is the reader's, and becomes the pod's doubt.
+  // `fault` is the reader's error, if any, and marks the pod as unsupported.
   Pod finish_pod(const std::string& fault, ShapeTable& shapes);
   PodShape finish_template(const std::string& namespace_name, const Owner& owner);
 

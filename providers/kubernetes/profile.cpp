@@ -90,7 +90,7 @@ void normalise_profile(Profile& profile) {
     profile = {
         .server = profile.server, .route = {.proxy = profile.route.proxy}, .impersonation = profile.impersonation};
   }
-  // As for kubectl, a credential that is written down comes before a plugin's.
+  // As in kubectl, a static credential takes precedence over an exec plugin.
   if (!profile.authorization.empty() || !profile.route.certificate.empty()) profile.plugin.reset();
 }
 

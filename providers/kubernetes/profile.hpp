@@ -21,7 +21,7 @@ struct ExecPlugin {
   bool operator==(const ExecPlugin&) const = default;
 };
 
-// How to reach and greet an API server, with every file that this depends on read.
+// How to reach and authenticate to an API server, with all referenced files already read.
 struct Profile {
   // With any path prefix, and no slash at the end.
   std::string server;

@@ -57,7 +57,7 @@ http::Reply Session::exchange(const Request& request, const CallGuard& call_guar
     if (!request.unmetered) slot.emplace(throttle_, call_guard.lane, left(), wire.stop);
     const Credentials::Handle profile = credentials_.current(left(), wire.stop);
     wire.timeout = wire.on_body ? std::nullopt : std::optional(left());
-    // A write that leaves with no time to be answered would be in doubt for nothing.
+    // A write sent with too little time for an answer would needlessly have an unknown outcome.
     if (left() < request.timeout / 10) throw CallError(CallFailure::Unreachable, "the call's turn came too late");
     http::Reply reply = send(*profile, request, wire);
     slot.reset();
@@ -99,7 +99,7 @@ http::Reply Session::send(const Profile& profile, const Request& request, http::
     if (outage_logged_.exchange({}) != 0s) log::info("the API server answers again", {{"server", profile.server}});
     return reply;
   } catch (const CallError& error) {
-    // Dozens of watches fail together; one line speaks for them all.
+    // Dozens of watches fail together, so log one line for all.
     Duration logged = outage_logged_;
     if (error.failure() == CallFailure::Unreachable && !wire.stop.stop_requested() &&
         (logged == 0s || uptime() > logged + 30s) && outage_logged_.compare_exchange_strong(logged, uptime())) {

@@ -16,17 +16,17 @@ class Session {
  public:
   explicit Session(const ClientOptions& options);
 
-  // The last reply, whatever its status, after the retries that are safe. A watch gets none, because it must first
-  // say that it is behind. `wire` brings the callbacks and deadlines
-  // of a stream, which `request.timeout` does not bound once it has left. Throws CallError.
+  // The last reply, whatever its status, after any safe retries. A watch is not retried, because it must first report
+  // that it is stale. `wire` has the callbacks and deadlines of a stream, which `request.timeout` does not bound once
+  // the request is sent. Throws CallError.
   http::Reply exchange(const Request& request, const CallGuard& call_guard, http::Request wire = {});
 
   void cancel() { cancelled_.request_stop(); }
   [[nodiscard]] std::stop_token cancelled() const { return cancelled_.get_token(); }
 
-  // Stops when the server is next found to have gone back to an earlier state.
+  // Is stopped when the server is next found to have gone back to an earlier state, as after an etcd restore.
   [[nodiscard]] std::stop_token history();
-  // Says that it has. Only the first to say so of one `history` has an effect.
+  // Reports such a rewind. Only the first report for one `history` token has an effect.
   void note_rewind(const std::stop_token& history);
 
  private:

@@ -25,7 +25,7 @@ Digest object_digest(const Object& object) {
   return digester.result();
 }
 
-// One notice speaks for all the pods of a workload.
+// The pods of a workload share one notice.
 Digest notice_subject(const Observed& observed, const std::string& text) {
   const auto* pod = std::get_if<Shared<Pod>>(&observed.object);
   const bool owned = pod != nullptr && !(*pod)->shape->owner.name.empty();
@@ -48,7 +48,7 @@ void SourceView::changed(std::string_view json) {
   } else if (decoded.object) {
     problems_.erase(decoded.name);
     rejection_ = {};
-    // A mistake that is made again after a fix is news again.
+    // A mistake that is repeated after a fix is reported again.
     if (source_ == Source::Priorities) notified_.clear();
     Observed observed{source_, std::move(decoded.name), *std::move(decoded.object)};
     for (const std::string& warning : decoded.warnings) note_warning(observed, warning);
@@ -84,7 +84,7 @@ void SourceView::state_changed(const watch::Health& health) {
 
 std::string_view SourceView::loss_if_forbidden() const { return traits_of(source_).loss_without; }
 
-// Not the saved state: a new leader must not take a copy that lags for the last one's.
+// The status ConfigMap is not polled: a new leader could mistake a stale copy for its predecessor's final state.
 std::string_view SourceView::sole_object() const { return source_ == Source::Priorities ? priority_config_name : ""; }
 
 void SourceView::observe(Observed observed) {

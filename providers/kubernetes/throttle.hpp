@@ -14,8 +14,8 @@
 
 namespace nodetide::kubernetes {
 
-// Decides when a request may leave. Each lane has a few in flight at most. Under a rate limit, lanes that wait take
-// turns: groups get three turns in four, and reports get only what nobody else wants.
+// Decides when a request may be sent. Each lane (request queue) has a few in flight at most. Under a rate limit,
+// waiting lanes take turns: groups get three turns in four, and reports get only what is left over.
 class Throttle {
  public:
   static constexpr int most_in_flight = 4;
@@ -53,7 +53,7 @@ class Throttle {
   void enter(const std::string& name, Duration patience, const std::stop_token& stop);
   void leave(const std::string& name);
   std::deque<std::string>& rota(Rank rank) { return rotas_.at(static_cast<std::size_t>(rank)); }
-  // Puts the lane in its rota or takes it out, as its state demands.
+  // Adds the lane to its round-robin queue or removes it, according to its state.
   void reconsider(const std::string& name);
   std::optional<Rank> next_rank();
   void admit();

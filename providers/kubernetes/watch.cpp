@@ -182,7 +182,7 @@ class Watch::HttpSocket final : public watch::Socket {
     return [this, &json] { return survive(path_, [&] { (handler_.*Take)(json); }); };
   }
 
-  // An interrupted request fails, and that must not pass for trouble with the server.
+  // An interrupted request fails, which must not be reported as a server error.
   void tell(const watch::Message& message) {
     if (!interrupted_.stop_requested()) actor_->handle(message, clock_.now());
   }

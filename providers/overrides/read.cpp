@@ -132,7 +132,7 @@ Rule read_rule(const Field& field) {
   Rule rule{.line = field.line(), .options = read_options(field["options"])};
   read_match(field["match"], rule);
   read_node(field["node"], rule);
-  // A key that is there but blank is an edit left half done.
+  // A blank key is probably an unfinished edit.
   for (const std::string& key : field.keys()) {
     if (key == "min") rule.min_size = field[key].integer(0, largest_size);
     if (key == "max") rule.max_size = field[key].integer(0, largest_size);

@@ -208,7 +208,7 @@ void RuledProvider::publish_state() {
   if (now.state == SourceState::Live && !std::exchange(checked_for_unused_, true)) report_unused_rules();
 }
 
-// A mistyped name would otherwise pass for a pause that is in force.
+// Otherwise a pause rule with a mistyped name would seem to be in force.
 void RuledProvider::report_unused_rules() {
   const ActiveRules force = in_force();
   if (!force.rules) return;

@@ -12,8 +12,8 @@ namespace nodetide::overrides {
 std::unique_ptr<RuledProvider> with_group_config(std::unique_ptr<Provider> provider, kubernetes::Client& client,
                                                  const watch::ActorFactory& make_actor, const ObjectName& config_map);
 
-// With the price expander, reads the ConfigMap once and throws InputError if it gives no prices. If it cannot be
-// read, that is only logged: an API server that is away must not pass for a mistake in the flags.
+// With the price expander, reads the ConfigMap once and throws InputError if it gives no prices. A failed read is only
+// logged: an unreachable API server is not a configuration error.
 void check_prices(const Settings& settings, kubernetes::Client& client, const ObjectName& config_map);
 
 }  // namespace nodetide::overrides

@@ -6,10 +6,10 @@
 
 namespace nodetide::simulated {
 
-// How long a call that gets no answer keeps its lane.
+// How long an unanswered call blocks its lane.
 inline constexpr Duration call_timeout = 30s;
 
-// The world as one process reaches it. As a feed it publishes every source.
+// One nodetide process's client for the simulated world. As a feed it publishes every source.
 //
 // There is one thread, so a call cannot really wait. One that hangs throws at once; the rest of its command then
 // fails, and the caller holds the lane and the result back for `call_timeout`.

@@ -25,7 +25,7 @@ class Cloud {
   void add(GroupSpec spec, int size);
   // The group starts with these machines, whose nodes are among the objects already. One that is on its way boots anew.
   void adopt(GroupSpec spec, const Group& group);
-  // Machines that exist keep the make and the fate that they were created with.
+  // Existing machines keep the node spec and boot behaviour that they were created with.
   void change(const GroupId& id, const std::function<void(GroupSpec&)>& edit);
   // Replaces every machine, one at a time, with one extra machine meanwhile.
   void roll(const GroupId& id);
@@ -79,7 +79,7 @@ class Cloud {
     std::map<MachineId, Instance> instances;
 
     [[nodiscard]] bool deleting_fills_target() const { return spec.deleting_fills_target && !spec.deletes_directly; }
-    // The places in the target that are taken.
+    // How many machines count towards the target size.
     [[nodiscard]] int filled() const;
     // Those of `rebalanced_zones`, by their number of machines.
     [[nodiscard]] std::multimap<int, std::string> zones_by_size() const;

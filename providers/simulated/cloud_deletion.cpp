@@ -42,7 +42,7 @@ void Cloud::watch_health(Pool& pool, Instance& instance) {
     history_.remark("machine " + sick.machine.id.value + " fails its health check");
     if (!sick.machine.joined && !pool.spec.deletes_directly)
       sick.machine.failure = Impediment("it failed its health check");
-    // The verdict shows first, but the deletion follows sooner than anybody can act on it.
+    // The failed health check shows first, but the deletion follows before anything can react.
     later(1ms, pool, sick, [this, &pool](Instance& condemned) { destroy(pool, condemned); });
   });
 }
@@ -63,7 +63,7 @@ void Cloud::destroy(Pool& pool, Instance& instance) {
   drain(pool, instance);
 }
 
-// Cluster API cordons and evicts, again and again for as long as that takes. A cloud asks nobody.
+// Cluster API cordons and retries evictions for as long as it takes. A cloud's own group ignores PDBs.
 void Cloud::drain(Pool& pool, Instance& instance) {
   objects_.edit_node(instance.node, [](Node& node) { node.marks.cordoned = true; });
   bool refused = false;

@@ -33,13 +33,13 @@ enum class OutageKind : std::uint8_t {
   Throttled,    // With 429. The watch resumes afterwards, unless its version is too old by then.
 };
 
-// Decides what goes wrong between nodetide and the world. As it stands, nothing does.
+// Injects faults between nodetide and the simulated world. The base class injects none.
 class Faults {
  public:
   virtual ~Faults() = default;
-  // A read comes without its answer.
+  // For a read, `call` does not hold the result yet.
   virtual Fate fate_of(const Call& /*call*/) { return {}; }
-  // A delay for each time that it arrives: none if it is lost, two if it is repeated.
+  // One delay per delivery: none if the message is lost, two if it is duplicated.
   virtual std::vector<Duration> deliveries_of(const Command& /*command*/) { return {5ms}; }
   virtual std::vector<Duration> deliveries_of(const CommandResult& /*result*/) { return {5ms}; }
   // A watch keeps its order, so a late event holds up those behind it.

@@ -25,7 +25,7 @@ struct NodeSpec {
   std::vector<Taint> taints;
 };
 
-// How a node differs from its make for a while after it turns ready.
+// How a node differs from its `NodeSpec` for a while after it turns ready.
 struct Startup {
   Duration time{};
   std::vector<Taint> taints;

@@ -67,7 +67,7 @@ class Objects {
   void erase(Source source, const ObjectName& name);
   Uid new_uid() { return Uid("uid-" + std::to_string(++uids_)); }
 
-  // Listeners hear of each change at once. They must not write, but put their work on the agenda.
+  // Listeners are called at once. They must not write, but schedule their work on the virtual clock.
   void listen(std::function<void(const Change&)> listener) { listeners_.push_back(std::move(listener)); }
 
   // Each does nothing if the object is gone. A node's taints follow its marks, its cordon and its readiness.

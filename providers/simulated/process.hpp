@@ -7,7 +7,7 @@
 
 namespace nodetide::simulated {
 
-// The time of one nodetide process. Its tasks wait while it is paused and are dropped when it dies.
+// The clock of one nodetide process. Its tasks wait while it is paused and are dropped when it dies.
 class Process final : public Clock {
  public:
   Process(VirtualClock& virtual_clock, Duration offset) : virtual_clock_(virtual_clock), offset_(offset) {}
@@ -36,7 +36,7 @@ class Process final : public Clock {
   Duration offset_;
   Time paused_until_;
   bool alive_ = true;
-  // Tasks on the agenda outlive the process.
+  // Shared, because tasks on the virtual clock outlive the process.
   std::shared_ptr<bool> runs_tasks_ = std::make_shared<bool>(true);
 };
 

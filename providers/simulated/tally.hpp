@@ -28,7 +28,7 @@ struct Totals {
   std::map<GroupId, GroupTotals> groups;
 };
 
-// Counts what a run costs and what it makes pods endure, from its construction on.
+// Measures a run's cost and its impact on pods, from construction on.
 class Tally {
  public:
   explicit Tally(World& world);

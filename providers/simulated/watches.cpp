@@ -6,7 +6,7 @@
 
 namespace nodetide::simulated {
 
-// What SourceView is to a real server, for objects that need no decoding.
+// The simulated counterpart of SourceView, for objects that need no decoding.
 class Watches::SourceWatch final : public ObjectListener, public EventSink {
  public:
   SourceWatch(const WatchServer& server, Source source, const watch::ActorFactory& make_actor, EventSink& sink)

@@ -5,7 +5,7 @@
 namespace nodetide::gates {
 namespace {
 
-// The cooldown after a removal begins when that ends, so one that is under way already holds the next.
+// The cooldown starts only when a removal ends, so a removal in progress must already block the next.
 class UpcomingCooldownGate : public Gate {
  public:
   explicit UpcomingCooldownGate(const GateInput& input) : per_group_(input.settings.scale_down.delays_per_group) {

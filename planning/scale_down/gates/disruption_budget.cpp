@@ -7,7 +7,7 @@ namespace {
 
 constexpr Duration budget_patience = 5min;
 
-// A spent budget makes the node needed, unless it is only waiting for a pod to come back. Then the timer runs on.
+// An exhausted PDB makes the node needed, unless it is only waiting for a pod to recover. Then the timer keeps running.
 class DisruptionBudgetGate : public Gate {
  public:
   explicit DisruptionBudgetGate(const GateInput& input) : input_(input) {
@@ -36,7 +36,7 @@ class DisruptionBudgetGate : public Gate {
   Time last_removal_;
 };
 
-// A drain starts only on what the drains before it have left of each budget.
+// A drain starts only if earlier drains have left enough of each PDB.
 class DisruptionBudgetTurn : public Gate {
  public:
   explicit DisruptionBudgetTurn(const GateInput& input) : budgets_(input.commitments.budgets) {}

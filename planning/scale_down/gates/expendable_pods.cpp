@@ -9,7 +9,7 @@
 namespace nodetide::gates {
 namespace {
 
-// Expendable pods keep no node, unless evicting them would let them take the new node of a pod that may not preempt.
+// Expendable pods block no scale-down, unless once evicted they could take the new node of a non-preempting pod.
 class ExpendablePods : public Gate {
  public:
   explicit ExpendablePods(const GateInput& input) : snapshot_(input.snapshot) {

@@ -20,16 +20,16 @@ struct GateInput {
   const Commitments& commitments;
   // Nodes that are on their way out, whoever is removing them.
   const std::set<NodeName>& departing;
-  // The end of a hold wakes the planner by itself. A gate that will begin to hold at some time brings this forward.
+  // The planner already wakes when a hold ends. A gate that will start to hold at a known time lowers this to it.
   std::optional<Time>& deadline;
 };
 
-// One rule that may hold a disruption, whichever method proposed it. It lives for one pass.
+// One rule that may block ("hold") a disruption, whichever method proposed it. It lives for one pass.
 class Gate {
  public:
   virtual ~Gate() = default;
 
-  // Why not, and until when if that is known.
+  // Why the disruption is blocked, and until when if that is known.
   virtual std::optional<Reason> hold(const Disruption& disruption) = 0;
   // The disruption has passed the whole stage, so it counts against those that come after it.
   virtual void admit(const Disruption& /*disruption*/) {}
@@ -42,7 +42,7 @@ enum class GateStage : std::uint8_t {
   Drainable,
   // Can the cluster do without it, besides the nodes admitted so far? Its drain is then simulated.
   Unneeded,
-  // Has the time come?
+  // Have the waiting periods passed?
   Due,
   // May it go now, beside the removals under way? A dry run never finishes one, and so skips this stage.
   Turn,
@@ -53,7 +53,7 @@ class Gates {
  public:
   Gates(GateStage stage, const GateInput& input);
 
-  // The first hold.
+  // The reason from the first gate that blocks it.
   std::optional<Reason> hold(const Disruption& disruption);
   void admit(const Disruption& disruption);
 

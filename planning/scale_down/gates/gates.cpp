@@ -20,7 +20,7 @@ struct GateRow {
   std::unique_ptr<Gate> (*make)(const GateInput&);
 };
 
-// The first hold is the one that users are told.
+// Order matters: users see the reason of the first gate that blocks.
 constexpr auto gate_table = std::to_array<GateRow>({
     {GateStage::Drainable, stateless<gates::blocking_pod>},
     {GateStage::Drainable, gates::expendable_pods},

@@ -5,7 +5,7 @@
 // Each rule has a file in this folder, and a row in the table in gates.cpp.
 namespace nodetide::gates {
 
-// Those that keep nothing from one disruption to the next are plain functions.
+// Stateless gates are plain functions.
 std::optional<Reason> blocking_pod(const Disruption& disruption, const GateInput& input);
 std::optional<Reason> finishing_pod(const Disruption& disruption, const GateInput& input);
 std::optional<Reason> recent_failure(const Disruption& disruption, const GateInput& input);

@@ -2,7 +2,7 @@
 
 namespace nodetide::gates {
 
-// The node could not be drained a short while ago, or draining pods like its own did harm.
+// The node recently failed to drain, or drains of pods like its own are backed off.
 std::optional<Reason> recent_failure(const Disruption& disruption, const GateInput& input) {
   const ScaleDownMemory& memory = input.memory;
   const std::vector<Shared<Pod>>& moving = disruption.candidate->drain().moving;

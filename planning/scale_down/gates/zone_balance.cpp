@@ -56,7 +56,7 @@ class ZoneBalanceGate : public Gate {
   std::map<GroupId, ZoneSizes> zones_;
 };
 
-// The same when a removal starts. Those in other zones may yet be undone, so only those in its own count.
+// The same check when a removal starts. Removals in other zones may yet be undone, so only its own zone's count.
 class ZoneBalanceTurn : public Gate {
  public:
   explicit ZoneBalanceTurn(const GateInput& input) {

@@ -15,7 +15,7 @@ std::optional<Disruption> propose_unready(const Candidate& candidate);
 std::optional<Disruption> propose_empty(const Candidate& candidate);
 std::optional<Disruption> propose_underused(const Candidate& candidate);
 
-// The first that proposes anything for a node has it.
+// For each node, the first method that proposes a disruption wins.
 inline constexpr auto scale_down_methods = std::to_array<ScaleDownMethod>({
     propose_unready,
     propose_empty,

@@ -19,8 +19,8 @@ struct DemandOrigin {
 
 std::vector<UnboundPod> find_pending_pods(const Snapshot& snapshot, const Settings& settings, Time now);
 
-// In the order in which they get room and limits, whatever their pods' priorities. The first is the real pods; those of
-// all later rows are foreseen.
+// In the order in which they get room and limits, whatever their pods' priorities. The first is the real pods; later
+// rows give foreseen pods, which do not exist yet.
 inline constexpr std::array demand_origins{
     DemandOrigin{Cause::PendingPods, "pending pod", find_pending_pods},
 };
