@@ -60,7 +60,7 @@ class BenchEdge {
     bus_.publish(Observed{Source::Pods, pod->id(), pod});
   }
 
-  // From the last demand to its Resize. Zero until that has come.
+  // The time from the last pending pod to its Resize command. Zero until that has come.
   [[nodiscard]] Duration reaction() const { return reaction_; }
 
  private:
@@ -126,7 +126,7 @@ class BenchClusters {
     edges_.emplace_back(bus, clock);
   }
 
-  // Makes every cluster grow at once, and returns how long the last one took.
+  // Makes every cluster scale up at once, and returns how long the last one took.
   Duration grow_all() {
     for (BenchEdge& edge : edges_) edge.demand();
     Duration longest{};
@@ -213,7 +213,7 @@ void fleet_reaction(benchmark::State& state) {
   state.counters["cores_started"] = fleet.hub.count("serving it in epoch");
 }
 
-// From the kill of the hub that has them all until the last cluster has grown for a pod made at that moment.
+// From killing the hub that serves all clusters until the last one has scaled up for a pod created at that moment.
 void fleet_takeover(benchmark::State& state) {
   BenchFleet fleet(state.range(0));
   fleet.clusters.grow_all();

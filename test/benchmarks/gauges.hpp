@@ -6,7 +6,7 @@
 
 namespace nodetide::bench {
 
-// Of all threads.
+// Summed over all threads.
 inline double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 // What is allocated and not yet freed.

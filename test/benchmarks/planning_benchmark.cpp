@@ -13,7 +13,7 @@
 namespace nodetide::bench {
 namespace {
 
-// Builds the picture that events would.
+// Fills the cluster cache as watch events would.
 class Stage {
  public:
   static constexpr Time now{24h * 365 * 55};
@@ -162,7 +162,7 @@ void scale_down_pass_over_5000_nodes(benchmark::State& state) {
 }
 BENCHMARK(scale_down_pass_over_5000_nodes)->Unit(benchmark::kMillisecond);
 
-// The pod is taken out of a picture that a planner still holds, and its node is judged again. No pass is called for.
+// Removes a pod from the cluster cache while a planner holds a snapshot. Its node is reassessed; no pass is triggered.
 void update_after_one_pod_ends(benchmark::State& state) {
   Stage stage;
   const Shared<Pod> pod = fill_half_used_cluster(stage);

@@ -24,7 +24,7 @@ class ChurningCluster {
     bool gone = false;
   };
 
-  // Underused nodes are watched all along, and never go.
+  // Underused nodes are evaluated throughout, but never removed.
   static Settings settings() { return {.scale_down = {.unneeded_time = 24h * 30}}; }
 
   ChurningCluster() {

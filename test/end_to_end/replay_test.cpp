@@ -54,7 +54,7 @@ class Recorded : public Program {
   int files_ = 0;
 };
 
-TEST_F(Recorded, GrowthAndDrainsVerifyAndSoDoADryRunAndAnAnonymousCopy) {
+TEST_F(Recorded, ScaleUpsAndDrainsVerifyAndSoDoADryRunAndAnAnonymousCopy) {
   add_group({});
   const std::string dry = plane().folder() / "dry.rec";
   Process& onlooker = start({"--record=" + dry, "--dry-run"});

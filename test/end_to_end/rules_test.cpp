@@ -77,7 +77,7 @@ TEST_F(Configured, GrowsFromZeroForAnExtendedResourceAndOutlastsABadEdit) {
   EXPECT_TRUE(eventually([&] { return replicas() == 1; }));
 }
 
-TEST_F(Configured, ShrinksNeitherWhileItIsBadFromTheStartNorWhilePaused) {
+TEST_F(Configured, NoScaleDownWhileTheConfigIsInvalidFromTheStartOrPaused) {
   add_bare_group(1);
   const std::string pool = group_path_;
   add_group({.name = "witness", .size = 1});

@@ -5,8 +5,8 @@
 #include "providers/simulated/volumes.hpp"
 #include "test/support/scenario/scenario.hpp"
 
-// Each test first lets the honest run pass the scenario's own checker. A second checker is shown a forged history, or
-// is told of rules that the process does not follow, and must object.
+// Each test first lets the real run pass the scenario's own checker. A second checker is given a forged history, or
+// settings that the process does not follow, and must report a violation.
 namespace nodetide::test {
 namespace {
 
@@ -18,7 +18,7 @@ Kind* call_in(Happening& happening) {
   return called != nullptr ? std::get_if<Kind>(&called->call) : nullptr;
 }
 
-// Returns whether the happening was a command of this kind.
+// Edits the history entry if it is a command of this kind, and returns whether it was.
 template <class Kind, class Edit>
 bool forge_command(Happening& happening, const Edit& edit) {
   auto* issued = std::get_if<simulated::Issued>(&happening);
@@ -91,7 +91,7 @@ class CheckerCatches : public testing::Test {
   void add_volume(const std::string& claim, const std::string& zone) {
     simulated::provision(s.world().objects, {.id = {"default", claim}}, &zone);
   }
-  // These three tell the second checker of what the process has not done.
+  // These three feed the second checker actions that the process never took.
   void fake_scale_up(const std::string& group, int more) {
     const int size = s.size(group);
     checker.witness(simulated::Issued{share(Command{.action = Resize{GroupId(group), size, size + more}})});
@@ -141,14 +141,14 @@ class CheckerCatches : public testing::Test {
   std::function<void(Happening&)> forge = [](Happening&) {};
 };
 
-TEST_F(CheckerCatches, NothingInAnHonestRun) {
+TEST_F(CheckerCatches, NothingInAnUnalteredRun) {
   drain();
   s.run_for(2min);
   EXPECT_TRUE(checker.violations().empty());
   EXPECT_FALSE(checker.unfinished(1min));
 }
 
-TEST_F(CheckerCatches, Invariant1WithAPodInTheLastLook) {
+TEST_F(CheckerCatches, Invariant1WithAPodInTheFinalCheck) {
   forge = [](Happening& happening) {
     auto* read = call_in<simulated::PodsRead>(happening);
     if (read != nullptr && read->pods.empty()) read->pods.push_back(*a_pod("late", a_shape("late")).on("a-1").build());
@@ -175,7 +175,7 @@ TEST_F(CheckerCatches, Invariant1WithAMachineRemovedSoonAfterItLostItsNode) {
   EXPECT_TRUE(caught(1, "its node may yet come back"));
 }
 
-TEST_F(CheckerCatches, Invariant2WithNoPlace) {
+TEST_F(CheckerCatches, Invariant2WithNoRoomForAnEvictedPod) {
   forge = [](Happening& happening) {
     forge_objects<Node>(happening, [](Node& node) { node.allocatable.millicores = 3000; });
   };
@@ -207,7 +207,7 @@ TEST_F(CheckerCatches, Invariant2WithNoNodeThatThePodsAffinityAllows) {
   EXPECT_TRUE(caught(2, "no place to go"));
 }
 
-TEST_F(CheckerCatches, Invariant2WithoutTheCompanyThatThePodSeeks) {
+TEST_F(CheckerCatches, Invariant2WithPodAffinityUnsatisfied) {
   forge = [](Happening& happening) {
     forge_shapes(happening, [](PodShape& shape) { shape.affinity = a_shape("any").near("cache").build()->affinity; });
   };
@@ -222,7 +222,7 @@ TEST_F(CheckerCatches, Invariant2WithAVolumeLeftInAnotherZone) {
   EXPECT_TRUE(caught(2, "no place to go"));
 }
 
-TEST_F(CheckerCatches, Invariant2WithAPlacePromisedTwice) {
+TEST_F(CheckerCatches, Invariant2WithTheSameRoomReservedTwice) {
   s.settings().scale_down.drains.limit = 2;
   s.add_group("a", {.size = 2});
   s.add_group("b", {.cpu = 8, .min = 1, .size = 1});
@@ -313,7 +313,7 @@ TEST_F(CheckerCatches, Invariant5WithANodeTooMany) {
   EXPECT_TRUE(caught(5, "need at most 2 more"));
 }
 
-TEST_F(CheckerCatches, Invariant5WithAPurchaseForPodsThatArrivingNodesHold) {
+TEST_F(CheckerCatches, Invariant5WithAScaleUpForPodsThatArrivingNodesHold) {
   grow();
   fake_scale_up("a", 1);
   EXPECT_TRUE(caught(5, "need at most 0 more"));
@@ -330,7 +330,7 @@ TEST_F(CheckerCatches, Invariant5WithANodeForEachOfSeveralSmallPods) {
   EXPECT_TRUE(caught(5, "need at most 1 more"));
 }
 
-TEST_F(CheckerCatches, Invariant5WithAPurchaseForSpreadPodsThatArrivingNodesHold) {
+TEST_F(CheckerCatches, Invariant5WithAScaleUpForSpreadPodsThatArrivingNodesHold) {
   for (const std::string zone : {"z1", "z2"}) s.add_group(zone, {.zone = zone});
   for (const std::string zone : {"z1", "z2"}) s.resize(zone, 1);
   s.deploy("by-zone", 2, a_shape("by-zone").cpu(1).spread(zone_label));
@@ -344,7 +344,7 @@ TEST_F(CheckerCatches, Invariant5WithAPurchaseForSpreadPodsThatArrivingNodesHold
   EXPECT_TRUE(caught(5, "z2 was grown from 1 to 2, but the pending pods need at most 0 more"));
 }
 
-TEST_F(CheckerCatches, Invariant5WithAPurchaseInAZoneThatNoPodCanUse) {
+TEST_F(CheckerCatches, Invariant5WithAScaleUpInAZoneThatNoPodCanUse) {
   s.add_group("a", {.zone = "z1"});
   add_volume("data", "z2");
   s.deploy("db", 1, a_shape("db").claim("data"));
@@ -354,7 +354,7 @@ TEST_F(CheckerCatches, Invariant5WithAPurchaseInAZoneThatNoPodCanUse) {
   EXPECT_TRUE(caught(5, "need at most 0 more"));
 }
 
-TEST_F(CheckerCatches, Invariant5WithAFailedPurchaseRepeated) {
+TEST_F(CheckerCatches, Invariant5WithAFailedScaleUpRepeated) {
   s.settings().health.initial_backoff = 30s;
   s.add_group("a", {.boot = Boot::Fails});
   s.deploy("web", 1);
@@ -362,7 +362,7 @@ TEST_F(CheckerCatches, Invariant5WithAFailedPurchaseRepeated) {
   EXPECT_TRUE(caught(5, "after a machine of it failed"));
 }
 
-TEST_F(CheckerCatches, Invariant6WithAClusterThatNeverRests) {
+TEST_F(CheckerCatches, Invariant6WithAClusterThatNeverConverges) {
   s.add_group("a", {.boot_time = 5s});
   for (int round = 1; round <= 4; ++round) {
     s.resize("a", round);
@@ -398,7 +398,7 @@ TEST_F(CheckerCatches, Invariant6WithAMachineKeptThatHasLostItsNode) {
   EXPECT_TRUE(caught(6, "machine a-2 has lost its node"));
 }
 
-TEST_F(CheckerCatches, Invariant6WithAGroupBlamedForAMachineThatItNeverTook) {
+TEST_F(CheckerCatches, Invariant6WithAGroupBlamedForAMachineThatItNeverDeleted) {
   forge = [](Happening& happening) {
     forge_command<Announce>(happening, [](Announce& announce) {
       if (announce.decision.act != Act::RemoveNode) return;
@@ -484,7 +484,7 @@ TEST_F(CheckerCatches, Invariant10WithNoReason) {
   EXPECT_TRUE(caught(10, "no decision of kind Grow"));
 }
 
-TEST_F(CheckerCatches, Invariant10WithARefusalThatNobodyCanAskAbout) {
+TEST_F(CheckerCatches, Invariant10WithAnUnexplainedRefusal) {
   forge = [](Happening& happening) {
     forge_command<Publish>(happening, [](Publish& publish) {
       publish.overview = share(Overview{.pods = share(std::vector<PodVerdict>{}), .nodes = publish.overview->nodes});

@@ -2,7 +2,7 @@
 
 #include "test/support/scenario/scenario.hpp"
 
-// Faults that seeds have found, each cut down to its essence. The scenario's checker judges them too.
+// Bugs found by random seeds, each reduced to a minimal scenario. The invariant checker runs on them too.
 namespace nodetide::test {
 namespace {
 
@@ -27,7 +27,7 @@ TEST(Found, ATaintIsNotRetriedOnceItsPlannerHasCrashed) {
   EXPECT_FALSE(s.run_until([&] { return is_tainted(s, "a-1"); }, 50s));
 }
 
-TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsView) {
+TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsCache) {
   Scenario s;
   s.settings().scale_down.unneeded_time = 10s;
   s.add_group("a", {.size = 2});
@@ -57,7 +57,7 @@ TEST(Found, APredecessorsLateUnmarkingCannotLandBeforeTheTargetFalls) {
   s.settings().scale_down.unneeded_time = 10s;
   s.add_group("a", {.size = 2});
   s.deploy_on("a-1", "db", a_shape("db").cpu(3));
-  // The shrink fails until it is given up, and the process dies while it clears the mark.
+  // The scale-down fails until it is given up, and the process dies while it clears the deletion mark.
   for (int attempt = 0; attempt < 3; ++attempt) s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::Fails});
   s.next_call<simulated::MarkWrite>({});
   s.next_call<simulated::MarkWrite>({.kind = Fate::Kind::KillsAfter, .delay = 10s});
@@ -109,7 +109,7 @@ TEST(Found, AnUnneededNodeIsDrainedToThePlacesThatMadeItUnneeded) {
   EXPECT_EQ(s.decisions(Act::BeginRemoval, "a-1").size(), 1);
 }
 
-TEST(Found, ADrainThatEndsInAPurchaseIsNotRepeatedAtOnce) {
+TEST(Found, ADrainThatEndsInAScaleUpIsNotRepeatedAtOnce) {
   Scenario s;
   s.settings().scale_down.unneeded_time = s.settings().scale_down.delay_after_add = 1min;
   s.add_group("a", {.size = 3});
@@ -126,7 +126,7 @@ TEST(Found, ADrainThatEndsInAPurchaseIsNotRepeatedAtOnce) {
   EXPECT_EQ(s.nodes("a"), (std::vector<std::string>{"a-1", "a-2"}));
 }
 
-TEST(Found, AnExpendablePodKeepsItsRivalsOutOfItsZone) {
+TEST(Found, AntiAffinityToAnExpendablePodKeepsPodsOutOfItsZone) {
   Scenario s;
   s.add_group("near", {.size = 2, .zone = "z1"});
   s.add_group("far", {.zone = "z2"});
@@ -137,7 +137,7 @@ TEST(Found, AnExpendablePodKeepsItsRivalsOutOfItsZone) {
   EXPECT_EQ(s.group_hosting("shy"), "far");
 }
 
-TEST(Found, AnExpendablePodDrawsThoseThatSeekItToItsZone) {
+TEST(Found, AffinityToAnExpendablePodDrawsPodsToItsZone) {
   Scenario s;
   s.add_group("near", {.cpu = 2, .size = 1, .zone = "z1"});
   s.add_group("large", {.zone = "z1"});
@@ -147,7 +147,7 @@ TEST(Found, AnExpendablePodDrawsThoseThatSeekItToItsZone) {
   EXPECT_EQ(s.group_hosting("web"), "large");
 }
 
-TEST(Found, PodsThatSeekEachOtherAreMovedOnlyWithinTheirZone) {
+TEST(Found, PodsWithMutualAffinityAreMovedOnlyWithinTheirZone) {
   Scenario s;
   s.add_group("near", {.size = 2, .zone = "z1"});
   s.add_group("far", {.min = 1, .size = 1, .zone = "z2"});
@@ -219,7 +219,7 @@ TEST(Found, AMachineWhoseDeletionIsHeldUpKeepsNoOtherFromGoing) {
   EXPECT_EQ(s.size("a"), 1);
 }
 
-TEST(Found, AGroupThatIsMendedAfterARestartForgetsWhatItsOldNodesTaught) {
+TEST(Found, AGroupFixedAfterARestartDropsTheNodeTemplateFromItsOldNodes) {
   Scenario s;
   s.add_group("a", {.min = 1, .size = 1});
   s.run_for(1min);
@@ -262,7 +262,7 @@ TEST(Found, AFailedMachineThatARaisedMinimumKeepsLosesItsMark) {
   EXPECT_EQ(s.world().cloud.read(GroupId("a")).group.marked(), 0);
 }
 
-TEST(Found, TheBackoffOfAPurchaseRunsFromItsFirstUselessNode) {
+TEST(Found, TheBackoffOfAScaleUpRunsFromItsFirstUselessNode) {
   Scenario s;
   s.settings().nodes.provision_time = s.settings().nodes.startup_time = 3min;
   s.settings().health.initial_backoff = 90s;
@@ -283,7 +283,7 @@ TEST(Found, TheBackoffOfAPurchaseRunsFromItsFirstUselessNode) {
   EXPECT_EQ(s.size("a"), 3);
 }
 
-TEST(Found, MachinesOfAGroupWithNoNodeHereAreKeptUnlessNodetideBoughtThem) {
+TEST(Found, MachinesOfAGroupWithNoNodeHereAreKeptUnlessNodetideProvisionedThem) {
   Scenario s;
   s.add_group("foreign", {.boot = Boot::NeverJoins});
   s.resize("foreign", 2);

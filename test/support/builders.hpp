@@ -102,7 +102,7 @@ class PodBuilder {
 
 // Ready since the epoch, with 4 cores, 16 GiB, room for 110 pods, a hostname label and the provider id "test://NAME".
 inline NodeBuilder a_node(const std::string& name) { return NodeBuilder(name); }
-// Of the ReplicaSet `name` in "default", labelled app=NAME, and requesting nothing but its place.
+// Of the ReplicaSet `name` in "default", labelled app=NAME, and requesting nothing but a pod slot.
 inline ShapeBuilder a_shape(const std::string& name) { return ShapeBuilder(name); }
 // Pending, and found unschedulable.
 inline PodBuilder a_pod(const std::string& name, Shared<PodShape> shape) { return {name, std::move(shape)}; }

@@ -18,7 +18,7 @@ class GroupView : public EventSink {
     std::vector<std::string> notices;
     int observations = 0;
     int departures = 0;
-    // Groups published with no capacity to grow from zero by.
+    // Groups published without the node capacity needed to scale up from zero.
     int without_capacity = 0;
   };
 

@@ -63,7 +63,7 @@ TEST(DirectDeletion, ANodeStaysTaintedWhileItsDeleteMayLandThoughItsGroupHasLeft
   }
 }
 
-TEST(DirectDeletion, AGroupThatLeavesDiscoveryKeepsItsChosenNodeAndIdlesAnew) {
+TEST(DirectDeletion, AGroupThatLeavesDiscoveryKeepsItsNodeAndRestartsTheUnneededTimer) {
   Scenario s;
   s.add_group("pool", {.size = 1, .direct = true});
   ASSERT_TRUE(s.run_until([&] { return has_deletion_taint(s, "pool-1"); }));

@@ -5,7 +5,7 @@
 namespace nodetide::test {
 namespace {
 
-// Fifty nodes, each three quarters full, so that churn alone is looked at only every three seconds.
+// Fifty nodes, each three quarters full, so that pod churn alone triggers a pass only every three seconds.
 class Churn : public testing::Test {
  protected:
   Churn() {

@@ -9,7 +9,7 @@ namespace nodetide::test {
 namespace {
 
 void deploy_slow(Scenario& s, const std::string& name, int replicas, Duration start_time) {
-  // Its pods have nowhere to go at first, which must not put off the next look at their nodes.
+  // Its pods have nowhere to go at first, which must not delay the next check of their nodes.
   s.settings().scale_down.recheck_timeout = 0s;
   s.world().workloads.apply({.id = {"default", name},
                              .shape = *a_shape(name).cpu(0.5).build(),

@@ -91,7 +91,7 @@ TEST(ScaleDown, ItsOwnNodeGoesLast) {
   EXPECT_GE(s.decisions(Act::BeginRemoval, "pool-1").front().time, removed[1].time);
 }
 
-TEST(ScaleDown, BandsAreEvictedInAscendingPriority) {
+TEST(ScaleDown, PodsAreEvictedInAscendingPriorityBands) {
   Scenario s;
   s.settings().drain.bands = {{0, 60s}, {1000, 20s}};
   s.settings().drain.staged = true;

@@ -5,7 +5,7 @@
 namespace nodetide::test {
 namespace {
 
-// So many groups and pods that offers would pass their budget, and groups are compared by estimates.
+// So many groups and pods that bin-packing for each group would cost too much, so groups are compared by estimates.
 class ManyGroups : public testing::Test {
  protected:
   ManyGroups() {

@@ -38,7 +38,7 @@ TEST(Preemption, APodThatFitsBesideItsExpendableAffinityPeerProvisionsNothing) {
   EXPECT_TRUE(s.decisions(Act::Grow).empty());
 }
 
-TEST(Preemption, AnExpendablePodStuckOnADeadNodeStillKeepsItsRivalOutOfTheZone) {
+TEST(Preemption, AnExpendablePodStuckOnADeadNodeStillCountsForZoneAntiAffinity) {
   Scenario s;
   s.settings().scale_down.enabled = false;
   s.add_group("near", {.size = 2, .zone = "z1"});

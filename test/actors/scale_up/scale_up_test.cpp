@@ -176,7 +176,7 @@ TEST(Fallback, AFailedMachineAtTheMinimumGoesOnlyWhenForced) {
   }
 }
 
-TEST(Arriving, ANodeIsAwaitedUntilItsTaintsGoAndItsPromisesAppear) {
+TEST(Arriving, ANodeIsAwaitedUntilItsTaintsGoAndItsResourcesAndLabelsAppear) {
   Scenario s;
   s.add_group("gpu", {.gpus = 1});
   s.change_group("gpu", [](GroupSpec& spec) {
@@ -280,7 +280,7 @@ TEST(FailedScaleUp, ManyShapesDoNotMakeItForgetAWrongTemplate) {
   EXPECT_LE(s.size("pool"), 2);
 }
 
-TEST(Templates, AYoungNodeIsNotPromisedALaterDefinition) {
+TEST(Templates, AYoungNodeIsNotExpectedToMatchALaterTemplate) {
   Scenario s;
   s.add_group("pool");
   s.deploy("old", 1);

@@ -229,7 +229,7 @@ TEST_F(WatchActorTest, AFirstListThatKeepsFailingStopsHoldingUpTheStart) {
   EXPECT_EQ(tell({Refused{500}}), "Unavailable wait");
 }
 
-TEST(WatchTerm, ShortensOnlyAfterTwoLikeDropsAndNotForEver) {
+TEST(WatchTerm, ShortensOnlyAfterTwoSimilarDisconnectsAndNotForEver) {
   Random random{1};
   WatchTerm term(60s);
   term.note_dropped(20s, 20s);

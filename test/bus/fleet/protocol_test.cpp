@@ -74,7 +74,7 @@ struct Stranger {
   std::unique_ptr<Subscription> subscription;
 };
 
-TEST(Fleet, GrowsAndShrinksWithOneCoreThoughClocksDiffer) {
+TEST(Fleet, ScalesUpAndDownWithOneCoreThoughClocksDiffer) {
   InFleet s;
   s.grows_to(3);
   s.run_for(1min);

@@ -81,7 +81,7 @@ TEST_F(TwoHubs, ARetiredClusterThatStillReportsIsCountedAndGetsNothing) {
   EXPECT_EQ(sizes(), of(3, 17));
 }
 
-TEST_F(TwoHubs, ALimitLoweredBelowUseStopsAllGrowthUntilEnoughHasGone) {
+TEST_F(TwoHubs, ALimitLoweredBelowUseStopsAllScaleUpsUntilUseFalls) {
   a.demand = b.demand = 8;
   fleet.run_for(20s);
   fleet.set_limits(nodes_up_to(10));

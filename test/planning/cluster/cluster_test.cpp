@@ -45,7 +45,7 @@ TEST(Cluster, KnowsPodsByNamespaceAndName) {
   EXPECT_EQ(state.requested, (Resources{.millicores = 1000, .pods = 2}));
 }
 
-// Small clusters whose few labels make the constraints meet often.
+// Small clusters with few labels, so that constraints often interact.
 class RandomCluster {
  public:
   explicit RandomCluster(std::uint64_t seed) : random_{seed} {
@@ -137,7 +137,7 @@ void change_through(Fit& fit, RandomCluster& world, const Shared<PodShape>& shap
   EXPECT_TRUE(world.cluster == before);
 }
 
-TEST(Cluster, AFitThatFollowedChangesAgreesWithAFreshOne) {
+TEST(Cluster, AnIncrementallyUpdatedFitAgreesWithAFreshOne) {
   std::set<Rule> seen;
   for (std::uint64_t seed = 0; seed < 150; ++seed) {
     RandomCluster world(seed);
@@ -156,7 +156,7 @@ TEST(Cluster, AFitThatFollowedChangesAgreesWithAFreshOne) {
   }
 }
 
-// The same contents, with pods before their nodes, and with visitors and older versions in between.
+// The same contents, with pods added before their nodes, and temporary objects and older versions in between.
 Cluster arrive_by_detours(RandomCluster& world) {
   Cluster::Saved saved = world.cluster.save();
   world.shuffle(saved.nodes);

@@ -308,7 +308,7 @@ TEST(Fit, WaitingClaims) {
   });
 }
 
-TEST(Fit, SomeClaimsAreHopeless) {
+TEST(Fit, SomeClaimsFitNoNode) {
   FitWorld no_volume = with_bound(lone(), free_volume());
   no_volume.cluster.erase(Source::Volumes, {.name = "pv"});
   std::vector<std::pair<FitWorld, std::string>> cases{

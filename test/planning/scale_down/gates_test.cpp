@@ -150,7 +150,7 @@ TEST_F(ScaleDownGates, CooldownAfterAScaleUpSparesCordonedNodesAndOtherGroups) {
   EXPECT_EQ(ask(gates::cooldown, "other-0").cause, Cause::None);
 }
 
-TEST_F(ScaleDownGates, ARemovalUnderWayHoldsWhatItsCooldownWill) {
+TEST_F(ScaleDownGates, ARemovalUnderWayBlocksTheNodesThatItsCooldownWillBlock) {
   add_group("pool", 2);
   add_group("other", 1);
   begin_removal("pool", "pool-0");
@@ -170,7 +170,7 @@ TEST_F(ScaleDownGates, AGroupMustBeSteady) {
   EXPECT_EQ(ask(gates::steady_group, "marked-1").cause, Cause::None);
 }
 
-TEST_F(ScaleDownGates, TheOwnNodeGoesLast) {
+TEST_F(ScaleDownGates, NodetidesOwnNodeGoesLast) {
   add_group("pool", 3);
   Candidate& own = candidate("pool-0");
   own.own = true;
@@ -204,7 +204,7 @@ TEST_F(ScaleDownGates, TheLastReplicaWaitsForOneThatIsMoving) {
   EXPECT_EQ(ask(*gate, "pool-1").until, now + replica_patience);
 }
 
-TEST_F(ScaleDownGates, ADryRunTakesNoTurns) {
+TEST_F(ScaleDownGates, ADryRunIgnoresTheParallelismLimit) {
   add_group("pool", 2);
   settings.scale_down.removals.limit = 1;
   begin_removal("pool", "pool-0");

@@ -426,7 +426,7 @@ TEST_F(Aws, AnInstanceThatComesWhileItsPlaceIsCancelledGetsItBack) {
   EXPECT_EQ(read().target, 1);
 }
 
-TEST_F(Aws, ADeniedOrUnsupportedCheckWarnsOnceAndAFailingOneIsDoubt) {
+TEST_F(Aws, ADeniedOrUnsupportedCheckWarnsOnceAndAFailingOneBlocksScaleDown) {
   const std::string action = "DescribeInstanceRefreshes";
   for (const char* name : {"pool", "other"}) aws_.edit(name, [](FakeGroup&) {});
   for (const Answer& refusal : {aws_error(403, "AccessDenied"), Answer{.status = 500}}) {

@@ -144,7 +144,7 @@ TEST_F(Describe, AMalformedAnnotationIsAProblemThatNamesIt) {
   }
 }
 
-TEST_F(Describe, AFieldOfTheWrongTypeIsDoubted) {
+TEST_F(Describe, AFieldOfTheWrongTypeIsReportedAsNotUnderstood) {
   machine("web-a", R"({"status": {"nodeRef": "node-a"}})");
   EXPECT_TRUE(mentions(result().cannot_shrink.why(), "status.nodeRef"));
   group(R"({"spec": {"replicas": "three"}})");
@@ -372,7 +372,7 @@ TEST_F(Describe, AMachineSetOwnsItsMachinesDirectly) {
   EXPECT_EQ(result().rolling.why(), "");
 }
 
-TEST_F(Describe, APoolShrinksOnlyWithAMachineForEachInstance) {
+TEST_F(Describe, APoolScalesDownOnlyWithAMachineForEachInstance) {
   kind_ = Kind::MachinePool;
   annotations_["nodetide.io/obeys-delete-machine"] = "true";
   group(R"({"spec": {"providerIDList": ["x:///i-2", "x:///i-1"], "failureDomains": ["a"]}})");
@@ -395,7 +395,7 @@ TEST_F(Describe, AnInstanceThatOutlastsAPoolsLastMachineIsNoMachine) {
   EXPECT_TRUE(result().machines.empty());
 }
 
-TEST_F(Describe, APoolShrinksOnlyIfItsProviderObeysTheMark) {
+TEST_F(Describe, APoolScalesDownOnlyIfItsProviderObeysTheDeleteAnnotation) {
   kind_ = Kind::MachinePool;
   const auto obstacle_with = [&](const std::string& kind) {
     group(R"({"spec": {"template": {"spec": {"infrastructureRef": {"kind": ")" + kind + "\"}}}}}");

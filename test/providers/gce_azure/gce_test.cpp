@@ -94,7 +94,7 @@ TEST_F(Gce, AZoneOrATemplateThatFailsHidesNoOtherGroup) {
   EXPECT_THAT(failure_of([&] { managed(); }), StartsWith("Uncertain"));
 }
 
-TEST_F(Gce, GrowthWhoseOperationIsLostIsNotAddedTwice) {
+TEST_F(Gce, AScaleUpWhoseOperationIsLostIsNotAppliedTwice) {
   sky.add({});
   hold_jobs();
   override_answer("/wait", {503, "{}"});

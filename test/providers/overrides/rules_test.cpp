@@ -226,7 +226,7 @@ TEST_F(Ruled, TellsWhatEachAcceptedEditChanges) {
                                                  {group + ": max 0 to 3, growth resumed, prices changed"}}));
 }
 
-TEST_F(Ruled, BadFromTheStartItGrowsButDoesNotShrink) {
+TEST_F(Ruled, AConfigInvalidFromTheStartAllowsScaleUpButNotScaleDown) {
   go_live("rules: [");
   EXPECT_EQ(published_.cannot_grow.why(), "");
   EXPECT_NE(published_.cannot_shrink.why(), "");

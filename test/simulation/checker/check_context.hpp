@@ -8,7 +8,7 @@
 namespace nodetide::checking {
 
 struct Violation {
-  // Its number in docs/safety.md. Zero is for an actor that crashed by itself, or a core that never rests.
+  // Its number in docs/safety.md. Zero is for an actor that crashed by itself, or a core that never goes idle.
   int invariant = 0;
   Time time;
   std::string text;
@@ -20,13 +20,13 @@ inline constexpr std::int64_t decision_beats = 2;
 // Allowance: a proposal waits up to 10 s for its group's previous write or removal.
 inline constexpr std::int64_t queued_beats = 8;
 
-// What the rules share: the facts of the run, what the present process could have known, and the verdicts so far.
+// Shared by all rules: the true state, what the current process could have known, and the violations so far.
 struct CheckContext {
   // What is wrong with a decision, given a view; empty if nothing is.
   using Objection = std::function<std::string(const View&)>;
 
   void violate(int invariant, std::string text) { violations.push_back({invariant, world.now(), std::move(text)}); }
-  // A violation if every view of the last heartbeats objects.
+  // Records a violation only if the decision is wrong in every view of the last `beats` heartbeats.
   void judge(int invariant, std::int64_t beats, const Objection& objection);
   void take(const std::vector<Event>& events);
 
@@ -43,7 +43,7 @@ struct CheckContext {
   Duration offset{};
   // The newest is last.
   std::deque<View> views{View{}};
-  // Groups that are not shrunk, since a machine went in the place of the chosen one.
+  // Groups barred from scale-down because the provider deleted a machine other than the chosen one.
   std::set<GroupId> barred;
   std::vector<Violation> violations;
 };

@@ -44,8 +44,8 @@ bool Checker::check_progress() {
 
 std::optional<Violation> Checker::unfinished(Duration stillness) const {
   const Time now = context_.world.now();
-  // Allowance: pods that preempt the company they seek can keep the scheduler busy for ever. No drain or purchase has a
-  // part in that if no node and no group has changed for an hour.
+  // Allowance: pods that preempt their own affinity peers can keep the scheduler busy for ever. No drain or scale-up is
+  // to blame if no node and no group has changed for an hour.
   if (now - last_change_ < stillness && now - last_node_change_ < 1h) {
     return Violation{6, now,
                      fmt::format("the cluster keeps changing: {} did {} ago", last_changed_.text(),

@@ -18,7 +18,7 @@ class Checker {
 
   void witness(const simulated::Happening& happening);
 
-  // Call it often while nodetide itself runs undisturbed, whatever single groups do. Returns whether a pod is waiting
+  // Call it often while no faults hit nodetide itself; single groups may be failing. Returns whether a pod is pending
   // that a healthy group could help.
   bool check_progress();
   // For steady demand and no faults: what keeps the cluster from having converged, once it has been still this long.

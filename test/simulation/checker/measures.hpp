@@ -8,7 +8,7 @@
 
 namespace nodetide::checking {
 
-// Something of which the cluster may have only so much: nodes, cores, memory, or GPUs of one type.
+// A quantity with a cluster-wide limit: nodes, cores, memory, or GPUs of one type.
 struct Measure {
   [[nodiscard]] std::int64_t of(const Resources& capacity, const Labels& labels) const;
   // What a machine of the group adds: the lesser and the greater of what is declared and what it really has.

@@ -156,7 +156,7 @@ bool finds_company(const Layout& layout, const Site& site, const PodShape& shape
   const auto is_sought = [&](const Guest& guest) { return seeks(shape, *guest.shape); };
   const auto is_staying = [&](const Guest& guest) { return !guest.yields && is_sought(guest); };
   return std::ranges::all_of(shape.affinity, [&](const AffinityTerm& term) {
-    // The first of the pods that seek each other may go anywhere.
+    // The first of a set of pods with affinity to each other may go anywhere.
     bool first = seeks(shape, shape) && site.node.labels.contains(term.topology_key);
     for (const Site& other : layout.sites) {
       if (!other.node.labels.contains(term.topology_key) || std::ranges::none_of(other.guests, is_sought)) continue;

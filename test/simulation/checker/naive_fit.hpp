@@ -14,14 +14,14 @@ namespace nodetide::checking {
 struct Guest {
   Shared<PodShape> shape;
   bool terminating = false;
-  // It takes no room and repels nobody, but still attracts the pods that seek it.
+  // It uses no resources and is ignored by anti-affinity, but still satisfies other pods' affinity.
   bool yields = false;
 };
 
 struct Site {
   Node node;
   std::vector<Guest> guests;
-  // Whether new pods may be put on it. A closed site still counts in topologies.
+  // Whether new pods may be placed on this node. A closed one still counts in topology domains.
   bool open = true;
 };
 
@@ -43,7 +43,7 @@ bool same_domain(const Node& one, const Node& other, const std::string& key);
 
 // False if the shape has a constraint that is ignored here, so that it may fit on fewer nodes than `fits` says.
 bool is_modelled(const Storage& storage, const PodShape& shape);
-// Its node selector and affinity, and the taints that it does not tolerate, let it on the node.
+// Whether the node passes the pod's node selector, node affinity and tolerations.
 bool welcomes(const Node& node, const PodShape& shape);
 // Each of its volumes can be attached to the node, or made there.
 bool reaches_volumes(const Storage& storage, const Node& node, const PodShape& shape);
@@ -51,16 +51,16 @@ std::int64_t unused(const Site& site, std::string_view resource);
 // Looks at this site alone.
 bool has_room(const Site& site, const PodShape& shape);
 
-// The labels by which pods of these shapes must keep apart; the hostname for a clash of ports.
+// The topology keys by which pods of these shapes must be kept apart; the hostname if their host ports clash.
 std::vector<std::string> separators(const PodShape& one, const PodShape& other);
 bool keeps_apart(const Layout& layout, const Site& site, const PodShape& shape);
 // The seeker has pod affinity, and the other pod meets all its terms.
 bool seeks(const PodShape& seeker, const PodShape& other);
 bool finds_company(const Layout& layout, const Site& site, const PodShape& shape);
-// The other pod counts in this spread of the shape.
+// Whether the other pod counts towards this topology spread constraint of the shape.
 bool counts_in(const SpreadConstraint& rule, const PodShape& shape, const PodShape& other);
-// How many more pods that count may come to the site's domain before it turns the shape away. It fits if that is one
-// or more.
+// How many more matching pods the node's domain can take before maxSkew excludes the shape. It fits if that is one or
+// more.
 std::int64_t skew_left(const Layout& layout, const Site& site, const PodShape& shape, const SpreadConstraint& rule);
 
 bool fits(const Layout& layout, const Site& site, const PodShape& shape);

@@ -5,8 +5,8 @@
 
 #include "test/simulation/checker/supply.hpp"
 
-// However pods are packed, the last node to be bought has a first pod, here called the opener, which fitted nowhere
-// else. So the other pending pods must suffice to crowd it off every present, arriving and earlier new node.
+// However pods are packed, the last node of a scale-up has a first pod, here called the opener, which fitted nowhere
+// else. So the other pending pods must suffice to crowd it off every existing, upcoming and earlier new node.
 namespace nodetide::checking {
 namespace {
 
@@ -22,7 +22,7 @@ std::string zone_of(const Node& node) {
   return zone != nullptr ? *zone : "";
 }
 
-// How many of these shares, which are in falling order, fill a node. One more than there are, if all do not.
+// How many of these shares, in descending order, it takes to fill a node. Their count plus one if they never do.
 std::size_t count_to_fill(const std::vector<double>& shares) {
   double sum = 0;
   for (std::size_t count = 1; count <= shares.size(); ++count) {
@@ -43,7 +43,7 @@ class Opener {
     std::erase_if(by_host_.anti_affinity, is_wider);
   }
 
-  // Neither pods that it avoids nor the lack of pods that it seeks keep it off such a new node.
+  // Whether pod affinity and anti-affinity allow the opener on such a new node.
   [[nodiscard]] bool may_open(const Site& fresh) const {
     Layout lasting = layout_;
     for (Site& site : lasting.sites) {
@@ -61,7 +61,7 @@ class Opener {
     if (spent > others_.size()) return 0;
     std::vector<double> shares = shares_on(fresh);
     shares.resize(others_.size() - spent);
-    // Allowance: a node that is bought for a declaration which is untrue, or for pods that must share a node, may be
+    // Allowance: a node that is provisioned from a wrong node template, or for pods that must share a node, may be
     // planned to hold no other pod.
     if (!has_room(fresh, shape_) || !by_host_.affinity.empty() || !is_judged())
       return static_cast<int>(shares.size()) + 1;
@@ -75,7 +75,7 @@ class Opener {
   }
   [[nodiscard]] bool is_lasting(const Guest& guest) const { return !guest.terminating && !is_expendable(guest); }
 
-  // Allowance: room is not judged for a constraint that the checker lacks, or a topology other than hosts and zones.
+  // Allowance: capacity is not checked for constraints unsupported here, or topologies other than hosts and zones.
   [[nodiscard]] bool is_judged() const {
     const auto is_known = [](const std::string& key) { return is_by_host(key) || key == zone_label; };
     const auto parts_by_known = [&](const Shared<PodShape>& other) {
@@ -86,7 +86,7 @@ class Opener {
            std::ranges::all_of(shape_.affinity, is_known, &AffinityTerm::topology_key);
   }
 
-  // How far one other pod goes towards crowding the opener off the site.
+  // The fraction, from 0 to 1, that one other pod contributes to leaving the opener no room on the node.
   [[nodiscard]] double share_of(const PodShape& other, const Site& site, std::int64_t skew) const {
     if (!welcomes(site.node, other) || !reaches_volumes(layout_.storage, site.node, other)) return 0;
     if (std::ranges::any_of(separators(shape_, other), is_by_host)) return 1;
@@ -153,7 +153,7 @@ class Opener {
   const Layout& layout_;
   const Settings& settings_;
   const PodShape& shape_;
-  // The same, without its rules about anything wider than a node.
+  // The opener's shape with only its per-host spread, affinity and anti-affinity rules.
   PodShape by_host_;
   Shapes others_;
 };
@@ -171,7 +171,7 @@ bool could_hold(const View& view, const Group& group, const simulated::GroupSpec
   return holds(group.declared.resources, group.declared.labels) || holds(spec.node.capacity, spec.node.labels);
 }
 
-// The least that the core may expect of a new node.
+// The smallest node that the core may expect from this group.
 Site least_new_site(const View& view, const Group& group, const simulated::GroupSpec& spec) {
   Site site = view.new_site(spec, "new");
   site.node.taints = group.declared.taints;
@@ -196,7 +196,7 @@ int most_nodes_needed(const CheckContext& context, const View& view, const Group
     shapes[pod->shape->digest] = pod->shape;
   }
   Layout layout = supply_in(context, view, targets);
-  // Any group may add a domain to a spread, and an empty one lowers what every other may hold.
+  // Any group may add a topology domain, and an empty domain lowers how many pods the others may hold.
   for (const auto& [id, other] : view.groups) {
     layout.sites.push_back(view.new_site(context.world.cloud.spec(id), "future-" + id.value));
     layout.sites.back().open = false;

@@ -55,7 +55,7 @@ bool is_being_deleted(const CheckContext& context, const NodeName& node) {
   });
 }
 
-// Allowance: a node that is being deleted may go at any moment, so no minimum can rest on it.
+// Allowance: a node that is being deleted may go at any moment, so it does not count towards a minimum.
 bool minimums_allow(const CheckContext& context, const View& truth, const Node& leaving) {
   return std::ranges::all_of(measures_of(context.limits, context.settings), [&](const Measure& measure) {
     std::int64_t left = 0;

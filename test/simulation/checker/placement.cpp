@@ -62,7 +62,7 @@ class PlacementSearch {
     Batch& batch = batches_[index];
     const std::size_t required = batch.bystander ? 0 : 1;
     for (std::size_t at = 0; at < layout_.sites.size(); ++at) {
-      // With the steps used up, nothing has been proven.
+      // The search ran out of steps, so it has proven nothing.
       if (--steps_ < 0) return true;
       Site& site = layout_.sites[at];
       if (!takes(site, batch)) continue;

@@ -32,7 +32,7 @@ void PurchaseRules::take_events(const std::vector<Event>& events) {
       if (!machine.failure || !memory_.failed.insert(machine.id).second) continue;
       // A machine that has a node is judged by that.
       if (machine.deleting || view.nodes.contains(NodeName(machine.node_key))) continue;
-      // Allowance: a machine costs its group one backoff, and one that was overdue before it failed has had it.
+      // Allowance: a machine causes one backoff at most, and one that timed out before failing already has.
       const Time created = machine.created.value_or(context_.world.now());
       if (created <= memory_.last_backoff[id] && !is_awaited(context_, known, created)) continue;
       if (machine.mark == Mark::None) memory_.last_failure[id] = context_.world.now();
@@ -69,7 +69,7 @@ void PurchaseRules::take_decision(const Decision& decision) {
       continue;
     }
     Time& first = memory_.purchases.try_emplace(key, now).first->second;
-    // A first try again, if the group has changed or the last one has been judged.
+    // Start over if the group's definition has changed, or the last scale-up was declared not to have helped.
     const auto verdict = memory_.distrusted.find(key);
     if (first < known->defined || (verdict != memory_.distrusted.end() && first < verdict->second)) first = now;
   }
@@ -108,7 +108,7 @@ void PurchaseRules::check_increase(const Resize& resize) {
 }
 
 std::int64_t PurchaseRules::total_after(const View& view, const Resize& resize, const Measure& measure) const {
-  // Allowance: a machine to come may be counted by a declaration that understates it.
+  // Allowance: an upcoming machine may be counted at its declared size, even if it is really larger.
   const auto least_of = [&](const Group& group) { return measure.of(group, context_.world.cloud.spec(group.id)).min; };
   std::int64_t total = 0;
   std::map<GroupId, int> joined;
@@ -162,7 +162,7 @@ std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) co
   const Group* group = view.group(resize.group);
   if (group != nullptr && context_.settings.scale_up.enforce_min_size)
     allowed += std::max(0, group->min_size - resize.from);
-  // No machine comes for a place that is filled by one being deleted.
+  // A machine that is being deleted still counts towards the target, so that part of the increase adds none.
   if (group != nullptr && places_filled(*group) > group->alive())
     allowed += std::max(0, places_filled(*group) - resize.from);
   if (resize.to - resize.from <= allowed) return "";
@@ -170,15 +170,15 @@ std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) co
                      resize.from, resize.to, allowed);
 }
 
-// A node that was bought for this shape has lately turned out unable to hold it, even when empty.
+// Whether a node provisioned for this shape recently proved unable to hold it, even when empty.
 bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, const PodShape& shape) const {
   const auto purchase = memory_.purchases.find({group, shape.digest});
   if (purchase == memory_.purchases.end()) return false;
   const View::Known& known = *view.groups.find(group);
-  // The nodes of a rollout since then were not bought for it.
+  // Nodes from a later rollout were not provisioned for this shape.
   if (purchase->second < known.defined) return false;
   const Duration startup = known.group->options.startup_time.value_or(context_.settings.nodes.startup_time);
-  // A place that stays unfilled is given back, so a machine that comes later than this was somebody else's doing.
+  // An unfulfilled increase is reverted, so a machine created later than this was requested by somebody else.
   const auto order = memory_.orders.find(group);
   const Duration provision = known.group->options.provision_time.value_or(context_.settings.nodes.provision_time);
   const Time last_bought =
@@ -193,16 +193,16 @@ bool PurchaseRules::has_disappointed(const View& view, const GroupId& group, con
     if (!node.ready || node.marks.cordoned || node.marks.deletion_taint) return false;
     // Allowance: a taint that a pod on the node does not tolerate seems to have come later, and not with the machine.
     const bool welcome = welcomes(node, shape) || view.intruded.contains(node.name);
-    // Too few cores show at once. Allowance: anything else may still mend while the node is new.
+    // Too little CPU shows at once. Allowance: anything else may still resolve while the node starts up.
     const bool too_small = node.allocatable.millicores < shape.requests.millicores;
     const Time shown = too_small ? node.first_ready.value_or(node.created) : node.created + startup;
-    // Allowance: a node is judged only while a pod that it was bought for is waiting.
+    // Allowance: a node is checked only while a pod that it was provisioned for is pending.
     const auto was_waiting = [&](const auto& entry) {
       const Pod& pod = *entry.second;
       return pod.shape->digest == shape.digest && pod.node.empty() && pod.created < shown;
     };
     if (std::ranges::none_of(view.pods, was_waiting)) return false;
-    // One purchase has one backoff, which runs from the first of its nodes to fail.
+    // One scale-up has one backoff, which starts when the first of its nodes fails.
     const Duration known_for =
         context_.world.now() - (machine.created < distrusted ? std::min(shown, distrusted) : shown);
     return known_for > context_.slack() && known_for < context_.settings.health.initial_backoff - context_.slack() &&

@@ -8,7 +8,7 @@
 
 namespace nodetide::checking {
 
-// Judges the core's decisions to grow by what it had been told: the need for each node, and the cluster's limits.
+// Checks scale-up decisions against what the core had been told: the need for each node, and the cluster's limits.
 class PurchaseRules {
  public:
   explicit PurchaseRules(CheckContext& context) : context_(context) {}
@@ -23,7 +23,7 @@ class PurchaseRules {
     // While a view shows this generation, it does not show the increase.
     std::int64_t generation = 0;
     Time issued;
-    // The serial of the first view that came with word that it was done.
+    // The serial of the first view that included the command's successful result.
     std::optional<std::int64_t> confirmed;
   };
 
@@ -40,9 +40,9 @@ class PurchaseRules {
   CheckContext& context_;
   struct Memory {
     std::map<GroupId, Order> orders;
-    // When each group was first grown for each shape.
+    // When each group was first scaled up for each pod shape.
     std::map<std::pair<GroupId, Digest>, Time> purchases;
-    // When such a purchase was last declared not to have helped.
+    // When such a scale-up was last declared not to have helped.
     std::map<std::pair<GroupId, Digest>, Time> distrusted;
     std::set<MachineId> failed;
     std::map<GroupId, Time> last_failure;

@@ -24,7 +24,7 @@ int population_in(const View& view, Digest shape) {
 
 void RemovalRules::witness(const simulated::Happening& happening) {
   if (const auto* issued = std::get_if<simulated::Issued>(&happening)) take_command(issued->command->action);
-  // A drain does not go on past the process or the actor that began it.
+  // A drain ends with the process or the actor that began it.
   if (std::holds_alternative<simulated::Started>(happening)) draining_.clear();
   const auto* crashed = std::get_if<simulated::Crashed>(&happening);
   if (crashed != nullptr && crashed->actor.role == Role::ScaleDown) draining_.clear();
@@ -111,7 +111,7 @@ void RemovalRules::note_leaving_node(const NodeName& node) {
   }
 }
 
-// Those that have no node, and the replacements of drained pods that have yet to be created.
+// Pending pods, and the replacements of drained pods that have yet to be created.
 std::vector<Shared<PodShape>> RemovalRules::pods_on_their_way(const View& view) const {
   std::vector<Shared<PodShape>> shapes;
   for (const auto& [name, pod] : view.pods) {
@@ -126,7 +126,7 @@ std::vector<Shared<PodShape>> RemovalRules::pods_on_their_way(const View& view) 
   return shapes;
 }
 
-// The pods of the `drained` nodes must have places. Those of the `emptied` ones go wherever suits them.
+// Pods of the `drained` nodes must fit elsewhere. Pods of the `emptied` nodes are placed only if that helps.
 bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>& drained,
                                       const std::set<NodeName>& emptied) const {
   std::vector<Shared<PodShape>> moving;
@@ -148,8 +148,8 @@ bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>
   return may_all_fit(std::move(layout), moving, bystanders);
 }
 
-// Allowance: pods that are on their way, or on other nodes that are being removed, may be counted on to even out a
-// spread, to be company, or to leave a zone. Which of them, and where they go, is the planner's secret.
+// Allowance: pending pods, and pods on other nodes that are being removed, may be counted on to even out a spread,
+// satisfy an affinity or leave a zone. The checker cannot see which of them the planner moved, or where.
 bool RemovalRules::has_places(const View& view, const std::set<NodeName>& drained) const {
   constexpr std::size_t most_tried = 6;
   std::vector<NodeName> others;
@@ -179,7 +179,7 @@ void RemovalRules::check_eviction(const EvictPods& order) {
   note_leaving_node(order.node);
   context_.judge(2, decision_beats, [&](const View& view) -> std::string {
     if (!has_places(view, {order.node})) return "pods were evicted from " + order.node.value + " with no place to go";
-    // Allowance: the other drains may have lost their places to new pods, which is no fault of this one.
+    // Allowance: new pods may have taken the room that other drains counted on, which is not this one's fault.
     if (others.empty() || has_places(view, draining_) || !has_places(view, others)) return "";
     return "pods were evicted from " + order.node.value + " to places that another drain needs";
   });

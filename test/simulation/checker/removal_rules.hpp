@@ -7,7 +7,8 @@
 
 namespace nodetide::checking {
 
-// Judges the core's decisions to remove by what it had been told: places for pods, the cluster's minimum, and doubt.
+// Checks scale-down decisions against what the core had been told: room for the pods, the cluster's minimum, and
+// that nothing relevant is stale or unsupported.
 class RemovalRules {
  public:
   explicit RemovalRules(CheckContext& context) : context_(context) {}
@@ -15,9 +16,9 @@ class RemovalRules {
   void witness(const simulated::Happening& happening);
 
  private:
-  // A removal of this process, for as long as room may be kept for its pods.
+  // A node that this process is removing, tracked for as long as room may be reserved for its pods.
   struct LeavingNode {
-    // The most pods that there have been of each shape on the node, counted over the whole cluster.
+    // For each pod shape on the node, the highest cluster-wide pod count so far.
     std::map<Digest, std::pair<Shared<PodShape>, int>> populations;
     std::optional<Time> ended;
   };
@@ -33,7 +34,7 @@ class RemovalRules {
   [[nodiscard]] bool has_places(const View& view, const std::set<NodeName>& drained) const;
 
   CheckContext& context_;
-  // Nodes that this process has begun to evict from, and has not let go.
+  // Nodes that this process has begun to drain, and has not released.
   std::set<NodeName> draining_;
   std::map<NodeName, LeavingNode> leaving_nodes_;
   std::set<RemovalId> begun_;

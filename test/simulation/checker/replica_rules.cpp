@@ -7,7 +7,7 @@
 namespace nodetide::checking {
 namespace {
 
-// The stated end of the wait for a moving replica.
+// The documented limit on the wait for an evicted replica's replacement.
 constexpr Duration longest_replica_wait = 10min;
 
 bool serves(const Pod* pod) { return pod != nullptr && pod->ready && !pod->deleted; }

@@ -8,7 +8,7 @@
 
 namespace nodetide::checking {
 
-// Judges evictions by what they leave of a workload: its last ready replica waits for one that is moving.
+// Checks that a workload's last ready replica is not evicted while another replica is being rescheduled.
 class ReplicaRules {
  public:
   explicit ReplicaRules(CheckContext& context) : context_(context) {}
@@ -22,7 +22,7 @@ class ReplicaRules {
   struct Move {
     Shared<Pod> pod;
     Time ordered;
-    // The latest order for it.
+    // Its latest eviction command.
     CommandId command;
     bool landed = false;
     // Whoever ordered it has died since.

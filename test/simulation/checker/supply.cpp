@@ -38,7 +38,7 @@ class Supply {
     return pod.deleted && !pod.shape->daemon && now < *pod.deleted && *pod.deleted < now + 1min;
   }
 
-  // Pods that buy no node may still have room promised to them by the scheduler.
+  // Pods that trigger no scale-up may still be nominated to a node by the scheduler.
   void add_nominees(Site& site) const {
     for (const auto& [name, pod] : view_.pods) {
       const bool promised = pod->nominated == site.node.name && must_stay_or_move(*pod, context_.settings);
@@ -46,8 +46,8 @@ class Supply {
     }
   }
 
-  // Allowance: a node that was not watched from its start, and has a pod that it would now turn away, looks like one
-  // that has served and then broken. That the pod was bound by name cannot be seen.
+  // Allowance: a node that was not watched from its start, and runs a pod that no longer fits it, looks like one that
+  // worked and then broke. Nothing shows that the pod was bound through spec.nodeName.
   [[nodiscard]] bool seems_to_have_served(const Machine& machine) const {
     return view_.intruded.contains(NodeName(machine.node_key)) && machine.created <= view_.listed + context_.slack();
   }
@@ -87,7 +87,7 @@ Layout supply_in(const CheckContext& context, const View& view, const std::map<G
 
 bool is_awaited(const CheckContext& context, const View::Known& known, Time since) {
   const Duration provision = provision_time_of(context, *known.group);
-  // Allowance: a machine that replaces one which never joined has only what was left of that one's time.
+  // Allowance: a machine that replaces one which never joined gets only the rest of that one's provision time.
   const bool replaces = context.world.now() < known.last_dropout + provision + dropout_memory;
   return is_within(context, replaces ? std::min(since, known.first_dropout) : since, provision);
 }

@@ -8,7 +8,7 @@ namespace {
 void note_dropouts(const View& view, View::Known& known, const Group& fresh, Time now) {
   for (const Machine& before : known.group->machines) {
     const Machine* after = fresh.find(before.id);
-    // Allowance: a node that was ready only between two looks was never ready, as far as nodetide knows.
+    // Allowance: a node that was ready only between two observations was never ready, as far as nodetide knows.
     const bool* seen_ready = view.was_ready.find(NodeName(before.node_key));
     const bool has_worked = before.joined && (seen_ready == nullptr || *seen_ready);
     if (has_worked || before.deleting || (after != nullptr && !after->deleting)) continue;

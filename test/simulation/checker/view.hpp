@@ -8,20 +8,20 @@
 
 namespace nodetide::checking {
 
-// Machines that drop out within this time of each other belong to one run.
+// Machines that are deleted before joining, within this time of each other, count as one series of failures.
 inline constexpr Duration dropout_memory = 6min;
 
-// How a bound pod counts on its site.
+// How a bound pod counts on its node.
 enum class Presence : std::uint8_t { Stays, Yields, Gone };
 
-// What the core had been told at some moment, or else the truth. Times are on the world's clock.
+// The cluster as the core had been told of it at some moment, or its true state. Times are on the virtual clock.
 struct View {
   struct Known {
     Shared<Group> group;
-    // Since when it has had this declaration, and fewer machines than its target.
+    // Since when it has had this declared node template, and since when fewer machines than its target.
     Time defined;
     std::optional<Time> short_since;
-    // Of the latest run of machines that were deleted before they joined: when the first was made, and the last went.
+    // The latest series of machines deleted before joining: when the first was created, and the last deleted.
     Time first_dropout;
     Time last_dropout;
   };
@@ -65,13 +65,13 @@ struct View {
 
 // How much of its target the group has machines for. One that is being deleted may count, until it is gone.
 int places_filled(const Group& group);
-// What the provider declares of the group's nodes is what they are.
+// Whether the node template that the provider declares matches the group's real nodes.
 bool is_honest(const Group& group, const simulated::GroupSpec& spec);
-// Not a DaemonSet's or a mirror, and not expendable.
+// Neither a DaemonSet pod nor a mirror pod, and not expendable.
 bool must_stay_or_move(const Pod& pod, const Settings& settings);
-// No eviction may take it.
+// It must not be evicted.
 bool must_stay(const Pod& pod, const Settings& settings);
-// The scheduler has given up on it, and it is worth a node.
+// The pod is unschedulable, and may trigger a scale-up.
 bool deserves_a_node(const Pod& pod, const Settings& settings);
 
 }  // namespace nodetide::checking

@@ -78,7 +78,7 @@ void WordRules::require_announced(Act act, const std::string& subject) {
   if (!memory_.announced.contains(word)) memory_.owed.try_emplace(word, memory_.turns);
 }
 
-// That of the oldest view that it may rest on, or zero.
+// The group's generation in the oldest view that the resize may be based on, or zero.
 std::int64_t WordRules::generation_behind(const Resize& resize) const {
   for (const View& view : context_.views) {
     const Group* known = view.group(resize.group);
@@ -117,7 +117,7 @@ void WordRules::take_command(const Command& command) {
 }
 
 void WordRules::take_decision(const Decision& decision) {
-  // Allowance: taking a group up is neither an action nor a refusal.
+  // Allowance: starting to manage a group is neither an action nor a refusal, so it needs no cause.
   if ((decision.reason.cause == Cause::None && decision.act != Act::TakeUpGroup) || decision.reason.detail.empty()) {
     context_.violate(10, fmt::format("a decision of kind {} has no reason", name_of(decision.act)));
   }

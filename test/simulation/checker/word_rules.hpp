@@ -7,13 +7,13 @@
 
 namespace nodetide::checking {
 
-// Judges what nodetide says: a reason for all that it does and refuses, and no success that has not happened.
+// Checks what nodetide reports: every action and refusal has a reason, and no success is claimed falsely.
 class WordRules {
  public:
   explicit WordRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
-  // For a cluster at rest: a pending pod or a node about which nobody could get an answer, or nothing.
+  // For a converged cluster: a pending pod or a node for which nodetide has no explanation. Empty if there is none.
   [[nodiscard]] std::string unexplained() const;
 
  private:
@@ -37,7 +37,7 @@ class WordRules {
     std::set<Word> announced;
     // Decisions pass through the reporter, so they may follow their commands. Each has the heartbeat of its command.
     std::map<Word, std::int64_t> owed;
-    // Heartbeats, but those that a stalled core takes together count once: the reporter had no turn between them.
+    // Counts heartbeats. Those that a stalled core handles together count once: the reporter did not run in between.
     std::int64_t turns = 0;
     // The generation that the core knew when it last asked a group to grow to a size.
     std::map<std::pair<GroupId, int>, std::int64_t> generations;

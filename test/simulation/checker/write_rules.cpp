@@ -15,7 +15,7 @@ const Kind* action_in(const Command* command) {
 // Whether a command may make this write to a group that deletes directly, other than by setting its own target.
 bool is_a_step_of(const Command* command, const Group& group, const simulated::TargetWrite& write) {
   if (const auto* resize = action_in<Resize>(command)) {
-    // It gives machines that came while their places were being cancelled their places back.
+    // It may raise the target again to cover machines that were created while it was being lowered.
     return resize->group == write.group && write.machine.empty() && write.from == resize->to && write.from < write.to &&
            write.to <= std::min(resize->from, group.alive());
   }
@@ -201,22 +201,22 @@ void WriteRules::check_unconditional_landing(const simulated::Execution& executi
     return;
   }
   const Basis& basis = bases_[{execution.epoch, execution.serial}];
-  // Allowance: with no conditional write, a resize lands on top of what others have written since its reading. A new
-  // leader is one of those others, since it cannot know what the last one sent.
+  // Allowance: with no conditional write, a resize overwrites what others have written since its read. A new leader is
+  // one of those others, since it cannot know what the last one sent.
   for (std::int64_t generation = basis.generation + 1; generation <= group.generation; ++generation) {
     if (authors_[{group.id, generation}] != execution.epoch) return;
   }
-  // Allowance: growth need not wait for a delete that got no answer. At worst, the deleted machine is replaced.
+  // Allowance: a scale-up need not wait for an unanswered delete. At worst, the deleted machine is replaced.
   if (write.to > group.target) return;
   if (group.target != write.from) {
     context_.violate(8, fmt::format("a late resize of {} undid a later one to {}", group.id.value, group.target));
   }
-  // Allowance: the cloud may make a machine between the reading and the landing of a write that cancels its place.
+  // Allowance: the cloud may create a machine between the read and the write that lowers the target.
   const auto was_read = [&](const Machine& machine) { return basis.machines.contains(machine.id); };
   if (std::ranges::all_of(group.machines, was_read)) lowerings_[group.id] = {.generation = group.generation + 1};
 }
 
-// A marked machine may go at any moment, since an earlier lowering may not have been acted on yet.
+// A marked machine may go at any moment, since the provider may not have acted on an earlier decrease yet.
 void WriteRules::check_mark(const Command* command, const Reads& reads, const simulated::MarkWrite& write) {
   if (!write.marked) return;
   const auto* removal = action_in<RemoveMachines>(command);
@@ -295,7 +295,7 @@ void WriteRules::take_change(const simulated::Change& change) {
   if (after->marks.deletion_taint) lifted_by_others_.erase(after->name);
   if (ours) return;
   if (before->marks.deletion_taint && !after->marks.deletion_taint) lifted_by_others_.insert(after->name);
-  // Allowance: a cordon that is lifted and set again under an intent that claims it cannot be told from nodetide's.
+  // Allowance: if the removal intent records a cordon, one that is lifted and set again looks like nodetide's.
   const bool claimed =
       (after->marks.intent && after->marks.intent->cordoned) || context_.world.upstream_cordons.contains(after->name);
   if (!before->marks.cordoned && after->marks.cordoned && !claimed) foreign_cordons_.insert(after->name);

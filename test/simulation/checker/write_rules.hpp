@@ -7,7 +7,7 @@
 
 namespace nodetide::checking {
 
-// Judges each write by the fresh reads made for the same command, and by what it then does to the world.
+// Checks each write against the fresh reads made for the same command, and against its effect.
 class WriteRules {
  public:
   explicit WriteRules(CheckContext& context) : context_(context) {}
@@ -32,7 +32,7 @@ class WriteRules {
     std::set<MachineId> doomed;
   };
 
-  // What a write to a group with no conditional write rested on.
+  // The read that a write was based on, for a group with no conditional write.
   struct Basis {
     std::int64_t generation = 0;
     std::set<MachineId> machines;
@@ -57,16 +57,16 @@ class WriteRules {
 
   CheckContext& context_;
   std::map<std::uint64_t, Reads> reads_;
-  // Machines that passed their last look, with their nodes.
+  // Machines that passed the final check before deletion, with their nodes.
   std::map<MachineId, NodeName> cleared_;
   std::map<GroupId, Lowering> lowerings_;
-  // By the run of the command that sent the write.
+  // Keyed by the execution of the command that sent the write.
   std::map<std::pair<Epoch, std::uint64_t>, Basis> bases_;
   // The process whose write made each generation of such a group.
   std::map<std::pair<GroupId, std::int64_t>, Epoch> authors_;
   std::set<MachineId> deleted_;
   std::set<GroupId> betrayed_;
-  // The chosen machines of each group's last lowering that somebody else had marked.
+  // The machines chosen in each group's last decrease that somebody else had marked for deletion.
   std::map<GroupId, std::set<MachineId>> borrowed_marks_;
   std::map<NodeName, Time> lost_since_;
   std::set<NodeName> foreign_cordons_;

@@ -10,7 +10,7 @@ namespace nodetide::storm {
 class BadNetwork final : public simulated::Faults {
  public:
   explicit BadNetwork(Rng rng);
-  // From now on nothing fails, though things still take their time.
+  // From now on nothing fails, though latencies remain.
   void calm() { rates_ = {}; }
 
   simulated::Fate fate_of(const simulated::Call& call) override;

@@ -292,7 +292,7 @@ void FaultInjector::break_watch() {
                    Source::Budgets, Source::ReplicaSets, Source::SavedState, Source::Claims, Source::Volumes});
   const Duration unnoticed = rng_.between(0s, rng_.percent(50) ? 1s : 40s);
   const Duration outage = rng_.between(1s, 90s);
-  // The three ways take turns, since another draw would change the rest of every seed.
+  // Rotate through the three variants: another random draw would change the rest of every seed's run.
   const int way = broken_watches_++ % 3;
   if (way == 0) {
     say(fmt::format("the watch of {} breaks", name_of(source)));

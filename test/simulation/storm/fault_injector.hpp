@@ -5,19 +5,19 @@
 
 namespace nodetide::storm {
 
-// Changing demand, people, ailing groups, and blows to the process. Each seed has only some of the kinds.
+// Injects demand changes, manual edits, failing groups and process faults. Each seed has only some of the kinds.
 class FaultInjector {
  public:
   FaultInjector(Rng rng, simulated::World& world, simulated::Simulation& simulation);
   FaultInjector(const FaultInjector&) = delete;
   FaultInjector& operator=(const FaultInjector&) = delete;
 
-  // Strikes at random times, and just when nodetide is in the middle of something.
+  // Injects faults at random times, and just when nodetide is in the middle of an operation.
   void start();
-  // Groups stay as they are, ailing or not.
+  // Failing groups stay failing.
   void stop();
   void add_workload();
-  // Mends all that nodetide cannot be expected to.
+  // Repairs everything that nodetide cannot be expected to repair itself.
   void heal();
 
  private:
@@ -57,7 +57,7 @@ class FaultInjector {
   simulated::Simulation& simulation_;
   std::vector<Deed> deeds_;
   std::vector<ObjectName> workloads_;
-  // What nodetide is busy with, while a deed is aimed at that.
+  // The node and group that nodetide is working on, while a fault targets them.
   NodeName aimed_node_;
   GroupId aimed_group_;
   int bound_pods_ = 0;

@@ -65,7 +65,7 @@ struct Fleet::HubProcess {
     CoreOptions options = owner.core_options_;
     options.settings = order.greeting.settings;
     options.seed = order.greeting.seed;
-    // What a deposed core knows excuses nothing.
+    // The checker sees only the current core's events: a replaced core's view must not justify a decision.
     const auto note = [this, own = epoch](const std::vector<Event>& events) {
       if (own == owner.present_epoch()) owner.world_.history.note(simulated::Taken{events});
     };
@@ -79,7 +79,7 @@ struct Fleet::HubProcess {
   quota::LedgerClient ledger_client;
   fleet::SimulatedLoop turns;
   fleet::SimulatedLoop renewals;
-  // That of its latest core.
+  // The epoch of its latest core.
   Epoch epoch;
   fleet::Hub hub;
 };

@@ -14,8 +14,8 @@ struct FleetPlan {
   quota::Policy policy;
 };
 
-// Makes a simulation's processes agents, with the production agent and hub over a lossy NATS. There are two hubs,
-// whose clocks are hours off. The world must not run once this is gone.
+// Runs a simulation's processes as agents, with the production agent and hub over a lossy NATS. There are two hubs,
+// whose clocks are hours off. The simulation must not run after this is destroyed.
 class Fleet {
  public:
   static constexpr std::size_t hub_count = 2;
@@ -37,7 +37,7 @@ class Fleet {
   void cut_agent(Duration duration);
   LossyNats& nats() { return *nats_; }
 
-  // Strikes at random times, and in the middle of drains. Each blow's effect is over within two minutes.
+  // Injects faults at random times, and in the middle of drains. Each one's effect is over within two minutes.
   void start_faults();
   void stop_faults() { mischievous_ = false; }
 

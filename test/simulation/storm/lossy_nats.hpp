@@ -24,7 +24,7 @@ class LossyNats : public std::enable_shared_from_this<LossyNats> {
     std::optional<Stored> read(const std::string& key) override;
     bool write(const std::string& key, const std::string& value, std::uint64_t revision) override;
 
-    // Zero mends it.
+    // Disconnects this client. A zero duration reconnects it.
     void cut_for(Duration duration) { cut_until_ = nats_->virtual_clock_.now() + duration; }
     [[nodiscard]] bool connected() const;
 

@@ -32,8 +32,8 @@ struct Verdict {
   [[nodiscard]] std::string headline() const;
 };
 
-// One seed's run in three parts: a storm of faults; a calm in which single groups stay broken and the others must
-// serve; and, with everything mended, the wait for the cluster to converge. It ends at the first violation.
+// One seed's run in three phases: random faults; a calm phase in which some groups stay broken and the others must take
+// the pods; and, with everything repaired, the wait for convergence. It ends at the first violation.
 Verdict run_trial(Seed seed, std::optional<simulated::Detail> timeline = std::nullopt,
                   Reloading reload = Reloading::AsTheSeedSays);
 

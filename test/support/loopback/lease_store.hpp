@@ -23,7 +23,7 @@ class LeaseStore {
     return {.body = stored_.dump()};
   }
 
-  // As if that holder had written it long ago, after 41 changes of hands.
+  // As if that holder had written it long ago, after 41 lease transitions.
   void hand_to(const std::string& holder, int seconds = 2) {
     const std::lock_guard lock(mutex_);
     stored_ = {{"metadata", {{"resourceVersion", std::to_string(++version_)}}},

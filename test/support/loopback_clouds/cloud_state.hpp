@@ -10,7 +10,7 @@
 #include "messages/model/flat_map.hpp"
 #include "test/support/loopback/server.hpp"
 
-// What the loopback Compute Engine and Azure know. Each has its own way to show it.
+// The state behind the fake Compute Engine and Azure servers. Each renders it in its own API's format.
 namespace nodetide::test {
 
 enum class BoxState : std::uint8_t { Running, OutOfStock, Repairing, Stopped, Deleting };

@@ -80,7 +80,7 @@ class Scenario : private simulated::Faults {
   void scale(const std::string& name, int replicas) { world_.workloads.scale({"default", name}, replicas); }
   void add_budget(const std::string& name, int max_unavailable);
 
-  // The next call of this kind, such as simulated::TargetWrite, meets this fate.
+  // Sets the outcome of the next call of this kind, such as simulated::TargetWrite.
   template <class Kind>
   void next_call(Fate fate) {
     fates_.emplace_back(simulated::Call(Kind{}).index(), fate);

@@ -187,7 +187,7 @@ TEST(Watch, RecoversFromEachFailure) {
   for (const WatchStory& story : stories) expect_story(story);
 }
 
-TEST(Watch, AnUnusableObjectCastsDoubtButStopsNothing) {
+TEST(Watch, AnUnusableObjectMakesTheSourceUnavailableButEventsContinue) {
   const std::int64_t faults = survived_faults();
   watch::Timing timing = brief_timing;
   timing.repair = 0s;

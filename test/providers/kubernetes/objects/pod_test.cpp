@@ -218,7 +218,7 @@ TEST(PodDecoding, FollowsThePodsLife) {
       });
 }
 
-TEST(PodDecoding, DoubtsWhatItCannotModelAndKeepsTheRest) {
+TEST(PodDecoding, FlagsWhatIsUnsupportedAndKeepsTheRest) {
   std::vector<test::DecodeCase> cases{
       {"an extended resource that DRA supplies", "status: {extendedResourceClaimStatus: {resourceClaimName: c}}",
        "doubt: it has DRA claims"},

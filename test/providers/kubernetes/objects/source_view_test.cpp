@@ -140,7 +140,7 @@ TEST(SourceView, IsUnavailableWhileAnObjectCannotBeUnderstood) {
   EXPECT_EQ(viewer.list({}), "Live");
 }
 
-TEST(SourceView, ReportsEachDoubtOnce) {
+TEST(SourceView, ReportsEachUnsupportedFieldOnce) {
   const auto replica = [](const std::string& name) {
     return "metadata: {name: " + name +
            ", ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}, "

@@ -87,7 +87,7 @@ TEST_F(Planned, SaysWhatFitsWhatGrowsAndWhatIsLeftOver) {
   expect_says(workload("Deployment", "", "64"), "pool: needs 64 cpu");
 }
 
-TEST_F(Planned, SetsApartGrowthThatIsDueAnyway) {
+TEST_F(Planned, ReportsSeparatelyAScaleUpThatIsDueAnyway) {
   add_pod("web-other", "n1");
   add_pod("web-other", "");
   expect_says(workload("Deployment", "replicas: 1", "3"), "pool would grow by 1, besides 1 due anyway: from 1 to 3.");

@@ -58,7 +58,7 @@ std::function<void(recording::Opening&)> with_flag(const std::string& flag) {
 
 class Replay : public RecordingTest {
  protected:
-  // Growth, a failing group, a refusal, drains under a budget, crashing actors, a broken watch and a restart.
+  // Scale-up, a failing group, a refusal, drains under a budget, crashing actors, a broken watch and a restart.
   void record(recording::RecordOptions options, Seed seed = Seed(1)) {
     options.path = path_;
     recording::Recorder recorder(recording::make_file_store(options, simulated::dawn),
