@@ -44,7 +44,12 @@ void WatchActor::on(const Opened& /*opened*/) {
 
 void WatchActor::on(const Item& item) {
   expire_grace();
-  if (!item.hand_over || !item.hand_over()) incomplete_ = true;
+  if (!item.hand_over && !listener_.sole_object().empty()) {
+    // Were the list to end without it, the object would pass for deleted.
+    on(Failed{Failed::Kind::Malformed, "the reply is not a Kubernetes object"});
+  } else if (!item.hand_over || !item.hand_over()) {
+    incomplete_ = true;
+  }
 }
 
 void WatchActor::on(const PageEnded& page) {

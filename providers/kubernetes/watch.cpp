@@ -129,9 +129,14 @@ class Watch::HttpSocket final : public watch::Socket {
       const WatchEvent event = read_watch_event(line);
       pass_on(message_of(event));
     });
-    if (auto refusal = stream(request, splitter)) return *std::move(refusal);
+    try {
+      if (auto refusal = stream(request, splitter)) return *std::move(refusal);
+    } catch (const CallError&) {
+      if (splitter.between_events()) throw;
+    }
     if (splitter.between_events()) return watch::StreamEnded{};
-    return watch::Failed{watch::Failed::Kind::Broken, "the watch ended within an event"};
+    // An event is known to be lost, so this must not pass for an idle connection that was dropped.
+    return watch::Failed{watch::Failed::Kind::Malformed, "the watch ended within an event"};
   }
 
   watch::Message get(const watch::Request& request) {
@@ -184,6 +189,8 @@ class Watch::HttpSocket final : public watch::Socket {
 
   // An interrupted request fails, which must not be reported as a server error.
   void tell(const watch::Message& message) {
+    // The session ends its requests before its cancellation reaches this watch.
+    if (session_.cancelled().stop_requested()) interrupt();
     if (!interrupted_.stop_requested()) actor_->handle(message, clock_.now());
   }
 
