@@ -74,8 +74,8 @@ class Digester {
   template <class T>
   void add_extended(const T& value) {
     static const T blank{};
-    value.visit_fields([&](std::string_view, const auto&... fields) {
-      blank.visit_fields([&](std::string_view, const auto&... defaults) {
+    blank.visit_fields([&](std::string_view, const auto&... defaults) {
+      value.visit_fields([&](std::string_view, const auto&... fields) {
         std::size_t index = 0;
         (add_field(index++, T::original_fields, fields, defaults), ...);
       });

@@ -152,7 +152,7 @@ void Fleet::start_faults() {
   strike_again();
   world_.history.listen([this](const simulated::Happening& happening) {
     const auto* issued = std::get_if<simulated::Issued>(&happening);
-    if (issued == nullptr || !mischievous_ || !fleet::changes_the_cluster(issued->command->action)) return;
+    if (issued == nullptr || !mischievous_ || !changes_the_cluster(issued->command->action)) return;
     if (std::holds_alternative<MarkIdle>(issued->command->action) || !rng_.percent(8)) return;
     world_.virtual_clock.after(rng_.between(0s, 50ms), [this] { strike(); });
   });
