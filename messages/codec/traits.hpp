@@ -44,7 +44,7 @@ template <template <class> class Test, class T>
 inline constexpr bool holds_only = Test<T>::value;
 template <template <class> class Test, template <class...> class Holder, class... Parts>
 inline constexpr bool holds_only<Test, Holder<Parts...>> =
-    Test<Holder<Parts...>>::value && (holds_only<Test, Parts> && ...);
+    std::conjunction_v<Test<Holder<Parts...>>, std::bool_constant<holds_only<Test, Parts>>...>;
 
 template <class T>
 concept GoesByCppNames = (Record<T> && !T::has_stored_names) || requires { lacks_stored_names(T{}); };

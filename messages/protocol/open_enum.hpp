@@ -15,7 +15,8 @@
 #define NODETIDE_OPEN_ENUM(Type, ...)                                                                        \
   enum class Type##Code : std::uint8_t{__VA_ARGS__, Unknown};                                                \
   struct Type : OpenEnum<Type, Type##Code> {                                                                 \
-    using OpenEnum::OpenEnum;                                                                                \
+    constexpr Type() = default;                                                                              \
+    constexpr explicit Type(Code code) : OpenEnum(code) {}                                                   \
     static std::span<const std::string_view> known_names();                                                  \
     static const Type __VA_ARGS__;                                                                           \
   };                                                                                                         \
@@ -44,9 +45,6 @@ template <class Self, class Codes>
 class OpenEnum {
  public:
   using Code = Codes;
-
-  constexpr OpenEnum() = default;
-  constexpr explicit OpenEnum(Code code) : code_(code) {}
 
   // False if the text cannot be the name of any release's value.
   [[nodiscard]] bool read_name(std::string_view name) {
@@ -78,6 +76,10 @@ class OpenEnum {
   }
 
  private:
+  friend Self;
+  constexpr OpenEnum() = default;
+  constexpr explicit OpenEnum(Code code) : code_(code) {}
+
   Code code_{};
   std::array<char, longest_open_name> unknown_{};
 };
