@@ -6,6 +6,7 @@
 #include <utility>
 #include <variant>
 
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/api_status.hpp"
 #include "providers/kubernetes/session.hpp"
 #include "support/clock.hpp"

@@ -2,6 +2,7 @@
 
 #include <httplib.h>
 
+#include <chrono>
 #include <thread>
 
 #include "messages/codec/json.hpp"
@@ -26,7 +27,7 @@ NamingExtender::NamingExtender() : server_(std::make_unique<Server>()) {
   if (server_->port < 0) throw std::runtime_error("the extender cannot listen on loopback");
   server_->thread = std::thread([this] { server_->http.listen_after_bind(); });
   // A stop that came sooner would be lost.
-  while (!server_->http.is_running()) std::this_thread::sleep_for(1ms);
+  while (!server_->http.is_running()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 NamingExtender::~NamingExtender() {

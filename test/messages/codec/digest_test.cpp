@@ -25,6 +25,8 @@ struct LaterPort {
   NODETIDE_STORED_RECORD(LaterPort, "Port", (number, "number"), (open, "open"), (shared, "shared"));
 };
 
+static_assert(EarlierPort::has_stored_names && LaterPort::has_stored_names);
+
 template <class Port>
 struct PortList {
   std::vector<Port> ports;

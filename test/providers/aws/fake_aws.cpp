@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "messages/model/text.hpp"
 #include "providers/aws/api.hpp"
 #include "support/http/url.hpp"
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "actors/executor/group_gate.hpp"
+#include "messages/model/text.hpp"
 #include "providers/refusal.hpp"
 #include "support/clock.hpp"
 #include "test/providers/aws/fake_aws.hpp"
