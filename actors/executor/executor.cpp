@@ -54,6 +54,7 @@ struct Executor::State {
         gate(removal.group).remove(removal, since, call_guard, [&](const auto& departure, const auto& machine) {
           try {
             const bool begun_here = removals.offer(departure.node, departure.removal);
+            if (!begun_here && !departure.node.empty()) nodes.renew_taint(departure, call_guard);
             nodes.last_look(departure, machine, call_guard);
             return begun_here;
           } catch (Refusal& refusal) {

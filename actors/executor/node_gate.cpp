@@ -75,6 +75,13 @@ void NodeGate::untaint(const UndoRemoval& undo, const CallGuard& call_guard) {
   });
 }
 
+void NodeGate::renew_taint(const Departure& departure, const CallGuard& call_guard) {
+  edit(departure.node, call_guard, [&](const NodeReading& reading, NodeMarks& marks) {
+    // Only a change gives the node a new version, and the taint's value holds whole seconds.
+    if (removal_on(reading.node) == departure.removal && marks.deletion_taint) *marks.deletion_taint += 1s;
+  });
+}
+
 Node NodeGate::require_tainted(const NodeName& name, RemovalId removal, const CallGuard& call_guard) {
   std::optional<NodeReading> reading = cluster_.read_node(name, call_guard);
   if (!reading) throw Refusal(Cause::TaintLifted, "the node no longer exists");

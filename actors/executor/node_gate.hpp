@@ -18,6 +18,8 @@ class NodeGate {
   std::optional<RemovalIntent> intent_of(const UndoRemoval& undo, const CallGuard& call_guard);
   // Lifts the taint, the intent, and a cordon that is not a person's.
   void untaint(const UndoRemoval& undo, const CallGuard& call_guard);
+  // Writes the taint again, so that a predecessor's request to lift it, which may still be on its way, conflicts.
+  void renew_taint(const Departure& departure, const CallGuard& call_guard);
 
   // The node, if it is still tainted for this removal and nothing on it forbids one.
   Node require_tainted(const NodeName& name, RemovalId removal, const CallGuard& call_guard);

@@ -34,7 +34,10 @@ void GroupActor::handle(GroupMessage message, Step& step) {
                 [&](const FailedPurchase& failure) { take(failure, step); },
                 [&](const DeleteRequest& request) { take(request, step); },
                 [&](const CommandResult& result) { take(result, step); },
-                [&](const ScaleDownFailed&) { note_failed_removal(step); });
+                [&](const ScaleDownFailed&) { note_failed_removal(step); },
+                [&](const Restarted&) {
+                  removal_hold = Reason{Cause::StaleView, "the view of the cluster is being loaded again"};
+                });
   if (started) {
     advance(step);
     publish(step);
@@ -48,7 +51,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
   if (facts.wants_report) reported = {};
   const bool was_here = static_cast<bool>(view);
   if (view && facts.view && view->group->target != facts.view->group->target) unsettled_until = {};
-  view = facts.view;
+  const Shared<GroupView> earlier = std::exchange(view, facts.view);
   removal_hold = facts.removal_hold;
   if (!view) {
     if (was_here)
@@ -74,6 +77,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
     status.memory.purchases.clear();
     status.memory.wrong_machine.reset();
   }
+  if (was_here) back_off_for_deleted_failures(*earlier->group, step);
   check_victims(step);
   announce_hold(step);
 }

@@ -76,6 +76,20 @@ void GroupActor::back_off_for_failures(Step& step) {
   }
 }
 
+// A health check may start to delete a failed machine so soon that no view shows it as only failed.
+void GroupActor::back_off_for_deleted_failures(const Group& before, Step& step) {
+  if (view->home == Home::Elsewhere || view->counts.leaving == 0) return;
+  std::optional<Reason> why;
+  for (const Machine& machine : view->group->machines) {
+    if (!machine.deleting || !machine.failure || machine.joined || machine.mark != Mark::None) continue;
+    const Machine* earlier = before.find(machine.id);
+    if (earlier == nullptr || earlier->deleting || !view->find(machine.id)->node.empty()) continue;
+    if (handled_failures.insert(machine.id).second && !why)
+      why = Reason{Cause::MachineFailed, fmt::format("machine {} failed: {}", machine.id.value, machine.failure.why())};
+  }
+  if (why) back_off_for(std::move(*why), step);
+}
+
 void GroupActor::back_off_for_vacancies(Step& step) {
   const Group& group = *view->group;
   const std::string allowed = format_duration(GroupPolicy(step.settings, group.options).provision_time);

@@ -38,8 +38,8 @@ struct ScaleDownFailed {
   NODETIDE_RECORD(ScaleDownFailed);
 };
 
-using GroupMessage =
-    MessageFor<Role::Group, Wake, CommandResult, GroupFacts, Proposal, FailedPurchase, DeleteRequest, ScaleDownFailed>;
+using GroupMessage = MessageFor<Role::Group, Wake, CommandResult, GroupFacts, Proposal, FailedPurchase, DeleteRequest,
+                                ScaleDownFailed, Restarted>;
 
 inline AddressOf<GroupMessage> address_of(const GroupId& group) { return {group.value}; }
 

@@ -13,6 +13,7 @@ struct Wake {
 };
 
 // From the supervisor to the cluster actor, the planners and the reporter: this actor has lost its state.
+// Group actors get it only about the cluster actor.
 struct Restarted {
   Address actor;
   std::string error;

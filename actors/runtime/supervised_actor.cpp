@@ -27,6 +27,15 @@ ActorState fresh_state(Role role) {
   return {Reporter{}};
 }
 
+// Their actors would act on old facts until a restarted cluster actor has loaded its cache.
+std::vector<GroupId> groups_served_by(const ActorState& state) {
+  std::vector<GroupId> groups;
+  if (const auto* cluster = std::get_if<ClusterActor>(&state.actor)) {
+    for (const auto& [id, view] : cluster->cache.snapshot.groups) groups.push_back(id);
+  }
+  return groups;
+}
+
 template <class Actor, class Kind>
 void hand_over(Actor& actor, const Kind& message, Step& step) {
   if constexpr (requires { actor.handle(message, step); }) {
@@ -81,6 +90,7 @@ Outputs SupervisedActor::handle(const Envelope& envelope, Time now) {
 }
 
 Outputs SupervisedActor::restart(const Envelope& envelope, Time now, const std::string& error) {
+  const std::vector<GroupId> groups = groups_served_by(*state_);
   *state_ = fresh_state(identity_.address.role);
   std::visit([&](auto& actor) { actor.recover(now); }, state_->actor);
   Step step(identity_, options_.settings, options_.batching, envelope.sender, now);
@@ -91,6 +101,7 @@ Outputs SupervisedActor::restart(const Envelope& envelope, Time now, const std::
   tell(scale_up_address());
   tell(scale_down_address());
   tell(reporter_address());
+  for (const GroupId& group : groups) tell(address_of(group));
   if (identity_.address.role == Role::Reporter) {
     step.command(Announce{
         {.time = now, .act = Act::RestartActor, .reason = {Cause::ActorCrashed, "Reporter crashed: " + error}}});

@@ -44,7 +44,7 @@ void GroupSelector::run(std::span<Demand> demands) {
   // Tier by tier, so that a limit is never spent on less important pods.
   for (const std::span<Demand> tier : split_demands(demands, &Demand::tier)) {
     tier_ = tier.front().tier();
-    for (Demand& demand : tier) top_up(demand);
+    top_up(tier);
     for (const CandidateGroup::Match::Stage& stage : stages) {
       stage_ = stage;
       await_arriving_probes(true);
@@ -66,7 +66,7 @@ void GroupSelector::run_rounds(std::span<Demand> tier) {
   std::size_t estimated = count_waiting();
   while (CandidateGroup* chosen = pick()) {
     if (!scale_up(*chosen)) continue;
-    for (Demand& demand : tier) top_up(demand);
+    top_up(tier);
     // A spread over zones takes many rounds, which differ little.
     if (const std::size_t waiting = count_waiting(); waiting <= estimated / 4) {
       estimated = waiting;
@@ -81,6 +81,20 @@ ShareTotals GroupSelector::find_wanted_shares(std::span<Demand> demands) {
   run(demands);
   wanted.keep_highest(usage_.shares);
   return wanted;
+}
+
+// The pods of a later demand may even out a spread for an earlier one, which must not get a node of its own first.
+void GroupSelector::top_up(std::span<Demand> tier) {
+  for (bool again = true; again;) {
+    again = false;
+    bool any_blocked = false;
+    for (Demand& demand : tier) {
+      const std::size_t placed = demand.placed;
+      top_up(demand);
+      again = again || (any_blocked && demand.placed > placed);
+      any_blocked = any_blocked || (!demand.waiting().empty() && !progress_[index_of(demand)].retry_hosts.empty());
+    }
+  }
 }
 
 // Uses the room that is left on the nodes planned so far. They may also have opened a zone for a spread.

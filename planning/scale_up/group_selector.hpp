@@ -71,6 +71,7 @@ class GroupSelector {
   std::vector<CandidateGroup*> peers_of(CandidateGroup& chosen);
   std::size_t pack(Packing& packing, Demand& demand);
   Host* open_node(Packing& packing, Fit& fit, Demand& demand);
+  void top_up(std::span<Demand> tier);
   void top_up(Demand& demand);
   void note_progress(Demand& demand, std::size_t pods);
 

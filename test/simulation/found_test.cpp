@@ -41,6 +41,21 @@ TEST(Found, NoDrainStartsWhileTheClusterActorHasLostItsCache) {
   EXPECT_EQ(s.decisions(Act::EvictPod).size(), 0);
 }
 
+TEST(Found, NoDeletionIsRetriedWhileTheClusterActorHasLostItsCache) {
+  Scenario s;
+  s.settings().scale_down.unneeded_time = 10s;
+  s.add_group("a", {.size = 1});
+  s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::Fails});
+  ASSERT_TRUE(s.run_until([&] { return s.world().cloud.read(GroupId("a")).group.marked() == 1; }));
+  s.run_for(200ms);
+  crash(s, Role::Cluster);
+  s.process().break_watch(Source::Pods, 0s, 1min);
+  s.run_for(50s);
+  EXPECT_EQ(s.size("a"), 1);
+  s.run_for(5min);
+  EXPECT_EQ(s.size("a"), 0);
+}
+
 TEST(Found, ANodeThatOutlastsItsMachineInTheViewIsNoInterruptedRemoval) {
   Scenario s;
   s.settings().scale_down.unneeded_time = 10s;
@@ -62,6 +77,21 @@ TEST(Found, APredecessorsLateUnmarkingCannotLandBeforeTheTargetFalls) {
   s.next_call<simulated::MarkWrite>({});
   s.next_call<simulated::MarkWrite>({.kind = Fate::Kind::KillsAfter, .delay = 10s});
   s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::LandsLate, .delay = 20s});
+  s.run_for(10min);
+  EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-1"});
+}
+
+TEST(Found, APredecessorsLateUntaintingCannotLandBeforeTheTargetFalls) {
+  Scenario s;
+  s.settings().scale_down.unneeded_time = 10s;
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-1", "db", a_shape("db").cpu(3));
+  ASSERT_TRUE(s.run_until([&] { return is_tainted(s, "a-2"); }));
+  // One process dies as it marks the machine, and the next as it lifts the taint. The third finds both in place.
+  s.process().plan_restart(2s);
+  s.next_call<simulated::MarkWrite>({.kind = Fate::Kind::KillsAfter, .delay = 3s});
+  s.next_call<simulated::MarksWrite>({.kind = Fate::Kind::KillsAfter, .delay = 15s});
+  s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::LandsLate, .delay = 25s});
   s.run_for(10min);
   EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-1"});
 }
@@ -145,6 +175,20 @@ TEST(Found, AffinityToAnExpendablePodDrawsPodsToItsZone) {
   s.deploy("web", 1, a_shape("web").cpu(3).near("cache", zone_label));
   s.run_for(3min);
   EXPECT_EQ(s.group_hosting("web"), "large");
+}
+
+TEST(Found, AnExpendablePodStaysUntilThePodThatSeeksItHasItsNode) {
+  Scenario s;
+  s.settings().scale_down.unneeded_time = 10s;
+  s.add_group("near", {.cpu = 2, .size = 1, .zone = "z1"});
+  s.add_group("large", {.boot_time = 3min, .zone = "z1"});
+  s.deploy_on("near-1", "cache", a_shape("cache").cpu(1).priority(-100));
+  s.deploy("web", 1, a_shape("web").cpu(3).near("cache", zone_label));
+  s.run_for(2min);
+  EXPECT_EQ(s.size("near"), 1);
+  s.run_for(4min);
+  EXPECT_EQ(s.group_hosting("web"), "large");
+  EXPECT_EQ(s.size("near"), 0);
 }
 
 TEST(Found, PodsWithMutualAffinityAreMovedOnlyWithinTheirZone) {

@@ -2,21 +2,26 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
+#include "planning/fit/filter_affinity.hpp"
 #include "planning/fit/fit.hpp"
 #include "planning/scale_down/gates/gates.hpp"
 
 namespace nodetide::gates {
 namespace {
 
-// Expendable pods block no scale-down, unless once evicted they could take the new node of a non-preempting pod.
+// Expendable pods block no scale-down, unless a pending pod would lose its new node without them or to them.
 class ExpendablePods : public Gate {
  public:
   explicit ExpendablePods(const GateInput& input) : snapshot_(input.snapshot) {
     for (const auto& [id, unbound] : snapshot_.unbound) {
       const Pod& pod = *unbound.pod;
       const PodShape& shape = *pod.shape;
-      if (shape.may_preempt || !is_pending(pod, input.settings)) continue;
+      if (!is_pending(pod, input.settings)) continue;
+      if (!shape.affinity.empty() && !seekers_.contains(shape.digest) && has_machine_coming(shape))
+        seekers_.try_emplace(shape.digest, &pod, filters::AffinityFilter(snapshot_.cluster, shape));
+      if (shape.may_preempt) continue;
       if (awaiting_machine_ == nullptr && has_machine_coming(shape)) awaiting_machine_ = &pod;
       if (shape.priority < input.settings.expendable_below || shape.daemon || shape.unsupported) continue;
       const Pod*& oldest = non_preempting_[shape.digest];
@@ -33,6 +38,11 @@ class ExpendablePods : public Gate {
                     fmt::format("its expendable pods could take the new node of pod {}, which may not preempt them",
                                 awaiting_machine_->id().text())};
     }
+    if (const Pod* seeker = find_seeker(state)) {
+      return Reason{Cause::NeededByPendingPod,
+                    fmt::format("pending pod {} must run near its expendable pods, and a node is on its way for that",
+                                seeker->id().text())};
+    }
     const Pod* overtaken = find_overtaken_pod(state);
     if (overtaken == nullptr) return std::nullopt;
     return Reason{Cause::NeededByPendingPod,
@@ -48,6 +58,16 @@ class ExpendablePods : public Gate {
       return snapshot_.status(entry.first).memory.purchase(shape.digest) != nullptr &&
              (view.staying < view.group->target || std::ranges::any_of(view.members, &Member::is_arriving));
     });
+  }
+
+  [[nodiscard]] const Pod* find_seeker(const NodeState& state) const {
+    for (const auto& entry : seekers_) {
+      const auto is_sought = [&](const Shared<Pod>& pod) {
+        return snapshot_.expendable.contains(pod->id()) && entry.second.second.attracted_to(*pod->shape);
+      };
+      if (std::ranges::any_of(state.pods, is_sought)) return entry.second.first;
+    }
+    return nullptr;
   }
 
   // A pod that was already waiting when the node came, and lost it to expendable pods that it may not preempt.
@@ -71,6 +91,8 @@ class ExpendablePods : public Gate {
   // can cause a scale-up.
   const Pod* awaiting_machine_ = nullptr;
   std::map<Digest, const Pod*> non_preempting_;
+  // One pending pod of each shape that has pod affinity and a machine on its way.
+  std::map<Digest, std::pair<const Pod*, filters::AffinityFilter>> seekers_;
 };
 
 }  // namespace
