@@ -33,6 +33,7 @@ void add_needs(PodShape& team, const PodShape& member) {
   // A synthetic label, so that a member's anti-affinity to its own kind keeps whole teams apart.
   const Labels badge{{"~member/" + std::to_string(member.digest.value), ""}};
   for (const AffinityTerm& term : member.anti_affinity) {
+    if (member.namespace_name == team.namespace_name) team.anti_affinity.push_back(term);
     if (!term.selector || !term.selector->matches(member.labels)) continue;
     team.labels[badge.begin()->first] = "";
     team.anti_affinity.push_back({.selector = LabelSelector::equal_to(badge), .topology_key = term.topology_key});

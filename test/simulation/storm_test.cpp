@@ -36,8 +36,9 @@ TEST_P(ReloadingEveryStep, BreaksNoInvariantAndChangesNothing) {
 INSTANTIATE_TEST_SUITE_P(FixedSeeds, ReloadingEveryStep, testing::Values(207U, 407U, 607U));
 
 TEST(Trial, SeedsThatOnceFailedPass) {
-  for (const std::uint64_t seed : {287U, 289U, 294U, 583U, 591U, 951U, 1149U, 1517U, 1618U, 1865U, 2188U, 2308U, 2353U,
-                                   2576U, 8001593U, 8005629U, 8010374U, 8012404U, 8026185U}) {
+  for (const std::uint64_t seed :
+       {287U,  289U,  294U,  583U,  591U,     951U,     1149U,    1517U,    1618U,    1865U,
+        2188U, 2308U, 2353U, 2576U, 8001593U, 8005629U, 8010374U, 8012404U, 8026185U, 8029924U}) {
     const Verdict verdict = run_trial(Seed(seed));
     EXPECT_FALSE(verdict.violation) << verdict.headline();
   }

@@ -31,6 +31,20 @@ TEST(NeedlessScaleUp, APodUsesTheRoomThatItsAffinityPeerOpensInAZone) {
   EXPECT_EQ(s.size("pool"), 2);
 }
 
+TEST(NeedlessScaleUp, APodThatARunningPodKeepsOutOfTheZoneJoinsNoTeam) {
+  Scenario s;
+  s.add_group("open", {.size = 1, .zone = "a"});
+  s.add_group("tainted", {.min = 1, .max = 1, .boot_time = 3min, .zone = "a", .taint = "special:NoSchedule"});
+  s.deploy_on("open-1", "rival", a_shape("rival").cpu(3));
+  s.resize("tainted", 1);
+  s.run_for(10s);
+  s.deploy("sought", 1, a_shape("sought").cpu(2).tolerates());
+  s.deploy("seeker", 1, a_shape("seeker").cpu(1).near("sought").avoids("rival", zone_label));
+  s.run_for(5min);
+  EXPECT_EQ(s.group_hosting("sought"), "tainted");
+  EXPECT_EQ(s.size("open"), 1);
+}
+
 TEST(NeedlessScaleUp, AVolumeThatIsBoundBeforeItsClaimDecidesTheZone) {
   Scenario s;
   s.add_group("wrong", {.zone = "a"});
