@@ -38,7 +38,7 @@ TEST(NeedlessScaleUp, APodThatARunningPodKeepsOutOfTheZoneJoinsNoTeam) {
   s.deploy_on("open-1", "rival", a_shape("rival").cpu(3));
   s.resize("tainted", 1);
   s.run_for(10s);
-  s.deploy("sought", 1, a_shape("sought").cpu(2).tolerates());
+  s.deploy("sought", 1, a_shape("sought").cpu(2).tolerates("special"));
   s.deploy("seeker", 1, a_shape("seeker").cpu(1).near("sought").avoids("rival", zone_label));
   s.run_for(5min);
   EXPECT_EQ(s.group_hosting("sought"), "tainted");
