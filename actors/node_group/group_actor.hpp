@@ -59,8 +59,11 @@ struct GroupActor {
     // The view has shown that size. A generation cannot tell: a MachinePool's rises with each instance that goes.
     bool shown = false;
     Time watched_until;
+    // Machines that had a mark when they were last seen. A view may skip the time in which one is being deleted.
+    std::set<MachineId> marked;
 
-    NODETIDE_RECORD(VictimCheck, before, chosen, size, shown, watched_until);
+    void note_marks(const Group& group);
+    NODETIDE_RECORD(VictimCheck, before, chosen, size, shown, watched_until, marked);
   };
 
   void handle(GroupMessage message, Step& step);

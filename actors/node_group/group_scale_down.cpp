@@ -140,11 +140,21 @@ void GroupActor::watch_decrease(Step& step) {
   }
 }
 
+void GroupActor::VictimCheck::note_marks(const Group& group) {
+  for (const Machine& machine : group.machines) {
+    if (machine.mark == Mark::None)
+      marked.erase(machine.id);
+    else
+      marked.insert(machine.id);
+  }
+}
+
 // If the provider deleted the wrong machine, scale-down must stop: each retry would delete another busy one.
 void GroupActor::check_victims(Step& step) {
   if (!victim_check) return;
   const Group& group = *view->group;
   const auto stays = [&](const MachineId& id) { return group.find(id) != nullptr && !group.find(id)->deleting; };
+  victim_check->note_marks(group);
   victim_check->shown = victim_check->shown || group.target == victim_check->size;
   const bool resized = victim_check->shown && group.target != victim_check->size;
   // After another change of size, or in a rollout, what goes is somebody else's doing.
@@ -160,12 +170,10 @@ void GroupActor::check_victims(Step& step) {
       done.chosen, [&](const MachineId& id) { return stays(id) && group.find(id)->mark != Mark::None; });
   if (spared == done.chosen.end()) return;
   const auto victim = std::ranges::find_if(done.before->members, [&](const Member& member) {
-    const Machine* machine = group.find(member.machine);
     // In Cluster API, an unhealthy Machine that a health check deletes at that moment takes the marked one's turn.
     const bool excused = group.deleting_fills_target && member.machine_state != MachineState::Running;
     return member.machine_state != MachineState::Leaving && !excused && !stays(member.machine) &&
-           (machine != nullptr ? machine->mark : member.mark) == Mark::None &&
-           std::ranges::count(done.chosen, member.machine) == 0;
+           !done.marked.contains(member.machine) && std::ranges::count(done.chosen, member.machine) == 0;
   });
   if (victim == done.before->members.end()) return;
   status.memory.wrong_machine =
@@ -177,6 +185,7 @@ void GroupActor::check_victims(Step& step) {
 void GroupActor::send_removal(Call& next, Step& step) {
   const Group& group = *view->group;
   if (!victim_check || !victim_check->shown) victim_check = VictimCheck{.before = view};
+  victim_check->note_marks(group);
   for (const Departure& departure : next.departures) {
     if (std::ranges::count(victim_check->chosen, departure.machine) == 0)
       victim_check->chosen.push_back(departure.machine);
