@@ -61,7 +61,7 @@ class ScaleUpPass {
         projected_(snapshot, unanswered, wanted.foreseen, settings, now),
         usage_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
         shares_before_(usage_.shares),
-        review_(snapshot, now),
+        review_(snapshot, settings, now),
         selector_(projected_, candidates_, usage_, settings, random, on_placed()) {}
 
   void run(const EarlierPasses& earlier) {

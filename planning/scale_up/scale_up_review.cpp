@@ -97,15 +97,35 @@ void ScaleUpReview::find_failures(ProjectedCluster& projected, std::span<const D
   std::vector<std::pair<const GroupView*, const GroupMemory*>> scaled_up;
   for (const auto& [id, view] : snapshot_.groups) {
     const GroupMemory& memory = snapshot_.status(id).memory;
-    if (!memory.purchases.empty()) scaled_up.emplace_back(view.get(), &memory);
+    if (!memory.purchases.empty() || !memory.shape_backoffs.empty()) scaled_up.emplace_back(view.get(), &memory);
   }
   for (const Demand& demand : demands) {
     if (demand.waiting().empty()) continue;
     for (const auto& [view, memory] : scaled_up) {
+      const ShapeBackoff* known = memory->shape_backoff(demand.real_shape()->digest);
+      if (known != nullptr && known->backoff.reason.cause == Cause::PurchaseDidNotHelp && !known->backoff.active(now_))
+        postpone_retry(projected, *view, known->backoff, demand);
       const Purchase* purchase = memory->purchase(demand.real_shape()->digest);
       if (purchase == nullptr) continue;
       if (auto failure = review_scale_up(projected, *view, *purchase, demand)) failures.push_back(std::move(*failure));
     }
+  }
+}
+
+// A node that has joined since the failure, for whatever reason, shows what a retry would bring.
+void ScaleUpReview::postpone_retry(ProjectedCluster& projected, const GroupView& view, const Backoff& ended,
+                                   const Demand& demand) {
+  const Duration pause = GroupPolicy(settings_, view.group->options).startup_time + settings_.health.initial_backoff;
+  for (const Member& member : view.members) {
+    if (member.node.empty() || member.since < ended.failed || member.tainted || member.relapsed) continue;
+    const Node& node = *projected.cluster.find(member.node)->node;
+    const Time until = node.created + pause;
+    if (member.machine_state != MachineState::Running || node.marks.cordoned || until <= now_) continue;
+    if (!fault_of(projected, view, member, demand.real_shape())) continue;
+    postponed_[{view.group->id, demand.real_shape()->digest}] = {
+        Cause::PurchaseDidNotHelp,
+        fmt::format("{}; the newer node {} does not take it either", ended.reason.detail, member.node.value), until};
+    return;
   }
 }
 
@@ -116,6 +136,7 @@ std::optional<Reason> ScaleUpReview::shape_hold(const GroupId& group, const Grou
   const ShapeBackoff* known = memory.shape_backoff(shape);
   if (known == nullptr || known->backoff.reason.cause == Cause::NeverScheduled) return std::nullopt;
   if (known->backoff.active(now_)) return known->backoff.reason;
+  if (const auto held = postponed_.find({group, shape}); held != postponed_.end()) return held->second;
   if (!is_being_retried(group, shape)) return std::nullopt;
   return Reason{Cause::PurchaseDidNotHelp, known->backoff.reason.detail + "; another try is under way"};
 }

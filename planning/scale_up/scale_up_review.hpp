@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "planning/cluster/projected_cluster.hpp"
@@ -28,7 +30,8 @@ struct FailedPurchase {
 // Finds the scale-ups that did not help the pods that they were for, and says which groups those pods must avoid.
 class ScaleUpReview {
  public:
-  ScaleUpReview(const Snapshot& snapshot, Time now) : snapshot_(snapshot), now_(now) {}
+  ScaleUpReview(const Snapshot& snapshot, const Settings& settings, Time now)
+      : snapshot_(snapshot), settings_(settings), now_(now) {}
 
   // Looks at the nodes that were provisioned for pods that still have no place. A node that other pods have merely
   // filled is no failure.
@@ -42,9 +45,13 @@ class ScaleUpReview {
 
  private:
   [[nodiscard]] bool is_being_retried(const GroupId& group, Digest shape) const;
+  void postpone_retry(ProjectedCluster& projected, const GroupView& view, const Backoff& ended, const Demand& demand);
 
   const Snapshot& snapshot_;
+  const Settings& settings_;
   Time now_;
+  // By group and shape.
+  std::map<std::pair<GroupId, Digest>, Reason> postponed_;
 };
 
 // Why a new node from this template would not take such a pod, if it would not.
