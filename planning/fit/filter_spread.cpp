@@ -7,6 +7,13 @@
 
 namespace nodetide::filters {
 
+bool counts_in_spread(const SpreadConstraint& constraint, const PodShape& shape, const PodShape& other) {
+  const std::optional<LabelSelector>& selector = constraint.selector;
+  // Here, unlike everywhere else, the scheduler lets an empty selector match no pod.
+  return selector && !selector->requirements.empty() && other.namespace_name == shape.namespace_name &&
+         selector->matches(other.labels);
+}
+
 int SpreadFilter::Table::pods_in(const std::string& domain) const {
   const auto found = pods.find(domain);
   return found != pods.end() ? found->second : 0;
@@ -46,10 +53,7 @@ SpreadFilter::SpreadFilter(Cluster& cluster, const Shared<PodShape>& shape) : sh
 }
 
 bool SpreadFilter::counts(const Table& table, const PodShape& other) const {
-  const std::optional<LabelSelector>& selector = table.scope.constraint().selector;
-  // Here, unlike everywhere else, the scheduler lets an empty selector match no pod.
-  return selector && !selector->requirements.empty() && other.namespace_name == shape_->namespace_name &&
-         selector->matches(other.labels);
+  return counts_in_spread(table.scope.constraint(), *shape_, other);
 }
 
 void SpreadFilter::count_domains(Cluster& cluster) {

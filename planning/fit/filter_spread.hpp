@@ -8,6 +8,9 @@
 
 namespace nodetide::filters {
 
+// Whether this constraint of `shape` counts pods of the `other` shape.
+bool counts_in_spread(const SpreadConstraint& constraint, const PodShape& shape, const PodShape& other);
+
 // Hard topology spread for one shape.
 class SpreadFilter {
  public:

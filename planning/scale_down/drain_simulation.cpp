@@ -9,6 +9,7 @@
 #include "messages/model/sorting.hpp"
 #include "planning/fit/filter_affinity.hpp"
 #include "planning/fit/filter_node.hpp"
+#include "planning/scale_down/spread_conflict.hpp"
 
 namespace nodetide {
 namespace {
@@ -158,6 +159,16 @@ void DrainSimulation::undo(const NodeName& node, const NodeState& before, const 
 
 DrainSimulation::Moves DrainSimulation::vacate(const NodeName& node, std::vector<Shared<Pod>> pods,
                                                const std::vector<Reservation>& earlier) {
+  return move_off(node, std::move(pods), earlier, Overlap::Ignored);
+}
+
+DrainSimulation::Moves DrainSimulation::vacate_alongside(const NodeName& node, std::vector<Shared<Pod>> pods,
+                                                         const std::vector<Reservation>& earlier) {
+  return move_off(node, std::move(pods), earlier, Overlap::Checked);
+}
+
+DrainSimulation::Moves DrainSimulation::move_off(const NodeName& node, std::vector<Shared<Pod>> pods,
+                                                 const std::vector<Reservation>& earlier, Overlap overlap) {
   Cluster& cluster = scratch_.cluster;
   const NodeState before = *cluster.find(node);
   const std::optional<std::size_t> index = scratch_.host_index(node);
@@ -183,14 +194,19 @@ DrainSimulation::Moves DrainSimulation::vacate(const NodeName& node, std::vector
     const auto kept = std::ranges::find(earlier, pod->uid, [](const Reservation& r) { return r.pod->uid; });
     Host* place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
-      fit.reset();
-      if (self != nullptr) self->open = was_open;
-      undo(node, before, moves.reservations);
-      scratch_.promised_pods[node] = guests;
-      return {.failure = no_place(*pod, pod->node == node)};
+      moves.failure = no_place(*pod, pod->node == node);
+      break;
     }
     scratch_.promise(*place, pod, *fit);
     moves.reservations.push_back({pod, place->name()});
+  }
+  fit.reset();
+  if (!moves.failure && overlap == Overlap::Checked) moves.failure = spread_conflict(scratch_, node, pods);
+  if (moves.failure) {
+    if (self != nullptr) self->open = was_open;
+    undo(node, before, moves.reservations);
+    scratch_.promised_pods[node] = guests;
+    return {.failure = std::move(moves.failure)};
   }
   std::erase_if(moves.reservations, [&](const Reservation& r) { return r.pod->node != node; });
   return moves;

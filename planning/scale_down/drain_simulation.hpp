@@ -41,10 +41,17 @@ class DrainSimulation {
   // Taints the node and finds a place for these pods of its own, and for every pod that was promised room on it.
   // Places in `earlier` are tried first.
   Moves vacate(const NodeName& node, std::vector<Shared<Pod>> pods, const std::vector<Reservation>& earlier = {});
+  // The same for a drain that runs beside those already simulated. It also fails if a pod of theirs was given a place
+  // that its topology spread allows only while these pods stay.
+  Moves vacate_alongside(const NodeName& node, std::vector<Shared<Pod>> pods, const std::vector<Reservation>& earlier);
   // The latest place of each pod that has been moved, by the node that it is really on.
   [[nodiscard]] std::map<NodeName, std::vector<Reservation>> places() const;
 
  private:
+  enum class Overlap : std::uint8_t { Ignored, Checked };
+
+  Moves move_off(const NodeName& node, std::vector<Shared<Pod>> pods, const std::vector<Reservation>& earlier,
+                 Overlap overlap);
   void fill_row();
   void taint(const NodeName& name);
   Host* find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred);

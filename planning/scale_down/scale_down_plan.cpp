@@ -197,7 +197,7 @@ class ScaleDownPass {
     const Candidate& candidate = *disruption.candidate;
     const Node& node = candidate.node();
     const std::vector<Shared<Pod>>& moving = candidate.drain().moving;
-    DrainSimulation::Moves moves = starting_->vacate(node.name, moving, places_[node.name]);
+    DrainSimulation::Moves moves = starting_->vacate_alongside(node.name, moving, places_[node.name]);
     if (moves.failure) return moves.failure;
     Removal removal{.node = node.name,
                     .uid = node.uid,
