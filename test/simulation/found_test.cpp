@@ -327,6 +327,56 @@ TEST(Found, TheBackoffOfAScaleUpRunsFromItsFirstUselessNode) {
   EXPECT_EQ(s.size("a"), 3);
 }
 
+TEST(Found, NoRetryIsBoughtWhenANewerNodeHasJustShownTheSameFault) {
+  Scenario s;
+  s.settings().scale_down.enabled = false;
+  s.settings().nodes.provision_time = s.settings().nodes.startup_time = 3min;
+  s.add_group("a");
+  s.change_group("a", [](GroupSpec& spec) {
+    spec.declared = DeclaredNode{.resources = spec.node.capacity, .labels = spec.node.labels};
+    spec.declared->resources.set(gpu_resource, 1);
+  });
+  s.deploy("train", 1, {.gpus = 1});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::DistrustPurchase).empty(); }));
+  s.resize("a", 2);
+  s.run_for(8min);
+  EXPECT_EQ(s.size("a"), 2);
+  s.run_for(2min);
+  EXPECT_EQ(s.size("a"), 3);
+}
+
+TEST(Found, AMachineThatAPersonMarkedIsNotTakenForTheWrongOne) {
+  Scenario s;
+  s.add_group("pool", {.size = 3});
+  for (const std::string n : {"1", "2"}) s.deploy_on("pool-" + n, "app" + n, a_shape("app" + n).cpu(2.1));
+  // As when the watch lags, no view shows the machine while it is being deleted.
+  s.change_group("pool", [](GroupSpec& spec) {
+    spec.amend = [](Group& group) { std::erase_if(group.machines, [](const Machine& m) { return m.deleting; }); };
+  });
+  ASSERT_TRUE(s.run_until([&] { return s.size("pool") == 2; }));
+  s.world().cloud.set_mark(GroupId("pool"), MachineId("pool-1"), Mark::Foreign);
+  s.run_for(1min);
+  EXPECT_FALSE(s.node("pool-1"));
+  EXPECT_TRUE(s.decisions(Act::HoldRemovals, "pool").empty());
+}
+
+TEST(Found, TwoDrainsDoNotRunAtOnceIfASpreadAllowsThemOnlyInTurn) {
+  Scenario s;
+  s.add_group("a", {.min = 1, .size = 1, .zone = "x"});
+  s.add_group("b", {.min = 1, .size = 1, .zone = "y"});
+  s.add_group("c", {.size = 1, .zone = "y"});
+  s.add_group("d", {.size = 1, .zone = "z"});
+  int count = 0;
+  for (const char* node : {"a-1", "a-1", "b-1", "c-1", "d-1"})
+    s.deploy_on(node, "web" + std::to_string(++count), a_shape("web").cpu(0.25).spread(zone_label, 2));
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::EvictPod).empty(); }));
+  EXPECT_EQ(s.decisions(Act::BeginRemoval).size(), 1U);
+  s.run_for(30min);
+  EXPECT_TRUE(s.decisions(Act::UndoRemoval).empty());
+  EXPECT_EQ(s.size("c"), 0);
+  EXPECT_EQ(s.pending(), 0);
+}
+
 TEST(Found, MachinesOfAGroupWithNoNodeHereAreKeptUnlessNodetideProvisionedThem) {
   Scenario s;
   s.add_group("foreign", {.boot = Boot::NeverJoins});
