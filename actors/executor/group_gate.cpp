@@ -105,6 +105,7 @@ void GroupGate::release(const MachineId& machine, bool begun_here, Time in_charg
     if (found != nullptr) {
       if (group.is_leaving(*found)) throw Refusal(Cause::MachineLeaving, "its machine is already on its way out");
       marking_.require_mark_harmless(group, *found, in_charge_since);
+      if (!begun_here) marking_.expect_late_mark(machine, in_charge_since);
     }
     strategy_for(*reading).require_no_open_delete(machine, begun_here, in_charge_since);
     if (found == nullptr || found->mark != Mark::Ours) return true;

@@ -36,6 +36,7 @@ std::optional<RemovalStrategy::Progress> MarkAndLower::remove(const GroupReading
   const Group& group = reading.group;
   check_removal(group, removal);
   require_marks_settled();
+  require_no_late_mark(removal);
 
   std::vector<MachineId> unmarked;
   std::vector<MachineId> inherited;
@@ -72,10 +73,15 @@ void MarkAndLower::require_mark_harmless(const Group& group, const Machine& mach
   }
 }
 
+void MarkAndLower::expect_late_mark(const MachineId& machine, Time in_charge_since) {
+  late_marks_[machine] = in_charge_since + write_lifetime;
+}
+
 void MarkAndLower::forget_gone_machines(const Group& group) {
   const auto is_gone = [&](const MachineId& id) { return group.find(id) == nullptr; };
   std::erase_if(marked_here_, is_gone);
   std::erase_if(renewed_, is_gone);
+  std::erase_if(late_marks_, [&](const auto& entry) { return is_gone(entry.first); });
 }
 
 std::int64_t MarkAndLower::write_target(const GroupReading& reading, int target, const CallGuard& call_guard) {
@@ -100,6 +106,15 @@ void MarkAndLower::require_marks_settled() const {
   if (clock_.now() >= marks_unsettled_until_) return;
   throw Refusal(Cause::WriteUnsettled, "a write to one of its machines got no answer and may still land")
       .until(marks_unsettled_until_);
+}
+
+// If such a mark landed just before the lower target, its machine could go in place of the chosen one.
+void MarkAndLower::require_no_late_mark(const RemoveMachines& removal) const {
+  for (const auto& [machine, until] : late_marks_) {
+    if (clock_.now() >= until || std::ranges::count(removal.departures, machine, &Departure::machine) > 0) continue;
+    throw Refusal(Cause::WriteUnsettled, "a previous leader's mark may still land on machine " + machine.value)
+        .until(until);
+  }
 }
 
 }  // namespace nodetide

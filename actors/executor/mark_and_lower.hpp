@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "actors/executor/removal_strategy.hpp"
@@ -25,6 +26,8 @@ class MarkAndLower final : public RemovalStrategy {
 
   // Throws if the machine has a mark, and a lower target may yet take it.
   void require_mark_harmless(const Group& group, const Machine& machine, Time in_charge_since) const;
+  // A previous leader was removing this machine, and its request to mark it may still be on its way.
+  void expect_late_mark(const MachineId& machine, Time in_charge_since);
   void clear_mark(const MachineId& machine, const CallGuard& call_guard) { write_mark(machine, false, call_guard); }
   void forget_mark(const MachineId& machine) { marked_here_.erase(machine); }
   void forget_gone_machines(const Group& group);
@@ -35,6 +38,7 @@ class MarkAndLower final : public RemovalStrategy {
   void write_mark(const MachineId& machine, bool marked, const CallGuard& call_guard);
   [[nodiscard]] bool has_inherited_mark(const Machine& machine) const;
   void require_marks_settled() const;
+  void require_no_late_mark(const RemoveMachines& removal) const;
 
   const GroupId& id_;
   Provider& provider_;
@@ -43,6 +47,8 @@ class MarkAndLower final : public RemovalStrategy {
 
   // Until then, a write of a mark that got no answer may land.
   Time marks_unsettled_until_;
+  // Until when a previous leader's mark may land on each of these.
+  std::map<MachineId, Time> late_marks_;
   std::set<MachineId> marked_here_;
   // Marks from a previous leader that have been written anew.
   std::set<MachineId> renewed_;
