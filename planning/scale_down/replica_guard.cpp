@@ -8,6 +8,17 @@
 
 namespace nodetide {
 
+ReplicaGuard::ReplicaGuard(const Snapshot& snapshot, Time now) : snapshot_(snapshot), now_(now) {
+  // The pods of a node that is gone still say that they are ready, until they are garbage-collected.
+  for (const auto& [name, state] : snapshot.cluster.nodes()) {
+    if (state->node) continue;
+    for (const Shared<Pod>& pod : state->pods) {
+      const std::optional<WorkloadId> workload = workload_id(*pod->shape);
+      if (workload && is_serving(*pod)) ++moves_[*workload].ready_pods;
+    }
+  }
+}
+
 std::optional<Reason> ReplicaGuard::hold(const Pod& pod) const {
   const std::optional<WorkloadId> workload = workload_id(*pod.shape);
   if (!workload || !is_serving(pod)) return std::nullopt;

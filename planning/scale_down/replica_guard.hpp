@@ -15,7 +15,7 @@ inline constexpr Duration replica_patience = 10min;
 // also covers drains that others run.
 class ReplicaGuard {
  public:
-  ReplicaGuard(const Snapshot& snapshot, Time now) : snapshot_(snapshot), now_(now) {}
+  ReplicaGuard(const Snapshot& snapshot, Time now);
 
   // Why this pod may not be evicted yet, and until when.
   [[nodiscard]] std::optional<Reason> hold(const Pod& pod) const;

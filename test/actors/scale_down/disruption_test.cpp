@@ -36,6 +36,23 @@ TEST(LastReadyReplica, WaitsForOneThatAnotherGroupIsMoving) {
   EXPECT_LT(gap_between_evictions(s), 80s);
 }
 
+TEST(LastReadyReplica, CountsOnNoReplicaWhoseNodeIsGone) {
+  Scenario s;
+  s.add_group("a", {.size = 1});
+  s.add_group("b", {.size = 1});
+  s.add_group("spot", {.min = 1, .size = 1});
+  deploy_slow(s, "web", 3, 1min);
+  s.run_for(5s);
+  s.add_group("home", {.min = 1, .size = 1});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::BeginRemoval).empty(); }));
+  s.run_for(4500ms);
+  s.world().cloud.lose_node(NodeName("spot-1"));
+  s.run_for(30s);
+  EXPECT_LE(s.decisions(Act::EvictPod).size(), 1U);
+  s.run_for(5min);
+  EXPECT_EQ(s.size("a") + s.size("b"), 0);
+}
+
 TEST(LastReadyReplica, WaitsWithinOneDrainLongerThanEvictionsAreRetried) {
   Scenario s;
   s.add_group("pool", {.size = 1});
