@@ -77,7 +77,7 @@ void GroupActor::take(const GroupFacts& facts, Step& step) {
     status.memory.purchases.clear();
     status.memory.wrong_machine.reset();
   }
-  if (was_here) back_off_for_deleted_failures(*earlier->group, step);
+  back_off_for_deleted_failures(earlier.get(), step);
   check_victims(step);
   announce_hold(step);
 }

@@ -140,7 +140,7 @@ struct GroupActor {
 
   // group_failures.cpp
   void back_off_for_failures(Step& step);
-  void back_off_for_deleted_failures(const Group& before, Step& step);
+  void back_off_for_deleted_failures(const GroupView* before, Step& step);
   void back_off_for_vacancies(Step& step);
   void report_kept(const Member& member, Step& step) const;
 

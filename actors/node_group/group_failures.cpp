@@ -77,13 +77,17 @@ void GroupActor::back_off_for_failures(Step& step) {
 }
 
 // A health check may start to delete a failed machine so soon that no view shows it as only failed.
-void GroupActor::back_off_for_deleted_failures(const Group& before, Step& step) {
-  if (view->home == Home::Elsewhere || view->counts.leaving == 0) return;
+void GroupActor::back_off_for_deleted_failures(const GroupView* before, Step& step) {
+  if (view->home == Home::Elsewhere || view->staying == std::ssize(view->members)) return;
+  // With no earlier view of a machine, its failure is news if the machine is young and no backoff has begun since.
+  Time news_since = step.now - GroupPolicy(step.settings, view->group->options).provision_time;
+  if (status.memory.backoff) news_since = std::max(news_since, status.memory.backoff->failed);
   std::optional<Reason> why;
   for (const Machine& machine : view->group->machines) {
     if (!machine.deleting || !machine.failure || machine.joined || machine.mark != Mark::None) continue;
-    const Machine* earlier = before.find(machine.id);
-    if (earlier == nullptr || earlier->deleting || !view->find(machine.id)->node.empty()) continue;
+    const Machine* earlier = before != nullptr ? before->group->find(machine.id) : nullptr;
+    const bool is_news = earlier != nullptr ? !earlier->deleting : machine.created > news_since;
+    if (!is_news || !view->find(machine.id)->node.empty()) continue;
     if (handled_failures.insert(machine.id).second && !why)
       why = Reason{Cause::MachineFailed, fmt::format("machine {} failed: {}", machine.id.value, machine.failure.why())};
   }
