@@ -214,13 +214,15 @@ class GroupViewBuilder {
     }
   }
 
-  void note_expected_node(GroupView& view, const LiveNode& live) const {
+  void note_expected_node(GroupView& view, const LiveNode& live) {
     Member& member = view.members[static_cast<std::size_t>(live.member - view.members.data())];
     const Node& node = *live.state->node;
     const Member* known = previous_ != nullptr ? previous_->find(member.machine) : nullptr;
     member.proved = (known != nullptr && known->proved) || is_used(*live.state);
     if (!live.young || member.relapsed) return;
     if (member.machine_state == MachineState::Leaving || member.tainted || node.marks.cordoned) return;
+    // A replacement gets only the provision time that was left, or a health check could renew the wait for ever.
+    if (member.due && *member.due < member.since + policy_.provision_time && !is_before(*member.due)) return;
     // After a restart the former template is unknown, and only the provider can say which machines were made from it.
     const bool current = !member.outdated && (member.since >= view.definition.since || !history_.former);
     const NodeTemplate* node_template = (current ? view.node_template : history_.former).get();

@@ -96,6 +96,20 @@ TEST(Found, APredecessorsLateUntaintingCannotLandBeforeTheTargetFalls) {
   EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-1"});
 }
 
+TEST(Found, APredecessorsLateMarkCannotTakeTheTurnOfAnotherMachine) {
+  Scenario s;
+  s.settings().scale_down.unneeded_time = 10s;
+  s.add_group("a", {.size = 2});
+  s.deploy_on("a-2", "job", a_shape("job").cpu(3));
+  s.next_call<simulated::MarkWrite>({.kind = Fate::Kind::KillsAfter, .delay = 40s});
+  s.next_call<simulated::TargetWrite>({.kind = Fate::Kind::LandsLate, .delay = 30s});
+  ASSERT_TRUE(s.run_until([&] { return !s.decisions(Act::UndoRemoval).empty(); }));
+  s.deploy_on("a-1", "db", a_shape("db").cpu(3));
+  s.scale("job", 0);
+  s.run_for(10min);
+  EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-1"});
+}
+
 TEST(Found, AFailedMachineThatCannotBeGivenBackCountsAgainstLimits) {
   Scenario s;
   s.limits().max_nodes = 2;
@@ -227,6 +241,33 @@ TEST(Found, NodesThatAHealthCheckReplacesBeforeTheyAreReadyAreNotAwaitedForEver)
     EXPECT_EQ(s.group_hosting("web"), "good");
     EXPECT_EQ(s.size("bad"), 0);
   }
+}
+
+TEST(Found, NodesThatAreNeverReadyAndAreKeptForTheMinimumAreNotAwaitedForEver) {
+  Scenario s;
+  s.add_group("bad", {.min = 2, .max = 2, .boot = Boot::NeverReady});
+  s.add_group("good");
+  s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 10min; });
+  s.resize("bad", 1);
+  s.run_for(5min);
+  s.resize("bad", 2);
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(40min);
+  EXPECT_EQ(s.group_hosting("web"), "good");
+}
+
+TEST(Found, AMachineThatFailedAndBeganToGoWhileNobodyLedBacksItsGroupOff) {
+  Scenario s;
+  s.add_group("a", {.boot = Boot::Fails});
+  s.change_group("a", [](GroupSpec& spec) { spec.delete_time = 2min; });
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(30s);
+  s.restart(1min);
+  s.run_for(45s);
+  s.resize("a", 0);
+  s.run_for(30s);
+  EXPECT_EQ(s.last_cause(Act::BackOff, "a"), Cause::MachineFailed);
+  EXPECT_EQ(s.size("a"), 0);
 }
 
 TEST(Found, NodesThatAreNeverReadyAndAreReplacedInTurnAreNotAwaitedForEver) {

@@ -13,6 +13,10 @@ Duration provision_time_of(const CheckContext& context, const Group& group) {
   return group.options.provision_time.value_or(context.settings.nodes.provision_time);
 }
 
+bool follows_dropout(const CheckContext& context, const View::Known& known) {
+  return context.world.now() < known.last_dropout + provision_time_of(context, *known.group) + dropout_memory;
+}
+
 class Supply {
  public:
   Supply(const CheckContext& context, const View& view) : context_(context), view_(view) {}
@@ -52,6 +56,12 @@ class Supply {
     return view_.intruded.contains(NodeName(machine.node_key)) && machine.created <= view_.listed + context_.slack();
   }
 
+  // A replacement's time does not start anew when its node registers. Waiting for it longer would break invariant 4.
+  [[nodiscard]] bool is_late_replacement(const View::Known& known, const Machine& machine, const Node& node) const {
+    return !node.ready && follows_dropout(context_, known) &&
+           !is_awaited(context_, known, machine.created.value_or(Time{}));
+  }
+
   void add_arriving(const View::Known& known, int target) {
     const Group& group = *known.group;
     const simulated::GroupSpec& spec = context_.world.cloud.spec(group.id);
@@ -66,7 +76,8 @@ class Supply {
       if (site == sites.end()) {
         const bool had_node = machine.joined || view_.was_ready.contains(NodeName(machine.node_key));
         if (!had_node && is_awaited(context_, known, machine.created.value_or(Time{}))) ++coming;
-      } else if (is_still_promised(context_, view_, site->node) && !seems_to_have_served(machine)) {
+      } else if (is_still_promised(context_, view_, site->node) && !seems_to_have_served(machine) &&
+                 !is_late_replacement(known, machine, site->node)) {
         site->node = view_.new_site(spec, machine.node_key).node;
         site->open = true;
       }
@@ -88,8 +99,7 @@ Layout supply_in(const CheckContext& context, const View& view, const std::map<G
 bool is_awaited(const CheckContext& context, const View::Known& known, Time since) {
   const Duration provision = provision_time_of(context, *known.group);
   // Allowance: a machine that replaces one which never joined gets only the rest of that one's provision time.
-  const bool replaces = context.world.now() < known.last_dropout + provision + dropout_memory;
-  return is_within(context, replaces ? std::min(since, known.first_dropout) : since, provision);
+  return is_within(context, follows_dropout(context, known) ? std::min(since, known.first_dropout) : since, provision);
 }
 
 bool is_still_promised(const CheckContext& context, const View& view, const Node& node) {
