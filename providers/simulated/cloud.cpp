@@ -223,8 +223,11 @@ GroupReading Cloud::read(const GroupId& id) const {
   const bool lacking = pool.filled() < group.target;
   if (lacking && pool.sold_out && virtual_clock_.now() >= *pool.sold_out + shortage_delay)
     group.shortage = Impediment("there is no stock");
-  return {std::move(group), spec.discovered, std::to_string(pool.revision), spec.deletes_directly,
-          spec.deletes_directly && lacking && makes_machines(spec)};
+  return {.group = std::move(group),
+          .managed = spec.discovered,
+          .revision = std::to_string(pool.revision),
+          .deletes_directly = spec.deletes_directly,
+          .launching = spec.deletes_directly && lacking && makes_machines(spec)};
 }
 
 std::optional<std::uint64_t> Cloud::marks_written(const GroupId& id, const MachineId& machine) const {
