@@ -5,13 +5,14 @@
 namespace nodetide {
 namespace {
 
-// They count towards a maximum even on a new node that seems to have lost them.
+// They count towards a maximum even on a new node that seems to have lost them, or is no longer waited for.
 void add_absent_gpus(Totals& totals, const GroupView& view, const Cluster& cluster) {
   for (const Member& member : view.members) {
     if (!member.young) continue;
     const Node& node = *cluster.find(member.node)->node;
     const Node* expected = member.promised.get();
-    if (member.relapsed && view.node_template &&
+    const bool overdue = member.due && !member.promised;
+    if ((member.relapsed || overdue) && view.node_template &&
         gpu_count(node.capacity) < gpu_count(view.node_template->node.capacity))
       expected = &view.node_template->node;
     if (expected == nullptr) continue;
