@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace nodetide {
 namespace {
@@ -12,15 +13,14 @@ constexpr Duration shortest_pass_interval = 10ms;
 constexpr Duration churn_interval = 1s;
 // A group answers at once, so a proposal this old was lost in a crash.
 constexpr Duration proposal_lifetime = 5s;
+// Lets proposals and answers that are still in mailboxes show in a snapshot.
+constexpr Duration mailbox_delay = 1s;
 // A claim has no result, so it is repeated in case it was lost.
 constexpr Duration claim_refresh = 10s;
 
 }  // namespace
 
-void ScaleUpActor::recover(Time now) {
-  // Lets proposals that are still in mailboxes show in a snapshot.
-  not_before = now + 1s;
-}
+void ScaleUpActor::recover(Time now) { not_before = now + mailbox_delay; }
 
 void ScaleUpActor::handle(ScaleUpMessage message, Step& step) {
   message.visit([&](const Wake&) { plan_if_due(step); },
@@ -87,6 +87,11 @@ void ScaleUpActor::plan(Step& step) {
     return;
   }
 
+  // After a pause, too, the answer to a proposal may still be in a mailbox.
+  for (auto& [group, proposal] : sent) {
+    if (step.now >= proposal.expires && !std::exchange(proposal.extended, true))
+      proposal.expires = step.now + mailbox_delay;
+  }
   std::erase_if(sent, [&](const auto& entry) {
     return snapshot->status(entry.first).answered == entry.second.serial || step.now >= entry.second.expires;
   });
@@ -139,6 +144,7 @@ void ScaleUpActor::propose(GroupScaleUp scale_up, Step& step) {
   entry.size = scale_up.to;
   entry.shapes.insert(entry.shapes.end(), scale_up.shapes.begin(), scale_up.shapes.end());
   entry.expires = step.now + proposal_lifetime;
+  entry.extended = false;
   const auto group = address_of(scale_up.group);
   step.send(group, Proposal{entry.serial, std::move(scale_up)});
 }

@@ -12,7 +12,9 @@ struct ScaleUpActor {
     int size = 0;
     std::vector<Digest> shapes;
     Time expires;
-    NODETIDE_RECORD(Sent, serial, size, shapes, expires);
+    // Its time has run out once, and has been extended for a last look.
+    bool extended = false;
+    NODETIDE_RECORD(Sent, serial, size, shapes, expires, extended);
   };
   // Pods that keep arriving are planned together.
   struct Batch {
