@@ -34,6 +34,18 @@ bool has_led_to_another_scale_up(Digest shape, const Removal& removal, const Sna
   });
 }
 
+// The node for the victim may be bought much later, as when a limit counts the drained node until it is gone.
+bool is_preempting(Digest shape, const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.unbound, [&](const auto& entry) {
+    const Pod& pod = *entry.second.pod;
+    const NodeState* node = pod.shape->digest == shape ? snapshot.cluster.find(pod.nominated) : nullptr;
+    return node != nullptr && std::ranges::any_of(node->pods, [&](const Shared<Pod>& victim) {
+             return victim->deleted && victim->shape->priority < pod.shape->priority &&
+                    !snapshot.expendable.contains(victim->id());
+           });
+  });
+}
+
 void extend_backoff(Backoff& backoff, const Removal& removal, std::string_view outcome,
                     const ScaleDownSettings& settings, Time now) {
   if (backoff.failed >= removal.began) return;
@@ -54,6 +66,8 @@ void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Remova
           any_scaled_up_for(shape, removal, snapshot) || has_led_to_another_scale_up(shape, removal, snapshot);
       if (requested_nodes && population_of(shape, snapshot) <= population)
         extend_backoff(stranded[shape], removal, "left pods pending, and a node had to be bought", settings, now);
+      else if (is_preempting(shape, snapshot) && population_of(shape, snapshot) <= population)
+        extend_backoff(stranded[shape], removal, "made its pods preempt others", settings, now);
     }
   }
   std::erase_if(stranded, [&](const auto& entry) { return now >= entry.second.failed + 4 * entry.second.length; });
