@@ -14,12 +14,22 @@
 namespace nodetide {
 namespace {
 
+// Drained nodes that do not show as leaving yet. A lower size may show before the mark that explains it.
+std::ptrdiff_t count_drained(const GroupView& view, const Cluster& cluster) {
+  return std::ranges::count_if(view.members, [&](const Member& member) {
+    const auto is_done = [](const Shared<Pod>& pod) { return pod->deleted || is_resident(*pod); };
+    return member.tainted && member.machine_state != MachineState::Leaving &&
+           std::ranges::all_of(cluster.find(member.node)->pods, is_done);
+  });
+}
+
 // Nodes that their group may take away, or that have not started.
 std::vector<NodeName> unreliable_nodes(const Snapshot& snapshot) {
   std::vector<NodeName> nodes;
   for (const auto& [id, view] : snapshot.groups) {
     const bool rolling = view->group->rolling.holds();
-    const bool about_to_scale_down = !rolling && view->staying > view->group->target;
+    const int surplus = view->staying - view->group->target;
+    const bool about_to_scale_down = !rolling && surplus > 0 && surplus > count_drained(*view, snapshot.cluster);
     for (const Member& member : view->members) {
       if (member.machine_state != MachineState::Running || about_to_scale_down || (rolling && member.outdated))
         nodes.push_back(member.node);

@@ -205,6 +205,25 @@ TEST(UndoneRemoval, ADrainThatLosesItsPlacesIsNotRepeatedAtOnce) {
   EXPECT_EQ(s.size("pool"), 0);
 }
 
+TEST(UndoneRemoval, DoesNotFollowFromALowerSizeThatShowsBeforeItsMark) {
+  Scenario s;
+  s.add_group("home", {.size = 2});
+  s.deploy_on("home-1", "db", a_shape("db").cpu(2.5));
+  s.run_for(2s);
+  s.add_group("other", {.size = 1});
+  s.deploy_on("other-1", "web", a_shape("web").cpu(1));
+  ASSERT_TRUE(s.run_until([&] { return s.size("home") == 1; }));
+  // The size and the machines come from different watches, and either may lag.
+  s.change_group("home", [](GroupSpec& spec) {
+    spec.amend = [](Group& group) {
+      for (Machine& machine : group.machines) machine.mark = machine.deleting ? machine.mark : Mark::None;
+    };
+  });
+  s.run_for(1min);
+  EXPECT_TRUE(s.decisions(Act::UndoRemoval).empty());
+  EXPECT_EQ(s.size("other"), 0);
+}
+
 TEST(UndoneRemoval, StartsACooldownOnceItHasEvicted) {
   Scenario s;
   s.settings().scale_down.delay_after_failure = 1h;
