@@ -72,7 +72,8 @@ void Encoder::put(const std::string& text) {
 void Encoder::put(Duration duration) { put_name(format_duration(duration)); }
 
 void Encoder::put(Time time) {
-  constexpr Time far_future{24h * 365 * 200};
+  // `parse_time` clamps later dates, so those are written as numbers.
+  constexpr Time far_future = std::chrono::sys_days{std::chrono::year{2160} / 1 / 1};
   if (time < Time{} || time > far_future) {
     put(time.time_since_epoch().count());
     return;

@@ -76,6 +76,13 @@ TEST(Codec, AnyBytesAndAnyTimeSurviveInLines) {
   }));
 }
 
+TEST(Codec, TimesPastTheLastDateThatIsParsedSurviveInLines) {
+  for (int year = 2155; year <= 2175; ++year) {
+    const Event heartbeat = Heartbeat{Time(std::chrono::sys_days{std::chrono::year{year} / 1 / 1}) + 1ns};
+    EXPECT_TRUE(through_lines(heartbeat, Style::Plain) == heartbeat) << year;
+  }
+}
+
 NODETIDE_STORED_ENUM(Shade, (Pale, "Light"), (Deep, "Dark"));
 
 struct Swatch {
