@@ -24,7 +24,7 @@ std::optional<Reason> spread_conflict(const ScratchCluster& scratch, const NodeN
   std::vector<Reservation> unplaced;
   for (const auto& [host, pods] : scratch.promised_pods) {
     // A pod may be nominated to a node that is gone.
-    if (const NodeState* state = scratch.cluster.find(host); state == nullptr || !state->node) continue;
+    if (scratch.cluster.find(host) == nullptr) continue;
     for (const Shared<Pod>& pod : pods) {
       if (spreads_over_any(*pod->shape, moved)) unplaced.push_back({pod, host});
     }

@@ -64,10 +64,11 @@ void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Remova
     for (const auto& [shape, population] : removal.population) {
       const bool requested_nodes =
           any_scaled_up_for(shape, removal, snapshot) || has_led_to_another_scale_up(shape, removal, snapshot);
-      if (requested_nodes && population_of(shape, snapshot) <= population)
-        extend_backoff(stranded[shape], removal, "left pods pending, and a node had to be bought", settings, now);
-      else if (is_preempting(shape, snapshot) && population_of(shape, snapshot) <= population)
-        extend_backoff(stranded[shape], removal, "made its pods preempt others", settings, now);
+      if (!requested_nodes && !is_preempting(shape, snapshot)) continue;
+      if (population_of(shape, snapshot) > population) continue;
+      const std::string_view outcome =
+          requested_nodes ? "left pods pending, and a node had to be bought" : "made its pods preempt others";
+      extend_backoff(stranded[shape], removal, outcome, settings, now);
     }
   }
   std::erase_if(stranded, [&](const auto& entry) { return now >= entry.second.failed + 4 * entry.second.length; });
