@@ -243,19 +243,6 @@ TEST(Found, NodesThatAHealthCheckReplacesBeforeTheyAreReadyAreNotAwaitedForEver)
   }
 }
 
-TEST(Found, NodesThatAreNeverReadyAndAreKeptForTheMinimumAreNotAwaitedForEver) {
-  Scenario s;
-  s.add_group("bad", {.min = 2, .max = 2, .boot = Boot::NeverReady});
-  s.add_group("good");
-  s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 10min; });
-  s.resize("bad", 1);
-  s.run_for(5min);
-  s.resize("bad", 2);
-  s.deploy("web", 1, {.cpu = 3});
-  s.run_for(40min);
-  EXPECT_EQ(s.group_hosting("web"), "good");
-}
-
 TEST(Found, AMachineThatFailedAndBeganToGoWhileNobodyLedBacksItsGroupOff) {
   Scenario s;
   s.add_group("a", {.boot = Boot::Fails});
@@ -270,17 +257,26 @@ TEST(Found, AMachineThatFailedAndBeganToGoWhileNobodyLedBacksItsGroupOff) {
   EXPECT_EQ(s.size("a"), 0);
 }
 
-TEST(Found, NodesThatAreNeverReadyAndAreReplacedInTurnAreNotAwaitedForEver) {
+// The health check replaces two machines in turn, so that one of them is always new.
+void expect_fallback_from(const GroupPlan& bad, Duration health_check, Duration stagger) {
   Scenario s;
-  s.add_group("bad", {.boot = Boot::NeverReady});
+  s.add_group("bad", bad);
   s.add_group("good");
-  s.change_group("bad", [](GroupSpec& spec) { spec.health_check = 17min; });
+  s.change_group("bad", [&](GroupSpec& spec) { spec.health_check = health_check; });
   s.resize("bad", 1);
-  s.run_for(8min);
+  s.run_for(stagger);
   s.resize("bad", 2);
   s.deploy("web", 1, {.cpu = 3});
   s.run_for(40min);
   EXPECT_EQ(s.group_hosting("web"), "good");
+}
+
+TEST(Found, NodesThatAreNeverReadyAndAreReplacedInTurnAreNotAwaitedForEver) {
+  expect_fallback_from({.boot = Boot::NeverReady}, 17min, 8min);
+}
+
+TEST(Found, NodesThatAreNeverReadyAndAreKeptForTheMinimumAreNotAwaitedForEver) {
+  expect_fallback_from({.min = 2, .max = 2, .boot = Boot::NeverReady}, 10min, 5min);
 }
 
 TEST(Found, AMachineWhoseDeletionIsHeldUpKeepsNoOtherFromGoing) {
