@@ -8,7 +8,7 @@ cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/nodetide
 jobs=${NODETIDE_JOBS:-$(getconf _NPROCESSORS_ONLN)}
 
 build_packages=(
-  ca-certificates ccache cmake g++ mold ninja-build pkgconf
+  ca-certificates ccache cmake g++ mold ninja-build pkgconf tzdata
   libcaf-dev libcpp-httplib-dev libcurl4-openssl-dev libfmt-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev
   libnats-dev libpugixml-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
   libabsl-dev rapidjson-dev

@@ -125,6 +125,7 @@ TEST_F(Installed, TheImageNeedsNothingFromThisMachine) {
   workshop_.run({"umoci", "unpack", "--rootless", "--image=image:" + tag, "bundle"});
   const std::string root = workshop_.path("bundle/rootfs");
   EXPECT_TRUE(read_file(root + "/etc/ssl/certs/ca-certificates.crt").starts_with("-----BEGIN CERTIFICATE"));
+  EXPECT_TRUE(read_file(root + "/usr/share/zoneinfo/Europe/Berlin").starts_with("TZif"));
 
   const Json pod = install_chart();
   mount_service_account(root + "/var/run/secrets/kubernetes.io/serviceaccount");

@@ -48,7 +48,8 @@ class Configured : public Program {
   std::pair<int, std::string> plan(const std::string& manifest, const Words& flags) {
     const std::filesystem::path file = plane().folder() / "manifest.yaml";
     write_text(file, manifest);
-    Words arguments{"plan", "-f", file, "-n", namespace_name_};
+    Words arguments{"plan", "-n", namespace_name_};
+    if (!manifest.empty()) arguments.insert(arguments.end(), {"-f", file});
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     Process& program = programs_.emplace_back(
         NODETIDE_PROGRAM, arguments, plane().folder() / fmt::format("{}-{}.log", namespace_name_, programs_.size()));
@@ -131,6 +132,23 @@ TEST_F(Configured, PlanAnswersWithoutWriting) {
       plan(files, {fmt::format("--kubernetes=http://127.0.0.1:{}?inClusterConfig=false", free_port()), "--timeout=2s"});
   EXPECT_EQ(unreached, 1);
   EXPECT_NE(cause.find("cannot read the cluster"), std::string::npos);
+}
+
+TEST_F(Configured, PlanWithNoFileTakesPricesFromALocalOne) {
+  add_bare_group(2);
+  configure("pause: both");
+  run_pods(1);
+  ASSERT_TRUE(runs(1));
+  ASSERT_TRUE(has_nodes(2));
+  const std::filesystem::path rules = plane().folder() / "rules.yaml";
+  write_text(rules, "{version: 1, rules: [{match: {name: pool}, price: 0.5}]}");
+  const auto [status, text] =
+      plan("", {kubeconfig_of(User::Autoscaler), "--expander=price", "--group-rules=" + rules.string()});
+  EXPECT_EQ(status, 0);
+  EXPECT_NE(text.find("In all: 1 node removed, 0 added, no pod evicted; saves 365.00 a month."), std::string::npos)
+      << text;
+  EXPECT_NE(plan("", {kubeconfig_of(User::Autoscaler)}).second.find("No node would be removed"), std::string::npos);
+  EXPECT_EQ(writes(""), Words{});
 }
 
 }  // namespace

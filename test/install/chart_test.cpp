@@ -178,6 +178,40 @@ explain: {tokenSecret: explain}
             container().at("volumeMounts").at(0).at("mountPath").get<std::string>() + "/token");
 }
 
+TEST_F(Chart, GrantsDeploymentsOnlyForASurge) {
+  const auto verbs = [&](const std::string& values) {
+    render(values);
+    for (const Json& rule : at("/ClusterRole/nodetide-workload/rules")) {
+      if (rule.at("resources").dump().find("deployments") != std::string::npos) return rule.at("verbs").get<Names>();
+    }
+    return Names{};
+  };
+  for (const char* values :
+       {"extraArgs: {surge-before-evict: true}", "extraArgs: {surge-before-evict: null}",
+        "customArgs: [--surge_before_evict=1]",
+        "{mode: agent, nats: {url: localhost}, agent: {clusterName: east}, customArgs: [--surge-before-evict]}"})
+    EXPECT_EQ(verbs(values), (Names{"get", "list", "watch", "patch"})) << values;
+  for (const char* values : {"extraArgs: {consolidate: true}", "extraArgs: {surge-before-evict: false}",
+                             "{extraArgs: {surge-before-evict: true}, customArgs: [--surge-before-evict=false]}"})
+    EXPECT_EQ(verbs(values), Names{}) << values;
+}
+
+TEST_F(Chart, PassesOnTheRulesThatGovernMoves) {
+  render(R"(
+groups:
+  - match: {name: old}
+    retire: true
+    options: {consolidate: false, max-node-age: 720h}
+    budgets: [{nodes: 10%}, {nodes: 0, schedule: "0 9 * * 1-5", duration: 8h, timeZone: Europe/Berlin}]
+)");
+  const overrides::Rule rule =
+      overrides::read_rules(at("/ConfigMap/nodetide-groups/data/groups").get<std::string>()).at(0);
+  EXPECT_EQ(rule.retire, true);
+  EXPECT_EQ(rule.options.consolidate, false);
+  EXPECT_EQ(rule.options.max_node_age, 720h);
+  EXPECT_EQ(rule.budgets.value_or(std::vector<NodeBudget>()).size(), 2U);
+}
+
 TEST_F(Chart, AHubGetsItsLimitsAndLoginsAndNoPermissions) {
   render(R"(
 mode: hub

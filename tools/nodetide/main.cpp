@@ -14,8 +14,8 @@ int main(int count, char** values) {
       .run = nodetide::run,
       .check_files = nodetide::check_local_files,
       .subcommands = {
-          {"plan", "-f FILE [-n NAMESPACE] [-o json] [--timeout=1m] [flags]",
-           "Say what applying these manifests would do to a live cluster", nodetide::plan_manifests},
+          {"plan", "[-f FILE] [-n NAMESPACE] [--group-rules=FILE] [-o json] [--timeout=1m] [flags]",
+           "Say what consolidation, or applying these manifests, would do to a live cluster", nodetide::plan_manifests},
           {"explain",
            "pod/NAMESPACE/NAME | node/NAME | group/NAME [--cluster=NAME] [--server=URL] [--token-file=FILE] [-o json]",
            "Ask a running nodetide why; the default server is http://127.0.0.1:8085", nodetide::ask_explain},

@@ -8,12 +8,11 @@
 
 #include "messages/model/printable.hpp"
 #include "messages/model/text.hpp"
+#include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
 
 namespace nodetide::explain {
 namespace {
-
-constexpr std::size_t most_names_offered = 10;
 
 Point point(std::string_view opening, const Reason& reason, Time now) {
   const std::string_view detail = reason.detail.empty() ? name_of(reason.cause) : reason.detail;
@@ -21,12 +20,6 @@ Point point(std::string_view opening, const Reason& reason, Time now) {
 }
 
 Explanation not_found(std::string headline) { return {.found = false, .headline = std::move(headline)}; }
-
-std::string some_of(std::vector<std::string> names) {
-  const std::size_t left_out = names.size() - std::min(names.size(), most_names_offered);
-  names.resize(names.size() - left_out);
-  return join(names, ", ") + (left_out > 0 ? fmt::format(" and {} more", left_out) : "");
-}
 
 // Groups with an identical reason share a point, and points with the same cause are adjacent.
 std::vector<Point> refusal_points(const Overview& overview, const std::vector<GroupRefusal>& refusals, Time now) {
@@ -83,6 +76,28 @@ void add_later_bars(Explanation& explanation, const Overview& overview, const No
   }
 }
 
+std::string_view opening_of_note(Cause cause) {
+  if (cause == Cause::CannotSurge) return "What gets no surge";
+  const bool replaces = cause == Cause::Consolidated || cause == Cause::Expired || cause == Cause::Retired;
+  return replaces ? "What would replace it" : "Why nothing replaces it";
+}
+
+void add_notes(Explanation& explanation, const NodeVerdict& verdict, Time now) {
+  for (const Reason& note : verdict.notes) explanation.points.push_back(point(opening_of_note(note.cause), note, now));
+  // Consolidation gives each node that it looks at another cause, or a note.
+  const Cause cause = verdict.reason.cause;
+  if (!verdict.notes.empty() || (cause != Cause::Utilized && cause != Cause::NoPlaceForPod)) return;
+  const Reason off{Cause::ConsolidationOff, "consolidation is off for it"};
+  explanation.points.push_back(point(opening_of_note(off.cause), off, now));
+}
+
+void add_planned_move(Explanation& explanation, const Overview& overview, const NodeName& node) {
+  for (const MoveSummary& move : overview.moves) {
+    if (std::ranges::count(move.nodes, node) > 0)
+      explanation.facts.push_back(fmt::format("The plan is to {}.", describe_move(move, ShortNames(overview))));
+  }
+}
+
 Explanation about_node(const Overview& overview, const std::string& name, Time now) {
   const auto found = std::ranges::lower_bound(*overview.nodes, NodeName(name), {}, &NodeVerdict::node);
   if (found == overview.nodes->end() || found->node.value != name) {
@@ -101,6 +116,8 @@ Explanation about_node(const Overview& overview, const std::string& name, Time n
   if (verdict.idle_since)
     explanation.facts.push_back(fmt::format("It has been unneeded for {}.", span(now - *verdict.idle_since)));
   explanation.points.push_back(point(leaving ? "Why it goes" : "What keeps it", verdict.reason, now));
+  add_planned_move(explanation, overview, verdict.node);
+  add_notes(explanation, verdict, now);
   add_later_bars(explanation, overview, verdict, now);
   return explanation;
 }
@@ -143,6 +160,8 @@ Explanation describe_group(const Overview& overview, const GroupSummary& group, 
         fmt::format("A new node should offer {}, going by {}.", describe_resources(*group.offers),
                     group.learned_from.empty() ? "its provider" : "node " + group.learned_from.value));
   }
+  if (const GroupCost* cost = find_cost(overview, group.id))
+    explanation.facts.push_back(fmt::format("It costs {}.", describe_cost(cost->hourly, cost->unrequested)));
   if (group.advised) explanation.facts.push_back(fmt::format("nodetide would grow it to {}.", *group.advised));
   for (const Reason& bar : scale_up_blockers(overview, group))
     explanation.points.push_back(point("It cannot grow", bar, now));

@@ -9,6 +9,8 @@
 namespace nodetide::explain {
 namespace {
 
+constexpr std::size_t most_names_offered = 10;
+
 std::string last_part(const GroupId& group) { return group.value.substr(group.value.rfind('/') + 1); }
 
 void add_bar(std::vector<Reason>& bars, const std::optional<Reason>& bar) {
@@ -49,6 +51,12 @@ std::vector<Reason> scale_down_blockers(const Overview& overview, const GroupSum
   if (group.target <= group.min_size && group.target > 0)
     add_bar(bars, Reason{Cause::GroupAtMinimum, fmt::format("it has no more than its minimum of {}", group.min_size)});
   return bars;
+}
+
+std::string some_of(std::vector<std::string> names) {
+  const std::size_t left_out = names.size() - std::min(names.size(), most_names_offered);
+  names.resize(names.size() - left_out);
+  return join(names, ", ") + (left_out > 0 ? fmt::format(" and {} more", left_out) : "");
 }
 
 std::string span(Duration duration) {

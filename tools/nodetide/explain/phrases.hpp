@@ -26,6 +26,8 @@ const GroupSummary* find_group(const Overview& overview, const GroupId& id);
 std::vector<Reason> scale_up_blockers(const Overview& overview, const GroupSummary& group);
 std::vector<Reason> scale_down_blockers(const Overview& overview, const GroupSummary& group);
 
+// The first few, and how many more there are.
+std::string some_of(std::vector<std::string> names);
 // To the second, and never negative: "4m12s".
 std::string span(Duration duration);
 // A sentence that says when the reason lapses.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "messages/model/money.hpp"
 #include "messages/model/printable.hpp"
 #include "messages/model/text.hpp"
+#include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/explain.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
 
@@ -12,12 +14,48 @@ namespace {
 
 using Row = std::vector<std::string>;
 
+constexpr std::size_t most_moves_listed = 20;
+
 std::string bar_cell(const std::vector<Reason>& bars, Time now) {
   if (bars.empty()) return "-";
   const Reason& bar = bars.front();
   std::string_view cause = name_of(bar.cause);
   if (cause.starts_with("Group")) cause.remove_prefix(5);
   return std::string(cause) + (bar.until ? " " + span(*bar.until - now) : "");
+}
+
+std::string group_table(const Overview& overview, const ShortNames& names, Time now) {
+  const bool parked = overview.counts.parked > 0;
+  const bool priced = !overview.costs.empty();
+  std::vector<Row> rows{{"GROUP", "SIZE", "MIN", "MAX", "READY", "ARRIVING", "UNNEEDED", "LEAVING"}};
+  if (parked) rows.front().emplace_back("PARKED");
+  if (priced) rows.front().insert(rows.front().end(), {"COST/H", "UNREQUESTED/H"});
+  rows.front().insert(rows.front().end(), {"GROWTH-HELD", "REMOVAL-HELD"});
+  for (const GroupSummary& group : overview.groups) {
+    Row& row = rows.emplace_back();
+    row.push_back(printable(names.of(group.id)));
+    row.push_back(std::to_string(group.target) + (group.advised ? fmt::format(" (would be {})", *group.advised) : ""));
+    for (const int number :
+         {group.min_size, group.max_size, group.counts.ready, group.arriving, group.unneeded, group.removing})
+      row.push_back(std::to_string(number));
+    if (parked) row.push_back(std::to_string(group.counts.parked));
+    if (const GroupCost* cost = find_cost(overview, group.id)) {
+      row.insert(row.end(), {format_hourly(cost->hourly), format_hourly(cost->unrequested)});
+    } else if (priced) {
+      row.insert(row.end(), 2, "-");
+    }
+    row.push_back(bar_cell(scale_up_blockers(overview, group), now));
+    row.push_back(bar_cell(scale_down_blockers(overview, group), now));
+  }
+  return columns(rows);
+}
+
+std::string move_list(const std::vector<MoveSummary>& moves, const ShortNames& names) {
+  if (moves.empty()) return {};
+  std::string text = "\nPlanned moves:\n";
+  const std::size_t listed = std::min(moves.size(), most_moves_listed);
+  for (std::size_t at = 0; at < listed; ++at) text += fmt::format("- {}\n", printable(describe_move(moves[at], names)));
+  return listed < moves.size() ? fmt::format("{}- and {} more\n", text, moves.size() - listed) : text;
 }
 
 }  // namespace
@@ -57,27 +95,14 @@ std::string status_table(const Overview& overview, Time now) {
       fmt::format("{} of {} ready, {}{}{}.\n", overview.counts.ready, counted(overview.counts.registered(), "node"),
                   parked > 0 ? counted(parked, "parked machine") + ", " : "",
                   counted(overview.unschedulable_pods, "pending pod"), overview.dry_run ? "; this is a dry run" : "");
+  if (!overview.costs.empty()) text += describe_total_cost(overview) + "\n";
   for (const std::string& rejection : overview.rejected_config) text += fmt::format("{}.\n", printable(rejection));
   if (overview.scale_up_hold) text += fmt::format("No group grows: {}.\n", printable(overview.scale_up_hold->detail));
   if (overview.removal_hold) text += fmt::format("No node is removed: {}.\n", printable(overview.removal_hold->detail));
   if (overview.groups.empty()) return text + fmt::format("No group is managed. {}\n", remedy(Cause::GroupGone));
 
   const ShortNames names(overview);
-  std::vector<Row> rows{{"GROUP", "SIZE", "MIN", "MAX", "READY", "ARRIVING", "UNNEEDED", "LEAVING"}};
-  if (parked > 0) rows.front().emplace_back("PARKED");
-  rows.front().insert(rows.front().end(), {"GROWTH-HELD", "REMOVAL-HELD"});
-  for (const GroupSummary& group : overview.groups) {
-    Row& row = rows.emplace_back();
-    row.push_back(printable(names.of(group.id)));
-    row.push_back(std::to_string(group.target) + (group.advised ? fmt::format(" (would be {})", *group.advised) : ""));
-    for (const int number :
-         {group.min_size, group.max_size, group.counts.ready, group.arriving, group.unneeded, group.removing})
-      row.push_back(std::to_string(number));
-    if (parked > 0) row.push_back(std::to_string(group.counts.parked));
-    row.push_back(bar_cell(scale_up_blockers(overview, group), now));
-    row.push_back(bar_cell(scale_down_blockers(overview, group), now));
-  }
-  return text + "\n" + columns(rows);
+  return text + "\n" + group_table(overview, names, now) + move_list(overview.moves, names);
 }
 
 }  // namespace nodetide::explain

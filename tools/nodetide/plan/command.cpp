@@ -9,6 +9,8 @@
 #include "support/environment.hpp"
 #include "support/text/file.hpp"
 #include "tools/nodetide/plan/forecast.hpp"
+#include "tools/nodetide/plan/rules_file.hpp"
+#include "tools/nodetide/plan/savings.hpp"
 #include "tools/nodetide/run/provider_setup.hpp"
 
 namespace nodetide {
@@ -39,16 +41,27 @@ void find_kubeconfig(kubernetes::ClientOptions& client) {
   client.kubeconfig = home + "/.kube/config";
 }
 
-plan::Capture read_cluster(Options options, Duration patience) {
+plan::Capture read_cluster(Options options, const std::optional<plan::RulesFile>& rules, Duration patience) {
   options.client.read_only = true;
   find_kubeconfig(options.client);
   kubernetes::Client workload(options.client);
-  overrides::check_prices(options.settings, workload, {options.namespace_name, options.group_config_map});
+  const ObjectName config_map{options.namespace_name, options.group_config_map};
+  if (!rules) overrides::check_prices(options.settings, workload, config_map);
   ProviderSetup provider(options, workload);
   std::vector<std::unique_ptr<Feed>> feeds;
   feeds.push_back(kubernetes::make_cluster_feed(workload, watch::actor_factory(), options.settings));
-  feeds.push_back(provider.make(ProviderSetup::Use::OneLook));
-  return plan::capture_cluster(workload, std::move(feeds), patience);
+  constexpr auto use = ProviderSetup::Use::OneLook;
+  feeds.push_back(rules ? provider.make_bare(use) : provider.make(use));
+  plan::Capture capture = plan::capture_cluster(workload, std::move(feeds), patience);
+  if (rules) rules->apply(capture, config_map);
+  return capture;
+}
+
+std::optional<plan::RulesFile> read_rules_file(const std::string& file, const Settings& settings) {
+  if (file.empty()) return std::nullopt;
+  plan::RulesFile rules(read_file(file), file);
+  rules.check_prices(settings);
+  return rules;
 }
 
 }  // namespace
@@ -58,13 +71,14 @@ int plan_manifests(const std::vector<std::string>& arguments) {
   std::string output = "text";
   std::string namespace_name = "default";
   std::string timeout = "1m";
+  std::string rules_file;
   const Options options = parse_flags_over({"--cloud-provider=clusterapi"}, arguments,
                                            {{.name = "filename", .letter = 'f', .texts = &files},
                                             {.name = "output", .letter = 'o', .text = &output},
                                             {.name = "default-namespace", .letter = 'n', .text = &namespace_name},
+                                            {.name = "group-rules", .text = &rules_file},
                                             {.name = "timeout", .text = &timeout}});
-  if (files.empty() || !options.words.empty())
-    throw InputError("plan takes each file after -f: nodetide plan -f FILE [flags]");
+  if (!options.words.empty()) throw InputError("plan takes each file after -f: nodetide plan [-f FILE] [flags]");
   if (output != "text" && output != "json") throw InputError(fmt::format("-o {}: use text or json", output));
   const Duration patience = parse_duration(timeout).value_or(0s);
   if (patience <= 0s || patience > 1h)
@@ -73,14 +87,21 @@ int plan_manifests(const std::vector<std::string>& arguments) {
   validate_provider(options);
   start_logging(options);
 
-  const plan::Submission submission = read_submission(files, namespace_name);
+  const plan::Submission submission = files.empty() ? plan::Submission() : read_submission(files, namespace_name);
+  const std::optional<plan::RulesFile> rules = read_rules_file(rules_file, options.settings);
   if (options.validate) {
-    fmt::print("The flags and the manifests are valid. Nothing was contacted.\n");
+    fmt::print("The flags and the {} are valid. Nothing was contacted.\n", files.empty() ? "files" : "manifests");
     return 0;
   }
-  const plan::Forecast forecast =
-      plan::make_forecast(read_cluster(options, patience), submission, settings_for_provider(options), options.limits,
-                          options.seed.value_or(Seed(1)));
+  plan::Capture capture = read_cluster(options, rules, patience);
+  const Settings settings = settings_for_provider(options);
+  const Seed seed = options.seed.value_or(Seed(1));
+  if (files.empty()) {
+    const plan::Savings savings = plan::find_savings(std::move(capture), settings, options.limits, seed);
+    fmt::print("{}", output == "json" ? plan::savings_json(savings) : plan::savings_text(savings));
+    return 0;
+  }
+  const plan::Forecast forecast = plan::make_forecast(std::move(capture), submission, settings, options.limits, seed);
   fmt::print("{}", output == "json" ? plan::forecast_json(forecast) : plan::forecast_text(forecast));
   return 0;
 }

@@ -1,51 +1,13 @@
 #include "tools/nodetide/plan/forecast.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
-#include "actors/runtime/runtime.hpp"
-#include "bus/local/local_bus.hpp"
+#include "messages/model/money.hpp"
 #include "tools/nodetide/plan/admission.hpp"
+#include "tools/nodetide/plan/dry_run.hpp"
 
 namespace nodetide::plan {
 namespace {
-
-// Virtual time: long enough for every batch to close and be reported, too short for the cluster cache to go stale.
-constexpr Duration thinking_time = 5s;
-static_assert(thinking_time < heartbeat_patience);
-
-void replay(const Capture& capture, const Limits& limits, EventSink& sink) {
-  sink.publish(LimitsGranted{limits});
-  for (const auto& [source, table] : capture.objects) {
-    // With ReplicaSets, the pods of a rolling Deployment would be delayed beyond `thinking_time`.
-    if (source == Source::ReplicaSets) continue;
-    for (const auto& [name, object] : table) sink.publish(Observed{source, name, object});
-  }
-  for (const Source source : all_sources) {
-    sink.publish(
-        SourceChanged{source, capture.unavailable.contains(source) ? SourceState::Unavailable : SourceState::Live});
-  }
-  sink.publish(Heartbeat{capture.time});
-  sink.publish(Leading{Epoch(1)});
-}
-
-Shared<Overview> ask_core(const Capture& capture, const CoreOptions& options, const Limits& limits) {
-  Shared<Overview> overview;
-  LocalBus bus(LocalBus::unbounded);
-  bus.on_command([&](const Command& command) {
-    if (const auto* publish = std::get_if<Publish>(&command.action)) overview = publish->overview;
-  });
-  VirtualCore core(options, bus, capture.time);
-  replay(capture, limits, bus);
-  while (true) {
-    if (core.step()) continue;
-    const std::optional<Time> next = core.next_timer();
-    if (!next || *next > capture.time + thinking_time) break;
-    core.advance_to(*next);
-  }
-  if (!overview) throw std::runtime_error("the planner gave no answer; this is a fault in nodetide");
-  return overview;
-}
 
 PodsForecast prospect_of(const Pod& pod, const PodVerdict* verdict) {
   if (!pod.node.empty()) return {.fate = Fate::HasNode};
@@ -91,7 +53,9 @@ std::vector<GroupForecast> forecast_groups(const Overview& before, const Overvie
     const int anyway = earlier != before.groups.end() ? earlier->advised.value_or(group.target) : group.target;
     const int wanted = group.advised.value_or(group.target);
     if (anyway == group.target && wanted == group.target) continue;
-    groups.push_back({group.id, group.target, anyway - group.target, wanted - anyway});
+    GroupForecast& forecast =
+        groups.emplace_back(GroupForecast{group.id, group.target, anyway - group.target, wanted - anyway});
+    if (group.price) forecast.monthly = amount_of(Price(group.price->value * forecast.added * hours_in_a_month));
   }
   return groups;
 }
@@ -100,16 +64,22 @@ std::vector<GroupForecast> forecast_groups(const Overview& before, const Overvie
 
 Forecast make_forecast(Capture capture, const Submission& submission, Settings settings, const Limits& limits,
                        Seed seed) {
-  settings.dry_run = true;
   settings.scale_down.enabled = false;
   // These only spread a scale-up over time, and only the final size matters here.
   settings.scale_up.new_pod_delay = {};
   settings.scale_up.max_nodes_per_scale_up = 0;
-  const CoreOptions options{.settings = std::move(settings), .seed = seed};
+  const DryRun run{.settings = std::move(settings), .limits = limits, .seed = seed};
+  const auto ask = [&] {
+    // With ReplicaSets, the pods of a rolling Deployment would be delayed beyond `thinking_time`.
+    auto replica_sets = capture.objects.extract(Source::ReplicaSets);
+    Shared<Overview> overview = ask_core(capture, run);
+    capture.objects.insert(std::move(replica_sets));
+    return overview;
+  };
 
-  const Shared<Overview> before = ask_core(capture, options, limits);
+  const Shared<Overview> before = ask();
   const std::vector<Admitted> admitted = admit(submission, capture);
-  const Shared<Overview> after = ask_core(capture, options, limits);
+  const Shared<Overview> after = ask();
 
   std::map<ObjectName, const PodVerdict*> verdicts;
   for (const PodVerdict& verdict : *after->pods) {
@@ -118,6 +88,10 @@ Forecast make_forecast(Capture capture, const Submission& submission, Settings s
   Forecast forecast{
       .groups = forecast_groups(*before, *after), .skipped = submission.skipped, .notes = std::move(capture.notes)};
   for (const Admitted& workload : admitted) forecast.workloads.push_back(forecast_workload(workload, verdicts));
+  std::vector<GroupNodes> growth;
+  growth.reserve(forecast.groups.size());
+  for (const GroupForecast& group : forecast.groups) growth.push_back({group.group, group.due_anyway + group.added});
+  forecast.costs = hourly_costs(*before, growth);
   return forecast;
 }
 

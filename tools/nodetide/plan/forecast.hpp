@@ -2,6 +2,7 @@
 
 #include "messages/protocol/overview.hpp"
 #include "tools/nodetide/plan/capture.hpp"
+#include "tools/nodetide/plan/hourly_cost.hpp"
 
 // The stored names of these records' fields are the keys of `nodetide plan -o json`.
 namespace nodetide::plan {
@@ -53,8 +54,10 @@ struct GroupForecast {
   int due_anyway = 0;
   // What the files add to that. Negative if they replace pods that are pending now.
   int added = 0;
+  // What those `added` nodes cost for a month, if the group has a price.
+  std::optional<double> monthly;
   NODETIDE_STORED_RECORD(GroupForecast, "GroupForecast", (group, "group"), (size, "size"), (due_anyway, "due_anyway"),
-                         (added, "added"));
+                         (added, "added"), (monthly, "monthly_cost"));
 };
 
 struct Forecast {
@@ -63,8 +66,9 @@ struct Forecast {
   std::vector<GroupForecast> groups;
   std::vector<std::string> skipped;
   std::vector<std::string> notes;
+  std::vector<HourlyCost> costs;
   NODETIDE_STORED_RECORD(Forecast, "Forecast", (workloads, "workloads"), (groups, "groups"), (skipped, "skipped"),
-                         (notes, "notes"));
+                         (notes, "notes"), (costs, "hourly_costs"));
 };
 
 // Asks the core in a dry run twice, without the submission and with it. Touches nothing outside.

@@ -2,20 +2,12 @@
 
 #include <algorithm>
 
-#include "messages/codec/document.hpp"
-#include "messages/codec/json.hpp"
+#include "messages/model/text.hpp"
 #include "tools/nodetide/plan/forecast.hpp"
+#include "tools/nodetide/plan/output.hpp"
 
 namespace nodetide::plan {
 namespace {
-
-constexpr int report_version = 1;
-
-// Text from the cluster must not inject terminal escapes or line breaks.
-void add_line(std::string& report, std::string line) {
-  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
-  report += line + "\n";
-}
 
 std::string prospect_text(const PodsForecast& prospect) {
   const std::string pods = counted(prospect.pods, "pod");
@@ -55,8 +47,9 @@ std::string group_text(const GroupForecast& group) {
                        -group.added);
   }
   const std::string besides = group.due_anyway > 0 ? fmt::format(", besides {} due anyway", group.due_anyway) : "";
-  return fmt::format("{} would grow by {}{}: from {} to {}.", id, group.added, besides, group.size,
-                     anyway + group.added);
+  const std::string cost = group.monthly ? fmt::format(" That adds {:.2f} a month.", *group.monthly) : "";
+  return fmt::format("{} would grow by {}{}: from {} to {}.{}", id, group.added, besides, group.size,
+                     anyway + group.added, cost);
 }
 
 }  // namespace
@@ -69,15 +62,12 @@ std::string forecast_text(const Forecast& forecast) {
     add_line(report, "No group would grow because of this.");
   }
   for (const GroupForecast& group : forecast.groups) add_line(report, group_text(group));
+  report += cost_table(forecast.costs);
   if (!forecast.skipped.empty()) add_line(report, "Skipped: " + join(forecast.skipped, ", "));
   for (const std::string& note : forecast.notes) add_line(report, "Note: " + note);
   return report;
 }
 
-std::string forecast_json(const Forecast& forecast) {
-  Json report = parse_json(document_of(forecast));
-  report["version"] = report_version;
-  return dump_json(report) + "\n";
-}
+std::string forecast_json(const Forecast& forecast) { return versioned_json(forecast); }
 
 }  // namespace nodetide::plan

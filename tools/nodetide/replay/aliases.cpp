@@ -15,8 +15,9 @@ constexpr std::string_view system_namespace = "kube-system";
 constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
 
 // In a sentence, the word after one of these is a name.
-constexpr auto kind_words = std::to_array<std::string_view>({"DaemonSet", "Job", "ReplicaSet", "ReplicationController",
-                                                             "StatefulSet", "budget", "claim", "namespace", "volume"});
+constexpr auto kind_words =
+    std::to_array<std::string_view>({"DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController",
+                                     "StatefulSet", "budget", "claim", "namespace", "volume"});
 // The core's own messages use these words, so they are only renamed where the context marks them as names.
 constexpr auto everyday_words = std::to_array<std::string_view>(
     {"a", "cluster", "cpu", "group", "machine", "memory", "node", "nodes", "pod", "pods", "scheduler", "storage"});
@@ -87,7 +88,9 @@ std::string Aliases::word(std::string_view old, Hint hint) const {
   for (std::size_t start = 0; start <= old.size();) {
     const std::string_view part = old.substr(start, old.find('/', start) - start);
     const Alias* alias = find(part);
-    path.append(start == 0 ? "" : "/").append(alias != nullptr && alias->of_object ? alias->name : part);
+    // A reason can outlive the pod that it names, which then has no alias.
+    const std::string_view otherwise = hint == Hint::Pod && part != system_namespace ? "gone" : part;
+    path.append(start == 0 ? "" : "/").append(alias != nullptr && alias->of_object ? alias->name : otherwise);
     start += part.size() + 1;
   }
   return path;
@@ -96,6 +99,11 @@ std::string Aliases::word(std::string_view old, Hint hint) const {
 Aliases::Hint Aliases::hint_for_key(std::string_view key) const {
   const Alias* alias = find(key);
   return alias != nullptr && alias->of_key ? Hint::Name : Hint::NodeLabel;
+}
+
+Aliases::Hint Aliases::hint_from_before(std::string_view previous, std::string_view gap, std::string_view word) {
+  if (previous == "pod" && word.find('/') != std::string_view::npos) return Hint::Pod;
+  return gap.ends_with('"') || (gap == " " && is_among(previous, kind_words)) ? Hint::Name : Hint::None;
 }
 
 std::string Aliases::text(std::string_view sentence) const {
@@ -113,7 +121,7 @@ std::string Aliases::text(std::string_view sentence) const {
     if (old.size() > 1 && old.ends_with('.')) old.remove_suffix(1);
     sentence.remove_prefix(old.size());
 
-    Hint hint = gap.ends_with('"') || (gap == " " && is_among(previous, kind_words)) ? Hint::Name : Hint::None;
+    Hint hint = hint_from_before(previous, gap, old);
     const bool listed = sentence.starts_with(')') || sentence.starts_with(',');
     if (gap.ends_with('=') || (listed && (gap == " (" || gap == ", "))) hint = values;
     if (gap.find(')') != std::string_view::npos || gap.ends_with('=')) values = Hint::None;

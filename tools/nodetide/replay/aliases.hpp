@@ -32,11 +32,12 @@ class Aliases {
     bool of_key = false;
   };
   // What a word's neighbours say about it.
-  enum class Hint : std::uint8_t { None, Name, NodeLabel };
+  enum class Hint : std::uint8_t { None, Name, NodeLabel, Pod };
 
   std::string alias_of(const std::string& name, bool Alias::* use);
   [[nodiscard]] const Alias* find(std::string_view name) const;
   [[nodiscard]] Hint hint_for_key(std::string_view key) const;
+  static Hint hint_from_before(std::string_view previous, std::string_view gap, std::string_view word);
   [[nodiscard]] std::string word(std::string_view old, Hint hint) const;
 
   std::map<std::string, Alias, std::less<>> aliases_;

@@ -6,6 +6,7 @@
 #include "actors/runtime/core_state.hpp"
 #include "messages/codec/digest.hpp"
 #include "messages/codec/names.hpp"
+#include "planning/scale_down/moves/move.hpp"
 #include "tools/nodetide/replay/aliases.hpp"
 #include "tools/nodetide/replay/treatments.hpp"
 
@@ -34,6 +35,7 @@ class Renamer::Walk {
     for (auto& [digest, shapes] : shapes_) {
       shapes.second = renamed(*shapes.first);
       digests_[digest] = shapes.second->digest;
+      workloads_[mover_id(*shapes.first)] = mover_id(*shapes.second);
     }
   }
 
@@ -54,6 +56,11 @@ class Renamer::Walk {
 
   void visit(Digest& digest) {
     if (digests_.contains(digest)) digest = digests_[digest];
+  }
+
+  // A digest of names, by which a checkpoint remembers whose pods have just been moved.
+  void visit(WorkloadId& workload) {
+    if (workloads_.contains(workload)) workload = workloads_[workload];
   }
 
   void visit(Shared<PodShape>& shape) {
@@ -213,6 +220,7 @@ class Renamer::Walk {
   // Old and new.
   std::map<Digest, std::pair<Shared<PodShape>, Shared<PodShape>>> shapes_;
   std::map<Digest, Digest> digests_;
+  std::map<WorkloadId, WorkloadId> workloads_;
   // What a checkpoint shares stays shared.
   bool in_checkpoint_ = false;
   std::map<const void*, std::any> shared_;

@@ -64,6 +64,7 @@ constexpr auto judgements = std::to_array<FieldTreatment>({
     {kept, "WriteEvent", "kind object reason"},
 
     {sentence, "Delivered", "crash"},
+    {sentence, "Deployment", "cannot_surge"},
     {sentence, "EvictionResult", "detail"},
     {sentence, "Feed", "detail rejected_config"},
     {sentence, "Group", "rolling paused cannot_grow cannot_shrink problem shortage revert_hint"},

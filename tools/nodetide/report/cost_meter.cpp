@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "messages/model/money.hpp"
+#include "planning/cost/group_costs.hpp"
+
 namespace nodetide::report {
 namespace {
 
@@ -19,6 +24,12 @@ double Costs::total() const {
   return sum;
 }
 
+double Costs::total_unrequested() const {
+  double sum = 0;
+  for (const auto& [id, cost] : unrequested) sum += cost;
+  return sum;
+}
+
 std::string Costs::text() const {
   std::string amount = fmt::format("{:.2f}", total());
   if (unpriced_hours < 0.005) return amount;
@@ -30,16 +41,21 @@ void CostMeter::note(const Event& event, Time time) {
   const auto* gone = std::get_if<Gone>(&event);
   const auto* node = observed != nullptr ? std::get_if<Shared<Node>>(&observed->object) : nullptr;
   const auto* group = observed != nullptr ? std::get_if<Shared<Group>>(&observed->object) : nullptr;
-  if (node != nullptr) {
+  const auto* pod = observed != nullptr ? std::get_if<Shared<Pod>>(&observed->object) : nullptr;
+  if (pod != nullptr) {
+    note_pod(observed->name, *pod, time);
+  } else if (gone != nullptr && gone->source == Source::Pods) {
+    note_pod(gone->name, {}, time);
+  } else if (node != nullptr) {
     charge_until(time);
-    note_node((*node)->name, node->get());
+    note_node((*node)->name, *node);
   } else if (group != nullptr) {
     charge_until(time);
     groups_[(*group)->id] = *group;
     rates_.erase((*group)->id);
   } else if (gone != nullptr && gone->source == Source::Nodes) {
     charge_until(time);
-    note_node(NodeName(gone->name.name), nullptr);
+    note_node(NodeName(gone->name.name), {});
   } else if (gone != nullptr && gone->source == Source::Groups) {
     charge_until(time);
     groups_.erase(GroupId(gone->name.name));
@@ -50,25 +66,67 @@ void CostMeter::forget_all(Time time) {
   charge_until(time);
   nodes_.clear();
   names_by_key_.clear();
+  pods_.clear();
+  requested_.clear();
   groups_.clear();
   rates_.clear();
 }
 
-void CostMeter::note_node(const NodeName& name, const Node* node) {
+void CostMeter::note_node(const NodeName& name, const Shared<Node>& node) {
   const BilledMachine fresh =
-      node != nullptr ? BilledMachine{node_key(node->provider_id), machine_type_in(node->labels)} : BilledMachine{};
+      node ? BilledMachine{node_key(node->provider_id), machine_type_in(node->labels), node} : BilledMachine{};
   if (const auto old = nodes_.find(name); old != nodes_.end()) {
-    if (node != nullptr && old->second.key == fresh.key && old->second.machine_type == fresh.machine_type) return;
+    const BilledMachine& known = old->second;
+    if (node && known.key == fresh.key && known.machine_type == fresh.machine_type &&
+        known.node->allocatable == node->allocatable)
+      return;
     names_by_key_.erase(old->second.key);
     nodes_.erase(old);
   }
   rates_.clear();
-  if (node == nullptr) return;
+  if (!node) return;
   nodes_[name] = fresh;
   if (!fresh.key.empty()) names_by_key_[fresh.key] = name;
 }
 
-CostMeter::Rate CostMeter::rate_of(const Group& group) const {
+void CostMeter::note_pod(const ObjectName& name, const Shared<Pod>& pod, Time time) {
+  const bool bound = pod && !pod->node.empty();
+  if (const auto known = pods_.find(name); known != pods_.end()) {
+    const Pod& old = *known->second;
+    if (bound && old.node == pod->node && old.shape->requests == pod->shape->requests) return;
+    charge_until(time);
+    add_requests(old.node, old.shape->requests, true);
+    pods_.erase(known);
+  }
+  if (!bound) return;
+  charge_until(time);
+  add_requests(pod->node, pod->shape->requests, false);
+  pods_[name] = pod;
+}
+
+// Pods change too often for their group's rate to be worked out afresh each time.
+void CostMeter::add_requests(const NodeName& name, const Resources& requests, bool removed) {
+  const auto machine = nodes_.find(name);
+  const auto rate = machine != nodes_.end() ? rates_.find(machine->second.group) : rates_.end();
+  const bool billed = rate != rates_.end() && rate->second.prices.contains(name);
+  const double before = billed ? unrequested_of(machine->second.node) : 0;
+  Resources& requested = requested_[name];
+  if (removed) {
+    requested -= requests;
+  } else {
+    requested += requests;
+  }
+  if (requested == Resources{}) requested_.erase(name);
+  if (billed)
+    rate->second.unrequested += amount_of(rate->second.prices[name]) * (unrequested_of(machine->second.node) - before);
+}
+
+double CostMeter::unrequested_of(const Shared<Node>& node) const {
+  const auto found = requested_.find(node->name);
+  return unrequested_share({.node = node, .requested = found != requested_.end() ? found->second : Resources{}});
+}
+
+CostMeter::Rate CostMeter::rate_of(const Group& group) {
   Rate rate;
   for (const Machine& machine : group.machines) {
     const auto keyed = names_by_key_.find(machine.node_key);
@@ -80,6 +138,9 @@ CostMeter::Rate CostMeter::rate_of(const Group& group) const {
     if (group.prices.own) price = &*group.prices.own;
     if (price != nullptr) {
       rate.millionths_an_hour += price->value;
+      rate.unrequested += amount_of(*price) * unrequested_of(node->second.node);
+      rate.prices[node->first] = *price;
+      node->second.group = group.id;
     } else {
       ++rate.unpriced_nodes;
     }
@@ -95,8 +156,9 @@ void CostMeter::charge_until(Time time) {
     const auto [rate, stale] = rates_.try_emplace(id);
     if (stale) rate->second = rate_of(*group);
     costs_.unpriced_hours += rate->second.unpriced_nodes * hours;
-    if (group->prices.own || rate->second.millionths_an_hour > 0)
-      costs_.groups[id] += static_cast<double>(rate->second.millionths_an_hour) / 1e6 * hours;
+    if (!group->prices.own && rate->second.millionths_an_hour == 0) continue;
+    costs_.groups[id] += amount_of(Price(rate->second.millionths_an_hour)) * hours;
+    costs_.unrequested[id] += std::max(rate->second.unrequested, 0.0) * hours;
   }
 }
 

@@ -9,10 +9,13 @@ namespace nodetide::report {
 // In the currency of the group ConfigMap. No groups means that none has a price.
 struct Costs {
   std::map<GroupId, double> groups;
+  // The part of each group's cost that paid for resources which no pod requested.
+  std::map<GroupId, double> unrequested;
   // Of nodes whose price is not known.
   double unpriced_hours = 0;
 
   [[nodiscard]] double total() const;
+  [[nodiscard]] double total_unrequested() const;
   // The total, and what it leaves out.
   [[nodiscard]] std::string text() const;
 };
@@ -30,18 +33,29 @@ class CostMeter {
   struct BilledMachine {
     std::string key;
     std::string machine_type;
+    Shared<Node> node;
+    // The group whose rate it was last counted in.
+    GroupId group;
   };
   struct Rate {
     std::int64_t millionths_an_hour = 0;
+    double unrequested = 0;
     int unpriced_nodes = 0;
+    std::map<NodeName, Price> prices;
   };
 
-  void note_node(const NodeName& name, const Node* node);
+  void note_node(const NodeName& name, const Shared<Node>& node);
+  void note_pod(const ObjectName& name, const Shared<Pod>& pod, Time time);
+  void add_requests(const NodeName& name, const Resources& requests, bool removed);
+  [[nodiscard]] double unrequested_of(const Shared<Node>& node) const;
   void charge_until(Time time);
-  [[nodiscard]] Rate rate_of(const Group& group) const;
+  [[nodiscard]] Rate rate_of(const Group& group);
 
   std::map<NodeName, BilledMachine> nodes_;
   std::map<std::string, NodeName> names_by_key_;
+  // Only those that have a node.
+  std::map<ObjectName, Shared<Pod>> pods_;
+  std::map<NodeName, Resources> requested_;
   std::map<GroupId, Shared<Group>> groups_;
   // A group whose rate may have changed has none here.
   std::map<GroupId, Rate> rates_;

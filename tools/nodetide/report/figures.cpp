@@ -39,7 +39,10 @@ std::vector<Figure> figures_of(const Account& account, bool priced) {
                               count("nodes removed", sum.removed),
                               count("nodes at the peak", sum.peak),
                               count("nodes at the end", sum.last)};
-  if (priced) figures.insert(figures.begin() + 1, {"cost", Unit::Amount, account.costs.total()});
+  if (priced) {
+    figures.insert(figures.begin() + 1, {Figure{"cost", Unit::Amount, account.costs.total()},
+                                         Figure{"cost unrequested", Unit::Amount, account.costs.total_unrequested()}});
+  }
   return figures;
 }
 

@@ -22,6 +22,7 @@ Theme theme_of(Act act) {
       return Theme::Growth;
     case Act::BeginRemoval:
     case Act::EvictPod:
+    case Act::SurgePod:
     case Act::RemoveNode:
       return Theme::Removal;
     case Act::MarkUnneeded:
@@ -87,6 +88,12 @@ RunStatistics::RunStatistics(simulated::World& world, Time end, std::function<Gr
   });
 }
 
+void RunStatistics::note(const Decision& decision) {
+  account_.note(decision);
+  if (decision.act != Act::SurgePod || decision.advice) return;
+  for (const PodRef& pod : decision.pods) surged_.insert(pod.uid);
+}
+
 void RunStatistics::observe(const simulated::Change& change) {
   if (change.source == Source::Pods) observe_pod(change.was<Pod>(), change.is<Pod>());
   if (change.source != Source::Nodes) return;
@@ -112,7 +119,7 @@ void RunStatistics::observe_pod(const Pod* old, const Pod* pod) {
   }
   if (awaits_node(pod)) waiting_since_.try_emplace(pod->id(), now);
   // Upstream sets the same taint, so its evictions count too.
-  if (!same || old->deleted || !pod->deleted) return;
+  if (!same || old->deleted || !pod->deleted || surged_.erase(pod->uid) > 0) return;
   const Shared<Node> node = subject_.objects.node(pod->node);
   if (node && node->marks.deletion_taint) ++account_.totals.evictions;
 }

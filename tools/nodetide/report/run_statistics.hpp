@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "providers/simulated/tally.hpp"
@@ -67,7 +68,7 @@ class RunStatistics {
   RunStatistics(const RunStatistics&) = delete;
   RunStatistics& operator=(const RunStatistics&) = delete;
 
-  void note(const Decision& decision) { account_.note(decision); }
+  void note(const Decision& decision);
   // Prices are known only to the events that the core gets.
   void charge(const Event& event) { meter_.note(event, subject_.now()); }
   Account finish();
@@ -94,6 +95,8 @@ class RunStatistics {
   std::map<GroupId, Level> groups_;
   std::map<NodeName, GroupId> members_;
   std::map<ObjectName, Time> waiting_since_;
+  // Pods that their Deployment is to delete once the successor is ready, which is no eviction.
+  std::set<Uid> surged_;
   // Pods by their wait, in tenths of a second.
   std::map<Duration, std::int64_t> waits_;
 };

@@ -20,6 +20,11 @@ void validate_provider(const Options& options) {
 }
 
 std::unique_ptr<overrides::RuledProvider> ProviderSetup::make(Use use) {
+  return overrides::with_group_config(make_bare(use), workload_, watch::actor_factory(),
+                                      {options_.namespace_name, options_.group_config_map});
+}
+
+std::unique_ptr<Provider> ProviderSetup::make_bare(Use use) {
   const auto connect = [this](const kubernetes::ClientOptions& other) -> kubernetes::Client& {
     return other_clusters_.emplace_back(other);
   };
@@ -28,10 +33,7 @@ std::unique_ptr<overrides::RuledProvider> ProviderSetup::make(Use use) {
                                 .make_watch_actor = watch::actor_factory(),
                                 .one_look = use == Use::OneLook,
                                 .stop = stop_.get_token()};
-  std::unique_ptr<Provider> provider =
-      find_provider(options_.provider.name).make({options_.provider, options_.client}, context);
-  return overrides::with_group_config(std::move(provider), workload_, context.make_watch_actor,
-                                      {options_.namespace_name, options_.group_config_map});
+  return find_provider(options_.provider.name).make({options_.provider, options_.client}, context);
 }
 
 void ProviderSetup::cancel() {

@@ -28,6 +28,8 @@ class ProviderSetup {
   // The provider with the group ConfigMap applied. Reads credentials, and contacts nothing before `start`. Throws
   // InputError.
   std::unique_ptr<overrides::RuledProvider> make(Use use = Use::Scaling);
+  // The same without the group ConfigMap.
+  std::unique_ptr<Provider> make_bare(Use use);
 
   // Ends the provider's calls, other than those through the workload cluster's client, for a prompt stop.
   void cancel();

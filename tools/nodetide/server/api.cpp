@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "messages/model/money.hpp"
 #include "messages/model/printable.hpp"
 #include "support/http/url.hpp"
+#include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/explain.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
 #include "tools/nodetide/server/api_parts.hpp"
@@ -112,6 +114,8 @@ class Routes {
     Json body = summary();
     body["groups"] = Json::array();
     for (const GroupSummary& group : overview_.groups) body["groups"].push_back(json_group(group));
+    body["moves"] = Json::array();
+    for (const MoveSummary& move : overview_.moves) body["moves"].push_back(json_move(move));
     return json_response(body);
   }
 
@@ -169,8 +173,17 @@ class Routes {
                   {"group_name", names_.of(verdict->group)},
                   {"utilization", verdict->utilization ? Json(*verdict->utilization) : Json()},
                   {"unneeded_since", json_time(verdict->idle_since)},
-                  {"reason", json_reason(verdict->reason)}};
+                  {"reason", json_reason(verdict->reason)},
+                  {"notes", json_reasons(verdict->notes)}};
     }));
+  }
+
+  [[nodiscard]] Response moves() const {
+    std::vector<const MoveSummary*> rows;
+    for (const MoveSummary& move : overview_.moves) {
+      if (selects(move)) rows.push_back(&move);
+    }
+    return json_response(selection_.page(rows, [&](const MoveSummary* move) { return json_move(*move); }));
   }
 
   [[nodiscard]] Response decisions() const {
@@ -198,6 +211,20 @@ class Routes {
   [[nodiscard]] bool selects(const Reason& reason, std::string_view name, std::string_view other) const {
     return selection_.admits(reason.cause) &&
            (!selection_.searching() || selection_.finds({name, other, reason.detail, name_of(reason.cause)}));
+  }
+
+  // By any of its old nodes, and by their groups or those of its new nodes.
+  [[nodiscard]] bool selects(const MoveSummary& move) const {
+    const auto is_old = [&](const NodeName& node) {
+      const auto verdict = std::ranges::lower_bound(*overview_.nodes, node, {}, &NodeVerdict::node);
+      const GroupId group = verdict != overview_.nodes->end() && verdict->node == node ? verdict->group : GroupId();
+      return selection_.admits(group) && selection_.finds({node.value, group.value, name_of(move.cause)});
+    };
+    const auto is_new = [&](const GroupNodes& added) {
+      return selection_.admits(added.group) && selection_.finds({added.group.value});
+    };
+    return selection_.admits(move.cause) &&
+           (std::ranges::any_of(move.nodes, is_old) || std::ranges::any_of(move.additions, is_new));
   }
 
   [[nodiscard]] PodRow pod_row(const PodVerdict& verdict) const {
@@ -231,12 +258,26 @@ class Routes {
             {"arriving", arriving},
             {"unneeded", unneeded},
             {"pending_pods", overview_.unschedulable_pods},
+            {"cost", json_cost(explain::total_cost(overview_))},
+            {"planned_moves", overview_.moves.size()},
+            {"searching", overview_.searching},
             {"rejected_config", overview_.rejected_config},
             {"growth_hold", json_reason(overview_.scale_up_hold)},
             {"removal_hold", json_reason(overview_.removal_hold)}};
   }
 
+  [[nodiscard]] Json json_move(const MoveSummary& move) const {
+    return {{"cause", name_of(move.cause)},
+            {"nodes", json_of(move.nodes)},
+            {"additions", json_of(move.additions)},
+            {"replacement", explain::describe_additions(move.additions, names_)},
+            {"pods", move.pods},
+            {"surged", move.surged},
+            {"hourly_saving", move.saving ? Json(amount_of(*move.saving)) : Json()}};
+  }
+
   [[nodiscard]] Json json_group(const GroupSummary& group) const {
+    const GroupCost* cost = explain::find_cost(overview_, group.id);
     return {{"id", group.id.value},
             {"name", names_.of(group.id)},
             {"size", group.target},
@@ -248,6 +289,7 @@ class Routes {
             {"arriving", group.arriving},
             {"unneeded", group.unneeded},
             {"removing", group.removing},
+            {"cost", cost != nullptr ? json_cost(*cost) : Json()},
             {"backoff", json_reason(group.backoff)},
             {"cooldown", json_reason(group.cooldown)},
             {"growth_holds", json_reasons(explain::scale_up_blockers(overview_, group))},
@@ -271,9 +313,9 @@ Response api_error(const Request& request, int status, std::string_view code, co
 
 Response serve_api(const Board& board, const Request& request, Time now) {
   const std::map<std::string_view, Response (Routes::*)() const> routes{
-      {"cluster", &Routes::cluster},    {"status", &Routes::status}, {"explain", &Routes::explanation},
-      {"groups", &Routes::groups},      {"pods", &Routes::pods},     {"nodes", &Routes::nodes},
-      {"decisions", &Routes::decisions}};
+      {"cluster", &Routes::cluster}, {"status", &Routes::status},      {"explain", &Routes::explanation},
+      {"groups", &Routes::groups},   {"pods", &Routes::pods},          {"nodes", &Routes::nodes},
+      {"moves", &Routes::moves},     {"decisions", &Routes::decisions}};
   const auto route = routes.find(std::string_view(request.path).substr(api_prefix.size()));
   if (route == routes.end()) return api_error(request, 404, "unknown_route", "There is no such route.");
   if (const auto& trouble = board.health.lease_trouble; trouble && !board.health.leading_since) {

@@ -4,6 +4,8 @@
 
 #include "messages/codec/document.hpp"
 #include "messages/codec/json.hpp"
+#include "messages/model/money.hpp"
+#include "messages/protocol/overview.hpp"
 #include "tools/nodetide/server/protocol.hpp"
 
 namespace nodetide::server {
@@ -13,6 +15,12 @@ inline constexpr const char* json_type = "application/json";
 template <class T>
 Json json_of(const T& value) {
   return parse_json(document_of(value));
+}
+
+// In whole units of the user's currency. Null without a price.
+inline Json json_cost(const std::optional<GroupCost>& cost) {
+  if (!cost) return {};
+  return {{"hourly", amount_of(cost->hourly)}, {"unrequested", amount_of(cost->unrequested)}};
 }
 
 // In ASCII, so that no control character reaches a terminal through curl either.

@@ -99,6 +99,7 @@ struct Counters::State {
   Tally& errors = tally("cluster_autoscaler_errors_total", "Failed calls, crashed actors and bad settings.");
   Tally& skipped = tally("cluster_autoscaler_skipped_scale_events_count", "Times that a limit held growth back.");
   Tally& fleet_limited = tally("nodetide_fleet_refusals_total", "Times that a fleet limit held growth back.");
+  Tally& surged = tally("nodetide_surged_pods_total", "Lone replicas whose successor was started first.");
   Tally& restarts = tally("nodetide_actor_restarts_total", "Actors that crashed and were restarted.");
   Spread& functions = spread("cluster_autoscaler_function_duration_seconds", "Time taken by heartbeats and calls.");
   prometheus::Family<prometheus::Summary>& function_quantiles =
@@ -117,7 +118,9 @@ Counters::Counters() : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.grown.Add({});
   state.given_back.Add({});
-  for (const char* reason : {"underutilized", "empty", "unready"}) state.removed.Add({{"reason", reason}});
+  state.surged.Add({});
+  for (const char* reason : {"underutilized", "empty", "unready", "consolidated", "expired", "retired"})
+    state.removed.Add({{"reason", reason}});
   for (const char* reason : {"cloudProviderError", "apiCallError", "timeout", "ProvisioningFailed"})
     state.failed.Add({{"reason", reason}});
   for (const char* result : {"succeeded", "failed"}) state.evicted.Add({{"eviction_result", result}});
@@ -156,6 +159,9 @@ void Counters::count(const Decision& decision, const GroupSummary* group) {
     case Act::EvictPod:
     case Act::EvictionFailed:
       state.evicted.Add({{"eviction_result", decision.act == Act::EvictPod ? "succeeded" : "failed"}}).Increment();
+      break;
+    case Act::SurgePod:
+      state.surged.Add({}).Increment();
       break;
     case Act::LeaveGroup:
       if (reason.cause == Cause::GroupGone)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "messages/model/money.hpp"
 #include "messages/model/printable.hpp"
 #include "messages/model/resources.hpp"
 #include "support/http/url.hpp"
@@ -17,7 +18,7 @@ namespace {
 using Table = std::vector<std::vector<std::string>>;
 
 // A sum of real nodes' memory is seldom a round number.
-std::string amount_of(const quota::LimitUse& limit, std::int64_t amount) {
+std::string limit_amount(const quota::LimitUse& limit, std::int64_t amount) {
   constexpr std::int64_t gib = std::int64_t{1} << 30U;
   const bool bytes = format_amount(limit.resource, gib).ends_with("Gi");
   return format_amount(limit.resource, bytes && amount > 10 * gib ? (amount + gib / 2) / gib * gib : amount);
@@ -54,7 +55,7 @@ std::vector<std::string> fleet_notices(const std::vector<ClusterRow>& clusters, 
     std::vector<std::string> silent;
     for (const quota::ClusterUse& part : limit.clusters) {
       if (part.silent && part.held > 0)
-        silent.push_back(fmt::format("{} ({})", part.cluster, amount_of(limit, part.held)));
+        silent.push_back(fmt::format("{} ({})", part.cluster, limit_amount(limit, part.held)));
     }
     if (!silent.empty())
       notices.push_back(
@@ -81,15 +82,11 @@ std::int64_t hubs_of(const std::vector<ClusterRow>& clusters) {
   return std::ssize(hubs);
 }
 
-std::string fleet_text(const std::vector<ClusterRow>& clusters, const quota::FleetUse& use) {
-  const ClusterRow sum = sum_of(clusters);
-  std::string text = fmt::format("{} on {}: {} of {} ready, {}.\n", counted(std::ssize(clusters), "cluster"),
-                                 counted(hubs_of(clusters), "hub"), sum.ready, counted(sum.nodes, "node"),
-                                 counted(sum.pending_pods, "pending pod"));
-  for (const std::string& notice : fleet_notices(clusters, use)) text += printable(notice) + "\n";
-
+std::string cluster_table(const std::vector<ClusterRow>& clusters, const ClusterRow& sum) {
+  const bool priced = std::ranges::any_of(clusters, [](const ClusterRow& row) { return row.cost.has_value(); });
   Table rows{{"CLUSTER", "STATE", "GROUPS", "NODES", "READY", "ARRIVING", "UNNEEDED", "PENDING"}};
   if (sum.parked > 0) rows.front().emplace_back("PARKED");
+  if (priced) rows.front().insert(rows.front().end(), {"COST/H", "UNREQUESTED/H"});
   rows.front().emplace_back("HUB");
   for (const ClusterRow& row : clusters) {
     const bool known = row.state == ClusterState::Live || row.state == ClusterState::Stale;
@@ -97,14 +94,30 @@ std::string fleet_text(const std::vector<ClusterRow>& clusters, const quota::Fle
     for (const int number : {row.groups, row.nodes, row.ready, row.arriving, row.unneeded, row.pending_pods})
       rows.back().push_back(known ? std::to_string(number) : "-");
     if (sum.parked > 0) rows.back().push_back(known ? std::to_string(row.parked) : "-");
+    if (row.cost) {
+      rows.back().insert(rows.back().end(), {format_hourly(row.cost->hourly), format_hourly(row.cost->unrequested)});
+    } else if (priced) {
+      rows.back().insert(rows.back().end(), 2, "-");
+    }
     rows.back().push_back(row.hub.empty() ? "-" : printable(row.hub));
   }
-  if (!clusters.empty()) text += "\n" + explain::columns(rows);
+  return explain::columns(rows);
+}
+
+std::string fleet_text(const std::vector<ClusterRow>& clusters, const quota::FleetUse& use) {
+  const ClusterRow sum = sum_of(clusters);
+  std::string text = fmt::format("{} on {}: {} of {} ready, {}.\n", counted(std::ssize(clusters), "cluster"),
+                                 counted(hubs_of(clusters), "hub"), sum.ready, counted(sum.nodes, "node"),
+                                 counted(sum.pending_pods, "pending pod"));
+  for (const std::string& notice : fleet_notices(clusters, use)) text += printable(notice) + "\n";
+
+  if (!clusters.empty()) text += "\n" + cluster_table(clusters, sum);
 
   Table limits{{"LIMIT", "RESOURCE", "USED", "HELD", "MAX", "WANTED"}};
   for (const quota::LimitUse& limit : use.limits) {
-    limits.push_back({printable(limit.name), printable(limit.resource), amount_of(limit, limit.used),
-                      amount_of(limit, limit.held), amount_of(limit, limit.most), amount_of(limit, limit.wanted)});
+    limits.push_back({printable(limit.name), printable(limit.resource), limit_amount(limit, limit.used),
+                      limit_amount(limit, limit.held), limit_amount(limit, limit.most),
+                      limit_amount(limit, limit.wanted)});
   }
   return use.limits.empty() ? text : text + "\n" + explain::columns(limits);
 }
@@ -119,10 +132,10 @@ Json json_limit(const quota::LimitUse& limit) {
           {"hold", limit.hold},
           {"clusters", json_of(limit.clusters)},
           {"text",
-           {{"max", amount_of(limit, limit.most)},
-            {"used", amount_of(limit, limit.used)},
-            {"held", amount_of(limit, limit.held)},
-            {"wanted", amount_of(limit, limit.wanted)}}}};
+           {{"max", limit_amount(limit, limit.most)},
+            {"used", limit_amount(limit, limit.used)},
+            {"held", limit_amount(limit, limit.held)},
+            {"wanted", limit_amount(limit, limit.wanted)}}}};
 }
 
 }  // namespace
@@ -137,7 +150,11 @@ Response fleet_status(const Request& request, const std::vector<ClusterRow>& clu
             {"notices", fleet_notices(clusters, use)},
             {"clusters", Json::array()},
             {"limits", Json::array()}};
-  for (const ClusterRow& row : clusters) body["clusters"].emplace_back(json_of(row))["state"] = state_word(row.state);
+  for (const ClusterRow& row : clusters) {
+    Json& entry = body["clusters"].emplace_back(json_of(row));
+    entry["state"] = state_word(row.state);
+    entry["cost"] = json_cost(row.cost);
+  }
   for (const quota::LimitUse& limit : use.limits) body["limits"].push_back(json_limit(limit));
   return json_response(body);
 }
@@ -147,9 +164,9 @@ std::string shares_table(const quota::FleetUse& use, const std::string& cluster)
   for (const quota::LimitUse& limit : use.limits) {
     const auto part = std::ranges::find(limit.clusters, cluster, &quota::ClusterUse::cluster);
     if (part == limit.clusters.end()) continue;
-    rows.push_back({printable(limit.name), printable(limit.resource), amount_of(limit, part->used),
-                    amount_of(limit, part->held), amount_of(limit, part->wanted), amount_of(limit, limit.used),
-                    amount_of(limit, limit.most)});
+    rows.push_back({printable(limit.name), printable(limit.resource), limit_amount(limit, part->used),
+                    limit_amount(limit, part->held), limit_amount(limit, part->wanted), limit_amount(limit, limit.used),
+                    limit_amount(limit, limit.most)});
   }
   if (rows.size() == 1) return "";
   std::string table = "\n" + explain::columns(rows);

@@ -2,6 +2,7 @@
 
 #include "bus/quota/use.hpp"
 #include "messages/codec/record.hpp"
+#include "messages/protocol/overview.hpp"
 #include "tools/nodetide/server/protocol.hpp"
 
 namespace nodetide::server {
@@ -25,10 +26,12 @@ struct ClusterRow {
   int rejected_configs = 0;
   // For how long it has been stale or away, if that is known.
   std::int64_t stale_seconds = 0;
+  // Of its groups that have a price. Clusters may count in different currencies, so these are never summed.
+  std::optional<GroupCost> cost;
   NODETIDE_STORED_RECORD(ClusterRow, "ClusterRow", (cluster, "cluster"), (hub, "hub"), (state, "state"),
                          (groups, "groups"), (nodes, "nodes"), (ready, "ready"), (arriving, "arriving"),
                          (unneeded, "unneeded"), (pending_pods, "pending_pods"), (parked, "parked"),
-                         (rejected_configs, "rejected_configs"), (stale_seconds, "stale_seconds"));
+                         (rejected_configs, "rejected_configs"), (stale_seconds, "stale_seconds"), (cost, "cost"));
 };
 
 // The route `status` for the whole fleet. Throws InputError.

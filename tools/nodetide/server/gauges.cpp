@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "messages/model/money.hpp"
+
 namespace nodetide::server {
 namespace {
 
@@ -105,6 +107,20 @@ void add_groups(GaugeWriter& sheet, const std::vector<GroupSummary>& groups) {
   }
 }
 
+// Giving a group a price is what asks for its series, so they need no flag.
+void add_costs(GaugeWriter& sheet, const Overview& overview) {
+  const auto each = [&](const std::string& name, const std::string& help, Price GroupCost::* field) {
+    sheet.gauge(name, help);
+    for (const GroupCost& cost : overview.costs) sheet.is(amount_of(cost.*field), {{"node_group", cost.group.value}});
+  };
+  each("node_group_hourly_cost", "What a group's machines cost for an hour.", &GroupCost::hourly);
+  each("node_group_unrequested_hourly_cost", "The part of that cost which no pod requests.", &GroupCost::unrequested);
+  Price saving;
+  for (const MoveSummary& move : overview.moves) saving.value += move.saving.value_or(Price()).value;
+  sheet.gauge("planned_moves", "Moves that are planned and have not begun.").is(overview.moves.size());
+  sheet.gauge("planned_hourly_saving", "What those moves would save for an hour.").is(amount_of(saving));
+}
+
 void add_activity(GaugeWriter& sheet, const Health& health) {
   // A planner with no new input is as up to date as the cluster cache.
   const Time active = health.leading_since ? health.last_success.value_or(health.started) : health.started;
@@ -130,8 +146,9 @@ void add_cluster_gauges(Families& families, const Overview* overview, const Limi
   add_sizes(sheet, shown);
   add_removals(sheet, shown);
   if (per_group) add_groups(sheet, shown.groups);
-  GaugeWriter(families, "nodetide_")
-      .gauge("rejected_configmaps", "ConfigMaps whose latest edit is invalid, and so not in force.")
+  GaugeWriter own(families, "nodetide_");
+  add_costs(own, shown);
+  own.gauge("rejected_configmaps", "ConfigMaps whose latest edit is invalid, and so not in force.")
       .is(shown.rejected_config.size());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/explain.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
 #include "tools/nodetide/server/api.hpp"
@@ -33,7 +34,8 @@ ClusterRow row_of(const Overview& overview, Duration staleness) {
                  .pending_pods = overview.unschedulable_pods,
                  .parked = overview.counts.parked,
                  .rejected_configs = static_cast<int>(overview.rejected_config.size()),
-                 .stale_seconds = staleness / 1s};
+                 .stale_seconds = staleness / 1s,
+                 .cost = explain::total_cost(overview)};
   for (const GroupSummary& group : overview.groups) {
     row.arriving += group.arriving;
     row.unneeded += group.unneeded;

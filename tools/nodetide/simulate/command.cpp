@@ -9,6 +9,15 @@
 #include "tools/nodetide/simulate/timeline.hpp"
 
 namespace nodetide {
+namespace {
+
+simulated::Bill bill_of(const report::Costs& costs, Duration duration) {
+  simulated::Bill bill{.total = costs.text(), .duration = duration};
+  for (const auto& [id, cost] : costs.groups) bill.groups[id] = {cost, costs.unrequested.at(id)};
+  return bill;
+}
+
+}  // namespace
 
 int simulate(const std::vector<std::string>& arguments) {
   bool trace = false;
@@ -38,7 +47,7 @@ int simulate(const std::vector<std::string>& arguments) {
   const simulated::Totals totals = simulated::play(script, options, world);
   const report::Account account = statistics->finish();
   fmt::print("{}After {}:\n{}", summary_only ? "" : "\n", format_duration(script.duration),
-             simulated::format_totals(totals, account.costs.groups.empty() ? "" : account.costs.text()));
+             simulated::format_totals(totals, bill_of(account.costs, script.duration)));
   if (report_file)
     report_file->write(
         {.title = "Simulation of " + files.front(), .notes = script.notes, .elapsed = true, .real = account});

@@ -65,6 +65,7 @@ std::string spelled_write(const Call& call) {
       Overloaded{
           [](const MarksWrite& w) { return fmt::format("marks of {}: {}", w.read.name.value, spelled(w.marks)); },
           [](const EvictionWrite& w) { return "eviction of " + w.eviction.pod.id.text(); },
+          [](const RestartWrite& w) { return "restart of " + w.deployment.text(); },
           [](const TargetWrite& w) { return fmt::format("target of {}: {} to {}", w.group.value, w.from, w.to); },
           [](const MarkWrite& w) { return fmt::format("mark of {}: {}", w.machine.value, w.marked); },
           [](const auto&) { return std::string(); }},
@@ -151,6 +152,29 @@ TimelineLine headline_of(const Happening& happening) {
   return {"nodetide", describe(decision) + (until ? " (until " + format_elapsed(*until) + ")" : "")};
 }
 
+double per_hour(double amount, const Bill& bill) {
+  return bill.duration > 0s ? amount / std::chrono::duration<double, std::ratio<3600>>(bill.duration).count() : 0;
+}
+
+std::string bill_lines(const Bill& bill) {
+  if (bill.groups.empty()) return {};
+  Bill::Item sum;
+  for (const auto& [id, item] : bill.groups) {
+    sum.cost += item.cost;
+    sum.unrequested += item.unrequested;
+  }
+  return fmt::format("cost          {}\nunrequested   {:.2f}\n", bill.total, sum.unrequested);
+}
+
+std::string bill_cells(const Bill& bill, const GroupId& id) {
+  if (bill.groups.empty()) return {};
+  const auto found = bill.groups.find(id);
+  if (found == bill.groups.end()) return fmt::format("  {0:>9}  {0:>9}  {0:>13}", "-");
+  const Bill::Item& item = found->second;
+  return fmt::format("  {:>9.2f}  {:>9.3f}  {:>13.3f}", item.cost, per_hour(item.cost, bill),
+                     per_hour(item.unrequested, bill));
+}
+
 }  // namespace
 
 std::string format_elapsed(Time time) {
@@ -170,7 +194,7 @@ void write_timeline(World& world, Detail detail, std::function<void(const std::s
   });
 }
 
-std::string format_totals(const Totals& totals, const std::string& cost) {
+std::string format_totals(const Totals& totals, const Bill& bill) {
   std::size_t width = 5;
   double node_hours = 0;
   for (const auto& [id, group] : totals.groups) {
@@ -181,11 +205,12 @@ std::string format_totals(const Totals& totals, const std::string& cost) {
   text += fmt::format("pod wait      median {}, 99th percentile {}, longest {}\n", format_duration(totals.median_wait),
                       format_duration(totals.p99_wait), format_duration(totals.longest_wait));
   text += fmt::format("evictions     {}\nnode-hours    {:.2f}\n", totals.evictions, node_hours);
-  text += cost.empty() ? "\n" : "cost          " + cost + "\n\n";
-  text += fmt::format("{:<{}}  start  peak  end  added  removed  node-hours\n", "group", width);
+  text += bill_lines(bill) + "\n";
+  text += fmt::format("{:<{}}  start  peak  end  added  removed  node-hours{}\n", "group", width,
+                      bill.groups.empty() ? "" : "       cost     cost/h  unrequested/h");
   for (const auto& [id, g] : totals.groups) {
-    text += fmt::format("{:<{}}  {:>5}  {:>4}  {:>3}  {:>5}  {:>7}  {:>10.2f}\n", id.value, width, g.first, g.peak,
-                        g.last, g.added, g.removed, g.node_hours);
+    text += fmt::format("{:<{}}  {:>5}  {:>4}  {:>3}  {:>5}  {:>7}  {:>10.2f}{}\n", id.value, width, g.first, g.peak,
+                        g.last, g.added, g.removed, g.node_hours, bill_cells(bill, id));
   }
   return text;
 }

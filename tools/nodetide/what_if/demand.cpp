@@ -1,12 +1,33 @@
 #include "tools/nodetide/what_if/demand.hpp"
 
+#include <algorithm>
+
 namespace nodetide::what_if {
+namespace {
+
+void end_rollout(simulated::Objects& objects, const ObjectName& id) {
+  const Shared<Deployment> found = objects.find<Deployment>(Source::Deployments, id);
+  if (!found) return;
+  Deployment rolled = *found;
+  rolled.rolling = false;
+  objects.put(Source::Deployments, id, share(std::move(rolled)));
+}
+
+}  // namespace
 
 Demand::Demand(simulated::World& world, const simulated::Objects& recorded, const DemandHindsight& hindsight)
-    : world_(world), hindsight_(hindsight) {
+    : world_(world), recorded_(recorded), hindsight_(hindsight) {
   world.objects.listen([this](const simulated::Change& change) { observe(change); });
+  world.objects.listen([this](const simulated::Change& change) {
+    const auto* old = change.was<Deployment>();
+    const auto* restarted = change.is<Deployment>();
+    if (old == nullptr || restarted == nullptr || restarted->replaces.empty() || restarted->replaces == old->replaces)
+      return;
+    world_.virtual_clock.after(0s, [this, id = change.name, pod = restarted->replaces] { surge(id, pod); });
+  });
   for (const Shared<Pod>& pod : recorded.list<Pod>(Source::Pods)) {
     if (is_demand(pod.get())) {
+      recorded_keys_[pod->uid] = key_of(*pod);
       Pod first = *pod;
       if (first.node.empty()) first.shape = lasting_shape(first);
       create(open(*pod), std::move(first));
@@ -26,6 +47,16 @@ void Demand::follow(const Pod* old, const Pod* pod) {
   if (is_demand(pod)) arrive(*pod);
 }
 
+void Demand::follow(const Deployment& recorded) {
+  const Shared<Deployment> here = world_.objects.find<Deployment>(Source::Deployments, recorded.id);
+  const auto is_its_surge = [&](const auto& entry) { return entry.second.deployment == recorded.id; };
+  Deployment deployment = recorded;
+  deployment.replaces = here ? here->replaces : Uid();
+  deployment.rolling = (recorded.rolling && !recorded_keys_.contains(recorded.replaces)) ||
+                       std::ranges::any_of(predecessors_, is_its_surge);
+  world_.objects.put(Source::Deployments, recorded.id, share(std::move(deployment)));
+}
+
 Demand::NeedId Demand::open(const Pod& pod) {
   const NeedId id = ++needs_opened_;
   by_recorded_pod_[key_of(pod)] = id;
@@ -39,7 +70,24 @@ Demand::NeedId Demand::open(const Pod& pod) {
 }
 
 void Demand::arrive(const Pod& pod) {
-  if (!by_recorded_pod_.contains(key_of(pod))) fill(open(pod));
+  recorded_keys_[pod.uid] = key_of(pod);
+  if (!by_recorded_pod_.contains(key_of(pod)) && !take_over(pod)) fill(open(pod));
+}
+
+// A pod that a recorded surge started is the same piece of demand as the one that it replaces.
+bool Demand::take_over(const Pod& successor) {
+  const PodShape& shape = *successor.shape;
+  if (shape.owner.kind != OwnerKind::ReplicaSet) return false;
+  const auto set = recorded_.find<Controller>(Source::ReplicaSets, {shape.namespace_name, shape.owner.name});
+  if (!set) return false;
+  const auto deployment = recorded_.find<Deployment>(Source::Deployments, {shape.namespace_name, set->deployment});
+  const auto replaced = deployment ? recorded_keys_.find(deployment->replaces) : recorded_keys_.end();
+  if (replaced == recorded_keys_.end()) return false;
+  const auto entry = by_recorded_pod_.extract(replaced->second);
+  if (entry.empty()) return false;
+  by_recorded_pod_[key_of(successor)] = entry.mapped();
+  revise(successor);
+  return true;
 }
 
 void Demand::revise(const Pod& pod) {
@@ -57,6 +105,7 @@ void Demand::revise(const Pod& pod) {
 }
 
 void Demand::leave(const Pod& pod) {
+  recorded_keys_.erase(pod.uid);
   const auto entry = by_recorded_pod_.extract(key_of(pod));
   if (entry.empty()) return;
   const NeedId id = entry.mapped();
@@ -84,7 +133,32 @@ void Demand::give_up_pending_sibling(NeedId id, Need& need) {
   std::swap(need.pod, other.pod);
 }
 
+void Demand::surge(const ObjectName& deployment, const Uid& pod) {
+  const auto owner =
+      std::ranges::find_if(by_pod_, [&](const auto& entry) { return world_.objects.pod(entry.first)->uid == pod; });
+  if (owner == by_pod_.end()) {
+    end_rollout(world_.objects, deployment);
+    return;
+  }
+  const NeedId id = owner->second;
+  end_surge(id);
+  predecessors_[id] = {{owner->first, pod}, deployment};
+  by_pod_.erase(owner);
+  needs_.at(id).pod.reset();
+  fill(id);
+}
+
+void Demand::end_surge(NeedId id) {
+  const auto entry = predecessors_.extract(id);
+  if (entry.empty()) return;
+  const Shared<Pod> pod = world_.objects.pod(entry.mapped().pod.id);
+  if (pod && pod->uid == entry.mapped().pod.uid && !pod->deleted)
+    world_.objects.delete_pod(pod->id(), world_.now() + pod->shape->grace);
+  end_rollout(world_.objects, entry.mapped().deployment);
+}
+
 void Demand::close(NeedId id) {
+  end_surge(id);
   const auto entry = needs_.extract(id);
   if (entry.empty()) return;
   const Need& need = entry.mapped();
@@ -130,6 +204,8 @@ void Demand::observe(const simulated::Change& change) {
   Need& need = needs_.at(id);
   if (old != nullptr) pending_.erase({old->shape->digest, id});
 
+  if (pod != nullptr && pod->ready && predecessors_.contains(id))
+    world_.virtual_clock.after(0s, [this, id] { end_surge(id); });
   if (pod == nullptr || pod->deleted) {
     by_pod_.erase(owner);
     need.pod.reset();
@@ -141,14 +217,16 @@ void Demand::observe(const simulated::Change& change) {
   } else if (pod->node.empty()) {
     pending_.emplace(pod->shape->digest, id);
   } else if (need.run_time && (old == nullptr || old->node.empty())) {
-    world_.virtual_clock.after(*need.run_time, [this, id, name = change.name, uid = pod->uid] {
-      const Shared<Pod> running = world_.objects.pod(name);
-      if (!running || running->uid != uid || running->deleted) return;
-      by_pod_.erase(name);
-      needs_.erase(id);
-      world_.objects.erase(Source::Pods, name);
-    });
+    world_.virtual_clock.after(*need.run_time, [this, id, ran = PodRef{change.name, pod->uid}] { complete(id, ran); });
   }
+}
+
+void Demand::complete(NeedId id, const PodRef& pod) {
+  const Shared<Pod> running = world_.objects.pod(pod.id);
+  if (!running || running->uid != pod.uid || running->deleted) return;
+  by_pod_.erase(pod.id);
+  needs_.erase(id);
+  world_.objects.erase(Source::Pods, pod.id);
 }
 
 }  // namespace nodetide::what_if

@@ -15,6 +15,8 @@ class Demand {
 
   // A recorded pod has come, changed or gone.
   void follow(const Pod* old, const Pod* pod);
+  // A recorded surge is the recorded autoscaler's doing, and is not repeated.
+  void follow(const Deployment& recorded);
 
  private:
   using NeedId = std::uint64_t;
@@ -27,26 +29,40 @@ class Demand {
     std::optional<Duration> run_time;
   };
 
+  // A pod that goes once its need's new pod is ready.
+  struct Predecessor {
+    PodRef pod;
+    ObjectName deployment;
+  };
+
   NeedId open(const Pod& pod);
   void arrive(const Pod& pod);
+  bool take_over(const Pod& successor);
   void revise(const Pod& pod);
   void leave(const Pod& pod);
   void close(NeedId id);
   void give_up_pending_sibling(NeedId id, Need& need);
 
+  void surge(const ObjectName& deployment, const Uid& pod);
+  void end_surge(NeedId id);
+
   void fill(NeedId id);
   void create(NeedId id, Pod pod);
   void observe(const simulated::Change& change);
+  void complete(NeedId id, const PodRef& pod);
 
   simulated::World& world_;
+  const simulated::Objects& recorded_;
   const DemandHindsight& hindsight_;
   std::unordered_map<NeedId, Need> needs_;
   std::unordered_map<PodKey, NeedId> by_recorded_pod_;
+  std::map<Uid, PodKey> recorded_keys_;
   std::map<ObjectName, NeedId> by_pod_;
   // Needs whose pod has no node, by shape.
   std::set<std::pair<Digest, NeedId>> pending_;
   // StatefulSet pods that wait for the old pod of the same name to go.
   std::multimap<ObjectName, NeedId> waiting_for_name_;
+  std::map<NeedId, Predecessor> predecessors_;
   NeedId needs_opened_ = 0;
   std::uint64_t renamed_ = 0;
 };

@@ -42,8 +42,10 @@ void configure(GroupSpec& spec, const Group& group, const std::string& shortage)
   spec.deleting_fills_target = group.deleting_fills_target;
   spec.amend = [cluster = group.cluster, revision = group.declared.revision, paused = group.paused,
                 cannot_grow = group.cannot_grow, cannot_shrink = group.cannot_shrink, prices = group.prices,
-                &shortage](Group& read) {
+                budgets = group.budgets, retired = group.retired, &shortage](Group& read) {
     read.prices = prices;
+    read.budgets = budgets;
+    read.retired = retired;
     if (read.alive() < read.target) read.shortage = Impediment(shortage);
     read.cluster = cluster;
     read.declared.revision = revision;
@@ -55,7 +57,8 @@ void configure(GroupSpec& spec, const Group& group, const std::string& shortage)
 
 auto configuration_of(const Group& group) {
   return std::tie(group.min_size, group.max_size, group.declared, group.options, group.paused, group.problem,
-                  group.labels, group.cluster, group.cannot_grow, group.cannot_shrink, group.prices);
+                  group.labels, group.cluster, group.cannot_grow, group.cannot_shrink, group.prices, group.budgets,
+                  group.retired);
 }
 
 bool has_outdated(const Group& group) {

@@ -84,7 +84,7 @@ class RecordedRun {
       if (const auto* announce = std::get_if<Announce>(&command.action)) statistics_.note(announce->decision);
     };
     playback_.on_event = [this](const Event& event) { statistics_.charge(event); };
-    for (const Source source : {Source::Nodes, Source::Groups}) {
+    for (const Source source : {Source::Nodes, Source::Groups, Source::Pods}) {
       for (const auto& [name, entry] : playback_.objects().all(source))
         statistics_.charge(Observed{source, name, entry.object});
     }
@@ -142,7 +142,7 @@ void follow_budget(simulated::World& world, const simulated::Change& change) {
 }
 
 // All but pods, nodes and groups.
-void follow_surroundings(simulated::World& world, const simulated::Change& change) {
+void follow_surroundings(simulated::World& world, Demand& demand, const simulated::Change& change) {
   if (traits_of(change.source).tied_to_real_nodes) return;
   if (change.source == Source::DaemonSets) {
     follow_daemon_set(world, change);
@@ -153,6 +153,8 @@ void follow_surroundings(simulated::World& world, const simulated::Change& chang
     Claim open = *claim;
     open.selected_node = {};
     world.objects.put(change.source, change.name, share(std::move(open)));
+  } else if (const auto* deployment = change.is<Deployment>()) {
+    demand.follow(*deployment);
   } else if (change.after) {
     world.objects.put(change.source, change.name, *change.after);
   } else {
@@ -180,7 +182,7 @@ report::Report answer(const Question& question) {
   for (const Source source : all_sources) {
     if (is_essential(source)) continue;
     for (const auto& [name, entry] : playback.objects().all(source)) {
-      follow_surroundings(world, {.source = source, .name = name, .after = entry.object});
+      follow_surroundings(world, demand, {.source = source, .name = name, .after = entry.object});
     }
   }
   playback.objects().listen([&](const simulated::Change& change) {
@@ -191,7 +193,7 @@ report::Report answer(const Question& question) {
     } else if (change.source == Source::Groups) {
       supply.follow(change.was<Group>(), change.is<Group>());
     } else if (change.source != Source::SavedState) {
-      follow_surroundings(world, change);
+      follow_surroundings(world, demand, change);
     }
   });
 
@@ -209,7 +211,12 @@ report::Report answer(const Question& question) {
     if (question.progress) question.progress(playback.reader(), time);
   });
   simulation.run_until(foresight.end);
-  return {.notes = foresight.notes, .real = std::move(real), .what_if = statistics.finish()};
+  std::vector<std::string> notes = foresight.notes;
+  if (question.settings.drain.surge_before_evict && playback.objects().all(Source::Deployments).empty()) {
+    notes.emplace_back(
+        "The recording has no Deployments, so no pod gets a surge. Record with --surge-before-evict, or import them.");
+  }
+  return {.notes = std::move(notes), .real = std::move(real), .what_if = statistics.finish()};
 }
 
 std::string format_answer(const report::Report& report) {

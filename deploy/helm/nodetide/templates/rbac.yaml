@@ -36,6 +36,11 @@ subjects:
 - apiGroups: [apps]
   resources: [daemonsets, replicasets, statefulsets]
   verbs: [list, watch]
+{{- if include "nodetide.isOn" (list . "surge-before-evict") }}
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [get, list, watch, patch]
+{{- end }}
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [list, watch]

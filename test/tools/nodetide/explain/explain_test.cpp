@@ -102,7 +102,7 @@ TEST(Explain, EveryRemedyIsASentenceWhoseFlagsExist) {
     EXPECT_TRUE(remedy(cause).ends_with('.')) << name;
     for (const std::string_view word : split_list(remedy(cause), ' ')) {
       if (!word.starts_with("--")) continue;
-      const std::string flag(word.substr(0, word.find_first_of("=,.)")));
+      const std::string flag(word.substr(0, word.find_first_of("=,.;)")));
       EXPECT_NE(manual.find("`" + flag + "`"), std::string::npos) << flag;
     }
   }
@@ -139,6 +139,42 @@ gpu            0               0    2    0      0         0         0        Bac
 Pool/east/web  3               0    3    0      0         0         0        AtMaximum        Cooldown 9m
 Pool/west/web  0 (would be 2)  0    5    0      0         0         0        -                -
 )");
+}
+
+TEST(Explain, SaysWhatWouldReplaceANodeOrWhyNothingWould) {
+  const auto about = [](Cause cause, std::vector<Reason> notes) {
+    Overview overview = sample();
+    overview.nodes =
+        share(std::vector<NodeVerdict>{{.node = NodeName("a"), .reason = {cause}, .notes = std::move(notes)}});
+    return said("node/a", overview);
+  };
+  EXPECT_THAT(about(Cause::Cooldown, {{Cause::Consolidated, "1 node of small can"}, {Cause::CannotSurge, "pod db"}}),
+              testing::AllOf(HasSubstr("What would replace it: 1 node of small can."),
+                             HasSubstr("What gets no surge: pod db.")));
+  const auto off = HasSubstr("Why nothing replaces it: consolidation is off for it.");
+  EXPECT_THAT(about(Cause::Utilized, {}), off);
+  EXPECT_THAT(about(Cause::NoPlaceForPod, {}), off);
+  EXPECT_THAT(about(Cause::BudgetSpent, {}), testing::Not(off));
+  EXPECT_THAT(about(Cause::NoPlaceForPod, {{Cause::SavingTooSmall, "it saves little"}}),
+              testing::AllOf(HasSubstr("Why nothing replaces it: it saves little."), testing::Not(off)));
+}
+
+TEST(Explain, ShowsCostsAndMovesOnlyWhereThereAreAny) {
+  Overview overview = sample();
+  EXPECT_THAT(status_table(overview, noon), testing::Not(testing::AnyOf(HasSubstr("COST"), HasSubstr("moves"))));
+  const GroupId gpu("Pool/east/gpu");
+  overview.costs = {{gpu, Price(2'000'000), Price(500'000)}};
+  overview.moves = {{Cause::Consolidated, {NodeName("a"), NodeName("b")}, {{gpu, 1}}, 7, 2, Price(120'000)},
+                    {Cause::Retired, {NodeName("c")}, {}, 1, 0, Price(-5000)}};
+  const std::string status = status_table(overview, noon);
+  for (const char* words :
+       {"cost 2.000 an hour (1460.00 a month), of which 0.500 an hour is unrequested; that leaves out 1 group with no",
+        "COST/H  UNREQUESTED/H", "2.000   0.500  ", "-       -    ",
+        "- replace a, b by 1 node of gpu: moves 7 pods (2 with a surge), saves 0.120 an hour\n",
+        "- replace c (retired) by room on other nodes: moves 1 pod, costs 0.005 an hour more\n"})
+    EXPECT_THAT(status, HasSubstr(words));
+  EXPECT_THAT(said("group/gpu", overview), HasSubstr("It costs 2.000 an hour"));
+  EXPECT_THAT(said("node/b", overview), HasSubstr("The plan is to replace a, b by 1 node of gpu"));
 }
 
 }  // namespace

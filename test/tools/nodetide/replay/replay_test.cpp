@@ -9,6 +9,7 @@
 #include "tools/nodetide/replay/anonymize.hpp"
 #include "tools/nodetide/replay/playback.hpp"
 #include "tools/nodetide/replay/treatments.hpp"
+#include "tools/nodetide/simulate/scenario/play.hpp"
 #include "tools/nodetide/what_if/what_if.hpp"
 
 namespace nodetide::test {
@@ -252,6 +253,38 @@ TEST_F(Replay, AnAnonymizedCopyVerifiesDecidesTheSameAndHoldsNoOldName) {
   EXPECT_EQ(read_file(path_), before);
 }
 
+TEST_F(Replay, AnAnonymizedMoveWithASurgeVerifiesAndHoldsNoOldName) {
+  const simulated::Script script = simulated::read_script(R"(version: 1
+duration: 12m
+flags: [--consolidate, --surge-before-evict, --scale-down-unneeded-time=1m, --scale-down-delay-after-add=3m]
+groups:
+  - {name: big, size: 1, node: {resources: {cpu: 16, memory: 64Gi}}}
+  - {name: medium, node: {resources: {cpu: 8, memory: 32Gi}}}
+  - {name: small, max: 0, node: {resources: {cpu: 4, memory: 16Gi}}}
+changes: [{at: 3m, group: {name: small, max: 1}}]
+manifests:
+  - {kind: Deployment, metadata: {name: checkout, namespace: payroll},
+     spec: {template: {spec: {containers: [{name: c, resources: {requests: {cpu: 2}}}]}}}}
+  - {kind: Deployment, metadata: {name: ledger, namespace: payroll},
+     spec: {strategy: {type: Recreate}, template: {spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}}}
+)",
+                                                          "scenario");
+  simulated::World world(Seed(1));
+  simulated::play(script, parse_flags_over(script.flags, {"--record=" + path_, "--record-file-age=50s"}), world);
+  ASSERT_TRUE(replay_of(recording::find_parts({path_})).has(Act::SurgePod));
+  std::string text;
+  for (const std::string& file : all_files()) {
+    const std::string copy = file + ".anonymous";
+    replaying::anonymize({.files = {file}}, copy);
+    const Replayed replayed = replay_of(copy);
+    EXPECT_EQ(replayed.played.difference, "") << file;
+    EXPECT_TRUE(replayed.gist() == replay_of(file).gist()) << file;
+    text += dump_of(copy);
+  }
+  EXPECT_NE(text.find("its strategy is Recreate"), std::string::npos);
+  for (const char* name : {"checkout", "ledger", "payroll"}) EXPECT_EQ(text.find(name), std::string::npos) << name;
+}
+
 TEST(Treatments, RenameAFieldThatNobodyHasJudged) {
   using replaying::Treatment;
   EXPECT_EQ(replaying::treatments_of("Node", {"labels", "added_later"}),
@@ -269,6 +302,7 @@ TEST(Aliases, KeepTheOrderAndTellNamesFromWords) {
   EXPECT_LT("kube-system", aliases.object("kube-system2"));
   EXPECT_EQ(aliases.text("pod shop/web needs 4 cpu, the node in web has pool=web, not app=web or app in (4, node)."),
             "pod x0006/x0007 needs 4 cpu, the node in web has pool=web, not a0002=x0007 or a0002 in (a0001, x0005).");
+  EXPECT_EQ(aliases.text("pod shop/till-1 and pod kube-system/dns"), "pod x0006/gone and pod kube-system/gone");
   EXPECT_EQ(aliases.text("ReplicaSet node, budget \"web\" and billing."),
             "ReplicaSet x0005, budget \"x0007\" and a0003.");
 }

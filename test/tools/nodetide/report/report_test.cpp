@@ -145,5 +145,28 @@ TEST(ReportFile, IsTriedFirstAndReplacesOnlyAPage) {
   EXPECT_EQ(read_file(page), render({.title = "second"}));
 }
 
+TEST(CostMeter, FollowsWhatThePodsRequest) {
+  CostMeter meter;
+  const Shared<Node> node = test::a_node("n").build();
+  const Group group{.id = GroupId("a"),
+                    .machines = {{MachineId("n"), node_key(node->provider_id)}},
+                    .prices = {.own = Price(2'000'000)}};
+  const auto quarter = [&](const std::string& name) {
+    const Resources requests{.millicores = node->allocatable.millicores / 4,
+                             .memory_bytes = node->allocatable.memory_bytes / 4};
+    const Pod pod{.name = name, .shape = seal({.namespace_name = "default", .requests = requests}), .node = node->name};
+    return Observed{Source::Pods, pod.id(), share(pod)};
+  };
+  meter.note(quarter("early"), dawn);
+  meter.note(Observed{Source::Nodes, {"", "n"}, node}, dawn);
+  meter.note(Observed{Source::Groups, {"", "a"}, share(group)}, dawn);
+  meter.note(quarter("late"), dawn + 1h);
+  meter.note(quarter("late"), dawn + 90min);
+  for (const char* name : {"early", "late"}) meter.note(Gone{Source::Pods, {"default", name}}, dawn + 2h);
+  const Costs costs = meter.finish(dawn + 3h);
+  EXPECT_NEAR(costs.total(), 6, 1e-9);
+  EXPECT_NEAR(costs.total_unrequested(), 1.5 + 1 + 2, 1e-9);
+}
+
 }  // namespace
 }  // namespace nodetide::report

@@ -63,6 +63,24 @@ TEST(Api, ShowsARejectedConfigMapUntilItIsMended) {
   EXPECT_THAT(later.get("/metrics").body, HasSubstr("\nnodetide_rejected_configmaps 0\n"));
 }
 
+TEST(Api, ShowsCostsAndPlannedMoves) {
+  Served served;
+  served.play_oversized();
+  const Json status = api(served, "status");
+  EXPECT_EQ(status["cost"], (Json{{"hourly", 1}, {"unrequested", 0.75}}));
+  EXPECT_EQ(status["groups"][0]["cost"], status["cost"]);
+  EXPECT_EQ(status["moves"][0]["hourly_saving"], 0.75);
+  EXPECT_EQ(api(served, "moves")["items"], status["moves"]);
+  for (const char* query : {"group=big", "group=small", "search=BIG-1", "cause=Consolidated"})
+    EXPECT_EQ(api(served, std::string("moves?") + query)["total"], 1) << query;
+  for (const char* query : {"group=other", "search=big-2", "cause=Retired"})
+    EXPECT_EQ(api(served, std::string("moves?") + query)["total"], 0) << query;
+  EXPECT_THAT(ask(served.url(), {"explain", "node/big-1"}),
+              HasSubstr("replace big-1 by 1 node of small: moves 2 pods, saves 0.750 an hour"));
+  served.publish(crowded_overview(1));
+  EXPECT_TRUE(api(served, "status")["cost"].is_null());
+}
+
 TEST(Api, SaysFirstThatItsViewIsOld) {
   Served served;
   served.publish(crowded_overview(1));

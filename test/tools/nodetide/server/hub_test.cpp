@@ -97,6 +97,16 @@ TEST_F(Hubs, StatusNamesClustersThatAreStaleOrMisconfiguredOnAnyHub) {
               testing::HasSubstr("Out of date: east (for 22s).\nAn edit of a ConfigMap was rejected in: west.\n"));
 }
 
+TEST_F(Hubs, StatusGivesTheCostOfEachClusterThatHasPrices) {
+  Overview overview = crowded_overview(5);
+  overview.costs = {{overview.groups[0].id, Price(2'500'000), Price(250'000)}};
+  show(*west_, overview);
+  EXPECT_THAT(said("status?"), testing::AllOf(testing::HasSubstr("PENDING  COST/H  UNREQUESTED/H  HUB"),
+                                              testing::HasSubstr("6        -       -              one"),
+                                              testing::HasSubstr("10       2.500   0.250          two")));
+  EXPECT_EQ(parse_json(get("/api/v1/status").body)["clusters"][4]["cost"]["hourly"], 2.5);
+}
+
 TEST_F(Hubs, AQuestionReachesWhicheverHubHoldsTheCluster) {
   for (const auto& [route, answer] : std::vector<std::pair<std::string, std::string>>{
            {"status?cluster=east", "200:3 of 3 nodes ready"},

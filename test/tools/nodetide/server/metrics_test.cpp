@@ -84,6 +84,18 @@ TEST(Metrics, FollowTheRealCore) {
                           "nodetide_dropped_events_total 4", "nodetide_view_staleness_seconds 0"});
 }
 
+TEST(Metrics, ShowCostsAndCountMoves) {
+  Served served;
+  served.play_oversized();
+  served.tell(Announce{{.act = Act::SurgePod}});
+  served.tell(Announce{{.act = Act::RemoveNode, .reason = {Cause::Consolidated}}});
+  expect_samples(served, {R"(nodetide_node_group_hourly_cost{node_group="big"} 1)",
+                          R"(nodetide_node_group_unrequested_hourly_cost{node_group="big"} 0.75)",
+                          "nodetide_planned_moves 1", "nodetide_planned_hourly_saving 0.75",
+                          "nodetide_surged_pods_total 1", R"(scaled_down_nodes_total{reason="consolidated"} 1)",
+                          R"(scaled_down_nodes_total{reason="expired"} 0)"});
+}
+
 TEST(Metrics, LanesAreFewAndGoWithTheirGroup) {
   Served served;
   report(served, lane_for(NodeName("a")), Outcome::Done);
@@ -111,7 +123,7 @@ TEST(Metrics, ActivityAndStalenessFollowThePulse) {
 
 TEST(Metrics, TheChartUsesOnlyThoseThatExistAndTheManualNamesAll) {
   Served served({"--emit-per-nodegroup-metrics"});
-  served.publish(crowded_overview(1));
+  served.play_oversized();
   const auto one_limit = [] { return quota::FleetUse{.limits = {{.name = "all"}}}; };
   const LiveClock clock;
   const server::HubServer hub({.server = {.address = {"127.0.0.1", 0}}}, clock, {.limits = one_limit});

@@ -40,6 +40,22 @@ TEST_F(Page, ShowsABusyHourAndExplainsIt) {
   EXPECT_TRUE(browser.shows("#why", "needs 64 cpu, the node offers 4"));
 }
 
+TEST_F(Page, HasCostsAndMovesOnlyWhileThereAreAny) {
+  Served served;
+  served.play_oversized();
+  Browser browser;
+  browser.open(served.url());
+  ASSERT_TRUE(browser.shows("#moves", "1 node of small"));
+  EXPECT_TRUE(browser.shows("#groups", "0.750 unrequested"));
+  EXPECT_TRUE(browser.shows("#totals", "1.000"));
+  const std::string visible =
+      "[...document.querySelectorAll('#moves, #groups .cost')].filter(e => e.offsetWidth).length";
+  EXPECT_EQ(browser.evaluate(visible), "2");
+  served.publish(crowded_overview(1));
+  ASSERT_TRUE(browser.shows("#groups", "pool"));
+  EXPECT_EQ(browser.evaluate(visible), "0");
+}
+
 TEST_F(Page, StaysSmallAndLiveWithFiveThousandNodes) {
   Browser browser;
   {

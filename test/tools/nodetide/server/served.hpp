@@ -23,6 +23,8 @@ class Served : private Clock {
   // Leads, and takes all that the real core says during a scenario, or during busy-hour.yaml.
   void play(const std::string& scenario);
   void play_busy_hour();
+  // The same for oversized.yaml, which has prices and a planned move.
+  void play_oversized();
 
   server::Server& server() { return server_; }
   [[nodiscard]] std::string url(const std::string& host = "127.0.0.1") const;

@@ -213,5 +213,15 @@ TEST(ScenarioFile, ReadsAFileAsWindowsSavesIt) {
   EXPECT_EQ(script.changes.front().second.text, "scale Deployment default/web to 3 pods");
 }
 
+TEST(Summary, HasCostsOnlyWithPrices) {
+  const Totals totals{.groups = {{GroupId("a"), {.node_hours = 4}}, {GroupId("b"), {}}}};
+  const std::string text = format_totals(totals, {{{GroupId("a"), {3, 1}}}, "3.00", 2h});
+  for (const char* line :
+       {"\ncost          3.00\nunrequested   1.00\n", "node-hours       cost     cost/h  unrequested/h\n",
+        "4.00       3.00      1.500          0.500\n", "0.00          -          -              -\n"})
+    EXPECT_NE(text.find(line), std::string::npos) << text;
+  EXPECT_EQ(format_totals(totals).find("cost"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace nodetide::simulated

@@ -201,5 +201,48 @@ TEST(WhatIf, RefusesAnExpanderThatTheRecordingCannotFeed) {
     EXPECT_THROW(std::ignore = recorded.ask({flag}), InputError) << flag;
 }
 
+// A lone replica on a node that costs four times what it needs.
+std::string oversized(std::string_view rule) {
+  return fmt::format(R"(version: 1
+duration: 1h
+groups:
+  - {{name: big, size: 1, node: {{resources: {{cpu: 16, memory: 64Gi}}}}}}
+  - {{name: small, node: {{resources: {{cpu: 4, memory: 16Gi}}}}}}
+manifests:
+  - {}
+  - {{kind: ConfigMap, metadata: {{name: nodetide-groups}}, data: {{groups:
+      "{{version: 1, rules: [{{match: {{name: small}}, price: 0.25}}, {{match: {{name: big}}, price: 1, {}}}]}}"}}}})",
+                     workload("Deployment", "web", "replicas: 1", 3), rule);
+}
+
+TEST(WhatIf, ConsolidatesWithinTheRecordedRules) {
+  const auto [real, cheaper] = Recorded(oversized("")).ask({"--consolidate"});
+  EXPECT_NEAR(real.costs.total(), 1, 0.01);
+  EXPECT_NEAR(real.costs.total_unrequested(), 0.875, 0.01);
+  EXPECT_LT(cheaper.costs.total(), 0.5);
+  EXPECT_EQ(cheaper.totals.evictions, 1);
+  EXPECT_EQ(Recorded(oversized("budgets: [{nodes: 0}]")).ask({"--consolidate"}).second.sum().removed, 0);
+  const Recorded retired(oversized("retire: true"));
+  EXPECT_EQ(retired.totals.evictions, 1);
+  expect_reproduced(retired);
+}
+
+TEST(WhatIf, GivesARecordedDeploymentASurge) {
+  const Recorded recorded(oversized(""), {"--surge-before-evict"});
+  const auto [real, moved] = recorded.ask({"--consolidate", "--surge-before-evict"});
+  EXPECT_EQ(std::ranges::count(moved.decisions, Act::SurgePod, &Decision::act), 1);
+  EXPECT_EQ(moved.sum().removed, 1);
+  EXPECT_EQ(moved.totals.pods_bound, real.totals.pods_bound + 1);
+  EXPECT_EQ(moved.totals.evictions, 0);
+}
+
+TEST(WhatIf, ASurgedPodAndItsSuccessorAreOnePieceOfDemand) {
+  const Recorded recorded("flags: [--consolidate, --surge-before-evict]\n" + oversized(""));
+  const auto [real, untouched] = recorded.ask({"--consolidate=false", "--scale-down-enabled=false"});
+  EXPECT_EQ(std::ranges::count(real.decisions, Act::SurgePod, &Decision::act), 1);
+  EXPECT_EQ(untouched.totals.pods_bound, real.totals.pods_bound - 1);
+  expect_reproduced(recorded);
+}
+
 }  // namespace
 }  // namespace nodetide::what_if

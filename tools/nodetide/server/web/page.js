@@ -5,18 +5,22 @@
  * @typedef {{cause: string, detail: string, until: string | null}} Reason
  * @typedef {{time: string, size: number, ready: number}} Sample
  * @typedef {{ready: number, unready: number, parked: number}} Machines
+ * @typedef {{hourly: number, unrequested: number}} Cost
  * @typedef {{now: string, dry_run: boolean, stale_seconds: number, machines: Machines, arriving: number,
  *   unneeded: number, pending_pods: number, rejected_config: string[], growth_hold: Reason | null,
- *   removal_hold: Reason | null}} Cluster
+ *   removal_hold: Reason | null, cost: Cost | null, planned_moves: number}} Cluster
  * @typedef {{id: string, name: string, size: number, min: number, max: number, advised: number | null,
  *   machines: Machines, arriving: number, unneeded: number, removing: number, growth_holds: Reason[],
- *   removal_holds: Reason[], history: Sample[]}} Group
+ *   removal_holds: Reason[], history: Sample[], cost: Cost | null}} Group
+ * @typedef {{cause: string, nodes: string[], replacement: string, pods: number, surged: number,
+ *   hourly_saving: number | null}} Move
  * @typedef {{pods: string[], count: number, reason: Reason}} Pods
  * @typedef {{node: string, group: string, group_name: string, utilization: number | null, reason: Reason}} Kept
  * @typedef {{time: string, text: string}} Decision
  * @typedef {{headline: string, facts: string[], points: {text: string, lapse: string, remedy: string}[]}} Answer
  * @typedef {{cluster: string, hub: string, state: string, groups: number, nodes: number, ready: number,
- *   arriving: number, unneeded: number, pending_pods: number, parked: number, stale_seconds: number}} Member
+ *   arriving: number, unneeded: number, pending_pods: number, parked: number, stale_seconds: number,
+ *   cost: Cost | null}} Member
  * @typedef {{name: string, resource: string, max: number, used: number, held: number, wanted: number,
  *   text: Record<string, string>, clusters: {cluster: string, used: number}[]}} Limit
  * @typedef {{hubs: number, ready: number, pending_pods: number, notices: string[], clusters: Member[],
@@ -29,9 +33,9 @@ const refreshMs = 2000;
 const freshMs = 5000;
 const historyMs = 3600 * 1000;
 const alarming = /BackedOff|Unhealthy|Unresponsive|Misconfigured|Failed|^NoGroupHelps|^NoNodeCanHelp|NotUnderstood/;
-const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum)$/;
+const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum|NothingBetter|SavingTooSmall)$/;
 const unseen = /[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029\ufff9-\ufffb]/gu;
-const progressing = /^(Awaiting(Machine|Scheduler)|BeingRemoved|Nominated)$/;
+const progressing = /^(Awaiting(Machine|Scheduler|Replacement)|BeingRemoved|Nominated|Consolidated)$/;
 
 // On a hub, the cluster that is shown. With none, the page shows the fleet.
 const chosen = new URLSearchParams(location.search).get("cluster");
@@ -51,6 +55,8 @@ const find = (selector) => /** @type {HTMLInputElement} */ (document.querySelect
 const dialog = /** @type {HTMLDialogElement} */ (document.querySelector("dialog"));
 /** @param {number} value */
 const number = (value) => value.toLocaleString("en");
+/** @param {number} value */
+const money = (value) => value.toLocaleString("en", { minimumFractionDigits: 3, maximumFractionDigits: 3 });
 
 /** @param {string} unit */
 const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
@@ -128,6 +134,10 @@ function chart(history) {
   return svg;
 }
 
+/** @param {Cost | null} cost */
+const costCell = (cost) =>
+  cost ? [money(cost.hourly), element("div", "faint", `${money(cost.unrequested)} unrequested`)] : [];
+
 /** @param {Group} group */
 function groupCells(group) {
   const advice = group.advised === null ? "" : ` would be ${number(group.advised)}`;
@@ -139,6 +149,17 @@ function groupCells(group) {
     [chart(group.history)],
     [...tally(group.arriving, "arriving"), ...group.growth_holds.map(tag)],
     [...tally(group.removing, "leaving"), ...tally(group.unneeded, "unneeded"), ...group.removal_holds.map(tag)],
+    costCell(group.cost),
+  ];
+}
+
+/** @param {Move} move */
+function moveCells({ cause, nodes, replacement, pods, surged, hourly_saving }) {
+  return [
+    [tag({ cause, detail: "", until: null }), ...nodes.flatMap((node) => [link("node", node), " "])],
+    [replacement],
+    [`${number(pods)} `, ...tally(surged, "with a surge", "")],
+    [hourly_saving === null ? "" : money(hourly_saving)],
   ];
 }
 
@@ -182,6 +203,7 @@ function memberCells(row) {
     [clusterLink(row.cluster)],
     [element("span", `tag ${tone}`, row.state + staleFor)],
     ...figures.map((figure) => [known ? figure : ""]),
+    costCell(row.cost),
     [...tally(row.arriving, "arriving"), ...tally(row.unneeded, "unneeded"), ...tally(row.parked, "parked", "")],
     [element("span", "faint", row.hub)],
   ];
@@ -221,6 +243,7 @@ function limitCells(limit) {
 /** @type {{id: string, limit: number, offset: number, cells: (row: any) => Content[][]}[]} */
 const lists = [
   { id: "groups", limit: 15, offset: 0, cells: groupCells },
+  { id: "moves", limit: 6, offset: 0, cells: moveCells },
   { id: "pods", limit: 6, offset: 0, cells: podCells },
   { id: "nodes", limit: 50, offset: 0, cells: nodeCells },
   { id: "decisions", limit: 6, offset: 0, cells: decisionCells },
@@ -281,9 +304,10 @@ function showState(state, tone, notices) {
   update(find("#notices"), notices.map((notice) => element("p", "", notice)));
 }
 
-/** @param {Record<string, number>} totals */
+/** @param {Record<string, number | string>} totals */
 function showTotals(totals) {
-  const cards = Object.entries(totals).map(([what, sum]) => element("div", "", element("b", "", number(sum)), what));
+  const cards = Object.entries(totals).map(([what, sum]) =>
+    element("div", "", element("b", "", typeof sum === "string" ? sum : number(sum)), what));
   update(find("#totals"), cards);
 }
 
@@ -297,6 +321,7 @@ function showFleet({ hubs, ready, pending_pods, notices, clusters, limits }) {
   const state = troubled > 0 ? `fleet: ${number(troubled)} of ${number(clusters.length)} not live` : "fleet";
   showState(state, troubled > 0 || notices.length > 0 ? "warn" : "good", notices);
   showTotals({ clusters: clusters.length, hubs, "nodes ready": ready, "pods pending": pending_pods });
+  find("main").classList.toggle("priced", clusters.some((row) => row.cost));
   showRows("limits", limits.filter((limit) => finds(limit.name, limit.resource)).map(limitCells), "");
   showRows("clusters", members.map(memberCells), `${number(members.length)} of ${number(clusters.length)}`);
 }
@@ -318,7 +343,10 @@ function showCluster(cluster) {
     arriving: cluster.arriving,
     unneeded: cluster.unneeded,
     "pods pending": cluster.pending_pods,
+    ...(cluster.cost && { "an hour": money(cluster.cost.hourly), unrequested: money(cluster.cost.unrequested) }),
   });
+  find("main").classList.toggle("priced", Boolean(cluster.cost));
+  find("#moves").hidden = !cluster.planned_moves;
 }
 
 /** @param {Answer} answer */
@@ -379,10 +407,12 @@ async function loadView() {
     return () => showFleet(fleet);
   }
   const cluster = await get("cluster");
-  const [answer, ...pages] = await Promise.all([subject && get("explain", { subject }), ...lists.map(load)]);
+  // A hub of an earlier release has no route for moves.
+  const shown = lists.filter(({ id }) => id !== "moves" || cluster.planned_moves > 0);
+  const [answer, ...pages] = await Promise.all([subject && get("explain", { subject }), ...shown.map(load)]);
   return () => {
     showCluster(cluster);
-    lists.forEach((list, at) => showList(list, pages[at]));
+    shown.forEach((list, at) => showList(list, pages[at]));
     if (answer && subject) showAnswer(answer);
   };
 }

@@ -1,0 +1,85 @@
+#include "tools/nodetide/plan/rules_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/model/text.hpp"
+#include "providers/overrides/read.hpp"
+#include "support/text/encoding.hpp"
+
+namespace nodetide::plan {
+namespace {
+
+bool is_manifest(const Field& root) { return !root.is_list() && !root.is_text() && root["kind"].present(); }
+
+// The key `groups` of the one ConfigMap that has it.
+Field find_groups_key(const std::vector<Field>& documents) {
+  std::vector<Field> found;
+  for (const Field& document : documents) {
+    if (!is_manifest(document)) continue;
+    const bool listed = document["kind"].text().ends_with("List");
+    for (const Field& object : listed ? document["items"].items() : std::vector{document}) {
+      if (object["kind"].text_or("ConfigMap") == "ConfigMap" && object["data"]["groups"].present())
+        found.push_back(object["data"]["groups"]);
+    }
+  }
+  if (found.empty()) documents.front().refuse("there is no ConfigMap with the key groups; give it, or the rules alone");
+  if (found.size() > 1) found[1].refuse("this is a second ConfigMap with the key groups; keep one");
+  return found.front();
+}
+
+// In a literal block, as in `groups: |`, each line of the value is a line of the file.
+bool starts_literal_block(std::string_view text, int line) {
+  for (; line > 1; --line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  text = text.substr(0, text.find('\n'));
+  return trim(text.substr(text.find(':') + 1)).starts_with('|');
+}
+
+}  // namespace
+
+RulesFile::RulesFile(std::string_view text, const std::string& file) : origin_(file) {
+  std::string rules = decode_text(text);
+  const std::vector<Field> documents = Field::parse(rules, file);
+  if (std::ranges::any_of(documents, is_manifest)) {
+    const Field key = find_groups_key(documents);
+    const bool aligned = starts_literal_block(rules, key.line());
+    if (!aligned) origin_ = fmt::format("{}, line {}: {}", file, key.line(), overrides::rules_origin);
+    rules = std::string(aligned ? static_cast<std::size_t>(key.line()) : 0, '\n') + key.lines();
+  }
+  try {
+    rules_ = overrides::read_rules(rules);
+  } catch (const InputError& error) {
+    throw InputError(relocated(error.what()));
+  }
+}
+
+std::string RulesFile::relocated(std::string_view fault) const {
+  if (!fault.starts_with(overrides::rules_origin)) return fmt::format("{}: {}", origin_, fault);
+  return origin_ + std::string(fault.substr(overrides::rules_origin.size()));
+}
+
+void RulesFile::check_prices(const Settings& settings) const {
+  if (std::ranges::count(settings.scale_up.expanders, Expander::Price) == 0 || overrides::has_prices(rules_)) return;
+  throw InputError(
+      fmt::format("--expander=price needs machine prices, and {} has none; add `prices: {{m5.large: 0.096}}`, or "
+                  "`price:` to a rule",
+                  origin_));
+}
+
+void RulesFile::apply(Capture& capture, const ObjectName& config_map) const {
+  Capture::Table& groups = capture.objects[Source::Groups];
+  for (const overrides::Rule& rule : rules_) {
+    const auto matches = [&](const auto& entry) { return rule.matches(*std::get<Shared<Group>>(entry.second)); };
+    if (!groups.empty() && std::ranges::none_of(groups, matches))
+      capture.notes.push_back(fmt::format("{}, line {}: no group matches this rule", origin_, rule.line));
+  }
+  for (auto& [name, object] : groups) {
+    const Group given = *std::get<Shared<Group>>(object);
+    if (const std::string conflict = overrides::bounds_conflict(rules_, given); !conflict.empty())
+      throw InputError(relocated(conflict));
+    object = share(overrides::apply_rules(rules_, given, config_map));
+  }
+}
+
+}  // namespace nodetide::plan
