@@ -6,6 +6,7 @@
 
 #include "messages/model/node.hpp"
 #include "messages/model/pod.hpp"
+#include "messages/model/workload.hpp"
 #include "messages/protocol/commands.hpp"
 #include "support/call.hpp"
 
@@ -17,6 +18,12 @@ struct NodeReading {
   bool cordoned_by_upstream = false;
   // Whatever the implementation needs to write the node back only if it has not changed.
   std::string original;
+};
+
+struct DeploymentReading {
+  Deployment deployment;
+  // Its resourceVersion.
+  std::string version;
 };
 
 // Uncached reads and single writes on the cluster whose nodes are scaled. Each blocks, is safe from any thread,
@@ -35,6 +42,9 @@ class ClusterAccess {
   virtual void write_marks(const NodeReading& reading, const NodeMarks& marks, const CallGuard& call_guard) = 0;
   // Throws NotFound if the pod is gone, and Conflict if its name now belongs to another.
   virtual void evict(const Eviction& eviction, const CallGuard& call_guard) = 0;
+  virtual std::optional<DeploymentReading> read_deployment(const ObjectName& name, const CallGuard& call_guard) = 0;
+  // Starts a rollout that replaces this pod. Throws Conflict if the Deployment changed since the reading.
+  virtual void restart_deployment(const DeploymentReading& reading, const Uid& pod, const CallGuard& call_guard) = 0;
   virtual void write_status(const WriteStatus& status, const CallGuard& call_guard) = 0;
   virtual void write_event(const WriteEvent& event, const CallGuard& call_guard) = 0;
 };

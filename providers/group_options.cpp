@@ -1,5 +1,6 @@
 #include "providers/group_options.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <string>
 
@@ -19,7 +20,8 @@ std::string_view take_option(std::string_view text, std::optional<double>& optio
 std::string_view take_option(std::string_view text, std::optional<Duration>& option) {
   const std::optional<Duration> duration = parse_duration(text);
   if (!duration || *duration < Duration::zero()) return "a duration such as 90s or 10m";
-  option = duration;
+  // A longer one would overflow when it is added to a time, and so end at once.
+  option = std::min<Duration>(*duration, 876'000h);
   return {};
 }
 

@@ -36,6 +36,7 @@ void ClusterCache::observe(const Observed& observed, const Settings& settings, T
                         [&](const Shared<DisruptionBudget>& budget) {
                           if (!std::exchange(snapshot.budgets[observed.name], budget)) ++snapshot.revisions.load;
                         },
+                        [&](const Shared<Deployment>& deployment) { snapshot.deployments[observed.name] = deployment; },
                         [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
                         // The cluster actor keeps this one itself.
                         [](const Shared<SavedState>&) {},
@@ -70,6 +71,9 @@ void ClusterCache::forget(const Gone& gone) {
       break;
     case Source::Budgets:
       snapshot.budgets.erase(gone.name);
+      break;
+    case Source::Deployments:
+      snapshot.deployments.erase(gone.name);
       break;
     case Source::Priorities:
       snapshot.priorities = {};

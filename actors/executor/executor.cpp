@@ -82,10 +82,9 @@ struct Executor::State {
     removals.erase(undo.node, undo.removal);
   }
 
-  std::vector<EvictionResult> evict(const EvictPods& command, const CallGuard& call_guard) {
-    const Node node = nodes.require_tainted(command.node, command.removal, call_guard);
+  void require_draining(const NodeName& name, RemovalId removal, const CallGuard& call_guard) {
+    const Node node = nodes.require_tainted(name, removal, call_guard);
     if (node.marks.intent) gate(node.marks.intent->group).require_scale_down_allowed(call_guard);
-    return nodes.evict(command, call_guard);
   }
 
   void write_status(const WriteStatus& status, const CommandId& id, const CallGuard& call_guard) {
@@ -109,7 +108,14 @@ struct Executor::State {
                    [&](const MarkIdle& mark) { nodes.mark_idle(mark, guard); },
                    [&](const BeginRemoval& removal) { begin_removal(removal, guard); },
                    [&](const UndoRemoval& undo) { undo_removal(undo, since, guard); },
-                   [&](const EvictPods& pods) { result.evictions = evict(pods, guard); },
+                   [&](const EvictPods& pods) {
+                     require_draining(pods.node, pods.removal, guard);
+                     result.evictions = nodes.evict(pods, guard);
+                   },
+                   [&](const SurgePod& surge) {
+                     require_draining(surge.node, surge.removal, guard);
+                     nodes.surge(surge, guard);
+                   },
                    [&](const WriteStatus& status) { write_status(status, command.id, guard); },
                    [&](const WriteEvent& event) { cluster.write_event(event, guard); },
                    [](const ImmediateAction auto&) { throw std::logic_error("this command is not for the executor"); }},

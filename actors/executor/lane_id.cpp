@@ -25,6 +25,7 @@ std::optional<LaneId> lane_of(const Action& action) {
                  [](const BeginRemoval& removal) { return lane_for(removal.node); },
                  [](const UndoRemoval& undo) { return lane_for(undo.node); },
                  [](const EvictPods& pods) { return lane_for(pods.node); },
+                 [](const SurgePod& surge) { return lane_for(surge.node); },
                  [](const WriteStatus&) { return LaneId{LaneId::Kind::Status}; },
                  [](const WriteEvent&) { return LaneId{LaneId::Kind::Events}; },
                  [](const ImmediateAction auto&) { return std::nullopt; }},

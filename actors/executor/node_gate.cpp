@@ -120,6 +120,29 @@ std::vector<EvictionResult> NodeGate::evict(const EvictPods& command, const Call
   return results;
 }
 
+void NodeGate::surge(const SurgePod& command, const CallGuard& call_guard) {
+  const std::vector<Pod> pods = cluster_.read_pods(command.node, call_guard);
+  const auto pod = std::ranges::find(pods, command.pod.uid, &Pod::uid);
+  if (pod == pods.end() || pod->deleted) return;
+  if (eviction_ban(*pod, clock_.now()) || pod->shape->unsupported) throw occupied_by(*pod);
+  try {
+    until_uncontested([&] {
+      const std::optional<DeploymentReading> reading =
+          cluster_.read_deployment({command.pod.id.namespace_name, command.deployment}, call_guard);
+      if (!reading) throw Refusal(Cause::CannotSurge, "it does not exist");
+      if (const Impediment obstacle = surge_obstacle(reading->deployment, pod->uid))
+        throw Refusal(Cause::CannotSurge, obstacle.why());
+      if (reading->deployment.replaces == pod->uid) return true;
+      call_guard.check();
+      cluster_.restart_deployment(*reading, pod->uid, call_guard);
+      return true;
+    });
+  } catch (const CallError& error) {
+    if (error.failure() != CallFailure::Denied && error.failure() != CallFailure::Rejected) throw;
+    throw Refusal(Cause::CannotSurge, error.what());
+  }
+}
+
 bool NodeGate::has_node(const Machine& machine, const CallGuard& call_guard) {
   if (!machine.node_key.empty() && cluster_.has_node(machine.node_key, call_guard)) return true;
   const std::optional<NodeReading> named =

@@ -24,6 +24,8 @@ class NodeGate {
   // The node, if it is still tainted for this removal and nothing on it forbids one.
   Node require_tainted(const NodeName& name, RemovalId removal, const CallGuard& call_guard);
   std::vector<EvictionResult> evict(const EvictPods& command, const CallGuard& call_guard);
+  // Refuses with CannotSurge if the pod has to be evicted instead.
+  void surge(const SurgePod& command, const CallGuard& call_guard);
   // Invariant 1: the machine's node is tainted and holds nothing, or it has none.
   void last_look(const Departure& departure, const Machine& machine, const CallGuard& call_guard);
 

@@ -34,6 +34,8 @@ void GroupActor::take(const Proposal& proposal, Step& step) {
   if (scale_up.from != std::max(view->scale_up_base(), asked_size(step.now)) || scale_up.to > view->group->max_size)
     return;
   record_scale_up(scale_up.shapes, step.now);
+  // A move's machines are for no pending pod, but only a record lets those that never join be given back.
+  if (scale_up.reason.cause == Cause::Replacement) record_scale_up({Digest()}, step.now);
   if (queued) {
     queued->to += scale_up.to - scale_up.from;
     queued->pods.insert(queued->pods.end(), scale_up.pods.begin(), scale_up.pods.end());

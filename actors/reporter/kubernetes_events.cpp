@@ -34,6 +34,9 @@ class EventList {
       case Act::EvictPod:
         on_pods(false, "ScaleDown", "deleting pod for node scale down");
         break;
+      case Act::SurgePod:
+        on_pods(false, "ScaleDown", "starting a successor for node scale down");
+        break;
       case Act::EvictionFailed:
         on_pods(true, "ScaleDownFailed", decision_.reason.detail);
         break;
@@ -103,7 +106,7 @@ class EventList {
   }
 
   void undo() {
-    const bool cleanup = decision_.reason.cause == Cause::Interrupted;
+    const bool cleanup = decision_.reason.cause == Cause::Interrupted || decision_.reason.cause == Cause::MoveOutdated;
     on_node(!cleanup, cleanup ? "ClusterAutoscalerCleanup" : "ScaleDownFailed", describe(decision_));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/cost/group_costs.hpp"
 #include "planning/scale_up/expanders.hpp"
 #include "planning/templates/taint_kinds.hpp"
 
@@ -63,7 +64,10 @@ Overview make_overview(const Snapshot& snapshot, const ScaleUpReport& scale_up, 
                     .limits = snapshot.limits,
                     .pods = scale_up.verdicts ? scale_up.verdicts : share(std::vector<PodVerdict>()),
                     .nodes = scale_down.verdicts ? scale_down.verdicts : share(std::vector<NodeVerdict>()),
-                    .rejected_config = snapshot.rejected_config};
+                    .rejected_config = snapshot.rejected_config,
+                    .costs = group_costs(snapshot),
+                    .moves = scale_down.moves,
+                    .searching = scale_down.searching};
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
     overview.capacity += state->node->capacity;

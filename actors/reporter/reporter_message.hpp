@@ -18,7 +18,9 @@ struct ScaleUpReport {
 // From the scale-down planner.
 struct ScaleDownReport {
   Shared<std::vector<NodeVerdict>> verdicts;
-  NODETIDE_RECORD(ScaleDownReport, verdicts);
+  std::vector<MoveSummary> moves;
+  bool searching = false;
+  NODETIDE_RECORD(ScaleDownReport, verdicts, moves, searching);
 };
 
 using ReporterMessage = MessageFor<Role::Reporter, Wake, Restarted, CommandResult, SnapshotOffer, ScaleUpReport,

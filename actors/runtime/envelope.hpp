@@ -16,7 +16,7 @@ namespace nodetide {
 using AnyMessage =
     std::variant<Wake, EventBatch, CommandResult, Restarted, SnapshotOffer, SnapshotTaken, GroupFacts, GroupReport,
                  Proposal, FailedPurchase, StartRemoval, RemovalCheck, DeleteRequest, DeleteAnswer, RemovalEnded,
-                 ScaleDownFailed, ScaleUpReport, ScaleDownReport, Decision, Notice>;
+                 ScaleDownFailed, ScaleUpReport, ScaleDownReport, Decision, Notice, NodeOrder>;
 
 struct Envelope {
   Address sender;

@@ -126,6 +126,9 @@ void Actuator::advance(Step& step) {
     case RemovalPhase::Settling:
       settle(step);
       return;
+    case RemovalPhase::Awaiting:
+      if (!removal_check.awaits_move) begin_drain(step);
+      return;
     case RemovalPhase::Draining:
       drain(step);
       return;
@@ -147,7 +150,8 @@ void Actuator::advance(Step& step) {
 
 void Actuator::taint(Step& step) {
   if (removal_check.tainted) {
-    enter(RemovalPhase::Settling, step.now);
+    // A move lets all its nodes settle together.
+    enter(removal.move ? RemovalPhase::Awaiting : RemovalPhase::Settling, step.now);
     return;
   }
   if (call || !step.reached(retry_at)) return;
@@ -158,8 +162,8 @@ void Actuator::taint(Step& step) {
   // Only a message from the planner prompts a retry. After a restart it would not know of a taint that has yet to show.
   if (attempts > 0 && step.sender.role != Role::ScaleDown) return;
   ++attempts;
-  call = step.command(
-      BeginRemoval{removal.node, removal.uid, {id, removal.group, removal.machine, step.settings.drain.cordon}});
+  call = step.command(BeginRemoval{
+      removal.node, removal.uid, {id, removal.group, removal.machine, step.settings.drain.cordon, removal.move}});
   step.wake_at(step.now + result_timeout);
 }
 
@@ -169,6 +173,10 @@ void Actuator::settle(Step& step) {
     give_up(*removal_check.hesitation, step);
     return;
   }
+  begin_drain(step);
+}
+
+void Actuator::begin_drain(Step& step) {
   evictions.begin(removal, removal_check, step);
   enter(RemovalPhase::Draining, step.now);
 }

@@ -9,6 +9,7 @@ NODETIDE_ENUM(RemovalPhase,
   Idle,
   Tainting,   // Until the view shows the taint.
   Settling,   // Pods that were already being scheduled may still land.
+  Awaiting,   // For its move: the new nodes, and the second check of the plan.
   Draining,
   Delaying,  // For delay-deletion annotations.
   Deleting,   // Until the group has seen the machine go.
@@ -44,6 +45,7 @@ struct Actuator {
   void advance(Step& step);
   void taint(Step& step);
   void settle(Step& step);
+  void begin_drain(Step& step);
   void drain(Step& step);
   void request_deletion(Step& step);
   void give_up(Reason why, Step& step);

@@ -11,6 +11,8 @@ constexpr Duration refusal_pause = 2s;
 // An accepted eviction that has had no effect by then is sent again.
 constexpr Duration eviction_effect_timeout = 10s;
 constexpr Duration kubelet_slack = 30s;
+// Longer than a Deployment's default progress deadline, so that a stuck rollout shows first, and the usual rules apply.
+constexpr Duration successor_patience = 15min;
 
 std::size_t band_of(const Pod& pod, const DrainSettings& settings) {
   std::size_t band = 0;
@@ -45,9 +47,7 @@ void Evictions::begin(const Removal& removal, const RemovalCheck& removal_check,
   progressed = step.now;
 }
 
-std::optional<Reason> Evictions::take(const CommandResult& result, const Removal& removal, Step& step) {
-  if (result.command != call) return std::nullopt;
-  call.reset();
+void Evictions::take_evictions(const CommandResult& result, const Removal& removal, Step& step) {
   for (const Uid& uid : std::exchange(called_for, {})) {
     Progress& progress = pods[uid];
     const auto answer = std::ranges::find(result.evictions, uid, &EvictionResult::pod);
@@ -67,15 +67,52 @@ std::optional<Reason> Evictions::take(const CommandResult& result, const Removal
                  .pods = {{progress.pod, uid}},
                  .reason = removal.reason});
   }
+}
+
+void Evictions::take_surge(const CommandResult& result, const Removal& removal, Step& step) {
+  const Uid uid = std::exchange(called_for, {}).front();
+  Progress& progress = pods[uid];
+  Decision decision{.act = Act::SurgePod,
+                    .group = removal.group,
+                    .node = removal.node,
+                    .pods = {{progress.pod, uid}},
+                    .reason = removal.reason};
+  if (result.outcome == Outcome::Done) {
+    progress.surged = progressed = step.now;
+    progress.refusal.clear();
+  } else if (result.reason.cause == Cause::CannotSurge) {
+    progress.cannot_surge = true;
+    decision.act = Act::Warn;
+    decision.reason = {
+        Cause::CannotSurge,
+        fmt::format("pod {} is evicted without a successor, since its Deployment cannot be restarted: {}",
+                    progress.pod.text(), result.reason.detail)};
+  } else {
+    progress.refusal = result.reason.detail;
+    progress.retry_at = step.now + refusal_pause;
+    return;
+  }
+  step.decide(std::move(decision));
+}
+
+std::optional<Reason> Evictions::take(const CommandResult& result, const Removal& removal, Step& step) {
+  if (result.command != call) return std::nullopt;
+  call.reset();
+  if (surging) {
+    take_surge(result, removal, step);
+  } else {
+    take_evictions(result, removal, step);
+  }
   // NodeOccupied does not end the drain yet: the unexpected pod will show in the view, and is dealt with then.
   const Cause cause = result.reason.cause;
-  const bool transient =
-      result.outcome != Outcome::Refused || cause == Cause::DeadlinePassed || cause == Cause::NodeOccupied;
+  const bool transient = result.outcome != Outcome::Refused || cause == Cause::DeadlinePassed ||
+                         cause == Cause::NodeOccupied || cause == Cause::CannotSurge;
   return transient ? std::nullopt : std::optional(result.reason);
 }
 
 bool Evictions::has_evicted() const {
-  return !called_for.empty() || std::ranges::any_of(pods, [](const auto& entry) { return entry.second.announced; });
+  return !called_for.empty() ||
+         std::ranges::any_of(pods, [](const auto& entry) { return entry.second.announced || entry.second.surged; });
 }
 
 bool Evictions::is_outstanding(const Pod& pod, const RemovalCheck& removal_check, Step& step) const {
@@ -95,7 +132,7 @@ bool Evictions::is_outstanding(const Pod& pod, const RemovalCheck& removal_check
   return accepted && removal_check.ready;
 }
 
-std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, std::vector<Eviction>& due,
+std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, bool surges, std::vector<Eviction>& due,
                                         Step& step) {
   const DrainSettings& settings = step.settings.drain;
   Progress& progress = pods[pod.uid];
@@ -114,6 +151,10 @@ std::optional<Reason> Evictions::follow(const Pod& pod, const Removal& removal, 
     const Duration allowed = grace_cap(pod, settings) + kubelet_slack;
     if (!step.reached(*progress.accepted + allowed) || pod.shape->daemon) return std::nullopt;
     return give_up(Cause::DrainTimedOut, "has not ended after " + format_duration(allowed));
+  }
+  if (surges && progress.surged) {
+    if (!step.reached(*progress.surged + successor_patience)) return std::nullopt;
+    return give_up(Cause::SuccessorNotReady, "has no ready successor after " + format_duration(successor_patience));
   }
   if (call) return std::nullopt;
   if (!progress.refusal.empty() && !pod.shape->daemon &&
@@ -155,14 +196,27 @@ Evictions::Verdict Evictions::advance(const Removal& removal, RemovalId id, cons
   // Waiting for another replica does not count towards --max-pod-eviction-time.
   if (outstanding.empty()) progressed = step.now;
   for (const Pod* pod : outstanding) {
-    if (std::optional<Reason> failure = follow(*pod, removal, command.evictions, step))
+    const bool surges = std::ranges::count(removal_check.surges, pod->uid, &Surge::pod) > 0;
+    if (std::optional<Reason> failure = follow(*pod, removal, surges, command.evictions, step))
       return {.failure = std::move(failure)};
   }
-  if (command.evictions.empty()) return {};
+  if (!command.evictions.empty()) send(std::move(command), removal_check, step);
+  return {};
+}
+
+// A lone replica's surge takes a call of its own, before the evictions.
+void Evictions::send(EvictPods command, const RemovalCheck& removal_check, Step& step) {
+  step.wake_at(step.now + result_timeout);
+  for (const Eviction& eviction : command.evictions) {
+    const auto surge = std::ranges::find(removal_check.surges, eviction.pod.uid, &Surge::pod);
+    surging = surge != removal_check.surges.end() && !pods[eviction.pod.uid].cannot_surge;
+    if (!surging) continue;
+    called_for = {eviction.pod.uid};
+    call = step.command(SurgePod{command.node, command.removal, eviction.pod, surge->deployment});
+    return;
+  }
   for (const Eviction& eviction : command.evictions) called_for.push_back(eviction.pod.uid);
   call = step.command(std::move(command));
-  step.wake_at(step.now + result_timeout);
-  return {};
 }
 
 }  // namespace nodetide

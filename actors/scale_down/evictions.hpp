@@ -15,7 +15,11 @@ struct Evictions {
     bool announced = false;
     Time retry_at;
     std::string refusal;
-    NODETIDE_RECORD(Progress, pod, accepted, announced, retry_at, refusal);
+    // When its Deployment was restarted to replace it.
+    std::optional<Time> surged;
+    // The edge has found that it has to be evicted instead.
+    bool cannot_surge = false;
+    NODETIDE_RECORD(Progress, pod, accepted, announced, retry_at, refusal, surged, cannot_surge);
   };
   struct Verdict {
     bool done = false;
@@ -37,14 +41,20 @@ struct Evictions {
   bool awaits_daemons = false;
   std::optional<CommandId> call;
   std::vector<Uid> called_for;
+  // The call is a surge, and no eviction.
+  bool surging = false;
   // When a pod last left or was evicted. Refusals are retried until --max-pod-eviction-time after it.
   Time progressed;
   std::size_t remaining = 0;
-  NODETIDE_RECORD(Evictions, pods, daemons, awaits_daemons, call, called_for, progressed, remaining, found);
+  NODETIDE_RECORD(Evictions, pods, daemons, awaits_daemons, call, called_for, progressed, remaining, found, surging);
 
  private:
   [[nodiscard]] bool is_outstanding(const Pod& pod, const RemovalCheck& removal_check, Step& step) const;
-  std::optional<Reason> follow(const Pod& pod, const Removal& removal, std::vector<Eviction>& due, Step& step);
+  std::optional<Reason> follow(const Pod& pod, const Removal& removal, bool surges, std::vector<Eviction>& due,
+                               Step& step);
+  void take_evictions(const CommandResult& result, const Removal& removal, Step& step);
+  void take_surge(const CommandResult& result, const Removal& removal, Step& step);
+  void send(EvictPods command, const RemovalCheck& removal_check, Step& step);
 };
 
 }  // namespace nodetide

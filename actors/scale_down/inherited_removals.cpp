@@ -29,6 +29,38 @@ void ScaleDownActor::follow_departures(Step& step) {
   for (const auto& [name, until] : undone) step.wake_at(until);
 }
 
+// A move that may have bought nodes goes on, and orders nothing. Its first check undoes it if they are not coming.
+bool ScaleDownActor::resume_move(const Node& node, const Member& member, Step& step) {
+  const RemovalIntent intent = node.marks.intent.value_or(RemovalIntent{});
+  if (!intent.move || intent.move->additions.empty() || !node.marks.deletion_taint || member.machine != intent.machine)
+    return false;
+  if (!step.settings.scale_down.enabled || std::ranges::count(memory.removals, intent.id, &Removal::id) > 0)
+    return false;
+
+  const auto is_known = [&](const Removal& removal) { return removal.is_part_of(intent.move->id); };
+  const auto known = std::ranges::find_if(memory.removals, is_known);
+  // All its nodes are found in one pass. One that turns up later has been left behind.
+  if (known != memory.removals.end() && known->began != step.now) return false;
+  if (known == memory.removals.end()) {
+    Move& move = memory.moves.emplace_back(Move{.intent = *intent.move, .ordered = true});
+    // The last leader's clock may have been ahead.
+    move.intent.began = std::min(move.intent.began, step.now);
+  }
+  start(StartRemoval{.removal = {.id = intent.id,
+                                 .node = node.name,
+                                 .uid = node.uid,
+                                 .group = intent.group,
+                                 .machine = intent.machine,
+                                 .reason = {intent.move->cause, "an earlier leader began to replace it by " +
+                                                                    describe_nodes(intent.move->additions)},
+                                 .began = step.now,
+                                 .drains = true,
+                                 .was_cordoned = node.marks.cordoned && !intent.cordoned,
+                                 .move = intent.move}},
+        step);
+  return true;
+}
+
 void ScaleDownActor::inherit_removals(Step& step) {
   follow_departures(step);
   for (const auto& [name, state] : snapshot->cluster.nodes()) {
@@ -45,16 +77,19 @@ void ScaleDownActor::inherit_removals(Step& step) {
     const bool finish = member != nullptr && member->machine == intent.machine &&
                         was_to_be_deleted(*member, *snapshot) && step.settings.scale_down.enabled &&
                         !snapshot->removal_hold_at(step.now);
-    start({.removal = {.node = name,
-                       .uid = state->node->uid,
-                       .group = found.intent ? intent.group : snapshot->memberships.find(name)->group,
-                       .machine = intent.machine,
-                       .reason = {Cause::Interrupted, found.intent ? "an earlier removal was interrupted"
-                                                                   : "another autoscaler left its taint behind"},
-                       .began = step.now,
-                       .inherited = true},
-           .found = intent.id,
-           .finish = finish},
+    // A mark may be left from an earlier removal, and so does not prove that a move's new nodes have come.
+    if (member != nullptr && member->mark != Mark::Foreign && resume_move(*state->node, *member, step)) continue;
+    start(StartRemoval{.removal = {.node = name,
+                                   .uid = state->node->uid,
+                                   .group = found.intent ? intent.group : snapshot->memberships.find(name)->group,
+                                   .machine = intent.machine,
+                                   .reason = {Cause::Interrupted, found.intent
+                                                                      ? "an earlier removal was interrupted"
+                                                                      : "another autoscaler left its taint behind"},
+                                   .began = step.now,
+                                   .inherited = true},
+                       .found = intent.id,
+                       .finish = finish},
           step);
   }
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+#include "messages/model/text.hpp"
+#include "planning/scale_down/moves/setbacks.hpp"
 #include "planning/scale_down/stranded.hpp"
 
 namespace nodetide {
@@ -27,17 +30,24 @@ bool waits_for_a_change(const NodeVerdict& verdict) {
          (!verdict.reason.until || cause == Cause::AwaitingTermination || cause == Cause::LastReadyReplica);
 }
 
+// The time makes it differ from an earlier process's ids even if the seed is the same. JSON readers keep 53 bits.
+std::uint64_t new_id(Step& step) {
+  const auto nanoseconds = static_cast<std::uint64_t>(step.now.time_since_epoch().count());
+  return (Random{step.self.random.next() ^ nanoseconds}.next() >> 11U) | 1U;
+}
+
 bool is_under_way(const Removal& removal) { return !removal.ended; }
 
 // The removal was called off for a reason that is not the node's, so its idle time stands.
 bool keeps_idle_time(Cause cause) {
   return cause == Cause::Interrupted || cause == Cause::StaleView || cause == Cause::Cooldown ||
-         cause == Cause::BudgetSpent || cause == Cause::GroupChanging;
+         cause == Cause::BudgetSpent || cause == Cause::GroupChanging || cause == Cause::NodeBudgetSpent;
 }
 
 bool is_failure(Cause cause) {
   return cause == Cause::TaintFailed || cause == Cause::TaintLifted || cause == Cause::EvictionRefused ||
-         cause == Cause::DrainTimedOut || cause == Cause::DeleteFailed || cause == Cause::ShrinkDidNotStick;
+         cause == Cause::DrainTimedOut || cause == Cause::DeleteFailed || cause == Cause::ShrinkDidNotStick ||
+         cause == Cause::SuccessorNotReady;
 }
 
 const NodeVerdict* verdict_for(const ScaleDownReport& report, const NodeName& node) {
@@ -77,6 +87,8 @@ void ScaleDownActor::take_end(const NodeName& node, const RemovalEnded& ended, S
   if (!ended.failure) return;
   const Cause cause = ended.failure->cause;
   if (!keeps_idle_time(cause)) memory.idle_since.erase(node);
+  note_move_undone(memory, *removal, *ended.failure, snapshot.get(), step.settings, step.now);
+  review_wanted = true;
   if (snapshot) note_undone(memory.stranded, *removal, cause, *snapshot, step.settings.scale_down, step.now);
   const Duration rest = is_failure(cause) ? std::max<Duration>(step.settings.scale_down.recheck_timeout, 1s) : 0s;
   if (rest > 0s)
@@ -124,7 +136,8 @@ void ScaleDownActor::advance(Step& step) {
 Commitments ScaleDownActor::review(Step& step) {
   review_wanted = false;
   reviewed_at = step.now;
-  Commitments commitments = review_removals(memory.removals, *snapshot, step.settings, step.now);
+  Commitments commitments = review_removals(memory.removals, memory.moves, *snapshot, step.settings, step.now);
+  order_nodes(step);
   for (auto& [node, removal_check] : std::exchange(commitments.removal_check, {})) {
     RemovalCheck& last = sent_check[node];
     if (last != removal_check) step.send(address_of(node), last = std::move(removal_check));
@@ -144,22 +157,45 @@ void ScaleDownActor::plan(Step& step) {
   deadline = result.deadline;
   awaits_change = std::ranges::any_of(result.verdicts, waits_for_a_change);
   announce(result.verdicts, step);
-  ScaleDownReport report{share(std::move(result.verdicts))};
+  ScaleDownReport report{share(std::move(result.verdicts)), std::move(result.planned_moves),
+                         !memory.move_memory.unexamined.empty()};
   if (report != reported) step.send(reporter_address(), reported = std::move(report));
   if (!acts) return;
 
-  for (Removal& removal : result.starts) start({.removal = std::move(removal)}, step);
+  for (MoveStart& move_start : result.move_starts) start(std::move(move_start), step);
+  for (Removal& removal : result.starts) start(StartRemoval{.removal = std::move(removal)}, step);
   marks.compare(memory.idle_since, *snapshot, step.settings);
 }
 
 void ScaleDownActor::start(StartRemoval order, Step& step) {
-  // The time makes it differ from an earlier process's ids even if the seed is the same. JSON readers keep 53 bits.
-  const auto nanoseconds = static_cast<std::uint64_t>(step.now.time_since_epoch().count());
-  order.removal.id = RemovalId((Random{step.self.random.next() ^ nanoseconds}.next() >> 11U) | 1U);
+  if (order.removal.id.empty()) order.removal.id = RemovalId(new_id(step));
   memory.removals.push_back(order.removal);
   review_wanted = true;
   const auto actuator = address_of(order.removal.node);
   step.send(actuator, std::move(order));
+}
+
+void ScaleDownActor::start(MoveStart move_start, Step& step) {
+  move_start.move.intent.id = MoveId(new_id(step));
+  const Move& move = memory.moves.emplace_back(std::move(move_start.move));
+  for (Removal& removal : move_start.removals) {
+    removal.move = move.intent;
+    start(StartRemoval{.removal = std::move(removal)}, step);
+  }
+}
+
+// Nothing is bought until the old nodes say what for, so a new leader never buys it again.
+void ScaleDownActor::order_nodes(Step& step) {
+  for (Move& move : memory.moves) {
+    if (!move.closed || move.cancelled || std::exchange(move.ordered, true) || move.intent.additions.empty()) continue;
+    const auto is_part = [&](const Removal& removal) { return removal.is_part_of(move.intent.id); };
+    const NodeName& first = std::ranges::find_if(memory.removals, is_part)->node;
+    const auto others = std::ranges::count_if(memory.removals, is_part) - 1;
+    const Reason reason{Cause::Replacement, fmt::format("to replace node {}{}", first.value,
+                                                        others > 0 ? " and " + counted(others, "other") : "")};
+    step.send(scale_up_address(),
+              NodeOrder{move.intent.id, first, move.intent.additions, reason, step.now + order_lifetime});
+  }
 }
 
 void ScaleDownActor::announce(const std::vector<NodeVerdict>& verdicts, Step& step) const {

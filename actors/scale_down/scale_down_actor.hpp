@@ -44,10 +44,13 @@ struct ScaleDownActor {
   Commitments review(Step& step);
   void plan(Step& step);
   void start(StartRemoval order, Step& step);
+  void start(MoveStart move_start, Step& step);
+  void order_nodes(Step& step);
   void announce(const std::vector<NodeVerdict>& verdicts, Step& step) const;
 
   // inherited_removals.cpp
   void follow_departures(Step& step);
+  bool resume_move(const Node& node, const Member& member, Step& step);
   void inherit_removals(Step& step);
 };
 

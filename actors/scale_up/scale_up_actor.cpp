@@ -28,6 +28,11 @@ void ScaleUpActor::handle(ScaleUpMessage message, Step& step) {
                   take_restart(restarted.actor, step);
                   plan_if_due(step);
                 },
+                [&](const NodeOrder& order) {
+                  orders.push_back(order);
+                  keep_earliest(deadline, step.now);
+                  plan_if_due(step);
+                },
                 [&](const SnapshotOffer& offer) {
                   take(offer.snapshot, step);
                   plan_if_due(step);
@@ -98,7 +103,11 @@ void ScaleUpActor::plan(Step& step) {
   UnansweredByGroup unanswered;
   for (const auto& [group, proposal] : sent) unanswered[group] = {proposal.size, proposal.shapes};
 
-  ScaleUpPlan result = plan_scale_up(*snapshot, unanswered, step.settings, step.self.random, step.now);
+  std::erase_if(orders, [&](const NodeOrder& order) { return step.now >= order.expires; });
+  ScaleUpPlan result =
+      plan_scale_up(*snapshot, unanswered, step.settings, step.self.random, step.now, demand_origins, orders);
+  std::erase_if(orders, [&](const NodeOrder& order) { return std::ranges::count(result.filled, order.move) > 0; });
+  for (const NodeOrder& order : orders) keep_earliest(result.deadline, order.expires);
   std::ranges::move(scheduler_watch.review(result.verdicts, *snapshot, step.settings, step.now, result.deadline),
                     std::back_inserter(result.failures));
   ScaleUpReport report{.verdicts = share(std::move(result.verdicts))};

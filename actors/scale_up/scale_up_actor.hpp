@@ -37,8 +37,10 @@ struct ScaleUpActor {
   ClaimShares claimed;
   Time claimed_at;
   SchedulerWatch scheduler_watch;
+  // From the scale-down planner, until each is met or expires.
+  std::vector<NodeOrder> orders;
   NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported, claimed,
-                  claimed_at, scheduler_watch);
+                  claimed_at, scheduler_watch, orders);
 
  private:
   void take_restart(const Address& actor, Step& step);

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "actors/runtime/common_messages.hpp"
+#include "planning/scale_up/origins/node_order.hpp"
 
 namespace nodetide {
 
-using ScaleUpMessage = MessageFor<Role::ScaleUp, Wake, Restarted, SnapshotOffer>;
+using ScaleUpMessage = MessageFor<Role::ScaleUp, Wake, Restarted, SnapshotOffer, NodeOrder>;
 
 inline AddressOf<ScaleUpMessage> scale_up_address() { return {}; }
 

@@ -73,8 +73,7 @@ void Encoder::put(Duration duration) { put_name(format_duration(duration)); }
 
 void Encoder::put(Time time) {
   // `parse_time` clamps later dates, so those are written as numbers.
-  constexpr Time far_future = std::chrono::sys_days{std::chrono::year{2160} / 1 / 1};
-  if (time < Time{} || time > far_future) {
+  if (time < Time{} || time > latest_time) {
     put(time.time_since_epoch().count());
     return;
   }

@@ -9,8 +9,10 @@
 #include "messages/model/ids.hpp"
 #include "messages/model/impediment.hpp"
 #include "messages/model/resources.hpp"
+#include "messages/model/schedule.hpp"
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
+#include "messages/protocol/reason.hpp"
 
 namespace nodetide {
 
@@ -82,6 +84,19 @@ struct Prices {
   NODETIDE_STORED_RECORD(Prices, "Prices", (own, "own"), (by_machine_type, "by_machine_type"));
 };
 
+// From the group ConfigMap: how many of a group's nodes may be leaving at once by nodetide's choice.
+struct NodeBudget {
+  int nodes = 0;
+  // `nodes` is a percentage of the group's nodes, rounded up.
+  bool percent = false;
+  // The causes of removal that it applies to. Empty means all.
+  std::vector<Cause> reasons;
+  // It applies only during these windows.
+  std::optional<Schedule> schedule;
+  NODETIDE_STORED_RECORD(NodeBudget, "NodeBudget", (nodes, "nodes"), (percent, "percent"), (reasons, "reasons"),
+                         (schedule, "schedule"));
+};
+
 // A node group as its provider reports it.
 struct Group {
   GroupId id;
@@ -120,6 +135,9 @@ struct Group {
   std::vector<std::string> rebalanced_zones;
   // How the provider ids of its nodes begin, such as "aws://". Empty if that is not known.
   std::string provider_id_scheme;
+  std::vector<NodeBudget> budgets;
+  // Its pods are to move to other groups.
+  bool retired = false;
 
   [[nodiscard]] const Machine* find(const MachineId& machine) const;
   // Machines that are not being deleted.
@@ -136,7 +154,7 @@ struct Group {
                          (paused, "paused"), (cannot_grow, "cannot_grow"), (cannot_shrink, "cannot_shrink"),
                          (problem, "problem"), (shortage, "shortage"), (revert_hint, "revert_hint"),
                          (deleting_fills_target, "deleting_fills_target"), (rebalanced_zones, "rebalanced_zones"),
-                         (provider_id_scheme, "provider_id_scheme"));
+                         (provider_id_scheme, "provider_id_scheme"), (budgets, "budgets"), (retired, "retired"));
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.

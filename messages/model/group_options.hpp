@@ -10,18 +10,20 @@
 // `Settings` that has a field of the same name, and its flag. A double is a share from 0 to 1.
 //
 // The group ConfigMap and scenario files use the flag's name. Annotations and tags use it without its dashes.
-#define NODETIDE_GROUP_OPTIONS(OPTION)                                                                           \
-  OPTION(double, utilization_threshold, "utilization_threshold", scale_down, "scale-down-utilization-threshold") \
-  OPTION(double, gpu_utilization_threshold, "gpu_utilization_threshold", scale_down,                             \
-         "scale-down-gpu-utilization-threshold")                                                                 \
-  OPTION(Duration, unneeded_time, "unneeded_time", scale_down, "scale-down-unneeded-time")                       \
-  OPTION(Duration, unready_time, "unready_time", scale_down, "scale-down-unready-time")                          \
-  OPTION(Duration, provision_time, "provision_time", nodes, "max-node-provision-time")                           \
-  OPTION(Duration, startup_time, "startup_time", nodes, "max-node-startup-time")                                 \
-  OPTION(Duration, delay_after_add, "delay_after_add", scale_down, "scale-down-delay-after-add")                 \
-  OPTION(Duration, delay_after_delete, "delay_after_delete", scale_down, "scale-down-delay-after-delete")        \
-  OPTION(Duration, delay_after_failure, "delay_after_failure", scale_down, "scale-down-delay-after-failure")     \
-  OPTION(bool, ignore_daemon_utilization, "ignore_daemon_utilization", scale_down, "ignore-daemonsets-utilization")
+#define NODETIDE_GROUP_OPTIONS(OPTION)                                                                              \
+  OPTION(double, utilization_threshold, "utilization_threshold", scale_down, "scale-down-utilization-threshold")    \
+  OPTION(double, gpu_utilization_threshold, "gpu_utilization_threshold", scale_down,                                \
+         "scale-down-gpu-utilization-threshold")                                                                    \
+  OPTION(Duration, unneeded_time, "unneeded_time", scale_down, "scale-down-unneeded-time")                          \
+  OPTION(Duration, unready_time, "unready_time", scale_down, "scale-down-unready-time")                             \
+  OPTION(Duration, provision_time, "provision_time", nodes, "max-node-provision-time")                              \
+  OPTION(Duration, startup_time, "startup_time", nodes, "max-node-startup-time")                                    \
+  OPTION(Duration, delay_after_add, "delay_after_add", scale_down, "scale-down-delay-after-add")                    \
+  OPTION(Duration, delay_after_delete, "delay_after_delete", scale_down, "scale-down-delay-after-delete")           \
+  OPTION(Duration, delay_after_failure, "delay_after_failure", scale_down, "scale-down-delay-after-failure")        \
+  OPTION(bool, ignore_daemon_utilization, "ignore_daemon_utilization", scale_down, "ignore-daemonsets-utilization") \
+  OPTION(bool, consolidate, "consolidate", scale_down, "consolidate")                                               \
+  OPTION(Duration, max_node_age, "max_node_age", scale_down, "max-node-age")
 
 namespace nodetide {
 

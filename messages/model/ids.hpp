@@ -31,6 +31,8 @@ using Epoch = Id<std::uint64_t, struct EpochTag>;
 // One attempt to remove one node.
 using RemovalId = Id<std::uint64_t, struct RemovalIdTag>;
 
+// One attempt to replace some nodes by others.
+using MoveId = Id<std::uint64_t, struct MoveIdTag>;
 // What one machine costs for an hour, in millionths of the user's currency.
 using Price = Id<std::int64_t, struct PriceTag>;
 

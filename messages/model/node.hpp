@@ -16,6 +16,26 @@ namespace nodetide {
 inline constexpr std::string_view hostname_label = "kubernetes.io/hostname";
 inline constexpr std::string_view zone_label = "topology.kubernetes.io/zone";
 
+// Some nodes of one group.
+struct GroupNodes {
+  GroupId group;
+  int count = 0;
+  NODETIDE_STORED_RECORD(GroupNodes, "GroupNodes", (group, "group"), (count, "count"));
+};
+
+// A move removes some nodes together, and may add others first. Each of its old nodes carries this, so that a new
+// leader can finish it.
+struct MoveIntent {
+  MoveId id;
+  Cause cause = Cause::None;
+  // In whole seconds.
+  Time began;
+  // The nodes that are bought for it.
+  std::vector<GroupNodes> additions;
+  NODETIDE_STORED_RECORD(MoveIntent, "MoveIntent", (id, "id"), (cause, "cause"), (began, "began"),
+                         (additions, "additions"));
+};
+
 // Written on a node together with the deletion taint: enough to undo the removal with no other knowledge.
 struct RemovalIntent {
   RemovalId id;
@@ -23,8 +43,9 @@ struct RemovalIntent {
   MachineId machine;
   // The cordon is nodetide's own. Otherwise there is none, or it is somebody else's.
   bool cordoned = false;
+  std::optional<MoveIntent> move;
   NODETIDE_STORED_RECORD(RemovalIntent, "RemovalIntent", (id, "id"), (group, "group"), (machine, "machine"),
-                         (cordoned, "cordoned"));
+                         (cordoned, "cordoned"), (move, "move"));
 };
 
 // The parts of a node that nodetide writes.

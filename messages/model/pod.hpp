@@ -163,11 +163,14 @@ struct Pod {
   bool ready = false;
   // Its status.startTime, but only if its shape is protected for a while after that.
   std::optional<Time> start_time;
+  // From controller.kubernetes.io/pod-deletion-cost.
+  std::int32_t deletion_cost = 0;
 
   [[nodiscard]] ObjectName id() const { return {shape->namespace_name, name}; }
   NODETIDE_STORED_RECORD(Pod, "Pod", (name, "name"), (uid, "uid"), (shape, "shape"), (scheduling, "scheduling"),
                          (node, "node"), (nominated, "nominated"), (created, "created"), (deleted, "deleted"),
-                         (started, "started"), (ready, "ready"), (start_time, "start_time"));
+                         (started, "started"), (ready, "ready"), (start_time, "start_time"),
+                         (deletion_cost, "deletion_cost"));
 };
 
 // When a terminating pod counts as stuck, and so stops being waited for.

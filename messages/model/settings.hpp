@@ -100,6 +100,9 @@ struct ScaleDownSettings {
   Parallelism removals{10, false};
   Parallelism drains{1, false};
   int soft_taints_at_once = 10;
+  bool consolidate = false;
+  // Zero means that nodes may grow old.
+  Duration max_node_age{};
   NODETIDE_STORED_RECORD(ScaleDownSettings, "ScaleDownSettings", (enabled, "enabled"),
                          (unready_enabled, "unready_enabled"), (delay_after_add, "delay_after_add"),
                          (delay_after_delete, "delay_after_delete"), (delay_after_failure, "delay_after_failure"),
@@ -108,7 +111,8 @@ struct ScaleDownSettings {
                          (gpu_utilization_threshold, "gpu_utilization_threshold"),
                          (ignore_daemon_utilization, "ignore_daemon_utilization"),
                          (ignore_mirror_utilization, "ignore_mirror_utilization"), (recheck_timeout, "recheck_timeout"),
-                         (removals, "removals"), (drains, "drains"), (soft_taints_at_once, "soft_taints_at_once"));
+                         (removals, "removals"), (drains, "drains"), (soft_taints_at_once, "soft_taints_at_once"),
+                         (consolidate, "consolidate"), (max_node_age, "max_node_age"));
 };
 
 struct DrainBand {
@@ -134,13 +138,15 @@ struct DrainSettings {
   bool cordon = true;
   Duration delay_after_taint = 5s;
   Duration deletion_delay_timeout = 2min;
+  bool surge_before_evict = false;
   NODETIDE_STORED_RECORD(DrainSettings, "DrainSettings", (skip_system_pods, "skip_system_pods"),
                          (system_pod_timeout, "system_pod_timeout"), (skip_local_storage, "skip_local_storage"),
                          (skip_custom_controllers, "skip_custom_controllers"), (min_replicas, "min_replicas"),
                          (bands, "bands"), (staged, "staged"), (eviction_time, "eviction_time"),
                          (evict_daemons_from_empty, "evict_daemons_from_empty"),
                          (evict_daemons_from_occupied, "evict_daemons_from_occupied"), (cordon, "cordon"),
-                         (delay_after_taint, "delay_after_taint"), (deletion_delay_timeout, "deletion_delay_timeout"));
+                         (delay_after_taint, "delay_after_taint"), (deletion_delay_timeout, "deletion_delay_timeout"),
+                         (surge_before_evict, "surge_before_evict"));
 };
 
 struct ReportSettings {

@@ -19,10 +19,6 @@ struct TimeUnit {
 constexpr std::array<TimeUnit, 8> time_units{
     {{"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"\u00b5s", 1us}, {"\u03bcs", 1us}, {"ns", 1ns}}};
 
-// Parsed times are clamped to this span: any two can be subtracted, and any one moved by a century, without overflow.
-constexpr Time earliest_time = std::chrono::sys_days{std::chrono::year{1900} / 1 / 1};
-constexpr Time latest_time = std::chrono::sys_days{std::chrono::year{2160} / 1 / 1};
-
 bool is_time_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::string_view take_time_digits(std::string_view& text) {

@@ -12,6 +12,10 @@ using Duration = std::chrono::nanoseconds;
 using Time = std::chrono::sys_time<Duration>;
 using namespace std::chrono_literals;
 
+// Parsed times are clamped to this span: any two can be subtracted, and any one moved by a century, without overflow.
+inline constexpr Time earliest_time = std::chrono::sys_days{std::chrono::year{1900} / 1 / 1};
+inline constexpr Time latest_time = std::chrono::sys_days{std::chrono::year{2160} / 1 / 1};
+
 // Go's syntax: "90s", "1h30m", ".5s".
 std::optional<Duration> parse_duration(std::string_view text);
 // The shortest text that parse_duration reads back exactly: "10m", "1h30m", "1.5s", "0s".

@@ -18,8 +18,30 @@ struct Controller {
   ObjectName id;
   // Only for ReplicaSets and ReplicationControllers.
   std::optional<int> replicas;
-  NODETIDE_STORED_RECORD(Controller, "Controller", (kind, "kind"), (id, "id"), (replicas, "replicas"));
+  // Only for StatefulSets: their replicas, which --min-replica-count does not apply to.
+  int ordinals = 0;
+  // Only for ReplicaSets: the name of the Deployment that controls it, if one does.
+  std::string deployment;
+  NODETIDE_STORED_RECORD(Controller, "Controller", (kind, "kind"), (id, "id"), (replicas, "replicas"),
+                         (ordinals, "ordinals"), (deployment, "deployment"));
 };
+
+// Watched only for --surge-before-evict.
+struct Deployment {
+  ObjectName id;
+  int replicas = 1;
+  // A rollout would not start a new pod before it stops the old one, or would not work at all.
+  Impediment cannot_surge;
+  // Its controller has not finished with its latest change.
+  bool rolling = false;
+  // The pod that nodetide last restarted it to replace.
+  Uid replaces;
+  NODETIDE_STORED_RECORD(Deployment, "Deployment", (id, "id"), (replicas, "replicas"), (cannot_surge, "cannot_surge"),
+                         (rolling, "rolling"), (replaces, "replaces"));
+};
+
+// Why restarting the Deployment is no safe way to replace this pod. The core and the executor both apply this rule.
+Impediment surge_obstacle(const Deployment& deployment, const Uid& pod);
 
 struct DaemonSet {
   ObjectName id;

@@ -97,6 +97,18 @@ struct EvictPods {
                          (known, "known"));
 };
 
+// Restarts the pod's Deployment, whose controller then starts a successor before it deletes the pod. The node must
+// still be tainted for this removal. Repeating it changes nothing.
+struct SurgePod {
+  NodeName node;
+  RemovalId removal;
+  PodRef pod;
+  // In the pod's namespace.
+  std::string deployment;
+  NODETIDE_STORED_RECORD(SurgePod, "SurgePod", (node, "node"), (removal, "removal"), (pod, "pod"),
+                         (deployment, "deployment"));
+};
+
 // Sets these keys of the status ConfigMap and removes all others.
 struct WriteStatus {
   Labels data;
@@ -163,7 +175,7 @@ struct ClaimShares {
 };
 
 using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
-                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares>;
+                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares, SurgePod>;
 
 // Unique even if the issuer is restarted and counts from zero again.
 struct CommandId {

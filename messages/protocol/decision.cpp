@@ -28,6 +28,7 @@ constexpr auto act_table = std::to_array<ActRow>({
     {Act::KeepNode, "KeepNode", "keep node {node}"},
     {Act::BeginRemoval, "BeginRemoval", "start removing node {node}"},
     {Act::EvictPod, "EvictPod", "evict {pod} from node {node}"},
+    {Act::SurgePod, "SurgePod", "start a successor for {pod} of node {node}"},
     {Act::EvictionFailed, "EvictionFailed", "could not evict {pod} from node {node}"},
     {Act::RemoveNode, "RemoveNode", "removed node {node}"},
     {Act::UndoRemoval, "UndoRemoval", "stop removing node {node}"},

@@ -12,7 +12,7 @@ namespace nodetide {
 // clang-format off
 NODETIDE_OPEN_ENUM(Act,
   Grow, Grown, RefuseGrowth, BackOff, GiveBack, GivenBack, DistrustPurchase,
-  MarkUnneeded, KeepNode, BeginRemoval, EvictPod, EvictionFailed, RemoveNode, UndoRemoval,
+  MarkUnneeded, KeepNode, BeginRemoval, EvictPod, SurgePod, EvictionFailed, RemoveNode, UndoRemoval,
   TakeUpGroup, LeaveGroup, HoldRemovals, ResumeRemovals, Warn, RestartActor);
 // clang-format on
 

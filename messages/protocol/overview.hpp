@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/model/node.hpp"
 #include "messages/model/resources.hpp"
 #include "messages/model/settings.hpp"
 #include "messages/model/shared.hpp"
@@ -42,8 +43,10 @@ struct NodeVerdict {
   // Set while it is unneeded.
   std::optional<Time> idle_since;
   std::optional<double> utilization;
+  // Why nothing replaces it, unless `reason` says so, and why each of its lone replicas would get no surge.
+  std::vector<Reason> notes;
   NODETIDE_STORED_RECORD(NodeVerdict, "NodeVerdict", (node, "node"), (group, "group"), (reason, "reason"),
-                         (idle_since, "idle_since"), (utilization, "utilization"));
+                         (idle_since, "idle_since"), (utilization, "utilization"), (notes, "notes"));
 };
 
 struct NodeCounts {
@@ -96,6 +99,30 @@ struct GroupSummary {
                          (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"));
 };
 
+// What a group's machines cost for an hour. Only groups with a price have one.
+struct GroupCost {
+  GroupId group;
+  Price hourly;
+  // The part of that which pays for resources that no pod requests.
+  Price unrequested;
+  NODETIDE_STORED_RECORD(GroupCost, "GroupCost", (group, "group"), (hourly, "hourly"), (unrequested, "unrequested"));
+};
+
+// A move that is planned, and has not begun.
+struct MoveSummary {
+  Cause cause = Cause::None;
+  std::vector<NodeName> nodes;
+  // What takes their place, besides room on other nodes: new nodes, or empty ones that would otherwise be removed.
+  std::vector<GroupNodes> additions;
+  int pods = 0;
+  // Of those pods, the lone replicas that get a surge and are not evicted.
+  int surged = 0;
+  // For an hour. It is negative if the new nodes cost more, and has no value unless all its groups have a price.
+  std::optional<Price> saving;
+  NODETIDE_STORED_RECORD(MoveSummary, "MoveSummary", (cause, "cause"), (nodes, "nodes"), (additions, "additions"),
+                         (pods, "pods"), (surged, "surged"), (saving, "saving"));
+};
+
 // The core's state as reported in status, metrics and queries.
 struct Overview {
   Time time;
@@ -120,12 +147,18 @@ struct Overview {
   Shared<std::vector<NodeVerdict>> nodes;
   // A sentence for each ConfigMap whose latest edit was rejected.
   std::vector<std::string> rejected_config;
+  // In the order of `groups`.
+  std::vector<GroupCost> costs;
+  std::vector<MoveSummary> moves;
+  // The search for moves has not reached every node yet.
+  bool searching = false;
   NODETIDE_STORED_RECORD(Overview, "Overview", (time, "time"), (dry_run, "dry_run"), (healthy, "healthy"),
                          (scale_up_hold, "growth_hold"), (removal_hold, "removal_hold"), (counts, "counts"),
                          (capacity, "capacity"), (taints, "taints"), (limits, "limits"),
                          (unschedulable_pods, "unschedulable_pods"), (unprocessed_pods, "unprocessed_pods"),
                          (planned_scale_up, "planned_growth"), (planned_scale_down, "planned_shrink"),
-                         (groups, "groups"), (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"));
+                         (groups, "groups"), (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"),
+                         (costs, "costs"), (moves, "moves"), (searching, "searching"));
 };
 
 }  // namespace nodetide

@@ -16,7 +16,7 @@ NODETIDE_OPEN_ENUM(Cause,
   None,
   // Why a group scales up or a machine is removed.
   PendingPods, BelowMinimum, Empty, Underused, Unready, MachineFailed, NeverJoined, TargetUnfilled, NodeLost,
-  SpareMachine,
+  SpareMachine, Consolidated, Expired, Retired, Replacement,
   // What a pending pod waits for, or why no node is added for it.
   AwaitingMachine, AwaitingScheduler, AwaitingTermination, Nominated, Expendable, TooNew, DaemonPod, OtherScheduler,
   NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode,
@@ -32,11 +32,14 @@ NODETIDE_OPEN_ENUM(Cause,
   GroupAtMinimum, ClusterMinimum, NoPlaceForPod, NotIdleLongEnough, NotUnreadyLongEnough, Cooldown, TooManyRemovals,
   RecentlyFailed, OwnNode, BeingRemoved, StaleView, ClusterUnhealthy, NotUnderstood, Parked, ZoneBalance,
   LastReadyReplica, UnmatchedNode, WrongMachineRemoved,
-  // Pods that block a drain.
+  // Why a node is not replaced, or not yet.
+    NodeBudgetSpent, RecentlyMoved, ConsolidationOff, NothingBetter, SavingTooSmall, AwaitingReplacement, CannotSurge,
+    // Pods that block a drain.
   ControllerMissing, TooFewReplicas, NotReplicated, SystemPod, NotSafeToEvict, AwaitingCompletion, LocalStorage,
   BudgetSpent, SeveralBudgets,
   // Why a removal is given up.
   TaintFailed, TaintLifted, EvictionRefused, DrainTimedOut, DeleteFailed, ShrinkDidNotStick, Interrupted,
+    ReplacementFailed, MoveOutdated, SuccessorNotReady,
   // Why the edge refuses a command, or fails at it.
   WrongEpoch, DeadlinePassed, Unexpected, OutOfBounds, NodeOccupied, MachineLeaving, WriteUnsettled, CallFailed,
   NotApplied, DryRun, NoAccess, UnknownCommand,

@@ -25,7 +25,8 @@ NODETIDE_STORED_ENUM(Source, (Pods, "Pods"), (Nodes, "Nodes"), (Groups, "Groups"
                      (ReplicationControllers, "ReplicationControllers"), (StatefulSets, "StatefulSets"), (Jobs, "Jobs"),
                      (Budgets, "Budgets"), (Claims, "Claims"), (Volumes, "Volumes"), (StorageClasses, "StorageClasses"),
                      (CsiNodes, "CsiNodes"), (CsiDrivers, "CsiDrivers"), (StorageCapacities, "StorageCapacities"),
-                     (VolumeAttachments, "VolumeAttachments"), (Priorities, "Priorities"), (SavedState, "SavedState"));
+                     (VolumeAttachments, "VolumeAttachments"), (Priorities, "Priorities"), (SavedState, "SavedState"),
+                     (Deployments, "Deployments"));
 
 // The priority expander's ConfigMap. No tiers means that it is missing or was never valid.
 struct Priorities {
@@ -43,7 +44,7 @@ struct SavedState {
 using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
                             Shared<Controller>, Shared<DisruptionBudget>, Shared<Claim>, Shared<Volume>,
                             Shared<StorageClass>, Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>,
-                            Shared<VolumeAttachment>, Shared<Priorities>, Shared<SavedState>>;
+                            Shared<VolumeAttachment>, Shared<Priorities>, Shared<SavedState>, Shared<Deployment>>;
 
 // Where the API server has a kind.
 struct ApiResource {
@@ -114,6 +115,8 @@ inline constexpr auto source_table = std::to_array<SourceTraits>({
      .needed_for = NeededFor::Nothing},
     {.source = Source::SavedState, .resource = {"ConfigMap", core_api, "configmaps", true},
      .needed_for = NeededFor::Nothing},
+    {.source = Source::Deployments, .resource = {"Deployment", apps_api, "deployments", true},
+     .loss_without = "lone replicas are evicted without a surge", .churns = true},
 });
 // clang-format on
 

@@ -39,6 +39,12 @@ class PodIndex {
 
   // Each placed shape whose anti-affinity may select a pod with these labels, once.
   [[nodiscard]] Shapes repelling(const Labels& labels) const;
+  // Calls visit(shape, pods) for each shape that is on some node. Terminating pods are not counted.
+  template <class Visitor>
+  void for_each_shape(const Visitor& visit) const {
+    for (const auto& [digest, placements] : shapes_) visit(*placements.shape, placements.live);
+  }
+
   // Calls visit(node, count) for each known node that holds pods of this shape.
   template <class Visitor>
   void for_each_holder(const PodShape& shape, const Visitor& visit) const {

@@ -31,6 +31,18 @@ void Replicas::add(const Shared<Pod>& pod) {
   }
 }
 
+int Replicas::ready_of(WorkloadId workload) const {
+  const int* count = ready.find(workload);
+  return count != nullptr ? *count : 0;
+}
+
+std::vector<const Pod*> Replicas::unready_of(WorkloadId workload) const {
+  std::vector<const Pod*> pods;
+  for (auto at = unready.lower_bound({workload, Digest()}); at != unready.end() && at->first.first == workload; ++at)
+    pods.push_back(at->second.get());
+  return pods;
+}
+
 void Replicas::remove(const Pod& pod) {
   const std::optional<WorkloadId> workload = workload_id(*pod.shape);
   if (!workload) return;

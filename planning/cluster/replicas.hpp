@@ -23,6 +23,9 @@ struct Replicas {
   void add(const Shared<Pod>& pod);
   void remove(const Pod& pod);
 
+  [[nodiscard]] int ready_of(WorkloadId workload) const;
+  [[nodiscard]] std::vector<const Pod*> unready_of(WorkloadId workload) const;
+
   CowMap<WorkloadId, int> ready;
   // By workload, and the digest of the pod's name. Terminating pods are among them.
   CowMap<std::pair<WorkloadId, Digest>, Shared<Pod>> unready;

@@ -46,6 +46,10 @@ NodeName ScratchCluster::next_name(const GroupId& group) {
 }
 
 std::optional<std::size_t> ScratchCluster::host_index(const NodeName& node) const {
+  for (std::size_t index = hosts.size(); node.value.starts_with('~') && index > 0 && !hosts[index - 1].registered;
+       --index) {
+    if (hosts[index - 1].name() == node) return index - 1;
+  }
   const auto at =
       std::ranges::partition_point(hosts, [&](const Host& host) { return host.registered && host.name() < node; });
   if (at == hosts.end() || at->name() != node) return std::nullopt;

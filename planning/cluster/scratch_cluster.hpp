@@ -24,7 +24,7 @@ class ScratchCluster {
   Host& add_machine(const NodeTemplate& node_template, const GroupId& group, Host::Kind kind);
   // A name that no real node can have.
   NodeName next_name(const GroupId& group);
-  // Where in `hosts` a real node is, if it is a host.
+  // Where in `hosts` a node is, if it is a host.
   [[nodiscard]] std::optional<std::size_t> host_index(const NodeName& node) const;
 
   // Calls `change`, which edits this node in `cluster`, and renews the node's host.

@@ -53,6 +53,7 @@ struct Snapshot {
   CowMap<ObjectName, Shared<DisruptionBudget>> budgets;
   CowMap<std::pair<OwnerKind, ObjectName>, Shared<Controller>> controllers;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
+  CowMap<ObjectName, Shared<Deployment>> deployments;
 
   CowMap<GroupId, Shared<GroupView>> groups;
   // For every group, and for a while after one has gone.
@@ -82,7 +83,7 @@ struct Snapshot {
 
   NODETIDE_RECORD(Snapshot, cluster, unbound, terminating, expendable, budgets, controllers, daemon_sets, groups,
                   statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, scale_up_hold,
-                  removal_hold, fresh_until, revisions, rejected_config, replicas);
+                  removal_hold, fresh_until, revisions, rejected_config, replicas, deployments);
 };
 
 // A scheduler has given up on the pod, or its scheduler is one that nodetide does not wait for.

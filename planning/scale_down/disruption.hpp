@@ -22,6 +22,7 @@ class Candidate {
 
   [[nodiscard]] const Node& node() const { return *state.node; }
   [[nodiscard]] const Group& group() const { return *view.group; }
+  [[nodiscard]] Time now() const { return now_; }
   [[nodiscard]] const Machine& machine() const { return *group().find(member.machine); }
   [[nodiscard]] bool is_unready() const { return member.machine_state == MachineState::Unready; }
   // Assessed on first use, because that is costly and most nodes are too busy for it to matter.
@@ -47,6 +48,13 @@ class Candidate {
   mutable std::optional<Drain> drain_;
 };
 
+// A move that a pass has checked.
+struct MoveDraft {
+  std::vector<const Candidate*> nodes;
+  // Those of its additions that no empty node serves for.
+  std::vector<GroupNodes> purchases;
+};
+
 // A method's proposal to remove a node.
 struct Disruption {
   const Candidate* candidate = nullptr;
@@ -54,6 +62,13 @@ struct Disruption {
   // How long the node must stay unneeded first, and the cause to report meanwhile.
   Duration wait{};
   Cause waiting = Cause::NotIdleLongEnough;
+  // New nodes may take the node's pods, so it goes only as part of a move.
+  bool replaceable = false;
+  // Set once it is part of one.
+  const MoveDraft* move = nullptr;
+
+  // The user has asked for it, so it need not save anything.
+  [[nodiscard]] bool is_mandated() const { return reason.cause == Cause::Expired || reason.cause == Cause::Retired; }
 };
 
 }  // namespace nodetide

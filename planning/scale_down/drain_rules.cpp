@@ -86,7 +86,15 @@ std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, cons
   return default_blocker(pod, !budgets.empty(), settings, now);
 }
 
+void note_surge(const Pod& pod, const Snapshot& snapshot, Drain& drain) {
+  SurgeRuling ruling = rule_on_surge(pod, snapshot);
+  if (ruling.surge) drain.surges.push_back(std::move(*ruling.surge));
+  if (ruling.obstacle) drain.surge_obstacles.push_back(std::move(*ruling.obstacle));
+}
+
 }  // namespace
+
+bool Drain::surges_for(const Pod& pod) const { return std::ranges::count(surges, pod.uid, &Surge::pod) > 0; }
 
 Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settings& settings, Time now) {
   Drain drain;
@@ -102,15 +110,16 @@ Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settin
       if (!drain.blocker || (drain.blocker->until && !blocker->until)) drain.blocker = std::move(blocker);
     } else {
       drain.moving.push_back(pod);
+      if (settings.drain.surge_before_evict) note_surge(*pod, snapshot, drain);
     }
   }
   return drain;
 }
 
-std::optional<DisruptionBudgetLedger::Shortage> DisruptionBudgetLedger::shortage(
-    const std::vector<Shared<Pod>>& pods) const {
+std::optional<DisruptionBudgetLedger::Shortage> DisruptionBudgetLedger::shortage(const Drain& drain) const {
   std::optional<Shortage> found;
-  for (const Shared<Pod>& pod : pods) {
+  for (const Shared<Pod>& pod : drain.moving) {
+    if (drain.surges_for(*pod)) continue;
     for (const DisruptionBudget* budget : budgets_of(*pod, snapshot_)) {
       const auto spent = spent_.find(budget->id);
       if (!spends(*pod, *budget) || budget->allowed > (spent != spent_.end() ? spent->second : 0)) continue;
@@ -125,8 +134,9 @@ std::optional<DisruptionBudgetLedger::Shortage> DisruptionBudgetLedger::shortage
   return found;
 }
 
-void DisruptionBudgetLedger::spend(const std::vector<Shared<Pod>>& pods) {
-  for (const Shared<Pod>& pod : pods) {
+void DisruptionBudgetLedger::spend(const Drain& drain) {
+  for (const Shared<Pod>& pod : drain.moving) {
+    if (drain.surges_for(*pod)) continue;
     for (const DisruptionBudget* budget : budgets_of(*pod, snapshot_))
       spent_[budget->id] += spends(*pod, *budget) ? 1 : 0;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "planning/cluster/snapshot.hpp"
+#include "planning/scale_down/surge.hpp"
 
 namespace nodetide {
 
@@ -17,6 +18,11 @@ struct Drain {
   std::optional<Reason> blocker;
   // A pod that will leave by itself, and is waited for.
   std::optional<Reason> wait;
+  // Those of `moving` that get a surge and need no eviction, and why other lone replicas do not.
+  std::vector<Surge> surges;
+  std::vector<Reason> surge_obstacles;
+
+  [[nodiscard]] bool surges_for(const Pod& pod) const;
 };
 
 Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settings& settings, Time now);
@@ -32,8 +38,8 @@ class DisruptionBudgetLedger {
     bool passing = false;
   };
   // A node needs one disruption from each budget, since its evictions can take turns.
-  [[nodiscard]] std::optional<Shortage> shortage(const std::vector<Shared<Pod>>& pods) const;
-  void spend(const std::vector<Shared<Pod>>& pods);
+  [[nodiscard]] std::optional<Shortage> shortage(const Drain& drain) const;
+  void spend(const Drain& drain);
 
  private:
   const Snapshot& snapshot_;

@@ -59,6 +59,16 @@ Shared<PodShape> shape_to_move(const Shared<Pod>& pod, const std::vector<Shared<
   return seal(std::move(tied));
 }
 
+// Of the scarcer of CPU and memory, once the node has such a pod.
+double share_left(const NodeState& node, const PodShape& shape) {
+  const auto left = [&](std::int64_t Resources::* resource) {
+    const std::int64_t offered = node.node->allocatable.*resource;
+    return static_cast<double>(offered - node.requested.*resource - shape.requests.*resource) /
+           static_cast<double>(offered + 1);
+  };
+  return std::min(left(&Resources::millicores), left(&Resources::memory_bytes));
+}
+
 Reason no_place(const Pod& pod, bool own) {
   if (own) return {Cause::NoPlaceForPod, fmt::format("pod {} fits on no other node that stays", pod.id().text())};
   if (pod.node.empty())
@@ -69,7 +79,7 @@ Reason no_place(const Pod& pod, bool own) {
 }  // namespace
 
 DrainSimulation::DrainSimulation(const Snapshot& snapshot, const std::set<NodeName>& leaving, Time now)
-    : scratch_(snapshot), now_(now) {
+    : snapshot_(snapshot), scratch_(snapshot), now_(now) {
   scratch_.drop_expendable_pods(snapshot);
   for (const NodeName& name : leaving) taint(name);
   const std::vector<NodeName> unreliable = unreliable_nodes(snapshot);
@@ -83,7 +93,8 @@ DrainSimulation::DrainSimulation(const Snapshot& snapshot, const std::set<NodeNa
 }
 
 DrainSimulation::DrainSimulation(const DrainSimulation& other)
-    : scratch_(other.scratch_),
+    : snapshot_(other.snapshot_),
+      scratch_(other.scratch_),
       now_(other.now_),
       positions_(other.positions_),
       lasting_(other.lasting_),
@@ -117,6 +128,16 @@ void DrainSimulation::close(const NodeName& node) {
   if (const std::optional<std::size_t> index = scratch_.host_index(node)) scratch_.hosts[*index].open = false;
 }
 
+void DrainSimulation::reopen(const NodeName& node) {
+  if (const std::optional<std::size_t> index = scratch_.host_index(node)) scratch_.hosts[*index].open = true;
+  note_more_room(node);
+}
+
+const NodeState* DrainSimulation::open_host(const NodeName& node) const {
+  const std::optional<std::size_t> index = scratch_.host_index(node);
+  return index && scratch_.hosts[*index].open ? scratch_.hosts[*index].state : nullptr;
+}
+
 // Puts the node in the state that it has during a drain.
 void DrainSimulation::taint(const NodeName& name) {
   const NodeState* state = scratch_.cluster.find(name);
@@ -142,6 +163,18 @@ Host* DrainSimulation::find_place(const Fit& fit, const PodShape& shape, const N
   return nullptr;
 }
 
+Host* DrainSimulation::find_roomiest(const Fit& fit, const PodShape& shape) {
+  constexpr int most_compared = 64;
+  Host* best = nullptr;
+  int compared = 0;
+  row_.search(0, row_.size(), shape.requests, [&](Host& host) {
+    if (!host.is_open_to(shape) || fit.check(*host.state)) return false;
+    if (best == nullptr || share_left(*host.state, shape) > share_left(*best->state, shape)) best = &host;
+    return ++compared == most_compared;
+  });
+  return best;
+}
+
 void DrainSimulation::promise_anywhere(const Shared<Pod>& pod, const NodeName& preferred) {
   const Host* place = find_place(Fit(scratch_.cluster, pod->shape, Fit::Subject::Replacement), *pod->shape, preferred);
   if (place != nullptr) promise(place->name(), pod);
@@ -151,74 +184,115 @@ void DrainSimulation::note_more_room(const NodeName& node) {
   if (const std::optional<std::size_t> index = scratch_.host_index(node)) row_.refresh(positions_[*index]);
 }
 
-void DrainSimulation::undo(const NodeName& node, const NodeState& before, const std::vector<Reservation>& made) {
+void DrainSimulation::undo(const std::vector<Vacated>& vacated, const std::vector<Reservation>& made) {
   for (const Reservation& reservation : made) {
     scratch_.withdraw_promise(reservation.node);
     note_more_room(reservation.node);
   }
-  Cluster& cluster = scratch_.cluster;
-  scratch_.edit(node, [&] {
-    cluster.put_node(before.node);
-    for (const Shared<Pod>& pod : before.pods) {
-      cluster.remove_pod(node, *pod);
-      cluster.add_pod(node, pod);
-    }
-  });
-  note_more_room(node);
+  for (const Vacated& each : vacated) {
+    const NodeName& node = each.before.node->name;
+    scratch_.edit(node, [&] {
+      scratch_.cluster.put_node(each.before.node);
+      for (const Shared<Pod>& pod : each.before.pods) {
+        scratch_.cluster.remove_pod(node, *pod);
+        scratch_.cluster.add_pod(node, pod);
+      }
+    });
+    scratch_.promised_pods[node] = each.guests;
+    if (each.was_open) reopen(node);
+  }
 }
 
 DrainSimulation::Moves DrainSimulation::vacate(const NodeName& node, std::vector<Shared<Pod>> pods,
                                                const std::vector<Reservation>& earlier) {
-  return move_off(node, std::move(pods), earlier, Overlap::Ignored);
+  return move_off({&node, 1}, std::move(pods), earlier, Way::FirstFit);
 }
 
 DrainSimulation::Moves DrainSimulation::vacate_alongside(const NodeName& node, std::vector<Shared<Pod>> pods,
                                                          const std::vector<Reservation>& earlier) {
-  return move_off(node, std::move(pods), earlier, Overlap::Checked);
+  return move_off({&node, 1}, std::move(pods), earlier, Way::FirstFitAlongside);
 }
 
-DrainSimulation::Moves DrainSimulation::move_off(const NodeName& node, std::vector<Shared<Pod>> pods,
-                                                 const std::vector<Reservation>& earlier, Overlap overlap) {
-  Cluster& cluster = scratch_.cluster;
-  const NodeState before = *cluster.find(node);
-  const std::optional<std::size_t> index = scratch_.host_index(node);
-  Host* self = index ? &scratch_.hosts[*index] : nullptr;
-  const bool was_open = self != nullptr && std::exchange(self->open, false);
-  const std::vector<Shared<Pod>> guests = std::exchange(scratch_.promised_pods[node], {});
-  pods.insert(pods.end(), guests.begin(), guests.end());
-  stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
+DrainSimulation::Moves DrainSimulation::vacate_together(std::span<const NodeName> nodes,
+                                                        const std::vector<Shared<Pod>>& pods,
+                                                        const std::vector<Reservation>& earlier,
+                                                        std::span<const GroupNodes> to_come) {
+  const std::size_t present = scratch_.hosts.size();
+  for (const GroupNodes& coming : to_come) {
+    const GroupView* view = snapshot_.view(coming.group);
+    for (int count = 0; view != nullptr && view->node_template && count < coming.count; ++count) {
+      positions_.push_back(row_.size());
+      row_.add(scratch_.add_machine(*view->node_template, coming.group, Host::Kind::Planned));
+    }
+  }
+  Moves moves = move_off(nodes, pods, earlier, Way::FirstFitAlongside);
+  if (moves.failure && !earlier.empty()) moves = move_off(nodes, pods, {}, Way::FirstFitAlongside);
+  if (moves.homeless) moves = move_off(nodes, pods, {}, Way::RoomiestFirst);
+  for (std::size_t index = present; index < scratch_.hosts.size(); ++index) scratch_.hosts[index].open = false;
+  return moves;
+}
+
+// Closes and taints the node, and takes off it those of `pods` that it holds. Its guests join `pods`.
+DrainSimulation::Vacated DrainSimulation::clear(const NodeName& node, std::vector<Shared<Pod>>& pods) {
+  Vacated vacated{*scratch_.cluster.find(node), std::exchange(scratch_.promised_pods[node], {}),
+                  open_host(node) != nullptr};
+  close(node);
   taint(node);
   scratch_.edit(node, [&] {
-    for (const Shared<Pod>& pod : pods) cluster.remove_pod(node, *pod);
+    for (const Shared<Pod>& pod : pods) {
+      if (pod->node == node) scratch_.cluster.remove_pod(node, *pod);
+    }
+    for (const Shared<Pod>& pod : vacated.guests) scratch_.cluster.remove_pod(node, *pod);
   });
+  pods.insert(pods.end(), vacated.guests.begin(), vacated.guests.end());
+  return vacated;
+}
 
+DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>& pods,
+                                                  const std::vector<Vacated>& vacated,
+                                                  const std::vector<Reservation>& earlier, Way way) {
   Moves moves;
   std::optional<Fit> fit;
   Digest fitted;
   for (const Shared<Pod>& pod : pods) {
+    const auto own = std::ranges::find(vacated, pod->node, [](const Vacated& each) { return each.before.node->name; });
     if (!fit || fitted != pod->shape->digest) {
-      fit.emplace(cluster, shape_to_move(pod, pods, *before.node, cluster),
+      const Node& from = *(own != vacated.end() ? *own : vacated.front()).before.node;
+      fit.emplace(scratch_.cluster, shape_to_move(pod, pods, from, scratch_.cluster),
                   pod->node.empty() ? Fit::Subject::Pod : Fit::Subject::Replacement);
       fitted = pod->shape->digest;
     }
-    const auto kept = std::ranges::find(earlier, pod->uid, [](const Reservation& r) { return r.pod->uid; });
-    Host* place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
+    const auto kept = std::ranges::find_if(earlier, [&](const Reservation& r) { return r.pod->uid == pod->uid; });
+    Host* place = way == Way::RoomiestFirst
+                      ? find_roomiest(*fit, *pod->shape)
+                      : find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
-      moves.failure = no_place(*pod, pod->node == node);
+      moves.failure = no_place(*pod, own != vacated.end());
+      moves.homeless = pod;
       break;
     }
     scratch_.promise(*place, pod, *fit);
     moves.reservations.push_back({pod, place->name()});
   }
-  fit.reset();
-  if (!moves.failure && overlap == Overlap::Checked) moves.failure = spread_conflict(scratch_, node, pods);
-  if (moves.failure) {
-    if (self != nullptr) self->open = was_open;
-    undo(node, before, moves.reservations);
-    scratch_.promised_pods[node] = guests;
-    return {.failure = std::move(moves.failure)};
+  return moves;
+}
+
+DrainSimulation::Moves DrainSimulation::move_off(std::span<const NodeName> nodes, std::vector<Shared<Pod>> pods,
+                                                 const std::vector<Reservation>& earlier, Way way) {
+  std::vector<Vacated> vacated;
+  vacated.reserve(nodes.size());
+  for (const NodeName& node : nodes) vacated.push_back(clear(node, pods));
+  stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
+
+  Moves moves = place_all(pods, vacated, earlier, way);
+  for (const NodeName& node : nodes) {
+    if (!moves.failure && way != Way::FirstFit) moves.failure = spread_conflict(scratch_, node, pods);
   }
-  std::erase_if(moves.reservations, [&](const Reservation& r) { return r.pod->node != node; });
+  if (moves.failure) {
+    undo(vacated, std::exchange(moves.reservations, {}));
+    return moves;
+  }
+  std::erase_if(moves.reservations, [&](const Reservation& r) { return std::ranges::count(nodes, r.pod->node) == 0; });
   return moves;
 }
 

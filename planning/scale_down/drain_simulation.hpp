@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include <span>
 #include "planning/cluster/scratch_cluster.hpp"
 
 namespace nodetide {
@@ -28,6 +29,9 @@ class DrainSimulation {
   void rank_destinations(const std::map<NodeName, int>& ranks);
   // The node takes no more pods, but stays a topology domain.
   void close(const NodeName& node);
+  void reopen(const NodeName& node);
+  // Null unless the node takes pods. It counts the room that has been promised.
+  [[nodiscard]] const NodeState* open_host(const NodeName& node) const;
   // Gives room to a pod that is on no node.
   void promise(const NodeName& node, const Shared<Pod>& pod) { scratch_.promise(node, pod); }
   // The same for an evicted pod's replacement, wherever it fits, `preferred` first. Does nothing if it fits nowhere.
@@ -37,6 +41,8 @@ class DrainSimulation {
     std::vector<Reservation> reservations;
     // If set, nothing has been changed.
     std::optional<Reason> failure;
+    // The pod that found no place, if that is the failure.
+    Shared<Pod> homeless;
   };
   // Taints the node and finds a place for these pods of its own, and for every pod that was promised room on it.
   // Places in `earlier` are tried first.
@@ -44,20 +50,38 @@ class DrainSimulation {
   // The same for a drain that runs beside those already simulated. It also fails if a pod of theirs was given a place
   // that its topology spread allows only while these pods stay.
   Moves vacate_alongside(const NodeName& node, std::vector<Shared<Pod>> pods, const std::vector<Reservation>& earlier);
+  // The same for the nodes of a move, which are all closed before any pod is placed. Only these pods may use the nodes
+  // that are still to come. A failure leaves those in the simulation, closed.
+  Moves vacate_together(std::span<const NodeName> nodes, const std::vector<Shared<Pod>>& pods,
+                        const std::vector<Reservation>& earlier, std::span<const GroupNodes> to_come = {});
+
   // The latest place of each pod that has been moved, by the node that it is really on.
   [[nodiscard]] std::map<NodeName, std::vector<Reservation>> places() const;
 
  private:
-  enum class Overlap : std::uint8_t { Ignored, Checked };
+  // How pods are given their places. The third way suits packings that are too tight for the first.
+  enum class Way : std::uint8_t { FirstFit, FirstFitAlongside, RoomiestFirst };
 
-  Moves move_off(const NodeName& node, std::vector<Shared<Pod>> pods, const std::vector<Reservation>& earlier,
-                 Overlap overlap);
+  // A node whose pods are being moved off, as it was before.
+  struct Vacated {
+    NodeState before;
+    std::vector<Shared<Pod>> guests;
+    bool was_open = false;
+  };
+
+  Moves move_off(std::span<const NodeName> nodes, std::vector<Shared<Pod>> pods,
+                 const std::vector<Reservation>& earlier, Way way);
+  Vacated clear(const NodeName& node, std::vector<Shared<Pod>>& pods);
+  Moves place_all(const std::vector<Shared<Pod>>& pods, const std::vector<Vacated>& vacated,
+                  const std::vector<Reservation>& earlier, Way way);
+  Host* find_roomiest(const Fit& fit, const PodShape& shape);
   void fill_row();
   void taint(const NodeName& name);
   Host* find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred);
   void note_more_room(const NodeName& node);
-  void undo(const NodeName& node, const NodeState& before, const std::vector<Reservation>& made);
+  void undo(const std::vector<Vacated>& vacated, const std::vector<Reservation>& made);
 
+  const Snapshot& snapshot_;
   ScratchCluster scratch_;
   Time now_;
   // For each host, its position in `row_`.

@@ -23,6 +23,8 @@ std::set<NodeName> departing_nodes(const std::vector<Removal>& removals, const S
   return nodes;
 }
 
+Reason promised_to_move() { return {Cause::NeededByPendingPod, "its room is for the pods of nodes that are to go"}; }
+
 std::optional<Reason> ineligibility(const Node& node, const GroupView& view, const Member& member,
                                     const Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
                                     Time now) {
@@ -36,6 +38,7 @@ std::optional<Reason> ineligibility(const Node& node, const GroupView& view, con
   if (const auto pod = commitments.awaited.find(node.name); pod != commitments.awaited.end()) {
     return Reason{Cause::NeededByPendingPod, fmt::format("pending pod {} waits for it", pod->second.text())};
   }
+  if (commitments.move_hosts.contains(node.name)) return promised_to_move();
   if (member.machine_state == MachineState::Starting)
     return Reason{Cause::StillStarting, "it has not finished starting"};
   if (member.machine_state == MachineState::Unready && !settings.scale_down.unready_enabled) {

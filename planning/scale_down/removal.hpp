@@ -5,6 +5,7 @@
 
 #include "planning/scale_down/drain_rules.hpp"
 #include "planning/scale_down/drain_simulation.hpp"
+#include "planning/scale_down/moves/move.hpp"
 #include "planning/scale_down/replica_guard.hpp"
 
 namespace nodetide {
@@ -32,8 +33,15 @@ struct Removal {
   FlatMap<Uid, Time> released;
   // Since when a workload's last ready replica has been holding it up.
   std::optional<Time> held_since;
+  // Set if its node is one of a move.
+  std::optional<MoveIntent> move;
+  // The lone replicas that get a surge. No pod of their shape takes their place.
+  std::vector<Uid> surged;
+
+  [[nodiscard]] bool is_part_of(MoveId other) const { return move && move->id == other; }
+
   NODETIDE_RECORD(Removal, id, node, uid, group, machine, reason, began, drains, was_cordoned, inherited, ended,
-                  reservations, population, released, held_since);
+                  reservations, population, released, held_since, move, surged);
 };
 
 // What the newest snapshot means for one removal.
@@ -54,8 +62,11 @@ struct RemovalCheck {
   std::optional<Reason> pause;
   // These pods may not be evicted yet.
   std::vector<Uid> held;
+  // Its move is not ready for any pod to leave.
+  bool awaits_move = false;
+  std::vector<Surge> surges;
   NODETIDE_RECORD(RemovalCheck, removal, valid_until, tainted, ready, deletion_delayed, pods, objection, hesitation,
-                  pause, held);
+                  pause, held, awaits_move, surges);
 };
 
 // What is already promised: room to the pods that await a node, and room and disruption budgets to the removals under
@@ -68,6 +79,12 @@ struct Commitments {
   std::map<NodeName, ObjectName> awaited;
   // Nodes that a scheduler has picked for a pod that it has yet to bind.
   std::map<NodeName, Reason> binding;
+  // Nodes that a move under way counts on.
+  std::set<NodeName> move_hosts;
+  // For each shape of which some unbound pods have no place, present or arriving: one of those.
+  std::vector<Shared<Pod>> unplaced;
+  // What each move that is not draining yet waits for, by its old nodes.
+  std::map<NodeName, Reason> preparing;
   // Why a removal under way is waiting.
   std::map<NodeName, Reason> waiting;
   // For each removal that has not ended.
@@ -77,8 +94,25 @@ struct Commitments {
 };
 
 // Checks every removal against the snapshot, and renews its reservations.
-Commitments review_removals(std::vector<Removal>& removals, const Snapshot& snapshot, const Settings& settings,
-                            Time now);
+Commitments review_removals(std::vector<Removal>& removals, std::vector<Move>& moves, const Snapshot& snapshot,
+                            const Settings& settings, Time now);
+
+// The part of a removal's check that concerns its own node.
+struct Inspection {
+  Removal* removal = nullptr;
+  // The position of its entry in `Commitments::removal_check`.
+  std::size_t position = 0;
+  Drain drain;
+  // The moving pods, without those whose successor exists already.
+  std::vector<Shared<Pod>> need_places;
+};
+
+// Adds the removal's entry to the commitments.
+Inspection inspect_removal(Removal& removal, Commitments& commitments, const Snapshot& snapshot,
+                           const Settings& settings, Time now);
+
+// Takes those of `fresh` that are for the removal's own pods.
+void renew_reservations(Removal& removal, const std::vector<Reservation>& fresh, const Snapshot& snapshot);
 
 // False once the pod is terminating or gone. `node` is null if the node itself is gone.
 bool is_still_on(const NodeState* node, const Pod& pod);

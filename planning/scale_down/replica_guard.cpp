@@ -25,14 +25,11 @@ std::optional<Reason> ReplicaGuard::hold(const Pod& pod) const {
   const auto found = moves_.find(*workload);
   const Moves moves = found != moves_.end() ? found->second : Moves{};
   const Replicas& replicas = snapshot_.replicas;
-  const int* ready = replicas.ready.find(*workload);
-  if (ready != nullptr && *ready - moves.ready_pods > 1) return std::nullopt;
+  if (replicas.ready_of(*workload) - moves.ready_pods > 1) return std::nullopt;
 
   Time latest = moves.latest;
-  for (auto at = replicas.unready.lower_bound({*workload, Digest()});
-       at != replicas.unready.end() && at->first.first == *workload; ++at) {
-    latest = std::max(latest, at->second->deleted.value_or(at->second->created));
-  }
+  for (const Pod* other : replicas.unready_of(*workload))
+    latest = std::max(latest, other->deleted.value_or(other->created));
   if (now_ - latest >= replica_patience) return std::nullopt;
   return Reason{Cause::LastReadyReplica,
                 fmt::format("pod {} is the last ready replica of its workload, and waits for one that is moving",

@@ -4,9 +4,15 @@
 #include <deque>
 #include <set>
 
+#include <span>
+#include "messages/protocol/capabilities.hpp"
 #include "planning/scale_down/eligibility.hpp"
 #include "planning/scale_down/gates/gate.hpp"
 #include "planning/scale_down/methods/methods.hpp"
+#include "planning/scale_down/moves/move_planning.hpp"
+#include "planning/scale_down/moves/move_start.hpp"
+#include "planning/scale_down/moves/setbacks.hpp"
+#include "planning/scale_down/node_budgets.hpp"
 #include "planning/scale_down/removal_order.hpp"
 #include "planning/scale_down/stranded.hpp"
 
@@ -24,8 +30,8 @@ NodeName find_own_node(const Snapshot& snapshot, const Settings& settings) {
   return {};
 }
 
-std::optional<Disruption> ask_methods(const Candidate& candidate) {
-  for (const ScaleDownMethod method : scale_down_methods) {
+std::optional<Disruption> ask_methods(std::span<const ScaleDownMethod> methods, const Candidate& candidate) {
+  for (const ScaleDownMethod method : methods) {
     if (std::optional<Disruption> disruption = method(candidate)) return disruption;
   }
   return std::nullopt;
@@ -51,6 +57,7 @@ class ScaleDownPass {
       if (!removal.ended) under_way_[removal.node] = &removal;
     }
     note_stranded(memory_.stranded, memory_.removals, snapshot_, settings_.scale_down, now_);
+    note_moved_pods(memory_, now_);
     keep_earliest(plan_.deadline, commitments_.deadline);
 
     Gates drainable(GateStage::Drainable, gate_input_);
@@ -58,8 +65,12 @@ class ScaleDownPass {
     for (const auto& [name, state] : snapshot_.cluster.nodes()) {
       if (state->node) plan_.verdicts.push_back(judge(*state, drainable));
     }
-    if (!proposed_.empty()) find_unneeded();
-    if (!unneeded_.empty()) start_removals();
+    if (!proposed_.empty() || !replaceable_.empty()) {
+      Gates unneeded(GateStage::Unneeded, gate_input_);
+      find_unneeded(unneeded, find_moves(unneeded));
+      start_removals();
+    }
+    if (replaceable_.empty()) forget_search();
 
     // A stale cluster cache proves nothing about which nodes are unneeded, so the timers stay as they are.
     if (!snapshot_.removal_hold_at(now_) || !snapshot_.healthy) memory_.idle_since = std::move(unneeded_since_);
@@ -81,6 +92,8 @@ class ScaleDownPass {
     if (const auto since = memory_.idle_since.find(node); since != memory_.idle_since.end())
       unneeded_since_.insert(*since);
     Reason reason{Cause::BeingRemoved, "it is being removed: " + removal->second->reason.detail};
+    if (const auto wait = commitments_.preparing.find(node); wait != commitments_.preparing.end())
+      reason.detail += "; " + wait->second.detail;
     if (const auto wait = commitments_.waiting.find(node); wait != commitments_.waiting.end()) {
       reason.detail += "; " + wait->second.detail;
       reason.until = wait->second.until;
@@ -103,10 +116,11 @@ class ScaleDownPass {
 
     Candidate& candidate = candidates_.emplace_back(state, *view, *member, snapshot_, settings_, now_);
     NodeVerdict verdict{.node = node.name, .group = membership->group, .utilization = candidate.utilization.share};
-    if (std::optional<Reason> reason = propose(candidate, drainable)) {
-      verdict.reason = std::move(*reason);
-      candidates_.pop_back();
-    }
+    std::optional<Reason> reason = propose(candidate, drainable);
+    const bool replaceable = propose_replacement(candidate);
+    if (reason) verdict.reason = std::move(*reason);
+    if (verdict.reason.cause == Cause::BudgetSpent) verdict.notes = candidate.drain().surge_obstacles;
+    if (reason && !replaceable) candidates_.pop_back();
     return verdict;
   }
 
@@ -119,12 +133,78 @@ class ScaleDownPass {
     for (const Shared<Pod>& pod : candidate.state.pods) {
       if (const std::optional<Time> overdue = overdue_at(*pod); overdue > now_) keep_earliest(plan_.deadline, overdue);
     }
-    std::optional<Disruption> disruption = ask_methods(candidate);
+    std::optional<Disruption> disruption = ask_methods(scale_down_methods, candidate);
     // Some method proposes every node that is below the threshold.
     if (!disruption) return candidate.utilization.reason_to_stay();
     std::optional<Reason> hold = drainable.hold(*disruption);
+    if (!hold && !candidate.drain().moving.empty()) {
+      // While no node may go, the room that its pods would need is no reason to keep other nodes.
+      const NodeAllowance allowance = node_allowance(candidate.view, disruption->reason.cause, now_);
+      if (allowance.nodes == 0) hold = allowance.spent();
+    }
     if (!hold) proposed_.push_back(std::move(*disruption));
     return hold;
+  }
+
+  bool propose_replacement(const Candidate& candidate) {
+    if (!knows_moves_) return false;
+    if (const std::optional<Time> expiry = expiry_of(candidate); expiry > now_) keep_earliest(plan_.deadline, expiry);
+    std::optional<Disruption> disruption = ask_methods(replacement_methods, candidate);
+    if (disruption) replaceable_.push_back(std::move(*disruption));
+    return disruption.has_value();
+  }
+
+  void forget_search() {
+    MoveMemory& moves = memory_.move_memory;
+    moves.planned.clear();
+    moves.findings.clear();
+    moves.queued.clear();
+    moves.unexamined.clear();
+  }
+
+  void note_unneeded(const Disruption& disruption, NodeVerdict& verdict) {
+    verdict.idle_since = unneeded_since_[verdict.node] = disruption.candidate->unneeded_since.value_or(now_);
+    verdict.notes = disruption.candidate->drain().surge_obstacles;
+  }
+
+  // Returns the simulation with the moves in it. Their nodes, and those that they count on, are left to no other
+  // method.
+  const DrainSimulation& find_moves(Gates& unneeded) {
+    if (replaceable_.empty()) return commitments_.drain_simulation;
+    MoveBook& book = book_.emplace(gate_input_, unneeded, replaceable_, proposed_);
+    searched_ = plan_moves(book, gate_input_, replaceable_, memory_.move_memory);
+    for (const CheckedMove& move : book.moves()) {
+      for (const Disruption& disruption : move.disruptions) note_unneeded(disruption, verdict_of(disruption));
+    }
+    std::erase_if(proposed_, [&](const Disruption& disruption) {
+      const bool taken = book.is_taken(disruption.candidate->node().name);
+      if (taken) verdict_of(disruption).reason = promised_to_move();
+      return taken;
+    });
+    return book.finish();
+  }
+
+  // Says why each node that is in no move has none.
+  void note_findings(const MoveBook& book) {
+    const MoveMemory& moves = memory_.move_memory;
+    for (const Disruption& disruption : replaceable_) {
+      NodeVerdict& verdict = verdict_of(disruption);
+      if (verdict.idle_since) continue;
+      const auto found = moves.findings.find(verdict.node);
+      Reason finding = found != moves.findings.end()
+                           ? found->second
+                           : Reason{Cause::WorkBudgetSpent, "the search for savings has yet to reach it"};
+      if (book.is_taken(verdict.node)) finding = promised_to_move();
+      if (finding.until <= now_) finding.until.reset();
+      keep_earliest(plan_.deadline, finding.until);
+      if (moves.queued.contains(verdict.node)) note_unneeded(disruption, verdict);
+      if (finding.cause == Cause::BudgetSpent) verdict.notes = disruption.candidate->drain().surge_obstacles;
+      // The threshold does not keep such a node.
+      if (verdict.reason.cause == Cause::Utilized || verdict.idle_since)
+        verdict.reason = std::move(finding);
+      else if (finding.cause != verdict.reason.cause)
+        verdict.notes.push_back(std::move(finding));
+    }
   }
 
   // Pods should move to the nodes that would be removed last.
@@ -148,10 +228,10 @@ class ScaleDownPass {
   }
 
   // Finds the nodes that the cluster can do without, all of them together.
-  void find_unneeded() {
+  void find_unneeded(Gates& gates, const DrainSimulation& after_moves) {
+    if (proposed_.empty()) return;
     RemovalOrder order(proposed_, under_way_, snapshot_, settings_, now_);
-    Gates gates(GateStage::Unneeded, gate_input_);
-    DrainSimulation simulation = commitments_.drain_simulation;
+    DrainSimulation simulation = after_moves;
     simulation.rank_destinations(destination_ranks(order));
     while (const Disruption* disruption = order.next()) {
       const Candidate& candidate = *disruption->candidate;
@@ -164,15 +244,19 @@ class ScaleDownPass {
       }
       order.count_as_gone(*disruption);
       gates.admit(*disruption);
-      verdict.idle_since = unneeded_since_[verdict.node] = candidate.unneeded_since.value_or(now_);
+      note_unneeded(*disruption, verdict);
       unneeded_.emplace_back(disruption, &verdict);
     }
     places_ = simulation.places();
   }
 
   void start_removals() {
+    if (book_) note_findings(*book_);
+    if (unneeded_since_.empty()) return;
     Gates due(GateStage::Due, gate_input_);
     Gates turn(GateStage::Turn, gate_input_);
+    for (std::size_t index = 0; book_ && index < book_->moves().size(); ++index)
+      start_move(book_->moves()[index], due, turn);
     for (const auto& [disruption, verdict] : unneeded_) {
       std::optional<Reason> hold = due.hold(*disruption);
       if (!hold) hold = turn.hold(*disruption);
@@ -183,31 +267,52 @@ class ScaleDownPass {
       }
       due.admit(*disruption);
       turn.admit(*disruption);
-      verdict->reason = {Cause::BeingRemoved,
-                         (settings_.dry_run ? "" : "it is being removed: ") + disruption->reason.detail};
+      verdict->reason = being_removed(*disruption);
     }
   }
 
-  // Reserves room for the node's pods. Unlike `find_unneeded`, this counts on no removal that has not begun.
-  std::optional<Reason> start(const Disruption& disruption) {
-    if (!starting_) {
-      DrainSimulation& simulation = starting_.emplace(commitments_.drain_simulation);
-      for (const auto& [other, verdict] : unneeded_) simulation.close(verdict->node);
+  [[nodiscard]] Reason being_removed(const Disruption& disruption) const {
+    return {Cause::BeingRemoved, (settings_.dry_run ? "" : "it is being removed: ") + disruption.reason.detail};
+  }
+
+  void start_move(const CheckedMove& move, Gates& due, Gates& turn) {
+    std::optional<Reason> hold = due.hold(move.disruptions);
+    if (!hold) hold = turn.hold(move.disruptions);
+    if (!hold && !searched_ && !settings_.dry_run)
+      hold = Reason{Cause::WorkBudgetSpent, "its move is checked once more before it begins"};
+    if (!hold && !settings_.dry_run) hold = begin_move(move, starting(), plan_.move_starts, now_);
+    if (!hold) {
+      due.admit(move.disruptions);
+      turn.admit(move.disruptions);
     }
+    if (hold || settings_.dry_run) plan_.planned_moves.push_back(move.summary);
+    for (const Disruption& disruption : move.disruptions) {
+      NodeVerdict& verdict = verdict_of(disruption);
+      verdict.reason = hold.value_or(being_removed(disruption));
+      if (hold && hold->cause != disruption.waiting) verdict.notes.insert(verdict.notes.begin(), disruption.reason);
+    }
+  }
+
+  // Unlike `find_unneeded`, this counts on no removal that has not begun.
+  DrainSimulation& starting() {
+    if (starting_) return *starting_;
+    DrainSimulation& simulation = starting_.emplace(commitments_.drain_simulation);
+    for (const auto& [node, since] : unneeded_since_) {
+      // An old node may wait long for its turn, and takes pods meanwhile.
+      if (!memory_.move_memory.queued.contains(node)) simulation.close(node);
+    }
+    return simulation;
+  }
+
+  // Reserves room for the node's pods.
+  std::optional<Reason> start(const Disruption& disruption) {
     const Candidate& candidate = *disruption.candidate;
     const Node& node = candidate.node();
     const std::vector<Shared<Pod>>& moving = candidate.drain().moving;
-    DrainSimulation::Moves moves = starting_->vacate_alongside(node.name, moving, places_[node.name]);
+    DrainSimulation::Moves moves = starting().vacate_alongside(node.name, moving, places_[node.name]);
     if (moves.failure) return moves.failure;
-    Removal removal{.node = node.name,
-                    .uid = node.uid,
-                    .group = candidate.group().id,
-                    .machine = candidate.member.machine,
-                    .reason = disruption.reason,
-                    .began = now_,
-                    .drains = !moving.empty(),
-                    .was_cordoned = node.marks.cordoned,
-                    .reservations = std::move(moves.reservations)};
+    Removal removal = removal_for(disruption, now_);
+    removal.reservations = std::move(moves.reservations);
     for (const Shared<Pod>& pod : moving) {
       const Digest shape = pod->shape->digest;
       if (!removal.population.contains(shape)) removal.population[shape] = population_of(shape, snapshot_);
@@ -229,6 +334,11 @@ class ScaleDownPass {
   // A deque, because disruptions point into it.
   std::deque<Candidate> candidates_;
   std::vector<Disruption> proposed_;
+  // An older agent or recording cannot write a move on a node.
+  bool knows_moves_ = knows(settings_.edge, BeginRemoval{.intent = {.move = MoveIntent{}}});
+  std::vector<Disruption> replaceable_;
+  std::optional<MoveBook> book_;
+  bool searched_ = false;
   // In removal order.
   std::vector<std::pair<const Disruption*, NodeVerdict*>> unneeded_;
   std::map<NodeName, Time> unneeded_since_;

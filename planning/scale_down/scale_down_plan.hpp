@@ -16,12 +16,24 @@ struct ScaleDownMemory {
   // Shapes that are not drained for a while, because the scheduler did not put their pods where a drain had room for
   // them.
   std::map<Digest, Backoff> stranded;
-  NODETIDE_RECORD(ScaleDownMemory, idle_since, resting, removals, stranded);
+  // Under way, oldest first.
+  std::vector<Move> moves;
+  MoveMemory move_memory;
+  NODETIDE_RECORD(ScaleDownMemory, idle_since, resting, removals, stranded, moves, move_memory);
+};
+
+// A move to begin, as yet without ids.
+struct MoveStart {
+  Move move;
+  std::vector<Removal> removals;
 };
 
 struct ScaleDownPlan {
   // Removals to begin, as yet without ids.
   std::vector<Removal> starts;
+  std::vector<MoveStart> move_starts;
+  // The moves that do not begin yet.
+  std::vector<MoveSummary> planned_moves;
   // For every node, in name order.
   std::vector<NodeVerdict> verdicts;
   // When the same snapshot would give another plan.

@@ -49,7 +49,9 @@ bool is_preempting(Digest shape, const Snapshot& snapshot) {
 void extend_backoff(Backoff& backoff, const Removal& removal, std::string_view outcome,
                     const ScaleDownSettings& settings, Time now) {
   if (backoff.failed >= removal.began) return;
-  const Duration round = std::max<Duration>(settings.unneeded_time + settings.delay_after_add, 5min);
+  // A move packs tightly on purpose, and leaves no pod pending when it stops halfway.
+  const Duration least = removal.move ? 10s : 5min;
+  const Duration round = std::max(settings.unneeded_time + settings.delay_after_add, least);
   backoff.length = ExponentialBackoff{std::min<Duration>(round, 24h), 24h}.after(backoff.length);
   backoff.failed = now;
   backoff.reason = {Cause::RecentlyFailed, fmt::format("draining node {} {}", removal.node.value, outcome),
@@ -71,7 +73,9 @@ void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Remova
       extend_backoff(stranded[shape], removal, outcome, settings, now);
     }
   }
-  std::erase_if(stranded, [&](const auto& entry) { return now >= entry.second.failed + 4 * entry.second.length; });
+  std::erase_if(stranded, [&](const auto& entry) {
+    return now >= entry.second.failed + std::max<Duration>(4 * entry.second.length, 20min);
+  });
 }
 
 void note_undone(std::map<Digest, Backoff>& stranded, const Removal& removal, Cause cause, const Snapshot& snapshot,

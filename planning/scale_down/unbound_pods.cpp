@@ -61,6 +61,9 @@ void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snap
     if (must_finish_starting) commitments.awaited.try_emplace(host.name(), placed.front()->id());
     for (const Shared<Pod>& pod : placed) commitments.drain_simulation.promise(host.name(), pod);
   });
+  for (const Demand& demand : demands) {
+    if (!demand.waiting().empty()) commitments.unplaced.push_back(demand.waiting().front());
+  }
 }
 
 // The pod's condition says nothing here: it keeps the reason of the last failure while the scheduler tries again.

@@ -4,19 +4,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include "planning/cost/worth.hpp"
 
 namespace nodetide {
 namespace {
 
-// Options may serve different pods, so each is judged by what it costs for the work that it takes on. A core counts as
-// much as 8 GiB of memory, about as clouds price them, and a pod that asks for nothing still counts a little.
+// Options may serve different pods, so each is judged by what it costs for the work that it takes on. A pod that asks
+// for nothing still counts a little.
 std::optional<std::int64_t> cost_efficiency(const Option& option) {
   if (!option.price) return std::nullopt;
-  const double work = option.millicores / 1000 + option.memory_bytes / 0x1p33 + 0.01 * std::max(option.pods, 1);
+  const double work =
+      worth_of(option.millicores + option.spare_millicores, option.memory_bytes + option.spare_memory_bytes) +
+      0.01 * std::max(option.pods, 1);
   return -std::llround(static_cast<double>(option.price->value) * option.nodes / work * 100);
 }
 
-// Higher is better. An empty score loses to any other.
+}  // namespace
+
 std::optional<std::int64_t> score(const Option& option, Expander expander) {
   switch (expander) {
     // Rounded, so that a few bytes of memory do not decide what the next expander should.
@@ -36,7 +40,11 @@ std::optional<std::int64_t> score(const Option& option, Expander expander) {
   return 0;
 }
 
-}  // namespace
+std::optional<Expander> cost_expander(const std::vector<Expander>& expanders) {
+  const auto first = std::ranges::find_if(expanders, [](Expander expander) { return expander != Expander::Priority; });
+  const bool judges_cost = first != expanders.end() && (*first == Expander::LeastWaste || *first == Expander::Price);
+  return judges_cost ? std::optional(*first) : std::nullopt;
+}
 
 void add_requests(Option& option, const Resources& requests, std::int64_t pods) {
   option.millicores += static_cast<double>(requests.millicores) * static_cast<double>(pods);
@@ -74,6 +82,11 @@ const Option& choose(std::vector<const Option*> options, const std::vector<Expan
     const auto by = [expander](const Option* option) { return score(*option, expander); };
     const auto best = by(*std::ranges::max_element(options, {}, by));
     std::erase_if(options, [&](const Option* option) { return by(option) != best; });
+  }
+  // At the same cost, fewer nodes leave fewer gaps.
+  if (cost_expander(expanders)) {
+    const int fewest = (*std::ranges::min_element(options, {}, &Option::nodes))->nodes;
+    std::erase_if(options, [&](const Option* option) { return option->nodes > fewest; });
   }
   return *options[options.size() == 1 ? 0 : random.below(options.size())];
 }

@@ -28,7 +28,7 @@ bool GroupSelector::ran_out_of_work(const Demand& demand) const {
 bool GroupSelector::is_open(const CandidateGroup::Match& match) const {
   const Demand& demand = *match.demand;
   return demand.tier() == tier_ && match.stage() <= stage_ && !demand.waiting().empty() &&
-         demand.awaits_probe.empty() && !ran_out_of_work(demand);
+         demand.awaits_probe.empty() && !ran_out_of_work(demand) && progress_[index_of(demand)].part <= part_;
 }
 
 void GroupSelector::run(std::span<Demand> demands) {
@@ -48,7 +48,8 @@ void GroupSelector::run(std::span<Demand> demands) {
     for (const CandidateGroup::Match::Stage& stage : stages) {
       stage_ = stage;
       await_arriving_probes(true);
-      run_rounds(tier);
+      const std::size_t parts = split_by_shape(tier);
+      for (part_ = 0; part_ < parts; ++part_) run_rounds(tier);
     }
     // A group at its maximum takes part in no round, though its nodes may be on their way.
     await_arriving_probes(false);
@@ -126,6 +127,11 @@ bool GroupSelector::scale_up(CandidateGroup& chosen) {
   // A group that has won without being packed must not scale up its peers for pods that it could not hold itself.
   if (packing.groups.size() > 1 && !chosen.option) chosen.option = make_option(chosen);
   if (chosen.option && chosen.option->pods == 0) return false;
+  if (chosen.option && chosen.option->ends_elsewhere) {
+    packing.most_nodes = static_cast<std::size_t>(chosen.option->nodes) - 1;
+  } else if (chosen.option && spare_room_) {
+    spare_room_->note_bought({chosen.option->spare_millicores, chosen.option->spare_memory_bytes});
+  }
   // Pods that need a probe come last, since a node that is planned for other pods serves as one too.
   for (const bool probes : {false, true}) {
     for (const CandidateGroup::Match& match : chosen.matches) {
@@ -178,6 +184,7 @@ std::size_t GroupSelector::pack(Packing& packing, Demand& demand) {
 
 // Null unless a new node would take one of the demand's pods.
 Host* GroupSelector::open_node(Packing& packing, Fit& fit, Demand& demand) {
+  if (packing.opened.size() >= packing.most_nodes) return nullptr;
   if (packing.groups.size() > 1) stable_sort_by(packing.groups, &CandidateGroup::size);
   for (CandidateGroup* candidate : packing.groups) {
     if (candidate->limit_reached(packing.usage, settings_)) continue;

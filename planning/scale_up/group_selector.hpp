@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include <limits>
 #include "planning/scale_up/candidate_group.hpp"
+#include "planning/scale_up/spare_room.hpp"
 
 namespace nodetide {
 
@@ -19,9 +21,10 @@ class GroupSelector {
   // The most that one round's options may cost, in pods placed.
   static constexpr std::int64_t option_budget = 50'000;
 
-  GroupSelector(ProjectedCluster& projected, std::vector<CandidateGroup>& candidates, LimitUsage& usage,
-                const Settings& settings, Random& random, OnPlaced placed)
-      : projected_(projected),
+  GroupSelector(const Snapshot& snapshot, ProjectedCluster& projected, std::vector<CandidateGroup>& candidates,
+                LimitUsage& usage, const Settings& settings, Random& random, OnPlaced placed)
+      : snapshot_(snapshot),
+        projected_(projected),
         candidates_(candidates),
         usage_(usage),
         settings_(settings),
@@ -45,6 +48,7 @@ class GroupSelector {
     std::vector<CandidateGroup*> groups;
     OnPlaced placed;
     HostRow opened;
+    std::size_t most_nodes = std::numeric_limits<std::size_t>::max();
   };
 
   // What earlier rounds have found out about a demand.
@@ -57,6 +61,8 @@ class GroupSelector {
     bool probed = false;
     // Since the options were last computed.
     bool changed = false;
+    // It waits for the demands of lower parts; see `split_by_shape`.
+    std::size_t part = 0;
   };
 
   static void ignore_placement(const Host&, const Demand&, Pods) {}
@@ -82,12 +88,21 @@ class GroupSelector {
   Option make_option(const CandidateGroup& candidate);
   [[nodiscard]] Option make_estimate(const CandidateGroup& candidate) const;
 
+  // Mixing groups for less cost, in group_selector_mix.cpp.
+  [[nodiscard]] bool may_mix(const CandidateGroup& candidate) const;
+  // `last` are the demands that have pods on the last of the hosts.
+  Option best_ending(const Option& packed, const CandidateGroup& candidate, const std::deque<Host>& hosts,
+                     std::span<const Demand* const> last);
+  Option with_leftovers(Option option, std::span<const SpareRoom::Leftover> leftovers);
+  std::size_t split_by_shape(std::span<Demand> tier);
+
   // Pods that need unconfirmed storage, in group_selector_probes.cpp.
   bool await_probe(const CandidateGroup& candidate, Demand& demand);
   void await_arriving_probes(bool volumes_only);
   void share_planned_probes();
   void fill_certain(Packer& packer, HostRow& row, std::size_t from, const Demand& demand) const;
 
+  const Snapshot& snapshot_;
   ProjectedCluster& projected_;
   std::vector<CandidateGroup>& candidates_;
   LimitUsage& usage_;
@@ -98,6 +113,7 @@ class GroupSelector {
   // A round is for the demands of this tier, and the matches of this stage or an earlier one.
   Demand::Tier tier_;
   CandidateGroup::Match::Stage stage_;
+  std::size_t part_ = 0;
   std::span<Demand> demands_;
   // One for each demand.
   std::vector<Progress> progress_;
@@ -105,6 +121,7 @@ class GroupSelector {
   HostRow hosts_;
   std::size_t first_planned_ = 0;
   bool any_changed_ = false;
+  std::optional<SpareRoom> spare_room_;
   std::optional<ShareTotals> wanted_shares_;
 };
 

@@ -81,7 +81,13 @@ Option GroupSelector::make_option(const CandidateGroup& candidate) {
   std::deque<Host> hosts;
   LimitUsage usage = usage_;
   CandidateGroup trial{.view = candidate.view, .size = candidate.size, .added = candidate.added};
-  Packing packing{cluster, hosts, usage, {&trial}, ignore_placement};
+  std::vector<const Demand*> on_last_host;
+  const Host* last_host = nullptr;
+  Packing packing{cluster, hosts, usage, {&trial}, [&](const Host& host, const Demand& demand, Pods) {
+                    if (&host != &hosts.back()) return;
+                    if (std::exchange(last_host, &host) != &host) on_last_host.clear();
+                    on_last_host.push_back(&demand);
+                  }};
   for (const CandidateGroup::Match& match : candidate.matches) {
     const auto pods = static_cast<int>(is_open(match) ? pack(packing, *match.demand) : 0);
     option.pods += pods;
@@ -89,7 +95,10 @@ Option GroupSelector::make_option(const CandidateGroup& candidate) {
   }
   if (wanted_shares_) wanted_shares_->keep_highest(usage.shares);
   option.nodes = static_cast<int>(packing.opened.size());
-  return complete_option(std::move(option), candidate);
+  option = complete_option(std::move(option), candidate);
+  return option.nodes > 0 && cost_expander(settings_.scale_up.expanders)
+             ? best_ending(option, candidate, hosts, on_last_host)
+             : option;
 }
 
 Option GroupSelector::make_estimate(const CandidateGroup& candidate) const {

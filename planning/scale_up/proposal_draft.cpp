@@ -43,6 +43,7 @@ GroupScaleUp ProposalDraft::take(const CandidateGroup& candidate, std::span<cons
                                           ? fmt::format("for {} {}", origin.noun, first)
                                           : fmt::format("for {} {}s, such as {}", served.pods, origin.noun, first)};
   }
+  if (scale_up_.reason.cause == Cause::None) scale_up_.reason = order_;
   return std::move(scale_up_);
 }
 

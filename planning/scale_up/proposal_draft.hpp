@@ -15,7 +15,8 @@ class ProposalDraft {
   void note_below_minimum(const Group& group);
   // These pods, all of one shape, have been placed on a new node.
   void note_pods(const Demand& demand, Pods pods, const Snapshot& snapshot);
-  // The reason is the minimum size, or else the first origin that has pods on the new nodes.
+  void note_order(const Reason& reason) { order_ = reason; }
+  // The reason is the minimum size, or else the first origin that has pods on the new nodes, or else a move.
   GroupScaleUp take(const CandidateGroup& candidate, std::span<const DemandOrigin> origins);
 
  private:
@@ -25,6 +26,7 @@ class ProposalDraft {
   };
 
   GroupScaleUp scale_up_;
+  Reason order_;
   std::map<OriginRank, Served> by_origin_;
   std::set<Digest> shapes_;
 };

@@ -27,6 +27,7 @@ struct WantedPods {
   std::vector<std::vector<UnboundPod>> by_origin;
   // Those of all origins but the first.
   std::vector<Shared<Pod>> foreseen;
+  std::span<const NodeOrder> orders;
 };
 
 WantedPods find_wanted_pods(std::span<const DemandOrigin> origins, const Snapshot& snapshot, const Settings& settings,
@@ -62,7 +63,7 @@ class ScaleUpPass {
         usage_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
         shares_before_(usage_.shares),
         review_(snapshot, settings, now),
-        selector_(projected_, candidates_, usage_, settings, random, on_placed()) {}
+        selector_(snapshot, projected_, candidates_, usage_, settings, random, on_placed()) {}
 
   void run(const EarlierPasses& earlier) {
     hold_ = snapshot_.scale_up_hold;
@@ -97,6 +98,9 @@ class ScaleUpPass {
   ScaleUpPlan finish() {
     drop_unused_openers();
     for (const Demand& demand : demands_) explain_waiting_pods(demand);
+    for (const NodeOrder& order : wanted_.orders) {
+      if (fill(order)) plan_.filled.push_back(order.move);
+    }
     for (const CandidateGroup& candidate : candidates_) {
       if (candidate.added > 0) plan_.scale_ups.push_back(drafts_[candidate.id()].take(candidate, wanted_.origins));
     }
@@ -165,6 +169,29 @@ class ScaleUpPass {
     }
   }
 
+  bool fill(const NodeOrder& order) {
+    const NodeState* old = snapshot_.cluster.find(order.node);
+    const std::optional<RemovalIntent> intent = old != nullptr ? old->node->marks.intent : std::nullopt;
+    if (!intent || !intent->move || intent->move->id != order.move) return false;
+
+    LimitUsage trial_usage = usage_;
+    for (const GroupNodes& added : order.additions) {
+      const auto candidate = std::ranges::find(candidates_, added.group, &CandidateGroup::id);
+      if (candidate == candidates_.end()) return false;
+      CandidateGroup trial{.view = candidate->view, .size = candidate->size, .added = candidate->added};
+      for (int count = 0; count < added.count; ++count) {
+        if (trial.limit_reached(trial_usage, settings_)) return false;
+        trial.add_node(trial_usage);
+      }
+    }
+    for (const GroupNodes& added : order.additions) {
+      CandidateGroup& candidate = *std::ranges::find(candidates_, added.group, &CandidateGroup::id);
+      for (int count = 0; count < added.count; ++count) candidate.add_node(usage_);
+      drafts_[added.group].note_order(order.reason);
+    }
+    return true;
+  }
+
   void open_domains(const std::set<GroupId>& openers) {
     for (CandidateGroup& candidate : candidates_) {
       if (!openers.contains(candidate.id()) || candidate.added > 0) continue;
@@ -225,9 +252,13 @@ class ScaleUpPass {
   std::vector<ShareUse> claim_shares() {
     const ShareTotals used = usage_.shares;
     const auto is_limited = [&](const CandidateGroup& group) { return used.exceeded_by(group.id()).has_value(); };
-    if (std::ranges::none_of(candidates_, is_limited)) return used.uses(used);
+    if (std::ranges::none_of(candidates_, is_limited) && plan_.filled.size() == wanted_.orders.size())
+      return used.uses(used);
     usage_.shares.lift();
     if (settings_.scale_up.enforce_min_size) enforce_minimums();
+    for (const NodeOrder& order : wanted_.orders) {
+      if (std::ranges::count(plan_.filled, order.move) == 0) fill(order);
+    }
     return used.uses(selector_.find_wanted_shares(demands_));
   }
 
@@ -257,10 +288,12 @@ class ScaleUpPass {
 }  // namespace
 
 ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
-                          Random& random, Time now, std::span<const DemandOrigin> origins) {
-  const WantedPods wanted = find_wanted_pods(origins, snapshot, settings, now);
+                          Random& random, Time now, std::span<const DemandOrigin> origins,
+                          std::span<const NodeOrder> orders) {
+  WantedPods wanted = find_wanted_pods(origins, snapshot, settings, now);
+  wanted.orders = orders;
   const auto is_empty = [](const std::vector<UnboundPod>& pods) { return pods.empty(); };
-  if (std::ranges::all_of(wanted.by_origin, is_empty) && !settings.scale_up.enforce_min_size) {
+  if (std::ranges::all_of(wanted.by_origin, is_empty) && orders.empty() && !settings.scale_up.enforce_min_size) {
     const ShareTotals used(snapshot, unanswered);
     return {.shares = used.uses(used)};
   }

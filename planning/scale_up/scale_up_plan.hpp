@@ -3,6 +3,7 @@
 #include <span>
 
 #include "messages/model/random.hpp"
+#include "planning/scale_up/origins/node_order.hpp"
 #include "planning/scale_up/origins/origins.hpp"
 #include "planning/scale_up/scale_up_review.hpp"
 
@@ -32,12 +33,15 @@ struct ScaleUpPlan {
   std::vector<PodVerdict> foreseen_verdicts;
   // One for each share of the fleet's limits, this plan's new nodes included.
   std::vector<ShareUse> shares;
+  // The orders that `scale_ups` meet.
+  std::vector<MoveId> filled;
   // When the same snapshot would give another plan.
   std::optional<Time> deadline;
 };
 
 // Plans the demands of all origins across all groups.
 ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
-                          Random& random, Time now, std::span<const DemandOrigin> origins = demand_origins);
+                          Random& random, Time now, std::span<const DemandOrigin> origins = demand_origins,
+                          std::span<const NodeOrder> orders = {});
 
 }  // namespace nodetide

@@ -20,6 +20,10 @@ std::string core_path(std::string_view plural, const ObjectName& object) {
   return collection_path(core_api, object.namespace_name, plural) + "/" + path_segment(object.name);
 }
 
+std::string deployment_path(const ObjectName& name) {
+  return collection_path(apps_api, name.namespace_name, "deployments") + "/" + path_segment(name.name);
+}
+
 // A reply that makes no sense must fail the call, and never pass for an empty answer.
 template <class Work>
 auto understanding(std::string_view subject, const Work& work) {
@@ -163,6 +167,30 @@ class ApiClusterAccess final : public ClusterAccess {
           {"metadata", {{"namespace", pod.namespace_name}, {"name", pod.name}}},
           {"deleteOptions", options}},
          call_guard);
+  }
+
+  std::optional<DeploymentReading> read_deployment(const ObjectName& name, const CallGuard& call_guard) override {
+    const std::optional<std::string> text = get(deployment_path(name), call_guard);
+    if (!text) return std::nullopt;
+    return understanding("Deployment " + name.text(), [&] {
+      const std::optional<Observed> observed = decode_object(Source::Deployments, *text);
+      if (!observed || observed->name != name) throw InputError("it describes another object");
+      return DeploymentReading{*std::get<Shared<Deployment>>(observed->object),
+                               parse_for_update(*text).value("/metadata/resourceVersion"_json_pointer, "")};
+    });
+  }
+
+  // GitOps tools strip what kubectl's field managers wrote, and would roll the Deployment again. They leave this alone.
+  void restart_deployment(const DeploymentReading& reading, const Uid& pod, const CallGuard& call_guard) override {
+    Json patch;
+    patch["metadata"]["resourceVersion"] = reading.version;
+    set_annotation(patch["spec"]["template"], surge_annotation, pod.value);
+    client_.call({.method = "PATCH",
+                  .path = deployment_path(reading.deployment.id),
+                  .query = {{"fieldManager", "nodetide"}},
+                  .body = dump_json(patch),
+                  .content_type = "application/merge-patch+json"},
+                 call_guard);
   }
 
   void write_status(const WriteStatus& status, const CallGuard& call_guard) override {

@@ -12,6 +12,8 @@ namespace nodetide::kubernetes {
 // The caller sets the node's name.
 Node read_node(OnDemandJson root, Metadata& metadata);
 
+Deployment read_deployment(OnDemandJson root, Metadata& metadata);
+
 struct KindReader {
   Source source = Source::Pods;
   Object (*read)(OnDemandJson root, Metadata& metadata) = nullptr;

@@ -30,8 +30,11 @@ Controller read_controller(OnDemandJson root, Metadata& metadata) {
   if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController) controller.replicas = 1;
   const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "replicas" && controller.replicas) controller.replicas = value.integer32();
+    if (key == "replicas" && kind == OwnerKind::StatefulSet) controller.ordinals = value.integer32();
   };
   read_object(root, metadata, {.spec = spec});
+  if (metadata.controller.kind == "Deployment" && metadata.controller.api_version.starts_with("apps/"))
+    controller.deployment = metadata.controller.name;
   return controller;
 }
 
@@ -66,6 +69,7 @@ std::span<const KindReader> workload_readers() {
       kind_reader<Source::StatefulSets, read_controller<OwnerKind::StatefulSet>>,
       kind_reader<Source::Jobs, read_controller<OwnerKind::Job>>,
       kind_reader<Source::Budgets, read_budget>,
+      kind_reader<Source::Deployments, read_deployment>,
   };
   return readers;
 }

@@ -29,11 +29,39 @@ bool read_mark(std::string_view text, MemberVisit visit) {
 }
 
 // A string, because many JSON tools round numbers to 53 bits.
-std::optional<RemovalId> read_removal_id(OnDemandJson value) {
+template <class Identifier>
+std::optional<Identifier> read_id(OnDemandJson value) {
   const std::string_view digits = value.text();
-  RemovalId id;
+  Identifier id;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), id.value);
   return error == std::errc{} && end == digits.end() ? std::optional(id) : std::nullopt;
+}
+
+std::string format_move(const MoveIntent& move) {
+  std::vector<std::string> additions;
+  additions.reserve(move.additions.size());
+  for (const GroupNodes& nodes : move.additions)
+    additions.push_back(fmt::format("{}:{}", json_quote(nodes.group.value), nodes.count));
+  return fmt::format(R"(,"move":{{"id":"{}","cause":{},"began":"{}","additions":{{{}}}}})", move.id.value,
+                     json_quote(name_of(move.cause)), format_time(move.began), join(additions, ","));
+}
+
+// No value if it makes no sense. The removal is then undone like any other.
+std::optional<MoveIntent> read_move(OnDemandJson value) {
+  constexpr int most_nodes = 10'000;
+  MoveIntent move;
+  bool sound = true;
+  const auto read_addition = [&](std::string_view group, OnDemandJson field) {
+    const int count = move.additions.emplace_back(GroupNodes{GroupId(std::string(group)), field.integer32()}).count;
+    sound = sound && count > 0 && count <= most_nodes;
+  };
+  value.members([&](std::string_view key, OnDemandJson field) {
+    if (key == "id") move.id = read_id<MoveId>(field).value_or(MoveId());
+    if (key == "cause") sound = move.cause.read_name(field.text()) && sound;
+    if (key == "began") move.began = std::chrono::floor<std::chrono::seconds>(field.time());
+    if (key == "additions") field.members(read_addition);
+  });
+  return sound && !move.id.empty() ? std::optional(move) : std::nullopt;
 }
 
 }  // namespace
@@ -44,9 +72,9 @@ std::string format_idle_mark(Time since) {
 }
 
 std::string format_removal_mark(const RemovalIntent& intent) {
-  return fmt::format(R"({{"version":{},"id":"{}","group":{},"machine":{},"cordoned":{}}})", mark_version,
-                     intent.id.value, json_quote(intent.group.value), json_quote(intent.machine.value),
-                     intent.cordoned);
+  return fmt::format(R"({{"version":{},"id":"{}","group":{},"machine":{},"cordoned":{}{}}})", mark_version,
+                     intent.id.value, json_quote(intent.group.value), json_quote(intent.machine.value), intent.cordoned,
+                     intent.move ? format_move(*intent.move) : "");
 }
 
 std::optional<Time> parse_idle_mark(std::string_view text) {
@@ -62,14 +90,16 @@ std::optional<RemovalIntent> parse_removal_mark(std::string_view text) {
   std::optional<GroupId> group;
   std::optional<MachineId> machine;
   std::optional<bool> cordoned;
+  std::optional<MoveIntent> move;
   const bool sound = read_mark(text, [&](std::string_view key, OnDemandJson field) {
-    if (key == "id") id = read_removal_id(field);
+    if (key == "id") id = read_id<RemovalId>(field);
+    if (key == "move") move = read_move(field);
     if (key == "group") group.emplace(std::string(field.text()));
     if (key == "machine") machine.emplace(std::string(field.text()));
     if (key == "cordoned") cordoned = field.boolean();
   });
   if (!sound || !id || !group || !machine || !cordoned) return std::nullopt;
-  return RemovalIntent{*id, *group, *machine, *cordoned};
+  return RemovalIntent{*id, *group, *machine, *cordoned, move};
 }
 
 }  // namespace nodetide::kubernetes

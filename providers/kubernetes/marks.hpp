@@ -13,6 +13,9 @@ namespace nodetide::kubernetes {
 inline constexpr std::string_view idle_annotation = "nodetide.io/idle";
 inline constexpr std::string_view removal_annotation = "nodetide.io/removal";
 
+// On a Deployment's pod template: the uid of the pod that its latest restart replaces.
+inline constexpr std::string_view surge_annotation = "nodetide.io/replaces-pod";
+
 std::string format_idle_mark(Time since);
 std::string format_removal_mark(const RemovalIntent& intent);
 

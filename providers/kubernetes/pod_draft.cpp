@@ -76,6 +76,9 @@ void PodDraft::read_annotation(std::string_view key, OnDemandJson value) {
   constexpr std::string_view prefix = "cluster-autoscaler.kubernetes.io/";
   if (key == "kubernetes.io/config.mirror") shape_.mirror = true;
   if (key == do_not_disrupt_annotation) note_do_not_disrupt(value.text());
+  // The API server refuses a value that does not fit.
+  if (key == "controller.kubernetes.io/pod-deletion-cost")
+    deletion_cost_ = static_cast<std::int32_t>(parse_integer(value.text()).value_or(0));
   if (!key.starts_with(prefix)) return;
   key.remove_prefix(prefix.size());
   const std::string_view text = trim(value.text());
@@ -284,7 +287,8 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
           .deleted = metadata_.deleted,
           .started = !phase_.empty() && phase_ != "Pending",
           .ready = ready_,
-          .start_time = shape_.do_not_disrupt.value_or(0s) > 0s ? parse_time(start_time_) : std::nullopt};
+          .start_time = shape_.do_not_disrupt.value_or(0s) > 0s ? parse_time(start_time_) : std::nullopt,
+          .deletion_cost = deletion_cost_};
 }
 
 PodShape PodDraft::finish_template(const std::string& namespace_name, const Owner& owner) {

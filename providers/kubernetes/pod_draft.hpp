@@ -71,6 +71,7 @@ class PodDraft {
   std::string_view nominated_;
   std::string_view phase_;
   std::string_view start_time_;
+  std::int32_t deletion_cost_ = 0;
   bool unschedulable_ = false;
   bool host_network_ = false;
   bool host_users_ = true;

@@ -25,6 +25,8 @@ WatchTarget target_of(Source source, const Settings& settings) {
       return config_map(std::ranges::find(expanders, Expander::Priority) != expanders.end(), priority_config_name);
     case Source::SavedState:
       return config_map(settings.report.write_status, settings.report.status.name);
+    case Source::Deployments:
+      return settings.drain.surge_before_evict ? target("", {}) : WatchTarget{source};
     default:
       return target("", {});
   }

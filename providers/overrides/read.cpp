@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "providers/overrides/budgets.hpp"
 #include "support/text/syntax.hpp"
 
 namespace nodetide::overrides {
@@ -123,12 +124,22 @@ Rule read_machine_prices(const Field& table) {
   return rule;
 }
 
+// Nodes may live far longer than any timer runs.
+Duration read_node_age(const Field& field) {
+  constexpr Duration oldest = 87'600h;
+  const Duration age = parse_duration(field.text()).value_or(-1s);
+  if (age < 0s || age > oldest)
+    field.refuse(
+        fmt::format("expected a duration up to {}, such as 720h for 30 days, or 0 for never", format_duration(oldest)));
+  return age;
+}
+
 void read_option(const Field& field, std::optional<double>& option) { option = field.fraction(); }
 void read_option(const Field& field, std::optional<Duration>& option) { option = field.duration(); }
 void read_option(const Field& field, std::optional<bool>& option) { option = field.boolean(); }
 
 Rule read_rule(const Field& field) {
-  field.allow_keys({"match", "min", "max", "pause", "node", "options", "price"});
+  field.allow_keys({"match", "min", "max", "pause", "node", "options", "price", "budgets", "retire"});
   Rule rule{.line = field.line(), .options = read_options(field["options"])};
   read_match(field["match"], rule);
   read_node(field["node"], rule);
@@ -137,6 +148,8 @@ Rule read_rule(const Field& field) {
     if (key == "min") rule.min_size = field[key].integer(0, largest_size);
     if (key == "max") rule.max_size = field[key].integer(0, largest_size);
     if (key == "price") rule.prices.own = read_price(field[key]);
+    if (key == "budgets") rule.budgets = read_budgets(field[key]);
+    if (key == "retire") rule.retire = field[key].boolean();
     if (key == "pause") rule.pause = static_cast<Pause>(field[key].choice({"none", "growing", "shrinking", "both"}));
   }
   if (rule.min_size && rule.max_size && *rule.min_size > *rule.max_size) {
@@ -153,8 +166,9 @@ GroupOptions read_options(const Field& field) {
   std::vector<std::string_view> known;
   options.visit_by_flag([&](std::string_view flag, auto& option) {
     known.push_back(flag);
-    if (field[flag].present()) read_option(field[flag], option);
+    if (field[flag].present() && flag != option_flag::max_node_age) read_option(field[flag], option);
   });
+  if (const Field age = field[option_flag::max_node_age]; age.present()) options.max_node_age = read_node_age(age);
   field.allow_keys(known);
   return options;
 }

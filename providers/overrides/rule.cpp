@@ -52,6 +52,11 @@ void pause_group(Pause pause, const ObjectName& config_map, Group& group) {
   if (pause == Pause::ScaleDown || pause == Pause::Both) suspend(group.cannot_shrink, "shrinking");
 }
 
+// An Auto Scaling group replaces every instance that would take it below its own minimum.
+int lowest_size(const Group& group) {
+  return group.provider_id_scheme == "aws://" && !group.deleting_fills_target ? group.min_size : 0;
+}
+
 }  // namespace
 
 bool Rule::matches(const Group& group) const {
@@ -91,6 +96,7 @@ Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map)
   if (!conflict.empty() && !group.problem) {
     group.problem = Impediment(fmt::format("ConfigMap {}, {}", config_map.text(), conflict));
   }
+  const int lowest = lowest_size(group);
   Pause pause = Pause::None;
   for (const Rule& rule : rules) {
     if (!rule.matches(group)) continue;
@@ -99,6 +105,8 @@ Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map)
       group.max_size = rule.max_size.value_or(group.max_size);
     }
     pause = rule.pause.value_or(pause);
+    group.budgets = rule.budgets.value_or(group.budgets);
+    group.retired = rule.retire.value_or(group.retired);
     describe_node(rule, group.declared);
     override_options(rule.options, group.options);
     if (rule.prices.own) group.prices.own = rule.prices.own;
@@ -106,6 +114,10 @@ Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map)
   }
   if (group.prices.own) group.prices.by_machine_type = {};
   pause_group(pause, config_map, group);
+  if (group.retired) {
+    group.min_size = std::min(group.min_size, lowest);
+    group.cannot_grow = Impediment("it is retired by ConfigMap " + config_map.text());
+  }
   return group;
 }
 
@@ -113,12 +125,15 @@ std::string describe_change(const Group& before, const Group& after) {
   std::vector<std::string> parts;
   if (before.min_size != after.min_size) parts.push_back(fmt::format("min {} to {}", before.min_size, after.min_size));
   if (before.max_size != after.max_size) parts.push_back(fmt::format("max {} to {}", before.max_size, after.max_size));
-  if (before.cannot_grow != after.cannot_grow)
+  if (before.retired != after.retired)
+    parts.emplace_back(after.retired ? "retired" : "no longer retired");
+  else if (before.cannot_grow != after.cannot_grow)
     parts.emplace_back(after.cannot_grow ? "growth paused" : "growth resumed");
   if (before.cannot_shrink != after.cannot_shrink)
     parts.emplace_back(after.cannot_shrink ? "shrinking paused" : "shrinking resumed");
   if (before.declared != after.declared) parts.emplace_back("node template changed");
   if (before.options != after.options) parts.emplace_back("options changed");
+  if (before.budgets != after.budgets) parts.emplace_back("budgets changed");
   if (before.prices != after.prices) parts.emplace_back("prices changed");
   return join(parts, ", ");
 }

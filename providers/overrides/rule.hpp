@@ -30,6 +30,8 @@ struct Rule {
   std::vector<std::string> startup_taints;
   GroupOptions options;
   Prices prices;
+  std::optional<std::vector<NodeBudget>> budgets;
+  std::optional<bool> retire;
 
   [[nodiscard]] bool matches(const Group& group) const;
 };

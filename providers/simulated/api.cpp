@@ -127,6 +127,25 @@ void Api::evict(const Eviction& eviction, const CallGuard& call_guard) {
          [eviction](World& world) { world.objects.delete_pod(eviction.pod.id, world.now() + eviction.grace); }});
 }
 
+std::optional<DeploymentReading> Api::read_deployment(const ObjectName& name, const CallGuard& call_guard) {
+  read(DeploymentRead{name}, {}, call_guard);
+  note(DeploymentRead{name});
+  const Shared<Deployment> deployment = world_.objects.find<Deployment>(Source::Deployments, name);
+  if (!deployment) return std::nullopt;
+  return DeploymentReading{*deployment, std::to_string(world_.objects.revision(Source::Deployments, name))};
+}
+
+void Api::restart_deployment(const DeploymentReading& reading, const Uid& pod, const CallGuard& call_guard) {
+  const ObjectName& id = reading.deployment.id;
+  const auto require = [id, version = reading.version](const World& world) {
+    const std::uint64_t revision = world.objects.revision(Source::Deployments, id);
+    if (revision == 0) throw CallError(CallFailure::NotFound, "the Deployment is gone");
+    if (std::to_string(revision) != version) throw CallError(CallFailure::Conflict, "the Deployment has changed");
+  };
+  write(RestartWrite{id, pod}, {}, call_guard,
+        {require, [id, pod](World& world) { world.workloads.restart(id, pod); }});
+}
+
 void Api::write_status(const WriteStatus& status, const CallGuard& call_guard) {
   SavedState saved{Uid("uid-status"), status.data};
   saved.data.erase("status");

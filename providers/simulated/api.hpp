@@ -40,6 +40,8 @@ class Api final : public ClusterAccess, public Provider {
   bool has_node(const std::string& key, const CallGuard& call_guard) override;
   void write_marks(const NodeReading& reading, const NodeMarks& marks, const CallGuard& call_guard) override;
   void evict(const Eviction& eviction, const CallGuard& call_guard) override;
+  std::optional<DeploymentReading> read_deployment(const ObjectName& name, const CallGuard& call_guard) override;
+  void restart_deployment(const DeploymentReading& reading, const Uid& pod, const CallGuard& call_guard) override;
   void write_status(const WriteStatus& status, const CallGuard& call_guard) override;
   void write_event(const WriteEvent& event, const CallGuard& call_guard) override;
 

@@ -47,8 +47,15 @@ struct MarkWrite {
   bool marked = false;
 };
 struct ReportWrite {};
+struct DeploymentRead {
+  ObjectName name;
+};
+struct RestartWrite {
+  ObjectName deployment;
+  Uid pod;
+};
 using Call = std::variant<NodeRead, PodsRead, KeyRead, GroupRead, MarksWrite, EvictionWrite, TargetWrite, MarkWrite,
-                          ReportWrite>;
+                          ReportWrite, DeploymentRead, RestartWrite>;
 
 // One run of one command. The undoing at a clean stop has no command.
 struct Execution {

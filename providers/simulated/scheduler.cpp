@@ -25,6 +25,20 @@ std::int64_t fullness(const NodeState& node) {
          percent(node.requested.memory_bytes, node.node->allocatable.memory_bytes);
 }
 
+// Lower is better. LeastAllocated and BalancedAllocation add up to the share of the scarcer resource, and each step of
+// the default spread over nodes outweighs that.
+std::int64_t default_penalty(const NodeState& node, const PodShape& shape) {
+  const auto percent = [&](std::int64_t Resources::* resource) {
+    const std::int64_t offered = node.node->allocatable.*resource;
+    return offered > 0 ? (node.requested.*resource + shape.requests.*resource) * 100 / offered : 0;
+  };
+  const auto siblings = std::ranges::count_if(node.pods, [&](const Shared<Pod>& pod) {
+    return !pod->deleted && pod->shape->owner == shape.owner && pod->shape->namespace_name == shape.namespace_name;
+  });
+  const std::int64_t spread = siblings == 0 ? 0 : 200 - 160 / (siblings + 1);
+  return spread + std::max(percent(&Resources::millicores), percent(&Resources::memory_bytes));
+}
+
 bool outranks(const Pod& pod, const Pod& other) {
   return !other.shape->daemon && other.shape->priority < pod.shape->priority;
 }
@@ -143,7 +157,8 @@ std::optional<NodeName> Scheduler::choose(const Cluster& plan, const Fit& fit, c
     if (at == plan.nodes().end()) at = plan.nodes().begin();
     const NodeState& node = *at->second;
     if (!node.node || fit.check(node)) continue;
-    const std::tuple score(discouraged(*pod.shape, *node.node), fullness(node), random_.next());
+    const std::tuple score(discouraged(*pod.shape, *node.node),
+                           like_kube_scheduler_ ? default_penalty(node, *pod.shape) : fullness(node), random_.next());
     if (!std::get<bool>(score)) ++scored;
     if (best != nullptr && best_score < score) continue;
     best = &node;

@@ -21,6 +21,9 @@ class Scheduler {
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   // Pods that name this scheduler stay in this state, as under a queue's quota. No state lets them go again.
   void withhold(const std::string& scheduler, std::optional<Scheduling> state);
+  // From now on it scores nodes as kube-scheduler's default profile does: it keeps the pods of a controller apart, and
+  // then prefers the most of the scarcer resource.
+  void score_like_kube_scheduler() { like_kube_scheduler_ = true; }
 
  private:
   struct Preemption {
@@ -46,6 +49,7 @@ class Scheduler {
   std::map<std::int32_t, int> priorities_;
   // Where the next search for a node starts.
   NodeName cursor_;
+  bool like_kube_scheduler_ = false;
   CoalescedTask chore_;
 };
 

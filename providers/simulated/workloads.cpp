@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "messages/model/sorting.hpp"
 #include "planning/fit/fit.hpp"
 
 namespace nodetide::simulated {
@@ -45,8 +46,11 @@ void Workloads::apply(Workload workload) {
 
   Kept& kept = kept_[id];
   Shared<PodShape> shape = seal(workload.shape);
-  if (kept.shape && kept.shape->digest != shape->digest) retire_all(kept);
-  kept.shape = std::move(shape);
+  // After a restart, the pods' own shape has another hash label.
+  if (!kept.shape || seal(kept.workload.shape)->digest != shape->digest) {
+    retire_all(kept);
+    kept.shape = std::move(shape);
+  }
   kept.workload = std::move(workload);
   publish(kept);
   touch(id);
@@ -60,10 +64,30 @@ void Workloads::scale(const ObjectName& id, int replicas) {
   touch(id);
 }
 
+void Workloads::restart(const ObjectName& id, const Uid& pod) {
+  if (!kept_.contains(id)) {
+    // A what-if keeps its pods itself, and follows the Deployment.
+    Deployment restarted = *objects_.find<Deployment>(Source::Deployments, id);
+    restarted.rolling = true;
+    restarted.replaces = pod;
+    objects_.put(Source::Deployments, id, share(std::move(restarted)));
+    return;
+  }
+  Kept& kept = kept_.at(id);
+  PodShape shape = kept.workload.shape;
+  shape.labels["pod-template-hash"] = pod.value;
+  kept.shape = seal(std::move(shape));
+  kept.outdated = kept.made;
+  kept.replaces = pod;
+  publish(kept);
+  touch(id);
+}
+
 void Workloads::remove(const ObjectName& id) {
   const auto found = kept_.find(id);
   if (found == kept_.end()) return;
   if (const auto source = source_of(found->second.shape->owner.kind)) objects_.erase(*source, id);
+  objects_.erase(Source::Deployments, id);
   retire_all(found->second);
   kept_.erase(found);
   daemon_sets_.erase(id);
@@ -91,6 +115,13 @@ void Workloads::publish(const Kept& kept) {
   Controller controller{.kind = kind, .id = workload.id};
   if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController)
     controller.replicas = workload.replicas;
+  if (kind == OwnerKind::StatefulSet) controller.ordinals = workload.replicas;
+  if (workload.deployment) {
+    controller.deployment = workload.id.name;
+    objects_.put(Source::Deployments, workload.id,
+                 share(Deployment{workload.id, workload.replicas, workload.deployment->cannot_surge, kept.is_rolling(),
+                                  kept.replaces}));
+  }
   objects_.put(*source, workload.id, share(std::move(controller)));
 }
 
@@ -112,6 +143,7 @@ void Workloads::observe_pod(const Change& change) {
   const auto kept = kept_.find(id);
   if (kept == kept_.end()) return;
   if (pod == nullptr || !pod->node.empty()) kept->second.unbound.erase(number);
+  if (pod != nullptr && pod->ready && kept->second.is_rolling()) touch(id);
   if (pod != nullptr && !pod->deleted) return;
   kept->second.active.erase(number);
   if (!daemon_sets_.contains(id)) touch(id);
@@ -125,9 +157,12 @@ void Workloads::reconcile() {
       for (const auto& [name, node] : cluster_.nodes()) touched_nodes_.insert(name);
     } else if (found->second.shape->owner.kind == OwnerKind::StatefulSet) {
       keep_ordinals(found->second);
+    } else if (found->second.is_rolling()) {
+      roll(found->second);
     } else {
       keep_count(found->second);
     }
+    if (found->second.workload.deployment) publish(found->second);
   }
   for (const NodeName& node : std::exchange(touched_nodes_, {})) keep_daemons(node);
 }
@@ -146,10 +181,28 @@ void Workloads::keep_count(Kept& kept) {
     // An earlier workload of this name may have left pods that are still stopping.
     if (!objects_.pod(pod_name(workload, ++kept.made))) create(kept, kept.made, workload.node);
   }
-  // Pods without a node go first, then the newest.
-  while (std::ssize(kept.active) > wanted) {
-    retire(ObjectName(kept.unbound.empty() ? kept.active.rbegin()->second : kept.active.at(*kept.unbound.rbegin())));
-  }
+  if (std::ssize(kept.active) <= wanted) return;
+
+  // Pods without a node go first, then the newest. The real controller ranks them once, and not after each deletion.
+  std::map<NodeName, int> on_node;
+  std::vector<std::pair<int, ObjectName>> ranked(kept.active.rbegin(), kept.active.rend());
+  for (const auto& [number, name] : ranked) on_node[objects_.pod(name)->node] += thins_out_ ? 1 : 0;
+  stable_sort_by(ranked, [&](const auto& entry) {
+    return std::pair(!kept.unbound.contains(entry.first), -on_node[objects_.pod(entry.second)->node]);
+  });
+  ranked.resize(ranked.size() - static_cast<std::size_t>(wanted));
+  for (const auto& [number, name] : ranked) retire(name);
+}
+
+// With a surge of one pod, and none unavailable. An old pod that is lost meanwhile is replaced by a new one.
+void Workloads::roll(Kept& kept) {
+  const int wanted = kept.workload.replicas;
+  const auto is_ready = [&](const auto& entry) { return objects_.pod(entry.second)->ready; };
+  while (kept.is_rolling() &&
+         (std::ranges::count_if(kept.active, is_ready) > wanted || wanted == 0 || !is_ready(*kept.active.begin())))
+    retire(ObjectName(kept.active.begin()->second));
+  if (!kept.is_rolling()) keep_count(kept);
+  while (kept.is_rolling() && std::ssize(kept.active) <= wanted) create(kept, ++kept.made, {});
 }
 
 void Workloads::keep_ordinals(Kept& kept) {

@@ -24,6 +24,8 @@ struct Workload {
   bool gated = false;
   // A StatefulSet makes one claim of each for every pod.
   std::vector<Claim> claim_templates;
+  // Set if the ReplicaSet has a Deployment, which can be restarted. Only `cannot_surge` is taken from it.
+  std::optional<Deployment> deployment;
 };
 
 // The workload controllers.
@@ -37,6 +39,12 @@ class Workloads {
   void scale(const ObjectName& id, int replicas);
   void remove(const ObjectName& id);
 
+  // Rolls the workload's Deployment, a pod at a time and the new one first. `pod` is what its template is annotated
+  // with.
+  void restart(const ObjectName& id, const Uid& pod);
+  // A ReplicaSet that shrinks then takes pods from the nodes that have most of them, as the real controller does.
+  // Otherwise it takes the newest.
+  void thin_out_crowded_nodes() { thins_out_ = true; }
   Kubelets& kubelets() { return kubelets_; }
   [[nodiscard]] const Workload* find(const ObjectName& id) const;
   [[nodiscard]] int replicas_expected(const Pod& pod) const;
@@ -50,6 +58,11 @@ class Workloads {
     std::set<int> unbound;
     int made = 0;
     int completed = 0;
+    // Pods up to this number are from before its latest restart.
+    int outdated = 0;
+    Uid replaces;
+
+    [[nodiscard]] bool is_rolling() const { return !active.empty() && active.begin()->first <= outdated; }
   };
   struct Origin {
     ObjectName workload;
@@ -61,6 +74,8 @@ class Workloads {
   void reconcile();
   void publish(const Kept& kept);
   void keep_count(Kept& kept);
+  void roll(Kept& kept);
+
   void keep_ordinals(Kept& kept);
   void keep_daemons(const NodeName& name);
   void create(Kept& kept, int number, const NodeName& node);
@@ -77,6 +92,7 @@ class Workloads {
   std::set<ObjectName> daemon_sets_;
   std::set<ObjectName> touched_;
   std::set<NodeName> touched_nodes_;
+  bool thins_out_ = false;
   CoalescedTask chore_;
 };
 

@@ -19,8 +19,8 @@ class Stage {
   static constexpr Time now{24h * 365 * 55};
 
   // Its nodes are named NAME-0, NAME-1 and so on.
-  void add_group(const std::string& name, const test::NodeBuilder& make, int size) {
-    Group group{.id = GroupId(name), .max_size = 10'000, .target = size};
+  void add_group(const std::string& name, const test::NodeBuilder& make, int size, std::optional<Price> price = {}) {
+    Group group{.id = GroupId(name), .max_size = 10'000, .target = size, .prices = {price}};
     group.declared = {.resources = make.value().capacity, .labels = make.value().labels};
     for (int index = 0; index < size; ++index) {
       const std::string id = fmt::format("{}-{}", name, index);
@@ -155,12 +155,47 @@ void scale_down_pass_over_5000_nodes(benchmark::State& state) {
   ScaleDownMemory memory;
   while (state.KeepRunning()) {
     memory = {};
-    const Commitments commitments = review_removals(memory.removals, snapshot, stage.settings, Stage::now);
+    const Commitments commitments =
+        review_removals(memory.removals, memory.moves, snapshot, stage.settings, Stage::now);
     benchmark::DoNotOptimize(plan_scale_down(memory, commitments, snapshot, stage.settings, Stage::now));
   }
   if (memory.idle_since.size() != 2500) state.SkipWithError("not every underused node was found unneeded");
 }
 BENCHMARK(scale_down_pass_over_5000_nodes)->Unit(benchmark::kMillisecond);
+
+// 100 groups of 50 nodes, in 20 sizes and 5 price levels. Each node has 30 pods, which request this share of its CPU.
+void consolidation_pass_over_5000_nodes_and_100_groups(benchmark::State& state) {
+  Stage stage;
+  stage.settings.scale_down.consolidate = true;
+  for (int group = 0; group < 100; ++group) {
+    const int cores = 4 + 2 * (group % 20);
+    const std::string name = fmt::format("pool-{}", group);
+    stage.add_group(name, test::a_node("").cpu(cores).memory_gib(4 * cores), 50,
+                    Price(cores * (48'000 + 500 * (group / 20))));
+    for (int pod = 0; pod < 50 * 30; ++pod) {
+      const double cpu = cores * static_cast<double>(state.range(0)) / 100 / 30;
+      stage.add_pod(test::a_shape(fmt::format("app-{}-{}", group, pod % 15)).cpu(cpu).memory_gib(2 * cpu),
+                    fmt::format("{}-{}", name, pod / 30));
+    }
+  }
+  const Snapshot& snapshot = stage.snapshot();
+  ScaleDownMemory memory;
+  while (state.KeepRunning()) {
+    memory = {};
+    const Commitments commitments =
+        review_removals(memory.removals, memory.moves, snapshot, stage.settings, Stage::now);
+    benchmark::DoNotOptimize(plan_scale_down(memory, commitments, snapshot, stage.settings, Stage::now));
+  }
+  state.counters["moves"] = static_cast<double>(memory.move_memory.planned.size());
+  state.counters["nodes_to_go"] = static_cast<double>(memory.idle_since.size());
+  state.counters["nodes_left_for_next_pass"] = static_cast<double>(memory.move_memory.unexamined.size());
+}
+BENCHMARK(consolidation_pass_over_5000_nodes_and_100_groups)
+    ->Arg(30)
+    ->Arg(60)
+    ->Arg(90)
+    ->Arg(99)
+    ->Unit(benchmark::kMillisecond);
 
 // Removes a pod from the cluster cache while a planner holds a snapshot. Its node is reassessed; no pass is triggered.
 void update_after_one_pod_ends(benchmark::State& state) {

@@ -7,7 +7,8 @@ namespace {
 // The minimums of --cores-total, --memory-total and --gpu-total.
 class ClusterMinimumGate : public Gate {
  public:
-  explicit ClusterMinimumGate(const GateInput& input) : totals_(input.snapshot, input.settings) {
+  explicit ClusterMinimumGate(const GateInput& input)
+      : snapshot_(input.snapshot), totals_(input.snapshot, input.settings) {
     for (const NodeName& node : input.departing) totals_.add(input.snapshot.cluster.find(node)->node.get(), -1);
   }
 
@@ -16,7 +17,12 @@ class ClusterMinimumGate : public Gate {
   }
   void admit(const Disruption& disruption) override { totals_.add(&disruption.candidate->node(), -1); }
 
+  void expect(const GroupNodes& bought) override {
+    totals_.add(&snapshot_.view(bought.group)->node_template->node, bought.count);
+  }
+
  private:
+  const Snapshot& snapshot_;
   Totals totals_;
 };
 

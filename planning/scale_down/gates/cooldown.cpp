@@ -30,7 +30,9 @@ class UpcomingCooldownGate : public Gate {
 
 std::optional<Reason> cooldown(const Disruption& disruption, const GateInput& input) {
   const Candidate& candidate = *disruption.candidate;
-  return cooldown_for(candidate.view, candidate.node().marks.cordoned, input.snapshot, input.settings, input.now);
+  // Each replacement grows a group, so rotation would otherwise hold itself up.
+  const bool ignores_growth = candidate.node().marks.cordoned || disruption.is_mandated();
+  return cooldown_for(candidate.view, ignores_growth, input.snapshot, input.settings, input.now);
 }
 
 std::unique_ptr<Gate> cooldown_to_come(const GateInput& input) { return std::make_unique<UpcomingCooldownGate>(input); }

@@ -17,7 +17,7 @@ class DisruptionBudgetGate : public Gate {
 
   std::optional<Reason> hold(const Disruption& disruption) override {
     const Candidate& candidate = *disruption.candidate;
-    const auto shortage = DisruptionBudgetLedger(input_.snapshot).shortage(candidate.drain().moving);
+    const auto shortage = DisruptionBudgetLedger(input_.snapshot).shortage(candidate.drain());
     if (!shortage || (shortage->passing && may_wait(candidate))) return std::nullopt;
     return shortage->reason;
   }
@@ -42,10 +42,10 @@ class DisruptionBudgetTurn : public Gate {
   explicit DisruptionBudgetTurn(const GateInput& input) : budgets_(input.commitments.budgets) {}
 
   std::optional<Reason> hold(const Disruption& disruption) override {
-    const auto shortage = budgets_.shortage(disruption.candidate->drain().moving);
+    const auto shortage = budgets_.shortage(disruption.candidate->drain());
     return shortage ? std::optional(shortage->reason) : std::nullopt;
   }
-  void admit(const Disruption& disruption) override { budgets_.spend(disruption.candidate->drain().moving); }
+  void admit(const Disruption& disruption) override { budgets_.spend(disruption.candidate->drain()); }
 
  private:
   DisruptionBudgetLedger budgets_;

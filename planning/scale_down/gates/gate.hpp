@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include <span>
 #include "planning/scale_down/disruption.hpp"
 #include "planning/scale_down/scale_down_plan.hpp"
 
@@ -33,6 +34,8 @@ class Gate {
   virtual std::optional<Reason> hold(const Disruption& disruption) = 0;
   // The disruption has passed the whole stage, so it counts against those that come after it.
   virtual void admit(const Disruption& /*disruption*/) {}
+  // These nodes will be there before the next disruptions take theirs.
+  virtual void expect(const GroupNodes& /*bought*/) {}
 };
 
 // A hold in the first two stages means that the node is needed, and resets its timer. In the last two the timer runs
@@ -57,7 +60,18 @@ class Gates {
   std::optional<Reason> hold(const Disruption& disruption);
   void admit(const Disruption& disruption);
 
+  // The nodes of a move pass or are held as one. In the stage `Unneeded`, each counts against the next.
+  std::optional<Reason> hold(std::span<const Disruption> move);
+  void admit(std::span<const Disruption> move);
+
  private:
+  void make_gates();
+  std::optional<Reason> hold_in_turn(std::span<const Disruption> move);
+
+  GateStage stage_;
+  const GateInput& input_;
+  // Moves come before other disruptions, so these are all that new gates have to be told of.
+  std::vector<std::span<const Disruption>> moves_;
   std::vector<std::unique_ptr<Gate>> gates_;
 };
 

@@ -1,6 +1,8 @@
 #include "planning/scale_down/gates/gates.hpp"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 namespace nodetide {
 namespace {
@@ -23,6 +25,7 @@ struct GateRow {
 // Order matters: users see the reason of the first gate that blocks.
 constexpr auto gate_table = std::to_array<GateRow>({
     {GateStage::Drainable, stateless<gates::blocking_pod>},
+    {GateStage::Drainable, stateless<gates::zero_node_budget>},
     {GateStage::Drainable, gates::expendable_pods},
     {GateStage::Drainable, gates::disruption_budget},
 
@@ -33,7 +36,10 @@ constexpr auto gate_table = std::to_array<GateRow>({
 
     {GateStage::Due, stateless<gates::unneeded_time>},
     {GateStage::Due, stateless<gates::cooldown>},
+    {GateStage::Due, stateless<gates::recently_moved>},
+    {GateStage::Due, gates::node_budget},
     {GateStage::Due, stateless<gates::steady_group>},
+    {GateStage::Due, gates::unclaimed_machines},
     {GateStage::Due, gates::cooldown_to_come},
     {GateStage::Due, stateless<gates::finishing_pod>},
 
@@ -46,11 +52,52 @@ constexpr auto gate_table = std::to_array<GateRow>({
 
 }  // namespace
 
-Gates::Gates(GateStage stage, const GateInput& input) {
-  if (stage == GateStage::Turn && input.settings.dry_run) return;
+Gates::Gates(GateStage stage, const GateInput& input) : stage_(stage), input_(input) { make_gates(); }
+
+void Gates::make_gates() {
+  gates_.clear();
+  if (stage_ == GateStage::Turn && input_.settings.dry_run) return;
   for (const GateRow& row : gate_table) {
-    if (row.stage == stage) gates_.push_back(row.make(input));
+    if (row.stage == stage_) gates_.push_back(row.make(input_));
   }
+  for (const std::span<const Disruption> move : std::exchange(moves_, {})) admit(move);
+}
+
+std::optional<Reason> Gates::hold_in_turn(std::span<const Disruption> move) {
+  for (const GroupNodes& bought : move.front().move->purchases) {
+    for (const std::unique_ptr<Gate>& gate : gates_) gate->expect(bought);
+  }
+  std::optional<Reason> reason;
+  for (const Disruption& disruption : move) {
+    if (!reason) reason = hold(disruption);
+    admit(disruption);
+  }
+  // A gate cannot take back what it has admitted.
+  make_gates();
+  return reason;
+}
+
+std::optional<Reason> Gates::hold(std::span<const Disruption> move) {
+  if (stage_ == GateStage::Unneeded) return hold_in_turn(move);
+  for (const Disruption& disruption : move) {
+    std::optional<Reason> reason = hold(disruption);
+    if (reason && move.size() > 1 && reason->cause != disruption.waiting)
+      reason->detail = "node " + disruption.candidate->node().name.value + " of its move waits: " + reason->detail;
+    if (reason) return reason;
+  }
+  return std::nullopt;
+}
+
+void Gates::admit(std::span<const Disruption> move) {
+  moves_.push_back(move);
+  for (const GroupNodes& bought : move.front().move->purchases) {
+    // Only the move itself may count on them.
+    const auto own =
+        std::ranges::count(move, bought.group, [](const Disruption& d) { return d.candidate->group().id; });
+    for (const std::unique_ptr<Gate>& gate : gates_)
+      gate->expect({bought.group, std::min(bought.count, static_cast<int>(own))});
+  }
+  for (const Disruption& disruption : move) admit(disruption);
 }
 
 std::optional<Reason> Gates::hold(const Disruption& disruption) {

@@ -12,7 +12,11 @@ std::optional<Reason> recent_failure(const Disruption& disruption, const GateInp
 std::optional<Reason> unneeded_time(const Disruption& disruption, const GateInput& input);
 std::optional<Reason> cooldown(const Disruption& disruption, const GateInput& input);
 std::optional<Reason> steady_group(const Disruption& disruption, const GateInput& input);
+std::optional<Reason> recently_moved(const Disruption& disruption, const GateInput& input);
 
+std::optional<Reason> zero_node_budget(const Disruption& disruption, const GateInput& input);
+std::unique_ptr<Gate> node_budget(const GateInput& input);
+std::unique_ptr<Gate> unclaimed_machines(const GateInput& input);
 std::unique_ptr<Gate> expendable_pods(const GateInput& input);
 std::unique_ptr<Gate> disruption_budget(const GateInput& input);
 std::unique_ptr<Gate> disruption_budget_turn(const GateInput& input);
@@ -24,5 +28,8 @@ std::unique_ptr<Gate> cooldown_to_come(const GateInput& input);
 std::unique_ptr<Gate> own_node(const GateInput& input);
 std::unique_ptr<Gate> parallelism(const GateInput& input);
 std::unique_ptr<Gate> last_replica(const GateInput& input);
+
+// For each group, how many more of its nodes may go before it is at its minimum.
+std::map<GroupId, int> nodes_above_minimum(const GateInput& input);
 
 }  // namespace nodetide::gates

@@ -1,40 +1,45 @@
 #include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
-
 #include "planning/scale_down/gates/gates.hpp"
 
 namespace nodetide::gates {
 namespace {
 
-// Only machines that work, or are expected to, count towards a group's minimum.
 class GroupMinimumGate : public Gate {
  public:
-  explicit GroupMinimumGate(const GateInput& input) {
-    for (const NodeName& node : input.departing) {
-      const Member* member = input.snapshot.member(node);
-      if (member != nullptr && member->machine_state != MachineState::Leaving)
-        ++going_[input.snapshot.memberships.find(node)->group];
-    }
-  }
+  explicit GroupMinimumGate(const GateInput& input) : spare_(nodes_above_minimum(input)) {}
 
   std::optional<Reason> hold(const Disruption& disruption) override {
-    const GroupView& view = disruption.candidate->view;
-    const Group& group = *view.group;
-    const int working = std::min(group.target, view.staying) - view.counts.failed - view.counts.overdue -
-                        view.counts.missing - view.counts.parked;
-    if (working - going_[group.id] > group.min_size) return std::nullopt;
+    const Group& group = disruption.candidate->group();
+    if (spare_[group.id] > 0) return std::nullopt;
     return Reason{Cause::GroupAtMinimum, fmt::format("its group needs it for its minimum size of {}", group.min_size)};
   }
-  void admit(const Disruption& disruption) override { ++going_[disruption.candidate->group().id]; }
+  void admit(const Disruption& disruption) override { --spare_[disruption.candidate->group().id]; }
+  void expect(const GroupNodes& bought) override { spare_[bought.group] += bought.count; }
 
  private:
-  // Machines that are going, but that their group still counts as staying.
-  std::map<GroupId, int> going_;
+  std::map<GroupId, int> spare_;
 };
 
 }  // namespace
+
+// Only machines that work, or are expected to, count towards a group's minimum.
+std::map<GroupId, int> nodes_above_minimum(const GateInput& input) {
+  std::map<GroupId, int> spare;
+  for (const auto& [id, view] : input.snapshot.groups) {
+    const NodeCounts& counts = view->counts;
+    spare[id] = std::min(view->group->target, view->staying) - counts.failed - counts.overdue - counts.missing -
+                counts.parked - view->group->min_size;
+  }
+  // Their groups still count these as staying.
+  for (const NodeName& node : input.departing) {
+    const Member* member = input.snapshot.member(node);
+    if (member != nullptr && member->machine_state != MachineState::Leaving)
+      --spare[input.snapshot.memberships.find(node)->group];
+  }
+  return spare;
+}
 
 std::unique_ptr<Gate> group_minimum(const GateInput& input) { return std::make_unique<GroupMinimumGate>(input); }
 

@@ -7,19 +7,23 @@
 namespace nodetide::gates {
 namespace {
 
-// How many removals may run at once, and how many of them may evict pods.
+// How many removals may run at once, and how many of them may evict pods. The defaults, which count for each group,
+// leave moves to the node budgets.
 class ParallelismGate : public Gate {
  public:
   explicit ParallelismGate(const GateInput& input) : settings_(input.settings.scale_down) {
     for (const Removal& removal : input.memory.removals) {
-      if (!removal.ended) count(removal.group, removal.drains);
+      if (!removal.ended) count(removal.group, removal.drains, removal.move.has_value());
     }
   }
 
   std::optional<Reason> hold(const Disruption& disruption) override {
     const Candidate& candidate = *disruption.candidate;
     const auto running = [&](const Parallelism& limit) {
-      return running_[limit.cluster_wide ? GroupId() : candidate.group().id];
+      if (disruption.move == nullptr) return running_[limit.cluster_wide ? GroupId() : candidate.group().id];
+      if (!limit.cluster_wide) return Running{};
+      const int others = static_cast<int>(disruption.move->nodes.size()) - 1;
+      return Running{running_[GroupId()].removals + others, running_[GroupId()].drains + others};
     };
     const auto reached = [](std::string_view flag, const Parallelism& limit) {
       return Reason{Cause::TooManyRemovals, fmt::format("it waits its turn: {} is {}", flag, limit.limit)};
@@ -32,7 +36,7 @@ class ParallelismGate : public Gate {
   }
 
   void admit(const Disruption& disruption) override {
-    count(disruption.candidate->group().id, !disruption.candidate->drain().moving.empty());
+    count(disruption.candidate->group().id, !disruption.candidate->drain().moving.empty(), disruption.move != nullptr);
   }
 
  private:
@@ -41,8 +45,9 @@ class ParallelismGate : public Gate {
     int drains = 0;
   };
 
-  void count(const GroupId& group, bool drains) {
+  void count(const GroupId& group, bool drains, bool in_move) {
     for (const GroupId& scope : {group, GroupId()}) {
+      if (in_move && !scope.empty()) continue;
       ++running_[scope].removals;
       running_[scope].drains += drains ? 1 : 0;
     }

@@ -7,9 +7,14 @@ std::optional<Reason> recent_failure(const Disruption& disruption, const GateInp
   const ScaleDownMemory& memory = input.memory;
   const std::vector<Shared<Pod>>& moving = disruption.candidate->drain().moving;
   if (const auto failure = memory.resting.find(disruption.candidate->node().name); failure != memory.resting.end()) {
-    // Once the pod that had no place is gone, there is nothing left to simulate.
-    if (failure->second.cause != Cause::NoPlaceForPod || !moving.empty()) return failure->second;
+    // Once the pod that had no place is gone, there is nothing left to simulate. A move may bring it a place.
+    if (failure->second.cause != Cause::NoPlaceForPod || (!moving.empty() && !disruption.replaceable))
+      return failure->second;
   }
+  const auto& setbacks = memory.move_memory.node_setbacks;
+  if (const auto setback = setbacks.find(disruption.candidate->node().name);
+      disruption.replaceable && setback != setbacks.end() && setback->second.active(input.now))
+    return setback->second.reason;
   for (const Shared<Pod>& pod : moving) {
     const auto stranded = memory.stranded.find(pod->shape->digest);
     if (stranded != memory.stranded.end() && stranded->second.active(input.now)) return stranded->second.reason;

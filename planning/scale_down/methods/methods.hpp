@@ -22,4 +22,19 @@ inline constexpr auto scale_down_methods = std::to_array<ScaleDownMethod>({
     propose_underused,
 });
 
+std::optional<Disruption> propose_retired(const Candidate& candidate);
+std::optional<Disruption> propose_expired(const Candidate& candidate);
+std::optional<Disruption> propose_consolidated(const Candidate& candidate);
+
+// These may have the node replaced. The first that proposes wins, if the search then finds a move for the node.
+// Otherwise the table above decides.
+inline constexpr auto replacement_methods = std::to_array<ScaleDownMethod>({
+    propose_retired,
+    propose_expired,
+    propose_consolidated,
+});
+
+// When the node will be too old, if its group has a limit.
+std::optional<Time> expiry_of(const Candidate& candidate);
+
 }  // namespace nodetide

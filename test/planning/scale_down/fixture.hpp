@@ -52,7 +52,7 @@ class ScaleDownFixture : public testing::Test, public TestCluster {
   struct Frozen {
     explicit Frozen(ScaleDownFixture& test)
         : snapshot(test.snapshot()),
-          commitments(review_removals(test.memory.removals, snapshot, test.settings, now)),
+          commitments(review_removals(test.memory.removals, test.memory.moves, snapshot, test.settings, now)),
           departing(departing_nodes(test.memory.removals, snapshot)),
           input{snapshot, test.settings, now, test.memory, commitments, departing, test.deadline} {}
 

@@ -197,6 +197,9 @@ std::vector<Flag> scale_down_flags(ScaleDownSettings& s) {
     toggle("ignore-mirror-pods-utilization", s.ignore_mirror_utilization, "Do not count static pods in that share"),
     timer(option_flag::unneeded_time, s.unneeded_time, 0s, "Remove a ready node once it has been idle this long"),
     timer(option_flag::unready_time, s.unready_time, 0s, "Remove an unready node once it has been idle this long"),
+    toggle(option_flag::consolidate, s.consolidate,
+           "Remove nodes at any utilisation, and replace nodes by cheaper or preferred ones"),
+    timer(option_flag::max_node_age, s.max_node_age, 0s, "Replace a node once it is this old, the new one first; 0 means never"),
     timer(option_flag::delay_after_add, s.delay_after_add, 0s, "The cooldown after growing")
         .differs("A cooldown does not reset a node's idle time, and this one does not hold a cordoned node"),
     timer(option_flag::delay_after_delete, s.delay_after_delete, 0s, "The cooldown after a removal"),
@@ -239,6 +242,8 @@ std::vector<Flag> drain_flags(DrainSettings& d) {
     custom("drain-priority-config", Type::String, "",
            "Instead, evict in stages from low priority to high, as PRIORITY:SECONDS,...", set_bands),
     timer("max-pod-eviction-time", d.eviction_time, 0s, "Abandon a drain when an eviction has been refused this long"),
+    toggle("surge-before-evict", d.surge_before_evict,
+           "Start a lone replica's successor before the old pod goes, by restarting its Deployment"),
     toggle("daemonset-eviction-for-empty-nodes", d.evict_daemons_from_empty,
            "Stop DaemonSet pods gracefully on a node that has no others"),
     toggle("daemonset-eviction-for-occupied-nodes", d.evict_daemons_from_occupied,

@@ -114,7 +114,9 @@ const ManifestReader::Kind* ManifestReader::kind_named(std::string_view name) {
     std::vector<Kind> all{{"Deployment", Source::ReplicaSets, true, OwnerKind::ReplicaSet}};
     for (const SourceTraits& row : source_table) {
       // The simulation makes these itself.
-      if (row.source == Source::Nodes || row.source == Source::Groups || row.source == Source::SavedState) continue;
+      if (row.source == Source::Nodes || row.source == Source::Groups || row.source == Source::SavedState ||
+          row.source == Source::Deployments)
+        continue;
       Kind& kind = all.emplace_back(Kind{row.resource.kind, row.source, row.resource.namespaced});
       if (row.source == Source::Pods || row.owner != OwnerKind::None) kind.owner = row.owner;
     }
@@ -198,6 +200,9 @@ Workload ManifestReader::read_workload(const Field& manifest, const Kind& kind, 
   admit(pod["spec"], workload.shape);
   // Nothing would create the claims of generic ephemeral volumes.
   std::erase_if(workload.shape.claims, [](const ClaimUse& claim) { return claim.ephemeral; });
+  if (kind.name == "Deployment")
+    workload.deployment =
+        *std::get<Shared<Deployment>>(decoded(manifest, Source::Deployments, id.namespace_name).object);
   if (spec["completions"].present())
     workload.completions = spec["completions"].integer(0, std::numeric_limits<int>::max());
   for (const Field& claim : spec["volumeClaimTemplates"].items()) {
