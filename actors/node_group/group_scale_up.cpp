@@ -92,10 +92,11 @@ void GroupActor::note_spare(int size) {
 void GroupActor::scale_up_done(const Call& done, Step& step) {
   failed_resizes = 0;
   decrease.reset();
-  status.memory.grown = step.now;
   // Earlier writes were conditional on a size that has now been replaced.
   status.possible = 0;
   const GroupScaleUp scale_up = done.scale_up.value_or(GroupScaleUp{});
+  // A replacement is no sign of more demand, and steady rotation would otherwise keep the group in its cooldown.
+  if (scale_up.reason.cause != Cause::Replacement || !scale_up.pods.empty()) status.memory.grown = step.now;
   step.decide({.act = Act::Grown,
                .group = status.memory.group,
                .pods = scale_up.pods,

@@ -11,7 +11,7 @@ constexpr Duration refusal_pause = 2s;
 // An accepted eviction that has had no effect by then is sent again.
 constexpr Duration eviction_effect_timeout = 10s;
 constexpr Duration kubelet_slack = 30s;
-// Longer than a Deployment's default progress deadline, so that a stuck rollout shows first, and the usual rules apply.
+// For a Deployment with a long progress deadline. By default a stuck rollout shows after 10 minutes.
 constexpr Duration successor_patience = 15min;
 
 std::size_t band_of(const Pod& pod, const DrainSettings& settings) {

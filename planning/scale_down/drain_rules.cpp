@@ -89,7 +89,9 @@ std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, cons
 void note_surge(const Pod& pod, const Snapshot& snapshot, Drain& drain) {
   SurgeRuling ruling = rule_on_surge(pod, snapshot);
   if (ruling.surge) drain.surges.push_back(std::move(*ruling.surge));
-  if (ruling.obstacle) drain.surge_obstacles.push_back(std::move(*ruling.obstacle));
+  if (!ruling.obstacle) return;
+  if (ruling.obstacle->cause == Cause::SuccessorNotReady) drain.blocker = ruling.obstacle;
+  drain.surge_obstacles.push_back(std::move(*ruling.obstacle));
 }
 
 }  // namespace

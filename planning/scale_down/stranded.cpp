@@ -46,6 +46,14 @@ bool is_preempting(Digest shape, const Snapshot& snapshot) {
   });
 }
 
+// A surged pod's successor has a shape of its own.
+bool has_scaled_up_for_successor(const Pod& pod, const Removal& removal, const Snapshot& snapshot) {
+  return std::ranges::count(removal.surged, pod.uid) > 0 &&
+         std::ranges::any_of(snapshot.replicas.unready_of(mover_id(*pod.shape)), [&](const Pod* other) {
+           return any_scaled_up_for(other->shape->digest, removal, snapshot);
+         });
+}
+
 void extend_backoff(Backoff& backoff, const Removal& removal, std::string_view outcome,
                     const ScaleDownSettings& settings, Time now) {
   if (backoff.failed >= removal.began) return;
@@ -63,6 +71,11 @@ void extend_backoff(Backoff& backoff, const Removal& removal, std::string_view o
 void note_stranded(std::map<Digest, Backoff>& stranded, const std::vector<Removal>& removals, const Snapshot& snapshot,
                    const ScaleDownSettings& settings, Time now) {
   for (const Removal& removal : removals) {
+    for (const Reservation& reservation : removal.reservations) {
+      if (!has_scaled_up_for_successor(*reservation.pod, removal, snapshot)) continue;
+      extend_backoff(stranded[Digest(mover_id(*reservation.pod->shape).value)], removal,
+                     "left a successor pending, and a node had to be bought", settings, now);
+    }
     for (const auto& [shape, population] : removal.population) {
       const bool requested_nodes =
           any_scaled_up_for(shape, removal, snapshot) || has_led_to_another_scale_up(shape, removal, snapshot);

@@ -15,10 +15,18 @@ Impediment twin_obstacle(const PodShape& shape, const Cluster& cluster) {
     if (!use.ephemeral && (claim == nullptr || std::ranges::none_of(claim->access_modes, is_for_many_nodes)))
       return Impediment(fmt::format("its volume {} is for one node at a time", use.name));
   }
+  if (admits({.key = std::string(deletion_taint_key)}, shape.tolerations))
+    return Impediment("it tolerates the deletion taint, so its successor could start on the same node");
   if (!shape.disks.empty()) return Impediment("its disk is for one node at a time");
   for (const AffinityTerm& term : shape.anti_affinity) {
     if (term.topology_key != hostname_label && term.selector && term.selector->matches(shape.labels))
       return Impediment("its anti-affinity may keep a second pod from starting");
+  }
+  // The old pod still counts in its zone, and may do so against the only zone that has room.
+  for (const SpreadConstraint& rule : shape.spread) {
+    if (rule.topology_key != hostname_label && rule.max_skew == 1 && rule.selector &&
+        rule.selector->matches(shape.labels))
+      return Impediment("its topology spread may keep a second pod from starting");
   }
   return {};
 }
@@ -43,6 +51,12 @@ SurgeRuling rule_on_surge(const Pod& pod, const Snapshot& snapshot) {
   const Shared<Deployment>* deployment = snapshot.deployments.find({shape.namespace_name, controller.deployment});
   if (deployment == nullptr) return alone ? obstacle("nodetide cannot see its Deployment") : SurgeRuling{};
   if ((*deployment)->replicas != 1) return {};
+  if ((*deployment)->replaces == pod.uid && (*deployment)->cannot_surge && has_successor(pod, snapshot)) {
+    return {.obstacle =
+                Reason{Cause::SuccessorNotReady,
+                       fmt::format("pod {} has a successor that does not start, so it may be the last that works",
+                                   pod.id().text())}};
+  }
   if (const Impediment why = surge_obstacle(**deployment, pod.uid))
     return obstacle(fmt::format("its Deployment {} cannot be restarted, because {}", controller.deployment, why.why()));
   if (const Impediment why = twin_obstacle(shape, snapshot.cluster)) return obstacle(why.why());

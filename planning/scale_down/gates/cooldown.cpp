@@ -30,7 +30,7 @@ class UpcomingCooldownGate : public Gate {
 
 std::optional<Reason> cooldown(const Disruption& disruption, const GateInput& input) {
   const Candidate& candidate = *disruption.candidate;
-  // Each replacement grows a group, so rotation would otherwise hold itself up.
+  // A group that keeps growing must still lose its old nodes.
   const bool ignores_growth = candidate.node().marks.cordoned || disruption.is_mandated();
   return cooldown_for(candidate.view, ignores_growth, input.snapshot, input.settings, input.now);
 }

@@ -16,7 +16,9 @@ std::optional<Reason> recent_failure(const Disruption& disruption, const GateInp
       disruption.replaceable && setback != setbacks.end() && setback->second.active(input.now))
     return setback->second.reason;
   for (const Shared<Pod>& pod : moving) {
-    const auto stranded = memory.stranded.find(pod->shape->digest);
+    // Each surge gives a workload a new shape.
+    const bool surges = disruption.candidate->drain().surges_for(*pod);
+    const auto stranded = memory.stranded.find(surges ? Digest(mover_id(*pod->shape).value) : pod->shape->digest);
     if (stranded != memory.stranded.end() && stranded->second.active(input.now)) return stranded->second.reason;
   }
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <algorithm>
 #include "messages/model/zone_sizes.hpp"
 #include "planning/scale_down/gates/gates.hpp"
 
@@ -10,7 +11,12 @@ namespace nodetide::gates {
 namespace {
 
 // Where removing an unready node would unbalance the zones, the provider has it replaced instead.
-bool affects_balance(const Candidate& candidate) {
+bool affects_balance(const Disruption& disruption) {
+  const Candidate& candidate = *disruption.candidate;
+  // New nodes of its own group change the zones, so such a move is judged once they are there.
+  if (disruption.move != nullptr &&
+      std::ranges::count(disruption.move->purchases, candidate.group().id, &GroupNodes::group) > 0)
+    return false;
   return !candidate.group().rebalanced_zones.empty() && !candidate.is_unready();
 }
 
@@ -30,7 +36,7 @@ class ZoneBalanceGate : public Gate {
 
   std::optional<Reason> hold(const Disruption& disruption) override {
     const Candidate& candidate = *disruption.candidate;
-    if (!affects_balance(candidate)) return std::nullopt;
+    if (!affects_balance(disruption)) return std::nullopt;
     const std::string& zone = candidate.machine().zone;
     return zones_of(candidate.view).is_fullest(zone) ? std::nullopt : std::optional(zone_imbalance(zone));
   }
@@ -67,7 +73,7 @@ class ZoneBalanceTurn : public Gate {
 
   std::optional<Reason> hold(const Disruption& disruption) override {
     const Candidate& candidate = *disruption.candidate;
-    if (!affects_balance(candidate)) return std::nullopt;
+    if (!affects_balance(disruption)) return std::nullopt;
     const Machine& machine = candidate.machine();
     std::vector<MachineId> same_zone;
     for (const MachineId& id : going_) {

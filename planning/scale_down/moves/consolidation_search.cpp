@@ -63,6 +63,9 @@ class ConsolidationSearch {
         spare_(gates::nodes_above_minimum(input_)) {}
 
   void run(std::span<const Disruption> replaceable) {
+    for (const CheckedMove& move : ground_.book.moves()) {
+      for (const Candidate* node : move.draft.nodes) --spare_[node->group().id];
+    }
     find_suspects(replaceable);
     const auto is_overdue = [&](const Suspect& suspect) {
       return suspect.node().unneeded_since &&
@@ -85,7 +88,7 @@ class ConsolidationSearch {
  private:
   [[nodiscard]] double cost_of(const Candidate& node) const { return std::max(ranking_.cost(node.group().id), 1.0); }
 
-  // Nodes that are waiting are looked at in every search, and the others once in each round.
+  // Each node is looked at once in a round, those that are waiting first.
   void find_suspects(std::span<const Disruption> replaceable) {
     double best_rate = std::numeric_limits<double>::max();
     for (const NodeType& type : ground_.types(std::nullopt, 0))
@@ -99,7 +102,7 @@ class ConsolidationSearch {
       auto& [costs, pods] = costs_and_pods[node.group().id];
       costs += cost_of(node);
       pods += static_cast<double>(count_workload_pods(node.state));
-      if (!node.unneeded_since && !memory_.unexamined.empty() && !memory_.unexamined.contains(name)) continue;
+      if (!memory_.unexamined.empty() && !memory_.unexamined.contains(name)) continue;
       const double rate = std::min(best_rate, cost_of(node) / std::max(worth_of(node.node().allocatable), 0.01));
       suspects_.push_back({&disruption, pool_of(node, ranking_.tier(node.group().id)),
                            1 - rate * worth_of(node.state.requested) / cost_of(node)});

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <map>
 #include "messages/model/sorting.hpp"
 #include "planning/scale_down/moves/search.hpp"
 #include "planning/scale_up/scale_up_review.hpp"
@@ -23,7 +24,7 @@ class MandatedSearch {
     MoveRefusal own;
     if (cause_ == Cause::Expired) {
       if (!node_.utilization.too_high() && !enter({})) return std::nullopt;
-      own = enter({{node_.group().id, 1}});
+      own = enter({{node_.group().id, nodes_for_rotation()}});
       if (!own || own->reason.cause == Cause::RecentlyFailed) return own;
     }
     if (!try_sketch()) return std::nullopt;
@@ -34,6 +35,22 @@ class MandatedSearch {
  private:
   MoveRefusal enter(std::vector<GroupNodes> additions) {
     return ground_.enter({.cause = cause_, .nodes = {node_.node().name}, .additions = std::move(additions)});
+  }
+
+  // A cloud that keeps zones level adds to the emptiest, and lets only a node of a fullest go. So unless the node's own
+  // zone is ahead, all zones are filled up to one size. The surplus serves the next rotations, or goes as empty.
+  [[nodiscard]] int nodes_for_rotation() const {
+    const Group& group = node_.group();
+    if (group.rebalanced_zones.empty()) return 1;
+    std::map<std::string, int> sizes;
+    for (const std::string& zone : group.rebalanced_zones) sizes[zone] = 0;
+    for (const Machine& machine : group.machines) sizes[machine.zone] += machine.deleting ? 0 : 1;
+    const auto size_of = [](const auto& zone) { return zone.second; };
+    const int least = std::ranges::min_element(sizes, {}, size_of)->second;
+    const int most = std::ranges::max_element(sizes, {}, size_of)->second;
+    const int idle = static_cast<int>(ground_.book.idle_nodes(group.id).size());
+    if (sizes[node_.machine().zone] == most && (least < most || idle > 0)) return 1;
+    return idle + std::max(most, least + 1) * static_cast<int>(sizes.size()) - group.alive();
   }
 
   MoveRefusal try_sketch() {

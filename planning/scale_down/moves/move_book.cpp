@@ -140,12 +140,17 @@ std::optional<MoveBook::Refusal> MoveBook::check(CheckedMove& move) {
   }
   if (std::optional<Reason> hold = unneeded_.hold(move.disruptions)) return Refusal{*hold};
 
-  auto trial = std::make_unique<DrainSimulation>(*simulation_);
-  for (const NodeName& node : reused) trial->reopen(node);
-  const DrainSimulation::Moves moves = trial->vacate_together(move.plan.nodes, move.pods(), {}, move.draft.purchases);
-  if (moves.failure) return Refusal{*moves.failure, moves.homeless};
+  // A failure is undone, except that the nodes to come would stay as topology domains.
+  auto copy = move.draft.purchases.empty() ? nullptr : std::make_unique<DrainSimulation>(*simulation_);
+  DrainSimulation& trial = copy ? *copy : *simulation_;
+  for (const NodeName& node : reused) trial.reopen(node);
+  const DrainSimulation::Moves moves = trial.vacate_together(move.plan.nodes, move.pods(), {}, move.draft.purchases);
+  if (moves.failure) {
+    for (const NodeName& node : reused) trial.close(node);
+    return Refusal{*moves.failure, moves.homeless};
+  }
 
-  simulation_ = std::move(trial);
+  if (copy) simulation_ = std::move(copy);
   if (after) usage_ = std::move(after);
   for (auto& [group, idle] : idle_)
     std::erase_if(idle, [&](const NodeName& node) { return std::ranges::count(reused, node) > 0; });

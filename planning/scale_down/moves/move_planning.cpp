@@ -14,9 +14,16 @@ Duration search_interval(std::span<const Disruption> replaceable) {
   return std::clamp<Duration>(shortest / 20, 1s, 30s);
 }
 
+template <class Predicate>
+void keep_consolidations(MoveBook& book, const std::vector<PlannedMove>& earlier, const Predicate& node_may_stay) {
+  for (const PlannedMove& plan : earlier) {
+    if (plan.cause == Cause::Consolidated && std::ranges::all_of(plan.nodes, node_may_stay)) book.enter(plan);
+  }
+}
+
 // Returns whether there is more to search.
 bool search_for_moves(MoveBook& book, const GateInput& input, std::span<const Disruption> replaceable,
-                      MoveMemory& memory) {
+                      const std::vector<PlannedMove>& earlier, MoveMemory& memory) {
   const std::uint64_t revision = input.snapshot.revisions.any;
   if (memory.unexamined.empty()) memory.round_revision = revision;
   std::erase_if(memory.findings, [&](const auto& entry) {
@@ -25,7 +32,13 @@ bool search_for_moves(MoveBook& book, const GateInput& input, std::span<const Di
   });
   SearchGround ground(input, book);
   const bool finished = find_mandated_moves(ground, replaceable, memory);
+  // In a round of several searches, the moves found so far stand. So do those that a new round has not reached yet.
+  const bool new_round = memory.unexamined.empty();
+  if (!new_round) keep_consolidations(book, earlier, [](const NodeName&) { return true; });
   find_consolidations(ground, replaceable, memory);
+  if (new_round)
+    keep_consolidations(book, earlier, [&](const NodeName& node) { return memory.unexamined.contains(node); });
+  std::erase_if(memory.unexamined, [&](const NodeName& node) { return book.is_taken(node); });
   // The nodes of a round's first searches were judged on an older cluster.
   return !finished || !memory.unexamined.empty() || memory.round_revision != revision;
 }
@@ -39,7 +52,7 @@ bool plan_moves(MoveBook& book, const GateInput& input, std::span<const Disrupti
   bool more = true;
   if (searches) {
     memory.searched_at = input.now;
-    more = search_for_moves(book, input, replaceable, memory);
+    more = search_for_moves(book, input, replaceable, earlier, memory);
   } else {
     for (PlannedMove& plan : earlier) book.enter(std::move(plan));
   }

@@ -182,6 +182,15 @@ class MoveReview {
     return std::nullopt;
   }
 
+  // An earlier leader may have removed some of its old nodes, and the rest alone would not seem worth the new ones.
+  [[nodiscard]] bool was_draining_before(const Arrivals& arrivals) const {
+    const bool resumed = nodes_.front().removal->began >= move_.intent.began + 1s;
+    return resumed && std::ranges::any_of(arrivals.ready, [&](const NodeName& node) {
+             return std::ranges::any_of(snapshot_.cluster.find(node)->pods,
+                                        [](const Shared<Pod>& pod) { return !is_resident(*pod); });
+           });
+  }
+
   [[nodiscard]] std::optional<Reason> check_again(const Arrivals& arrivals) const {
     std::vector<GroupNodes> removed;
     for (const Inspection& node : nodes_) add_nodes(removed, node.removal->group);
@@ -189,7 +198,7 @@ class MoveReview {
 
     DrainSimulation with_new_nodes = commitments_.drain_simulation;
     if (std::optional<Reason> failure = vacate(with_new_nodes).failure) return failure;
-    if (move_.intent.cause != Cause::Consolidated) return std::nullopt;
+    if (move_.intent.cause != Cause::Consolidated || was_draining_before(arrivals)) return std::nullopt;
     if (!Ranking(snapshot_, context_.settings).is_improvement(removed, move_.intent.additions))
       return Reason{Cause::MoveOutdated, "its replacement is no longer better"};
     if (!move_.needed_additions) return std::nullopt;

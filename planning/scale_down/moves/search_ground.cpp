@@ -108,7 +108,7 @@ PlannedMove SearchGround::plan_of(const Scene& scene, Cause cause, const Sketch:
 
 std::optional<MoveBook::Refusal> SearchGround::enter(PlannedMove plan) {
   const Cluster& cluster = input.snapshot.cluster;
-  work += 150 * static_cast<std::int64_t>(cluster.nodes().size());
+  work += (plan.additions.empty() ? 30 : 150) * static_cast<std::int64_t>(cluster.nodes().size());
   for (const NodeName& node : plan.nodes) work += 3000 * std::ssize(cluster.find(node)->pods);
   const bool adds = !plan.additions.empty();
   std::optional<MoveBook::Refusal> refusal = book.enter(std::move(plan));

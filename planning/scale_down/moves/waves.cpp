@@ -59,6 +59,43 @@ class WorkloadPace {
   std::map<WorkloadId, int> leaving_;
 };
 
+// Clears or holds the pods of one move, after those of the moves before it.
+class WaveRelease {
+ public:
+  WaveRelease(const Move& move, const ReviewContext& context)
+      : move_(move), context_(context), pace_(context.snapshot, context.now), budgets_(context.snapshot) {
+    for (const Evictee& evictee : context.evictees) count(*evictee.removal, evictee.pod);
+  }
+
+  void judge(const Inspection& node, const Shared<Pod>& pod, bool cleared) {
+    const bool in_wave = move_.wave && eviction_rank(*pod->shape) >= *move_.wave;
+    const bool has_place = std::ranges::count(node.need_places, pod->uid, [](const auto& p) { return p->uid; }) == 0;
+    // The nodes would compete for what a budget allows, and all but one would run out of time.
+    const bool affordable = !budgets_.shortage(eviction_of(*node.removal, pod));
+    const bool goes = cleared || has_place || (in_wave && affordable && pace_.allows(*pod));
+    if (goes) {
+      count(*node.removal, pod);
+      context_.evictees.push_back({node.removal, node.position, pod});
+    }
+    if (!goes || !affordable) context_.commitments.removal_check[node.position].second.held.push_back(pod->uid);
+  }
+
+ private:
+  static Drain eviction_of(const Removal& removal, const Shared<Pod>& pod) {
+    return std::ranges::count(removal.surged, pod->uid) > 0 ? Drain{} : Drain{.moving = {pod}};
+  }
+
+  void count(const Removal& removal, const Shared<Pod>& pod) {
+    pace_.count_as_leaving(*pod);
+    budgets_.spend(eviction_of(removal, pod));
+  }
+
+  const Move& move_;
+  const ReviewContext& context_;
+  WorkloadPace pace_;
+  DisruptionBudgetLedger budgets_;
+};
+
 }  // namespace
 
 bool is_settling(const Move& move, const std::vector<Removal>& removals, const Snapshot& snapshot, Time now) {
@@ -78,21 +115,12 @@ bool is_settling(const Move& move, const std::vector<Removal>& removals, const S
 
 void release_waves(Move& move, std::span<const Inspection> nodes, bool settling, const ReviewContext& context) {
   advance_wave(move, nodes, settling, context.now);
-  WorkloadPace pace(context.snapshot, context.now);
-  // A pod that has been cleared may be gone at any moment, so it stays cleared, and counts before the others.
+  WaveRelease release(move, context);
+  // A pod that has been cleared may be gone at any moment, so it counts before the others.
   for (const bool cleared : {true, false}) {
     for (const Inspection& node : nodes) {
       for (const Shared<Pod>& pod : node.drain.moving) {
-        if (node.removal->released.contains(pod->uid) != cleared) continue;
-        const bool in_wave = move.wave ? eviction_rank(*pod->shape) >= *move.wave : false;
-        const bool has_place =
-            std::ranges::count(node.need_places, pod->uid, [](const auto& p) { return p->uid; }) == 0;
-        if (cleared || has_place || (in_wave && pace.allows(*pod))) {
-          pace.count_as_leaving(*pod);
-          context.evictees.push_back({node.removal, node.position, pod});
-        } else {
-          context.commitments.removal_check[node.position].second.held.push_back(pod->uid);
-        }
+        if (node.removal->released.contains(pod->uid) == cleared) release.judge(node, pod, cleared);
       }
     }
   }
