@@ -30,9 +30,9 @@ struct CatchAll {
 template <class... Handlers>
 constexpr bool can_visit = requires(ScaleUpMessage message) { message.visit(Handlers{}...); };
 
-static_assert(can_visit<HandlerOf<Wake>, HandlerOf<Restarted>, HandlerOf<SnapshotOffer>>);
-static_assert(!can_visit<HandlerOf<Wake>, HandlerOf<Restarted>>);
-static_assert(!can_visit<HandlerOf<Wake>, HandlerOf<Restarted>, CatchAll>);
+static_assert(can_visit<HandlerOf<Wake>, HandlerOf<Restarted>, HandlerOf<NodeOrder>, HandlerOf<SnapshotOffer>>);
+static_assert(!can_visit<HandlerOf<Wake>, HandlerOf<Restarted>, HandlerOf<NodeOrder>>);
+static_assert(!can_visit<HandlerOf<Wake>, HandlerOf<Restarted>, HandlerOf<NodeOrder>, CatchAll>);
 
 TEST(TypedMessages, AResultGoesOnlyToAnIssuerThatHandlesResults) {
   const std::vector<Address> handlers{

@@ -5,6 +5,7 @@
 #include "messages/codec/document.hpp"
 #include "messages/protocol/events.hpp"
 #include "providers/kubernetes/profile.hpp"
+#include "providers/overrides/read.hpp"
 #include "support/text/yaml.hpp"
 #include "test/fuzz/targets/targets.hpp"
 #include "tools/nodetide/simulate/scenario/script.hpp"
@@ -62,6 +63,18 @@ void kubeconfig(std::string_view input) {
   }
   const kubernetes::Profile profile = kubernetes::read_kubeconfig(file_holding(input));
   require(profile.authorization.find_first_of("\r\n") == std::string::npos, "a credential stays in its header");
+}
+
+void group_rules(std::string_view input) {
+  // The day before clocks go back in Europe.
+  const Time now = std::chrono::sys_days{std::chrono::year{2030} / 10 / 26} + 23h;
+  for (const overrides::Rule& rule : overrides::read_rules(input)) {
+    for (const NodeBudget& budget : rule.budgets.value_or(std::vector<NodeBudget>())) {
+      if (!budget.schedule) continue;
+      const Time opening = budget.schedule->next_opening(now).value_or(now);
+      require(opening > now && budget.schedule->open_until(opening) > opening, "a window opens, and is open then");
+    }
+  }
 }
 
 void scenario(std::string_view input) {

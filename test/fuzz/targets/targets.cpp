@@ -35,6 +35,7 @@ std::span<const Target> all_targets() {
       {"quantity", quantity},
       {"recording", recorded_run},
       {"reply", reply},
+      {"rules", group_rules},
       {"scenario", scenario},
       {"stream", stream},
       {"taint", taint},

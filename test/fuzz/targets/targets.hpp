@@ -40,6 +40,7 @@ void flags(std::string_view input);
 void yaml(std::string_view input);
 void message(std::string_view input);
 void kubeconfig(std::string_view input);
+void group_rules(std::string_view input);
 void scenario(std::string_view input);
 void recorded_run(std::string_view input);
 void kubectl_output(std::string_view input);

@@ -31,6 +31,9 @@ TEST(Capabilities, ANewFieldMattersOnlyWhileItIsSet) {
   EXPECT_EQ(unknown_part(EdgeCapabilities::of_this_release(), removal), "");
   EXPECT_EQ(unknown_part(first, Pulse{.forbidden = true}), "");
   EXPECT_EQ(unknown_part(EdgeCapabilities{}, Resync{}), "Resync");
+  EXPECT_EQ(unknown_part(first, BeginRemoval{}), "");
+  EXPECT_EQ(unknown_part(first, BeginRemoval{.intent = {.move = MoveIntent{}}}), "BeginRemoval.intent.move");
+  EXPECT_EQ(unknown_part(first, SurgePod{}), "SurgePod");
 }
 
 }  // namespace

@@ -283,8 +283,10 @@ TEST_F(Describe, OptionsOverrideAndBadOnesAreOnlyReported) {
             {option("scaledowndelayafterdelete"), "4s"},
             {option("scaledowndelayafterfailure"), "5s"},
             {option("ignoredaemonsetsutilization"), "True"},
+            {option("consolidate"), "true"},
+            {option("maxnodeage"), "2562047h"},
             {option("scaledownunneedtime"), "1m"}});
-  EXPECT_TRUE((result().options == GroupOptions{0.25, {}, 2min, {}, 1h, 3min, 0s, 4s, 5s, true}));
+  EXPECT_TRUE((result().options == GroupOptions{0.25, {}, 2min, {}, 1h, 3min, 0s, 4s, 5s, true, true, 876'000h}));
   EXPECT_EQ(result().problem.why(), "");
   EXPECT_EQ(description().notices.size(), 3U);
 }

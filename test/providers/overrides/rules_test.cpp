@@ -21,7 +21,9 @@ std::string document(const std::string& rules) { return "version: 1\nrules:\n" +
 Group under(const std::string& text, const Group& group = pool()) {
   return apply_rules(read_rules(text), group, {"kube-system", "rules"});
 }
-std::string sample() { return read_file(NODETIDE_SOURCE_DIR "/test/samples/group-config/version-1.yaml"); }
+std::string sample(const std::string& name = "version-1") {
+  return read_file(NODETIDE_SOURCE_DIR "/test/samples/group-config/" + name + ".yaml");
+}
 
 TEST(Rules, ReadsVersionOneAndLaterRulesWin) {
   const Group group = under(sample());
@@ -43,9 +45,55 @@ TEST(Rules, ReadsVersionOneAndLaterRulesWin) {
 }
 
 TEST(Rules, AWindowsFileReadsTheSame) {
-  std::string windows = "\xEF\xBB\xBF";
-  for (const char c : sample()) windows += c == '\n' ? std::string("  \r\n") : std::string(1, c);
-  EXPECT_EQ(under(windows), under(sample()));
+  for (const std::string& text : {sample(), sample("version-1-budgets")}) {
+    std::string windows = "\xEF\xBB\xBF";
+    for (const char c : text) windows += c == '\n' ? std::string("  \r\n") : std::string(1, c);
+    EXPECT_EQ(under(windows), under(text));
+  }
+}
+
+TEST(Rules, ReadsBudgetsAndTheOptionsForReplacement) {
+  const Group group = under(sample("version-1-budgets"));
+  EXPECT_EQ(group.options, (GroupOptions{.consolidate = true, .max_node_age = 2160h}));
+  ASSERT_EQ(group.budgets.size(), 4U);
+  EXPECT_EQ(group.budgets[0], (NodeBudget{10, true}));
+  EXPECT_EQ(group.budgets[1], (NodeBudget{2, false, {Cause::Empty, Cause::Unready, Cause::Expired, Cause::Retired}}));
+  EXPECT_EQ(group.budgets[2],
+            (NodeBudget{1, false, {Cause::Underused, Cause::Consolidated}, Schedule{Cron::parse("@daily"), 90min}}));
+  EXPECT_EQ(group.budgets[3].nodes, 0);
+  EXPECT_EQ(group.budgets[3].reasons, (std::vector{Cause::Consolidated, Cause::Expired, Cause::Retired}));
+  EXPECT_EQ(describe_change(pool(), group), "options changed, budgets changed");
+  // A later rule's list replaces the earlier one.
+  EXPECT_TRUE(under(sample("version-1-budgets") + "  - {match: {name: '*'}, budgets: []}").budgets.empty());
+}
+
+TEST(Rules, AWindowOpensByTheClocksOfItsTimeZone) {
+  for (const auto& [zone, day, opening] : {std::tuple{"Asia/Tokyo", "2030-07-01", "T01:00"},
+                                           {"UTC", "2030-07-01", "T10:00"},
+                                           {"Asia/Kolkata", "2030-07-01", "T04:30"},
+                                           {"America/New_York", "2030-03-09", "T15:00"},
+                                           {"America/New_York", "2030-03-10", "T14:00"},
+                                           {"America/New_York", "2030-11-03", "T15:00"},
+                                           {"Australia/Sydney", "2030-01-01", "T23:00"},
+                                           {"Europe/Berlin", "2060-07-01", "T08:00"},
+                                           {"Europe/Berlin", "2060-12-01", "T09:00"}}) {
+    const std::string budget = std::string("{nodes: 0, schedule: 0 10 * * *, duration: 1h, timeZone: ") + zone + "}";
+    const Group group = under(document("- {match: {name: '*'}, budgets: [" + budget + "]}"));
+    const Time midnight = parse_time(std::string(day) + "T00:00:00Z").value_or(Time{});
+    EXPECT_EQ(group.budgets.at(0).schedule.value_or(Schedule{}).next_opening(midnight),
+              parse_time(std::string(day) + opening + ":00Z"))
+        << zone << " " << day;
+  }
+}
+
+TEST(Rules, RetiringEndsGrowthAndAnyMinimumButThatOfAnAutoScalingGroup) {
+  const std::string retire = document("- {match: {name: '*'}, min: 3, retire: true}\n");
+  Group group = pool("gpu-a", 2);
+  EXPECT_EQ(describe_change(group, under(retire, group)), "min 2 to 0, retired");
+  EXPECT_EQ(under(retire).cannot_grow.why(), "it is retired by ConfigMap kube-system/rules");
+  EXPECT_EQ(describe_change(group, under(retire + "- {match: {name: gpu-a}, retire: false}", group)), "min 2 to 3");
+  group.provider_id_scheme = "aws://";
+  EXPECT_EQ(under(retire, group).min_size, 2);
 }
 
 TEST(Rules, PausesTimersAndBoundsLeaveTheDeclaredNodeAlone) {
@@ -83,6 +131,8 @@ TEST(Rules, MatchByNameOrLabels) {
 
 TEST(Rules, AFaultNamesItsLineKeyAndFix) {
   const auto rule = [](const std::string& line) { return document("- match: {name: a}\n  " + line); };
+  const auto budget = [&](const std::string& keys) { return rule("budgets:\n  - {" + keys + "}"); };
+  const std::string daily = "nodes: 0, schedule: '@daily', ";
   for (const auto& [text, fault] : std::vector<std::pair<std::string, std::string>>{
            {"# nothing\n", "write `version: 1`"},
            {"version: 2", "line 1: version: format 2 is not known"},
@@ -103,6 +153,32 @@ TEST(Rules, AFaultNamesItsLineKeyAndFix) {
            {rule("node: {resources: {cpu: 0}}"), "give more than 0"},
            {rule("node: {labels: {a: b c}}"), "not a valid label value"},
            {rule("node: {taints: [a=b]}"), "expected a taint such as"},
+           {rule("retire: soon"), "line 4: rules[0].retire: expected true or false"},
+           {rule("options: {consolidate: 1}"), "line 4: rules[0].options.consolidate: expected true or false"},
+           {rule("options: {max-node-age: 30d}"),
+            "line 4: rules[0].options.max-node-age: expected a duration up to 87600h, such as 720h"},
+           {rule("options: {max-node-age: -1h}"), "or 0 for never"},
+           {rule("budgets:"), "line 4: rules[0].budgets: this is blank; list the budgets, or write []"},
+           {rule("budgets: {nodes: 1}"), "line 4: rules[0].budgets: expected a list"},
+           {budget("node: 1"), "line 5: rules[0].budgets[0].node: unknown key; use one of nodes,"},
+           {budget("reasons: [Empty]"),
+            "line 5: rules[0].budgets[0].nodes: expected a number of nodes, or a percentage"},
+           {budget("nodes: -1"), "expected a number of nodes"},
+           {budget("nodes: 1.5"), "expected a number of nodes"},
+           {budget("nodes: 101%"), "a percentage from 0% to 100%"},
+           {budget("nodes: 1, reasons: [Idle]"),
+            "line 5: rules[0].budgets[0].reasons[0]: expected one of Empty, Underutilized,"},
+           {budget("nodes: 0, schedule: '@daily'"), "schedule: a schedule needs a duration; add one"},
+           {budget("nodes: 0, duration: 1h"), "duration: this needs a schedule"},
+           {budget("nodes: 0, timeZone: UTC"), "timeZone: this needs a schedule"},
+           {budget("nodes: 0, schedule: 0 25 * * *, duration: 1h"),
+            "line 5: rules[0].budgets[0].schedule: '25' is no hour; write 0 to 23"},
+           {budget(daily + "duration: 0s"), "duration: expected a duration such as 90s or 1h30m, from 1m"},
+           {budget(daily + "duration: 1h, timeZone: "), "timeZone: this is blank"},
+           {budget(daily + "duration: 1h, timeZone: Tokyo"), "timeZone: unknown time zone; write a name"},
+           {budget(daily + "duration: 1h, timeZone: Europe"), "unknown time zone"},
+           {budget(daily + "duration: 1h, timeZone: localtime"), "unknown time zone"},
+           {budget(daily + "duration: 1h, timeZone: Asia/../UTC"), "unknown time zone"},
            {rule("options: {scale-down-unneeded-time: 10}"), "expected a duration"}}) {
     try {
       read_rules(text);

@@ -15,6 +15,9 @@ using test::expect_decoded;
 constexpr std::string_view idle_version_1 = R"({"version":1,"since":"2026-01-02T03:04:05Z"})";
 constexpr std::string_view removal_version_1 =
     R"({"version":1,"id":"18446744073709551615","group":"MachineDeployment/a/b","machine":"a/m","cordoned":true})";
+constexpr std::string_view removal_in_move_version_1 =
+    R"({"version":1,"id":"42","group":"big","machine":"m","cordoned":false,"move":{"id":"7","cause":"Consolidated",)"
+    R"("began":"2026-01-02T03:04:05Z","additions":{"MachineDeployment/a/b":2,"small":1}}})";
 
 std::string node_annotated(std::string_view key, std::string_view value) {
   return "metadata: {annotations: {" + std::string(key) + ": '" + std::string(value) + "'}}";
@@ -101,6 +104,66 @@ TEST(NodeDecoding, WritesMarksThatReadBackExactly) {
   EXPECT_TRUE(parse_removal_mark(format_removal_mark(intent)) == intent);
 }
 
+TEST(NodeDecoding, ARemovalMarkCarriesItsMove) {
+  MoveIntent move{MoveId(7),
+                  Cause::Consolidated,
+                  Time(1767323045s),
+                  {{GroupId("MachineDeployment/a/b"), 2}, {GroupId("small"), 1}}};
+  RemovalIntent intent{RemovalId(42), GroupId("big"), MachineId("m"), false, move};
+  EXPECT_EQ(format_removal_mark(intent), removal_in_move_version_1);
+  EXPECT_TRUE(parse_removal_mark(removal_in_move_version_1) == intent);
+  for (const auto& additions : std::vector<std::vector<GroupNodes>>{{}, {{GroupId("\":1,\"\n"), 3}}}) {
+    move.additions = additions;
+    intent.move = move;
+    EXPECT_TRUE(parse_removal_mark(format_removal_mark(intent)) == intent);
+  }
+  // The rest is enough to undo the removal.
+  intent.move.reset();
+  for (const auto& [good, bad] :
+       {std::pair(R"("7")", R"("x")"), {":2,", ":0,"}, {":2,", ":99999,"}, {"Consolidated", "<b>"}}) {
+    std::string text(removal_in_move_version_1);
+    text.replace(text.find(good), std::string_view(good).size(), bad);
+    EXPECT_TRUE(parse_removal_mark(text) == intent) << text;
+  }
+}
+
+TEST(WorkloadDecoding, SaysWhyADeploymentCannotSurge) {
+  const auto rolling = [](const std::string& limits) {
+    return "spec: {strategy: {type: RollingUpdate, rollingUpdate: " + limits + "}}";
+  };
+  const auto condition = [](const std::string& fields) { return "status: {conditions: [{" + fields + "}]}"; };
+  const std::string owner = "ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: d, controller: true}]";
+  expect_decoded(Source::ReplicaSets,
+                 {{"its Deployment", "metadata: {" + owner + "}", "deployment: d"}, {"none", "", "deployment: ''"}});
+  expect_decoded(
+      Source::Deployments,
+      {
+          {"defaults", "", "replicas: 1, cannot_surge: '', rolling: false, replaces: ''"},
+          {"restarted", "spec: {replicas: 2, template: {metadata: {annotations: {nodetide.io/replaces-pod: u}}}}",
+           "replicas: 2, replaces: u"},
+          {"settled", "metadata: {generation: 2}, status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1}",
+           "rolling: false"},
+          {"not yet seen", "metadata: {generation: 2}, status: {observedGeneration: 1}", "rolling: true"},
+          {"an old pod is left", "status: {replicas: 2, updatedReplicas: 1}", "rolling: true"},
+          {"percentages round in its favour", rolling("{maxSurge: 1%, maxUnavailable: 99%}"), "cannot_surge: ''"},
+          {"limits of the wrong type", rolling("[]"), "cannot_surge: ''"},
+          {"no surge", rolling("{maxSurge: 0}"), "cannot_surge: its maxSurge is 0"},
+          {"no surge in percent", rolling("{maxSurge: 0%}"), "cannot_surge: its maxSurge is 0"},
+          {"unavailable", rolling("{maxUnavailable: 1}"),
+           "cannot_surge: its maxUnavailable lets the old pod stop first"},
+          {"all unavailable", rolling("{maxUnavailable: 100%}"),
+           "cannot_surge: its maxUnavailable lets the old pod stop first"},
+          {"Recreate", "spec: {strategy: {type: Recreate}}", "cannot_surge: its strategy is Recreate"},
+          {"paused", "spec: {paused: true}", "cannot_surge: it is paused"},
+          {"progressing", condition("type: Progressing, status: 'True'"), "cannot_surge: ''"},
+          {"stuck", condition("type: Progressing, status: 'False'"), "cannot_surge: its rollout is stuck"},
+          {"quota", condition("type: ReplicaFailure, status: 'True'"),
+           "cannot_surge: 'its new pods are refused, perhaps by a quota'"},
+          {"owned", "metadata: {" + owner + "}", "cannot_surge: 'an operator controls it, and would undo a restart'"},
+          {"deleted", "metadata: {deletionTimestamp: '2026-01-02T03:04:05Z'}", "cannot_surge: it is being deleted"},
+      });
+}
+
 TEST(WorkloadDecoding, ReadsEachKind) {
   expect_decoded(Source::Namespaces,
                  {{"labels", "metadata: {labels: {a: b}}",
@@ -108,7 +171,8 @@ TEST(WorkloadDecoding, ReadsEachKind) {
   expect_decoded(Source::ReplicaSets, {{"replicas", "metadata: {namespace: s}, spec: {replicas: 0}",
                                         "kind: ReplicaSet, id: {space: s, name: x}, replicas: 0"}});
   expect_decoded(Source::ReplicationControllers, {{"one by default", "", "kind: ReplicationController, replicas: 1"}});
-  expect_decoded(Source::StatefulSets, {{"no count", "spec: {replicas: 3}", "kind: StatefulSet, replicas: ~"}});
+  expect_decoded(Source::StatefulSets,
+                 {{"no count", "spec: {replicas: 3}", "kind: StatefulSet, replicas: ~, ordinals: 3"}});
   expect_decoded(Source::Jobs, {{"no count", "", "kind: Job, replicas: ~"}});
   expect_decoded(
       Source::DaemonSets,
