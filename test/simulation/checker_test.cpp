@@ -91,6 +91,32 @@ class CheckerCatches : public testing::Test {
   void add_volume(const std::string& claim, const std::string& zone) {
     simulated::provision(s.world().objects, {.id = {"default", claim}}, &zone);
   }
+  void set_rule(const std::string& group, const std::function<void(Group&)>& amend) {
+    s.change_group(group, [&](GroupSpec& spec) { spec.amend = amend; });
+  }
+  // A node of `cheap` takes the place of the one of `dear`.
+  void consolidate() {
+    s.settings().scale_down.consolidate = true;
+    s.add_group("dear", {.size = 1});
+    s.add_group("cheap");
+    set_rule("dear", [](Group& group) { group.prices.own = Price(200'000); });
+    set_rule("cheap", [](Group& group) { group.prices.own = Price(100'000); });
+    s.deploy("web", 1, {.cpu = 3});
+    s.run_for(3min);
+    ASSERT_EQ(s.group_hosting("web"), "cheap");
+  }
+  // The node of a Deployment's only replica is drained.
+  void drain_lone_replica() {
+    s.add_group("a", {.size = 2});
+    s.world().workloads.apply({.id = {"default", "lone"},
+                               .shape = *a_shape("lone").cpu(1).build(),
+                               .node = NodeName("a-1"),
+                               .binds_once = true,
+                               .deployment = Deployment{}});
+    s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
+    s.run_for(2min);
+    ASSERT_EQ(s.nodes("a"), std::vector<std::string>{"a-2"});
+  }
   // These three feed the second checker actions that the process never took.
   void fake_scale_up(const std::string& group, int more) {
     const int size = s.size(group);
@@ -143,6 +169,13 @@ class CheckerCatches : public testing::Test {
 
 TEST_F(CheckerCatches, NothingInAnUnalteredRun) {
   drain();
+  s.run_for(2min);
+  EXPECT_TRUE(checker.violations().empty());
+  EXPECT_FALSE(checker.unfinished(1min));
+}
+
+TEST_F(CheckerCatches, NothingInAnUnalteredConsolidation) {
+  consolidate();
   s.run_for(2min);
   EXPECT_TRUE(checker.violations().empty());
   EXPECT_FALSE(checker.unfinished(1min));
@@ -283,6 +316,27 @@ TEST_F(CheckerCatches, Invariant3BelowTheMinimumOfGpus) {
   EXPECT_TRUE(caught(3, "leaves 0 t4 GPUs"));
 }
 
+TEST_F(CheckerCatches, Invariant3PastANodeBudgetOnlyInItsWindow) {
+  forge = [](Happening& happening) {
+    forge_objects<Group>(happening, [](Group& group) {
+      group.budgets = {{.nodes = 1, .schedule = Schedule{Cron::parse("5 * * * *"), 5min}}};
+    });
+  };
+  s.add_group("a", {.size = 2});
+  s.run_for(5min);
+  ASSERT_EQ(s.size("a"), 0);
+  EXPECT_FALSE(caught(3, ""));
+  s.resize("a", 2);
+  s.run_for(3min);
+  EXPECT_TRUE(caught(3, "2 nodes of a are leaving, past its budget of 1"));
+}
+
+TEST_F(CheckerCatches, Invariant3WithARetiredGroupGrown) {
+  forge = [](Happening& happening) { forge_objects<Group>(happening, [](Group& group) { group.retired = true; }); };
+  grow();
+  EXPECT_TRUE(caught(3, "a was grown although it is retired"));
+}
+
 TEST_F(CheckerCatches, Invariant4OnlyWithAPodWhoseVolumeAGroupCanReach) {
   s.settings().scale_up.allowed_schedulers = {"another"};
   s.add_group("near", {.zone = "z1"});
@@ -360,6 +414,38 @@ TEST_F(CheckerCatches, Invariant5WithAFailedScaleUpRepeated) {
   s.deploy("web", 1);
   s.run_for(2min);
   EXPECT_TRUE(caught(5, "after a machine of it failed"));
+}
+
+TEST_F(CheckerCatches, Invariant5WithAReplacementBoughtAgainAfterARestart) {
+  s.settings().scale_down.max_node_age = 1h;
+  s.add_group("a", {.size = 1});
+  s.deploy_on("a-1", "web", a_shape("web").cpu(3));
+  ASSERT_TRUE(s.run_until([&] { return s.size("a") == 2; }));
+  s.restart();
+  s.run_for(20s);
+  EXPECT_TRUE(checker.violations().empty());
+  fake_scale_up("a", 1);
+  EXPECT_TRUE(caught(5, "need at most 0 more, and moves 0"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithAnOldNodeKept) {
+  believed.scale_down.max_node_age = 1h;
+  s.add_group("a", {.min = 1, .size = 1});
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(2min);
+  EXPECT_TRUE(caught(6, "node a-1 is too old"));
+}
+
+TEST_F(CheckerCatches, Invariant6WithARetiredGroupKeptOnlyOnceAnotherCouldTakeItsPods) {
+  s.settings().scale_down.enabled = false;
+  s.add_group("a", {.size = 1});
+  set_rule("a", [](Group& group) { group.retired = true; });
+  s.deploy("web", 1, {.cpu = 3});
+  s.run_for(2min);
+  EXPECT_FALSE(caught(6, ""));
+  s.add_group("b");
+  s.run_for(2min);
+  EXPECT_TRUE(caught(6, "node a-1 is of a retired group"));
 }
 
 TEST_F(CheckerCatches, Invariant6WithAClusterThatNeverConverges) {
@@ -518,6 +604,75 @@ TEST_F(CheckerCatches, NoInvariant11OnceTheWaitHasEnded) {
   s.run_for(10min);
   feign_eviction("web-2");
   EXPECT_FALSE(caught(11, ""));
+}
+
+TEST_F(CheckerCatches, Invariant11WithALoneReplicaEvictedThatCouldHaveSurged) {
+  believed.drain.surge_before_evict = true;
+  drain_lone_replica();
+  EXPECT_TRUE(caught(11, "default/lone-1 was evicted before it had a ready successor"));
+}
+
+TEST_F(CheckerCatches, Invariant11WithARestartOfADeploymentThatCannotSurge) {
+  believed.drain.surge_before_evict = s.settings().drain.surge_before_evict = true;
+  drain_lone_replica();
+  ASSERT_EQ(s.decisions(Act::SurgePod).size(), 1);
+  EXPECT_TRUE(checker.violations().empty());
+  simulated::Workload lone = *s.world().workloads.find({"default", "lone"});
+  lone.deployment = Deployment{.cannot_surge = Impediment("its strategy is Recreate")};
+  s.world().workloads.apply(lone);
+  checker.witness(simulated::Landed{.call = simulated::RestartWrite{lone.id, Uid("another")}});
+  EXPECT_TRUE(caught(11, "takes down pods that have no successor"));
+}
+
+TEST_F(CheckerCatches, Invariant12WithANewNodeThatIsNotReady) {
+  forge = [](Happening& happening) {
+    forge_objects<Node>(happening, [](Node& node) { node.ready = node.ready && node.name.value != "cheap-1"; });
+  };
+  consolidate();
+  EXPECT_TRUE(caught(12, "dear-1 was drained with 0 of its 1 new nodes of cheap ready"));
+}
+
+TEST_F(CheckerCatches, Invariant12WithANewNodeThatIsTooSmall) {
+  forge = [](Happening& happening) {
+    forge_objects<Node>(happening, [](Node& node) { node.allocatable.millicores = 2000; });
+  };
+  consolidate();
+  EXPECT_TRUE(caught(12, "the pods of its move do not all have places"));
+}
+
+TEST_F(CheckerCatches, Invariant12WithAPodEvictedAfterTheReplacementFailed) {
+  std::optional<EvictPods> late;
+  forge = [&](Happening& happening) {
+    forge_command<UndoRemoval>(
+        happening, [&](const UndoRemoval& undo) { late = EvictPods{.node = undo.node, .removal = undo.removal}; });
+  };
+  s.settings().scale_down.max_node_age = 1h;
+  s.add_group("a", {.size = 1});
+  s.change_group("a", [](GroupSpec& spec) { spec.boot = Boot::Fails; });
+  s.deploy_on("a-1", "web", a_shape("web").cpu(3));
+  ASSERT_TRUE(s.run_until([&] { return late.has_value(); }));
+  EXPECT_TRUE(checker.violations().empty());
+  checker.witness(simulated::Issued{share(Command{.action = late.value_or(EvictPods{})})});
+  EXPECT_TRUE(caught(12, "although its replacement had failed"));
+}
+
+TEST_F(CheckerCatches, Invariant13WithAReplacementThatCostsTheSame) {
+  forge = [](Happening& happening) {
+    forge_objects<Group>(happening, [](Group& group) { group.prices.own = Price(100'000); });
+  };
+  consolidate();
+  EXPECT_TRUE(caught(13, "the consolidation of node dear-1 makes the cluster no better"));
+}
+
+TEST_F(CheckerCatches, Invariant13WithACheaperReplacementOfALowerPriority) {
+  believed.scale_up.expanders = {Expander::Priority, Expander::Price};
+  forge = [](Happening& happening) {
+    forge_objects<Priorities>(happening,
+                              [](Priorities& priorities) { priorities.tiers = {{2, {"dear"}}, {1, {"cheap"}}}; });
+  };
+  s.world().set_priorities({});
+  consolidate();
+  EXPECT_TRUE(caught(13, "no better"));
 }
 
 }  // namespace

@@ -422,5 +422,78 @@ TEST(Found, MachinesOfAGroupWithNoNodeHereAreKeptUnlessNodetideProvisionedThem) 
   EXPECT_EQ(s.size("foreign"), 2);
 }
 
+TEST(Found, ARetiredNodeThatCannotGoIsNotMarkedAgainWithEveryBudgetWindow) {
+  Scenario s;
+  s.add_group("a", {.size = 1});
+  s.deploy("web", 1, {.cpu = 3});
+  s.change_group("a", [](GroupSpec& spec) {
+    spec.amend = [](Group& group) {
+      group.retired = true;
+      group.cannot_grow = Impediment("it is retired");
+      group.budgets = {{.nodes = 0, .schedule = Schedule{Cron::parse("*/10 * * * *"), 3min}}};
+    };
+  });
+  s.run_for(1h);
+  EXPECT_EQ(s.nodes("a").size(), 1);
+  EXPECT_LE(s.decisions(Act::MarkUnneeded).size(), 1);
+}
+
+TEST(Found, AnEmptyNodeThatItsBudgetKeepsForGoodTakesThePodsOfOthers) {
+  Scenario s;
+  s.add_group("kept", {.size = 1});
+  s.change_group("kept", [](GroupSpec& spec) { spec.amend = [](Group& group) { group.budgets = {{.nodes = 0}}; }; });
+  s.add_group("other", {.size = 1});
+  s.deploy_on("other-1", "web", a_shape("web").cpu(1));
+  s.run_for(15min);
+  EXPECT_EQ(s.group_hosting("web"), "kept");
+  EXPECT_EQ(s.decisions(Act::MarkUnneeded, "kept-1").size(), 0);
+}
+
+TEST(Found, AMarkFromAnEarlierRemovalDoesNotLetANewLeaderSkipTheWaitForAReplacement) {
+  Scenario s;
+  s.settings().scale_down.max_node_age = 1h;
+  s.add_group("a", {.min = 1, .size = 1, .boot_time = 5min});
+  ASSERT_TRUE(s.run_until([&] { return s.size("a") == 2; }));
+  s.restart();
+  s.world().cloud.set_mark(GroupId("a"), MachineId("a-1"), Mark::Ours);
+  s.run_for(4min);
+  EXPECT_TRUE(s.node("a-1"));
+  s.run_for(30min);
+  EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-2"});
+}
+
+// Its only replica is on a-1, which is underused and may move to a-2.
+void deploy_lone_replica(Scenario& s, const ShapeBuilder& shape) {
+  s.settings().drain.surge_before_evict = true;
+  s.add_group("a", {.max = 2, .size = 2, .zone = "z1"});
+  s.world().workloads.apply({.id = {"default", "lone"},
+                             .shape = *shape.build(),
+                             .node = NodeName("a-1"),
+                             .binds_once = true,
+                             .deployment = Deployment{}});
+  s.deploy_on("a-2", "large", a_shape("large").cpu(2.5));
+}
+
+TEST(Found, ALoneReplicaWhoseSpreadHasNoRoomForASuccessorIsEvicted) {
+  Scenario s;
+  deploy_lone_replica(s, a_shape("lone").cpu(1).spread(zone_label));
+  s.add_group("b", {.min = 1, .max = 1, .size = 1, .zone = "z2", .taint = "team=x:NoSchedule"});
+  s.run_for(15min);
+  EXPECT_EQ(s.decisions(Act::SurgePod).size(), 0);
+  EXPECT_EQ(s.nodes("a"), std::vector<std::string>{"a-2"});
+}
+
+TEST(Found, ANodeIsNotDrainedAgainWhileItsLoneReplicasSuccessorIsStuck) {
+  Scenario s;
+  deploy_lone_replica(s, a_shape("lone").cpu(1));
+  s.run_for(1min);
+  simulated::Workload lone = *s.world().workloads.find({"default", "lone"});
+  lone.times.start = 24h;
+  s.world().workloads.apply(lone);
+  s.run_for(3h);
+  EXPECT_EQ(s.last_cause(Act::UndoRemoval), Cause::SuccessorNotReady);
+  EXPECT_EQ(s.decisions(Act::BeginRemoval).size(), 1);
+}
+
 }  // namespace
 }  // namespace nodetide::test

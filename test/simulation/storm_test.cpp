@@ -22,6 +22,19 @@ TEST_P(Storm, BreaksNoInvariant) {
 
 INSTANTIATE_TEST_SUITE_P(FixedSeeds, Storm, testing::Range(0, 6));
 
+TEST(Trial, SeedsWithCostFeaturesMoveNodesAndBreakNoInvariant) {
+  std::map<Cause, int> removals;
+  for (std::uint64_t index = 1; index <= 20; ++index) {
+    const Seed seed(20'000'000 + index + (index % 10 == 0 ? first_fleet_seed : 0));
+    ASSERT_TRUE(has_cost_features(seed));
+    const Verdict verdict = run_trial(seed);
+    EXPECT_FALSE(verdict.violation) << verdict.headline();
+    for (const auto& [cause, count] : verdict.removals) removals[cause] += count;
+  }
+  for (const Cause cause : {Cause::Consolidated, Cause::Expired, Cause::Retired})
+    EXPECT_GT(removals[cause], 0) << name_of(cause);
+}
+
 class ReloadingEveryStep : public testing::TestWithParam<std::uint64_t> {};
 
 TEST_P(ReloadingEveryStep, BreaksNoInvariantAndChangesNothing) {
@@ -33,14 +46,14 @@ TEST_P(ReloadingEveryStep, BreaksNoInvariantAndChangesNothing) {
   EXPECT_TRUE(verdict.timeline == run_trial(seed, simulated::Detail::Everything, Reloading::Skipped).timeline);
 }
 
-INSTANTIATE_TEST_SUITE_P(FixedSeeds, ReloadingEveryStep, testing::Values(207U, 407U, 607U));
+INSTANTIATE_TEST_SUITE_P(FixedSeeds, ReloadingEveryStep, testing::Values(207U, 407U, 607U, 20000207U));
 
 TEST(Trial, SeedsThatOnceFailedPass) {
   for (const std::uint64_t seed :
-       {287U,      289U,      294U,      583U,      591U,      951U,      1149U,     1517U,
-        1618U,     1865U,     2188U,     2308U,     2353U,     2576U,     8001593U,  8005629U,
-        8010374U,  8012404U,  8026185U,  8029924U,  10013130U, 10020828U, 10023054U, 11001791U,
-        11014854U, 11019674U, 11028205U, 12000970U, 12005019U, 12015746U, 12016656U}) {
+       {287U,      289U,      294U,      583U,      591U,      951U,      1149U,     1517U,     1618U,
+        1865U,     2188U,     2308U,     2353U,     2576U,     8001593U,  8005629U,  8010374U,  8012404U,
+        8026185U,  8029924U,  10013130U, 10020828U, 10023054U, 11001791U, 11014854U, 11019674U, 11028205U,
+        12000970U, 12005019U, 12015746U, 12016656U, 20005167U, 20005240U}) {
     const Verdict verdict = run_trial(Seed(seed));
     EXPECT_FALSE(verdict.violation) << verdict.headline();
   }

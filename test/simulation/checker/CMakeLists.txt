@@ -1,1 +1,1 @@
-nodetide_library(checker . PUBLIC simulated)
+nodetide_library(checker . PUBLIC simulated PRIVATE PkgConfig::RE2)

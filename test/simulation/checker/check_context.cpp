@@ -21,14 +21,20 @@ void note_intruders(View& view, const Event& event) {
 
 void CheckContext::judge(int invariant, std::int64_t beats, const Objection& objection) {
   std::string newest;
-  for (std::size_t left = views.size(); left > 0; --left) {
-    const View& earlier = views[left - 1];
-    std::string text = objection(earlier);
+  for (const View* earlier : recent_views(beats)) {
+    std::string text = objection(*earlier);
     if (text.empty()) return;
     if (newest.empty()) newest = std::move(text);
-    if (earlier.beats <= view().beats - beats) break;
   }
   violate(invariant, std::move(newest));
+}
+
+std::vector<const View*> CheckContext::recent_views(std::int64_t beats) const {
+  std::vector<const View*> recent;
+  for (std::size_t left = views.size(); left > 0; --left) {
+    if (recent.emplace_back(&views[left - 1])->beats <= view().beats - beats) break;
+  }
+  return recent;
 }
 
 void CheckContext::take(const std::vector<Event>& events) {

@@ -28,6 +28,8 @@ struct CheckContext {
   void violate(int invariant, std::string text) { violations.push_back({invariant, world.now(), std::move(text)}); }
   // Records a violation only if the decision is wrong in every view of the last `beats` heartbeats.
   void judge(int invariant, std::int64_t beats, const Objection& objection);
+  // The views of the last `beats` heartbeats, newest first.
+  [[nodiscard]] std::vector<const View*> recent_views(std::int64_t beats) const;
   void take(const std::vector<Event>& events);
 
   [[nodiscard]] const View& view() const { return views.back(); }

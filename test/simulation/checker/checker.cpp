@@ -25,6 +25,9 @@ void Checker::witness(const simulated::Happening& happening) {
   writes_.witness(happening);
   removals_.witness(happening);
   replicas_.witness(happening);
+  surges_.witness(happening);
+  node_budgets_.witness(happening);
+  moves_.witness(happening);
   purchases_.witness(happening);
   words_.witness(happening);
 }
@@ -58,6 +61,7 @@ std::optional<Violation> Checker::unfinished(Duration stillness) const {
   const auto foreign = [&](const NodeName& node) { return writes_.has_foreign_cordon(node); };
   if (std::string text = leftover(context_, foreign); !text.empty()) return Violation{7, now, std::move(text)};
   if (std::string text = removable_node(context_); !text.empty()) return Violation{6, now, std::move(text)};
+  if (std::string text = replaceable_node(context_); !text.empty()) return Violation{6, now, std::move(text)};
   if (std::string text = lost_machine(context_); !text.empty()) return Violation{6, now, std::move(text)};
   if (std::string text = words_.unexplained(); !text.empty()) return Violation{10, now, std::move(text)};
   return std::nullopt;

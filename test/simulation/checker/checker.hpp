@@ -1,8 +1,11 @@
 #pragma once
 
+#include "test/simulation/checker/move_rules.hpp"
+#include "test/simulation/checker/node_budget_rules.hpp"
 #include "test/simulation/checker/purchase_rules.hpp"
 #include "test/simulation/checker/removal_rules.hpp"
 #include "test/simulation/checker/replica_rules.hpp"
+#include "test/simulation/checker/surge_rules.hpp"
 #include "test/simulation/checker/word_rules.hpp"
 #include "test/simulation/checker/write_rules.hpp"
 
@@ -31,7 +34,10 @@ class Checker {
   WriteRules writes_{context_};
   RemovalRules removals_{context_};
   ReplicaRules replicas_{context_};
-  PurchaseRules purchases_{context_};
+  SurgeRules surges_{context_};
+  NodeBudgetRules node_budgets_{context_};
+  MoveRules moves_{context_, removals_};
+  PurchaseRules purchases_{context_, moves_};
   WordRules words_{context_};
   std::map<Uid, Time> helpable_since_;
   Time last_node_change_;

@@ -1,8 +1,12 @@
 #include "test/simulation/checker/outcome.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 
 #include "test/simulation/checker/measures.hpp"
+#include "test/simulation/checker/node_budget_rules.hpp"
 
 namespace nodetide::checking {
 namespace {
@@ -102,8 +106,10 @@ bool is_easy_to_empty(const CheckContext& context, const View& truth, Layout lay
   if (context.settings.drain.min_replicas > 0) return false;
   for (Site& site : layout.sites) {
     // Allowance: no pod is moved to a node that a rollout is to replace, however long a budget holds that up.
-    const Machine* machine = truth.owner_of(site.node.name).second;
+    const auto [group, machine] = truth.owner_of(site.node.name);
     site.open = site.open && site.node.name != node && (machine == nullptr || !machine->outdated);
+    // Allowance: nor to a group that is being emptied.
+    site.open = site.open && (group == nullptr || !group->retired);
   }
   return std::ranges::any_of(layout.sites, [&](Site& site) {
     const std::vector<Guest> before = site.guests;
@@ -154,6 +160,58 @@ bool may_shrink(const CheckContext& context, const View& truth, const Group& gro
   return is_free_to_shrink(context, group) && group.marked() == 0 && working > group.min_size;
 }
 
+bool has_room_to_grow(const View& truth, const Group& group, const simulated::GroupSpec& spec) {
+  return is_healthy(truth, group, spec) && !group.retired &&
+         std::max(group.target, places_filled(group)) < group.max_size;
+}
+
+Cause removal_cause(const CheckContext& context, const View& truth, const Node& node) {
+  if (!node.ready) return Cause::Unready;
+  const auto moves = [&](const Shared<Pod>& pod) { return must_stay_or_move(*pod, context.settings); };
+  return std::ranges::any_of(truth.pods_on(node.name), moves) ? Cause::Underused : Cause::Empty;
+}
+
+bool is_exempt(const CheckContext& context, const Node& node) {
+  return node.scale_down_disabled || node.unsupported || node.do_not_disrupt || is_being_deleted(context, node.name);
+}
+
+// Why the user wants the node replaced, if at all.
+Cause mandate_for(const CheckContext& context, const Group& group, const Node& node) {
+  if (group.retired) return Cause::Retired;
+  const Duration age = group.options.max_node_age.value_or(context.settings.scale_down.max_node_age);
+  // Allowance: so that nodes of one age do not go together, each may stay up to a twentieth longer.
+  const bool old = age > 0s && context.world.now() > node.created + age + age / 20 + context.slack();
+  return old ? Cause::Expired : Cause::None;
+}
+
+// Allowance: a node stays marked as unneeded while its group's budget is taken up by deletions that never end.
+bool may_wait_for_budget(const View& truth, const NodeName& node) {
+  const Group* group = truth.owner_of(node).first;
+  const auto is_held = [&](Cause cause) { return is_out_of_budget(truth, *group, cause); };
+  return group != nullptr && group->alive() < std::ssize(group->machines) &&
+         std::ranges::any_of(std::array{Cause::Empty, Cause::Underused, Cause::Unready, Cause::Consolidated,
+                                        Cause::Expired, Cause::Retired},
+                             is_held);
+}
+
+// Allowance: this holds only if one new node would take all its pods, or for a retired group one present node. An old
+// node is sure to be replaced only by its own group.
+bool is_easy_to_replace(const CheckContext& context, const View& truth, const Group& own, const Node& node) {
+  Layout layout = truth.layout();
+  for (Site& site : layout.sites) site.open = site.open && own.retired;
+  bool grows = false;
+  for (const auto& [id, known] : truth.groups) {
+    const simulated::GroupSpec& spec = context.world.cloud.spec(id);
+    if ((!own.retired && id != own.id) || !has_room_to_grow(truth, *known.group, spec)) continue;
+    if (!limits_allow(context, truth, id)) continue;
+    layout.sites.push_back(truth.new_site(spec, "new-" + id.value));
+    grows = true;
+  }
+  const bool keeps_minimums = own.retired ? minimums_allow(context, truth, node)
+                                          : grows && own.target >= own.min_size && minimums_allow(context, truth, node);
+  return keeps_minimums && is_easy_to_empty(context, truth, std::move(layout), node.name);
+}
+
 }  // namespace
 
 std::vector<Shared<Pod>> helpable_pods(const CheckContext& context) {
@@ -166,7 +224,7 @@ std::vector<Shared<Pod>> helpable_pods(const CheckContext& context) {
   for (const auto& [id, known] : truth.groups) {
     const Group& group = *known.group;
     const simulated::GroupSpec& spec = context.world.cloud.spec(id);
-    if (!is_healthy(truth, group, spec) || std::max(group.target, places_filled(group)) >= group.max_size) continue;
+    if (!has_room_to_grow(truth, group, spec)) continue;
     const Site& added = layout.sites.emplace_back(truth.new_site(spec, "new"));
     const auto helped = std::ranges::partition(waiting, [&](const Shared<Pod>& pod) {
       return !is_modelled(truth.storage, *pod->shape) || !fits(layout, added, *pod->shape);
@@ -190,12 +248,14 @@ Duration longest_fair_wait(const CheckContext& context) {
 }
 
 std::string leftover(const CheckContext& context, const std::function<bool(const NodeName&)>& has_foreign_cordon) {
+  const View truth = View::truth_of(context.world);
   for (const Shared<Node>& node : context.world.objects.list<Node>(Source::Nodes)) {
     const NodeMarks& marks = node->marks;
     if (is_being_deleted(context, node->name)) continue;
     const std::string name = "node " + node->name.value;
     if (marks.deletion_taint || marks.intent) return name + " is left with a removal's taint or intent";
-    if (marks.candidate_taint || marks.idle_since) return name + " is left marked as unneeded";
+    if ((marks.candidate_taint || marks.idle_since) && !may_wait_for_budget(truth, node->name))
+      return name + " is left marked as unneeded";
     if (marks.cordoned && !has_foreign_cordon(node->name)) return name + " is left cordoned";
   }
   for (const Shared<Group>& group : context.world.objects.list<Group>(Source::Groups)) {
@@ -223,6 +283,22 @@ std::string lost_machine(const CheckContext& context) {
   return "";
 }
 
+std::string replaceable_node(const CheckContext& context) {
+  const Settings& settings = context.settings;
+  const View truth = View::truth_of(context.world);
+  if (!settings.scale_down.enabled || settings.dry_run || has_too_many_unready(truth, settings.health)) return "";
+  for (const auto& [name, node] : truth.nodes) {
+    const Group* group = truth.owner_of(name).first;
+    const Cause cause = group != nullptr ? mandate_for(context, *group, *node) : Cause::None;
+    if (cause == Cause::None || !node->ready || is_exempt(context, *node)) continue;
+    if (!is_free_to_shrink(context, *group) || group->marked() > 0 || is_out_of_budget(truth, *group, cause)) continue;
+    if (!is_easy_to_replace(context, truth, *group, *node) || is_awaited(context, truth, *node)) continue;
+    return fmt::format("node {} is {}, and has not been replaced", name.value,
+                       group->retired ? "of a retired group" : "too old");
+  }
+  return "";
+}
+
 std::string removable_node(const CheckContext& context) {
   const Settings& settings = context.settings;
   const View truth = View::truth_of(context.world);
@@ -231,9 +307,8 @@ std::string removable_node(const CheckContext& context) {
   for (const Site& site : layout.sites) {
     const Node& node = site.node;
     const Group* group = truth.owner_of(node.name).first;
-    if (group == nullptr || !may_shrink(context, truth, *group) || node.scale_down_disabled || node.unsupported ||
-        node.do_not_disrupt || is_being_deleted(context, node.name))
-      continue;
+    if (group == nullptr || !may_shrink(context, truth, *group) || is_exempt(context, node)) continue;
+    if (is_out_of_budget(truth, *group, removal_cause(context, truth, node))) continue;
     if ((!node.ready && !settings.scale_down.unready_enabled) || !minimums_allow(context, truth, node)) continue;
     const double threshold =
         std::min(group->options.utilization_threshold.value_or(settings.scale_down.utilization_threshold),

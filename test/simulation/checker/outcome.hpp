@@ -16,5 +16,7 @@ std::string leftover(const CheckContext& context, const std::function<bool(const
 std::string lost_machine(const CheckContext& context);
 // A node that clearly should have been scaled down.
 std::string removable_node(const CheckContext& context);
+// A node that is too old or of a retired group, and clearly could have been replaced.
+std::string replaceable_node(const CheckContext& context);
 
 }  // namespace nodetide::checking

@@ -97,6 +97,7 @@ void PurchaseRules::check_increase(const Resize& resize) {
   const std::int64_t beats = queued ? queued_beats : decision_beats;
   context_.judge(3, beats, [&](const View& view) { return limit_passed(view, resize); });
   context_.judge(5, beats, [&](const View& view) { return surplus_in(view, resize); });
+  charge_moves(resize, beats);
 
   const auto failure = memory_.last_failure.find(resize.group);
   if (failure == memory_.last_failure.end()) return;
@@ -138,6 +139,7 @@ std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) 
   // A view from before the nodes were listed would excuse anything.
   if (group == nullptr || view.sources.at(static_cast<std::size_t>(Source::Nodes)) == SourceState::Loading)
     return resize.group.value + " was grown before it and the cluster's nodes were known";
+  if (group->retired) return resize.group.value + " was grown although it is retired";
   for (const Measure& measure : measures_of(context_.limits, context_.settings)) {
     if (measure.of(*group, context_.world.cloud.spec(group->id)).min == 0) continue;
     const std::int64_t total = total_after(view, resize, measure);
@@ -148,7 +150,17 @@ std::string PurchaseRules::limit_passed(const View& view, const Resize& resize) 
   return "";
 }
 
-std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) const {
+// Allowance: one increase may be for pods and for moves. Only what the pods cannot have needed counts as the moves'.
+void PurchaseRules::charge_moves(const Resize& resize, std::int64_t beats) {
+  const std::vector<const View*> views = context_.recent_views(beats);
+  if (std::ranges::none_of(views, [&](const View* view) { return moves_.unbought(*view, resize.group) > 0; })) return;
+  int for_pods = 0;
+  for (const View* view : views) for_pods = std::max(for_pods, most_needed(*view, resize));
+  moves_.note_bought(views, resize.group, resize.to - resize.from - for_pods);
+}
+
+// For pending pods and for the group's minimum.
+int PurchaseRules::most_needed(const View& view, const Resize& resize) const {
   // Allowance: another group's increase is counted once it is known to be done, since one plan may hold several.
   std::map<GroupId, int> targets;
   for (const auto& [id, order] : memory_.orders) {
@@ -165,9 +177,15 @@ std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) co
   // A machine that is being deleted still counts towards the target, so that part of the increase adds none.
   if (group != nullptr && places_filled(*group) > group->alive())
     allowed += std::max(0, places_filled(*group) - resize.from);
-  if (resize.to - resize.from <= allowed) return "";
-  return fmt::format("{} was grown from {} to {}, but the pending pods need at most {} more", resize.group.value,
-                     resize.from, resize.to, allowed);
+  return allowed;
+}
+
+std::string PurchaseRules::surplus_in(const View& view, const Resize& resize) const {
+  const int allowed = most_needed(view, resize);
+  const int replacements = moves_.unbought(view, resize.group);
+  if (resize.to - resize.from <= allowed + replacements) return "";
+  return fmt::format("{} was grown from {} to {}, but the pending pods need at most {} more, and moves {}",
+                     resize.group.value, resize.from, resize.to, allowed, replacements);
 }
 
 // Whether a node provisioned for this shape recently proved unable to hold it, even when empty.

@@ -5,13 +5,14 @@
 
 #include "test/simulation/checker/check_context.hpp"
 #include "test/simulation/checker/measures.hpp"
+#include "test/simulation/checker/move_rules.hpp"
 
 namespace nodetide::checking {
 
 // Checks scale-up decisions against what the core had been told: the need for each node, and the cluster's limits.
 class PurchaseRules {
  public:
-  explicit PurchaseRules(CheckContext& context) : context_(context) {}
+  PurchaseRules(CheckContext& context, MoveRules& moves) : context_(context), moves_(moves) {}
 
   void witness(const simulated::Happening& happening);
 
@@ -34,10 +35,13 @@ class PurchaseRules {
   void check_increase(const Resize& resize);
   [[nodiscard]] std::int64_t total_after(const View& view, const Resize& resize, const Measure& measure) const;
   [[nodiscard]] std::string limit_passed(const View& view, const Resize& resize) const;
+  void charge_moves(const Resize& resize, std::int64_t beats);
+  [[nodiscard]] int most_needed(const View& view, const Resize& resize) const;
   [[nodiscard]] std::string surplus_in(const View& view, const Resize& resize) const;
   [[nodiscard]] bool has_disappointed(const View& view, const GroupId& group, const PodShape& shape) const;
 
   CheckContext& context_;
+  MoveRules& moves_;
   struct Memory {
     std::map<GroupId, Order> orders;
     // When each group was first scaled up for each pod shape.

@@ -6,6 +6,7 @@
 
 #include "test/simulation/checker/measures.hpp"
 #include "test/simulation/checker/placement.hpp"
+#include "test/simulation/checker/surge_rules.hpp"
 
 namespace nodetide::checking {
 namespace {
@@ -38,30 +39,35 @@ void RemovalRules::take_command(const Action& action) {
       return unsupported.empty() ? "" : fmt::format("node {} was {} although {}", node.value, step, unsupported);
     });
   };
-  std::visit(
-      Overloaded{[&](const BeginRemoval& begin) {
-                   check_unsupported(begin.node, "tainted");
-                   note_leaving_node(begin.node);
-                   if (!begun_.insert(begin.intent.id).second) return;
-                   context_.judge(3, decision_beats, [&](const View& view) { return undercut_by(view, begin.node); });
-                 },
-                 [&](const EvictPods& order) {
-                   check_unsupported(order.node, "drained");
-                   check_eviction(order);
-                 },
-                 [&](const UndoRemoval& undo) {
-                   draining_.erase(undo.node);
-                   if (leaving_nodes_.contains(undo.node)) leaving_nodes_[undo.node].ended = context_.world.now();
-                 },
-                 [&](const RemoveMachines& removal) {
-                   context_.judge(9, decision_beats, [&](const View& view) {
-                     const std::string stale = stale_among(view, {Source::Pods, Source::Nodes, Source::Groups});
-                     return stale.empty() ? ""
-                                          : "machines of " + removal.group.value + " were removed although " + stale;
-                   });
-                 },
-                 [](const auto&) {}},
-      action);
+  std::visit(Overloaded{[&](const BeginRemoval& begin) {
+                          check_unsupported(begin.node, "tainted");
+                          note_leaving_node(begin.node);
+                          if (!begun_.insert(begin.intent.id).second) return;
+                          context_.judge(3, decision_beats, [&](const View& view) { return undercut_by(view, begin); });
+                        },
+                        [&](const EvictPods& order) {
+                          check_unsupported(order.node, "drained");
+                          check_drain(order.node);
+                        },
+                        [&](const SurgePod& order) {
+                          check_unsupported(order.node, "drained");
+                          check_drain(order.node);
+                        },
+                        [&](const UndoRemoval& undo) {
+                          draining_.erase(undo.node);
+                          if (leaving_nodes_.contains(undo.node))
+                            leaving_nodes_[undo.node].ended = context_.world.now();
+                        },
+                        [&](const RemoveMachines& removal) {
+                          context_.judge(9, decision_beats, [&](const View& view) {
+                            const std::string stale = stale_among(view, {Source::Pods, Source::Nodes, Source::Groups});
+                            return stale.empty()
+                                       ? ""
+                                       : "machines of " + removal.group.value + " were removed although " + stale;
+                          });
+                        },
+                        [](const auto&) {}},
+             action);
 }
 
 std::string RemovalRules::unsupported_on(const View& view, const NodeName& node) const {
@@ -81,7 +87,9 @@ std::string RemovalRules::unsupported_on(const View& view, const NodeName& node)
   return "";
 }
 
-std::string RemovalRules::undercut_by(const View& view, const NodeName& node) const {
+std::string RemovalRules::undercut_by(const View& view, const BeginRemoval& begin) const {
+  const NodeName& node = begin.node;
+  const std::vector<GroupNodes> additions = begin.intent.move.value_or(MoveIntent{}).additions;
   const Shared<Node>* leaving = view.nodes.find(node);
   for (const Measure& measure : measures_of(context_.limits, context_.settings)) {
     if (leaving == nullptr || measure.of((*leaving)->capacity, (*leaving)->labels) == 0) continue;
@@ -89,6 +97,11 @@ std::string RemovalRules::undercut_by(const View& view, const NodeName& node) co
     for (const auto& [name, other] : view.nodes) {
       if (name == node || other->marks.deletion_taint) continue;
       left += measure.of(other->capacity, other->labels);
+    }
+    // Allowance: a move's new nodes are there before its old ones go, and may be counted at their declared size.
+    for (const GroupNodes& added : additions) {
+      if (const Group* group = view.group(added.group))
+        left += added.count * measure.of(*group, context_.world.cloud.spec(added.group)).max;
     }
     if (left >= measure.range.min) continue;
     return fmt::format("removing {} leaves {}, below the minimum of {}", node.value, measure.spelled(left),
@@ -136,6 +149,10 @@ bool RemovalRules::has_places_without(const View& view, const std::set<NodeName>
     if (pod.shape->daemon && !pod.deleted) return Presence::Stays;
     if (pod.deleted || !must_stay_or_move(pod, context_.settings)) return Presence::Yields;
     if (!drained.contains(pod.node) && !emptied.contains(pod.node)) return Presence::Stays;
+    // Allowance: a lone replica whose successor exists needs no second place.
+    if (context_.settings.drain.surge_before_evict && is_lone_and_may_surge(view, pod) &&
+        !siblings_of(view, pod).empty())
+      return Presence::Yields;
     (drained.contains(pod.node) ? moving : bystanders).push_back(pod.shape);
     return Presence::Gone;
   });
@@ -171,17 +188,17 @@ bool RemovalRules::has_places(const View& view, const std::set<NodeName>& draine
   return false;
 }
 
-void RemovalRules::check_eviction(const EvictPods& order) {
+void RemovalRules::check_drain(const NodeName& drained) {
   std::erase_if(draining_, [&](const NodeName& node) { return !context_.view().nodes.contains(node); });
   std::set<NodeName> others = draining_;
-  others.erase(order.node);
-  draining_.insert(order.node);
-  note_leaving_node(order.node);
+  others.erase(drained);
+  draining_.insert(drained);
+  note_leaving_node(drained);
   context_.judge(2, decision_beats, [&](const View& view) -> std::string {
-    if (!has_places(view, {order.node})) return "pods were evicted from " + order.node.value + " with no place to go";
+    if (!has_places(view, {drained})) return "pods were evicted from " + drained.value + " with no place to go";
     // Allowance: new pods may have taken the room that other drains counted on, which is not this one's fault.
     if (others.empty() || has_places(view, draining_) || !has_places(view, others)) return "";
-    return "pods were evicted from " + order.node.value + " to places that another drain needs";
+    return "pods were evicted from " + drained.value + " to places that another drain needs";
   });
 }
 

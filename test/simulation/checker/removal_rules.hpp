@@ -14,6 +14,8 @@ class RemovalRules {
   explicit RemovalRules(CheckContext& context) : context_(context) {}
 
   void witness(const simulated::Happening& happening);
+  // False only if the pods of these nodes cannot all fit elsewhere.
+  [[nodiscard]] bool has_places(const View& view, const std::set<NodeName>& drained) const;
 
  private:
   // A node that this process is removing, tracked for as long as room may be reserved for its pods.
@@ -25,13 +27,12 @@ class RemovalRules {
 
   void take_command(const Action& action);
   void note_leaving_node(const NodeName& node);
-  void check_eviction(const EvictPods& order);
+  void check_drain(const NodeName& drained);
   [[nodiscard]] std::string unsupported_on(const View& view, const NodeName& node) const;
-  [[nodiscard]] std::string undercut_by(const View& view, const NodeName& node) const;
+  [[nodiscard]] std::string undercut_by(const View& view, const BeginRemoval& begin) const;
   [[nodiscard]] std::vector<Shared<PodShape>> pods_on_their_way(const View& view) const;
   [[nodiscard]] bool has_places_without(const View& view, const std::set<NodeName>& drained,
                                         const std::set<NodeName>& emptied) const;
-  [[nodiscard]] bool has_places(const View& view, const std::set<NodeName>& drained) const;
 
   CheckContext& context_;
   // Nodes that this process has begun to drain, and has not released.

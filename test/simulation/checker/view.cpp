@@ -23,6 +23,8 @@ void forget(View& view, const Gone& gone) {
   if (gone.source == Source::Nodes) view.nodes.erase(NodeName(gone.name.name));
   if (gone.source == Source::Groups) view.groups.erase(GroupId(gone.name.name));
   if (gone.source == Source::DaemonSets) view.daemon_sets.erase(gone.name);
+  if (gone.source == Source::Deployments) view.deployments.erase(gone.name);
+  if (gone.source == Source::Priorities) view.priorities = {};
   if (gone.source == Source::Claims) view.storage.claims.erase(gone.name);
   if (gone.source == Source::Volumes) view.storage.volumes.erase(gone.name.name);
   if (gone.source == Source::StorageClasses) view.storage.classes.erase(gone.name.name);
@@ -55,6 +57,8 @@ void View::apply(const Event& event, Time now) {
                             if (node->ready || !was_ready.contains(node->name)) was_ready[node->name] = node->ready;
                           },
                           [&](const Shared<DaemonSet>& set) { daemon_sets[observed.name] = set; }, put_group,
+                          [&](const Shared<Deployment>& deployment) { deployments[observed.name] = deployment; },
+                          [&](const Shared<Priorities>& tiers) { priorities = tiers; },
                           [&](const Shared<Claim>& claim) { storage.claims[observed.name] = claim; },
                           [&](const Shared<Volume>& volume) { storage.volumes[observed.name.name] = volume; },
                           [&](const Shared<StorageClass>& kind) { storage.classes[observed.name.name] = kind; },

@@ -52,6 +52,8 @@ struct View {
   CowMap<NodeName, bool> intruded;
   CowMap<GroupId, Known> groups;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
+  CowMap<ObjectName, Shared<Deployment>> deployments;
+  Shared<Priorities> priorities;
   Storage storage;
   std::array<SourceState, source_count> sources{};
   // When a source last finished listing.

@@ -111,6 +111,7 @@ void WordRules::take_command(const Command& command) {
                           left_.erase(begin.intent.machine);
                         },
                         [&](const EvictPods& order) { require_announced(Act::BeginRemoval, order.node.value); },
+                        [&](const SurgePod& order) { require_announced(Act::BeginRemoval, order.node.value); },
                         [&](const UndoRemoval& undo) { require_announced(Act::UndoRemoval, undo.node.value); },
                         [](const auto&) {}},
              command.action);

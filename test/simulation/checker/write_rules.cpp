@@ -49,26 +49,28 @@ void WriteRules::take_call(const simulated::Called& called) {
   if (reads_.size() > most_kept) reads_.erase(reads_.begin());
   Reads& reads = reads_[called.execution.serial];
   const Command* command = called.execution.command.get();
-  std::visit(Overloaded{[&](const simulated::NodeRead& read) {
-                          reads.nodes[read.name] = read.node;
-                          reads.pods.erase(read.name);
-                        },
-                        [&](const simulated::PodsRead& read) {
-                          const Shared<Node>& node = reads.nodes[read.node];
-                          if (node && node->marks.deletion_taint) reads.pods[read.node] = read.pods;
-                        },
-                        [&](const simulated::KeyRead& read) {
-                          if (!read.found) reads.absent_keys.insert(read.key);
-                        },
-                        [&](const simulated::GroupRead& read) {
-                          reads.group = read.reading;
-                          reads.freshness = read.freshness;
-                        },
-                        [&](const auto&) { check_permission(called.execution); }},
-             called.call);
+  std::visit(
+      Overloaded{[&](const simulated::NodeRead& read) {
+                   reads.nodes[read.name] = read.node;
+                   reads.pods.erase(read.name);
+                 },
+                 [&](const simulated::PodsRead& read) {
+                   const Shared<Node>& node = reads.nodes[read.node];
+                   if (node && node->marks.deletion_taint) reads.pods[read.node] = read.pods;
+                 },
+                 [&](const simulated::KeyRead& read) {
+                   if (!read.found) reads.absent_keys.insert(read.key);
+                 },
+                 [&](const simulated::GroupRead& read) {
+                   reads.group = read.reading;
+                   reads.freshness = read.freshness;
+                 },
+                 [](const simulated::DeploymentRead&) {}, [&](const auto&) { check_permission(called.execution); }},
+      called.call);
   std::visit(
       Overloaded{[&](const simulated::MarksWrite& write) { check_marks(command, write); },
                  [&](const simulated::EvictionWrite& write) { check_eviction(command, reads, write.eviction); },
+                 [&](const simulated::RestartWrite& write) { check_restart(command, reads, write); },
                  [&](const simulated::TargetWrite& write) {
                    check_target(command, reads, write);
                    note_basis(called.execution, reads);
@@ -128,6 +130,15 @@ void WriteRules::check_eviction(const Command* command, const Reads& reads, cons
   }
 }
 
+void WriteRules::check_restart(const Command* command, const Reads& reads, const simulated::RestartWrite& write) {
+  const auto* order = action_in<SurgePod>(command);
+  const auto seen = order != nullptr ? reads.pods.find(order->node) : reads.pods.end();
+  const auto may_leave = [&](const Pod& pod) { return pod.uid == write.pod && !must_stay(pod, context_.settings); };
+  if (seen != reads.pods.end() && std::ranges::any_of(seen->second, may_leave)) return;
+  context_.violate(
+      2, "Deployment " + write.deployment.text() + " was restarted with no fresh read of its pod on a tainted node");
+}
+
 void WriteRules::check_target(const Command* command, const Reads& reads, const simulated::TargetWrite& write) {
   const auto* resize = action_in<Resize>(command);
   const auto* removal = action_in<RemoveMachines>(command);
@@ -156,6 +167,8 @@ void WriteRules::check_target(const Command* command, const Reads& reads, const 
   if (write.to > write.from ? write.to > group.max_size : write.to < group.min_size && !forced) {
     context_.violate(3, fmt::format("{}, outside its bounds of {} to {}", what, group.min_size, group.max_size));
   }
+  if (group.retired && write.to > write.from && as_ordered(resize))
+    context_.violate(3, what + ", though it is retired");
   if (write.to < write.from) check_lowering(command->action, reads, group, write);
 }
 

@@ -42,6 +42,7 @@ class WriteRules {
   void check_permission(const simulated::Execution& execution);
   void check_marks(const Command* command, const simulated::MarksWrite& write);
   void check_eviction(const Command* command, const Reads& reads, const Eviction& eviction);
+  void check_restart(const Command* command, const Reads& reads, const simulated::RestartWrite& write);
   void check_target(const Command* command, const Reads& reads, const simulated::TargetWrite& write);
   void check_lowering(const Action& action, const Reads& reads, const Group& group,
                       const simulated::TargetWrite& write);

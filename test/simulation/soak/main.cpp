@@ -11,6 +11,14 @@
 namespace nodetide::storm {
 namespace {
 
+template <class Kind>
+std::string spelled_counts(const std::map<Kind, std::int64_t>& counts) {
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts) parts.push_back(fmt::format("{} {}", name_of(kind), count));
+  return join(parts, ", ");
+}
+
 class Soak {
  public:
   Soak(std::uint64_t first, std::uint64_t count) : next_(first), end_(first + count), count_(count) {}
@@ -27,11 +35,9 @@ class Soak {
       fmt::print("{}{}\nFor every command, write and event: tools/soak 1 {}\n", again.timeline, again.headline(),
                  again.seed.value);
     }
-    std::vector<std::string> counts;
-    counts.reserve(decisions_.size());
-    for (const auto& [act, count] : decisions_) counts.push_back(fmt::format("{} {}", name_of(act), count));
-    fmt::print("{} of {} seeds failed, in {} simulated hours\nDecisions: {}\n", failed_.size(), count_, simulated_ / 1h,
-               join(counts, ", "));
+
+    fmt::print("{} of {} seeds failed, in {} simulated hours\nDecisions: {}\nRemovals: {}\n", failed_.size(), count_,
+               simulated_ / 1h, spelled_counts(decisions_), spelled_counts(removals_));
     return failed_.empty() ? 0 : 1;
   }
 
@@ -40,6 +46,7 @@ class Soak {
     const std::lock_guard lock(mutex_);
     simulated_ += std::chrono::floor<std::chrono::seconds>(verdict.simulated);
     for (const auto& [act, count] : verdict.decisions) decisions_[act] += count;
+    for (const auto& [cause, count] : verdict.removals) removals_[cause] += count;
     if (verdict.violation) {
       failed_.push_back(verdict.seed);
       fmt::print("{}\n", verdict.headline());
@@ -55,6 +62,7 @@ class Soak {
   std::uint64_t done_ = 0;
   std::chrono::seconds simulated_{};
   std::map<Act, std::int64_t> decisions_;
+  std::map<Cause, std::int64_t> removals_;
   std::vector<Seed> failed_;
 };
 

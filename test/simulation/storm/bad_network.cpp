@@ -13,7 +13,8 @@ Fate BadNetwork::fate_of(const simulated::Call& call) {
   const bool report = std::holds_alternative<simulated::ReportWrite>(call);
   const bool write =
       std::holds_alternative<simulated::MarksWrite>(call) || std::holds_alternative<simulated::EvictionWrite>(call) ||
-      std::holds_alternative<simulated::TargetWrite>(call) || std::holds_alternative<simulated::MarkWrite>(call);
+      std::holds_alternative<simulated::TargetWrite>(call) || std::holds_alternative<simulated::MarkWrite>(call) ||
+      std::holds_alternative<simulated::RestartWrite>(call);
   // Reports are many, and would otherwise draw most of the faults.
   const auto write_fault = [&](int rate) { return (write || report) && rng_.per_mille(report ? rate / 10 : rate); };
   const auto delay = [&] { return rng_.percent(50) ? rng_.between(0s, 1s) : rng_.between(0s, write_lifetime - 1s); };

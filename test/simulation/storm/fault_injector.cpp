@@ -106,7 +106,8 @@ void FaultInjector::react_to(const Command& command) {
   std::visit(
       Overloaded{[&](const Resize& resize) { group = resize.group; },
                  [&](const BeginRemoval& begin) { node = begin.node; },
-                 [&](const EvictPods& order) { node = order.node; }, [&](const UndoRemoval& undo) { node = undo.node; },
+                 [&](const EvictPods& order) { node = order.node; }, [&](const SurgePod& order) { node = order.node; },
+                 [&](const UndoRemoval& undo) { node = undo.node; },
                  [&](const RemoveMachines& removal) {
                    group = removal.group;
                    node = removal.departures.front().node;
@@ -138,6 +139,7 @@ NodeName FaultInjector::some_node() {
 void FaultInjector::add_workload() {
   const std::vector<ObjectName> added = generate_workload(rng_, world_, "w" + std::to_string(workloads_.size() + 1));
   workloads_.insert(workloads_.end(), added.begin(), added.end());
+  on_workload(added);
 }
 
 void FaultInjector::change_demand() {

@@ -20,6 +20,9 @@ class FaultInjector {
   // Repairs everything that nodetide cannot be expected to repair itself.
   void heal();
 
+  // Is told of the controllers of each new workload.
+  std::function<void(const std::vector<ObjectName>&)> on_workload = [](const auto&) {};
+
  private:
   using Deed = void (FaultInjector::*)();
 

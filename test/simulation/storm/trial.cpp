@@ -4,6 +4,7 @@
 
 #include "test/simulation/checker/checker.hpp"
 #include "test/simulation/storm/bad_network.hpp"
+#include "test/simulation/storm/cost_features.hpp"
 #include "test/simulation/storm/fault_injector.hpp"
 #include "test/simulation/storm/fleet.hpp"
 #include "test/simulation/storm/generate.hpp"
@@ -40,6 +41,7 @@ class Trial {
 
   std::optional<checking::Violation> run() {
     simulation_.options().limits = generate_cluster(rng_, world_);
+    if (has_cost_features(verdict_.seed)) add_cost_features();
     fault_injector_.start();
     if (fleet_) fleet_->start_faults();
     world_.virtual_clock.after(reloading, [this] {
@@ -51,6 +53,7 @@ class Trial {
 
     world_.history.remark("the storm is over");
     fault_injector_.stop();
+    if (cost_features_) cost_features_->stop();
     if (fleet_) fleet_->stop_faults();
     network_.calm();
     if (!run_while(aftermath, [] { return true; })) return first_violation();
@@ -60,11 +63,15 @@ class Trial {
       return first_violation();
 
     fault_injector_.heal();
+    if (cost_features_) cost_features_->slow_rotation();
     const auto converging = [&] {
       checker_.check_progress();
       return checker_.unfinished(stillness).has_value();
     };
-    return run_while(longest_convergence, converging) ? checker_.unfinished(stillness) : first_violation();
+    if (!run_while(longest_convergence, converging)) return first_violation();
+    std::optional<checking::Violation> unfinished = checker_.unfinished(stillness);
+    if (unfinished) remark_on_nodes();
+    return unfinished;
   }
 
  private:
@@ -75,11 +82,31 @@ class Trial {
     return generated;
   }
 
+  void remark_on_nodes() {
+    if (!overview_) return;
+    for (const NodeVerdict& verdict : *overview_->nodes) {
+      std::string text = verdict.node.value + " stays: " + verdict.reason.detail;
+      for (const Reason& note : verdict.notes) text += "; " + note.detail;
+      world_.history.remark(std::move(text));
+    }
+  }
+
+  void add_cost_features() {
+    CostFeatures& features = cost_features_.emplace(verdict_.seed, world_);
+    features.start(simulation_.options().settings);
+    fault_injector_.on_workload = [&features](const std::vector<ObjectName>& added) { features.adopt(added); };
+  }
+
   void witness(const simulated::Happening& happening) {
     checker_.witness(happening);
     const auto* issued = std::get_if<simulated::Issued>(&happening);
-    const auto* announce = issued != nullptr ? std::get_if<Announce>(&issued->command->action) : nullptr;
-    if (announce != nullptr) ++verdict_.decisions[announce->decision.act];
+    if (issued == nullptr) return;
+    if (const auto* publish = std::get_if<Publish>(&issued->command->action)) overview_ = publish->overview;
+    const auto* announce = std::get_if<Announce>(&issued->command->action);
+    if (announce == nullptr) return;
+    const Decision& decision = announce->decision;
+    ++verdict_.decisions[decision.act];
+    if (decision.act == Act::RemoveNode) ++verdict_.removals[decision.reason.cause];
   }
 
   [[nodiscard]] std::optional<checking::Violation> first_violation() const {
@@ -101,6 +128,8 @@ class Trial {
   simulated::Simulation simulation_;
   checking::Checker checker_{world_, simulation_.options().settings, simulation_.options().limits};
   FaultInjector fault_injector_{rng_.split(), world_, simulation_};
+  Shared<Overview> overview_;
+  std::optional<CostFeatures> cost_features_;
   std::optional<Fleet> fleet_;
 };
 

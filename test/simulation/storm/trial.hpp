@@ -12,6 +12,9 @@ namespace nodetide::storm {
 // From this seed on, nodetide runs as an agent and two hubs, and those and NATS have faults too.
 inline constexpr std::uint64_t first_fleet_seed = 1'000'000'000;
 
+// These seeds add consolidation and what goes with it, in a fleet or not. The others stay the worlds that they were.
+constexpr bool has_cost_features(Seed seed) { return seed.value % first_fleet_seed >= 20'000'000; }
+
 // In these seeds, the state of each actor is saved and loaded again after every step of the first minutes.
 constexpr bool reloads_state(Seed seed) { return seed.value % 200 == 7; }
 
@@ -25,6 +28,8 @@ struct Verdict {
   Duration simulated{};
   // How many decisions of each kind were announced, to show that the seed did something.
   std::map<Act, int> decisions;
+  // How many nodes were removed for each cause.
+  std::map<Cause, int> removals;
   // Empty unless it was asked for.
   std::string timeline;
 
