@@ -193,7 +193,7 @@ class ScaleDownPass {
       const auto found = moves.findings.find(verdict.node);
       Reason finding = found != moves.findings.end()
                            ? found->second
-                           : Reason{Cause::WorkBudgetSpent, "the search for savings has yet to reach it"};
+                           : Reason{Cause::WorkBudgetSpent, "the next search for moves will look at it"};
       if (book.is_taken(verdict.node)) finding = promised_to_move();
       if (finding.until <= now_) finding.until.reset();
       keep_earliest(plan_.deadline, finding.until);

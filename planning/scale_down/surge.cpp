@@ -13,20 +13,20 @@ Impediment twin_obstacle(const PodShape& shape, const Cluster& cluster) {
   for (const ClaimUse& use : shape.claims) {
     const Claim* claim = cluster.storage().claim({shape.namespace_name, use.name});
     if (!use.ephemeral && (claim == nullptr || std::ranges::none_of(claim->access_modes, is_for_many_nodes)))
-      return Impediment(fmt::format("its volume {} is for one node at a time", use.name));
+      return Impediment{fmt::format("its volume {} is for one node at a time", use.name)};
   }
   if (admits({.key = std::string(deletion_taint_key)}, shape.tolerations))
-    return Impediment("it tolerates the deletion taint, so its successor could start on the same node");
-  if (!shape.disks.empty()) return Impediment("its disk is for one node at a time");
+    return Impediment{"it tolerates the deletion taint, so its successor could start on the same node"};
+  if (!shape.disks.empty()) return Impediment{"its disk is for one node at a time"};
   for (const AffinityTerm& term : shape.anti_affinity) {
     if (term.topology_key != hostname_label && term.selector && term.selector->matches(shape.labels))
-      return Impediment("its anti-affinity may keep a second pod from starting");
+      return Impediment{"its anti-affinity may keep a second pod from starting"};
   }
   // The old pod still counts in its zone, and may do so against the only zone that has room.
   for (const SpreadConstraint& rule : shape.spread) {
     if (rule.topology_key != hostname_label && rule.max_skew == 1 && rule.selector &&
         rule.selector->matches(shape.labels))
-      return Impediment("its topology spread may keep a second pod from starting");
+      return Impediment{"its topology spread may keep a second pod from starting"};
   }
   return {};
 }

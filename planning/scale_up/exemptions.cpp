@@ -3,12 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "planning/fit/filter_node.hpp"
 
 namespace nodetide {
 namespace {
 
 // The old pods of a rolling update still serve, and often leave their room before a machine could be of use.
 constexpr Duration rollout_patience = 10s;
+
+// Enough for a move to be undone, and for the scheduler to see the node open again.
+constexpr Duration reopening_patience = 2s;
+
+// A consolidation that is still waiting for its new nodes gives its old ones back to any pod that fits there.
+bool fits_node_of_waiting_move(const PodShape& shape, const Snapshot& snapshot) {
+  const auto is_awaited = [&](const GroupNodes& added) {
+    const GroupView* view = snapshot.view(added.group);
+    return view != nullptr && (view->staying < view->group->target || view->counts.booting + view->counts.starting > 0);
+  };
+  const auto fits = [&](const Member& member) {
+    const NodeState* state = member.tainted ? snapshot.cluster.find(member.node) : nullptr;
+    const std::optional<MoveIntent> move =
+        state != nullptr ? state->node->marks.intent.value_or(RemovalIntent{}).move : std::nullopt;
+    if (!move || move->cause != Cause::Consolidated || std::ranges::none_of(move->additions, is_awaited)) return false;
+    return filters::matches_node_affinity(shape, *state->node) && filters::room_for(shape.requests, *state) > 0;
+  };
+  return std::ranges::any_of(snapshot.groups, [&](const auto& entry) {
+    return entry.second->draining && std::ranges::any_of(entry.second->members, fits);
+  });
+}
 
 bool has_other_revision(const PodShape& shape, const Snapshot& snapshot) {
   const std::string_view deployment = deployment_of(shape);
@@ -47,6 +69,9 @@ Exemptions::ShapeExemption Exemptions::rule_on(const PodShape& shape) const {
                                               format_duration(rollout_patience))},
             rollout_patience};
   }
+  if (delay < reopening_patience && fits_node_of_waiting_move(shape, snapshot_))
+    return {Reason{Cause::TooNew, "a node that was closed for consolidation is being opened for it"},
+            reopening_patience};
   return {Reason{Cause::TooNew, fmt::format("pods wait {} before they cause growth", format_duration(delay))}, delay};
 }
 

@@ -10,11 +10,11 @@
 namespace nodetide {
 namespace {
 
-// As shares of what the cluster runs: the room that is always worth having, and the most while it is growing.
+// The room that is worth having, as a share of what the cluster runs. Larger nodes cost more evictions when they go.
 constexpr double steady_appetite = 0.05;
-constexpr double growing_appetite = 0.1;
-// Consolidation would move the pods of small nodes later on, and corrects a node that turns out too large.
-constexpr double consolidating_appetite = 0.18;
+// The most while the cluster is growing, if consolidation is on. That would move the pods of small nodes later on, and
+// corrects a node that turns out too large.
+constexpr double growing_appetite = 0.18;
 // Pods that may come count for less than those that are there.
 constexpr double spare_discount = 0.95;
 constexpr std::size_t most_workloads = 64;
@@ -124,9 +124,8 @@ const SpareRoom::Outlook& SpareRoom::outlook_for(const CandidateGroup& group) {
   add_room(outlook.average_pod, total, 1 / pods);
   const double runs = worth_of_room(total);
   const bool consolidates = GroupPolicy(settings_, group.view->group->options).consolidate;
-  outlook.appetite =
-      std::min((consolidates ? consolidating_appetite : growing_appetite) * runs, steady_appetite * runs + growth_) -
-      free_worth(*largest, outlook.average_pod);
+  const double wanted = std::min(growing_appetite * runs, steady_appetite * runs + (consolidates ? growth_ : 0));
+  outlook.appetite = wanted - free_worth(*largest, outlook.average_pod);
   return outlook;
 }
 

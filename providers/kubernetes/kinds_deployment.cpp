@@ -17,12 +17,12 @@ std::int64_t pods_of_one(const Json& amount, bool rounds_up) {
 Impediment strategy_obstacle(OnDemandJson value) {
   const std::string_view text = value.object_text();
   const Json strategy = text.empty() ? Json::object() : parse_json(text);
-  if (strategy.value("type", Json("RollingUpdate")) != "RollingUpdate") return Impediment("its strategy is Recreate");
+  if (strategy.value("type", Json("RollingUpdate")) != "RollingUpdate") return Impediment{"its strategy is Recreate"};
   const Json rolling = strategy.value("rollingUpdate", Json());
   const auto amount = [&](const char* key) { return rolling.contains(key) ? rolling.at(key) : Json("25%"); };
-  if (pods_of_one(amount("maxSurge"), true) < 1) return Impediment("its maxSurge is 0");
+  if (pods_of_one(amount("maxSurge"), true) < 1) return Impediment{"its maxSurge is 0"};
   if (pods_of_one(amount("maxUnavailable"), false) > 0)
-    return Impediment("its maxUnavailable lets the old pod stop first");
+    return Impediment{"its maxUnavailable lets the old pod stop first"};
   return {};
 }
 
@@ -37,8 +37,8 @@ Uid replaced_pod(OnDemandJson pod_template) {
 
 Impediment condition_obstacle(const Condition& condition) {
   if (condition.type == "ReplicaFailure" && condition.status == "True")
-    return Impediment("its new pods are refused, perhaps by a quota");
-  if (condition.type == "Progressing" && condition.status == "False") return Impediment("its rollout is stuck");
+    return Impediment{"its new pods are refused, perhaps by a quota"};
+  if (condition.type == "Progressing" && condition.status == "False") return Impediment{"its rollout is stuck"};
   return {};
 }
 

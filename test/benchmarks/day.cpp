@@ -29,7 +29,7 @@ struct MachineType {
 std::vector<MachineType> machine_types() {
   std::vector<MachineType> types;
   for (const MachineType& core : {MachineType{"c", 1, 2, 0.0425}, {"m", 1, 4, 0.048}, {"r", 1, 8, 0.063}}) {
-    for (double cores = 2; types.size() % 4 != 0 || cores == 2; cores *= 2)
+    for (const double cores : {2, 4, 8, 16})
       types.push_back({fmt::format("{}{}", core.name, cores), cores, core.gib * cores, core.price * cores});
   }
   return types;

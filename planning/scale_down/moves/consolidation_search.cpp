@@ -198,7 +198,10 @@ class ConsolidationSearch {
     if (suspects.empty()) return;
     SearchGround::Scene scene;
     std::vector<Stake> stakes;
+    // Of the whole scene: a node comes first once it waits, and that must not change what its move is worth.
+    double mean_pod_cost = 0;
     for (const Suspect* suspect : suspects) {
+      mean_pod_cost += pod_costs_[suspect->node().group().id] / static_cast<double>(suspects.size());
       scene.nodes.push_back(&suspect->node());
       stakes.push_back(stake_of(suspect->node()));
     }
@@ -210,7 +213,7 @@ class ConsolidationSearch {
       views.emplace_back(ranking_.tier(first));
     for (const std::optional<int>& least_tier : views) {
       // Starting a machine counts like moving a pod.
-      ground_.draw(scene, least_tier, pod_costs_[first]);
+      ground_.draw(scene, least_tier, mean_pod_cost);
       const std::optional<FoundMove> found =
           best_move(*scene.sketch, stakes, most_nodes(), ground_.work, work_per_scene);
       if (found && settle(SearchGround::plan_of(scene, Cause::Consolidated, found->removed, found->added), suspects))
@@ -243,8 +246,9 @@ class ConsolidationSearch {
     if (stake.most < 1) return {Cause::GroupAtMinimum, "other nodes take its group down to its minimum size"};
     const Sketch::Columns removed = Sketch::Columns().set(index);
     const std::vector<GroupNodes> own{{node.group().id, 1}};
-    const std::optional<FoundMix> added =
-        scene.sketch ? cheapest_mix(*scene.sketch, removed, cost_of(node)) : std::nullopt;
+    // The scene's costs include that of starting each machine.
+    const double limit = cost_of(node) + pod_costs_.at(scene.nodes.front()->group().id);
+    const std::optional<FoundMix> added = scene.sketch ? cheapest_mix(*scene.sketch, removed, limit) : std::nullopt;
     const std::vector<GroupNodes> additions =
         added ? SearchGround::plan_of(scene, Cause::None, removed, *added).additions : own;
     if (ranking_.cost(additions) >= ranking_.cost(own))

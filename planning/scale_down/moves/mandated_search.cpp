@@ -116,7 +116,10 @@ bool find_mandated_moves(SearchGround& ground, std::span<const Disruption> repla
     std::optional<Reason> hold = drainable.hold(*disruption);
     // One that could not go when it was its turn would otherwise be marked and unmarked with every budget window.
     const bool was_refused = finding.cause != Cause::None && !was_queued.contains(node);
-    if (!hold && (hold = due.hold(*disruption)) && !was_refused) memory.queued.insert(node);
+    if (!hold) {
+      hold = due.hold(*disruption);
+      if (hold && !was_refused) memory.queued.insert(node);
+    }
     if (!hold && ground.is_spent()) return false;
     if (const MoveRefusal refusal = hold ? std::nullopt : MandatedSearch(ground, *disruption).run()) {
       hold = refusal->reason;

@@ -105,7 +105,8 @@ int MoveBook::available(const GroupView& view, int most) {
 // Finds what the methods propose for each of its nodes in this pass.
 std::optional<Reason> MoveBook::resolve(CheckedMove& move) {
   for (const NodeName& node : move.plan.nodes) {
-    const auto found = std::ranges::lower_bound(replaceable_, node, {}, node_of);
+    const auto found =
+        std::ranges::partition_point(replaceable_, [&](const Disruption& each) { return node_of(each) < node; });
     if (found == replaceable_.end() || node_of(*found) != node || found->reason.cause != move.plan.cause ||
         is_taken(node))
       return outdated_move();

@@ -78,7 +78,7 @@ class MoveReview {
     const Arrivals arrivals = follow_arrivals(move_, claimed, snapshot_, context_.settings, now_);
     if (arrivals.failure) return arrivals.failure;
 
-    const std::optional<Reason> wait = find_wait(arrivals);
+    std::optional<Reason> wait = find_wait(arrivals);
     if (wait && now_ >= move_.arrived.value_or(now_) + recovery_patience) return wait;
     if (!wait) {
       std::optional<Reason> flaw = check_again(arrivals);

@@ -24,6 +24,8 @@ void note_move_undone(ScaleDownMemory& memory, const Removal& removal, const Rea
   if (!move->draining && !move->cancelled)
     move->cancelled = Reason{why.cause, "node " + removal.node.value + " has to stay: " + why.detail};
 
+  // That says nothing against the move, and the next one can use the nodes that this one has bought.
+  if (why.cause == Cause::Interrupted || why.cause == Cause::StaleView) return;
   const GroupView* view = snapshot != nullptr ? snapshot->view(removal.group) : nullptr;
   const Duration first =
       rest_after_move(GroupPolicy(settings, view != nullptr ? view->group->options : GroupOptions()));

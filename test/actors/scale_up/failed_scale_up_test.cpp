@@ -187,7 +187,7 @@ ShapeBuilder queued_shape() {
 TEST(NeverScheduled, NodesAreGivenBackAndProvisionedAgainEverMoreSeldom) {
   Scenario s;
   s.add_group("pool");
-  s.add_group("other", {.cpu = 8});
+  s.add_group("other", {.cpu = 16});
   s.world().scheduler.withhold("batch", Scheduling::Unschedulable);
   s.deploy("executor", 3, queued_shape());
   s.run_for(10min);

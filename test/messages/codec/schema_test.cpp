@@ -15,6 +15,7 @@
 #include "planning/cluster/group_status.hpp"
 #include "providers/clusterapi/objects.hpp"
 #include "tools/nodetide/plan/forecast.hpp"
+#include "tools/nodetide/plan/savings.hpp"
 #include "tools/nodetide/server/peer_messages.hpp"
 
 namespace nodetide::test {
@@ -46,6 +47,7 @@ Schema todays_schema() {
   schema.add<GroupMemory>("group-memory");
   schema.add<clusterapi::Kind>("clusterapi-group-kind");
   schema.add<plan::Forecast>("plan-output");
+  schema.add<plan::Savings>("plan-savings-output");
   return schema;
 }
 
