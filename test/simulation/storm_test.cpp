@@ -53,7 +53,7 @@ TEST(Trial, SeedsThatOnceFailedPass) {
        {287U,      289U,      294U,      583U,      591U,      951U,      1149U,     1517U,     1618U,
         1865U,     2188U,     2308U,     2353U,     2576U,     8001593U,  8005629U,  8010374U,  8012404U,
         8026185U,  8029924U,  10013130U, 10020828U, 10023054U, 11001791U, 11014854U, 11019674U, 11028205U,
-        12000970U, 12005019U, 12015746U, 12016656U, 20005167U, 20005240U}) {
+        12000970U, 12005019U, 12015746U, 12016656U, 20005167U, 20005240U, 20009303U}) {
     const Verdict verdict = run_trial(Seed(seed));
     EXPECT_FALSE(verdict.violation) << verdict.headline();
   }
