@@ -13,6 +13,7 @@ std::span<const Target> all_targets() {
       {"aws_discovery", aws_discovery},
       {"aws_reply", aws_reply},
       {"azure", azure_texts},
+      {"cel", device_selector},
       {"cluster_api", cluster_api},
       {"duration", duration},
       {"flags", flags},

@@ -36,6 +36,7 @@ void duration(std::string_view input);
 void time(std::string_view input);
 void taint(std::string_view input);
 void flags(std::string_view input);
+void device_selector(std::string_view input);
 
 void yaml(std::string_view input);
 void message(std::string_view input);
