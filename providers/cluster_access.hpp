@@ -46,6 +46,8 @@ class ClusterAccess {
   // Starts a rollout that replaces this pod. Throws Conflict if the Deployment changed since the reading.
   virtual void restart_deployment(const DeploymentReading& reading, const Uid& pod, const CallGuard& call_guard) = 0;
   virtual void write_status(const WriteStatus& status, const CallGuard& call_guard) = 0;
+  virtual void write_object_status(const WriteObjectStatus& status, const CallGuard& call_guard) = 0;
+  virtual void copy_pod_template(const CopyPodTemplate& copy, const CallGuard& call_guard) = 0;
   virtual void write_event(const WriteEvent& event, const CallGuard& call_guard) = 0;
 };
 

@@ -35,7 +35,7 @@ void return_to_issuer(const CommandResult& result, Step& step) {
     case Role::Edge:
     case Role::Cluster:
     case Role::ScaleUp:
-      // These issue no command that has a result, so nobody waits for this one.
+      // These wait for no result.
       break;
   }
 }

@@ -12,14 +12,24 @@ concept AnyOf = (std::same_as<T, Kinds> || ...);
 // The kinds that `Cluster::put` takes.
 template <class Kind>
 concept ForScheduling =
-    AnyOf<Kind, Namespace, Claim, Volume, StorageClass, AttachLimits, CsiDriver, StorageCapacity, VolumeAttachment>;
+    AnyOf<Kind, Namespace, Claim, Volume, StorageClass, AttachLimits, CsiDriver, StorageCapacity, VolumeAttachment, DeviceClass, DeviceClaimTemplate>;
 
 }  // namespace
 
 void ClusterCache::observe(const Observed& observed, const Settings& settings, Time now) {
+  // A simulation or a recording may offer what a real run with these flags would not watch.
+  if (traits_of(observed.source).resource.api == resource_api && !is_needed(observed.source, settings)) return;
   ++snapshot.revisions.any;
   if (!traits_of(observed.source).churns) ++snapshot.revisions.structure;
-  std::visit(Overloaded{[&](const Shared<Pod>& pod) { put_pod(pod, settings, now); },
+  CapacityObjects& capacity = snapshot.capacity;
+  std::visit(Overloaded{[&](const Shared<Pod>& pod) { put_pod(with_claim_specs(pod), settings, now); },
+ [&](const Shared<DeviceClaim>& claim) { put_device_claim(claim, settings, now); },
+ [&](const Shared<DeviceSlice>& slice) { set_slice(observed.name.name, slice); },
+ [&](const Shared<PodTemplate>& pod_template) { capacity.pod_templates[observed.name] = pod_template; },
+ [&](const Shared<CapacityBuffer>& buffer) { capacity.buffers[observed.name] = buffer; },
+ [&](const Shared<NamespaceQuota>& quota) { capacity.namespace_quotas[observed.name] = quota; },
+ [&](const Shared<ProvisioningRequest>& request) { capacity.requests[observed.name] = request; },
+ [&](const Shared<CapacityQuota>& quota) { capacity.quotas[observed.name] = quota; },
                         [&](const Shared<Node>& node) { put_node(node); },
                         [&](const Shared<Group>& group) {
                           histories[group->id].group = group;
@@ -42,7 +52,8 @@ void ClusterCache::observe(const Observed& observed, const Settings& settings, T
                         [](const Shared<SavedState>&) {},
                         [&]<ForScheduling Kind>(const Shared<Kind>&) {
                           snapshot.cluster.put(observed.object);
-                          if (observed.source == Source::CsiNodes) touch_owner(NodeName(observed.name.name));
+                          if (observed.source == Source::DeviceClasses) touch_all_groups();
+ if (observed.source == Source::CsiNodes) touch_owner(NodeName(observed.name.name));
                         }},
              observed.object);
 }
@@ -78,8 +89,27 @@ void ClusterCache::forget(const Gone& gone) {
     case Source::Priorities:
       snapshot.priorities = {};
       break;
+    case Source::DeviceSlices:
+      set_slice(gone.name.name, {});
+      break;
+    case Source::PodTemplates:
+      snapshot.capacity.pod_templates.erase(gone.name);
+      break;
+    case Source::CapacityBuffers:
+      snapshot.capacity.buffers.erase(gone.name);
+      break;
+    case Source::NamespaceQuotas:
+      snapshot.capacity.namespace_quotas.erase(gone.name);
+      break;
+    case Source::ProvisioningRequests:
+      snapshot.capacity.requests.erase(gone.name);
+      break;
+    case Source::CapacityQuotas:
+      snapshot.capacity.quotas.erase(gone.name);
+      break;
     default:
       snapshot.cluster.erase(gone.source, gone.name);
+      if (gone.source == Source::DeviceClasses) touch_all_groups();
   }
 }
 
@@ -94,6 +124,7 @@ void ClusterCache::put_pod(const Shared<Pod>& pod, const Settings& settings, Tim
   if (pod->node.empty()) {
     if (pod->deleted || pod->scheduling == Scheduling::Gated) return;
     snapshot.unbound[id] = {pod, seen};
+    count_consumer(*pod, 1);
     snapshot.replicas.add(pod);
     if (!is_pending(*pod, settings)) return;
     pending.insert(id);
@@ -102,6 +133,7 @@ void ClusterCache::put_pod(const Shared<Pod>& pod, const Settings& settings, Tim
   }
   if (changed_nodes) changed_nodes->insert(pod->node);
   bound.insert(pod);
+  count_consumer(*pod, 1);
   snapshot.replicas.add(pod);
   snapshot.cluster.add_pod(pod->node, pod);
   if (pod->deleted) snapshot.terminating[id] = pod;
@@ -113,7 +145,10 @@ void ClusterCache::put_pod(const Shared<Pod>& pod, const Settings& settings, Tim
 }
 
 void ClusterCache::erase_pod(const ObjectName& id) {
-  if (const UnboundPod* unbound = snapshot.unbound.find(id)) snapshot.replicas.remove(*unbound->pod);
+  if (const UnboundPod* unbound = snapshot.unbound.find(id)) {
+ snapshot.replicas.remove(*unbound->pod);
+ count_consumer(*unbound->pod, -1);
+ }
   snapshot.unbound.erase(id);
   if (pending.erase(id) > 0) ++snapshot.revisions.load;
   const auto found = bound.find(id);
@@ -121,6 +156,7 @@ void ClusterCache::erase_pod(const ObjectName& id) {
   const Pod& pod = **found;
   snapshot.cluster.remove_pod(pod.node, pod);
   snapshot.replicas.remove(pod);
+  count_consumer(pod, -1);
   if (changed_nodes && snapshot.cluster.nodes().contains(pod.node)) {
     changed_nodes->insert(pod.node);
   } else if (changed_nodes) {
@@ -170,7 +206,7 @@ void ClusterCache::erase_node(const NodeName& name) {
       nodes_by_key.erase(entry);
     } else {
       // Two nodes had one key, so neither was matched.
-      for (const auto& [id, history] : histories) changed_groups.insert(id);
+      touch_all_groups();
     }
   }
   snapshot.cluster.erase_node(name);
@@ -183,6 +219,10 @@ void ClusterCache::erase_node(const NodeName& name) {
 
 void ClusterCache::touch_owner(const NodeName& name) {
   if (const Membership* membership = snapshot.memberships.find(name)) changed_groups.insert(membership->group);
+}
+
+void ClusterCache::touch_all_groups() {
+  for (const auto& [id, history] : histories) changed_groups.insert(id);
 }
 
 void ClusterCache::touch_daemon_set(const ObjectName& id) {

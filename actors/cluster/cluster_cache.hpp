@@ -39,8 +39,10 @@ struct ClusterCache {
   std::map<NodeName, Occupancy> occupancies;
   // Nodes whose pods have changed since their occupancy was computed. Unset before the first time, which means all.
   std::optional<std::set<NodeName>> changed_nodes;
+  // The last shape that was given the specs of its claims. The next pod is likely to have the same.
+  Shared<PodShape> completed;
   NODETIDE_RECORD(ClusterCache, snapshot, deadline, bound, nodes_by_key, histories, homes, changed_groups,
-                  strays_changed, pending, draining, occupancies, changed_nodes);
+                  strays_changed, pending, draining, occupancies, changed_nodes, completed);
 
  private:
   void put_pod(const Shared<Pod>& pod, const Settings& settings, Time now);
@@ -49,7 +51,14 @@ struct ClusterCache {
   void erase_node(const NodeName& name);
   void touch_groups_missing_nodes();
   void touch_owner(const NodeName& name);
+  void touch_all_groups();
   void touch_daemon_set(const ObjectName& id);
+
+  // cluster_cache_claims.cpp
+  Shared<Pod> with_claim_specs(const Shared<Pod>& pod);
+  void put_device_claim(const Shared<DeviceClaim>& claim, const Settings& settings, Time now);
+  void set_slice(const std::string& name, const Shared<DeviceSlice>& slice);
+  void count_consumer(const Pod& pod, int change);
 
   // cluster_cache_refresh.cpp
   void put_view(const GroupId& id, Shared<GroupView> view);

@@ -117,7 +117,9 @@ struct Executor::State {
                      nodes.surge(surge, guard);
                    },
                    [&](const WriteStatus& status) { write_status(status, command.id, guard); },
-                   [&](const WriteEvent& event) { cluster.write_event(event, guard); },
+                   [&](const WriteObjectStatus& status) { cluster.write_object_status(status, guard); },
+ [&](const CopyPodTemplate& copy) { cluster.copy_pod_template(copy, guard); },
+ [&](const WriteEvent& event) { cluster.write_event(event, guard); },
                    [](const ImmediateAction auto&) { throw std::logic_error("this command is not for the executor"); }},
         command.action);
     return result;
@@ -165,6 +167,8 @@ std::optional<CommandResult> Executor::execute(const Command& command) {
     if (result.outcome != Outcome::Done) log::debug("an event was not written", {{"error", result.reason.detail}});
     return std::nullopt;
   }
+  if (lane->kind == LaneId::Kind::Capacity && result.outcome != Outcome::Done)
+    log::warn("a buffer, a request or a quota could not be updated", {{"error", result.reason.detail}});
   result.command = command.id;
   state_->results.add(result, command.deadline, state_->clock.now());
   return result;

@@ -10,6 +10,8 @@ std::string LaneId::text() const {
       return "node/" + name;
     case Kind::Status:
       return "status";
+    case Kind::Capacity:
+      return "capacity";
     case Kind::Events:
       break;
   }
@@ -27,7 +29,9 @@ std::optional<LaneId> lane_of(const Action& action) {
                  [](const EvictPods& pods) { return lane_for(pods.node); },
                  [](const SurgePod& surge) { return lane_for(surge.node); },
                  [](const WriteStatus&) { return LaneId{LaneId::Kind::Status}; },
-                 [](const WriteEvent&) { return LaneId{LaneId::Kind::Events}; },
+                 [](const WriteObjectStatus&) { return LaneId{LaneId::Kind::Capacity}; },
+ [](const CopyPodTemplate&) { return LaneId{LaneId::Kind::Capacity}; },
+ [](const WriteEvent&) { return LaneId{LaneId::Kind::Events}; },
                  [](const ImmediateAction auto&) { return std::nullopt; }},
       action);
 }

@@ -12,9 +12,9 @@ namespace nodetide {
 
 // The commands of one lane run one at a time, in order.
 struct LaneId {
-  enum class Kind : std::uint8_t { Group, Node, Status, Events };
+  enum class Kind : std::uint8_t { Group, Node, Status, Events, Capacity };
 
-  // For logs and metrics: "group/ID", "node/NAME", "status" or "events".
+  // For logs and metrics: "group/ID", "node/NAME", "status", "events" or "capacity".
   [[nodiscard]] std::string text() const;
   auto operator<=>(const LaneId&) const = default;
 

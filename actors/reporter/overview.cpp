@@ -1,10 +1,12 @@
 #include "actors/reporter/overview.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "planning/cost/group_costs.hpp"
 #include "planning/scale_up/expanders.hpp"
 #include "planning/templates/taint_kinds.hpp"
+#include "planning/devices/needs.hpp"
 
 namespace nodetide {
 namespace {
@@ -30,12 +32,36 @@ GroupSummary summarize_group(const GroupView& view, const Snapshot& snapshot, co
     Resources offers = view.node_template->node.allocatable;
     for (const Shared<Pod>& pod : view.node_template->pods) offers -= pod->shape->requests;
     if (view.node_template->disk_unknown) offers.storage_bytes = 0;
+    for (const Shared<DevicePool>& pool : pools_of(view.node_template->node))
+      summary.devices[pool->driver] += static_cast<int>(pool->devices.size());
+    offers.other.erase_if([](const auto& offer) { return offer.first.starts_with(class_resource_prefix); });
     summary.offers = std::move(offers);
     summary.learned_from = view.node_template->learned_from;
     if (const std::string* type = view.node_template->node.labels.find(settings.nodes.gpu_label))
       summary.gpu_type = *type;
   }
   return summary;
+}
+
+std::vector<ClaimSummary> summarize_claims(const Snapshot& snapshot) {
+  constexpr std::size_t most_listed = 1000;
+  const auto& claims = snapshot.cluster.device_ledger().claims();
+  std::vector<ClaimSummary> summaries;
+  if (claims.empty()) return summaries;
+  std::map<ObjectName, ObjectName> waiting;
+  for (const auto& [id, unbound] : snapshot.unbound) {
+    for (ObjectName& claim : device_claims_of(*unbound.pod)) waiting.try_emplace(std::move(claim), id);
+  }
+  for (const auto& [id, claim] : claims) {
+    const auto pod = waiting.find(id);
+    if (summaries.size() == most_listed || (pod == waiting.end() && claims.size() > most_listed)) continue;
+    ClaimSummary& summary = summaries.emplace_back(ClaimSummary{.id = id, .asks = describe(*claim->spec), .problem = claim->problem});
+    if (pod != waiting.end()) summary.waiting_pod = pod->second;
+    if (!claim->allocation) continue;
+    for (const AllocatedDevice& each : claim->allocation->devices)
+      summary.devices.push_back(each.driver + "/" + each.pool + "/" + each.device);
+  }
+  return summaries;
 }
 
 std::string taint_type(const Taint& taint, const NodeSettings& settings) {
@@ -67,7 +93,7 @@ Overview make_overview(const Snapshot& snapshot, const ScaleUpReport& scale_up, 
                     .rejected_config = snapshot.rejected_config,
                     .costs = group_costs(snapshot),
                     .moves = scale_down.moves,
-                    .searching = scale_down.searching};
+                    .searching = scale_down.searching, .rooms = scale_up.rooms, .claims = summarize_claims(snapshot)};
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
     overview.capacity += state->node->capacity;

@@ -12,7 +12,8 @@ struct ScaleUpReport {
   Shared<std::vector<PodVerdict>> verdicts;
   // In a dry run: the size that each group should have.
   FlatMap<GroupId, int> advised;
-  NODETIDE_RECORD(ScaleUpReport, verdicts, advised);
+  std::vector<RoomSummary> rooms;
+  NODETIDE_RECORD(ScaleUpReport, verdicts, advised, rooms);
 };
 
 // From the scale-down planner.

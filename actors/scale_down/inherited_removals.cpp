@@ -37,6 +37,14 @@ bool ScaleDownActor::resume_move(const Node& node, const Member& member, Step& s
   if (!step.settings.scale_down.enabled || std::ranges::count(memory.removals, intent.id, &Removal::id) > 0)
     return false;
 
+  // It was being undone, and the rest alone may not be worth its new nodes.
+  const auto is_open_again = [&](const NodeName& name) {
+    const NodeState* other = snapshot->cluster.find(name);
+    return other != nullptr && (!other->node->marks.deletion_taint ||
+                                other->node->marks.intent.value_or(RemovalIntent{}).move != intent.move);
+  };
+  if (std::ranges::any_of(intent.move->nodes, is_open_again)) return false;
+
   const auto is_known = [&](const Removal& removal) { return removal.is_part_of(intent.move->id); };
   const auto known = std::ranges::find_if(memory.removals, is_known);
   // All its nodes are found in one pass. One that turns up later has been left behind.

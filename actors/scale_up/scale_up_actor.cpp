@@ -104,13 +104,14 @@ void ScaleUpActor::plan(Step& step) {
   for (const auto& [group, proposal] : sent) unanswered[group] = {proposal.size, proposal.shapes};
 
   std::erase_if(orders, [&](const NodeOrder& order) { return step.now >= order.expires; });
+  const std::vector<OpenRequest> requests = desk.requests_to_plan(*snapshot, step);
   ScaleUpPlan result =
-      plan_scale_up(*snapshot, unanswered, step.settings, step.self.random, step.now, demand_origins, orders);
+      plan_scale_up(*snapshot, unanswered, step.settings, step.self.random, step.now, demand_origins, orders, requests);
   std::erase_if(orders, [&](const NodeOrder& order) { return std::ranges::count(result.filled, order.move) > 0; });
   for (const NodeOrder& order : orders) keep_earliest(result.deadline, order.expires);
   std::ranges::move(scheduler_watch.review(result.verdicts, *snapshot, step.settings, step.now, result.deadline),
                     std::back_inserter(result.failures));
-  ScaleUpReport report{.verdicts = share(std::move(result.verdicts))};
+  ScaleUpReport report{.verdicts = share(std::move(result.verdicts)), .rooms = desk.settle(*snapshot, result, step)};
   for (FailedPurchase& failure : result.failures) {
     const auto group = address_of(failure.group);
     step.send(group, std::move(failure));

@@ -2,6 +2,7 @@
 
 #include "actors/runtime/step.hpp"
 #include "planning/scale_up/never_scheduled.hpp"
+#include "actors/scale_up/capacity_desk.hpp"
 
 namespace nodetide {
 
@@ -39,8 +40,9 @@ struct ScaleUpActor {
   SchedulerWatch scheduler_watch;
   // From the scale-down planner, until each is met or expires.
   std::vector<NodeOrder> orders;
+  CapacityDesk desk;
   NODETIDE_RECORD(ScaleUpActor, snapshot, planned, planned_at, not_before, deadline, batch, sent, reported, claimed,
-                  claimed_at, scheduler_watch, orders);
+                  claimed_at, scheduler_watch, orders, desk);
 
  private:
   void take_restart(const Address& actor, Step& step);

@@ -13,6 +13,7 @@
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
 #include "messages/protocol/reason.hpp"
+#include "messages/model/devices.hpp"
 
 namespace nodetide {
 
@@ -67,13 +68,15 @@ struct DeclaredNode {
   Resources forced_resources;
   Labels forced_labels;
   std::vector<Taint> forced_taints;
+  // One for each driver. What a live node publishes for that driver wins.
+  std::vector<DevicePool> devices;
   // Its digest is stored, so new fields go at the end of the list.
   static constexpr std::size_t original_fields = 10;
   NODETIDE_STORED_RECORD(DeclaredNode, "DeclaredNode", (resources, "resources"), (labels, "labels"),
                          (default_labels, "default_labels"), (taints, "taints"), (startup_taints, "startup_taints"),
                          (attach_limits, "attach_limits"), (revision, "revision"),
                          (forced_resources, "forced_resources"), (forced_labels, "forced_labels"),
-                         (forced_taints, "forced_taints"));
+                         (forced_taints, "forced_taints"), (devices, "devices"));
 };
 
 // From the group ConfigMap.
@@ -94,6 +97,19 @@ struct NodeBudget {
   // It applies only during these windows.
   std::optional<Schedule> schedule;
   NODETIDE_STORED_RECORD(NodeBudget, "NodeBudget", (nodes, "nodes"), (percent, "percent"), (reasons, "reasons"),
+                         (schedule, "schedule"));
+};
+
+// From the group ConfigMap: room that is kept free in a group.
+struct Headroom {
+  // For this many pods with these requests.
+  int pods = 0;
+  Resources requests;
+  // Or this share of the group.
+  int percent = 0;
+  // It applies only during these windows.
+  std::optional<Schedule> schedule;
+  NODETIDE_STORED_RECORD(Headroom, "Headroom", (pods, "pods"), (requests, "requests"), (percent, "percent"),
                          (schedule, "schedule"));
 };
 
@@ -138,6 +154,7 @@ struct Group {
   std::vector<NodeBudget> budgets;
   // Its pods are to move to other groups.
   bool retired = false;
+  std::vector<Headroom> headroom;
 
   [[nodiscard]] const Machine* find(const MachineId& machine) const;
   // Machines that are not being deleted.
@@ -154,7 +171,7 @@ struct Group {
                          (paused, "paused"), (cannot_grow, "cannot_grow"), (cannot_shrink, "cannot_shrink"),
                          (problem, "problem"), (shortage, "shortage"), (revert_hint, "revert_hint"),
                          (deleting_fills_target, "deleting_fills_target"), (rebalanced_zones, "rebalanced_zones"),
-                         (provider_id_scheme, "provider_id_scheme"), (budgets, "budgets"), (retired, "retired"));
+                         (provider_id_scheme, "provider_id_scheme"), (budgets, "budgets"), (retired, "retired"), (headroom, "headroom"));
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.

@@ -10,6 +10,7 @@
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
 #include "messages/protocol/reason.hpp"
+#include "messages/model/devices.hpp"
 
 namespace nodetide {
 
@@ -32,8 +33,10 @@ struct MoveIntent {
   Time began;
   // The nodes that are bought for it.
   std::vector<GroupNodes> additions;
+  // Its old nodes, if there are several.
+  std::vector<NodeName> nodes;
   NODETIDE_STORED_RECORD(MoveIntent, "MoveIntent", (id, "id"), (cause, "cause"), (began, "began"),
-                         (additions, "additions"));
+                         (additions, "additions"), (nodes, "nodes"));
 };
 
 // Written on a node together with the deletion taint: enough to undo the removal with no other knowledge.
@@ -88,13 +91,15 @@ struct Node {
   bool do_not_disrupt = false;
   // Its status.declaredFeatures, sorted. No value for a future node whose features are not known.
   std::optional<std::vector<std::string>> declared_features = std::vector<std::string>();
+  // Null if it has none. The core fills it in from ResourceSlices.
+  Shared<NodeDevices> devices;
 
   NODETIDE_STORED_RECORD(Node, "Node", (name, "name"), (uid, "uid"), (provider_id, "provider_id"), (labels, "labels"),
                          (taints, "taints"), (capacity, "capacity"), (allocatable, "allocatable"), (created, "created"),
                          (ready, "ready"), (first_ready, "first_ready"), (marks, "marks"),
                          (scale_down_disabled, "scale_down_disabled"), (deletion_delayed, "deletion_delayed"),
                          (deleting, "deleting"), (unsupported, "doubt"), (do_not_disrupt, "do_not_disrupt"),
-                         (declared_features, "declared_features"));
+                         (declared_features, "declared_features"), (devices, "devices"));
 };
 
 // Why the node itself rules out its removal: by an annotation, or by not being understood.

@@ -23,6 +23,15 @@ Shared<PodShape> seal(PodShape shape) {
   return share(std::move(shape));
 }
 
+std::vector<ObjectName> device_claims_of(const Pod& pod) {
+  std::vector<ObjectName> claims;
+  for (const auto& [entry, name] : pod.own_claims) claims.push_back({pod.shape->namespace_name, name});
+  for (const DeviceClaimUse& use : pod.shape->device_claims) {
+    if (!use.shared.empty()) claims.push_back({pod.shape->namespace_name, use.shared});
+  }
+  return claims;
+}
+
 std::optional<Time> overdue_at(const Pod& pod) {
   if (!pod.deleted) return std::nullopt;
   // The cap keeps an absurd grace period from overflowing the sum.

@@ -13,6 +13,7 @@
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
 #include "messages/protocol/reason.hpp"
+#include "messages/model/device_claims.hpp"
 
 namespace nodetide {
 
@@ -116,13 +117,16 @@ struct PodShape {
   std::string local_volume;
   Duration grace = 30s;
   Duration scale_up_delay{};
-  // It uses something that nodetide cannot model, such as DRA claims.
+  // It uses something that nodetide cannot model.
   Impediment unsupported;
 
   // From karpenter.sh/do-not-disrupt: how long after its start the pod is protected. Zero means for as long as it runs.
   std::optional<Duration> do_not_disrupt;
   // What its node must list in status.declaredFeatures. Sorted.
   std::vector<std::string> required_features;
+  std::vector<DeviceClaimUse> device_claims;
+  // The ProvisioningRequest whose room it is to use.
+  std::string request;
   // Of all the above. Equal digests mean equal shapes.
   Digest digest;
 
@@ -136,7 +140,7 @@ struct PodShape {
                          (daemon, "daemon"), (mirror, "mirror"), (safe_to_evict, "safe_to_evict"),
                          (evict_daemon, "evict_daemon"), (local_volume, "local_volume"), (grace, "grace"),
                          (scale_up_delay, "scale_up_delay"), (unsupported, "doubt"), (digest, "digest"),
-                         (do_not_disrupt, "do_not_disrupt"), (required_features, "required_features"));
+                         (do_not_disrupt, "do_not_disrupt"), (required_features, "required_features"), (device_claims, "device_claims"), (request, "request"));
 };
 
 // Fills in the digest and freezes the shape.
@@ -165,13 +169,21 @@ struct Pod {
   std::optional<Time> start_time;
   // From controller.kubernetes.io/pod-deletion-cost.
   std::int32_t deletion_cost = 0;
+  // The claims that were made for it, by the name of their entry in the shape. That for its extended resources has none.
+  Labels own_claims;
 
   [[nodiscard]] ObjectName id() const { return {shape->namespace_name, name}; }
   NODETIDE_STORED_RECORD(Pod, "Pod", (name, "name"), (uid, "uid"), (shape, "shape"), (scheduling, "scheduling"),
                          (node, "node"), (nominated, "nominated"), (created, "created"), (deleted, "deleted"),
                          (started, "started"), (ready, "ready"), (start_time, "start_time"),
-                         (deletion_cost, "deletion_cost"));
+                         (deletion_cost, "deletion_cost"), (own_claims, "own_claims"));
 };
+
+// It stands for a pod that does not exist yet, such as one of a CapacityBuffer.
+inline bool is_foreseen(const Pod& pod) { return pod.uid.value.starts_with('~'); }
+
+// Its own claims, and those that it shares.
+std::vector<ObjectName> device_claims_of(const Pod& pod);
 
 // When a terminating pod counts as stuck, and so stops being waited for.
 std::optional<Time> overdue_at(const Pod& pod);

@@ -149,6 +149,24 @@ struct DrainSettings {
                          (surge_before_evict, "surge_before_evict"));
 };
 
+struct CapacitySettings {
+  bool ignore_devices = false;
+  bool awaits_csi_drivers = false;
+  bool buffer_controller = false;
+  bool buffer_injection = false;
+  bool requests = false;
+  // With a name, only the check-capacity requests that give it are served.
+  std::string processor_instance;
+  bool quotas = false;
+  bool proactive = false;
+  int injection_limit = 5000;
+  NODETIDE_STORED_RECORD(CapacitySettings, "CapacitySettings", (ignore_devices, "ignore_devices"),
+                         (awaits_csi_drivers, "awaits_csi_drivers"), (buffer_controller, "buffer_controller"),
+                         (buffer_injection, "buffer_injection"), (requests, "requests"),
+                         (processor_instance, "processor_instance"), (quotas, "quotas"), (proactive, "proactive"),
+                         (injection_limit, "injection_limit"));
+};
+
 struct ReportSettings {
   bool write_status = true;
   ObjectName status{"kube-system", "cluster-autoscaler-status"};
@@ -187,6 +205,7 @@ struct Settings {
   // Never lower a size, and never touch a node or a machine: the core of an agent that has lost its hubs.
   bool grow_only = false;
   EdgeCapabilities edge = EdgeCapabilities::of_this_release();
+  CapacitySettings capacity;
 
   // What an agent or a recording means by leaving a field out: the behaviour of the releases that lacked it. Any
   // record of settings that gains one which is on by default needs such a function, to turn it off.
@@ -194,7 +213,7 @@ struct Settings {
   NODETIDE_STORED_RECORD(Settings, "Settings", (scale_up, "growth"), (balance, "balance"), (nodes, "nodes"),
                          (health, "health"), (scale_down, "shrink"), (drain, "drain"), (report, "report"),
                          (expendable_below, "expendable_below"), (own_pod, "own_pod"), (own_node, "own_node"),
-                         (dry_run, "dry_run"), (grow_only, "grow_only"), (edge, "edge"));
+                         (dry_run, "dry_run"), (grow_only, "grow_only"), (edge, "edge"), (capacity, "capacity"));
 };
 
 // Bounds on a cluster-wide total. The minimum only blocks scale-downs; it never causes a scale-up.

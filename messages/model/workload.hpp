@@ -22,8 +22,16 @@ struct Controller {
   int ordinals = 0;
   // Only for ReplicaSets: the name of the Deployment that controls it, if one does.
   std::string deployment;
+  // The name of its controller, if that is no Deployment.
+  std::string parent;
+  // Only for a Deployment's ReplicaSets: its revision, and the Deployment's replicas when it was last scaled.
+  std::int64_t revision = 0;
+  std::optional<int> deployment_replicas;
+  // Only for Jobs: how many pods may run at once, and how many should be running now.
+  int parallelism = 0;
+  int due = 0;
   NODETIDE_STORED_RECORD(Controller, "Controller", (kind, "kind"), (id, "id"), (replicas, "replicas"),
-                         (ordinals, "ordinals"), (deployment, "deployment"));
+                         (ordinals, "ordinals"), (deployment, "deployment"), (parent, "parent"), (revision, "revision"), (deployment_replicas, "deployment_replicas"), (parallelism, "parallelism"), (due, "due"));
 };
 
 // Watched only for --surge-before-evict.

@@ -11,6 +11,7 @@
 #include "messages/protocol/address.hpp"
 #include "messages/protocol/decision.hpp"
 #include "messages/protocol/overview.hpp"
+#include "messages/protocol/sources.hpp"
 
 namespace nodetide {
 
@@ -116,7 +117,34 @@ struct WriteStatus {
   NODETIDE_STORED_RECORD(WriteStatus, "WriteStatus", (data, "data"), (last_updated, "last_updated"));
 };
 
-// A Kubernetes Event about an object of the core API group.
+// Sets the status of a CapacityBuffer, a ProvisioningRequest or a CapacityQuota, if it still is the same object.
+struct WriteObjectStatus {
+  Source source = Source::ProvisioningRequests;
+  ObjectName object;
+  Uid uid;
+  StatusConditions conditions;
+  std::optional<BufferStatus> buffer;
+  // For a quota, in the units of `Resources`.
+  FlatMap<std::string, std::int64_t> used;
+  NODETIDE_STORED_RECORD(WriteObjectStatus, "WriteObjectStatus", (source, "source"), (object, "object"), (uid, "uid"),
+                         (conditions, "conditions"), (buffer, "buffer"), (used, "used"));
+};
+
+// Writes the PodTemplate of a buffer that names a workload, from a pod or from a controller's template.
+struct CopyPodTemplate {
+  ObjectName buffer;
+  Uid uid;
+  std::string pod_template;
+  Source source = Source::Pods;
+  // In the buffer's namespace.
+  std::string original;
+  // What the PodTemplate's `copied_from` is to say.
+  std::string mark;
+  NODETIDE_STORED_RECORD(CopyPodTemplate, "CopyPodTemplate", (buffer, "buffer"), (uid, "uid"),
+                         (pod_template, "pod_template"), (source, "source"), (original, "original"), (mark, "mark"));
+};
+
+// A Kubernetes Event.
 struct WriteEvent {
   std::string kind;
   ObjectName object;
@@ -175,7 +203,7 @@ struct ClaimShares {
 };
 
 using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
-                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares, SurgePod>;
+                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares, SurgePod, WriteObjectStatus, CopyPodTemplate>;
 
 // Unique even if the issuer is restarted and counts from zero again.
 struct CommandId {

@@ -92,11 +92,13 @@ struct GroupSummary {
   NodeName learned_from;
   std::string gpu_type;
   std::optional<Price> price;
+  // The devices of a new node, by driver.
+  FlatMap<std::string, int> devices;
   NODETIDE_STORED_RECORD(GroupSummary, "GroupSummary", (id, "id"), (min_size, "min_size"), (max_size, "max_size"),
                          (target, "target"), (arriving, "arriving"), (counts, "counts"), (healthy, "healthy"),
                          (unneeded, "unneeded"), (removing, "removing"), (advised, "advised"), (backoff, "backoff"),
                          (cooldown, "cooldown"), (scale_up_hold, "growth_hold"), (scale_down_hold, "shrink_hold"),
-                         (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"));
+                         (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"), (devices, "devices"));
 };
 
 // What a group's machines cost for an hour. Only groups with a price have one.
@@ -121,6 +123,36 @@ struct MoveSummary {
   std::optional<Price> saving;
   NODETIDE_STORED_RECORD(MoveSummary, "MoveSummary", (cause, "cause"), (nodes, "nodes"), (additions, "additions"),
                          (pods, "pods"), (surged, "surged"), (saving, "saving"));
+};
+
+NODETIDE_STORED_ENUM(RoomKind, (Buffer, "Buffer"), (Headroom, "Headroom"), (Request, "Request"));
+
+// How a CapacityBuffer, a group's headroom or a ProvisioningRequest stands.
+struct RoomSummary {
+  RoomKind kind = RoomKind::Buffer;
+  // For headroom, the name is the group's id.
+  ObjectName id;
+  int pods = 0;
+  // Of those pods, the ones with room on ready nodes, and on nodes that are on their way.
+  int ready = 0;
+  int arriving = 0;
+  Reason reason;
+  std::vector<GroupRefusal> refusals;
+  NODETIDE_STORED_RECORD(RoomSummary, "RoomSummary", (kind, "kind"), (id, "id"), (pods, "pods"), (ready, "ready"),
+                         (arriving, "arriving"), (reason, "reason"), (refusals, "refusals"));
+};
+
+struct ClaimSummary {
+  ObjectName id;
+  // "2 devices of class gpu.nvidia.com"
+  std::string asks;
+  // Each as driver/pool/device. Empty unless it is allocated.
+  std::vector<std::string> devices;
+  // One of its pods that has no node, if there is one.
+  ObjectName waiting_pod;
+  Impediment problem;
+  NODETIDE_STORED_RECORD(ClaimSummary, "ClaimSummary", (id, "id"), (asks, "asks"), (devices, "devices"),
+                         (waiting_pod, "waiting_pod"), (problem, "problem"));
 };
 
 // The core's state as reported in status, metrics and queries.
@@ -152,13 +184,16 @@ struct Overview {
   std::vector<MoveSummary> moves;
   // The search for moves has not reached every node yet.
   bool searching = false;
+  std::vector<RoomSummary> rooms;
+  // In name order. In a cluster with very many, only those that pods wait for.
+  std::vector<ClaimSummary> claims;
   NODETIDE_STORED_RECORD(Overview, "Overview", (time, "time"), (dry_run, "dry_run"), (healthy, "healthy"),
                          (scale_up_hold, "growth_hold"), (removal_hold, "removal_hold"), (counts, "counts"),
                          (capacity, "capacity"), (taints, "taints"), (limits, "limits"),
                          (unschedulable_pods, "unschedulable_pods"), (unprocessed_pods, "unprocessed_pods"),
                          (planned_scale_up, "planned_growth"), (planned_scale_down, "planned_shrink"),
                          (groups, "groups"), (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"),
-                         (costs, "costs"), (moves, "moves"), (searching, "searching"));
+                         (costs, "costs"), (moves, "moves"), (searching, "searching"), (rooms, "rooms"), (claims, "claims"));
 };
 
 }  // namespace nodetide

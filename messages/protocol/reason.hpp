@@ -16,10 +16,12 @@ NODETIDE_OPEN_ENUM(Cause,
   None,
   // Why a group scales up or a machine is removed.
   PendingPods, BelowMinimum, Empty, Underused, Unready, MachineFailed, NeverJoined, TargetUnfilled, NodeLost,
-  SpareMachine, Consolidated, Expired, Retired, Replacement,
+  SpareMachine, Consolidated, Expired, Retired, Replacement, SpareRoom, RequestedRoom, MissingReplicas,
   // What a pending pod waits for, or why no node is added for it.
   AwaitingMachine, AwaitingScheduler, AwaitingTermination, Nominated, Expendable, TooNew, DaemonPod, OtherScheduler,
-  NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode,
+  NoGroupHelps, NoNodeCanHelp, WorkBudgetSpent, NoReadyNode, AwaitingRequest,
+  // How a buffer, headroom or a request stands, if it lacks nothing.
+  RoomReady, NoRoomWanted,
   // Why one group does not scale up for it.
   DoesNotFit, GroupAtMaximum, ClusterLimit, FleetLimit, GroupBackedOff, GroupUnhealthy, GroupUnresponsive, NoTemplate,
   PurchaseDidNotHelp, NeverScheduled,
@@ -31,15 +33,15 @@ NODETIDE_OPEN_ENUM(Cause,
   ScaleDownDisabled, NotInGroup, OptedOut, UnreadyRemovalDisabled, StillStarting, Utilized, NeededByPendingPod,
   GroupAtMinimum, ClusterMinimum, NoPlaceForPod, NotIdleLongEnough, NotUnreadyLongEnough, Cooldown, TooManyRemovals,
   RecentlyFailed, OwnNode, BeingRemoved, StaleView, ClusterUnhealthy, NotUnderstood, Parked, ZoneBalance,
-  LastReadyReplica, UnmatchedNode, WrongMachineRemoved,
+  LastReadyReplica, UnmatchedNode, WrongMachineRemoved, RoomKept,
   // Why a node is not replaced, or not yet.
-    NodeBudgetSpent, RecentlyMoved, ConsolidationOff, NothingBetter, SavingTooSmall, AwaitingReplacement, CannotSurge,
-    // Pods that block a drain.
+  NodeBudgetSpent, RecentlyMoved, ConsolidationOff, NothingBetter, SavingTooSmall, AwaitingReplacement, CannotSurge,
+  // Pods that block a drain.
   ControllerMissing, TooFewReplicas, NotReplicated, SystemPod, NotSafeToEvict, AwaitingCompletion, LocalStorage,
-  BudgetSpent, SeveralBudgets,
+  BudgetSpent, SeveralBudgets, SharedDevices,
   // Why a removal is given up.
   TaintFailed, TaintLifted, EvictionRefused, DrainTimedOut, DeleteFailed, ShrinkDidNotStick, Interrupted,
-    ReplacementFailed, MoveOutdated, SuccessorNotReady,
+  ReplacementFailed, MoveOutdated, SuccessorNotReady,
   // Why the edge refuses a command, or fails at it.
   WrongEpoch, DeadlinePassed, Unexpected, OutOfBounds, NodeOccupied, MachineLeaving, WriteUnsettled, CallFailed,
   NotApplied, DryRun, NoAccess, UnknownCommand,

@@ -15,6 +15,7 @@
 #include "messages/model/settings.hpp"
 #include "messages/model/storage.hpp"
 #include "messages/model/workload.hpp"
+#include "messages/model/capacity.hpp"
 
 // The kinds of object that nodetide watches. Each has a Source, a row in the table, and a type in Object.
 namespace nodetide {
@@ -26,7 +27,7 @@ NODETIDE_STORED_ENUM(Source, (Pods, "Pods"), (Nodes, "Nodes"), (Groups, "Groups"
                      (Budgets, "Budgets"), (Claims, "Claims"), (Volumes, "Volumes"), (StorageClasses, "StorageClasses"),
                      (CsiNodes, "CsiNodes"), (CsiDrivers, "CsiDrivers"), (StorageCapacities, "StorageCapacities"),
                      (VolumeAttachments, "VolumeAttachments"), (Priorities, "Priorities"), (SavedState, "SavedState"),
-                     (Deployments, "Deployments"));
+                     (Deployments, "Deployments"), (DeviceClasses, "DeviceClasses"), (DeviceSlices, "DeviceSlices"), (DeviceClaims, "DeviceClaims"), (DeviceClaimTemplates, "DeviceClaimTemplates"), (PodTemplates, "PodTemplates"), (CapacityBuffers, "CapacityBuffers"), (NamespaceQuotas, "NamespaceQuotas"), (ProvisioningRequests, "ProvisioningRequests"), (CapacityQuotas, "CapacityQuotas"));
 
 // The priority expander's ConfigMap. No tiers means that it is missing or was never valid.
 struct Priorities {
@@ -44,7 +45,7 @@ struct SavedState {
 using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
                             Shared<Controller>, Shared<DisruptionBudget>, Shared<Claim>, Shared<Volume>,
                             Shared<StorageClass>, Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>,
-                            Shared<VolumeAttachment>, Shared<Priorities>, Shared<SavedState>, Shared<Deployment>>;
+                            Shared<VolumeAttachment>, Shared<Priorities>, Shared<SavedState>, Shared<Deployment>, Shared<DeviceClass>, Shared<DeviceSlice>, Shared<DeviceClaim>, Shared<DeviceClaimTemplate>, Shared<PodTemplate>, Shared<CapacityBuffer>, Shared<NamespaceQuota>, Shared<ProvisioningRequest>, Shared<CapacityQuota>>;
 
 // Where the API server has a kind.
 struct ApiResource {
@@ -78,6 +79,9 @@ struct SourceTraits {
 inline constexpr std::string_view core_api = "/api/v1";
 inline constexpr std::string_view apps_api = "/apis/apps/v1";
 inline constexpr std::string_view storage_api = "/apis/storage.k8s.io/v1";
+inline constexpr std::string_view resource_api = "/apis/resource.k8s.io/v1";
+
+inline constexpr std::string_view loss_of_devices = "pods with device claims get no new nodes, and keep their own";
 
 // clang-format off
 inline constexpr auto source_table = std::to_array<SourceTraits>({
@@ -117,6 +121,28 @@ inline constexpr auto source_table = std::to_array<SourceTraits>({
      .needed_for = NeededFor::Nothing},
     {.source = Source::Deployments, .resource = {"Deployment", apps_api, "deployments", true},
      .loss_without = "lone replicas are evicted without a surge", .churns = true},
+    {.source = Source::DeviceClasses, .resource = {"DeviceClass", resource_api, "deviceclasses"},
+     .loss_without = loss_of_devices, .public_names = true},
+    {.source = Source::DeviceSlices, .resource = {"ResourceSlice", resource_api, "resourceslices"},
+     .loss_without = loss_of_devices, .public_names = true, .tied_to_real_nodes = true},
+    {.source = Source::DeviceClaims, .resource = {"ResourceClaim", resource_api, "resourceclaims", true},
+     .loss_without = loss_of_devices, .churns = true},
+    {.source = Source::DeviceClaimTemplates,
+     .resource = {"ResourceClaimTemplate", resource_api, "resourceclaimtemplates", true},
+     .loss_without = "no room is made for the device claims of pods that do not exist yet"},
+    {.source = Source::PodTemplates, .resource = {"PodTemplate", core_api, "podtemplates", true},
+     .loss_without = "buffers and requests that name a PodTemplate get no room"},
+    {.source = Source::CapacityBuffers,
+     .resource = {"CapacityBuffer", "/apis/autoscaling.x-k8s.io/v1beta1", "capacitybuffers", true},
+     .loss_without = "CapacityBuffers get no room"},
+    {.source = Source::NamespaceQuotas, .resource = {"ResourceQuota", core_api, "resourcequotas", true},
+     .loss_without = "CapacityBuffers are not capped by quotas", .churns = true},
+    {.source = Source::ProvisioningRequests,
+     .resource = {"ProvisioningRequest", "/apis/autoscaling.x-k8s.io/v1", "provisioningrequests", true},
+     .loss_without = "ProvisioningRequests get no answer"},
+    {.source = Source::CapacityQuotas,
+     .resource = {"CapacityQuota", "/apis/autoscaling.x-k8s.io/v1alpha1", "capacityquotas"},
+     .needed_for = NeededFor::Nothing, .loss_without = "CapacityQuotas limit nothing"},
 });
 // clang-format on
 
@@ -132,6 +158,17 @@ inline constexpr auto all_sources = [] {
 const SourceTraits& traits_of(Source source);
 // Pods, nodes and groups: nothing can be planned without them.
 bool is_essential(Source source);
+// "v1", or "apps/v1".
+std::string_view api_version_of(Source source);
+
+// Objects of these kinds reach the core even if they are not understood, and then harm no other.
+template <class T>
+concept MayBeFaulty = requires(T object) { object.problem; object.id.name; };
+// Never holds for other kinds.
+Impediment problem_of(const Object& object);
+
+// False if these settings need none of its objects, so that it is not watched.
+bool is_needed(Source source, const Settings& settings);
 // The source that holds the owners of this kind, if one does.
 std::optional<Source> source_of(OwnerKind kind);
 

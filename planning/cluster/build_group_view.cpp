@@ -226,7 +226,7 @@ class GroupViewBuilder {
     // After a restart the former template is unknown, and only the provider can say which machines were made from it.
     const bool current = !member.outdated && (member.since >= view.definition.since || !history_.former);
     const NodeTemplate* node_template = (current ? view.node_template : history_.former).get();
-    member.promised = once_started(*live.state, node_template, group_.declared, settings_);
+    member.promised = once_started(*live.state, node_template, group_.declared, snapshot_.cluster, settings_);
     member.proved = member.proved || (current && !member.promised);
   }
 

@@ -36,6 +36,11 @@ const NodeState* Cluster::find(const NodeName& name) const {
 }
 
 void Cluster::put_node(Shared<Node> node) {
+  if (auto pools = catalog_.local_pools(node->name); !pools.empty() && !node->devices) {
+    Node equipped = *node;
+    catalog_.equip(equipped, std::move(pools));
+    node = share(std::move(equipped));
+  }
   pod_index_.put_node(node);
   NodeState& state = nodes_[node->name].edit();
   if (state.node) census_.count(*state.node, -1);
@@ -61,7 +66,7 @@ void Cluster::add_pod(const NodeName& node, const Shared<Pod>& pod) {
   add_pods(node, added);
 }
 
-const NodeState& Cluster::add_pods(const NodeName& node, Pods pods) {
+const NodeState& Cluster::add_pods(const NodeName& node, Pods pods, const DeviceNeeds* needs) {
   const Shared<PodShape>& shape = pods.front()->shape;
   const auto live = std::ranges::count_if(pods, [](const Shared<Pod>& pod) { return !pod->deleted; });
   pod_index_.count(node, shape, {static_cast<int>(pods.size()), static_cast<int>(live)});
@@ -71,6 +76,8 @@ const NodeState& Cluster::add_pods(const NodeName& node, Pods pods) {
     state.requested += shape->requests;
     const auto [index, present] = position_among(state.pods, *pod);
     const auto at = state.pods.begin() + index;
+    if (present) release_devices(node, **at);
+    take_devices(node, state.node.get(), *pod, needs);
     if (!present) {
       state.pods.insert(at, pod);
       continue;
@@ -84,6 +91,7 @@ const NodeState& Cluster::add_pods(const NodeName& node, Pods pods) {
 
 void Cluster::yield_pod(const Pod& pod) {
   pod_index_.count(pod.node, pod.shape, {.live = 1, .yielding = 1});
+  ledger_.count_user(pod, 1);
   remove_pod(pod.node, pod);
 }
 
@@ -94,6 +102,7 @@ void Cluster::remove_pod(const NodeName& node, const Pod& pod) {
   if (!present) return;
   const Shared<Pod> removed = *((*known)->pods.begin() + index);
   pod_index_.count(node, removed->shape, PodCount::of(*removed, -1));
+  release_devices(node, *removed);
   if (!(*known)->node && (*known)->pods.size() == 1) {
     nodes_.erase(node);
     return;
@@ -108,11 +117,25 @@ int Cluster::placed(Digest shape) const { return pod_index_.live(shape); }
 void Cluster::put(const Object& object) {
   if (const auto* namespace_name = std::get_if<Shared<Namespace>>(&object))
     namespaces_[(*namespace_name)->id.name] = *namespace_name;
+  if (const auto* slice = std::get_if<Shared<DeviceSlice>>(&object)) set_slice((*slice)->id.name, *slice);
+  if (const auto* claim = std::get_if<Shared<DeviceClaim>>(&object)) ledger_.set_claim((*claim)->id, *claim);
+  if (const auto* source = std::get_if<Shared<DeviceClaimTemplate>>(&object)) ledger_.set_template((*source)->id, *source);
+  if (const auto* device_class = std::get_if<Shared<DeviceClass>>(&object)) {
+    catalog_.put_class(*device_class);
+    equip_all_again();
+  }
   storage_.put(object);
 }
 
 void Cluster::erase(Source source, const ObjectName& name) {
   if (source == Source::Namespaces) namespaces_.erase(name.name);
+  if (source == Source::DeviceSlices) set_slice(name.name, {});
+  if (source == Source::DeviceClaims) ledger_.set_claim(name, {});
+  if (source == Source::DeviceClaimTemplates) ledger_.set_template(name, {});
+  if (source == Source::DeviceClasses) {
+    catalog_.erase_class(name.name);
+    equip_all_again();
+  }
   storage_.erase(source, name);
 }
 
@@ -142,6 +165,8 @@ Cluster::Saved Cluster::save() const {
   }
   for (const auto& [name, namespace_name] : namespaces_) saved.objects.emplace_back(namespace_name);
   storage_.save(saved.objects);
+  catalog_.save(saved.objects);
+  ledger_.save(saved.objects);
   return saved;
 }
 

@@ -8,8 +8,12 @@
 #include "planning/cluster/domain_census.hpp"
 #include "planning/cluster/pod_index.hpp"
 #include "planning/cluster/storage_index.hpp"
+#include "planning/devices/catalog.hpp"
+#include "planning/devices/ledger.hpp"
 
 namespace nodetide {
+
+class DeviceNeeds;
 
 // A node with the pods that occupy it.
 struct NodeState {
@@ -37,32 +41,37 @@ class Cluster {
   // Null unless the node itself is known. Valid until the next change.
   [[nodiscard]] const NodeState* find(const NodeName& name) const;
 
-  // Adds or replaces a node, and keeps its pods.
+  // Adds or replaces a node, and keeps its pods. Unless it has devices already, it gets those of its ResourceSlices.
   void put_node(Shared<Node> node);
   // Its pods stay on record, in no topology domain, until each is removed.
   void erase_node(const NodeName& name);
 
   // Charges a pod to a node, whatever `pod->node` says, without checking that it fits. It replaces any pod of the
-  // same namespace and name there.
+  // same namespace and name there. A pod that is not really bound there gets devices, if there are any for it.
   void add_pod(const NodeName& node, const Shared<Pod>& pod);
-  // The same for pods of one shape, which must not live in this cluster's own lists.
-  const NodeState& add_pods(const NodeName& node, Pods pods);
+  // The same for pods of one shape, which must not live in this cluster's own lists. `needs` saves working them out.
+  const NodeState& add_pods(const NodeName& node, Pods pods, const DeviceNeeds* needs = nullptr);
   // Finds the pod by namespace and name; does nothing if it is not there.
   void remove_pod(const NodeName& node, const Pod& pod);
   // For a scratch cluster: a live pod leaves its node, as if preempted. Preemption helps on one node alone, so the pod
-  // still counts for spread, and for anti-affinity over wider domains.
+  // still counts for spread, and for anti-affinity over wider domains. It keeps its devices, for which the scheduler
+  // does not preempt.
   void yield_pod(const Pod& pod);
   // Pods of this shape on any node, terminating ones aside.
   [[nodiscard]] int placed(Digest shape) const;
 
-  // Namespaces and the storage kinds. Other objects are ignored.
+  // Namespaces, and the kinds for storage and devices. Other objects are ignored.
   void put(const Object& object);
   void erase(Source source, const ObjectName& name);
+  // Adds, replaces or with null removes a ResourceSlice. Returns the nodes whose own devices may have changed.
+  std::vector<NodeName> set_slice(const std::string& name, const Shared<DeviceSlice>& slice);
   [[nodiscard]] const AttachLimits* attach_limits(const NodeName& node) const;
 
   // For the scheduler's filters.
   [[nodiscard]] const PodIndex& pod_index() const { return pod_index_; }
   [[nodiscard]] const StorageIndex& storage() const { return storage_; }
+  [[nodiscard]] const DeviceCatalog& device_catalog() const { return catalog_; }
+  [[nodiscard]] const DeviceLedger& device_ledger() const { return ledger_; }
   // The first question about a scope looks at every node. The answer is then kept up to date, in copies too.
   int count_domains(const SpreadScope& scope);
   // None for a namespace that is not known.
@@ -80,10 +89,17 @@ class Cluster {
   bool operator==(const Cluster& other) const { return save() == other.save(); }
 
  private:
+  void equip_again(const NodeName& name);
+  void equip_all_again();
+  void take_devices(const NodeName& name, const Node* node, const Pod& pod, const DeviceNeeds* needs);
+  void release_devices(const NodeName& node, const Pod& pod);
+
   Nodes nodes_;
   PodIndex pod_index_;
   DomainCensus census_;
   StorageIndex storage_;
+  DeviceCatalog catalog_;
+  DeviceLedger ledger_;
   CowMap<std::string, Shared<Namespace>> namespaces_;
 };
 

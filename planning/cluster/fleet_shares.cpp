@@ -1,4 +1,5 @@
 #include "planning/cluster/fleet_shares.hpp"
+#include "planning/cluster/totals.hpp"
 
 #include <fmt/core.h>
 
@@ -6,13 +7,6 @@
 
 namespace nodetide {
 namespace {
-
-// No real machine has this much, and the cap keeps the sums from overflowing.
-constexpr std::int64_t most_per_machine = std::int64_t{1} << 46;
-
-std::int64_t drawn_from(const FleetShare& share, const Resources& capacity) {
-  return share.resource == "nodes" ? 1 : std::clamp<std::int64_t>(capacity.get(share.resource), 0, most_per_machine);
-}
 
 std::int64_t times(std::int64_t amount, std::int64_t machines) {
   return amount > 0 ? std::min(machines, Resources::largest_amount / amount) * amount : 0;
@@ -29,8 +23,8 @@ Labels labels_for_shares(const GroupView& view) {
 // A node that shows none of the resource, as when its device plugin is down, still takes it from a quota.
 std::int64_t drawn_by(const Member& member, const Cluster& cluster, const FleetShare& share, std::int64_t expected) {
   const NodeState* state = member.node.empty() ? nullptr : cluster.find(member.node);
-  const std::int64_t shown = state != nullptr ? drawn_from(share, state->node->capacity) : 0;
-  if (member.promised) return std::max({shown, expected, drawn_from(share, member.promised->capacity)});
+  const std::int64_t shown = state != nullptr ? counted_capacity(*state->node, share.resource) : 0;
+  if (member.promised) return std::max({shown, expected, counted_capacity(*member.promised, share.resource)});
   return shown > 0 ? shown : expected;
 }
 
@@ -43,8 +37,8 @@ ShareTotals::ShareTotals(const Snapshot& snapshot, const UnansweredByGroup& unan
   for (const auto& [id, view] : snapshot.groups) {
     if (view->home == Home::Elsewhere) continue;
     const Labels labels = labels_for_shares(*view);
-    const Resources& capacity =
-        view->node_template ? view->node_template->node.capacity : view->group->declared.resources;
+    const Node declared{.capacity = view->group->declared.resources};
+    const Node& expected = view->node_template ? view->node_template->node : declared;
     const GroupStatus& status = snapshot.status(id);
     const auto proposed = unanswered.find(id);
     const int size = std::max(
@@ -52,7 +46,7 @@ ShareTotals::ShareTotals(const Snapshot& snapshot, const UnansweredByGroup& unan
     for (std::size_t index = 0; index < shares_->size(); ++index) {
       const FleetShare& share = (*shares_)[index];
       if (!share.groups.matches(labels)) continue;
-      const std::int64_t each = drawn_from(share, capacity);
+      const std::int64_t each = counted_capacity(expected, share.resource);
       if (each > 0) draws[id].push_back({index, each});
       std::int64_t& used = used_[index];
       used = std::min(used + times(each, unlisted_machines(*view, size)), Resources::largest_amount);

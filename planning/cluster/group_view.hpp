@@ -60,6 +60,9 @@ struct Member {
                   node_gone, deleting_since, unmatched, young, working, relapsed);
 };
 
+// No real node has it. It ties the pods that stand for headroom to their group.
+inline constexpr std::string_view group_label = "~group";
+
 // What a new node of a group is expected to be, once it has started.
 struct NodeTemplate {
   Node node;
@@ -69,7 +72,9 @@ struct NodeTemplate {
   NodeName learned_from;
   // Nobody has stated its ephemeral storage, so any amount is taken to fit until a node shows it.
   bool disk_unknown = false;
-  NODETIDE_RECORD(NodeTemplate, node, pods, attach_limits, learned_from, disk_unknown);
+  // Set if the group has headroom. In a plan, its nodes then carry `group_label`.
+  GroupId labelled_group;
+  NODETIDE_RECORD(NodeTemplate, node, pods, attach_limits, learned_from, disk_unknown, labelled_group);
 };
 
 // Identifies what a group's machines are made from, and since when.

@@ -162,6 +162,13 @@ void ProjectedCluster::promise_nominated_pods() {
 void ProjectedCluster::finish_starting(const Member& member, const GroupView& view) {
   cluster.put_node(member.promised);
   if (!view.node_template) return;
+  if (settings_.capacity.awaits_csi_drivers) {
+    AttachLimits limits{{"", member.node.value}, view.node_template->attach_limits};
+    if (const AttachLimits* registered = cluster.attach_limits(member.node)) {
+      for (const auto& [driver, limit] : registered->by_driver) limits.by_driver[driver] = limit;
+    }
+    cluster.put(share(std::move(limits)));
+  }
   for (const Shared<Pod>& expected : view.node_template->pods) {
     const NodeState& state = *cluster.find(member.node);
     if (!has_sibling(state.pods, *expected->shape) && !check_locally(*expected->shape, state))
@@ -183,6 +190,7 @@ void ProjectedCluster::add_registered_hosts() {
   }
   std::ranges::sort(leaving);
   promise_nominated_pods();
+  label_groups(snapshot_);
 
   add_present_hosts([&](const Node& node) { return !std::ranges::binary_search(leaving, node.name); });
   for (const auto& [name, membership] : arriving) {
@@ -219,6 +227,18 @@ bool ProjectedCluster::was_scaled_up_for(const GroupId& group, const Demand& dem
          std::ranges::find(proposed->second.shapes, shape) != proposed->second.shapes.end();
 }
 
+// Something else may replace a group's broken machines for ever, and each new one would renew the pods' wait.
+bool ProjectedCluster::has_let_down(const GroupId& group, const Demand& demand) const {
+  const GroupView& view = *snapshot_.view(group);
+  if (view.counts.unready + view.counts.overdue + view.counts.failed == 0 || demand.is_foreseen()) return false;
+  if (now_ - demand.seen < GroupPolicy(settings_, view.group->options).provision_time) return false;
+  return std::ranges::any_of(view.members, [&](const Member& member) {
+    const MachineState state = member.machine_state;
+    return member.since > demand.seen && !member.proved &&
+           (state == MachineState::Unready || state == MachineState::Overdue || state == MachineState::Failed);
+  });
+}
+
 void ProjectedCluster::place_on_hosts(std::span<Demand> demands, const OnPlaced& placed) {
   for (const std::span<Demand> of_one_origin : split_demands(demands, &Demand::origin))
     place_origin(of_one_origin, placed);
@@ -239,11 +259,11 @@ void ProjectedCluster::place_origin(std::span<Demand> demands, const OnPlaced& p
   const auto place_anywhere = [&](Demand& demand) {
     std::vector<HostRow*> rows;
     if (depends_on_topology(*demand.shape)) rows.push_back(&present);
-    const auto guessed = [&](const auto& entry) { return is_guess(entry.first, demand); };
-    if (std::ranges::none_of(arriving, guessed)) {
+    const auto is_sure = [&](const GroupId& group) { return !is_guess(group, demand) && !has_let_down(group, demand); };
+    if (std::ranges::all_of(arriving, [&](const auto& entry) { return is_sure(entry.first); })) {
       rows.push_back(&not_present);
     } else {
-      add_rows(rows, arriving, [&](const GroupId& group) { return !is_guess(group, demand); });
+      add_rows(rows, arriving, is_sure);
     }
     place_on_rows(cluster, demand, rows, placed);
   };

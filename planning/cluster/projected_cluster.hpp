@@ -51,6 +51,7 @@ class ProjectedCluster : public ScratchCluster {
   void add_registered_hosts();
   void add_arriving_machines(std::size_t pods_to_place);
   [[nodiscard]] bool was_scaled_up_for(const GroupId& group, const Demand& demand) const;
+  [[nodiscard]] bool has_let_down(const GroupId& group, const Demand& demand) const;
   void place_origin(std::span<Demand> demands, const OnPlaced& placed);
 
   const Snapshot& snapshot_;

@@ -23,6 +23,19 @@ void ScratchCluster::drop_expendable_pods(const Snapshot& snapshot) {
   std::ranges::sort(had_expendable_pods_);
 }
 
+void ScratchCluster::label_groups(const Snapshot& snapshot) {
+  for (const auto& [id, view] : snapshot.groups) {
+    if (view->group->headroom.empty()) continue;
+    for (const Member& member : view->members) {
+      const NodeState* state = cluster.find(member.node);
+      if (state == nullptr) continue;
+      Node node = *state->node;
+      node.labels[std::string(group_label)] = id.value;
+      cluster.put_node(share(std::move(node)));
+    }
+  }
+}
+
 void ScratchCluster::add_present_hosts(const std::function<bool(const Node&)>& usable) {
   for (const auto& [name, state] : cluster.nodes()) {
     const Node* node = state->node.get();

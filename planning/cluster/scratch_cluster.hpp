@@ -18,6 +18,8 @@ class ScratchCluster {
 
   // Frees the room of expendable pods, for pods that may preempt them. Comes before `add_present_hosts`.
   void drop_expendable_pods(const Snapshot& snapshot);
+  // Puts `group_label` on the nodes of groups with headroom. Comes before `add_present_hosts`.
+  void label_groups(const Snapshot& snapshot);
   // Makes a host of each node that is ready, is not being removed, and is `usable`. Comes before `add_machine`.
   void add_present_hosts(const std::function<bool(const Node&)>& usable);
   // Adds a host for a machine that has no node yet.

@@ -40,6 +40,25 @@ struct Revisions {
   NODETIDE_RECORD(Revisions, any, structure, demand, load);
 };
 
+// The pods that name one ProvisioningRequest and have equal requests.
+struct Consumers {
+  int bound = 0;
+  int unbound = 0;
+  NODETIDE_RECORD(Consumers, bound, unbound);
+};
+
+// What asks for room ahead of pods, or limits it.
+struct CapacityObjects {
+  CowMap<ObjectName, Shared<PodTemplate>> pod_templates;
+  CowMap<ObjectName, Shared<CapacityBuffer>> buffers;
+  CowMap<ObjectName, Shared<NamespaceQuota>> namespace_quotas;
+  CowMap<ObjectName, Shared<ProvisioningRequest>> requests;
+  // By request, and the digest of the pods' requests.
+  CowMap<std::pair<ObjectName, Digest>, Consumers> consumers;
+  CowMap<ObjectName, Shared<CapacityQuota>> quotas;
+  NODETIDE_RECORD(CapacityObjects, pod_templates, buffers, namespace_quotas, requests, consumers, quotas);
+};
+
 // Everything that a plan is made from. Copies take constant time and never change.
 struct Snapshot {
   Cluster cluster;
@@ -54,6 +73,7 @@ struct Snapshot {
   CowMap<std::pair<OwnerKind, ObjectName>, Shared<Controller>> controllers;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
   CowMap<ObjectName, Shared<Deployment>> deployments;
+  CapacityObjects capacity;
 
   CowMap<GroupId, Shared<GroupView>> groups;
   // For every group, and for a while after one has gone.
@@ -83,7 +103,7 @@ struct Snapshot {
 
   NODETIDE_RECORD(Snapshot, cluster, unbound, terminating, expendable, budgets, controllers, daemon_sets, groups,
                   statuses, memberships, strays, priorities, limits, status_uid, counts, healthy, scale_up_hold,
-                  removal_hold, fresh_until, revisions, rejected_config, replicas, deployments);
+                  removal_hold, fresh_until, revisions, rejected_config, replicas, deployments, capacity);
 };
 
 // A scheduler has given up on the pod, or its scheduler is one that nodetide does not wait for.

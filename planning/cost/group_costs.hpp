@@ -7,7 +7,7 @@
 namespace nodetide {
 
 // The share of the node's allocatable resources, by their worth, that no pod requests.
-double unrequested_share(const NodeState& node);
+double unrequested_share(const NodeState& node, double claimed = 0);
 
 // For each group that has a price. A machine is paid for from when it is listed, unless it has failed or is stopped.
 std::vector<GroupCost> group_costs(const Snapshot& snapshot);

@@ -13,7 +13,7 @@ namespace {
 constexpr double nominal_core_price = 32'000;
 
 double worth_of_node(const GroupView& view) {
-  return view.node_template ? std::max(worth_of(view.node_template->node.capacity), 0.01) : 1;
+  return view.node_template ? std::max(worth_of(view.node_template->node, &Node::capacity), 0.01) : 1;
 }
 
 }  // namespace

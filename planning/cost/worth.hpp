@@ -14,4 +14,10 @@ inline double worth_of(const Resources& resources) {
          20 * static_cast<double>(gpu_count(resources));
 }
 
+// Of these resources of the node, with the GPUs among its devices.
+inline double worth_of(const Node& node, Resources Node::* resources) {
+  const Resources& own = node.*resources;
+  return worth_of(own) + (gpu_count(own) == 0 && node.devices ? 20 * static_cast<double>(gpu_count(node)) : 0);
+}
+
 }  // namespace nodetide

@@ -8,14 +8,24 @@
 #include "planning/fit/filter_node.hpp"
 #include "planning/fit/filter_spread.hpp"
 #include "planning/fit/filter_volumes.hpp"
+#include "planning/devices/allocator.hpp"
 
 namespace nodetide {
 namespace {
+
+constexpr std::string_view no_devices = "cannot allocate all claims";
 
 // Such a pod may take or free a ReadWriteOncePod claim.
 bool pod_names_claims(const Shared<Pod>& pod) { return !pod->shape->claims.empty(); }
 
 }  // namespace
+
+int device_room(const Cluster& cluster, const PodShape& shape, const Node& node, int most) {
+  const DeviceCatalog& catalog = cluster.device_catalog();
+  if (!may_need_devices(shape, catalog)) return most;
+  const DeviceNeeds needs(catalog, cluster.device_ledger(), shape, false);
+  return DeviceAllocator(catalog, cluster.device_ledger()).room_for(needs, node, most);
+}
 
 struct Fit::State {
   // Points into the cluster's storage, so it is made again whenever that changes.
@@ -32,11 +42,17 @@ struct Fit::State {
 
   State(Cluster& target, Shared<PodShape> placed, Subject asked)
       : cluster(&target), shape(std::move(placed)), subject(asked), spread(target, shape), affinity(target, *shape) {
+    if (may_need_devices(*shape, target.device_catalog()))
+      devices.emplace(target.device_catalog(), target.device_ledger(), *shape, subject == Subject::Replacement);
     resolve_storage();
   }
 
   void resolve_storage() {
     if (!shape->claims.empty() || !shape->disks.empty()) storage = std::make_unique<Storage>(*cluster, *shape, subject);
+  }
+
+  [[nodiscard]] bool has_devices(const Node& node, std::string* why = nullptr) const {
+    return !devices || DeviceAllocator(cluster->device_catalog(), cluster->device_ledger()).allocate(*devices, node, why);
   }
 
   void count_pod(const Node& node, const Pod& pod, int change) {
@@ -49,7 +65,7 @@ struct Fit::State {
     if (target != nullptr) {
       for (const Object& object : storage->volumes.bindings(*target->node)) cluster->put(object);
     }
-    const NodeState& after = cluster->add_pods(node, one);
+    const NodeState& after = cluster->add_pods(node, one, devices ? &*devices : nullptr);
     if (after.node) count_pod(*after.node, *one.front(), 1);
     resolve_storage();
     return after;
@@ -60,6 +76,7 @@ struct Fit::State {
   Subject subject;
   // Null for a shape without volumes.
   std::unique_ptr<Storage> storage;
+  std::optional<DeviceNeeds> devices;
   filters::SpreadFilter spread;
   filters::AffinityFilter affinity;
 };
@@ -70,6 +87,8 @@ Fit::~Fit() = default;
 Fit::Fit(Fit&&) noexcept = default;
 
 std::optional<Rejection> Fit::hopeless() const {
+  if (const std::optional<DeviceNeeds>& devices = state_->devices; devices && devices->obstacle())
+    return Rejection{Rule::Devices, std::string(no_devices), devices->obstacle().why()};
   const State::Storage* storage = state_->storage.get();
   if (storage == nullptr) return std::nullopt;
   return storage->claims.obstacle ? storage->claims.obstacle : storage->disks.exclusive_claim_taken();
@@ -83,6 +102,7 @@ std::optional<Rule> Fit::check(const NodeState& node) const {
     if (const auto rule = storage->disks.check(node)) return rule;
     if (const auto rule = storage->volumes.check(*node.node)) return rule;
   }
+  if (!state_->has_devices(*node.node)) return Rule::Devices;
   if (!state_->spread.accepts(*node.node)) return Rule::Spread;
   return state_->affinity.check(node);
 }
@@ -96,6 +116,7 @@ std::optional<Rejection> Fit::explain(const NodeState& node) const {
     if (auto rejection = storage->disks.explain(node)) return rejection;
     if (auto rejection = storage->volumes.explain(*node.node)) return rejection;
   }
+  if (std::string why; !state_->has_devices(*node.node, &why)) return Rejection{Rule::Devices, std::string(no_devices), why};
   if (auto rejection = state_->spread.explain(*node.node)) return rejection;
   return state_->affinity.explain(node);
 }
@@ -108,7 +129,7 @@ void Fit::place(const NodeName& node, const Shared<Pod>& pod) {
 
 Fit::Placed Fit::place_some(const NodeState& node, Pods pods) {
   const PodShape& shape = *state_->shape;
-  const bool one_by_one = state_->storage || !shape.spread.empty() || !shape.affinity.empty() ||
+  const bool one_by_one = state_->storage || state_->devices || !shape.spread.empty() || !shape.affinity.empty() ||
                           !shape.anti_affinity.empty() || !shape.host_ports.empty();
   const auto room = static_cast<std::size_t>(one_by_one ? 1 : filters::room_for(shape.requests, node));
   const Pods taken = pods.first(std::min(pods.size(), room));

@@ -9,9 +9,9 @@
 
 namespace nodetide {
 
-// The scheduler's filters, in the order in which it applies them, except that all which need only the node come first.
+// The scheduler's filters, in the order in which it applies them, except that those which depend on other nodes come last.
 NODETIDE_ENUM(Rule, Unschedulable, Taint, NodeAffinity, HostPort, Resources, Features, DiskConflict, AttachLimit,
-              VolumeBinding, VolumeZone, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
+              VolumeBinding, VolumeZone, Devices, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
 
 struct Rejection {
   Rule rule = Rule::Resources;
@@ -29,6 +29,9 @@ std::optional<Rule> check_locally(const PodShape& shape, const NodeState& node);
 bool daemon_runs_on(const PodShape& shape, const Node& node);
 // Only these two rules can come to accept a node as more pods and nodes are added.
 inline bool may_pass_later(Rule rule) { return rule == Rule::Spread || rule == Rule::Affinity; }
+
+// How many more pods of this shape the node's devices could serve, up to `most`. It need not be in the cluster.
+int device_room(const Cluster& cluster, const PodShape& shape, const Node& node, int most);
 
 // Decides, as kube-scheduler's filters would, where pods of one shape may go. Making one counts the pods that its
 // spread and affinity care about, once; for a shape with no such constraints it costs next to nothing.

@@ -15,7 +15,7 @@ class Candidate {
         view(its_group),
         member(its_member),
         policy(settings, view.group->options),
-        utilization(utilization_of(state, policy, settings, now)),
+        utilization(utilization_of(state, snapshot.cluster, policy, settings, now)),
         snapshot_(snapshot),
         settings_(settings),
         now_(now) {}

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "planning/cluster/totals.hpp"
+#include "planning/devices/usage.hpp"
 
 namespace nodetide {
 namespace {
@@ -71,10 +72,31 @@ std::optional<Reason> default_blocker(const Pod& pod, bool has_budget, const Dra
   return std::nullopt;
 }
 
-std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, const DrainSettings& settings, Time now) {
+std::optional<Reason> claim_blocker(const Pod& pod, const NodeState& node, const DeviceLedger& ledger) {
+  for (const DeviceClaimUse& use : pod.shape->device_claims) {
+    const std::string* own = pod.own_claims.find(use.name);
+    const std::string& name = own != nullptr ? *own : use.shared;
+    const DeviceClaim* claim = ledger.claim({pod.shape->namespace_name, name});
+    if (claim == nullptr) return because(Cause::NotUnderstood, pod, "has a claim " + use.name + " that cannot be read");
+    if (claim->problem)
+      return because(Cause::NotUnderstood, pod, fmt::format("has claim {}, of which {}", name, claim->problem.why()));
+    // The devices stay until the last pod has left, so no replica could start before all had stopped.
+    const auto is_twin = [&](const Shared<Pod>& other) {
+      return other->uid != pod.uid && !other->deleted && other->shape->digest == pod.shape->digest;
+    };
+    const bool tied = claim->allocation && claim->allocation->nodes &&
+                      !claim->allocation->nodes->matches(NodeName(), node.node->labels);
+    if (own == nullptr && tied && workload_id(*pod.shape) && std::ranges::any_of(node.pods, is_twin))
+      return because(Cause::SharedDevices, pod, "shares claim " + name + " with other replicas, which would all stop");
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> pod_blocker(const Pod& pod, const NodeState& node, const Snapshot& snapshot, const DrainSettings& settings, Time now) {
   const PodShape& shape = *pod.shape;
   if (shape.unsupported) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.unsupported.why());
   if (std::optional<Reason> ban = eviction_ban(pod, now)) return ban;
+  if (std::optional<Reason> reason = claim_blocker(pod, node, snapshot.cluster.device_ledger())) return reason;
   if (std::optional<Reason> reason = controller_blocker(pod, snapshot, settings)) return reason;
   const std::vector<const DisruptionBudget*> budgets = budgets_of(pod, snapshot);
   if (budgets.size() > 1 && pod.started) {
@@ -84,6 +106,18 @@ std::optional<Reason> pod_blocker(const Pod& pod, const Snapshot& snapshot, cons
   }
   if (shape.safe_to_evict == SafeToEvict::Yes) return std::nullopt;
   return default_blocker(pod, !budgets.empty(), settings, now);
+}
+
+// The devices of DaemonSets come and go with the node.
+Utilization device_utilization(const NodeState& node, const Cluster& cluster, const GroupPolicy& policy,
+                               const Settings& settings, Time now) {
+  std::vector<const Pod*> pods;
+  for (const Shared<Pod>& pod : node.pods) {
+    if (holds_node(*pod, settings.expendable_below, now)) pods.push_back(pod.get());
+  }
+  const DeviceUsage usage = device_usage(*node.node, pods, cluster.device_ledger());
+  const bool gpus = usage.pool != nullptr && node.node->devices->gpus.contains(usage.pool->driver);
+  return {usage.share, "devices", gpus ? policy.gpu_utilization_threshold : policy.utilization_threshold};
 }
 
 void note_surge(const Pod& pod, const Snapshot& snapshot, Drain& drain) {
@@ -107,7 +141,7 @@ Drain assess_drain(const NodeState& node, const Snapshot& snapshot, const Settin
     } else if (pod->shape->safe_to_evict == SafeToEvict::OnCompletion) {
       drain.wait =
           because(Cause::AwaitingCompletion, *pod, "is annotated safe-to-evict=on-completion and has not ended");
-    } else if (std::optional<Reason> blocker = pod_blocker(*pod, snapshot, settings.drain, now)) {
+    } else if (std::optional<Reason> blocker = pod_blocker(*pod, node, snapshot, settings.drain, now)) {
       // A permanent blocker is reported in preference to one that lapses.
       if (!drain.blocker || (drain.blocker->until && !blocker->until)) drain.blocker = std::move(blocker);
     } else {
@@ -144,14 +178,13 @@ void DisruptionBudgetLedger::spend(const Drain& drain) {
   }
 }
 
-std::string Utilization::text() const { return fmt::format("{}% of its {} is requested", percent(share), resource); }
+std::string Utilization::text() const { return fmt::format("{}% of its {} {}", percent(share), resource, resource == "devices" ? "are claimed" : "is requested"); }
 
 Reason Utilization::reason_to_stay() const {
-  return {Cause::Utilized, fmt::format("{}% of its {} is requested, above the threshold of {}%", percent(share),
-                                       resource, percent(threshold))};
+  return {Cause::Utilized, fmt::format("{}, above the threshold of {}%", text(), percent(threshold))};
 }
 
-Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, const Settings& settings, Time now) {
+Utilization utilization_of(const NodeState& node, const Cluster& cluster, const GroupPolicy& policy, const Settings& settings, Time now) {
   Resources used = node.requested;
   Resources offered = node.node->allocatable;
   for (const Shared<Pod>& pod : node.pods) {
@@ -166,16 +199,20 @@ Utilization utilization_of(const NodeState& node, const GroupPolicy& policy, con
     if (whole <= 0) return part > 0 ? 1.0 : 0.0;
     return static_cast<double>(part) / static_cast<double>(whole);
   };
-  if (gpu_count(node.node->allocatable) > 0)
+  // A resource that devices serve is not in the capacity.
+  if (gpu_count(node.node->allocatable) > 0 && (!node.node->devices || gpu_count(node.node->capacity) > 0))
     return {ratio(gpu_count(used), gpu_count(offered)), "gpu", policy.gpu_utilization_threshold};
   const double cpu = ratio(used.millicores, offered.millicores);
   const double memory = ratio(used.memory_bytes, offered.memory_bytes);
-  return {std::max(cpu, memory), cpu >= memory ? "cpu" : "memory", policy.utilization_threshold};
+  const Utilization plain{std::max(cpu, memory), cpu >= memory ? "cpu" : "memory", policy.utilization_threshold};
+  if (!node.node->devices) return plain;
+  const Utilization claimed = device_utilization(node, cluster, policy, settings, now);
+  return claimed.share - claimed.threshold > plain.share - plain.threshold ? claimed : plain;
 }
 
 Occupancy occupancy_of(const NodeState& node, const GroupView& view, const Snapshot& snapshot, const Settings& settings,
                        Time now) {
-  if (utilization_of(node, GroupPolicy(settings, view.group->options), settings, now).too_high())
+  if (utilization_of(node, snapshot.cluster, GroupPolicy(settings, view.group->options), settings, now).too_high())
     return Occupancy::Busy;
   const Drain drain = assess_drain(node, snapshot, settings, now);
   if (drain.blocker) return Occupancy::Blocked;

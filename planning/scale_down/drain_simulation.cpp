@@ -59,16 +59,6 @@ Shared<PodShape> shape_to_move(const Shared<Pod>& pod, const std::vector<Shared<
   return seal(std::move(tied));
 }
 
-// Of the scarcer of CPU and memory, once the node has such a pod.
-double share_left(const NodeState& node, const PodShape& shape) {
-  const auto left = [&](std::int64_t Resources::* resource) {
-    const std::int64_t offered = node.node->allocatable.*resource;
-    return static_cast<double>(offered - node.requested.*resource - shape.requests.*resource) /
-           static_cast<double>(offered + 1);
-  };
-  return std::min(left(&Resources::millicores), left(&Resources::memory_bytes));
-}
-
 Reason no_place(const Pod& pod, bool own) {
   if (own) return {Cause::NoPlaceForPod, fmt::format("pod {} fits on no other node that stays", pod.id().text())};
   if (pod.node.empty())
@@ -81,6 +71,7 @@ Reason no_place(const Pod& pod, bool own) {
 DrainSimulation::DrainSimulation(const Snapshot& snapshot, const std::set<NodeName>& leaving, Time now)
     : snapshot_(snapshot), scratch_(snapshot), now_(now) {
   scratch_.drop_expendable_pods(snapshot);
+  scratch_.label_groups(snapshot);
   for (const NodeName& name : leaving) taint(name);
   const std::vector<NodeName> unreliable = unreliable_nodes(snapshot);
   scratch_.add_present_hosts([&](const Node& node) {
@@ -98,7 +89,7 @@ DrainSimulation::DrainSimulation(const DrainSimulation& other)
       now_(other.now_),
       positions_(other.positions_),
       lasting_(other.lasting_),
-      cursor_(other.cursor_) {
+      cursor_(other.cursor_), kept_(other.kept_), may_keep_(other.may_keep_), lifts_(other.lifts_) {
   fill_row();
 }
 
@@ -163,11 +154,20 @@ Host* DrainSimulation::find_place(const Fit& fit, const PodShape& shape, const N
   return nullptr;
 }
 
-Host* DrainSimulation::find_roomiest(const Fit& fit, const PodShape& shape) {
+double DrainSimulation::share_left(const NodeState& node, const PodShape& shape) {
+  const auto left = [&](std::int64_t Resources::* resource) {
+    const std::int64_t offered = node.node->allocatable.*resource;
+    return static_cast<double>(offered - node.requested.*resource - shape.requests.*resource) /
+           static_cast<double>(offered + 1);
+  };
+  return std::min(left(&Resources::millicores), left(&Resources::memory_bytes));
+}
+
+Host* DrainSimulation::find_roomiest(const Fit& fit, const PodShape& shape, std::size_t hosts) {
   constexpr int most_compared = 64;
   Host* best = nullptr;
   int compared = 0;
-  row_.search(0, row_.size(), shape.requests, [&](Host& host) {
+  row_.search(0, hosts, shape.requests, [&](Host& host) {
     if (!host.is_open_to(shape) || fit.check(*host.state)) return false;
     if (best == nullptr || share_left(*host.state, shape) > share_left(*best->state, shape)) best = &host;
     return ++compared == most_compared;
@@ -181,7 +181,9 @@ void DrainSimulation::promise_anywhere(const Shared<Pod>& pod, const NodeName& p
 }
 
 void DrainSimulation::note_more_room(const NodeName& node) {
-  if (const std::optional<std::size_t> index = scratch_.host_index(node)) row_.refresh(positions_[*index]);
+  const std::optional<std::size_t> index = scratch_.host_index(node);
+  if (index) row_.refresh(positions_[*index]);
+  if (index && *index < by_name_.size()) by_name_.refresh(*index);
 }
 
 void DrainSimulation::undo(const std::vector<Vacated>& vacated, const std::vector<Reservation>& made) {
@@ -250,7 +252,7 @@ DrainSimulation::Vacated DrainSimulation::clear(const NodeName& node, std::vecto
 
 DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>& pods,
                                                   const std::vector<Vacated>& vacated,
-                                                  const std::vector<Reservation>& earlier, Way way) {
+                                                  const std::vector<Reservation>& earlier, Way way, const std::vector<std::size_t>& lifted) {
   Moves moves;
   std::optional<Fit> fit;
   Digest fitted;
@@ -263,9 +265,9 @@ DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>
       fitted = pod->shape->digest;
     }
     const auto kept = std::ranges::find_if(earlier, [&](const Reservation& r) { return r.pod->uid == pod->uid; });
-    Host* place = way == Way::RoomiestFirst
-                      ? find_roomiest(*fit, *pod->shape)
-                      : find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
+    Host* place = way == Way::RoomiestFirst ? find_roomiest(*fit, *pod->shape, row_.size())
+                                            : find_likely_place(*fit, *pod->shape, lifted);
+    if (place == nullptr) place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
       moves.failure = no_place(*pod, own != vacated.end());
       moves.homeless = pod;
@@ -279,17 +281,21 @@ DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>
 
 DrainSimulation::Moves DrainSimulation::move_off(std::span<const NodeName> nodes, std::vector<Shared<Pod>> pods,
                                                  const std::vector<Reservation>& earlier, Way way) {
+  const auto has_guests = [&](const NodeName& node) { return !scratch_.promised_pods[node].empty(); };
+  const std::vector<std::size_t> lifted = lift_kept(nodes, !pods.empty() || std::ranges::any_of(nodes, has_guests));
   std::vector<Vacated> vacated;
   vacated.reserve(nodes.size());
   for (const NodeName& node : nodes) vacated.push_back(clear(node, pods));
   stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
 
-  Moves moves = place_all(pods, vacated, earlier, way);
+  Moves moves = place_all(pods, vacated, earlier, way, lifted);
   for (const NodeName& node : nodes) {
     if (!moves.failure && way != Way::FirstFit) moves.failure = spread_conflict(scratch_, node, pods);
   }
+  if (!moves.failure) moves.failure = settle_kept(lifted);
   if (moves.failure) {
     undo(vacated, std::exchange(moves.reservations, {}));
+    restore_kept(lifted);
     return moves;
   }
   std::erase_if(moves.reservations, [&](const Reservation& r) { return std::ranges::count(nodes, r.pod->node) == 0; });

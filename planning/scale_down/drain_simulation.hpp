@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <span>
+#include <functional>
 #include "planning/cluster/scratch_cluster.hpp"
 
 namespace nodetide {
@@ -14,6 +15,12 @@ struct Reservation {
   Shared<Pod> pod;
   NodeName node;
   NODETIDE_RECORD(Reservation, pod, node);
+};
+
+// The foreseen pods whose room scale-down must leave, in the order in which they get it.
+struct KeptRoom {
+  std::vector<Shared<Pod>> pods;
+  std::function<bool(const Pod&, const Host&)> may_use;
 };
 
 // Moves pods off nodes of a scratch cluster, each to a place of its own. Its hosts are only the nodes that are ready
@@ -32,10 +39,15 @@ class DrainSimulation {
   void reopen(const NodeName& node);
   // Null unless the node takes pods. It counts the room that has been promised.
   [[nodiscard]] const NodeState* open_host(const NodeName& node) const;
+  [[nodiscard]] const Cluster& cluster() const { return scratch_.cluster; }
   // Gives room to a pod that is on no node.
   void promise(const NodeName& node, const Shared<Pod>& pod) { scratch_.promise(node, pod); }
   // The same for an evicted pod's replacement, wherever it fits, `preferred` first. Does nothing if it fits nowhere.
   void promise_anywhere(const Shared<Pod>& pod, const NodeName& preferred);
+
+  // Gives room to as many of these foreseen pods as fit, and returns how many. From then on, nodes can be vacated only
+  // if as many still fit afterwards.
+  std::size_t keep_room(const KeptRoom& room);
 
   struct Moves {
     std::vector<Reservation> reservations;
@@ -62,6 +74,13 @@ class DrainSimulation {
   // How pods are given their places. The third way suits packings that are too tight for the first.
   enum class Way : std::uint8_t { FirstFit, FirstFitAlongside, RoomiestFirst };
 
+  // Where the search for pods of one shape has got to.
+  struct KeptSearch {
+    Digest shape;
+    std::optional<Fit> fit;
+    std::size_t from = 0;
+  };
+
   // A node whose pods are being moved off, as it was before.
   struct Vacated {
     NodeState before;
@@ -69,12 +88,27 @@ class DrainSimulation {
     bool was_open = false;
   };
 
+  // drain_simulation_room.cpp
+  // Takes foreseen pods off their hosts. Returns their positions in `kept_`.
+  std::vector<std::size_t> lift_kept(std::span<const NodeName> vacated, bool pods_move);
+  // Finds new places for those, or else leaves them lifted and returns why not.
+  std::optional<Reason> settle_kept(const std::vector<std::size_t>& lifted);
+  void restore_kept(const std::vector<std::size_t>& lifted);
+  // In name order, as the scale-up planner would place it. Empty if nothing has room.
+  NodeName place_kept(const Shared<Pod>& pod, KeptSearch& search);
+  void take_off(const Reservation& kept);
+  // The scheduler knows nothing of kept room, and prefers the emptiest node. Null if no room is at stake.
+  Host* find_likely_place(const Fit& fit, const PodShape& shape, const std::vector<std::size_t>& lifted);
+
   Moves move_off(std::span<const NodeName> nodes, std::vector<Shared<Pod>> pods,
                  const std::vector<Reservation>& earlier, Way way);
   Vacated clear(const NodeName& node, std::vector<Shared<Pod>>& pods);
   Moves place_all(const std::vector<Shared<Pod>>& pods, const std::vector<Vacated>& vacated,
-                  const std::vector<Reservation>& earlier, Way way);
-  Host* find_roomiest(const Fit& fit, const PodShape& shape);
+                  const std::vector<Reservation>& earlier, Way way, const std::vector<std::size_t>& lifted);
+  // Among the first `hosts` of the row.
+  Host* find_roomiest(const Fit& fit, const PodShape& shape, std::size_t hosts);
+  // Of the scarcer of CPU and memory, once the node has such a pod.
+  static double share_left(const NodeState& node, const PodShape& shape);
   void fill_row();
   void taint(const NodeName& name);
   Host* find_place(const Fit& fit, const PodShape& shape, const NodeName& preferred);
@@ -91,6 +125,12 @@ class DrainSimulation {
   std::size_t lasting_ = 0;
   // Where the last search among the lasting hosts ended. Starting there keeps a pass over many nodes linear.
   std::size_t cursor_ = 0;
+  // The foreseen pods that have room.
+  std::vector<Reservation> kept_;
+  std::function<bool(const Pod&, const Host&)> may_keep_;
+  // The hosts in their own order. Empty unless room is kept.
+  HostRow by_name_;
+  std::size_t lifts_ = 0;
 };
 
 }  // namespace nodetide

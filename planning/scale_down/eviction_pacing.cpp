@@ -27,7 +27,14 @@ std::map<WorkloadId, Reason> unsettled_workloads(const std::vector<Evictee>& evi
 
 void count_evictions_in_flight(const Removal& removal, Commitments& commitments, const Snapshot& snapshot) {
   const NodeState* node = snapshot.cluster.find(removal.node);
-  if (node == nullptr) return;
+  if (node == nullptr) {
+    // Its pods may still say that they are ready.
+    for (const Reservation& reservation : removal.reservations) {
+      if (const Time* released = removal.released.find(reservation.pod->uid))
+        commitments.replicas.await_replacement(*reservation.pod, *released);
+    }
+    return;
+  }
   for (const Shared<Pod>& pod : node->pods) {
     const std::optional<Time> until = commitments.replicas.in_flight_until(removal.released.find(pod->uid));
     if (pod->deleted || !until) continue;

@@ -8,6 +8,7 @@
 #include "planning/scale_down/moves/move_review.hpp"
 #include "planning/scale_down/node_budgets.hpp"
 #include "planning/scale_down/unbound_pods.hpp"
+#include "planning/scale_down/kept_room.hpp"
 
 namespace nodetide {
 namespace {
@@ -159,12 +160,15 @@ Commitments review_removals(std::vector<Removal>& removals, std::vector<Move>& m
   note_bindings(commitments, snapshot, settings);
   promise_room_to_unbound_pods(commitments, snapshot, settings, now);
   promise_room_to_replacements(removals, commitments, snapshot);
+  commitments.kept_room = find_kept_room(commitments, snapshot, settings, now);
   std::vector<Evictee> evictees;
   // Moves come first, since their packings are the tighter.
   review_moves(moves, removals, {commitments, evictees, snapshot, settings, now});
   for (Removal& removal : removals) {
     if (!removal.ended && !removal.move) check_removal(removal, commitments, evictees, snapshot, settings, now);
   }
+  // It comes last, since it is not worth undoing a drain for.
+  commitments.drain_simulation.keep_room(commitments.kept_room);
   std::set<RemovalId> going_on;
   for (const auto& [node, removal_check] : commitments.removal_check) {
     if (!removal_check.objection) going_on.insert(removal_check.removal);

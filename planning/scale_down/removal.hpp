@@ -89,8 +89,9 @@ struct Commitments {
   std::map<NodeName, Reason> waiting;
   // For each removal that has not ended.
   std::vector<std::pair<NodeName, RemovalCheck>> removal_check;
-  // When an unbound pod stops keeping its room.
+  // When an unbound pod stops keeping its room, or the kept room changes.
   std::optional<Time> deadline;
+  KeptRoom kept_room;
 };
 
 // Checks every removal against the snapshot, and renews its reservations.

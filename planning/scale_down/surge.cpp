@@ -22,6 +22,10 @@ Impediment twin_obstacle(const PodShape& shape, const Cluster& cluster) {
     if (term.topology_key != hostname_label && term.selector && term.selector->matches(shape.labels))
       return Impediment{"its anti-affinity may keep a second pod from starting"};
   }
+  for (const AffinityTerm& term : shape.affinity) {
+    if (term.selector && term.selector->matches(shape.labels))
+      return Impediment{"its affinity would tie a second pod to where the first is"};
+  }
   // The old pod still counts in its zone, and may do so against the only zone that has room.
   for (const SpreadConstraint& rule : shape.spread) {
     if (rule.topology_key != hostname_label && rule.max_skew == 1 && rule.selector &&

@@ -3,6 +3,7 @@
 #include "planning/cluster/projected_cluster.hpp"
 #include "planning/scale_up/never_scheduled.hpp"
 #include "planning/templates/probation.hpp"
+#include "planning/capacity/requests.hpp"
 
 namespace nodetide {
 namespace {
@@ -37,6 +38,7 @@ void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snap
   const auto may_be_scheduled = [&](const UnboundPod& unbound) {
     const PodShape& shape = *unbound.pod->shape;
     if (!selected_nodes(shape, snapshot.cluster).empty()) return true;
+    if (awaited_request(shape, snapshot, settings)) return false;
     if (is_pending(*unbound.pod, settings)) return never_scheduled.reason_for(shape) == nullptr;
     // No scheduler has reported on the pod, and the one that it names may not exist.
     if (now >= unbound.seen + patience) return false;

@@ -42,11 +42,11 @@ std::int64_t BinpackEstimate::take(Run& run, const Resources& requests, std::int
   return filled * each + rest;
 }
 
-void BinpackEstimate::add(const Demand& demand) {
+void BinpackEstimate::add(const Demand& demand, std::int64_t most) {
   const Resources& requests = demand.shape->requests;
   const bool plain = requests.other.empty() && requests.storage_bytes == 0;
   const std::int64_t most_each =
-      std::min(demand.most_per_node, plain ? unused_.places : filters::room_for(requests, empty_));
+      std::min({most, demand.most_per_node, plain ? unused_.places : filters::room_for(requests, empty_)});
   const std::int64_t wanted = std::ssize(demand.waiting());
   std::int64_t left = wanted;
   for (std::size_t index = 0, open = runs_.size(); index < open && left > 0; ++index) {

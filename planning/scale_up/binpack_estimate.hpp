@@ -11,8 +11,8 @@ class BinpackEstimate {
  public:
   BinpackEstimate(const NodeState& empty, int most_nodes);
 
-  // In packing order. The empty node must pass `check_locally` for the shape.
-  void add(const Demand& demand);
+  // In packing order. The empty node must pass `check_locally` for the shape, and have devices for `most` of it.
+  void add(const Demand& demand, std::int64_t most = Resources::largest_amount);
   // With its nodes, pods and requests.
   [[nodiscard]] const Option& option() const { return option_; }
 

@@ -28,17 +28,34 @@ void CandidateGroup::add_node(LimitUsage& usage) {
   ++added;
 }
 
+Option CandidateGroup::complete(Option packed) const {
+  packed.group = id();
+  packed.priority = priority;
+  packed.price = price_of(*view);
+  const auto idle_share = [&](double requested, std::int64_t capacity) {
+    return capacity > 0 && packed.nodes > 0 ? 1 - requested / (static_cast<double>(capacity) * packed.nodes) : 0;
+  };
+  const Resources& capacity = view->node_template->node.capacity;
+  packed.waste =
+      idle_share(packed.millicores, capacity.millicores) + idle_share(packed.memory_bytes, capacity.memory_bytes);
+  return packed;
+}
+
 void CandidateGroup::find_matches(std::span<Demand> demands, const ProjectedCluster& projected,
                                   const ScaleUpReview& review, std::optional<Time>& deadline) {
   const bool probe_failed = review.has_failed_probe(id());
   for (Demand& demand : demands) {
     if (demand.waiting().empty() || check_locally(*demand.shape, empty)) continue;
+    const auto most = static_cast<int>(std::min<std::int64_t>(empty.node->allocatable.pods, 1024));
+    const int with_devices = device_room(projected.cluster, *demand.shape, *empty.node, most);
+    if (with_devices == 0) continue;
     const Digest shape = demand.real_shape()->digest;
     if (const std::optional<Reason> reason = review.shape_hold(id(), *memory, shape)) {
       keep_earliest(deadline, reason->until);
       continue;
     }
     Match match{.demand = &demand, .needs_probe = projected.needs_probe(*view, *demand.shape)};
+    match.most_per_node = with_devices;
     match.guesses_volume = match.needs_probe && guesses_local_volume(projected, *view, *demand.shape);
     // The probe's failure was only just found, so the group's backoffs do not show it yet.
     if (match.needs_probe && probe_failed) {
@@ -86,8 +103,7 @@ const CandidateGroup* find_candidate_group(std::span<const CandidateGroup> candi
 }
 
 void assign_priorities(std::span<CandidateGroup> candidates, const Snapshot& snapshot) {
-  const auto has_matches = [](const CandidateGroup& candidate) { return !candidate.matches.empty(); };
-  if (!snapshot.priorities || std::ranges::count_if(candidates, has_matches) < 2) return;
+  if (!snapshot.priorities || candidates.size() < 2) return;
   std::vector<GroupId> ids;
   ids.reserve(candidates.size());
   for (const CandidateGroup& candidate : candidates) ids.push_back(candidate.id());

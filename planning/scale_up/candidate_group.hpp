@@ -22,6 +22,9 @@ struct CandidateGroup {
     // That storage is a local volume. Groups that are known to have it are asked first.
     bool guesses_volume = false;
 
+    // How many of them a new node has devices for.
+    int most_per_node = 0;
+
     using Stage = std::pair<std::optional<Time>, bool>;
     [[nodiscard]] Stage stage() const { return {failed, guesses_volume}; }
   };
@@ -45,6 +48,8 @@ struct CandidateGroup {
   // Why the group cannot have one more node.
   [[nodiscard]] std::optional<Reason> limit_reached(const LimitUsage& usage, const Settings& settings) const;
   void add_node(LimitUsage& usage);
+  // Adds what does not depend on how the pods were packed.
+  [[nodiscard]] Option complete(Option packed) const;
   // Brings the deadline forward to the end of any backoff that rules a demand out.
   void find_matches(std::span<Demand> demands, const ProjectedCluster& projected, const ScaleUpReview& review,
                     std::optional<Time>& deadline);
@@ -59,7 +64,7 @@ std::vector<CandidateGroup> find_candidate_groups(const Snapshot& snapshot, cons
                                                   std::optional<Time>& deadline);
 // Null if the group is no candidate.
 const CandidateGroup* find_candidate_group(std::span<const CandidateGroup> candidates, const GroupId& group);
-// From the priority expander's ConfigMap, if there is a choice to make.
+// From the priority expander's ConfigMap.
 void assign_priorities(std::span<CandidateGroup> candidates, const Snapshot& snapshot);
 
 }  // namespace nodetide

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include "planning/fit/filter_node.hpp"
+#include "planning/capacity/foreseen.hpp"
+#include "planning/capacity/requests.hpp"
 
 namespace nodetide {
 namespace {
@@ -30,6 +32,21 @@ bool fits_node_of_waiting_move(const PodShape& shape, const Snapshot& snapshot) 
   return std::ranges::any_of(snapshot.groups, [&](const auto& entry) {
     return entry.second->draining && std::ranges::any_of(entry.second->members, fits);
   });
+}
+
+// Spare room on the old nodes of a move comes back with its new ones, which are ordered a moment after those close.
+std::optional<Time> awaited_order(const Snapshot& snapshot, Time now) {
+  constexpr Duration ordering_time = 5s;
+  std::optional<Time> until;
+  for (const auto& [id, view] : snapshot.groups) {
+    for (std::size_t index = 0; view->draining && index < view->members.size(); ++index) {
+      const NodeState* state = view->members[index].tainted ? snapshot.cluster.find(view->members[index].node) : nullptr;
+      const std::optional<MoveIntent> move =
+          state != nullptr ? state->node->marks.intent.value_or(RemovalIntent{}).move : std::nullopt;
+      if (move && !move->additions.empty() && now < move->began + ordering_time) keep_earliest(until, move->began + ordering_time);
+    }
+  }
+  return until;
 }
 
 bool has_other_revision(const PodShape& shape, const Snapshot& snapshot) {
@@ -61,6 +78,12 @@ Exemptions::ShapeExemption Exemptions::rule_on(const PodShape& shape) const {
   if (shape.daemon) return {Reason{Cause::DaemonPod, "it belongs to a DaemonSet, and so to one existing node"}};
   if (shape.unsupported)
     return {Reason{Cause::NotUnderstood, "nodetide cannot tell what node would help: " + shape.unsupported.why()}};
+  if (std::optional<Reason> reason = awaited_request(shape, snapshot_, settings_)) return {std::move(*reason)};
+  if (is_spare(shape)) {
+    const std::optional<Time> until = awaited_order(snapshot_, now_);
+    if (!until) return {Reason{Cause::TooNew, "it has only just been created"}, Duration{}};
+    return {Reason{Cause::TooNew, "nodes have just been closed for a move, whose new nodes may have room", until}};
+  }
   if (const Reason* reason = never_scheduled_.reason_for(shape)) return {*reason};
   const Duration delay =
       std::max(settings_.scale_up.new_pod_delay, std::min<Duration>(shape.scale_up_delay, 24h * 3650));

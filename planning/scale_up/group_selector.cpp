@@ -31,7 +31,7 @@ bool GroupSelector::is_open(const CandidateGroup::Match& match) const {
          demand.awaits_probe.empty() && !ran_out_of_work(demand) && progress_[index_of(demand)].part <= part_;
 }
 
-void GroupSelector::run(std::span<Demand> demands) {
+void GroupSelector::run(std::span<Demand> demands, std::span<Demand> part) {
   demands_ = demands;
   progress_.resize(demands.size());
   const auto is_planned = [](const Host& host) { return host.kind == Host::Kind::Planned; };
@@ -42,7 +42,7 @@ void GroupSelector::run(std::span<Demand> demands) {
     for (const CandidateGroup::Match& match : candidate.matches) stages.insert(match.stage());
   }
   // Tier by tier, so that a limit is never spent on less important pods.
-  for (const std::span<Demand> tier : split_demands(demands, &Demand::tier)) {
+  for (const std::span<Demand> tier : split_demands(part, &Demand::tier)) {
     tier_ = tier.front().tier();
     top_up(tier);
     for (const CandidateGroup::Match::Stage& stage : stages) {
@@ -79,7 +79,7 @@ void GroupSelector::run_rounds(std::span<Demand> tier) {
 ShareTotals GroupSelector::find_wanted_shares(std::span<Demand> demands) {
   ShareTotals& wanted = wanted_shares_.emplace(usage_.shares);
   placed_ = ignore_placement;
-  run(demands);
+  run(demands, demands);
   wanted.keep_highest(usage_.shares);
   return wanted;
 }

@@ -31,7 +31,8 @@ class GroupSelector {
         random_(random),
         placed_(std::move(placed)) {}
 
-  void run(std::span<Demand> demands);
+  // Plans `part`, which lies within `demands`. Every call must give the same `demands`.
+  void run(std::span<Demand> demands, std::span<Demand> part);
   // Continues planning with the fleet's limits lifted. Returns the most of each share that this plan, or any option on
   // the way, uses: a group that the expanders skip may be the only one whose limit has room. The pass is unusable
   // afterwards.

@@ -23,7 +23,7 @@ SpareRoom::Leftover leftover_of(const CandidateGroup& group, const Resources& re
 
 // What the expander sees a node of the group as costing.
 std::optional<double> node_cost(const CandidateGroup& group, Expander expander) {
-  if (expander == Expander::LeastWaste) return worth_of(group.view->node_template->node.capacity);
+  if (expander == Expander::LeastWaste) return worth_of(group.view->node_template->node, &Node::capacity);
   const std::optional<Price> price = price_of(*group.view);
   return price ? std::optional(static_cast<double>(price->value)) : std::nullopt;
 }

@@ -10,20 +10,6 @@ namespace {
 // Starting on a shape costs about as much as placing this many pods.
 constexpr std::int64_t shape_cost = 10;
 
-// Adds what does not depend on how the pods were packed.
-Option complete_option(Option option, const CandidateGroup& candidate) {
-  option.group = candidate.id();
-  option.priority = candidate.priority;
-  option.price = price_of(*candidate.view);
-  const auto idle_share = [&](double requested, std::int64_t capacity) {
-    return capacity > 0 && option.nodes > 0 ? 1 - requested / (static_cast<double>(capacity) * option.nodes) : 0;
-  };
-  const Resources& capacity = candidate.view->node_template->node.capacity;
-  option.waste =
-      idle_share(option.millicores, capacity.millicores) + idle_share(option.memory_bytes, capacity.memory_bytes);
-  return option;
-}
-
 }  // namespace
 
 void GroupSelector::drop_stale_options() {
@@ -95,7 +81,7 @@ Option GroupSelector::make_option(const CandidateGroup& candidate) {
   }
   if (wanted_shares_) wanted_shares_->keep_highest(usage.shares);
   option.nodes = static_cast<int>(packing.opened.size());
-  option = complete_option(std::move(option), candidate);
+  option = candidate.complete(std::move(option));
   return option.nodes > 0 && cost_expander(settings_.scale_up.expanders)
              ? best_ending(option, candidate, hosts, on_last_host)
              : option;
@@ -105,9 +91,9 @@ Option GroupSelector::make_estimate(const CandidateGroup& candidate) const {
   const auto estimate_onto = [&](int most_nodes) {
     BinpackEstimate estimate(candidate.empty, most_nodes);
     for (const CandidateGroup::Match& match : candidate.matches) {
-      if (is_open(match)) estimate.add(*match.demand);
+      if (is_open(match)) estimate.add(*match.demand, match.most_per_node);
     }
-    return complete_option(estimate.option(), candidate);
+    return candidate.complete(estimate.option());
   };
   Option option = estimate_onto(candidate.view->group->max_size - candidate.size);
   LimitUsage usage = usage_;

@@ -1,4 +1,5 @@
 #include "planning/scale_up/proposal_draft.hpp"
+#include "planning/capacity/foreseen.hpp"
 
 #include <fmt/core.h>
 
@@ -18,7 +19,7 @@ void ProposalDraft::note_below_minimum(const Group& group) {
 void ProposalDraft::note_pods(const Demand& demand, Pods pods, const Snapshot& snapshot) {
   const Pod& first = *pods.front();
   Served& served = by_origin_[demand.origin];
-  if (served.pods == 0) served.first = first.id();
+  if (served.pods == 0) served.first = is_spare(*first.shape) ? "of " + wanted_by(first) : first.id().text();
   served.pods += pods.size();
   const bool new_shape = shapes_.insert(first.shape->digest).second;
   if (new_shape) scale_up_.shapes.push_back(first.shape->digest);
@@ -31,17 +32,24 @@ void ProposalDraft::note_pods(const Demand& demand, Pods pods, const Snapshot& s
     keep_earliest(scale_up_.demanded, unbound->seen);
 }
 
+void ProposalDraft::note_request(const ObjectName& request, Digest shape) {
+  if (request_.cause == Cause::None) request_ = {Cause::RequestedRoom, "for ProvisioningRequest " + request.text()};
+  if (shapes_.insert(shape).second) scale_up_.shapes.push_back(shape);
+}
+
 GroupScaleUp ProposalDraft::take(const CandidateGroup& candidate, std::span<const DemandOrigin> origins) {
   scale_up_.group = candidate.id();
   scale_up_.from = candidate.size - candidate.added;
   scale_up_.to = candidate.size;
+  if (scale_up_.reason.cause == Cause::None && !by_origin_.contains(OriginRank())) scale_up_.reason = request_;
   if (scale_up_.reason.cause == Cause::None && !by_origin_.empty()) {
     const auto& [rank, served] = *by_origin_.begin();
     const DemandOrigin& origin = origins[rank.value];
-    const std::string first = served.first.text();
+    const std::string& first = served.first;
+ const bool spare = first.starts_with("of ");
     scale_up_.reason = {origin.cause, served.pods == 1
-                                          ? fmt::format("for {} {}", origin.noun, first)
-                                          : fmt::format("for {} {}s, such as {}", served.pods, origin.noun, first)};
+                                          ? fmt::format("for {}{} {}", spare ? "a " : "", origin.noun, first)
+                                          : fmt::format("for {} {}s{} {}", served.pods, origin.noun, spare ? ", first those" : ", such as", first)};
   }
   if (scale_up_.reason.cause == Cause::None) scale_up_.reason = order_;
   return std::move(scale_up_);

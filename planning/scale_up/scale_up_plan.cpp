@@ -11,6 +11,7 @@
 #include "planning/scale_up/proposal_draft.hpp"
 #include "planning/scale_up/refusals.hpp"
 #include "planning/scale_up/teams.hpp"
+#include "planning/scale_up/request_planner.hpp"
 
 namespace nodetide {
 namespace {
@@ -28,6 +29,7 @@ struct WantedPods {
   // Those of all origins but the first.
   std::vector<Shared<Pod>> foreseen;
   std::span<const NodeOrder> orders;
+  std::span<const OpenRequest> requests;
 };
 
 WantedPods find_wanted_pods(std::span<const DemandOrigin> origins, const Snapshot& snapshot, const Settings& settings,
@@ -58,8 +60,9 @@ class ScaleUpPass {
       : wanted_(wanted),
         snapshot_(snapshot),
         settings_(settings),
-        now_(now),
-        projected_(snapshot, unanswered, wanted.foreseen, settings, now),
+        random_(random),
+ now_(now),
+ projected_(snapshot, unanswered, wanted.foreseen, settings, now),
         usage_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
         shares_before_(usage_.shares),
         review_(snapshot, settings, now),
@@ -78,13 +81,16 @@ class ScaleUpPass {
       std::ranges::move(demands, std::back_inserter(demands_));
     }
     if (settings_.scale_up.enforce_min_size) enforce_minimums();
-    projected_.place_on_hosts(demands_, on_placed());
+    const std::span<Demand> all(demands_);
+    const auto real = static_cast<std::size_t>(std::ranges::count(demands_, false, &Demand::is_foreseen));
     review_.failures = earlier.wasted;
-    if (!hold_) review_.find_failures(projected_, demands_);
-    for (CandidateGroup& candidate : candidates_) candidate.find_matches(demands_, projected_, review_, plan_.deadline);
-    assign_priorities(candidates_, snapshot_);
+    find_matches(all.first(real));
     open_domains(earlier.openers);
-    selector_.run(demands_);
+    selector_.run(all, all.first(real));
+    plan_requests();
+    if (real == all.size()) return;
+    find_matches(all.subspan(real));
+    selector_.run(all, all.subspan(real));
   }
 
   // Records what the next pass must know, and returns whether one is needed.
@@ -115,6 +121,29 @@ class ScaleUpPass {
 
  private:
   PodVerdicts& verdicts_for(OriginRank origin) { return origin == OriginRank() ? real_verdicts_ : foreseen_verdicts_; }
+
+  // Places what it can on the hosts that there are, and finds the groups that could take the rest.
+  void find_matches(std::span<Demand> demands) {
+    projected_.place_on_hosts(demands, on_placed());
+    if (!hold_) review_.find_failures(projected_, demands);
+    for (CandidateGroup& candidate : candidates_) candidate.find_matches(demands, projected_, review_, plan_.deadline);
+    const auto has_matches = [](const CandidateGroup& candidate) { return !candidate.matches.empty(); };
+    if (std::ranges::count_if(candidates_, has_matches) > 1) assign_priorities(candidates_, snapshot_);
+  }
+
+  void plan_requests() {
+    if (wanted_.requests.empty()) return;
+    assign_priorities(candidates_, snapshot_);
+    RequestPlanner planner(snapshot_, projected_, candidates_, usage_, review_, settings_, random_, now_,
+                           [&](const GroupId& group, const OpenRequest& open, Digest shape) {
+                             drafts_[group].note_request(open.request->id, shape);
+                           });
+    for (const OpenRequest& open : wanted_.requests) {
+      plan_.requests.push_back(hold_ ? RoomSummary{RoomKind::Request, open.request->id, open.all_pods(), 0, 0, *hold_}
+                                     : planner.plan(open));
+      if (plan_.requests.back().reason.cause == Cause::NoGroupHelps) refused_requests_.push_back(&open);
+    }
+  }
 
   std::vector<Demand> collect_demands(OriginRank origin) {
     DemandCollector collector(origin);
@@ -252,19 +281,23 @@ class ScaleUpPass {
   std::vector<ShareUse> claim_shares() {
     const ShareTotals used = usage_.shares;
     const auto is_limited = [&](const CandidateGroup& group) { return used.exceeded_by(group.id()).has_value(); };
-    if (std::ranges::none_of(candidates_, is_limited) && plan_.filled.size() == wanted_.orders.size())
+    if (shares_before_.uses(shares_before_).empty() || (std::ranges::none_of(candidates_, is_limited) && plan_.filled.size() == wanted_.orders.size() && refused_requests_.empty()))
       return used.uses(used);
     usage_.shares.lift();
     if (settings_.scale_up.enforce_min_size) enforce_minimums();
     for (const NodeOrder& order : wanted_.orders) {
       if (std::ranges::count(plan_.filled, order.move) == 0) fill(order);
     }
+    RequestPlanner planner(snapshot_, projected_, candidates_, usage_, review_, settings_, random_, now_,
+                           [](const GroupId&, const OpenRequest&, Digest) {});
+    for (const OpenRequest* open : refused_requests_) planner.plan(*open);
     return used.uses(selector_.find_wanted_shares(demands_));
   }
 
   const WantedPods& wanted_;
   const Snapshot& snapshot_;
   const Settings& settings_;
+  Random& random_;
   Time now_;
   ProjectedCluster projected_;
   LimitUsage usage_;
@@ -275,6 +308,7 @@ class ScaleUpPass {
   std::vector<Demand> demands_;
   std::vector<CandidateGroup> candidates_;
   GroupSelector selector_;
+  std::vector<const OpenRequest*> refused_requests_;
   Teams teams_;
   DomainOpenings openings_;
   // The groups that were given a node only to open its domain, each with that node.
@@ -289,11 +323,13 @@ class ScaleUpPass {
 
 ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
                           Random& random, Time now, std::span<const DemandOrigin> origins,
-                          std::span<const NodeOrder> orders) {
+                          std::span<const NodeOrder> orders, std::span<const OpenRequest> requests) {
   WantedPods wanted = find_wanted_pods(origins, snapshot, settings, now);
   wanted.orders = orders;
+  wanted.requests = requests;
+  for (const OpenRequest& open : requests) std::ranges::transform(open.pods, std::back_inserter(wanted.foreseen), &UnboundPod::pod);
   const auto is_empty = [](const std::vector<UnboundPod>& pods) { return pods.empty(); };
-  if (std::ranges::all_of(wanted.by_origin, is_empty) && orders.empty() && !settings.scale_up.enforce_min_size) {
+  if (std::ranges::all_of(wanted.by_origin, is_empty) && orders.empty() && requests.empty() && !settings.scale_up.enforce_min_size) {
     const ShareTotals used(snapshot, unanswered);
     return {.shares = used.uses(used)};
   }

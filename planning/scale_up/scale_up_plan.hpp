@@ -6,6 +6,7 @@
 #include "planning/scale_up/origins/node_order.hpp"
 #include "planning/scale_up/origins/origins.hpp"
 #include "planning/scale_up/scale_up_review.hpp"
+#include "planning/capacity/requests.hpp"
 
 namespace nodetide {
 
@@ -31,6 +32,8 @@ struct ScaleUpPlan {
   std::vector<PodVerdict> verdicts;
   // For every foreseen pod.
   std::vector<PodVerdict> foreseen_verdicts;
+  // One for each of the requests that were given, in their order.
+  std::vector<RoomSummary> requests;
   // One for each share of the fleet's limits, this plan's new nodes included.
   std::vector<ShareUse> shares;
   // The orders that `scale_ups` meet.
@@ -42,6 +45,6 @@ struct ScaleUpPlan {
 // Plans the demands of all origins across all groups.
 ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& unanswered, const Settings& settings,
                           Random& random, Time now, std::span<const DemandOrigin> origins = demand_origins,
-                          std::span<const NodeOrder> orders = {});
+                          std::span<const NodeOrder> orders = {}, std::span<const OpenRequest> requests = {});
 
 }  // namespace nodetide

@@ -120,7 +120,7 @@ const SpareRoom::Outlook& SpareRoom::outlook_for(const CandidateGroup& group) {
     pods += workload.count;
   }
   // Ordinary pods are no reason to buy more GPUs.
-  if (largest == nullptr || gpu_count(group.empty.node->allocatable) > 0) return outlook;
+  if (largest == nullptr || gpu_count(*group.empty.node) > 0) return outlook;
   add_room(outlook.average_pod, total, 1 / pods);
   const double runs = worth_of_room(total);
   const bool consolidates = GroupPolicy(settings_, group.view->group->options).consolidate;

@@ -30,6 +30,7 @@ Shared<Pod> pod_for_node(const Pod& pod, const NodeName& node) {
 NodeState instantiate(const NodeTemplate& node_template, const NodeName& name) {
   Node node = named_copy(node_template, name);
   node.labels[std::string(hostname_label)] = name.value;
+  if (!node_template.labelled_group.empty()) node.labels[std::string(group_label)] = node_template.labelled_group.value;
   if (node_template.disk_unknown) node.allocatable.storage_bytes = Resources::largest_amount;
   NodeState state{.node = share(std::move(node))};
   for (const Shared<Pod>& pod : node_template.pods) {

@@ -9,6 +9,7 @@
 #include "planning/templates/node_parts.hpp"
 #include "planning/templates/taint_kinds.hpp"
 #include "planning/templates/typical_node.hpp"
+#include "planning/templates/expected_devices.hpp"
 
 namespace nodetide {
 namespace {
@@ -82,11 +83,30 @@ class TemplateLearner {
     node_template->disk_unknown =
         node_template->learned_from.empty() && node_template->node.allocatable.storage_bytes == 0;
 
+    add_devices(node_template->node, learned);
+    if (!view_.group->headroom.empty()) node_template->labelled_group = view_.group->id;
     add_daemons(*node_template, complete && !settings_.nodes.force_daemons);
     return share(std::move(*node_template));
   }
 
  private:
+  void add_devices(Node& node, const LearnedTemplate& learned) const {
+    DevicePools pools = learned.devices;
+    add_missing_drivers(pools, declared_.devices);
+    snapshot_.cluster.device_catalog().equip(node, std::move(pools));
+  }
+
+  // A new node may not have published yet, and a lone one may be restarting its driver. Neither disproves a driver.
+  static DevicePools learn_devices(const std::vector<LiveNode>& representatives, const DevicePools& known) {
+    std::vector<const Node*> nodes;
+    for (const LiveNode& live : representatives) {
+      if (live.state->node->devices) nodes.push_back(live.state->node.get());
+    }
+    DevicePools pools = typical_devices(nodes);
+    if (std::ranges::count(representatives, false, &LiveNode::young) < 2) add_missing_drivers(pools, known);
+    return pools;
+  }
+
   void age(LearnedTemplate& learned, const std::vector<LiveNode>& nodes) const {
     if (learned.sample && now_ - learned.sampled > settings_.nodes.template_lifetime) learned = {};
     if (learned.sample && !learned.witnessed && nodes.empty() && now_ - learned.sampled >= unconfirmed_taint_lifetime) {
@@ -96,6 +116,7 @@ class TemplateLearner {
     const auto older = std::ranges::find_if(nodes, [](const LiveNode& live) { return !live.member->outdated; });
     if (learned.sample || learned.declared_anew || older == nodes.end()) return;
     learned.inherited = undeclared_part(copy_of({*older}).node, learned.retracted);
+    if (declared_.devices.empty()) learned.devices = learn_devices({*older}, learned.devices);
   }
 
   // The nodes that the template is copied from, the best first. New nodes are used only if there is no settled one.
@@ -131,6 +152,10 @@ class TemplateLearner {
     for (const LiveNode& live : voters) nodes.push_back(live.state->node.get());
     NodeTemplate sample{.node = typical_node(nodes, declared_), .learned_from = node.name};
     sample.node.taints = ordinary(node.taints);
+    for (const Node* voter : nodes) {
+      sample.node.devices = voter->devices;
+      strip_devices(sample.node);
+    }
     for (const Shared<Pod>& pod : state.pods) {
       if (is_resident(*pod) && !pod->deleted) sample.pods.push_back(pod);
     }
@@ -165,7 +190,8 @@ class TemplateLearner {
       if (learned.sample) add_missing(sample.node, learned.sample->node);
     }
     const bool witnessed = learned.witnessed || std::ranges::any_of(representatives, &LiveNode::young);
-    learned = {std::move(sample), now_, std::move(constant), witnessed};
+    learned = {.sample = std::move(sample), .sampled = now_, .constant_taints = std::move(constant), .witnessed = witnessed,
+               .devices = learn_devices(representatives, learned.devices)};
   }
 
   [[nodiscard]] std::optional<NodeTemplate> from_declaration() const {
@@ -264,6 +290,7 @@ Shared<NodeTemplate> derive_template(const GroupView& view, const std::vector<Li
 LearnedTemplate redefine(const LearnedTemplate& learned, const DeclaredNode& before, const DeclaredNode& after) {
   if (before.revision != after.revision) return {.declared_anew = true};
   LearnedTemplate left{.retracted = learned.retracted, .declared_anew = learned.declared_anew};
+  if (before.devices == after.devices) left.devices = learned.devices;
   const auto retract = [&](std::string_view key) {
     if (std::ranges::find(left.retracted, key) == left.retracted.end()) left.retracted.emplace_back(key);
   };

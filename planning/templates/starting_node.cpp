@@ -6,11 +6,21 @@
 #include "planning/templates/future_node.hpp"
 #include "planning/templates/node_parts.hpp"
 #include "planning/templates/taint_kinds.hpp"
+#include "planning/templates/expected_devices.hpp"
 
 namespace nodetide {
+namespace {
 
-Shared<Node> once_started(const NodeState& state, const NodeTemplate* node_template, const DeclaredNode& declared,
-                          const Settings& settings) {
+bool lacks_csi_driver(const NodeName& node, const NodeTemplate& node_template, const Cluster& cluster) {
+  const AttachLimits* registered = cluster.attach_limits(node);
+  return std::ranges::any_of(node_template.attach_limits, [&](const auto& limit) {
+    return registered == nullptr || !registered->by_driver.contains(limit.first);
+  });
+}
+
+}  // namespace
+
+Shared<Node> once_started(const NodeState& state, const NodeTemplate* node_template, const DeclaredNode& declared, const Cluster& cluster, const Settings& settings) {
   Node node = *state.node;
   const bool started = node.ready;
   node.ready = true;
@@ -29,7 +39,11 @@ Shared<Node> once_started(const NodeState& state, const NodeTemplate* node_templ
         return label.first.find("beta.kubernetes.io/") != std::string::npos && !declared.labels.contains(label.first);
       });
     }
+    expect_devices(node, expected, cluster.device_catalog());
+    strip_devices(expected);
     add_missing(node, expected);
+    if (settings.capacity.awaits_csi_drivers && lacks_csi_driver(node.name, *node_template, cluster))
+      return share(std::move(node));
   }
   return node == *state.node ? Shared<Node>() : share(std::move(node));
 }

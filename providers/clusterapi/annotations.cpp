@@ -74,6 +74,19 @@ void add_annotated_gpus(const Labels& annotations, Resources& resources, std::ve
   }
 }
 
+// They have the one attribute that the classes of GPU drivers select by.
+std::vector<DevicePool> read_annotated_devices(const Labels& annotations) {
+  constexpr int most_devices = 128;
+  const Annotation driver = capacity_annotation(annotations, "dra-driver");
+  const Annotation count = capacity_annotation(annotations, "gpu-count");
+  if (driver.blank() || count.blank() || count.count() == 0) return {};
+  if (count.count() > most_devices) throw count.refuse(count.value(), "at most 128 devices");
+  DevicePool pool{.driver = std::string(driver.value())};
+  for (int index = 0; index < count.count(); ++index)
+    pool.devices.push_back({fmt::format("gpu-{}", index), {{pool.driver + "/type", {AttributeKind::String, "gpu"}}}});
+  return {std::move(pool)};
+}
+
 void add_annotated_capacity(const Labels& annotations, Resources& resources) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 3> amounts = {
       {{"cpu", "cpu"}, {"memory", "memory"}, {"ephemeral-disk", "ephemeral-storage"}}};
@@ -177,6 +190,7 @@ DeclaredNode read_declared(const Scalable& group, const TemplateStatus* infrastr
   }
   add_annotated_capacity(group.annotations, node.resources);
   add_annotated_gpus(group.annotations, node.resources, notices);
+  node.devices = read_annotated_devices(group.annotations);
   add_labels(group, infrastructure, options, node);
   node.taints = read_taints(group);
   node.startup_taints = {"node.cluster.x-k8s.io/uninitialized"};

@@ -10,6 +10,7 @@
 #include "providers/kubernetes/decoder.hpp"
 #include "providers/kubernetes/marks.hpp"
 #include "providers/kubernetes/paths.hpp"
+#include "providers/kubernetes/capacity_writes.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -209,7 +210,16 @@ class ApiClusterAccess final : public ClusterAccess {
     });
   }
 
+  void write_object_status(const WriteObjectStatus& status, const CallGuard& call_guard) override {
+    understanding(status.object.text(), [&] { patch_status(client_, status, call_guard); });
+  }
+
+  void copy_pod_template(const CopyPodTemplate& copy, const CallGuard& call_guard) override {
+    understanding(copy.original, [&] { write_pod_template(client_, copy, call_guard); });
+  }
+
   void write_event(const WriteEvent& event, const CallGuard& call_guard) override {
+    const auto* const traits = std::ranges::find(source_table, event.kind, [](const SourceTraits& each) { return each.resource.kind; });
     const std::string namespace_name = event.object.namespace_name.empty() ? "default" : event.object.namespace_name;
     const std::string time = format_time(event.time);
     const std::string name = event_name(event.object.name, digest_of(event, events_written_++));
@@ -218,8 +228,7 @@ class ApiClusterAccess final : public ClusterAccess {
           {"kind", "Event"},
           {"metadata", {{"namespace", namespace_name}, {"name", name}}},
           {"involvedObject",
-           {{"apiVersion", "v1"},
-            {"kind", event.kind},
+           {{"apiVersion", traits != source_table.end() ? api_version_of(traits->source) : "v1"}, {"kind", event.kind},
             {"namespace", event.object.namespace_name},
             {"name", event.object.name},
             {"uid", event.uid.value}}},

@@ -18,8 +18,20 @@ void refuse_fault(const std::string& fault) {
   if (!fault.empty()) throw InputError(fault);
 }
 
+void note_fault(Object& object, const std::string& fault) {
+  std::visit([&]<class T>(Shared<T>& held) {
+    if constexpr (MayBeFaulty<T>) {
+      T faulty = *held;
+      faulty.problem = Impediment(fault);
+      held = share(std::move(faulty));
+    } else {
+      refuse_fault(fault);
+    }
+  }, object);
+}
+
 const KindReader& reader_of(Source source) {
-  for (const std::span<const KindReader> readers : {workload_readers(), storage_readers()}) {
+  for (const std::span<const KindReader> readers : {workload_readers(), storage_readers(), device_readers(), capacity_readers()}) {
     for (const KindReader& reader : readers) {
       if (reader.source == source) return reader;
     }
@@ -123,7 +135,7 @@ void Decoder::decode_other(std::string_view json, Decoded& decoded) {
   const std::string fault =
       reader_.read_padded(json, [&](OnDemandJson root) { object = reader_of(source_).read(root, metadata); });
   decoded.name = name_in(metadata);
-  refuse_fault(fault);
+  if (!fault.empty()) note_fault(object, fault);
   decoded.object = std::move(object);
   decoded.warnings = std::move(metadata.warnings);
 }

@@ -127,6 +127,7 @@ void read_conditions(OnDemandJson value, Visit<const Condition&> visit) {
       if (key == "type") condition.type = field.text();
       if (key == "status") condition.status = field.text();
       if (key == "reason") condition.reason = field.text();
+      if (key == "message") condition.message = field.text();
       if (key == "lastTransitionTime") condition.since = field.text();
     });
     visit(condition);

@@ -68,6 +68,7 @@ struct Condition {
   std::string_view type;
   std::string_view status;
   std::string_view reason;
+  std::string_view message;
   // lastTransitionTime, not yet parsed.
   std::string_view since;
 };

@@ -21,6 +21,10 @@ struct KindReader {
 
 std::span<const KindReader> workload_readers();
 std::span<const KindReader> storage_readers();
+std::span<const KindReader> device_readers();
+std::span<const KindReader> capacity_readers();
+
+inline constexpr std::string_view copied_from_annotation = "nodetide.io/copied-from";
 
 inline ObjectName id_in(const Metadata& metadata, Source source) {
   return {std::string(traits_of(source).resource.namespaced ? metadata.namespace_name : ""),

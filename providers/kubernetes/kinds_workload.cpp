@@ -1,7 +1,9 @@
 #include <array>
+#include <algorithm>
 
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/pod_draft.hpp"
+#include "messages/model/text.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -24,18 +26,49 @@ DaemonSet read_daemon_set(OnDemandJson root, Metadata& metadata) {
           .pinned = pod.names_node()};
 }
 
+void read_deployment_annotation(std::string_view key, OnDemandJson value, Controller& controller) {
+  if (!key.starts_with("deployment.kubernetes.io/") && key != "rollout.argoproj.io/revision") return;
+  const std::int64_t number = std::clamp<std::int64_t>(parse_integer(value.text()).value_or(0), 0, INT32_MAX);
+  if (key.ends_with("/revision")) controller.revision = number;
+  if (key.ends_with("/desired-replicas")) controller.deployment_replicas = static_cast<int>(number);
+}
+
 template <OwnerKind kind>
 Controller read_controller(OnDemandJson root, Metadata& metadata) {
   Controller controller{.kind = kind};
   if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController) controller.replicas = 1;
+  const auto annotation = [&](std::string_view key, OnDemandJson value) {
+    if (kind == OwnerKind::ReplicaSet) read_deployment_annotation(key, value, controller);
+  };
   const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "replicas" && controller.replicas) controller.replicas = value.integer32();
     if (key == "replicas" && kind == OwnerKind::StatefulSet) controller.ordinals = value.integer32();
   };
-  read_object(root, metadata, {.spec = spec});
-  if (metadata.controller.kind == "Deployment" && metadata.controller.api_version.starts_with("apps/"))
-    controller.deployment = metadata.controller.name;
+  read_object(root, metadata, {.annotation = annotation, .spec = spec});
+  const bool deployed = metadata.controller.kind == "Deployment" && metadata.controller.api_version.starts_with("apps/");
+  (deployed ? controller.deployment : controller.parent) = metadata.controller.name;
   return controller;
+}
+
+Controller read_job(OnDemandJson root, Metadata& metadata) {
+  Controller job{.kind = OwnerKind::Job, .parallelism = 1};
+  std::optional<std::int64_t> completions;
+  std::int64_t succeeded = 0;
+  bool stopped = false;
+  const auto spec = [&](std::string_view key, OnDemandJson value) {
+    if (key == "parallelism") job.parallelism = std::max(value.integer32(), 0);
+    if (key == "completions") completions = value.integer32();
+    if (key == "suspend" && value.boolean()) stopped = true;
+  };
+  const auto status = [&](std::string_view key, OnDemandJson value) {
+    if (key == "succeeded") succeeded = value.integer32();
+    // Each of a Job's conditions means that it makes no more pods.
+    if (key == "conditions") read_conditions(value, [&](const Condition& each) { stopped = stopped || each.status == "True"; });
+  };
+  read_object(root, metadata, {.spec = spec, .status = status});
+  const std::int64_t left = completions.value_or(succeeded > 0 ? 0 : job.parallelism) - succeeded;
+  job.due = stopped ? 0 : static_cast<int>(std::clamp<std::int64_t>(left, 0, job.parallelism));
+  return job;
 }
 
 DisruptionBudget read_budget(OnDemandJson root, Metadata& metadata) {
@@ -67,7 +100,7 @@ std::span<const KindReader> workload_readers() {
       kind_reader<Source::ReplicaSets, read_controller<OwnerKind::ReplicaSet>>,
       kind_reader<Source::ReplicationControllers, read_controller<OwnerKind::ReplicationController>>,
       kind_reader<Source::StatefulSets, read_controller<OwnerKind::StatefulSet>>,
-      kind_reader<Source::Jobs, read_controller<OwnerKind::Job>>,
+      kind_reader<Source::Jobs, read_job>,
       kind_reader<Source::Budgets, read_budget>,
       kind_reader<Source::Deployments, read_deployment>,
   };

@@ -42,8 +42,12 @@ std::string format_move(const MoveIntent& move) {
   additions.reserve(move.additions.size());
   for (const GroupNodes& nodes : move.additions)
     additions.push_back(fmt::format("{}:{}", json_quote(nodes.group.value), nodes.count));
-  return fmt::format(R"(,"move":{{"id":"{}","cause":{},"began":"{}","additions":{{{}}}}})", move.id.value,
-                     json_quote(name_of(move.cause)), format_time(move.began), join(additions, ","));
+  std::vector<std::string> nodes;
+  nodes.reserve(move.nodes.size());
+  for (const NodeName& node : move.nodes) nodes.push_back(json_quote(node.value));
+  return fmt::format(R"(,"move":{{"id":"{}","cause":{},"began":"{}","additions":{{{}}}{}}})", move.id.value,
+                     json_quote(name_of(move.cause)), format_time(move.began), join(additions, ","),
+                     nodes.empty() ? "" : fmt::format(R"(,"nodes":[{}])", join(nodes, ",")));
 }
 
 // No value if it makes no sense. The removal is then undone like any other.
@@ -60,6 +64,7 @@ std::optional<MoveIntent> read_move(OnDemandJson value) {
     if (key == "cause") sound = move.cause.read_name(field.text()) && sound;
     if (key == "began") move.began = std::chrono::floor<std::chrono::seconds>(field.time());
     if (key == "additions") field.members(read_addition);
+ if (key == "nodes") field.elements([&](OnDemandJson name) { move.nodes.emplace_back(std::string(name.text())); });
   });
   return sound && !move.id.empty() ? std::optional(move) : std::nullopt;
 }

@@ -36,13 +36,6 @@ std::optional<Duration> parse_do_not_disrupt(std::string_view text) {
   return length && *length > 0s ? length : std::nullopt;
 }
 
-// Every DeviceClass answers to an extended resource of this form.
-bool requests_device_class(const Resources& requests) {
-  return std::ranges::any_of(requests.other, [](const auto& request) {
-    return request.first.starts_with("deviceclass.resource.kubernetes.io/");
-  });
-}
-
 }  // namespace
 
 Shared<PodShape> ShapeTable::intern(PodShape& draft) {
@@ -79,12 +72,14 @@ void PodDraft::read_annotation(std::string_view key, OnDemandJson value) {
   // The API server refuses a value that does not fit.
   if (key == "controller.kubernetes.io/pod-deletion-cost")
     deletion_cost_ = static_cast<std::int32_t>(parse_integer(value.text()).value_or(0));
+  if (key == "autoscaling.x-k8s.io/consume-provisioning-request") shape_.request = trim(value.text());
   if (!key.starts_with(prefix)) return;
   key.remove_prefix(prefix.size());
   const std::string_view text = trim(value.text());
   if (key == "safe-to-evict") note_safe_to_evict(text);
   if (key == "safe-to-evict-local-volumes") exempt_volumes_ = split_list(text);
   if (key == "enable-ds-eviction") shape_.evict_daemon = text == "true";
+  if (key == "consume-provisioning-request" && shape_.request.empty()) shape_.request = text;
   if (key == "daemonset-pod") shape_.daemon = text == "true";
   if (key == "pod-scale-up-delay") {
     shape_.scale_up_delay = std::clamp<Duration>(parse_duration(text).value_or(0s), 0s, longest_grace_seconds * 1s);
@@ -138,7 +133,7 @@ void PodDraft::read_spec(std::string_view key, OnDemandJson value) {
   } else if (key == "schedulingGates") {
     value.elements([&](OnDemandJson) { gated_ = true; });
   } else if (key == "resourceClaims") {
-    value.elements([&](OnDemandJson) { has_dra_claims_ = true; });
+    value.elements([&](OnDemandJson claim) { read_device_claim(claim); });
   } else {
     placement_.read(key, value);
   }
@@ -201,6 +196,36 @@ void PodDraft::read_volume(OnDemandJson value) {
   if (ephemeral) shape_.claims.push_back({std::string(name), true});
 }
 
+void PodDraft::read_device_claim(OnDemandJson value) {
+  DeviceClaimUse& use = shape_.device_claims.emplace_back();
+  value.members([&](std::string_view key, OnDemandJson field) {
+    if (key == "name") use.name = field.text();
+    if (key == "resourceClaimName") use.shared = field.text();
+    if (key == "resourceClaimTemplateName") use.claim_template = field.text();
+  });
+  if (use.shared.empty() == use.claim_template.empty()) value.expected("naming either a claim or a template");
+}
+
+void PodDraft::read_claim_status(OnDemandJson value) {
+  std::string entry;
+  std::string_view claim;
+  value.members([&](std::string_view key, OnDemandJson field) {
+    if (key == "name") entry = field.text();
+    if (key == "resourceClaimName") claim = field.text();
+  });
+  if (!claim.empty()) own_claims_[entry] = claim;
+}
+
+Resources PodDraft::limits() const {
+  Resources sum;
+  for (const ContainerDemand& container : demand_.containers) {
+    Resources own;
+    for (const auto& [name, quantity] : container.resources.limits) own.set(name, quantity);
+    if (container.role != ContainerRole::Init) sum += own;
+  }
+  return sum;
+}
+
 void PodDraft::read_status(std::string_view key, OnDemandJson value) {
   const auto read_grant = [&](OnDemandJson status) {
     Grant grant;
@@ -221,7 +246,9 @@ void PodDraft::read_status(std::string_view key, OnDemandJson value) {
   } else if (key == "startTime") {
     start_time_ = value.text();
   } else if (key == "extendedResourceClaimStatus") {
-    has_dra_claims_ = true;
+    own_claims_[""] = value.text_at("resourceClaimName");
+  } else if (key == "resourceClaimStatuses") {
+    value.elements([&](OnDemandJson status) { read_claim_status(status); });
   } else if (key == "resize" && value.text() == "Infeasible") {
     demand_.resize_infeasible = true;
   } else {
@@ -264,9 +291,7 @@ void PodDraft::finish_shape(bool from_template) {
   // In the order of their names.
   if (restarts_all_) shape_.required_features.emplace_back("RestartAllContainersOnContainerExits");
   if (host_network_ && !host_users_) shape_.required_features.emplace_back("UserNamespacesHostNetworkSupport");
-  if (has_dra_claims_ || requests_device_class(shape_.requests))
-    shape_.unsupported = Impediment(std::string(dra_unsupported));
-}
+  }
 
 Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
   finish_shape(false);
@@ -288,7 +313,7 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
           .started = !phase_.empty() && phase_ != "Pending",
           .ready = ready_,
           .start_time = shape_.do_not_disrupt.value_or(0s) > 0s ? parse_time(start_time_) : std::nullopt,
-          .deletion_cost = deletion_cost_};
+          .deletion_cost = deletion_cost_, .own_claims = std::move(own_claims_)};
 }
 
 PodShape PodDraft::finish_template(const std::string& namespace_name, const Owner& owner) {

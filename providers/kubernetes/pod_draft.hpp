@@ -12,7 +12,7 @@
 
 namespace nodetide::kubernetes {
 
-inline constexpr std::string_view dra_unsupported = "it has DRA claims";
+
 
 // Hands out one shared copy of each shape, and lets go of those that nobody holds any more.
 class ShapeTable {
@@ -38,6 +38,9 @@ class PodDraft {
   [[nodiscard]] bool ended() const { return phase_ == "Succeeded" || phase_ == "Failed"; }
   [[nodiscard]] bool names_node() const { return !node_.empty(); }
 
+  // The sum over its containers. Call it before the draft is finished.
+  [[nodiscard]] Resources limits() const;
+
   // `fault` is the reader's error, if any, and marks the pod as unsupported.
   Pod finish_pod(const std::string& fault, ShapeTable& shapes);
   PodShape finish_template(const std::string& namespace_name, const Owner& owner);
@@ -55,6 +58,8 @@ class PodDraft {
   void read_container(OnDemandJson value, ContainerRole role);
   static Port read_port(OnDemandJson value);
   void read_volume(OnDemandJson value);
+  void read_device_claim(OnDemandJson value);
+  void read_claim_status(OnDemandJson value);
   void read_status(std::string_view key, OnDemandJson value);
   void note_condition(const Condition& condition);
   void finish_shape(bool from_template);
@@ -71,13 +76,14 @@ class PodDraft {
   std::string_view nominated_;
   std::string_view phase_;
   std::string_view start_time_;
+  Labels own_claims_;
   std::int32_t deletion_cost_ = 0;
   bool unschedulable_ = false;
   bool host_network_ = false;
   bool host_users_ = true;
   bool restarts_all_ = false;
   bool gated_ = false;
-  bool has_dra_claims_ = false;
+  
   bool ready_ = false;
 };
 

@@ -12,6 +12,17 @@ void add_once(std::vector<T>& list, T element) {
   if (std::ranges::find(list, element) == list.end()) list.push_back(std::move(element));
 }
 
+// The API server may have merged the same keys already.
+void merge_label_keys(std::optional<LabelSelector>& selector, const std::vector<std::string>& keys, Operator op,
+                      const Labels& labels) {
+  if (!selector) return;
+  for (const std::string& key : keys) {
+    if (const std::string* value = labels.find(key)) add_once(selector->requirements, Requirement{key, op, {*value}});
+  }
+}
+
+}  // namespace
+
 void read_toleration(OnDemandJson value, std::vector<Toleration>& tolerations) {
   Toleration toleration;
   std::string_view op;
@@ -30,17 +41,6 @@ void read_toleration(OnDemandJson value, std::vector<Toleration>& tolerations) {
   }
   tolerations.push_back(std::move(toleration));
 }
-
-// The API server may have merged the same keys already.
-void merge_label_keys(std::optional<LabelSelector>& selector, const std::vector<std::string>& keys, Operator op,
-                      const Labels& labels) {
-  if (!selector) return;
-  for (const std::string& key : keys) {
-    if (const std::string* value = labels.find(key)) add_once(selector->requirements, Requirement{key, op, {*value}});
-  }
-}
-
-}  // namespace
 
 void PlacementDraft::read(std::string_view key, OnDemandJson value) {
   if (key == "nodeSelector") {

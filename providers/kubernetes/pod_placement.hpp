@@ -36,6 +36,9 @@ class PlacementDraft {
   std::vector<Keyed<SpreadConstraint>> spread_;
 };
 
+// One with an effect that is not known is a fault, and is left out.
+void read_toleration(OnDemandJson value, std::vector<Toleration>& tolerations);
+
 // Adds what the DaemonSet controller adds to each of its pods.
 void add_daemon_tolerations(PodShape& shape, bool host_network);
 // Drops the affinity that ties a DaemonSet's pod to the node that it already has.

@@ -127,6 +127,11 @@ void SourceView::note_invalid_priorities(const ObjectName& name, const std::stri
 }
 
 void SourceView::note_doubt(const Observed& observed) {
+  if (const Impediment problem = problem_of(observed.object)) {
+    const std::string kind(traits_of(source_).resource.kind);
+    notify_once(digest_of(observed.name, problem), {.kind = kind, .object = observed.name, .event_reason = "NotUnderstood",
+      .text = fmt::format("{} {} is not understood, so nodetide makes no use of it: {}", kind, observed.name.text(), problem.why())});
+  }
   if (const auto* node = std::get_if<Shared<Node>>(&observed.object); node != nullptr && (*node)->unsupported) {
     notify_once(digest_of((*node)->uid, observed.name, (*node)->unsupported.why()),
                 {.object = observed.name,
@@ -137,14 +142,6 @@ void SourceView::note_doubt(const Observed& observed) {
   if (pod == nullptr || !(*pod)->shape->unsupported) return;
   const PodShape& shape = *(*pod)->shape;
   const std::string name = observed.name.text();
-  if (shape.unsupported.why() == dra_unsupported) {
-    notify_once(digest_of(dra_unsupported),
-                {.object = observed.name,
-                 .text = fmt::format("pods such as {} have DRA claims, which nodetide cannot model; "
-                                     "it keeps the nodes that they run on",
-                                     name)});
-    return;
-  }
   notify_once(notice_subject(observed, shape.unsupported.why()),
               {.object = observed.name,
                .text = fmt::format("Pod {} is not fully understood, so it will not be moved: {}", name,

@@ -1,6 +1,6 @@
 #include "providers/kubernetes/watch_targets.hpp"
 
-#include <algorithm>
+
 
 #include "providers/kubernetes/paths.hpp"
 #include "providers/kubernetes/priorities.hpp"
@@ -13,20 +13,17 @@ WatchTarget target_of(Source source, const Settings& settings) {
     const ApiResource& resource = traits_of(source).resource;
     return WatchTarget{source, collection_path(resource.api, namespace_name, resource.plural), std::move(selectors)};
   };
-  const auto config_map = [&](bool needed, std::string_view name) {
-    if (!needed) return WatchTarget{source};
+  const auto config_map = [&](std::string_view name) {
     return target(settings.report.status.namespace_name, {{"fieldSelector", field_equals("metadata.name", name)}});
   };
-  const std::vector<Expander>& expanders = settings.scale_up.expanders;
+  if (!is_needed(source, settings)) return {source};
   switch (source) {
     case Source::Pods:
       return target("", {{"fieldSelector", std::string(pods_not_ended)}});
     case Source::Priorities:
-      return config_map(std::ranges::find(expanders, Expander::Priority) != expanders.end(), priority_config_name);
+      return config_map(priority_config_name);
     case Source::SavedState:
-      return config_map(settings.report.write_status, settings.report.status.name);
-    case Source::Deployments:
-      return settings.drain.surge_before_evict ? target("", {}) : WatchTarget{source};
+      return config_map(settings.report.status.name);
     default:
       return target("", {});
   }

@@ -8,6 +8,9 @@
 
 #include "providers/overrides/budgets.hpp"
 #include "support/text/syntax.hpp"
+#include "providers/overrides/devices.hpp"
+#include "providers/overrides/schedules.hpp"
+#include "messages/model/capacity.hpp"
 
 namespace nodetide::overrides {
 namespace {
@@ -86,7 +89,8 @@ void read_match(const Field& match, Rule& rule) {
 }
 
 void read_node(const Field& node, Rule& rule) {
-  node.allow_keys({"resources", "labels", "taints", "startupTaints"});
+  node.allow_keys({"resources", "labels", "taints", "startupTaints", "devices"});
+  rule.devices = read_devices(node["devices"]);
   rule.resources = read_resources(node["resources"]);
   rule.labels = read_labels(node["labels"]);
   rule.taints = node["taints"].taints();
@@ -96,6 +100,34 @@ void read_node(const Field& node, Rule& rule) {
     if (!is_qualified_name(rule.startup_taints.back()))
       item.refuse("expected a taint's key, such as example.com/setup");
   }
+}
+
+Headroom read_headroom_entry(const Field& field) {
+  constexpr int highest_percent = 90;
+  field.allow_keys({"pods", "resources", "share", "schedule", "duration", "timeZone"});
+  Headroom headroom{.schedule = read_schedule(field)};
+  if (field["share"].present() == (field["pods"].present() || field["resources"].present()))
+    field.refuse("give either a share, such as 20%, or a number of pods and their resources");
+  if (const Field share = field["share"]; share.present()) {
+    const std::string text = share.text();
+    const std::int64_t percent = text.ends_with('%') ? parse_integer(trim(text.substr(0, text.size() - 1))).value_or(-1) : -1;
+    if (percent < 0 || percent > highest_percent) share.refuse(fmt::format("expected a percentage from 0% to {}%", highest_percent));
+    headroom.percent = static_cast<int>(percent);
+    return headroom;
+  }
+  headroom.pods = field["pods"].integer(0, most_foreseen_pods);
+  headroom.requests = read_resources(field["resources"]);
+  if (headroom.requests == Resources()) field["resources"].refuse("say what each pod requests, such as {cpu: 2, memory: 4Gi}");
+  return headroom;
+}
+
+std::vector<Headroom> read_headroom(const Field& field) {
+  constexpr std::size_t most_entries = 20;
+  if (!field.present()) field.refuse("this is blank; fill it in, or write [] for none");
+  if (!field.is_list()) return {read_headroom_entry(field)};
+  std::vector<Headroom> entries;
+  for (const Field& item : field.items(most_entries)) entries.push_back(read_headroom_entry(item));
+  return entries;
 }
 
 Price read_price(const Field& field) {
@@ -139,7 +171,7 @@ void read_option(const Field& field, std::optional<Duration>& option) { option =
 void read_option(const Field& field, std::optional<bool>& option) { option = field.boolean(); }
 
 Rule read_rule(const Field& field) {
-  field.allow_keys({"match", "min", "max", "pause", "node", "options", "price", "budgets", "retire"});
+  field.allow_keys({"match", "min", "max", "pause", "node", "options", "price", "budgets", "retire", "headroom"});
   Rule rule{.line = field.line(), .options = read_options(field["options"])};
   read_match(field["match"], rule);
   read_node(field["node"], rule);
@@ -149,6 +181,7 @@ Rule read_rule(const Field& field) {
     if (key == "max") rule.max_size = field[key].integer(0, largest_size);
     if (key == "price") rule.prices.own = read_price(field[key]);
     if (key == "budgets") rule.budgets = read_budgets(field[key]);
+    if (key == "headroom") rule.headroom = read_headroom(field[key]);
     if (key == "retire") rule.retire = field[key].boolean();
     if (key == "pause") rule.pause = static_cast<Pause>(field[key].choice({"none", "growing", "shrinking", "both"}));
   }

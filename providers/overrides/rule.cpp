@@ -33,6 +33,10 @@ void describe_node(const Rule& rule, DeclaredNode& node) {
     put_taint(taint, node.taints);
     put_taint(taint, node.forced_taints);
   }
+  for (const DevicePool& pool : rule.devices) {
+    std::erase_if(node.devices, [&](const DevicePool& other) { return other.driver == pool.driver; });
+    node.devices.push_back(pool);
+  }
   for (const std::string& key : rule.startup_taints) {
     if (std::ranges::find(node.startup_taints, key) == node.startup_taints.end()) node.startup_taints.push_back(key);
   }
@@ -107,6 +111,7 @@ Group apply_rules(const Rules& rules, Group group, const ObjectName& config_map)
     pause = rule.pause.value_or(pause);
     group.budgets = rule.budgets.value_or(group.budgets);
     group.retired = rule.retire.value_or(group.retired);
+    group.headroom = rule.headroom.value_or(group.headroom);
     describe_node(rule, group.declared);
     override_options(rule.options, group.options);
     if (rule.prices.own) group.prices.own = rule.prices.own;
@@ -134,6 +139,7 @@ std::string describe_change(const Group& before, const Group& after) {
   if (before.declared != after.declared) parts.emplace_back("node template changed");
   if (before.options != after.options) parts.emplace_back("options changed");
   if (before.budgets != after.budgets) parts.emplace_back("budgets changed");
+  if (before.headroom != after.headroom) parts.emplace_back("headroom changed");
   if (before.prices != after.prices) parts.emplace_back("prices changed");
   return join(parts, ", ");
 }

@@ -32,6 +32,8 @@ struct Rule {
   Prices prices;
   std::optional<std::vector<NodeBudget>> budgets;
   std::optional<bool> retire;
+  std::vector<DevicePool> devices;
+  std::optional<std::vector<Headroom>> headroom;
 
   [[nodiscard]] bool matches(const Group& group) const;
 };

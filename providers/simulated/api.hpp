@@ -43,6 +43,8 @@ class Api final : public ClusterAccess, public Provider {
   std::optional<DeploymentReading> read_deployment(const ObjectName& name, const CallGuard& call_guard) override;
   void restart_deployment(const DeploymentReading& reading, const Uid& pod, const CallGuard& call_guard) override;
   void write_status(const WriteStatus& status, const CallGuard& call_guard) override;
+  void write_object_status(const WriteObjectStatus& status, const CallGuard& call_guard) override;
+  void copy_pod_template(const CopyPodTemplate& copy, const CallGuard& call_guard) override;
   void write_event(const WriteEvent& event, const CallGuard& call_guard) override;
 
   std::optional<GroupReading> read_group(const GroupId& id, Freshness freshness, const CallGuard& call_guard) override;

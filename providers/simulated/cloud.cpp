@@ -5,6 +5,7 @@
 
 #include "messages/model/node.hpp"
 #include "messages/model/sorting.hpp"
+#include "providers/simulated/device_claims.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -18,7 +19,7 @@ bool makes_machines(const GroupSpec& spec) { return spec.boot != Boot::Never && 
 
 DeclaredNode declared_by(const GroupSpec& spec) {
   if (spec.declared) return *spec.declared;
-  return {.resources = spec.node.capacity, .labels = spec.node.labels, .taints = spec.node.taints};
+  return {.resources = spec.node.capacity, .labels = spec.node.labels, .taints = spec.node.taints, .devices = spec.node.devices};
 }
 
 void equip(Node& node, const NodeSpec& make) {
@@ -349,8 +350,9 @@ void Cloud::boot(Pool& pool, Instance& instance) {
     turn_ready(booted, virtual_clock_.now());
   });
   const Startup& startup = spec.startup;
-  if (startup.taints.empty() && startup.missing_labels.empty() && startup.missing_resources.empty()) return;
+  if (startup.taints.empty() && startup.missing_labels.empty() && startup.missing_resources.empty() && !startup.missing_devices) return;
   later(spec.boot_time + startup.time, pool, instance, [this, make = spec.node, startup](Instance& started) {
+ if (startup.missing_devices && objects_.node(started.node)) publish_devices(objects_, started.node, make.devices);
     history_.remark("node " + started.node.value + " has finished starting");
     objects_.edit_node(started.node, [&](Node& node) {
       equip(node, make);
@@ -372,6 +374,7 @@ void Cloud::join(Pool& pool, Instance& instance, const NodeSpec& make, const Sta
   instance.machine.node_key = instance.node.value;
   owners_[instance.node] = pool.spec.id;
   objects_.put_node(std::move(node));
+  if (!startup.missing_devices) publish_devices(objects_, instance.node, make.devices);
 }
 
 // The machine learns of its node only now, so for a while nothing but the provider id links the two.

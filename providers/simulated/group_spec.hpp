@@ -23,6 +23,8 @@ struct NodeSpec {
   Resources reserved;
   Labels labels;
   std::vector<Taint> taints;
+  // One for each driver.
+  std::vector<DevicePool> devices;
 };
 
 // How a node differs from its `NodeSpec` for a while after it turns ready.
@@ -31,6 +33,7 @@ struct Startup {
   std::vector<Taint> taints;
   std::vector<std::string> missing_resources;
   std::vector<std::string> missing_labels;
+  bool missing_devices = false;
 };
 
 struct GroupSpec {

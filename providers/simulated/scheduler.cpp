@@ -5,6 +5,7 @@
 
 #include "messages/model/sorting.hpp"
 #include "providers/simulated/volumes.hpp"
+#include "providers/simulated/device_claims.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -92,7 +93,7 @@ void Scheduler::observe_pod(const Change& change) {
   if (!pod->node.empty()) {
     cluster_.add_pod(pod->node, pod);
     ++priorities_[pod->shape->priority];
-  } else if (pod->scheduling != Scheduling::Gated) {
+  } else if (pod->scheduling != Scheduling::Gated && has_all_claims(*pod)) {
     waiting_[change.name] = pod;
   }
 }
@@ -128,6 +129,7 @@ void Scheduler::pass() {
       fitted = pod->shape->digest;
       node = choose(plan, *fit, *pod);
       if (!node) nominated = make_room(plan, *pod);
+      if (node) allocate_claims(objects_, plan, *pod, *plan.find(*node)->node);
       if (node || nominated) {
         fit->place(node.value_or(nominated.value_or(NodeName{})), pod);
       } else {
@@ -176,6 +178,8 @@ std::optional<Scheduler::Preemption> Scheduler::victims_on(const Cluster& plan, 
   if (!node.node || lower.empty()) return std::nullopt;
   Preemption preemption{.node = node.node->name};
   Cluster trial = plan;
+  // kube-scheduler does not preempt for devices.
+  if (device_room(plan, *pod.shape, *node.node, 1) == 0) return std::nullopt;
   for (const Shared<Pod>& other : lower) trial.remove_pod(preemption.node, *other);
   if (!fits_now(trial, pod, preemption.node)) return std::nullopt;
   // Spares as many as it can: those that are not leaving anyway, and of those the most important first.

@@ -116,6 +116,10 @@ void Workloads::publish(const Kept& kept) {
   if (kind == OwnerKind::ReplicaSet || kind == OwnerKind::ReplicationController)
     controller.replicas = workload.replicas;
   if (kind == OwnerKind::StatefulSet) controller.ordinals = workload.replicas;
+  if (kind == OwnerKind::Job) {
+    controller.parallelism = workload.replicas;
+    controller.due = std::clamp(workload.completions.value_or(kept.completed > 0 ? 0 : workload.replicas) - kept.completed, 0, workload.replicas);
+  }
   if (workload.deployment) {
     controller.deployment = workload.id.name;
     objects_.put(Source::Deployments, workload.id,
@@ -162,7 +166,7 @@ void Workloads::reconcile() {
     } else {
       keep_count(found->second);
     }
-    if (found->second.workload.deployment) publish(found->second);
+    if (found->second.workload.deployment || found->second.completed > 0) publish(found->second);
   }
   for (const NodeName& node : std::exchange(touched_nodes_, {})) keep_daemons(node);
 }

@@ -5,6 +5,7 @@
 #include "providers/simulated/budgets.hpp"
 #include "providers/simulated/cloud.hpp"
 #include "providers/simulated/scheduler.hpp"
+#include "providers/simulated/device_claims.hpp"
 
 namespace nodetide::simulated {
 
@@ -34,6 +35,7 @@ struct World {
   Objects objects;
   Scheduler scheduler;
   Workloads workloads;
+  DeviceClaims device_claims;
   Budgets budgets;
   Cloud cloud;
   std::set<NodeName> upstream_cordons;

@@ -1,1 +1,1 @@
-nodetide_test(planning planning)
+nodetide_test(planning planning devices)

@@ -25,7 +25,12 @@ class UnclaimedMachinesGate : public Gate {
     const GroupId& id = view.group->id;
     const GroupStatus& status = input_.snapshot.status(id);
     if (expected_machines(view, std::max({view.group->target, status.asked, status.possible})) > 0) return true;
-    const ClaimedMachines claimed = claimed_machines(input_.memory.moves);
+    // A move that has been undone is remembered for a while, but no longer uses its machines.
+    std::vector<Move> under_way = input_.memory.moves;
+    std::erase_if(under_way, [&](const Move& move) {
+      return std::ranges::none_of(input_.memory.removals, [&](const Removal& r) { return !r.ended && r.is_part_of(move.intent.id); });
+    });
+    const ClaimedMachines claimed = claimed_machines(under_way);
     return std::ranges::any_of(view.members, [&](const Member& member) {
       const bool coming =
           member.machine_state == MachineState::Booting || member.machine_state == MachineState::Starting;

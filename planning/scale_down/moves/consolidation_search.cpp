@@ -62,7 +62,7 @@ class ConsolidationSearch {
         due_(GateStage::Due, input_),
         spare_(gates::nodes_above_minimum(input_)) {}
 
-  void run(std::span<const Disruption> replaceable) {
+  void run(std::span<const Disruption> replaceable, std::span<const PlannedMove> earlier) {
     for (const CheckedMove& move : ground_.book.moves()) {
       for (const Candidate* node : move.draft.nodes) --spare_[node->group().id];
     }
@@ -77,6 +77,12 @@ class ConsolidationSearch {
         return !suspect.node().unneeded_since || due_.hold(*suspect.disruption);
       });
       search_pools(due);
+      // If they make no move by themselves, the one that they are in stops changing.
+      for (const PlannedMove& plan : earlier) {
+        const auto is_in_it = [&](const Suspect& each) { return is_overdue(each) && std::ranges::count(plan.nodes, each.name()) > 0; };
+        if (plan.cause != Cause::Consolidated || std::ranges::none_of(suspects_, is_in_it) || ground_.enter(plan)) continue;
+        for (const Candidate* node : ground_.book.moves().back().draft.nodes) --spare_[node->group().id];
+      }
     }
     search_pools(suspects_);
     memory_.unexamined.clear();
@@ -275,8 +281,8 @@ class ConsolidationSearch {
 
 }  // namespace
 
-void find_consolidations(SearchGround& ground, std::span<const Disruption> replaceable, MoveMemory& memory) {
-  ConsolidationSearch(ground, memory).run(replaceable);
+void find_consolidations(SearchGround& ground, std::span<const Disruption> replaceable, std::span<const PlannedMove> earlier, MoveMemory& memory) {
+ ConsolidationSearch(ground, memory).run(replaceable, earlier);
 }
 
 }  // namespace nodetide

@@ -35,7 +35,7 @@ bool search_for_moves(MoveBook& book, const GateInput& input, std::span<const Di
   // In a round of several searches, the moves found so far stand. So do those that a new round has not reached yet.
   const bool new_round = memory.unexamined.empty();
   if (!new_round) keep_consolidations(book, earlier, [](const NodeName&) { return true; });
-  find_consolidations(ground, replaceable, memory);
+  find_consolidations(ground, replaceable, earlier, memory);
   if (new_round)
     keep_consolidations(book, earlier, [&](const NodeName& node) { return memory.unexamined.contains(node); });
   std::erase_if(memory.unexamined, [&](const NodeName& node) { return book.is_taken(node); });

@@ -88,7 +88,7 @@ void SearchGround::draw(Scene& scene, std::optional<int> least_tier, double per_
   states.reserve(scene.hosts.size());
   for (const NodeName& name : scene.hosts) states.push_back(book.simulation().open_host(name));
   scene.types = types(least_tier, per_machine);
-  scene.sketch.emplace(scene.nodes, states, scene.types, work);
+  scene.sketch.emplace(scene.nodes, states, scene.types, book.simulation().cluster(), work);
 }
 
 PlannedMove SearchGround::plan_of(const Scene& scene, Cause cause, const Sketch::Columns& removed,

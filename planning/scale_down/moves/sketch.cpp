@@ -24,6 +24,14 @@ bool is_within(const Sketch::Amounts& need, const Sketch::Amounts& free) {
   return std::ranges::equal(need, free, std::less_equal());
 }
 
+// The room that is kept on it has to move too.
+std::vector<Shared<Pod>> pods_to_move(const Candidate& node, const NodeState* host) {
+  std::vector<Shared<Pod>> pods = node.drain().moving;
+  if (host != nullptr)
+    std::ranges::copy_if(host->pods, std::back_inserter(pods), [](const Shared<Pod>& pod) { return is_foreseen(*pod); });
+  return pods;
+}
+
 Digest family_of(const PodShape& shape) { return digest_of(shape.namespace_name, shape.owner); }
 
 }  // namespace
@@ -39,6 +47,7 @@ std::vector<std::string_view> binding_keys(const PodShape& shape) {
 }
 
 bool Sketch::Kind::admitted_by(const Node& node) const {
+  if (!shape->device_claims.empty() && device_room(*cluster, *shape, node, 1) == 0) return false;
   return daemon_runs_on(*shape, node) && std::ranges::all_of(domain, [&](const Labels::Entry& label) {
            const std::string* value = node.labels.find(label.first);
            return value != nullptr && *value == label.second;
@@ -56,20 +65,20 @@ Sketch::Bin Sketch::bin_of(const NodeState* node, std::size_t column) {
 }
 
 Sketch::Sketch(std::span<const Candidate* const> nodes, std::span<const NodeState* const> hosts,
-               std::span<const NodeType> types, std::int64_t& work)
+               std::span<const NodeType> types, const Cluster& cluster, std::int64_t& work)
     : hosts_(hosts.size()), work_(work), needs_(nodes.size()) {
   std::vector<Kind> kinds;
   std::map<Digest, std::size_t> kind_positions;
   std::map<Digest, std::size_t> families;
   std::vector<std::tuple<std::int64_t, std::size_t, Item>> ranked;
   for (std::size_t origin = 0; origin < nodes.size(); ++origin) {
-    for (const Shared<Pod>& pod : nodes[origin]->drain().moving) {
-      const PodShape& shape = *pod->shape;
-      Kind kind{&shape};
+    for (const Shared<Pod>& pod : pods_to_move(*nodes[origin], hosts[origin])) {
+ const PodShape& shape = *pod->shape;
+ Kind kind{.shape = &shape, .cluster = &cluster};
       for (const std::string_view key : binding_keys(shape)) {
         if (const std::string* value = nodes[origin]->node().labels.find(key)) kind.domain[std::string(key)] = *value;
       }
-      const Digest likeness = digest_of(shape.node_selector, shape.node_affinity, shape.tolerations, kind.domain);
+      const Digest likeness = digest_of(shape.node_selector, shape.node_affinity, shape.tolerations, kind.domain, shape.device_claims);
       const auto [position, added] = kind_positions.try_emplace(likeness, kinds.size());
       if (added) kinds.push_back(std::move(kind));
       const Item item{.need = amounts_of(shape.requests),
@@ -92,8 +101,10 @@ Sketch::Sketch(std::span<const Candidate* const> nodes, std::span<const NodeStat
       admitting[kind][columns_.size()] = kinds[kind].admitted_by(*state->node);
     columns_.push_back(bin_of(state, columns_.size()));
   }
+  share_devices(kinds, states);
   Columns useful;
   for (auto& [rank, kind, item] : ranked) {
+    if (!device_shares_[kind].empty()) item.device_shares = &device_shares_[kind];
     for (const Bin& bin : columns_)
       item.allowed[bin.column] = admitting[kind][bin.column] && is_within(item.need, bin.free);
     useful |= item.allowed;
@@ -133,6 +144,19 @@ void Sketch::choose_types(std::span<const NodeType> types, const std::vector<Kin
   work_ += std::ssize(types) * (100 + 20 * std::ssize(kinds));
 }
 
+void Sketch::share_devices(const std::vector<Kind>& kinds, const std::vector<const NodeState*>& states) {
+  constexpr int most_counted = 32;
+  device_shares_.resize(kinds.size());
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    const Kind& each = kinds[kind];
+    for (std::size_t column = 0; !each.shape->device_claims.empty() && column < states.size(); ++column) {
+      const int room = states[column] != nullptr ? device_room(*each.cluster, *each.shape, *states[column]->node, most_counted) : 0;
+      device_shares_[kind].push_back(room == most_counted ? 0 : 1 / (room + 1e-6));
+      work_ += 2000 * (room + 2);
+    }
+  }
+}
+
 void Sketch::count_siblings(std::span<const NodeState* const> hosts, const std::map<Digest, std::size_t>& families) {
   siblings_.resize(families.size() * hosts_);
   for (std::size_t host = 0; host < hosts_; ++host) {
@@ -167,6 +191,7 @@ const Sketch::Item* Sketch::place(const Load& load, std::vector<Bin> bins, const
       if (new_family) bin.siblings = bin.column < hosts_ ? siblings_[item->family * hosts_ + bin.column] : 0;
       if (!item->allowed[bin.column] || bin.siblings >= item->most_per_node || !is_within(item->need, bin.free))
         continue;
+      if (item->device_shares != nullptr && (*item->device_shares)[bin.column] > bin.devices_left) continue;
       const double cpu = (bin.free[0] - item->need[0]) * bin.per_cpu;
       const double memory = (bin.free[1] - item->need[1]) * bin.per_memory;
       const double score = std::min(cpu, memory) - manner.per_sibling * bin.siblings +
@@ -179,6 +204,7 @@ const Sketch::Item* Sketch::place(const Load& load, std::vector<Bin> bins, const
     if (best == nullptr) return item;
     std::ranges::transform(best->free, item->need, best->free.begin(), std::minus());
     ++best->siblings;
+    if (item->device_shares != nullptr) best->devices_left -= (*item->device_shares)[best->column];
     used.set(best->column);
   }
   return nullptr;

@@ -42,6 +42,8 @@ class Sketch {
     // Pods of one controller, which the scheduler keeps apart.
     std::size_t family = 0;
     std::int64_t most_per_node = 0;
+    // If it claims devices: the part of each column's free devices that it takes.
+    const std::vector<double>* device_shares = nullptr;
   };
 
   // The pods of some nodes, in the order of their eviction.
@@ -58,7 +60,7 @@ class Sketch {
 
   // `hosts` begins with the states of `nodes`. One that takes no pods is null. `work` counts the steps taken.
   Sketch(std::span<const Candidate* const> nodes, std::span<const NodeState* const> hosts,
-         std::span<const NodeType> types, std::int64_t& work);
+         std::span<const NodeType> types, const Cluster& cluster, std::int64_t& work);
 
   [[nodiscard]] Load load_of(const Columns& removed) const;
   // The scheduler knows nothing of the plan. So the pods must all find room in each of several ways that it may choose.
@@ -81,6 +83,7 @@ class Sketch {
     std::size_t column = 0;
     // Pods of the family that is being placed.
     int siblings = 0;
+    double devices_left = 1;
   };
   // How a scheduler weighs a node's siblings, and by how much its scores may differ from those here.
   struct Manner {
@@ -92,12 +95,14 @@ class Sketch {
     const PodShape* shape = nullptr;
     // The labels that its new node must share with its old one.
     Labels domain;
+    const Cluster* cluster = nullptr;
 
     [[nodiscard]] bool admitted_by(const Node& node) const;
   };
 
   static Bin bin_of(const NodeState* node, std::size_t column);
   void choose_types(std::span<const NodeType> types, const std::vector<Kind>& kinds);
+  void share_devices(const std::vector<Kind>& kinds, const std::vector<const NodeState*>& states);
   void count_siblings(std::span<const NodeState* const> hosts, const std::map<Digest, std::size_t>& families);
   const Item* place(const Load& load, std::vector<Bin> bins, const Manner& manner, Random& random, Columns& used) const;
 
@@ -109,6 +114,8 @@ class Sketch {
   std::vector<Amounts> needs_;
   // By family, and then by host.
   std::vector<int> siblings_;
+  // By kind, and then by column. Empty for a kind that claims no devices.
+  std::vector<std::vector<double>> device_shares_;
 };
 
 // The topology keys whose value a pod's new node must share with its old one, for the search.

@@ -19,10 +19,17 @@ struct DemandOrigin {
 
 std::vector<UnboundPod> find_pending_pods(const Snapshot& snapshot, const Settings& settings, Time now);
 
+std::vector<UnboundPod> find_missing_replicas(const Snapshot& snapshot, const Settings& settings, Time now);
+std::vector<UnboundPod> find_buffer_pods(const Snapshot& snapshot, const Settings& settings, Time now);
+std::vector<UnboundPod> find_headroom_pods(const Snapshot& snapshot, const Settings& settings, Time now);
+
 // In the order in which they get room and limits, whatever their pods' priorities. The first is the real pods; later
-// rows give foreseen pods, which do not exist yet.
+// rows give foreseen pods, which do not exist yet. ProvisioningRequests come between the two.
 inline constexpr std::array demand_origins{
     DemandOrigin{Cause::PendingPods, "pending pod", find_pending_pods},
+    DemandOrigin{Cause::MissingReplicas, "missing replica", find_missing_replicas},
+    DemandOrigin{Cause::SpareRoom, "spare pod", find_buffer_pods},
+    DemandOrigin{Cause::SpareRoom, "spare pod", find_headroom_pods},
 };
 
 }  // namespace nodetide

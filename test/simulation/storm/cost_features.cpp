@@ -26,6 +26,7 @@ std::string spelled_budget(const NodeBudget& budget) {
 
 void CostFeatures::start(Settings& settings) {
   choose_flags(settings);
+  eviction_time_ = settings.drain.eviction_time;
   if (rng_.percent(50)) world_.scheduler.score_like_kube_scheduler();
   if (rng_.percent(50)) world_.workloads.thin_out_crowded_nodes();
   priced_ = rng_.one_of({0, 50, 100, 100});
@@ -117,7 +118,8 @@ void CostFeatures::add_service() {
   test::ShapeBuilder shape = test::a_shape(id.name).cpu(cores).memory_gib(1).tolerates(team_taint);
   simulated::Workload workload{.id = id, .shape = *shape.build(), .deployment = Deployment{}};
   workload.replicas = rng_.percent(50) ? 1 : rng_.between(2, 8);
-  workload.times = {.start = rng_.between(1s, 40s), .stop = rng_.one_of<Duration>({0s, 10s})};
+  // A drain gives up on a budget that takes longer than this to recover, and would then be tried again for ever.
+  workload.times = {.start = std::min(rng_.between(1s, 40s), eviction_time_ / 2), .stop = rng_.one_of<Duration>({0s, 10s})};
   const int unavailable = rng_.one_of({0, 1, 1, 100, 100, 100});
   world_.budgets.apply(
       {.id = id, .selector = test::app_is(id.name), .counts_unavailable = true, .amount = unavailable});

@@ -49,6 +49,7 @@ class CostFeatures {
   // Small pods that may run anywhere, so that there is something to move.
   std::vector<ObjectName> services_;
   Duration max_node_age_{};
+  Duration eviction_time_{};
   // The share of groups, in percent, that each applies to.
   int priced_ = 0;
   int budgeted_ = 0;

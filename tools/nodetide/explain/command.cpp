@@ -89,7 +89,7 @@ int put_question(const Question& question, std::string_view route, http::Query q
 
 int ask_explain(const std::vector<std::string>& arguments) {
   const Question question = read_question(arguments);
-  if (question.words.size() != 1) throw InputError("explain takes one of pod/NAMESPACE/NAME, node/NAME or group/NAME");
+  if (question.words.size() != 1) throw InputError(fmt::format("explain takes one of {}", explain::subject_forms));
   explain::parse_subject(question.words.front());
   return put_question(question, "explain", {{"subject", question.words.front()}});
 }

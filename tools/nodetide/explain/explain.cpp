@@ -10,6 +10,7 @@
 #include "messages/model/text.hpp"
 #include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
+#include "tools/nodetide/explain/rooms.hpp"
 
 namespace nodetide::explain {
 namespace {
@@ -160,6 +161,12 @@ Explanation describe_group(const Overview& overview, const GroupSummary& group, 
         fmt::format("A new node should offer {}, going by {}.", describe_resources(*group.offers),
                     group.learned_from.empty() ? "its provider" : "node " + group.learned_from.value));
   }
+  for (const auto& [driver, count] : group.devices)
+    explanation.facts.push_back(fmt::format("It should publish {} of {}.", counted(count, "device"), driver));
+  for (const RoomSummary& room : overview.rooms) {
+    if (room.kind == RoomKind::Headroom && room.id.name == group.id.value)
+      explanation.facts.push_back(fmt::format("Its headroom {}.", describe_room(room)));
+  }
   if (const GroupCost* cost = find_cost(overview, group.id))
     explanation.facts.push_back(fmt::format("It costs {}.", describe_cost(cost->hourly, cost->unrequested)));
   if (group.advised) explanation.facts.push_back(fmt::format("nodetide would grow it to {}.", *group.advised));
@@ -195,7 +202,12 @@ Explanation about_group(const Overview& overview, const std::string& name, Time 
 
 Explanation look_up(const Overview& overview, const Subject& subject, Time now) {
   if (subject.kind == Kind::Pod) return about_pod(overview, subject.name, now);
-  return (subject.kind == Kind::Node ? about_node : about_group)(overview, subject.name, now);
+  if (subject.kind == Kind::Node) return about_node(overview, subject.name, now);
+  if (subject.kind == Kind::Group) return about_group(overview, subject.name, now);
+  const std::size_t slash = subject.name.find('/');
+  const ObjectName id{subject.name.substr(0, slash), subject.name.substr(slash + 1)};
+  if (subject.kind == Kind::Claim) return about_claim(overview, id, now);
+  return about_room(overview, subject.kind == Kind::Buffer ? RoomKind::Buffer : RoomKind::Request, id, now);
 }
 
 }  // namespace
@@ -210,9 +222,14 @@ Subject parse_subject(std::string_view text) {
     if ((kind == "pod" || kind == "pods") && slashes == 1) return {Kind::Pod, name};
     if ((kind == "node" || kind == "nodes") && slashes == 0) return {Kind::Node, name};
     if (kind == "group" || kind == "groups") return {Kind::Group, name};
+    const std::string_view singular = kind.substr(0, kind.size() - (kind.ends_with('s') ? 1 : 0));
+    const std::string whole = slashes == 0 ? "default/" + name : name;
+    if (slashes < 2 && (singular == "claim" || singular == "resourceclaim")) return {Kind::Claim, whole};
+    if (slashes < 2 && (singular == "buffer" || singular == "capacitybuffer")) return {Kind::Buffer, whole};
+    if (slashes < 2 && (singular == "request" || singular == "provisioningrequest" || singular == "provreq")) return {Kind::Request, whole};
   }
   throw InputError(
-      fmt::format("cannot explain '{}'; write pod/NAMESPACE/NAME, node/NAME or group/NAME", printable(text)));
+      fmt::format("cannot explain '{}'; write {}", printable(text), subject_forms));
 }
 
 Explanation answer(const Overview& overview, const PodVerdict& verdict, std::string_view who, Time now) {

@@ -10,15 +10,18 @@
 // Answers "why?" from an Overview, in plain sentences. It does no I/O and reads no clock.
 namespace nodetide::explain {
 
-NODETIDE_ENUM(Kind, Pod, Node, Group);
+NODETIDE_ENUM(Kind, Pod, Node, Group, Claim, Buffer, Request);
 
 struct Subject {
   Kind kind = Kind::Pod;
-  // "NAMESPACE/NAME" for a pod. For a group, its id or any suffix of it after a slash.
+  // "NAMESPACE/NAME", or a node's name. For a group, its id or any suffix of it after a slash.
   std::string name;
 };
 
-// "pod/NAMESPACE/NAME", "node/NAME" or "group/NAME". Throws InputError.
+inline constexpr std::string_view subject_forms =
+    "pod/NAMESPACE/NAME, node/NAME or group/NAME, or claim, buffer or request/NAMESPACE/NAME";
+
+// One of those forms. Throws InputError.
 Subject parse_subject(std::string_view text);
 
 // One thing that stands in the way.

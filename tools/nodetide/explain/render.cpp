@@ -8,6 +8,7 @@
 #include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/explain.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
+#include "tools/nodetide/explain/rooms.hpp"
 
 namespace nodetide::explain {
 namespace {
@@ -48,6 +49,17 @@ std::string group_table(const Overview& overview, const ShortNames& names, Time 
     row.push_back(bar_cell(scale_down_blockers(overview, group), now));
   }
   return columns(rows);
+}
+
+std::string room_list(const Overview& overview) {
+  std::string text;
+  std::size_t wanting = 0;
+  for (const RoomSummary& room : overview.rooms) {
+    if (room.reason.cause == Cause::NoRoomWanted || ++wanting > most_moves_listed) continue;
+    text += "- " + printable(fmt::format("{} {}", title_of(room, overview), describe_room(room))) + "\n";
+  }
+  if (wanting > most_moves_listed) text += fmt::format("- and {} more\n", wanting - most_moves_listed);
+  return text.empty() ? text : "\nRoom ahead of pods:\n" + text;
 }
 
 std::string move_list(const std::vector<MoveSummary>& moves, const ShortNames& names) {
@@ -102,7 +114,7 @@ std::string status_table(const Overview& overview, Time now) {
   if (overview.groups.empty()) return text + fmt::format("No group is managed. {}\n", remedy(Cause::GroupGone));
 
   const ShortNames names(overview);
-  return text + "\n" + group_table(overview, names, now) + move_list(overview.moves, names);
+  return text + "\n" + group_table(overview, names, now) + move_list(overview.moves, names) + room_list(overview);
 }
 
 }  // namespace nodetide::explain

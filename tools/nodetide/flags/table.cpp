@@ -361,34 +361,43 @@ std::vector<Flag> inert_flags() {
   };
 }
 
+std::vector<Flag> capacity_flags(CapacitySettings& c) {
+  constexpr Text retries = "A refused request is tried again whenever the cluster changes";
+  constexpr Text batches = "Every request is looked at in every plan";
+  return {
+    custom("enable-dynamic-resource-allocation", Type::Bool, "true", "Make room for pods with device claims, and move them",
+           [&c](Text value) { c.ignore_devices = !read_bool(value); }),
+    toggle("enable-csi-node-aware-scheduling", c.awaits_csi_drivers,
+           "A new node is still arriving until it has registered its group's CSI drivers")
+        .differs("Attach limits are predicted with or without it"),
+    toggle("capacity-buffer-controller-enabled", c.buffer_controller, "Work out the size of each CapacityBuffer, and write its status"),
+    toggle("capacity-buffer-pod-injection-enabled", c.buffer_injection, "Keep room for CapacityBuffers"),
+    inert("capacity-buffer-pod-dry-run-enabled", Type::Bool, "true",
+          "A buffer for a workload takes a live pod's shape; a PodTemplate is taken as written"),
+    toggle("enable-provisioning-requests", c.requests, "Serve ProvisioningRequests")
+        .differs("A request is Provisioned only once its nodes are ready"),
+    text("check-capacity-processor-instance", c.processor_instance,
+         "Serve only the check-capacity requests whose processorInstance is this"),
+    inert("provisioning-request-initial-backoff-time", Type::Duration, "1m", retries),
+    inert("provisioning-request-max-backoff-time", Type::Duration, "10m", retries),
+    inert("provisioning-request-max-backoff-cache-size", Type::Int, "1000", retries),
+    inert("check-capacity-batch-processing", Type::Bool, "false", batches),
+    inert("check-capacity-provisioning-request-max-batch-size", Type::Int, "10", batches),
+    inert("check-capacity-provisioning-request-batch-timebox", Type::Duration, "10s", batches),
+    toggle("capacity-quotas-enabled", c.quotas, "Never grow past a CapacityQuota, and write its status"),
+    toggle("enable-proactive-scaleup", c.proactive, "Also buy for the replicas that controllers have yet to create"),
+    number("pod-injection-limit", c.injection_limit, 0, "Do that only up to this many pods in the cluster"),
+  };
+}
+
 std::vector<Flag> later_flags() {
   constexpr Text grpc = "gRPC expanders";
-  constexpr Text requests = "ProvisioningRequests";
-  constexpr Text buffers = "CapacityBuffers";
-  constexpr Text proactive = "proactive scale-up";
   constexpr Text new_groups = "creating node groups";
   return {
-    later("enable-dynamic-resource-allocation", Type::Bool, "true", "dynamic resource allocation")
-        .differs("Either value is accepted, but claims are not modelled: a pod with one keeps its node"),
-    later("enable-csi-node-aware-scheduling", Type::Bool, "false", "predicting the attach limits of new nodes"),
     later("scheduler-config-file", Type::String, "", "custom scheduler profiles"),
     later("feature-gates", Type::List, "", "switching on Kubernetes feature gates"),
     later("grpc-expander-url", Type::String, "", grpc),
     later("grpc-expander-cert", Type::String, "", grpc),
-    later("enable-provisioning-requests", Type::Bool, "false", requests),
-    later("provisioning-request-initial-backoff-time", Type::Duration, "1m", requests),
-    later("provisioning-request-max-backoff-time", Type::Duration, "10m", requests),
-    later("provisioning-request-max-backoff-cache-size", Type::Int, "1000", requests),
-    later("check-capacity-batch-processing", Type::Bool, "false", requests),
-    later("check-capacity-provisioning-request-max-batch-size", Type::Int, "10", requests),
-    later("check-capacity-provisioning-request-batch-timebox", Type::Duration, "10s", requests),
-    later("check-capacity-processor-instance", Type::String, "", requests),
-    later("capacity-buffer-controller-enabled", Type::Bool, "false", buffers),
-    later("capacity-buffer-pod-injection-enabled", Type::Bool, "false", buffers),
-    later("capacity-buffer-pod-dry-run-enabled", Type::Bool, "true", buffers),
-    later("capacity-quotas-enabled", Type::Bool, "false", "CapacityQuotas"),
-    later("enable-proactive-scaleup", Type::Bool, "false", proactive),
-    later("pod-injection-limit", Type::Int, "5000", proactive),
     later("async-node-groups", Type::Bool, "false", new_groups),
     later("node-autoprovisioning-enabled", Type::Bool, "false", new_groups),
     later("debugging-snapshot-enabled", Type::Bool, "false", "the /snapshotz dump"),
@@ -413,6 +422,7 @@ std::vector<Section> flag_table(Options& options) {
       {"Health and backoff", health_flags(settings.health), true},
       {"Shrinking", scale_down_flags(settings.scale_down), true},
       {"Draining", drain_flags(settings.drain), true},
+      {"Devices and spare capacity", capacity_flags(settings.capacity), true},
       {"Leader election", election_flags(options.lease)},
       {"Status, metrics and logs", report_flags(options)},
       {"Accepted without effect", inert_flags()},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "providers/overrides/read.hpp"
+#include "providers/overrides/devices.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -31,9 +32,9 @@ Resources read_capacity(const Field& field) {
 }
 
 NodeSpec read_make(const Field& node) {
-  node.allow_keys({"resources", "reserved", "labels", "taints"});
+  node.allow_keys({"resources", "reserved", "labels", "taints", "devices"});
   NodeSpec make{read_capacity(node["resources"]), node["reserved"].resources(), node["labels"].labels(),
-                node["taints"].taints()};
+                node["taints"].taints(), overrides::read_devices(node["devices"])};
   if (make.capacity.millicores == 0 || make.capacity.memory_bytes == 0) {
     node["resources"].refuse("a node needs cpu and memory, such as {cpu: 4, memory: 16Gi}");
   }
@@ -44,17 +45,17 @@ NodeSpec read_make(const Field& node) {
 }
 
 DeclaredNode read_declared(const Field& node) {
-  node.allow_keys({"resources", "labels", "taints"});
+  node.allow_keys({"resources", "labels", "taints", "devices"});
   return {.resources = read_capacity(node["resources"]),
           .labels = node["labels"].labels(),
           .default_labels = {{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", "amd64"}},
-          .taints = node["taints"].taints()};
+          .taints = node["taints"].taints(), .devices = overrides::read_devices(node["devices"])};
 }
 
 Startup read_startup(const Field& startup) {
-  startup.allow_keys({"time", "taints", "missingResources", "missingLabels"});
+  startup.allow_keys({"time", "taints", "missingResources", "missingLabels", "missingDevices"});
   return {startup["time"].duration(), startup["taints"].taints(), startup["missingResources"].texts(),
-          startup["missingLabels"].texts()};
+          startup["missingLabels"].texts(), startup["missingDevices"].present() && startup["missingDevices"].boolean()};
 }
 
 void read_spec(const Field& group, GroupSpec& spec) {

@@ -83,6 +83,23 @@ DisruptionBudgetSpec read_budget_spec(const Field& manifest, const DisruptionBud
   return result;
 }
 
+// With what the API server and the controllers would have added to it, or kept of an earlier version.
+Object as_stored(const Observed& observed, World& world) {
+  return std::visit([&]<class T>(const Shared<T>& given) -> Object {
+    T object = *given;
+    if constexpr (requires { object.conditions; }) {
+      const Shared<T> earlier = world.objects.find<T>(observed.source, observed.name);
+      object.uid = earlier ? earlier->uid : world.objects.new_uid();
+      object.conditions = earlier ? earlier->conditions : StatusConditions();
+      if constexpr (requires { object.created; }) object.created = earlier ? earlier->created : world.now();
+    } else if constexpr (std::is_same_v<T, DeviceClaim>) {
+      const Shared<T> earlier = world.objects.find<T>(observed.source, observed.name);
+      if (!object.pinned) object.allocation = earlier ? earlier->allocation : Shared<DeviceAllocation>();
+    }
+    return share(std::move(object));
+  }, observed.object);
+}
+
 std::function<void(World&, Simulation&)> storing(const Field& manifest, Observed observed) {
   if (const auto* budget = std::get_if<Shared<DisruptionBudget>>(&observed.object)) {
     return [spec = read_budget_spec(manifest, **budget)](World& world, Simulation&) { world.budgets.apply(spec); };
@@ -103,7 +120,7 @@ std::function<void(World&, Simulation&)> storing(const Field& manifest, Observed
     observed.object = share(std::move(offered));
   }
   return [observed = std::move(observed)](World& world, Simulation&) {
-    world.objects.put(observed.source, observed.name, observed.object);
+    world.objects.put(observed.source, observed.name, as_stored(observed, world));
   };
 }
 

@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <map>
+
+#include "planning/capacity/foreseen.hpp"
+#include "planning/scale_up/origins/origins.hpp"
+
+namespace nodetide {
+namespace {
+
+// A controller that has made no pod for this long, and waits for none, is held up by a quota or a webhook.
+constexpr Duration creation_patience = 1min;
+
+struct Siblings {
+  int count = 0;
+  const Pod* newest = nullptr;
+  // A StatefulSet makes its next pod only once this one runs.
+  bool any_pending = false;
+};
+
+using OwnerId = std::pair<OwnerKind, ObjectName>;
+
+OwnerId owner_id(const PodShape& shape) { return {shape.owner.kind, {shape.namespace_name, shape.owner.name}}; }
+
+int replicas_due(const Controller& controller) { return controller.replicas.value_or(controller.ordinals + controller.due); }
+
+// For the controllers that have fewer pods than they should.
+std::map<OwnerId, Siblings> find_short_controllers(const Snapshot& snapshot, const Settings& settings, int& all_pods) {
+  std::map<OwnerId, Siblings> found;
+  const auto count = [&](const PodShape& shape, int pods) {
+    all_pods += pods;
+    found[owner_id(shape)].count += pods;
+  };
+  snapshot.cluster.pod_index().for_each_shape(count);
+  for (const auto& [id, unbound] : snapshot.unbound) count(*unbound.pod->shape, 1);
+  std::erase_if(found, [&](const auto& entry) {
+    const Shared<Controller>* controller = snapshot.controllers.find(entry.first);
+    return controller == nullptr || entry.second.count >= replicas_due(**controller);
+  });
+  if (found.empty() || all_pods >= settings.capacity.injection_limit) return {};
+
+  const auto note = [&](const Pod& pod) {
+    const auto siblings = pod.deleted ? found.end() : found.find(owner_id(*pod.shape));
+    if (siblings == found.end()) return;
+    const Pod*& newest = siblings->second.newest;
+    if (newest == nullptr || pod.created > newest->created) newest = &pod;
+    siblings->second.any_pending |= pod.shape->owner.kind == OwnerKind::StatefulSet && is_pending(pod, settings);
+  };
+  for (const auto& [name, node] : snapshot.cluster.nodes()) {
+    for (const Shared<Pod>& pod : node->pods) note(*pod);
+  }
+  for (const auto& [id, unbound] : snapshot.unbound) note(*unbound.pod);
+  return found;
+}
+
+}  // namespace
+
+std::vector<UnboundPod> find_missing_replicas(const Snapshot& snapshot, const Settings& settings, Time now) {
+  std::vector<UnboundPod> pods;
+  if (!settings.capacity.proactive) return pods;
+  int all_pods = 0;
+  for (const auto& [owner, siblings] : find_short_controllers(snapshot, settings, all_pods)) {
+    const Pod* newest = siblings.newest;
+    if (newest == nullptr || (now >= newest->created + creation_patience && !siblings.any_pending)) continue;
+    Shared<PodShape> shape = newest->shape;
+    if (owner.first == OwnerKind::StatefulSet || std::ranges::any_of(shape->claims, &ClaimUse::ephemeral)) {
+      // Each new replica would get volumes of its own.
+      PodShape unbound = *shape;
+      unbound.claims.clear();
+      shape = seal(std::move(unbound));
+    }
+    const int room = settings.capacity.injection_limit - all_pods - static_cast<int>(pods.size());
+    const int missing = replicas_due(**snapshot.controllers.find(owner)) - siblings.count;
+    add_foreseen_pods(pods, shape, std::min({missing, room, most_foreseen_pods}), newest->created);
+  }
+  return pods;
+}
+
+}  // namespace nodetide

@@ -1,0 +1,163 @@
+#include "planning/scale_up/request_planner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "messages/model/text.hpp"
+#include "planning/scale_up/pod_verdicts.hpp"
+#include "planning/templates/future_node.hpp"
+
+namespace nodetide {
+namespace {
+
+Reason standing_of(const OpenRequest& open, const RoomSummary& summary) {
+  if (open.provisioned) {
+    return {Cause::RoomReady, fmt::format("it is provisioned, and room is kept for {}", counted(summary.ready, "pod")),
+            *open.provisioned + booking_time};
+  }
+  if (summary.arriving == 0) return {Cause::RoomReady, "ready nodes have room for all its pods"};
+  return {Cause::AwaitingMachine,
+          fmt::format("{} of its {} wait for new nodes", summary.arriving, counted(summary.pods, "pod"))};
+}
+
+}  // namespace
+
+RequestPlanner::Trial RequestPlanner::begin_trial() const {
+  Trial trial{projected_.cluster, usage_, projected_.hosts};
+  for (const CandidateGroup& each : candidates_)
+    trial.groups.push_back({.view = each.view, .size = each.size, .added = each.added, .priority = each.priority});
+  return trial;
+}
+
+// Ready nodes come first, so that a request which they can hold does not wait for others.
+HostRow RequestPlanner::hosts_for(const OpenRequest& open, std::deque<Host>& hosts) const {
+  const bool may_wait = open.request->request_class == RequestClass::Atomic;
+  std::vector<Host*> usable;
+  for (const bool present : {true, false}) {
+    for (Host& host : hosts) {
+      if ((host.kind == Host::Kind::Present) != present || (!present && !may_wait)) continue;
+      const Membership own{host.group, host.machine};
+      const Membership* member = present ? snapshot_.memberships.find(host.name()) : &own;
+      if (member == nullptr || !open.abandons(member->group, member->machine, snapshot_)) usable.push_back(&host);
+    }
+  }
+  return HostRow(std::move(usable));
+}
+
+std::size_t RequestPlanner::pack(Cluster& cluster, LimitUsage& usage, std::deque<Host>& hosts, CandidateGroup& group,
+                                 Demand& demand) {
+  const NodeTemplate& node_template = *projected_.node_template(*group.view);
+  const OnPlaced ignore = [](const Host&, const Demand&, Pods) {};
+  Packer packer(cluster, demand, ignore);
+  while (!packer.finished() && !group.limit_reached(usage, settings_)) {
+    const NodeName name = projected_.next_name(group.id());
+    packer.fit.add_node(instantiate(node_template, name), node_template.attach_limits);
+    if (packer.fit.check(*cluster.find(name))) {
+      packer.fit.drop_node(name);
+      break;
+    }
+    group.add_node(usage);
+    packer.fill(hosts.emplace_back(
+        Host{.state = cluster.find(name), .kind = Host::Kind::Planned, .group = group.id(), .registered = false}));
+    packer.retry();
+  }
+  return packer.placed();
+}
+
+// One group for all the pods if there is one, since the pods of a gang usually want nodes of one kind.
+CandidateGroup* RequestPlanner::choose_group(Trial& trial, Demand& demand) {
+  std::vector<Option> options;
+  for (std::size_t index = 0; index < candidates_.size(); ++index) {
+    const CandidateGroup& candidate = candidates_[index];
+    if (check_locally(*demand.shape, candidate.empty) ||
+        review_.shape_hold(candidate.id(), *candidate.memory, demand.shape->digest))
+      continue;
+    Cluster cluster = trial.cluster;
+    LimitUsage usage = trial.usage;
+    CandidateGroup group = trial.groups[index];
+    std::deque<Host> hosts;
+    Option option{.pods = static_cast<int>(pack(cluster, usage, hosts, group, demand))};
+    option.nodes = static_cast<int>(hosts.size());
+    add_requests(option, demand.shape->requests, option.pods);
+    if (option.pods > 0) options.push_back(group.complete(std::move(option)));
+  }
+  const auto takes_all = [&](const Option& option) { return option.pods == std::ssize(demand.waiting()); };
+  const bool any_takes_all = std::ranges::any_of(options, takes_all);
+  std::vector<const Option*> best;
+  for (const Option& option : options) {
+    if (!any_takes_all || takes_all(option)) best.push_back(&option);
+  }
+  if (best.empty()) return nullptr;
+  const GroupId& winner = choose(std::move(best), settings_.scale_up.expanders, random_).group;
+  return &*std::ranges::find(trial.groups, winner, &CandidateGroup::id);
+}
+
+void RequestPlanner::explain_refusal(const OpenRequest& open, const Demand& demand, Trial& trial,
+                                     RoomSummary& summary) const {
+  summary.ready = summary.arriving = 0;
+  if (const std::optional<Rejection> hopeless = Fit(trial.cluster, demand.shape).hopeless()) {
+    summary.reason = {Cause::NoNodeCanHelp, hopeless->detail};
+    return;
+  }
+  summary.reason = {Cause::NoGroupHelps, "the ready nodes lack room for some of its pods"};
+  if (open.request->request_class != RequestClass::Atomic) return;
+  for (std::size_t index = 0; index < candidates_.size(); ++index) trial.groups[index].empty = candidates_[index].empty;
+  summary.refusals = find_refusals(demand, {snapshot_, settings_, now_, projected_, trial.groups, trial.usage, review_});
+  summary.reason.detail = "not all its pods can get a node: " + summarize(summary.refusals);
+}
+
+void RequestPlanner::keep(Trial trial) {
+  projected_.cluster = std::move(trial.cluster);
+  usage_ = std::move(trial.usage);
+  // Others point at the hosts, so they are changed in place.
+  for (std::size_t index = 0; index < trial.hosts.size(); ++index)
+    (index < projected_.hosts.size() ? projected_.hosts[index] : projected_.hosts.emplace_back()) = trial.hosts[index];
+  for (std::size_t index = 0; index < candidates_.size(); ++index) {
+    candidates_[index].size = trial.groups[index].size;
+    candidates_[index].added = trial.groups[index].added;
+  }
+}
+
+RoomSummary RequestPlanner::plan(const OpenRequest& open) {
+  RoomSummary summary{RoomKind::Request, open.request->id, static_cast<int>(open.pods.size())};
+  DemandCollector collector(OriginRank(1));
+  for (const UnboundPod& pod : open.pods) collector.add(pod);
+  std::vector<Demand> demands = collector.take();
+
+  Trial trial = begin_trial();
+  HostRow row = hosts_for(open, trial.hosts);
+  const OnPlaced count = [&](const Host& host, const Demand&, Pods pods) {
+    (host.kind == Host::Kind::Present ? summary.ready : summary.arriving) += static_cast<int>(pods.size());
+  };
+  const bool may_buy = open.request->request_class == RequestClass::Atomic && !open.provisioned;
+  std::vector<std::pair<GroupId, Digest>> bought;
+  for (Demand& demand : demands) {
+    for (bool reviewed = false; !demand.waiting().empty(); reviewed = true) {
+      if (!reviewed || depends_on_topology(*demand.shape)) {
+        Packer packer(trial.cluster, demand, count);
+        packer.fill(row);
+        packer.retry();
+        demand.placed += packer.placed();
+      }
+      if (may_buy && !reviewed) review_.find_failures(projected_, {&demand, 1});
+      CandidateGroup* group = may_buy && !demand.waiting().empty() ? choose_group(trial, demand) : nullptr;
+      if (group == nullptr) break;
+      const std::size_t before = trial.hosts.size();
+      const std::size_t placed = pack(trial.cluster, trial.usage, trial.hosts, *group, demand);
+      demand.placed += placed;
+      summary.arriving += static_cast<int>(placed);
+      for (std::size_t index = before; index < trial.hosts.size(); ++index) row.add(trial.hosts[index]);
+      bought.emplace_back(group->id(), demand.shape->digest);
+    }
+    if (demand.waiting().empty() || open.provisioned) continue;
+    explain_refusal(open, demand, trial, summary);
+    return summary;
+  }
+  keep(std::move(trial));
+  for (const auto& [group, shape] : bought) bought_(group, open, shape);
+  summary.reason = standing_of(open, summary);
+  return summary;
+}
+
+}  // namespace nodetide

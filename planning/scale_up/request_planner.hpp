@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "planning/capacity/requests.hpp"
+#include "planning/scale_up/refusals.hpp"
+
+namespace nodetide {
+
+// Finds room for one ProvisioningRequest after another. Each is tried on a copy of the plan, which is kept only if all
+// its pods have a place. So nothing is bought for a part of one.
+class RequestPlanner {
+ public:
+  // The group gets new nodes for pods of this shape.
+  using OnBought = std::function<void(const GroupId&, const OpenRequest&, Digest shape)>;
+
+  RequestPlanner(const Snapshot& snapshot, ProjectedCluster& projected, std::vector<CandidateGroup>& candidates,
+                 LimitUsage& usage, ScaleUpReview& review, const Settings& settings, Random& random, Time now,
+                 OnBought bought)
+      : snapshot_(snapshot),
+        projected_(projected),
+        candidates_(candidates),
+        usage_(usage),
+        review_(review),
+        settings_(settings),
+        random_(random),
+        now_(now),
+        bought_(std::move(bought)) {}
+
+  RoomSummary plan(const OpenRequest& open);
+
+ private:
+  struct Trial {
+    Cluster cluster;
+    LimitUsage usage;
+    std::deque<Host> hosts;
+    // Those of `candidates_`, with their sizes alone.
+    std::vector<CandidateGroup> groups;
+  };
+
+  [[nodiscard]] Trial begin_trial() const;
+  HostRow hosts_for(const OpenRequest& open, std::deque<Host>& hosts) const;
+  // Returns how many of the demand's waiting pods fit new nodes of the group, which are added to `hosts`.
+  std::size_t pack(Cluster& cluster, LimitUsage& usage, std::deque<Host>& hosts, CandidateGroup& group, Demand& demand);
+  CandidateGroup* choose_group(Trial& trial, Demand& demand);
+  void explain_refusal(const OpenRequest& open, const Demand& demand, Trial& trial, RoomSummary& summary) const;
+  void keep(Trial trial);
+
+  const Snapshot& snapshot_;
+  ProjectedCluster& projected_;
+  std::vector<CandidateGroup>& candidates_;
+  LimitUsage& usage_;
+  ScaleUpReview& review_;
+  const Settings& settings_;
+  Random& random_;
+  Time now_;
+  OnBought bought_;
+};
+
+}  // namespace nodetide
