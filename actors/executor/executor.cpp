@@ -1,5 +1,7 @@
 #include "actors/executor/executor.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <mutex>
 #include <stdexcept>
@@ -118,11 +120,28 @@ struct Executor::State {
                    },
                    [&](const WriteStatus& status) { write_status(status, command.id, guard); },
                    [&](const WriteObjectStatus& status) { cluster.write_object_status(status, guard); },
- [&](const CopyPodTemplate& copy) { cluster.copy_pod_template(copy, guard); },
- [&](const WriteEvent& event) { cluster.write_event(event, guard); },
+                   [&](const CopyPodTemplate& copy) { cluster.copy_pod_template(copy, guard); },
+                   [&](const WriteEvent& event) { cluster.write_event(event, guard); },
                    [](const ImmediateAction auto&) { throw std::logic_error("this command is not for the executor"); }},
         command.action);
     return result;
+  }
+
+  // The core asks again every few seconds, so a failure that lasts is logged only once.
+  void log_capacity_result(const Action& action, const CommandResult& result) {
+    constexpr std::size_t most_remembered = 10'000;
+    if (result.outcome == Outcome::Refused) return;
+    const auto* status = std::get_if<WriteObjectStatus>(&action);
+    const ObjectName& object = status != nullptr ? status->object : std::get<CopyPodTemplate>(action).buffer;
+    const std::string subject =
+        status != nullptr ? fmt::format("the status of {} {}", traits_of(status->source).resource.kind, object.text())
+                          : "the PodTemplate of CapacityBuffer " + object.text();
+    if (capacity_failures.size() > most_remembered) capacity_failures.clear();
+    if (result.outcome == Outcome::Done) {
+      capacity_failures.erase(subject);
+    } else if (std::exchange(capacity_failures[subject], result.reason.detail) != result.reason.detail) {
+      log::warn(subject + " could not be written; will keep trying", {{"error", result.reason.detail}});
+    }
   }
 
   ClusterAccess& cluster;
@@ -135,6 +154,8 @@ struct Executor::State {
   ResultCache results;
   // Only the status lane uses it.
   CommandId last_status;
+  // Only the capacity lane uses it.
+  std::map<std::string, std::string> capacity_failures;
 
   // Never held during a call.
   std::mutex mutex;
@@ -167,8 +188,7 @@ std::optional<CommandResult> Executor::execute(const Command& command) {
     if (result.outcome != Outcome::Done) log::debug("an event was not written", {{"error", result.reason.detail}});
     return std::nullopt;
   }
-  if (lane->kind == LaneId::Kind::Capacity && result.outcome != Outcome::Done)
-    log::warn("a buffer, a request or a quota could not be updated", {{"error", result.reason.detail}});
+  if (lane->kind == LaneId::Kind::Capacity) state_->log_capacity_result(command.action, result);
   result.command = command.id;
   state_->results.add(result, command.deadline, state_->clock.now());
   return result;

@@ -30,8 +30,8 @@ std::optional<LaneId> lane_of(const Action& action) {
                  [](const SurgePod& surge) { return lane_for(surge.node); },
                  [](const WriteStatus&) { return LaneId{LaneId::Kind::Status}; },
                  [](const WriteObjectStatus&) { return LaneId{LaneId::Kind::Capacity}; },
- [](const CopyPodTemplate&) { return LaneId{LaneId::Kind::Capacity}; },
- [](const WriteEvent&) { return LaneId{LaneId::Kind::Events}; },
+                 [](const CopyPodTemplate&) { return LaneId{LaneId::Kind::Capacity}; },
+                 [](const WriteEvent&) { return LaneId{LaneId::Kind::Events}; },
                  [](const ImmediateAction auto&) { return std::nullopt; }},
       action);
 }

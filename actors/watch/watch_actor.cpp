@@ -259,6 +259,8 @@ void WatchActor::handle_error_status(const Refused& refusal) {
 
 void WatchActor::handle_not_served(const std::string& detail) {
   if (has_vanished()) {
+    if (const std::string_view loss = listener_.loss_if_forbidden(); !absent_ && !loss.empty())
+      socket_.info(fmt::format("this kind is not served; until it is, {}", loss));
     list_nothing();
     failures_ = 0;
     wait(timing_.recheck);

@@ -75,13 +75,19 @@ void add_annotated_gpus(const Labels& annotations, Resources& resources, std::ve
 }
 
 // They have the one attribute that the classes of GPU drivers select by.
-std::vector<DevicePool> read_annotated_devices(const Labels& annotations) {
+std::vector<DevicePool> read_annotated_devices(const Labels& annotations, std::vector<std::string>& notices) {
   constexpr int most_devices = 128;
   const Annotation driver = capacity_annotation(annotations, "dra-driver");
   const Annotation count = capacity_annotation(annotations, "gpu-count");
-  if (driver.blank() || count.blank() || count.count() == 0) return {};
+  if (driver.blank()) return {};
+  if (!is_qualified_name(key_of(driver.value(), "type")))
+    throw driver.refuse(driver.value(), "a driver's name such as gpu.nvidia.com");
+  if (count.blank())
+    notices.push_back(fmt::format("annotation {} counts only with {}; add it", driver.key(), count.key()));
+  if (count.blank() || count.count() == 0) return {};
   if (count.count() > most_devices) throw count.refuse(count.value(), "at most 128 devices");
   DevicePool pool{.driver = std::string(driver.value())};
+  pool.devices.reserve(static_cast<std::size_t>(count.count()));
   for (int index = 0; index < count.count(); ++index)
     pool.devices.push_back({fmt::format("gpu-{}", index), {{pool.driver + "/type", {AttributeKind::String, "gpu"}}}});
   return {std::move(pool)};
@@ -190,7 +196,7 @@ DeclaredNode read_declared(const Scalable& group, const TemplateStatus* infrastr
   }
   add_annotated_capacity(group.annotations, node.resources);
   add_annotated_gpus(group.annotations, node.resources, notices);
-  node.devices = read_annotated_devices(group.annotations);
+  node.devices = read_annotated_devices(group.annotations, notices);
   add_labels(group, infrastructure, options, node);
   node.taints = read_taints(group);
   node.startup_taints = {"node.cluster.x-k8s.io/uninitialized"};

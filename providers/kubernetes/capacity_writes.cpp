@@ -25,23 +25,37 @@ void send_patch(Client& client, const std::string& path, const Json& patch, cons
               call_guard);
 }
 
-Json status_of(const WriteObjectStatus& write) {
-  Json status{{"conditions", Json::array()}};
-  for (const StatusCondition& each : write.conditions) {
-    status["conditions"].push_back({{"type", each.type},
-                                    {"status", each.status},
-                                    {"reason", each.reason},
-                                    {"message", each.message},
-                                    {"lastTransitionTime", format_time(each.since)}});
+// Other controllers' conditions stay as they are, also those that came after the core's last look.
+void put_condition(const StatusCondition& condition, Json& conditions) {
+  const Json wanted{{"type", condition.type},
+                    {"status", condition.status},
+                    {"reason", condition.reason},
+                    {"message", condition.message},
+                    {"lastTransitionTime", format_time(condition.since)}};
+  for (Json& present : conditions) {
+    if (present.value("type", "") != condition.type) continue;
+    const StatusCondition read{condition.type, present.value("status", ""), present.value("reason", ""),
+                               present.value("message", ""),
+                               parse_time(present.value("lastTransitionTime", "")).value_or(Time{})};
+    if (read != condition) present = wanted;
+    return;
   }
-  for (const auto& [resource, amount] : write.used) status["used"]["resources"][resource] = format_amount(resource, amount);
+  conditions.push_back(wanted);
+}
+
+Json status_after(const WriteObjectStatus& write, Json status) {
+  for (const StatusCondition& condition : write.conditions) put_condition(condition, status["conditions"]);
+  if (write.source == Source::CapacityQuotas) status.erase("used");
+  for (const auto& [resource, amount] : write.used)
+    status["used"]["resources"][resource] = format_amount(resource, amount);
   if (!write.buffer) return status;
-  // In a merge patch, null takes a field away.
   const BufferStatus& buffer = *write.buffer;
-  const bool has_template = !buffer.pod_template.empty();
-  status["podTemplateRef"] = has_template ? Json{{"name", buffer.pod_template}} : Json();
-  status["podTemplateGeneration"] = has_template ? Json(buffer.template_generation) : Json();
-  status["replicas"] = buffer.replicas ? Json(*buffer.replicas) : Json();
+  for (const char* key : {"podTemplateRef", "podTemplateGeneration", "replicas"}) status.erase(key);
+  if (!buffer.pod_template.empty()) {
+    status["podTemplateRef"]["name"] = buffer.pod_template;
+    status["podTemplateGeneration"] = buffer.template_generation;
+  }
+  if (buffer.replicas) status["replicas"] = *buffer.replicas;
   status["provisioningStrategy"] = buffer.strategy;
   return status;
 }
@@ -53,40 +67,71 @@ Json template_of_pod(const Json& pod) {
   return {{"metadata", {{"labels", pod.value("/metadata/labels"_json_pointer, Json::object())}}}, {"spec", spec}};
 }
 
-}  // namespace
+// A StatefulSet's template mounts volumes that only its pods have, and would be refused without them.
+Json template_of_controller(const Json& controller) {
+  Json content = controller.value("/spec/template"_json_pointer, Json::object());
+  for (const Json& claim : controller.value("/spec/volumeClaimTemplates"_json_pointer, Json::array())) {
+    Json volume{{"name", claim.at("metadata").at("name")}};
+    volume["ephemeral"]["volumeClaimTemplate"]["spec"] = claim.at("spec");
+    Json volumes = Json::array({volume});
+    for (Json& other : content["spec"]["volumes"]) {
+      if (other.at("name") != volume.at("name")) volumes.push_back(std::move(other));
+    }
+    content["spec"]["volumes"] = std::move(volumes);
+  }
+  return content;
+}
 
-void patch_status(Client& client, const WriteObjectStatus& status, const CallGuard& call_guard) {
+// The version makes the write fail if the object has changed since the read.
+void patch_status_once(Client& client, const WriteObjectStatus& status, const CallGuard& call_guard) {
   const std::string path = path_of_object(status.source, status.object);
   const Json current = parse_json(client.call({.path = path}, call_guard));
   if (current.value("/metadata/uid"_json_pointer, "") != status.uid.value)
     throw CallError(CallFailure::NotFound, "its name now belongs to another object");
-  Json merged = current.value("status", Json::object());
-  merged.erase("used");
-  merged.merge_patch(status_of(status));
+  const Json& version = current.at("metadata").at("resourceVersion");
+  const Json wanted = status_after(status, current.value("status", Json::object()));
   send_patch(client, path + "/status",
-             {{{"op", "test"}, {"path", "/metadata/uid"}, {"value", status.uid.value}},
-              {{"op", "add"}, {"path", "/status"}, {"value", merged}}},
+             {{{"op", "replace"}, {"path", "/metadata/resourceVersion"}, {"value", version}},
+              {{"op", "add"}, {"path", "/status"}, {"value", wanted}}},
              call_guard);
 }
 
+}  // namespace
+
+void patch_status(Client& client, const WriteObjectStatus& status, const CallGuard& call_guard) {
+  if (status.source != Source::CapacityBuffers && status.source != Source::ProvisioningRequests &&
+      status.source != Source::CapacityQuotas)
+    throw CallError(CallFailure::Rejected, "nodetide does not write the status of this kind");
+  try {
+    patch_status_once(client, status, call_guard);
+  } catch (const CallError& error) {
+    if (error.failure() != CallFailure::Conflict) throw;
+    patch_status_once(client, status, call_guard);
+  }
+}
+
 void write_pod_template(Client& client, const CopyPodTemplate& copy, const CallGuard& call_guard) {
+  if (copy.source != Source::Pods && traits_of(copy.source).owner == OwnerKind::None)
+    throw CallError(CallFailure::Rejected, "this kind has no pod template");
   const std::string& namespace_name = copy.buffer.namespace_name;
   const Json original =
       parse_json(client.call({.path = path_of_object(copy.source, {namespace_name, copy.original})}, call_guard));
-  const Json content =
-      copy.source == Source::Pods ? template_of_pod(original) : original.value("/spec/template"_json_pointer, Json::object());
+  const Json content = copy.source == Source::Pods ? template_of_pod(original) : template_of_controller(original);
   const Json annotations{{copied_from_annotation, copy.mark}};
+  // With blockOwnerDeletion, the role would also need the buffer's finalizers.
   const Json owner{{"apiVersion", api_version_of(Source::CapacityBuffers)},
                    {"kind", "CapacityBuffer"},
                    {"name", copy.buffer.name},
                    {"uid", copy.uid.value},
                    {"controller", true}};
-  const Json metadata{{"name", copy.pod_template}, {"annotations", annotations}, {"ownerReferences", Json::array({owner})}};
+  const Json metadata{
+      {"name", copy.pod_template}, {"annotations", annotations}, {"ownerReferences", Json::array({owner})}};
   try {
     client.call({.method = "POST",
                  .path = path_of_kind(Source::PodTemplates, namespace_name),
                  .query = {{"fieldManager", "nodetide"}},
-                 .body = dump_json({{"apiVersion", "v1"}, {"kind", "PodTemplate"}, {"metadata", metadata}, {"template", content}})},
+                 .body = dump_json(
+                     {{"apiVersion", "v1"}, {"kind", "PodTemplate"}, {"metadata", metadata}, {"template", content}})},
                 call_guard);
   } catch (const CallError& error) {
     if (error.failure() != CallFailure::Conflict) throw;

@@ -5,12 +5,12 @@
 
 #include "messages/codec/digest.hpp"
 #include "messages/codec/json.hpp"
+#include "providers/kubernetes/capacity_writes.hpp"
 #include "providers/kubernetes/cluster.hpp"
 #include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/decoder.hpp"
 #include "providers/kubernetes/marks.hpp"
 #include "providers/kubernetes/paths.hpp"
-#include "providers/kubernetes/capacity_writes.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -219,7 +219,8 @@ class ApiClusterAccess final : public ClusterAccess {
   }
 
   void write_event(const WriteEvent& event, const CallGuard& call_guard) override {
-    const auto* const traits = std::ranges::find(source_table, event.kind, [](const SourceTraits& each) { return each.resource.kind; });
+    const auto* const traits =
+        std::ranges::find(source_table, event.kind, [](const SourceTraits& each) { return each.resource.kind; });
     const std::string namespace_name = event.object.namespace_name.empty() ? "default" : event.object.namespace_name;
     const std::string time = format_time(event.time);
     const std::string name = event_name(event.object.name, digest_of(event, events_written_++));
@@ -228,7 +229,8 @@ class ApiClusterAccess final : public ClusterAccess {
           {"kind", "Event"},
           {"metadata", {{"namespace", namespace_name}, {"name", name}}},
           {"involvedObject",
-           {{"apiVersion", traits != source_table.end() ? api_version_of(traits->source) : "v1"}, {"kind", event.kind},
+           {{"apiVersion", traits != source_table.end() ? api_version_of(traits->source) : "v1"},
+            {"kind", event.kind},
             {"namespace", event.object.namespace_name},
             {"name", event.object.name},
             {"uid", event.uid.value}}},

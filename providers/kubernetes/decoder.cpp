@@ -19,19 +19,22 @@ void refuse_fault(const std::string& fault) {
 }
 
 void note_fault(Object& object, const std::string& fault) {
-  std::visit([&]<class T>(Shared<T>& held) {
-    if constexpr (MayBeFaulty<T>) {
-      T faulty = *held;
-      faulty.problem = Impediment(fault);
-      held = share(std::move(faulty));
-    } else {
-      refuse_fault(fault);
-    }
-  }, object);
+  std::visit(
+      [&]<class T>(Shared<T>& held) {
+        if constexpr (MayBeFaulty<T>) {
+          T faulty = *held;
+          faulty.problem = Impediment(fault);
+          held = share(std::move(faulty));
+        } else {
+          refuse_fault(fault);
+        }
+      },
+      object);
 }
 
 const KindReader& reader_of(Source source) {
-  for (const std::span<const KindReader> readers : {workload_readers(), storage_readers(), device_readers(), capacity_readers()}) {
+  for (const std::span<const KindReader> readers :
+       {workload_readers(), storage_readers(), device_readers(), capacity_readers()}) {
     for (const KindReader& reader : readers) {
       if (reader.source == source) return reader;
     }

@@ -16,17 +16,18 @@ Limited read_limited(OnDemandJson value) {
   Limited amounts;
   value.members([&](std::string_view name, OnDemandJson field) {
     const Quantity quantity = field.quantity();
-    const std::int64_t amount = name == "cpu" || name.ends_with(".cpu") ? quantity.milli() : quantity.whole();
+    const bool cores = name == "cpu" || name == "requests.cpu" || name == "limits.cpu";
+    const std::int64_t amount = cores ? quantity.milli() : quantity.whole();
     if (amount < 0) field.expected("0 or more");
     amounts[std::string(name)] = std::clamp<std::int64_t>(amount, 0, Resources::largest_amount);
   });
   return amounts;
 }
 
-int read_count(OnDemandJson value, int least) {
+int read_buffer_count(OnDemandJson value) {
   const std::int64_t count = value.integer();
-  if (count < least || count > most_foreseen_pods) value.expected(fmt::format("from {} to {}", least, most_foreseen_pods));
-  return static_cast<int>(std::clamp<std::int64_t>(count, least, most_foreseen_pods));
+  if (count < 0 || count > most_foreseen_pods) value.expected(fmt::format("from 0 to {}", most_foreseen_pods));
+  return static_cast<int>(std::clamp<std::int64_t>(count, 0, most_foreseen_pods));
 }
 
 StatusConditions read_status_conditions(OnDemandJson value) {
@@ -54,27 +55,38 @@ PodTemplate read_pod_template(OnDemandJson root, Metadata& metadata) {
   return pod_template;
 }
 
+void read_scalable_reference(OnDemandJson value, CapacityBuffer& buffer) {
+  std::string_view group;
+  value.members([&](std::string_view key, OnDemandJson field) {
+    if (key == "apiGroup") group = field.text();
+    if (key == "kind") buffer.scalable_kind = field.text();
+    if (key == "name") buffer.scalable = field.text();
+  });
+  // Other API groups reuse the names of built-in kinds. Theirs all have a dot.
+  OwnerKind built_in = OwnerKind::None;
+  if (group.find('.') != std::string_view::npos && parse_name(buffer.scalable_kind, built_in))
+    buffer.scalable_kind.append(".").append(group);
+}
+
+void read_buffer_status(std::string_view key, OnDemandJson value, CapacityBuffer& buffer) {
+  if (key == "podTemplateRef") buffer.status.pod_template = value.text_at("name");
+  if (key == "podTemplateGeneration") buffer.status.template_generation = value.integer();
+  if (key == "replicas") buffer.status.replicas = value.integer32();
+  if (key == "provisioningStrategy") buffer.status.strategy = value.text();
+  if (key == "conditions") buffer.conditions = read_status_conditions(value);
+}
+
 CapacityBuffer read_buffer(OnDemandJson root, Metadata& metadata) {
   CapacityBuffer buffer;
-  const auto read_scalable = [&](std::string_view key, OnDemandJson value) {
-    if (key == "kind") buffer.scalable_kind = value.text();
-    if (key == "name") buffer.scalable = value.text();
-  };
   const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "provisioningStrategy") buffer.strategy = value.text();
     if (key == "podTemplateRef") buffer.pod_template = value.text_at("name");
-    if (key == "scalableRef") value.members(read_scalable);
-    if (key == "replicas") buffer.replicas = read_count(value, 0);
-    if (key == "percentage") buffer.percentage = read_count(value, 0);
+    if (key == "scalableRef") read_scalable_reference(value, buffer);
+    if (key == "replicas") buffer.replicas = read_buffer_count(value);
+    if (key == "percentage") buffer.percentage = read_buffer_count(value);
     if (key == "limits") buffer.limits = read_limited(value);
   };
-  const auto status = [&](std::string_view key, OnDemandJson value) {
-    if (key == "podTemplateRef") buffer.status.pod_template = value.text_at("name");
-    if (key == "podTemplateGeneration") buffer.status.template_generation = value.integer();
-    if (key == "replicas") buffer.status.replicas = value.integer32();
-    if (key == "provisioningStrategy") buffer.status.strategy = value.text();
-    if (key == "conditions") buffer.conditions = read_status_conditions(value);
-  };
+  const auto status = [&](std::string_view key, OnDemandJson value) { read_buffer_status(key, value, buffer); };
   read_object(root, metadata, {.spec = spec, .status = status});
   if (buffer.strategy.empty()) buffer.strategy = active_capacity;
   buffer.uid.value = metadata.uid;
@@ -90,7 +102,8 @@ NamespaceQuota read_namespace_quota(OnDemandJson root, Metadata& metadata) {
     if (key == "hard") hard = read_limited(value);
     if (key == "scopeSelector") applies = false;
     if (key != "scopes") return;
-    for (const std::string& scope : value.texts()) applies = applies && (scope == "NotTerminating" || scope == "NotBestEffort");
+    for (const std::string& scope : value.texts())
+      applies = applies && (scope == "NotTerminating" || scope == "NotBestEffort");
   };
   const auto status = [&](std::string_view key, OnDemandJson value) {
     if (key == "used") used = read_limited(value);
@@ -107,9 +120,23 @@ PodSet read_pod_set(OnDemandJson value) {
   PodSet set;
   value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "podTemplateRef") set.pod_template = field.text_at("name");
-    if (key == "count") set.count = read_count(field, 1);
+    if (key == "count") set.count = field.integer32();
   });
   return set;
+}
+
+RequestClass request_class_named(std::string_view name) {
+  if (name == "check-capacity.autoscaling.x-k8s.io") return RequestClass::CheckCapacity;
+  return name == "best-effort-atomic-scale-up.autoscaling.x-k8s.io" ? RequestClass::Atomic : RequestClass::Other;
+}
+
+bool are_plannable(const std::vector<PodSet>& sets) {
+  std::int64_t pods = 0;
+  for (const PodSet& set : sets) {
+    if (set.count < 1) return false;
+    pods += set.count;
+  }
+  return pods > 0 && pods <= most_foreseen_pods;
 }
 
 ProvisioningRequest read_provisioning_request(OnDemandJson root, Metadata& metadata) {
@@ -121,10 +148,7 @@ ProvisioningRequest read_provisioning_request(OnDemandJson root, Metadata& metad
   const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "podSets") value.elements([&](OnDemandJson set) { request.pod_sets.push_back(read_pod_set(set)); });
     if (key == "parameters") value.members(read_parameter);
-    if (key != "provisioningClassName") return;
-    const std::string_view name = value.text();
-    if (name == "check-capacity.autoscaling.x-k8s.io") request.request_class = RequestClass::CheckCapacity;
-    if (name == "best-effort-atomic-scale-up.autoscaling.x-k8s.io") request.request_class = RequestClass::Atomic;
+    if (key == "provisioningClassName") request.request_class = request_class_named(value.text());
   };
   const auto status = [&](std::string_view key, OnDemandJson value) {
     if (key == "conditions") request.conditions = read_status_conditions(value);
@@ -132,11 +156,12 @@ ProvisioningRequest read_provisioning_request(OnDemandJson root, Metadata& metad
   read_object(root, metadata, {.spec = spec, .status = status});
   request.uid.value = metadata.uid;
   request.created = metadata.created;
-  std::int64_t pods = 0;
-  for (const PodSet& set : request.pod_sets) pods += set.count;
-  if (pods == 0 || pods > most_foreseen_pods) {
-    request.problem = Impediment(fmt::format("its podSets must have from 1 to {} pods in all", most_foreseen_pods));
-    request.pod_sets.clear();
+  if (are_plannable(request.pod_sets)) return request;
+  request.pod_sets.clear();
+  // Whoever serves another class has limits of their own.
+  if (request.request_class != RequestClass::Other) {
+    request.problem =
+        Impediment(fmt::format("each of its podSets needs a pod, and together they may have {}", most_foreseen_pods));
   }
   return request;
 }

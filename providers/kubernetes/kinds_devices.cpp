@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <array>
 
 #include "providers/kubernetes/kinds.hpp"
@@ -6,10 +9,23 @@
 namespace nodetide::kubernetes {
 namespace {
 
+// The API's own limits. They bound the search for devices, and a file need not obey them.
+constexpr int most_slice_devices = 128;
+constexpr int most_claim_entries = 32;
+constexpr int most_alternatives = 8;
+
+void read_at_most(int most, OnDemandJson list, Visit<OnDemandJson> visit) {
+  int seen = 0;
+  list.elements([&](OnDemandJson element) {
+    if (++seen <= most) visit(element);
+  });
+  if (seen > most) list.expected(fmt::format("a list of at most {}", most));
+}
+
 Millis read_millis(OnDemandJson value) {
   const std::optional<Millis> amount = exact_millis(value.quantity());
   if (!amount || amount->value < 0) value.expected("an amount from 0 to 9P in whole thousandths");
-  return amount.value_or(Millis());
+  return std::max(amount.value_or(Millis()), Millis());
 }
 
 DeviceAmounts read_device_amounts(OnDemandJson value) {
@@ -34,7 +50,7 @@ void read_counter_set(OnDemandJson value, FlatMap<std::string, DeviceAmounts>& s
 
 std::vector<std::string> read_selectors(OnDemandJson list) {
   std::vector<std::string> expressions;
-  list.elements([&](OnDemandJson selector) {
+  read_at_most(most_claim_entries, list, [&](OnDemandJson selector) {
     std::string& expression = expressions.emplace_back();
     selector.member("cel", [&](OnDemandJson cel) { expression = cel.text_at("expression"); });
     if (expression.empty()) selector.expected("a CEL selector");
@@ -44,7 +60,8 @@ std::vector<std::string> read_selectors(OnDemandJson list) {
 
 // The members that say which nodes can use a slice, or one device of it.
 void read_reach(std::string_view key, OnDemandJson value, std::optional<DeviceReach>& reach) {
-  if (key == "nodeName") reach = DeviceReach{NodeName(std::string(value.text()))};
+  const std::string_view node = key == "nodeName" ? value.text() : "";
+  if (!node.empty()) reach = DeviceReach{NodeName(std::string(node))};
   if (key == "nodeSelector") reach = DeviceReach{.selector = read_node_selector(value)};
   if (key == "allNodes" && value.boolean()) reach = DeviceReach{};
 }
@@ -85,7 +102,8 @@ void read_device_taint(OnDemandJson value, std::vector<Taint>& taints) {
     if (key == "value") taint.value = field.text();
     if (key == "effect") effect = field.text();
   });
-  if ((effect == "NoSchedule" || effect == "NoExecute") && parse_name(effect, taint.effect)) taints.push_back(std::move(taint));
+  if ((effect == "NoSchedule" || effect == "NoExecute") && parse_name(effect, taint.effect))
+    taints.push_back(std::move(taint));
 }
 
 Device read_device(OnDemandJson value) {
@@ -99,14 +117,18 @@ Device read_device(OnDemandJson value) {
   const auto add_attribute = [&](std::string_view name, OnDemandJson attribute) {
     device.attributes[std::string(name)] = read_attribute(attribute);
   };
+  const auto add_counters = [&](OnDemandJson set) { read_counter_set(set, device.counters); };
+  const auto add_taint = [&](OnDemandJson taint) { read_device_taint(taint, device.taints); };
   value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "name") device.name = field.text();
     if (key == "attributes") field.members(add_attribute);
     if (key == "capacity") field.members(read_capacity);
     if (key == "allowMultipleAllocations") device.shareable = field.boolean();
     if (key == "bindsToNode") device.binds_to_node = field.boolean();
-    if (key == "consumesCounters") field.elements([&](OnDemandJson set) { read_counter_set(set, device.counters); });
-    if (key == "taints") field.elements([&](OnDemandJson taint) { read_device_taint(taint, device.taints); });
+    if (key == "consumesCounters") field.elements(add_counters);
+    if (key == "taints") field.elements(add_taint);
+    // Such a device also takes CPU or memory from its node.
+    if (key.starts_with("nodeAllocatableResource")) field.expected("supported");
     read_reach(key, field, device.reach);
   });
   return device;
@@ -127,10 +149,11 @@ DeviceSlice read_slice(OnDemandJson root, Metadata& metadata) {
     if (key == "generation") slice.generation = value.integer();
     if (key == "resourceSliceCount") slice.pool_slices = value.integer();
   };
+  const auto add_device = [&](OnDemandJson device) { slice.devices.push_back(read_device(device)); };
   const auto spec = [&](std::string_view key, OnDemandJson value) {
     if (key == "driver") slice.driver = value.text();
     if (key == "pool") value.members(read_pool);
-    if (key == "devices") value.elements([&](OnDemandJson device) { slice.devices.push_back(read_device(device)); });
+    if (key == "devices") read_at_most(most_slice_devices, value, add_device);
     if (key == "sharedCounters") value.elements([&](OnDemandJson set) { read_counter_set(set, slice.counter_sets); });
     read_reach(key, value, reach);
   };
@@ -156,18 +179,27 @@ DeviceClass read_device_class(OnDemandJson root, Metadata& metadata) {
   return device_class;
 }
 
+// The API takes 0 for 1, and has no upper limit. The cap keeps sums from overflowing.
+std::int64_t read_device_count(OnDemandJson value) {
+  const std::int64_t count = value.integer();
+  if (count < 0) value.expected("1 or more");
+  return std::clamp<std::int64_t>(count, 1, std::int64_t{1} << 40U);
+}
+
 DeviceAlternative read_alternative(OnDemandJson value) {
   DeviceAlternative alternative;
   bool all = false;
+  const auto add_toleration = [&](OnDemandJson each) { read_toleration(each, alternative.tolerations); };
+  const auto read_amounts = [&](OnDemandJson amounts) { alternative.capacity = read_device_amounts(amounts); };
   value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "name") alternative.name = field.text();
     if (key == "deviceClassName") alternative.device_class = field.text();
     if (key == "selectors") alternative.selectors = read_selectors(field);
     if (key == "allocationMode") all = read_choice(field, "All", "ExactCount");
-    if (key == "count") alternative.count = field.integer32();
+    if (key == "count") alternative.count = read_device_count(field);
     if (key == "adminAccess") alternative.admin = field.boolean();
-    if (key == "tolerations") field.elements([&](OnDemandJson each) { read_toleration(each, alternative.tolerations); });
-    if (key == "capacity") field.member("requests", [&](OnDemandJson each) { alternative.capacity = read_device_amounts(each); });
+    if (key == "tolerations") field.elements(add_toleration);
+    if (key == "capacity") field.member("requests", read_amounts);
   });
   if (all) alternative.count.reset();
   return alternative;
@@ -179,7 +211,7 @@ DeviceRequest read_device_request(OnDemandJson value) {
   value.members([&](std::string_view key, OnDemandJson field) {
     if (key == "name") request.name = field.text();
     if (key == "exactly") add(field);
-    if (key == "firstAvailable") field.elements(add);
+    if (key == "firstAvailable") read_at_most(most_alternatives, field, add);
   });
   if (request.alternatives.empty()) value.expected("a request with exactly or firstAvailable");
   return request;
@@ -198,9 +230,11 @@ DeviceConstraint read_constraint(OnDemandJson value) {
 
 Shared<DeviceClaimSpec> read_claim_devices(OnDemandJson value) {
   DeviceClaimSpec spec;
+  const auto add_request = [&](OnDemandJson each) { spec.requests.push_back(read_device_request(each)); };
+  const auto add_constraint = [&](OnDemandJson each) { spec.constraints.push_back(read_constraint(each)); };
   value.members([&](std::string_view key, OnDemandJson list) {
-    if (key == "requests") list.elements([&](OnDemandJson each) { spec.requests.push_back(read_device_request(each)); });
-    if (key == "constraints") list.elements([&](OnDemandJson each) { spec.constraints.push_back(read_constraint(each)); });
+    if (key == "requests") read_at_most(most_claim_entries, list, add_request);
+    if (key == "constraints") read_at_most(most_claim_entries, list, add_constraint);
   });
   return share(std::move(spec));
 }
@@ -254,7 +288,8 @@ DeviceClaim read_device_claim(OnDemandJson root, Metadata& metadata) {
 DeviceClaimTemplate read_claim_template(OnDemandJson root, Metadata& metadata) {
   DeviceClaimTemplate claim_template;
   const auto spec = [&](std::string_view key, OnDemandJson value) {
-    if (key == "spec") value.member("devices", [&](OnDemandJson devices) { claim_template.spec = read_claim_devices(devices); });
+    if (key == "spec")
+      value.member("devices", [&](OnDemandJson devices) { claim_template.spec = read_claim_devices(devices); });
   };
   read_object(root, metadata, {.spec = spec});
   return claim_template;

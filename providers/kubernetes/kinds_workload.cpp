@@ -1,9 +1,9 @@
-#include <array>
 #include <algorithm>
+#include <array>
 
+#include "messages/model/text.hpp"
 #include "providers/kubernetes/kinds.hpp"
 #include "providers/kubernetes/pod_draft.hpp"
-#include "messages/model/text.hpp"
 
 namespace nodetide::kubernetes {
 namespace {
@@ -28,7 +28,8 @@ DaemonSet read_daemon_set(OnDemandJson root, Metadata& metadata) {
 
 void read_deployment_annotation(std::string_view key, OnDemandJson value, Controller& controller) {
   if (!key.starts_with("deployment.kubernetes.io/") && key != "rollout.argoproj.io/revision") return;
-  const std::int64_t number = std::clamp<std::int64_t>(parse_integer(value.text()).value_or(0), 0, INT32_MAX);
+  const std::int64_t number = parse_integer(value.text()).value_or(-1);
+  if (number < 0 || number > INT32_MAX) return;
   if (key.ends_with("/revision")) controller.revision = number;
   if (key.ends_with("/desired-replicas")) controller.deployment_replicas = static_cast<int>(number);
 }
@@ -45,7 +46,8 @@ Controller read_controller(OnDemandJson root, Metadata& metadata) {
     if (key == "replicas" && kind == OwnerKind::StatefulSet) controller.ordinals = value.integer32();
   };
   read_object(root, metadata, {.annotation = annotation, .spec = spec});
-  const bool deployed = metadata.controller.kind == "Deployment" && metadata.controller.api_version.starts_with("apps/");
+  const bool deployed =
+      metadata.controller.kind == "Deployment" && metadata.controller.api_version.starts_with("apps/");
   (deployed ? controller.deployment : controller.parent) = metadata.controller.name;
   return controller;
 }
@@ -59,15 +61,18 @@ Controller read_job(OnDemandJson root, Metadata& metadata) {
     if (key == "parallelism") job.parallelism = std::max(value.integer32(), 0);
     if (key == "completions") completions = value.integer32();
     if (key == "suspend" && value.boolean()) stopped = true;
+    // Another controller, such as MultiKueue, runs its pods in another cluster.
+    if (key == "managedBy" && value.text() != "kubernetes.io/job-controller") stopped = true;
   };
+  // Each of a Job's conditions means that it makes no more pods.
+  const auto note_condition = [&](const Condition& each) { stopped = stopped || each.status == "True"; };
   const auto status = [&](std::string_view key, OnDemandJson value) {
     if (key == "succeeded") succeeded = value.integer32();
-    // Each of a Job's conditions means that it makes no more pods.
-    if (key == "conditions") read_conditions(value, [&](const Condition& each) { stopped = stopped || each.status == "True"; });
+    if (key == "conditions") read_conditions(value, note_condition);
   };
   read_object(root, metadata, {.spec = spec, .status = status});
   const std::int64_t left = completions.value_or(succeeded > 0 ? 0 : job.parallelism) - succeeded;
-  job.due = stopped ? 0 : static_cast<int>(std::clamp<std::int64_t>(left, 0, job.parallelism));
+  job.due = stopped || metadata.deleted ? 0 : static_cast<int>(std::clamp<std::int64_t>(left, 0, job.parallelism));
   return job;
 }
 

@@ -64,7 +64,7 @@ std::optional<MoveIntent> read_move(OnDemandJson value) {
     if (key == "cause") sound = move.cause.read_name(field.text()) && sound;
     if (key == "began") move.began = std::chrono::floor<std::chrono::seconds>(field.time());
     if (key == "additions") field.members(read_addition);
- if (key == "nodes") field.elements([&](OnDemandJson name) { move.nodes.emplace_back(std::string(name.text())); });
+    if (key == "nodes") field.elements([&](OnDemandJson name) { move.nodes.emplace_back(std::string(name.text())); });
   });
   return sound && !move.id.empty() ? std::optional(move) : std::nullopt;
 }

@@ -213,7 +213,7 @@ void PodDraft::read_claim_status(OnDemandJson value) {
     if (key == "name") entry = field.text();
     if (key == "resourceClaimName") claim = field.text();
   });
-  if (!claim.empty()) own_claims_[entry] = claim;
+  if (!entry.empty()) own_claims_[entry] = claim;
 }
 
 Resources PodDraft::limits() const {
@@ -291,7 +291,13 @@ void PodDraft::finish_shape(bool from_template) {
   // In the order of their names.
   if (restarts_all_) shape_.required_features.emplace_back("RestartAllContainersOnContainerExits");
   if (host_network_ && !host_users_) shape_.required_features.emplace_back("UserNamespacesHostNetworkSupport");
+  // A status that names no claim says that its entry needs none.
+  for (const auto& status : Labels(own_claims_)) {
+    if (!status.second.empty()) continue;
+    std::erase_if(shape_.device_claims, [&](const DeviceClaimUse& use) { return use.name == status.first; });
+    own_claims_.erase(status.first);
   }
+}
 
 Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
   finish_shape(false);
@@ -313,7 +319,8 @@ Pod PodDraft::finish_pod(const std::string& fault, ShapeTable& shapes) {
           .started = !phase_.empty() && phase_ != "Pending",
           .ready = ready_,
           .start_time = shape_.do_not_disrupt.value_or(0s) > 0s ? parse_time(start_time_) : std::nullopt,
-          .deletion_cost = deletion_cost_, .own_claims = std::move(own_claims_)};
+          .deletion_cost = deletion_cost_,
+          .own_claims = std::move(own_claims_)};
 }
 
 PodShape PodDraft::finish_template(const std::string& namespace_name, const Owner& owner) {

@@ -33,6 +33,8 @@ void read_toleration(OnDemandJson value, std::vector<Toleration>& tolerations) {
     if (key == "value") toleration.value = field.text();
     if (key == "effect") effect = field.text();
   });
+  // Only a device's taint can have this effect, which needs no toleration.
+  if (effect == "None") return;
   if (!op.empty() && !parse_name(op, toleration.op)) toleration.op = TolerationOperator::Unknown;
   if (toleration.op == TolerationOperator::Unknown) value.expected("using a known operator");
   if (!effect.empty() && !parse_name(effect, toleration.effect.emplace())) {

@@ -129,8 +129,12 @@ void SourceView::note_invalid_priorities(const ObjectName& name, const std::stri
 void SourceView::note_doubt(const Observed& observed) {
   if (const Impediment problem = problem_of(observed.object)) {
     const std::string kind(traits_of(source_).resource.kind);
-    notify_once(digest_of(observed.name, problem), {.kind = kind, .object = observed.name, .event_reason = "NotUnderstood",
-      .text = fmt::format("{} {} is not understood, so nodetide makes no use of it: {}", kind, observed.name.text(), problem.why())});
+    notify_once(digest_of(observed.name, problem),
+                {.kind = kind,
+                 .object = observed.name,
+                 .event_reason = "NotUnderstood",
+                 .text = fmt::format("{} {} is not understood, so nodetide makes no use of it: {}", kind,
+                                     observed.name.text(), problem.why())});
   }
   if (const auto* node = std::get_if<Shared<Node>>(&observed.object); node != nullptr && (*node)->unsupported) {
     notify_once(digest_of((*node)->uid, observed.name, (*node)->unsupported.why()),

@@ -1,7 +1,5 @@
 #include "providers/kubernetes/watch_targets.hpp"
 
-
-
 #include "providers/kubernetes/paths.hpp"
 #include "providers/kubernetes/priorities.hpp"
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <limits>
 
+#include "messages/model/capacity.hpp"
 #include "providers/overrides/budgets.hpp"
-#include "support/text/syntax.hpp"
 #include "providers/overrides/devices.hpp"
 #include "providers/overrides/schedules.hpp"
-#include "messages/model/capacity.hpp"
+#include "support/text/syntax.hpp"
 
 namespace nodetide::overrides {
 namespace {
@@ -104,20 +104,24 @@ void read_node(const Field& node, Rule& rule) {
 
 Headroom read_headroom_entry(const Field& field) {
   constexpr int highest_percent = 90;
+  constexpr std::string_view forms = "give either a share, as in {share: 20%}, or a number of pods and their resources";
+  if (field.is_text()) field.refuse(forms);
   field.allow_keys({"pods", "resources", "share", "schedule", "duration", "timeZone"});
   Headroom headroom{.schedule = read_schedule(field)};
-  if (field["share"].present() == (field["pods"].present() || field["resources"].present()))
-    field.refuse("give either a share, such as 20%, or a number of pods and their resources");
+  if (field["share"].present() == (field["pods"].present() || field["resources"].present())) field.refuse(forms);
   if (const Field share = field["share"]; share.present()) {
     const std::string text = share.text();
-    const std::int64_t percent = text.ends_with('%') ? parse_integer(trim(text.substr(0, text.size() - 1))).value_or(-1) : -1;
-    if (percent < 0 || percent > highest_percent) share.refuse(fmt::format("expected a percentage from 0% to {}%", highest_percent));
+    const std::int64_t percent =
+        text.ends_with('%') ? parse_integer(trim(text.substr(0, text.size() - 1))).value_or(-1) : -1;
+    if (percent < 0 || percent > highest_percent)
+      share.refuse(fmt::format("expected a percentage from 0% to {}%", highest_percent));
     headroom.percent = static_cast<int>(percent);
     return headroom;
   }
   headroom.pods = field["pods"].integer(0, most_foreseen_pods);
   headroom.requests = read_resources(field["resources"]);
-  if (headroom.requests == Resources()) field["resources"].refuse("say what each pod requests, such as {cpu: 2, memory: 4Gi}");
+  if (headroom.requests == Resources())
+    field["resources"].refuse("say what each pod requests, such as {cpu: 2, memory: 4Gi}");
   return headroom;
 }
 

@@ -1,1 +1,1 @@
-nodetide_test(executor executor control_plane)
+nodetide_test(executor executor loopback)

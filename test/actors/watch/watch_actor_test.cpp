@@ -214,6 +214,26 @@ TEST_F(WatchActorTest, AForbiddenKindIsUnavailableUnlessItIsOptional) {
   EXPECT_EQ(timer, 30s);
 }
 
+TEST_F(WatchActorTest, AnOptionalKindThatIsNotServedIsNamedOnceAndPickedUpLater) {
+  loss = "little is lost";
+  EXPECT_EQ(tell({Start{}, Refused{404}}), "list [ ] Live wait");
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    EXPECT_EQ(timer, 30s);
+    EXPECT_EQ(tell({TimerFired{}, Refused{404}}), "list wait");
+  }
+  EXPECT_EQ(tell({TimerFired{}, Opened{}, Item{object("a")}, PageEnded{"5"}, Opened{}}), "list [ +a ] watch@5");
+  EXPECT_EQ(join(logged, " / "), "this kind is not served; until it is, little is lost");
+}
+
+TEST_F(WatchActorTest, AnOptionalKindThatIsForbiddenIsNamedOnceAndPickedUpLater) {
+  loss = "little is lost";
+  EXPECT_EQ(tell({Start{}, Refused{403}}), "list [ ] Live wait");
+  for (int attempt = 0; attempt < 40; ++attempt) EXPECT_EQ(tell({TimerFired{}, Refused{403}}), "list wait");
+  tell({Start{}, Refused{403}});
+  EXPECT_EQ(tell({TimerFired{}, Opened{}, Item{object("a")}, PageEnded{"5"}, Opened{}}), "list [ +a ] watch@5");
+  EXPECT_EQ(join(logged, " / "), "not allowed to watch this kind; going on / allowed to list now");
+}
+
 TEST_F(WatchActorTest, PollsASoleObjectThatMayNotBeListed) {
   sole = "a";
   EXPECT_EQ(tell({Start{}, Refused{403}, Opened{}, Item{object("a")}, PageEnded{}}), "list get [ +a ] Live wait");

@@ -132,6 +132,8 @@ TEST_F(OtherAgent, TheHubSendsNothingThatAnEarlierAgentDoesNotKnow) {
   send("{\"Greeting\":{\"settings\":{\"dry_run\":false}}}\n");
   core_.port->send({.id = {.serial = 1}, .action = RemoveMachines{.departures = {{.lost = true}}}});
   core_.port->send({.id = {.serial = 2}, .action = Resize{GroupId("g"), 1, 2}});
+  core_.port->send({.id = {.serial = 3}, .action = WriteObjectStatus{}});
+  core_.port->send({.id = {.serial = 4}, .action = CopyPodTemplate{}});
   link_.turn(clock_.now());
   const std::vector<Line> sent = LineReader(1U << 20U).read(agent_.heard);
   ASSERT_EQ(sent.size(), 1U);

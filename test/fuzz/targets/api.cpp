@@ -69,6 +69,24 @@ void check_scalable(clusterapi::Kind kind, std::string_view json) {
   clusterapi::read_declared(group, nullptr, options, notices);
 }
 
+// Planners rely on these, also of an object that is not understood.
+template <class T>
+void check_bounds(const T& object) {
+  const auto check_pods = [](std::int64_t pods) { require(pods >= 0 && pods <= most_foreseen_pods, "pods are few"); };
+  if constexpr (std::is_same_v<T, DeviceClaim> || std::is_same_v<T, DeviceClaimTemplate>) {
+    for (const DeviceRequest& request : object.spec->requests) {
+      for (const DeviceAlternative& alternative : request.alternatives)
+        require(alternative.count.value_or(1) > 0, "a request is for a device or more");
+    }
+  } else if constexpr (std::is_same_v<T, CapacityBuffer>) {
+    check_pods(object.replicas.value_or(0));
+  } else if constexpr (std::is_same_v<T, ProvisioningRequest>) {
+    for (const PodSet& set : object.pod_sets) check_pods(set.count);
+  } else if constexpr (std::is_same_v<T, Controller>) {
+    require(object.due >= 0 && object.due <= object.parallelism, "no more pods are due than may run");
+  }
+}
+
 }  // namespace
 
 void pod(std::string_view input) {
@@ -92,7 +110,8 @@ void object(std::string_view input) {
     require(decoded.object.has_value() == decoded.problem.empty(), "there is either an object or a problem");
     const ObjectName name = decoder.identify(json.text());
     require(!decoded.object || name == decoded.name, "a deletion finds the same name");
-    accepted = accepted || decoded.object.has_value();
+    if (decoded.object) std::visit([](const auto& held) { check_bounds(*held); }, *decoded.object);
+    accepted = accepted || (decoded.object && !problem_of(*decoded.object));
   }
   if (!accepted) throw InputError("refused as every kind");
 }

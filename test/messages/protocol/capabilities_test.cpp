@@ -34,6 +34,8 @@ TEST(Capabilities, ANewFieldMattersOnlyWhileItIsSet) {
   EXPECT_EQ(unknown_part(first, BeginRemoval{}), "");
   EXPECT_EQ(unknown_part(first, BeginRemoval{.intent = {.move = MoveIntent{}}}), "BeginRemoval.intent.move");
   EXPECT_EQ(unknown_part(first, SurgePod{}), "SurgePod");
+  EXPECT_EQ(unknown_part(first, WriteObjectStatus{}), "WriteObjectStatus");
+  EXPECT_EQ(unknown_part(first, CopyPodTemplate{}), "CopyPodTemplate");
 }
 
 }  // namespace

@@ -130,6 +130,7 @@ TEST_F(Describe, AMalformedAnnotationIsAProblemThatNamesIt) {
                                             {capacity("maxPods"), "1.5"},
                                             {capacity("gpu-count"), "two"},
                                             {capacity("gpu-type"), "a gpu"},
+                                            {capacity("dra-driver"), "nvidia.com/gpu"},
                                             {capacity("labels"), "a=b,c"},
                                             {capacity("labels"), "a=b;c=d"},
                                             {capacity("taints"), "a=b:Never"},
@@ -226,6 +227,24 @@ TEST_F(Describe, HalfAGpuAnnotationIsReported) {
   annotate({{capacity("gpu-count"), "1"}});
   EXPECT_TRUE(result().declared.resources.other.empty());
   EXPECT_TRUE(mentions(description().notices.at(0), "gpu-type"));
+}
+
+TEST_F(Describe, ADriverAndACountDeclareDevices) {
+  annotate({{capacity("dra-driver"), " gpu.nvidia.com"}});
+  EXPECT_TRUE(result().declared.devices.empty());
+  EXPECT_TRUE(mentions(description().notices.at(0), "gpu-count"));
+
+  annotate({{capacity("gpu-count"), "2"}});
+  const FlatMap<std::string, DeviceAttribute> type{{"gpu.nvidia.com/type", {AttributeKind::String, "gpu"}}};
+  const DevicePool pool{.driver = "gpu.nvidia.com", .devices = {{"gpu-0", type}, {"gpu-1", type}}};
+  EXPECT_TRUE(result().declared.devices == std::vector{pool});
+  EXPECT_TRUE(result().declared.resources.other.empty());
+  EXPECT_TRUE(description().notices.empty());
+
+  annotate({{capacity("gpu-count"), "0"}});
+  EXPECT_TRUE(result().declared.devices.empty());
+  annotate({{capacity("gpu-count"), "2000000000"}});
+  EXPECT_TRUE(mentions(result().problem.why(), "at most 128"));
 }
 
 TEST_F(Describe, ATemplateWithoutNodeInfoKeepsTheGuesses) {

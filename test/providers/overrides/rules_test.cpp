@@ -116,6 +116,61 @@ TEST(Rules, AGroupsOwnPriceWinsOverItsMachineTypes) {
     EXPECT_THROW(require_prices(without, {}), InputError);
 }
 
+TEST(Rules, DeclaresDevicesAsOnePoolForEachDriver) {
+  const std::string first = document(R"(
+- match: {name: '*'}
+  node:
+    devices:
+    - driver: gpu.io
+      count: 2
+      attributes: {a: h100, b: 7, c: '7', d: true, e: 'true', f: 1.30, g: {version: 9.0.0-rc.1}, h: {string: 8},
+                   i: {int: '9'}, j: {bool: false}, other.io/k: x}
+      capacity: {memory: 1Ki, cores: 132, links: {value: 500m}}
+    - {driver: net.io, allowMultipleAllocations: true}
+    - {driver: gpu.io}
+)");
+  using enum AttributeKind;
+  Device gpu{"device-0",
+             {{"gpu.io/a", {String, "h100"}},
+              {"gpu.io/b", {Int, "7"}},
+              {"gpu.io/c", {String, "7"}},
+              {"gpu.io/d", {Bool, "true"}},
+              {"gpu.io/e", {String, "true"}},
+              {"gpu.io/f", {String, "1.30"}},
+              {"gpu.io/g", {Version, "9.0.0-rc.1"}},
+              {"gpu.io/h", {String, "8"}},
+              {"gpu.io/i", {Int, "9"}},
+              {"gpu.io/j", {Bool, "false"}},
+              {"other.io/k", {String, "x"}}},
+             {{"gpu.io/memory", Millis(1'024'000)}, {"gpu.io/cores", Millis(132'000)}, {"gpu.io/links", Millis(500)}}};
+  DevicePool gpus{.driver = "gpu.io", .devices = {gpu, gpu, {"device-2"}}};
+  gpus.devices[1].name = "device-1";
+  const DevicePool nics{.driver = "net.io", .devices = {{.name = "device-0", .shareable = true}}};
+  EXPECT_TRUE(under(first).declared.devices == (std::vector{gpus, nics}));
+  EXPECT_EQ(describe_change(pool(), under(first)), "node template changed");
+
+  // A later rule wins driver by driver.
+  gpus.devices = {{"device-0"}};
+  EXPECT_TRUE(under(first + "- {match: {name: gpu-a}, node: {devices: [{driver: gpu.io}]}}").declared.devices ==
+              (std::vector{nics, gpus}));
+}
+
+TEST(Rules, ReadsHeadroom) {
+  const auto rule = [](const std::string& headroom) { return "- {match: {name: '*'}, headroom: " + headroom + "}\n"; };
+  const Headroom pods{.pods = 3, .requests = {.millicores = 500}};
+  const Headroom mornings{.percent = 90, .schedule = Schedule{Cron::parse("0 7 * * mon-fri"), 3h}};
+  const std::string three = "{pods: 3, resources: {cpu: 500m}}";
+  for (const auto& [rules, expected] : std::vector<std::pair<std::string, std::vector<Headroom>>>{
+           {rule(three), {pods}},
+           {rule("{share: 20 %}"), {{.percent = 20}}},
+           {rule("[" + three + ", {share: 90%, schedule: 0 7 * * mon-fri, duration: 3h}]"), {pods, mornings}},
+           {rule(three) + "- {match: {name: '*'}, max: 9}", {pods}},
+           {rule(three) + rule("[]"), {}}}) {
+    EXPECT_TRUE(under(document(rules)).headroom == expected) << rules;
+  }
+  EXPECT_EQ(describe_change(pool(), under(document(rule(three)))), "headroom changed");
+}
+
 TEST(Rules, MatchByNameOrLabels) {
   for (const auto& [match, expected] : {std::pair{"{name: gpu-a}", true},
                                         {"{name: 'gpu-?'}", true},
@@ -132,6 +187,9 @@ TEST(Rules, MatchByNameOrLabels) {
 TEST(Rules, AFaultNamesItsLineKeyAndFix) {
   const auto rule = [](const std::string& line) { return document("- match: {name: a}\n  " + line); };
   const auto budget = [&](const std::string& keys) { return rule("budgets:\n  - {" + keys + "}"); };
+  const auto devices = [&](const std::string& items) { return rule("node:\n    devices: [" + items + "]"); };
+  const auto device = [&](const std::string& keys) { return devices("{driver: d.io, " + keys + "}"); };
+  const auto headroom = [&](const std::string& keys) { return rule("headroom: {" + keys + "}"); };
   const std::string daily = "nodes: 0, schedule: '@daily', ";
   for (const auto& [text, fault] : std::vector<std::pair<std::string, std::string>>{
            {"# nothing\n", "write `version: 1`"},
@@ -153,6 +211,33 @@ TEST(Rules, AFaultNamesItsLineKeyAndFix) {
            {rule("node: {resources: {cpu: 0}}"), "give more than 0"},
            {rule("node: {labels: {a: b c}}"), "not a valid label value"},
            {rule("node: {taints: [a=b]}"), "expected a taint such as"},
+           {rule("node: {devices: {driver: d.io}}"), "line 4: rules[0].node.devices: expected a list"},
+           {devices("{count: 1}"), "line 5: rules[0].node.devices[0].driver: expected a driver's name, such as"},
+           {devices("{driver: nvidia.com/gpu}"), "expected a driver's name"},
+           {device("memory: 1Gi"), "line 5: rules[0].node.devices[0].memory: unknown key; use one of driver,"},
+           {device("count: 5000000000"), "count: expected a whole number from 1 to 256"},
+           {devices("{driver: a, count: 256}, {driver: b}"), "devices[1]: a rule may declare 256 devices in all"},
+           {device("attributes: {a b: c}"), "attributes.a b: not a valid name"},
+           {device("attributes: {a: }"), "attributes.a: this is missing; give a single value"},
+           {device("attributes: {a: [1]}"), "attributes.a: expected a single value, not a list"},
+           {device("attributes: {a: {float: 1}}"), "attributes.a.float: unknown key; use one of int,"},
+           {device("attributes: {a: {int: 1, bool: true}}"), "attributes.a: give only one of"},
+           {device("attributes: {a: {int: x}}"), "attributes.a.int: expected a whole number"},
+           {device("attributes: {a: {version: 9.0}}"), "attributes.a.version: expected a version of three numbers"},
+           {device("capacity: {m: 80GB}"), "line 5: rules[0].node.devices[0].capacity.m: expected a quantity"},
+           {device("capacity: {m: 8Ei}"), "expected a quantity from 0 to 9P"},
+           {device("capacity: {m: {value: 1, requestPolicy: {}}}"), "capacity.m.requestPolicy: unknown key"},
+           {rule("headroom:"), "line 4: rules[0].headroom: this is blank; fill it in, or write []"},
+           {rule("headroom: 20%"), "line 4: rules[0].headroom: give either a share, as in {share: 20%}, or"},
+           {headroom(""), "give either a share"},
+           {headroom("share: 20%, pods: 1"), "give either a share"},
+           {headroom("nodes: 1"), "line 4: rules[0].headroom.nodes: unknown key; use one of pods,"},
+           {headroom("share: 20"), "line 4: rules[0].headroom.share: expected a percentage from 0% to 90%"},
+           {headroom("share: 91%"), "expected a percentage"},
+           {headroom("pods: 1"), "headroom.resources: say what each pod requests"},
+           {headroom("resources: {cpu: 1}"), "headroom.pods: this is missing; give a whole number"},
+           {headroom("pods: 16385, resources: {cpu: 1}"), "headroom.pods: expected a whole number from 0 to 16384"},
+           {headroom("share: 5%, schedule: '@daily'"), "headroom.schedule: a schedule needs a duration"},
            {rule("retire: soon"), "line 4: rules[0].retire: expected true or false"},
            {rule("options: {consolidate: 1}"), "line 4: rules[0].options.consolidate: expected true or false"},
            {rule("options: {max-node-age: 30d}"),

@@ -366,7 +366,8 @@ std::vector<Flag> capacity_flags(CapacitySettings& c) {
   constexpr Text batches = "Every request is looked at in every plan";
   return {
     custom("enable-dynamic-resource-allocation", Type::Bool, "true", "Make room for pods with device claims, and move them",
-           [&c](Text value) { c.ignore_devices = !read_bool(value); }),
+           [&c](Text value) { c.ignore_devices = !read_bool(value); })
+        .differs("With false, no device is watched, and a pod with a claim keeps its node and gets no new one"),
     toggle("enable-csi-node-aware-scheduling", c.awaits_csi_drivers,
            "A new node is still arriving until it has registered its group's CSI drivers")
         .differs("Attach limits are predicted with or without it"),

@@ -93,6 +93,41 @@ TEST(ClusterFeed, IsLiveUnderARoleThatListsNeitherAttachmentsNorConfigMaps) {
   EXPECT_EQ(log.of(Source::Priorities), "+p Live");
 }
 
+TEST(ClusterFeed, AsksOnlyForTheOptionalKindsThatAreOnAndIsLiveWithoutThem) {
+  const std::string devices = "deviceclasses resourceclaims resourceslices";
+  const std::vector<std::pair<CapacitySettings, std::string>> cases{
+      {{}, devices},
+      {{.ignore_devices = true, .proactive = true}, ""},
+      {{.ignore_devices = true, .buffer_injection = true}, "capacitybuffers podtemplates"},
+      {{.ignore_devices = true, .buffer_controller = true}, "capacitybuffers podtemplates resourcequotas"},
+      {{.ignore_devices = true, .quotas = true}, "capacityquotas"},
+      {{.requests = true},
+       "deviceclasses podtemplates provisioningrequests resourceclaims resourceclaimtemplates resourceslices"}};
+  const auto is_optional = [](const std::string& path) {
+    return path.starts_with("/apis/resource.") || path.starts_with("/apis/autoscaling.") ||
+           path.ends_with("/podtemplates") || path.ends_with("/resourcequotas");
+  };
+  int status = 403;
+  for (const auto& [capacity, expected] : cases) {
+    status = status == 403 ? 404 : 403;
+    const test::Server server([&](const Received& request) {
+      if (is_optional(request.path)) return Answer{.status = status};
+      return request.parameter("watch").empty() ? page_of("") : Answer{.linger = test::for_ever};
+    });
+    Client client(test::options_for(server));
+    test::EventLog log;
+    const auto feed = make_cluster_feed(client, watch::actor_factory(), {.capacity = capacity});
+    feed->start(log);
+    ASSERT_TRUE(test::eventually([&] { return log.all_live(); })) << expected;
+    std::set<std::string> asked;
+    for (const Received& request : server.received()) {
+      if (is_optional(request.path)) asked.insert(request.path.substr(request.path.rfind('/') + 1));
+    }
+    EXPECT_EQ(join(std::vector(asked.begin(), asked.end()), " "), expected);
+    EXPECT_EQ(log.of(Source::DeviceClaims) + log.of(Source::CapacityBuffers) + log.notices(), "LiveLive");
+  }
+}
+
 TEST(ClusterFeed, WatchesOnlyItsOwnConfigMaps) {
   std::atomic<int> pod_watches = 0;
   const test::Server server([&](const Received& request) { return serve_cluster(request, pod_watches); });
@@ -225,6 +260,21 @@ TEST(ClusterAccess, CreatesAndUpdatesTheStatus) {
                                          ours + R"(}}, data: {status: "\"fine\"\n"})"));
 }
 
+TEST(ClusterAccess, ReadsAnObjectAgainIfItChangesUnderAStatusWrite) {
+  const auto version = [](const std::string& number) {
+    return answer_with("metadata: {uid: u, resourceVersion: '" + number + "'}");
+  };
+  const ScriptedAccess api({version("1"), answer_with("message: changed", 409), version("2")});
+  api.access->write_object_status({Source::CapacityQuotas, {"", "q"}, Uid("u")}, {});
+  EXPECT_EQ(api.line(3), "PATCH /apis/autoscaling.x-k8s.io/v1alpha1/capacityquotas/q/status");
+  expect_fields(R"({"patch":)" + api.request(3).body + "}",
+                "patch: [{path: /metadata/resourceVersion, value: '2'}, {}]");
+
+  EXPECT_THROW(api.access->write_object_status({Source::Nodes, {"", "n1"}, Uid("u")}, {}), CallError);
+  EXPECT_THROW(api.access->copy_pod_template({.source = Source::SavedState}, {}), CallError);
+  EXPECT_EQ(api.server.received().size(), 4U);
+}
+
 TEST(ClusterAccess, WritesEventsAsUpstreamDoes) {
   const ScriptedAccess api({Answer{201, "{}"}});
   const WriteEvent event{"Node", {"", "-A.b_c-"}, Uid("u"), true, "ScaleDownFailed", "why", Time(60s)};
@@ -237,6 +287,8 @@ TEST(ClusterAccess, WritesEventsAsUpstreamDoes) {
       "reason: ScaleDownFailed, source: {component: cluster-autoscaler}, lastTimestamp: '1970-01-01T00:01:00Z'");
   EXPECT_NE(api.request(0).body.find(R"("metadata":{"name":"b-c.)"), std::string::npos);
   EXPECT_NE(api.request(0).body, api.request(1).body) << "each needs a name of its own";
+  api.access->write_event({"ResourceClaim", {"s", "c"}}, {});
+  expect_fields(api.request(2).body, "involvedObject: {apiVersion: resource.k8s.io/v1, kind: ResourceClaim}");
 }
 
 }  // namespace

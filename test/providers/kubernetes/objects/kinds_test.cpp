@@ -18,6 +18,9 @@ constexpr std::string_view removal_version_1 =
 constexpr std::string_view removal_in_move_version_1 =
     R"({"version":1,"id":"42","group":"big","machine":"m","cordoned":false,"move":{"id":"7","cause":"Consolidated",)"
     R"("began":"2026-01-02T03:04:05Z","additions":{"MachineDeployment/a/b":2,"small":1}}})";
+constexpr std::string_view removal_of_two_nodes_version_1 =
+    R"({"version":1,"id":"42","group":"big","machine":"m","cordoned":false,"move":{"id":"7","cause":"Consolidated",)"
+    R"("began":"2026-01-02T03:04:05Z","additions":{},"nodes":["a","b"]}})";
 
 std::string node_annotated(std::string_view key, std::string_view value) {
   return "metadata: {annotations: {" + std::string(key) + ": '" + std::string(value) + "'}}";
@@ -117,6 +120,11 @@ TEST(NodeDecoding, ARemovalMarkCarriesItsMove) {
     intent.move = move;
     EXPECT_TRUE(parse_removal_mark(format_removal_mark(intent)) == intent);
   }
+  move.additions.clear();
+  move.nodes = {NodeName("a"), NodeName("b")};
+  intent.move = move;
+  EXPECT_EQ(format_removal_mark(intent), removal_of_two_nodes_version_1);
+  EXPECT_TRUE(parse_removal_mark(removal_of_two_nodes_version_1) == intent);
   // The rest is enough to undo the removal.
   intent.move.reset();
   for (const auto& [good, bad] :

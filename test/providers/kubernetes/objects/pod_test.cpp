@@ -223,13 +223,8 @@ TEST(PodDecoding, FollowsThePodsLife) {
 }
 
 TEST(PodDecoding, FlagsWhatIsUnsupportedAndKeepsTheRest) {
-  std::vector<test::DecodeCase> cases{
-      {"an extended resource that DRA supplies", "status: {extendedResourceClaimStatus: {resourceClaimName: c}}",
-       "doubt: it has DRA claims"},
-      {"a device class", "spec: {containers: [{resources: {limits: {deviceclass.resource.kubernetes.io/gpu: 1}}}]}",
-       "doubt: it has DRA claims"}};
   const std::vector<std::pair<std::string, std::string>> doubts{
-      {"resourceClaims: [{name: gpu}]", "it has DRA claims"},
+      {"resourceClaims: [{name: gpu}]", "spec.resourceClaims is not naming either a claim or a template"},
       {"resourceClaims: []", ""},
       {"aFutureField: {a: [1]}", ""},
       {"tolerations: [{operator: Like}]", "spec.tolerations is not using a known operator"},
@@ -245,6 +240,8 @@ TEST(PodDecoding, FlagsWhatIsUnsupportedAndKeepsTheRest) {
       {"volumes: {a: [1]}", "spec.volumes is not a list"},
       {"nodeSelector: {a: {b: c}}", "spec.nodeSelector.a is not a string"},
   };
+  std::vector<test::DecodeCase> cases;
+  cases.reserve(doubts.size());
   for (const auto& [field, unsupported] : doubts) {
     cases.push_back({field, "spec: {nodeName: n1, containers: [{resources: {requests: {cpu: 1}}}], " + field + "}",
                      "name: x, node: n1, requests: {millicores: 1000}, doubt: '" + unsupported + "'"});

@@ -140,17 +140,37 @@ TEST(SourceView, IsUnavailableWhileAnObjectCannotBeUnderstood) {
   EXPECT_EQ(viewer.list({}), "Live");
 }
 
+TEST(SourceView, AMalformedDeviceOrCapacityObjectIsReportedOnItselfAndHarmsNoOther) {
+  for (const auto& [source, fault] : {std::pair{Source::DeviceClasses, "spec: {selectors: 1}"},
+                                      {Source::DeviceSlices, "spec: {devices: [{attributes: {a: {}}}]}"},
+                                      {Source::DeviceClaims, "spec: {devices: {requests: [{}]}}"},
+                                      {Source::DeviceClaimTemplates, "spec: {spec: []}"},
+                                      {Source::PodTemplates, "template: {spec: {overhead: {cpu: lots}}}"},
+                                      {Source::CapacityBuffers, "spec: {replicas: 2000000000}"},
+                                      {Source::NamespaceQuotas, "spec: {hard: {cpu: lots}}"},
+                                      {Source::ProvisioningRequests, "spec: {podSets: {}}"},
+                                      {Source::CapacityQuotas, "spec: {limits: {resources: {cpu: -1}}}"}}) {
+    SCOPED_TRACE(name_of(source));
+    Viewer viewer(source);
+    EXPECT_EQ(viewer.list({called("a", fault), called("b")}), "notice +a +b Live");
+    EXPECT_EQ(viewer.notice.kind, traits_of(source).resource.kind);
+    EXPECT_EQ(viewer.notice.object.name, "a");
+    EXPECT_EQ(viewer.notice.event_reason, "NotUnderstood");
+    EXPECT_EQ(viewer.change(called("a", fault)), "");
+    EXPECT_EQ(viewer.change(called("a")), "+a");
+  }
+}
+
 TEST(SourceView, ReportsEachUnsupportedFieldOnce) {
   const auto replica = [](const std::string& name) {
     return "metadata: {name: " + name +
            ", ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}, "
            "spec: {priority: high}";
   };
-  const std::string dra = "spec: {resourceClaims: [{name: gpu}]}";
+  const std::string claim = "spec: {resourceClaims: [{name: gpu, resourceClaimName: c}]}";
   Viewer pods(Source::Pods);
-  EXPECT_EQ(pods.list({replica("a"), replica("b"), called("c", dra), called("d", dra)}),
-            "notice +a +b notice +c +d Live");
-  EXPECT_NE(pods.notice.text.find("s/c have DRA claims"), std::string::npos);
+  EXPECT_EQ(pods.list({replica("a"), replica("b"), called("c", claim)}), "notice +a +b +c Live");
+  EXPECT_NE(pods.notice.text.find("spec.priority"), std::string::npos);
 
   Viewer nodes(Source::Nodes);
   EXPECT_EQ(nodes.list({called("a", "spec: {taints: 1}")}), "notice +a Live");

@@ -143,11 +143,27 @@ TEST(Flags, ADryRunCannotWriteOrLead) {
   EXPECT_FALSE(options.lease.enabled);
 }
 
+TEST(Flags, SwitchDevicesAndSpareCapacity) {
+  const std::vector<std::pair<std::string, CapacitySettings>> cases{
+      {"--enable-dynamic-resource-allocation", {}},
+      {"--enable-dynamic-resource-allocation=false", {.ignore_devices = true}},
+      {"--enable-csi-node-aware-scheduling", {.awaits_csi_drivers = true}},
+      {"--capacity-buffer-controller-enabled", {.buffer_controller = true}},
+      {"--capacity-buffer-pod-injection-enabled --capacity-buffer-pod-dry-run-enabled=false",
+       {.buffer_injection = true}},
+      {"--enable-provisioning-requests --check-capacity-processor-instance=a",
+       {.requests = true, .processor_instance = "a"}},
+      {"--provisioning-request-initial-backoff-time=5s --provisioning-request-max-backoff-time=1h "
+       "--provisioning-request-max-backoff-cache-size=9 --check-capacity-batch-processing "
+       "--check-capacity-provisioning-request-max-batch-size=9 --check-capacity-provisioning-request-batch-timebox=1s",
+       {}},
+      {"--capacity-quotas-enabled", {.quotas = true}},
+      {"--enable-proactive-scaleup --pod-injection-limit=9", {.proactive = true, .injection_limit = 9}}};
+  for (const auto& [line, expected] : cases) EXPECT_EQ(parsed(line).settings, Settings{.capacity = expected}) << line;
+}
+
 TEST(Flags, AcceptAMissingFeatureThatIsNotAskedFor) {
-  for (const char* line : {"--enable-dynamic-resource-allocation=true", "--enable-dynamic-resource-allocation=false",
-                           "--capacity-buffer-pod-dry-run-enabled=false", "--pod-injection-limit=0",
-                           "--provisioning-request-initial-backoff-time=60s", "--grpc-expander-url=",
-                           "--enable-provisioning-requests --enable-provisioning-requests=false",
+  for (const char* line : {"--grpc-expander-url=", "--async-node-groups --async-node-groups=false",
                            "--feature-gates=A=true,B=false --feature-gates=A=false",
                            "--leader-elect=false --leader-elect-lease-duration=1s"}) {
     EXPECT_EQ(refusal(words_of(line)), "accepted") << line;
@@ -201,8 +217,8 @@ TEST(Flags, RefusalsNameTheFlagAndTheFix) {
       {"--leader-elect-lease-duration=10s", "must be longer than --leader-elect-renew-deadline"},
       {"--leader-elect-retry-period=9s", "1.2 times"},
       {"--leader-elect-resource-lock=endpoints", "use leases"},
-      {"--enable-provisioning-requests", "does not support ProvisioningRequests"},
-      {"--pod-injection-limit=9", "does not support proactive scale-up"},
+      {"--async-node-groups", "does not support creating node groups"},
+      {"--pod-injection-limit=-1", "give 0 or more"},
       {"--scheduler-config-file=x.yaml", "does not support custom scheduler profiles"},
       {"--feature-gates=A=true", "feature gates"},
       {"--feature-gates=A", "write NAME=true"},
