@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "bus/quota/policy.hpp"
+#include "messages/protocol/sources.hpp"
 #include "providers/clusterapi/provider.hpp"
 #include "providers/overrides/read.hpp"
 #include "support/text/yaml.hpp"
@@ -194,6 +195,39 @@ TEST_F(Chart, GrantsDeploymentsOnlyForASurge) {
   for (const char* values : {"extraArgs: {consolidate: true}", "extraArgs: {surge-before-evict: false}",
                              "{extraArgs: {surge-before-evict: true}, customArgs: [--surge-before-evict=false]}"})
     EXPECT_EQ(verbs(values), Names{}) << values;
+}
+
+TEST_F(Chart, GrantsWhatDevicesAndSpareCapacityNeedOnlyWhileTheyAreOn) {
+  const auto allows = [&](std::string_view verb, std::string_view resource) {
+    return std::ranges::any_of(at("/ClusterRole/nodetide-workload/rules"), [&](const Json& rule) {
+      return std::ranges::count(rule.at("resources").get<Names>(), resource) > 0 &&
+             std::ranges::count(rule.at("verbs").get<Names>(), verb) > 0;
+    });
+  };
+  for (const char* flags : {"", "--enable-dynamic-resource-allocation=false, --enable-provisioning-requests",
+                            "--enable-provisioning-requests", "--capacity-buffer-controller-enabled",
+                            "--capacity-buffer-pod-injection-enabled=true", "--capacity-quotas-enabled"}) {
+    SCOPED_TRACE(flags);
+    render(fmt::format("customArgs: [{}]", flags));
+    const Settings settings = options().settings;
+    for (const Source source : all_sources) {
+      const ApiResource& resource = traits_of(source).resource;
+      if (source == Source::Groups || resource.kind == "ConfigMap") continue;
+      const bool needed = is_needed(source, settings);
+      EXPECT_EQ(allows("list", resource.plural) && allows("watch", resource.plural), needed) << resource.plural;
+      if (!resource.api.starts_with("/apis/autoscaling.")) continue;
+      EXPECT_EQ(allows("get", resource.plural) && allows("patch", fmt::format("{}/status", resource.plural)), needed);
+    }
+    for (const auto& [verb, resource] : {std::pair{"create", "podtemplates"},
+                                         {"patch", "podtemplates"},
+                                         {"get", "pods"},
+                                         {"get", "replicasets"},
+                                         {"get", "statefulsets"},
+                                         {"get", "jobs"}})
+      EXPECT_EQ(allows(verb, resource), settings.capacity.buffer_controller) << verb << " " << resource;
+  }
+  render("{mode: agent, nats: {url: localhost}, agent: {clusterName: east}, customArgs: [--capacity-quotas-enabled]}");
+  EXPECT_TRUE(allows("watch", "resourceslices") && allows("patch", "capacityquotas/status"));
 }
 
 TEST_F(Chart, PassesOnTheRulesThatGovernMoves) {

@@ -164,8 +164,11 @@ Explanation describe_group(const Overview& overview, const GroupSummary& group, 
   for (const auto& [driver, count] : group.devices)
     explanation.facts.push_back(fmt::format("It should publish {} of {}.", counted(count, "device"), driver));
   for (const RoomSummary& room : overview.rooms) {
-    if (room.kind == RoomKind::Headroom && room.id.name == group.id.value)
-      explanation.facts.push_back(fmt::format("Its headroom {}.", describe_room(room)));
+    if (room.kind != RoomKind::Headroom || room.id.name != group.id.value) continue;
+    explanation.facts.push_back(fmt::format("Its headroom {}.", describe_room(room)));
+    if (standing_of(room) != Standing::Lacking) continue;
+    const Reason& reason = room.refusals.empty() ? room.reason : room.refusals.front().reason;
+    explanation.points.push_back(point("Its headroom lacks room", reason, now));
   }
   if (const GroupCost* cost = find_cost(overview, group.id))
     explanation.facts.push_back(fmt::format("It costs {}.", describe_cost(cost->hourly, cost->unrequested)));
@@ -226,10 +229,10 @@ Subject parse_subject(std::string_view text) {
     const std::string whole = slashes == 0 ? "default/" + name : name;
     if (slashes < 2 && (singular == "claim" || singular == "resourceclaim")) return {Kind::Claim, whole};
     if (slashes < 2 && (singular == "buffer" || singular == "capacitybuffer")) return {Kind::Buffer, whole};
-    if (slashes < 2 && (singular == "request" || singular == "provisioningrequest" || singular == "provreq")) return {Kind::Request, whole};
+    if (slashes < 2 && (singular == "request" || singular == "provisioningrequest" || singular == "provreq"))
+      return {Kind::Request, whole};
   }
-  throw InputError(
-      fmt::format("cannot explain '{}'; write {}", printable(text), subject_forms));
+  throw InputError(fmt::format("cannot explain '{}'; write {}", printable(text), subject_forms));
 }
 
 Explanation answer(const Overview& overview, const PodVerdict& verdict, std::string_view who, Time now) {

@@ -7,6 +7,7 @@
 
 #include "messages/model/text.hpp"
 #include "providers/clusterapi/inventory.hpp"
+#include "tools/nodetide/import/node_devices.hpp"
 
 namespace nodetide::importer {
 namespace {
@@ -45,7 +46,19 @@ void take_stock(const Observation& observation, clusterapi::Inventory& inventory
 
 class LabelledGroups {
  public:
-  explicit LabelledGroups(const ImportOptions& options) : options_(options) {}
+  // A node's slices come after it, and its group is described from the start.
+  LabelledGroups(const ImportOptions& options, const std::vector<Observation>& observations) : options_(options) {
+    DeviceCatalog catalog;
+    for (const Observation& observation : observations) {
+      const auto* observed = std::get_if<Observed>(&observation.subject);
+      if (observed == nullptr || observed->source != Source::DeviceSlices) continue;
+      for (const NodeName& node :
+           catalog.set_slice(observed->name.name, std::get<Shared<DeviceSlice>>(observed->object))) {
+        if (DevicePools pools = catalog.local_pools(node); !pools.empty() && std::ranges::none_of(pools, is_faulty))
+          published_[node] = std::move(pools);
+      }
+    }
+  }
 
   void take(const Observation& observation) {
     if (const auto* gone = std::get_if<Gone>(&observation.subject); gone != nullptr && gone->source == Source::Nodes) {
@@ -98,6 +111,7 @@ class LabelledGroups {
     std::map<std::string, Machine> machines;
   };
 
+  static bool is_faulty(const Shared<DevicePool>& pool) { return pool->problem.holds(); }
   static std::string join_names(const std::vector<std::string>& names) { return nodetide::join(names, ", "); }
 
   const std::string* pool_of(const Node& node) {
@@ -126,6 +140,8 @@ class LabelledGroups {
     // A node stays in the group that it was first seen in.
     const std::string& home = homes_.try_emplace(node.name.value, *name).first->second;
     Pool& pool = pools_.try_emplace(home, Pool{group_like(home, node)}).first->second;
+    if (const auto found = published_.find(node.name); found != published_.end() && pool.group.declared.devices.empty())
+      pool.group.declared.devices = devices_like(node.name, found->second);
     const Machine machine{.id = MachineId(node.name.value + "/" + node.uid.value),
                           .node_key = node_key(node.provider_id),
                           .node = node.name,
@@ -142,6 +158,7 @@ class LabelledGroups {
   }
 
   const ImportOptions& options_;
+  std::map<NodeName, DevicePools> published_;
   std::map<std::string, Pool> pools_;
   std::map<std::string, std::string> homes_;
   std::set<std::string> touched_;
@@ -213,7 +230,7 @@ bool add_cluster_api_groups(const std::vector<Observation>& observations, const 
 
 void add_labelled_groups(const std::vector<Observation>& observations, const ImportOptions& options,
                          Imported& imported) {
-  follow_sightings(LabelledGroups(options), observations, imported);
+  follow_sightings(LabelledGroups(options, observations), observations, imported);
 }
 
 }  // namespace nodetide::importer

@@ -80,6 +80,7 @@ class OwnerStandIns {
 void add_objects(const ImportedObjects& harvest, Imported& imported) {
   OwnerStandIns stand_ins(harvest);
   bool has_claims = false;
+  bool has_device_claims = false;
   for (const Observation& observation : harvest.observations) {
     if (const auto* gone = std::get_if<Gone>(&observation.subject))
       imported.events.push_back({observation.time, *gone});
@@ -88,6 +89,7 @@ void add_objects(const ImportedObjects& harvest, Imported& imported) {
     if (const auto* pod = std::get_if<Shared<Pod>>(&observed->object)) {
       stand_ins.cover(**pod, observation.time, imported);
       has_claims = has_claims || !(*pod)->shape->claims.empty();
+      has_device_claims = has_device_claims || !(*pod)->shape->device_claims.empty();
     }
     imported.events.push_back({observation.time, *observed});
   }
@@ -96,6 +98,12 @@ void add_objects(const ImportedObjects& harvest, Imported& imported) {
     imported.warnings.emplace_back(
         "pods use volume claims that are not in the input, so they can be neither placed nor moved; add kubectl get "
         "pvc,pv,storageclasses -A");
+  }
+  const auto lacks = [&](const char* kind) { return !harvest.used.contains(kind); };
+  if (has_device_claims && (lacks("DeviceClass") || lacks("ResourceSlice") || lacks("ResourceClaim"))) {
+    imported.warnings.emplace_back(
+        "pods use devices that the input does not describe, so they can be neither placed nor moved; add kubectl get "
+        "deviceclasses,resourceslices,resourceclaims -A");
   }
 }
 

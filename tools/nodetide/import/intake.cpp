@@ -94,6 +94,16 @@ std::optional<Source> source_for(std::string_view kind, std::string_view group) 
   return std::nullopt;
 }
 
+// Their deletions have no timestamp. Dated too early, one would strand the pods that rely on the object.
+bool outlives_deletion(const Object& object) {
+  return std::visit(
+      []<class T>(const Shared<T>&) {
+        return std::is_same_v<T, Controller> || std::is_same_v<T, DeviceClass> || std::is_same_v<T, DeviceSlice> ||
+               std::is_same_v<T, DeviceClaimTemplate> || std::is_same_v<T, PodTemplate>;
+      },
+      object);
+}
+
 }  // namespace
 
 void Intake::read(const Input& input) {
@@ -180,11 +190,26 @@ bool Intake::take_kubernetes(std::string_view json, std::string_view kind, std::
     if (fresh || std::exchange(known->second, *decoded.object) != *decoded.object) {
       add(Observed{*source, decoded.name, *decoded.object});
     }
+    if (const Impediment problem = fresh ? problem_of(*decoded.object) : Impediment())
+      harvest_.warnings.push_back(fmt::format("{} {} is not understood: {}", kind, decoded.name.text(), problem.why()));
+    if (const auto* slice = std::get_if<Shared<DeviceSlice>>(&*decoded.object)) replace_slices(**slice, observation);
+    if (outlives_deletion(*decoded.object)) return true;
   }
-  // A controller's deletion has no timestamp. Dated too early, it would orphan its pods; omitting it is harmless.
-  if (decoded.object && std::holds_alternative<Shared<Controller>>(*decoded.object)) return true;
   if ((observation.deleted || !decoded.object) && known_.erase(key) > 0) add(Gone{*source, decoded.name});
   return true;
+}
+
+void Intake::replace_slices(const DeviceSlice& slice, const Observation& observation) {
+  std::set<ObjectName>& withdrawn = withdrawn_[{slice.driver, slice.pool}];
+  if (observation.deleted) {
+    withdrawn.insert(slice.id);
+    return;
+  }
+  for (const ObjectName& name : std::exchange(withdrawn, {})) {
+    if (name == slice.id) continue;
+    known_.erase({Source::DeviceSlices, name});
+    harvest_.observations.push_back({observation.time, observation.listed, false, Gone{Source::DeviceSlices, name}});
+  }
 }
 
 bool Intake::take_group_config(std::string_view json, std::string_view kind, std::string_view group,

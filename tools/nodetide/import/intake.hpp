@@ -49,6 +49,7 @@ class Intake {
 
   void take(std::string_view json);
   void take_object(std::string_view json, std::string_view type);
+  void replace_slices(const DeviceSlice& slice, const Observation& observation);
   // Each returns false for a kind that is not its own.
   bool take_kubernetes(std::string_view json, std::string_view kind, std::string_view group,
                        const Observation& observation);
@@ -63,6 +64,8 @@ class Intake {
   std::map<Source, kubernetes::Decoder> decoders_;
   // The last version of each object, to drop the many updates that change nothing of use.
   std::map<std::pair<Source, ObjectName>, Object> known_;
+  // Deleted ResourceSlices, by driver and pool. They go when that pool is next published.
+  std::map<std::pair<std::string, std::string>, std::set<ObjectName>> withdrawn_;
 };
 
 }  // namespace nodetide::importer

@@ -25,10 +25,67 @@ bool includes_all(const Items& whole, const Items& part) {
 bool schedules_alike(const PodShape& live, const PodShape& wanted) {
   const auto needs = [](const PodShape& s) {
     return std::tie(s.requests, s.host_ports, s.node_selector, s.node_affinity, s.affinity, s.anti_affinity, s.spread,
-                    s.disks, s.priority, s.scheduler);
+                    s.disks, s.priority, s.scheduler, s.device_claims, s.request);
   };
   return needs(live) == needs(wanted) && includes_all(live.labels, wanted.labels) &&
          includes_all(live.tolerations, wanted.tolerations) && includes_all(live.claims, wanted.claims);
+}
+
+// The spec of a claim that was generated from this template. Null if the capture has none.
+Shared<DeviceClaimSpec> generated_spec(const ObjectName& claim_template, Capture& capture) {
+  const Capture::Table& claims = capture.objects[Source::DeviceClaims];
+  for (const auto& [id, object] : capture.objects[Source::Pods]) {
+    if (id.namespace_name != claim_template.namespace_name) continue;
+    const Pod& pod = *std::get<Shared<Pod>>(object);
+    for (const DeviceClaimUse& use : pod.shape->device_claims) {
+      const std::string* name = use.claim_template == claim_template.name ? pod.own_claims.find(use.name) : nullptr;
+      const auto found = name != nullptr ? claims.find({id.namespace_name, *name}) : claims.end();
+      if (found != claims.end() && !problem_of(found->second))
+        return std::get<Shared<DeviceClaim>>(found->second)->spec;
+    }
+  }
+  return {};
+}
+
+// The spec of a device claim or of a request cannot be changed, so the cluster's version of those stands.
+void store_objects(const Submission& submission, Capture& capture) {
+  for (const auto& [source, table] : submission.objects) {
+    for (const auto& [id, given] : table) {
+      const bool fixed = source == Source::DeviceClaims || source == Source::ProvisioningRequests;
+      if (fixed && capture.objects[source].contains(id)) continue;
+      const auto as_created = [&]<class T>(const Shared<T>& held) -> Object {
+        if constexpr (std::is_same_v<T, CapacityBuffer> || std::is_same_v<T, ProvisioningRequest>) {
+          T object = *held;
+          object.uid = Uid(fmt::format("planned/{}/{}", T::record_name, object.id.text()));
+          object.created = capture.time;
+          object.conditions.clear();
+          return share(std::move(object));
+        } else {
+          return held;
+        }
+      };
+      capture.objects[source][id] = std::visit(as_created, given);
+    }
+  }
+}
+
+// No controller stands for a workload of the files, so a buffer that names one is given its shape and size.
+void size_buffers_of(const Admitted& admitted, Capture& capture) {
+  const Workload& workload = *admitted.workload;
+  for (auto& [id, object] : capture.objects[Source::CapacityBuffers]) {
+    CapacityBuffer buffer = *std::get<Shared<CapacityBuffer>>(object);
+    if (buffer.scalable_kind != workload.kind || ObjectName{id.namespace_name, buffer.scalable} != workload.id ||
+        !buffer.pod_template.empty() || !admitted.shape)
+      continue;
+    // No real PodTemplate has such a name.
+    const ObjectName copy{id.namespace_name, id.name + "+"};
+    capture.objects[Source::PodTemplates][copy] = share(PodTemplate{.id = copy, .shape = admitted.shape});
+    buffer.pod_template = copy.name;
+    buffer.scalable.clear();
+    if (buffer.percentage)
+      buffer.replicas = std::max(buffer.replicas.value_or(0), (admitted.pods_after * *buffer.percentage + 99) / 100);
+    object = share(std::move(buffer));
+  }
 }
 
 class Admission {
@@ -49,10 +106,13 @@ class Admission {
     if (!result_.rejection.empty()) return std::move(result_);
     if (workload_.gated) note("it is planned as if its scheduling gates were lifted");
 
+    std::vector<DeviceClaimUse> device_claims = claims_with_specs();
     for (const Shared<Pod>& pod : present) pods_.erase(pod->id());
     std::erase_if(present, [&](const Shared<Pod>& pod) { return !schedules_alike(*pod->shape, shape_); });
     if (std::ssize(present) < result_.pods_before) note("its present pods are replaced, and their room counts as free");
     std::erase_if(shape_.claims, [&](const ClaimUse& use) { return !constrains(use); });
+    shape_.device_claims = std::move(device_claims);
+    result_.shape = seal(shape_);
     fill(present);
     return std::move(result_);
   }
@@ -103,6 +163,26 @@ class Admission {
     }
   }
 
+  // The core takes a claim's spec from the pod's own claim, which a planned pod does not have.
+  std::vector<DeviceClaimUse> claims_with_specs() {
+    std::vector<DeviceClaimUse> uses = shape_.device_claims;
+    const Capture::Table& templates = capture_.objects[Source::DeviceClaimTemplates];
+    for (DeviceClaimUse& use : uses) {
+      if (use.claim_template.empty()) continue;
+      const ObjectName id{workload_.id.namespace_name, use.claim_template};
+      if (const auto found = templates.find(id); found == templates.end()) {
+        use.spec = generated_spec(id, capture_);
+        if (use.spec)
+          note(fmt::format("ResourceClaimTemplate {} is taken to be like a claim that was made from it", id.name));
+      } else if (const Impediment problem = problem_of(found->second)) {
+        note(fmt::format("ResourceClaimTemplate {} is not understood: {}", id.name, problem.why()));
+      } else {
+        use.spec = std::get<Shared<DeviceClaimTemplate>>(found->second)->spec;
+      }
+    }
+    return uses;
+  }
+
   // False if the pod is planned without this claim.
   bool provide(ClaimRequest request) {
     Claim& claim = request.claim;
@@ -147,7 +227,6 @@ class Admission {
   }
 
   void fill(const std::vector<Shared<Pod>>& keepable) {
-    const Shared<PodShape> common = seal(shape_);
     for (int index = 0; index < result_.pods_after; ++index) {
       const std::string name = pod_name(index);
       const auto kept = has_fixed_names()
@@ -158,7 +237,7 @@ class Admission {
               ? *kept
               : share(Pod{.name = name,
                           .uid = Uid("planned/" + workload_.id.namespace_name + "/" + name),
-                          .shape = workload_.claim_templates.empty() ? common : shape_with_claims(name),
+                          .shape = workload_.claim_templates.empty() ? result_.shape : shape_with_claims(name),
                           .scheduling = workload_.node.empty() ? Scheduling::Unschedulable : Scheduling::Bound,
                           .node = workload_.node,
                           .created = capture_.time});
@@ -184,8 +263,11 @@ class Admission {
 std::vector<Admitted> admit(const Submission& submission, Capture& capture) {
   std::vector<Admitted> admitted;
   admitted.reserve(submission.workloads.size());
-  for (const Workload& workload : submission.workloads)
+  store_objects(submission, capture);
+  for (const Workload& workload : submission.workloads) {
     admitted.push_back(Admission(workload, submission, capture).run());
+    size_buffers_of(admitted.back(), capture);
+  }
   return admitted;
 }
 

@@ -7,6 +7,8 @@ namespace nodetide::plan {
 // One workload once it is applied.
 struct Admitted {
   const Workload* workload = nullptr;
+  // That of its new pods, without the volume claims of each.
+  Shared<PodShape> shape;
   int pods_before = 0;
   int pods_after = 0;
   // Those that it keeps and those that it gains.

@@ -8,7 +8,9 @@
 #include <mutex>
 
 #include "messages/model/text.hpp"
+#include "providers/kubernetes/decode.hpp"
 #include "providers/kubernetes/fields.hpp"
+#include "providers/kubernetes/paths.hpp"
 #include "support/clock.hpp"
 
 namespace nodetide::plan {
@@ -38,6 +40,7 @@ class Collector final : public EventSink {
     for (const SourceChanged& source : states_) {
       if (source.state == SourceState::Live) continue;
       capture_.unavailable.insert(source.source);
+      if (traits_of(source.source).resource.api == resource_api && !has_device_claims()) continue;
       capture_.notes.push_back(fmt::format("the plan is made without {}: {}", name_of(source.source), source.detail));
     }
     return std::exchange(capture_, {});
@@ -57,6 +60,11 @@ class Collector final : public EventSink {
   }
 
  private:
+  bool has_device_claims() {
+    return std::ranges::any_of(capture_.objects[Source::Pods], [](const auto& entry) {
+      return !std::get<Shared<Pod>>(entry.second)->shape->device_claims.empty();
+    });
+  }
   static bool is_due(const SourceChanged& source) {
     return source.state == SourceState::Loading || source.state == SourceState::Stale;
   }
@@ -125,7 +133,39 @@ std::string find_default_storage_class(kubernetes::Client& client, Duration pati
   return name;
 }
 
+std::set<ObjectName> claim_templates_named_by(const Submission& submission) {
+  std::set<ObjectName> named;
+  for (const Workload& workload : submission.workloads) {
+    for (const DeviceClaimUse& use : workload.shape.device_claims) {
+      if (!use.claim_template.empty()) named.insert({workload.id.namespace_name, use.claim_template});
+    }
+  }
+  return named;
+}
+
 }  // namespace
+
+void fetch_claim_templates(kubernetes::Client& client, const Submission& submission, Duration patience,
+                           Capture& capture) {
+  constexpr Source source = Source::DeviceClaimTemplates;
+  const ApiResource& resource = traits_of(source).resource;
+  const auto given = submission.objects.find(source);
+  for (const ObjectName& id : claim_templates_named_by(submission)) {
+    if (capture.objects[source].contains(id) || (given != submission.objects.end() && given->second.contains(id)))
+      continue;
+    const std::string path = kubernetes::collection_path(resource.api, id.namespace_name, resource.plural) + "/" +
+                             kubernetes::path_segment(id.name);
+    try {
+      if (const auto observed = kubernetes::decode_object(source, client.call({.path = path, .timeout = patience})))
+        capture.objects[source][id] = observed->object;
+    } catch (const CallError& error) {
+      const std::string trouble = fmt::format("ResourceClaimTemplate {} cannot be read: {}", id.text(), error.what());
+      if (error.failure() != CallFailure::Denied && error.failure() != CallFailure::NotFound)
+        throw std::runtime_error(trouble);
+      capture.notes.push_back(trouble);
+    }
+  }
+}
 
 Capture capture_cluster(kubernetes::Client& client, std::vector<std::unique_ptr<Feed>> feeds, Duration patience) {
   const Duration deadline = uptime() + patience;

@@ -28,4 +28,9 @@ struct Capture {
 // missing, if the cluster cannot be reached, pods, nodes or groups may not be read, or `patience` runs out.
 Capture capture_cluster(kubernetes::Client& client, std::vector<std::unique_ptr<Feed>> feeds, Duration patience);
 
+// Adds the ResourceClaimTemplates that the submission's workloads name, which most flags leave unwatched. Throws
+// std::runtime_error if the cluster cannot be reached.
+void fetch_claim_templates(kubernetes::Client& client, const Submission& submission, Duration patience,
+                           Capture& capture);
+
 }  // namespace nodetide::plan

@@ -23,7 +23,7 @@ plan::Submission read_submission(const std::vector<std::string>& files, const st
     plan::read_manifests(read_file(piped ? "/dev/stdin" : file), piped ? "standard input" : file, namespace_name,
                          submission);
   }
-  if (!submission.workloads.empty()) return submission;
+  if (!submission.workloads.empty() || !submission.objects.empty()) return submission;
   const std::string others = submission.skipped.empty() ? "" : ", only " + join(submission.skipped, ", ");
   throw InputError(fmt::format("there is no Deployment, StatefulSet, Job or Pod to plan{:.500}", others));
 }
@@ -41,7 +41,9 @@ void find_kubeconfig(kubernetes::ClientOptions& client) {
   client.kubeconfig = home + "/.kube/config";
 }
 
-plan::Capture read_cluster(Options options, const std::optional<plan::RulesFile>& rules, Duration patience) {
+plan::Capture read_cluster(Options options, const plan::Submission& submission,
+                           const std::optional<plan::RulesFile>& rules, Duration patience) {
+  plan::serve_kinds_of(submission, options.settings);
   options.client.read_only = true;
   find_kubeconfig(options.client);
   kubernetes::Client workload(options.client);
@@ -53,6 +55,7 @@ plan::Capture read_cluster(Options options, const std::optional<plan::RulesFile>
   constexpr auto use = ProviderSetup::Use::OneLook;
   feeds.push_back(rules ? provider.make_bare(use) : provider.make(use));
   plan::Capture capture = plan::capture_cluster(workload, std::move(feeds), patience);
+  if (!options.settings.capacity.ignore_devices) plan::fetch_claim_templates(workload, submission, patience, capture);
   if (rules) rules->apply(capture, config_map);
   return capture;
 }
@@ -93,7 +96,7 @@ int plan_manifests(const std::vector<std::string>& arguments) {
     fmt::print("The flags and the {} are valid. Nothing was contacted.\n", files.empty() ? "files" : "manifests");
     return 0;
   }
-  plan::Capture capture = read_cluster(options, rules, patience);
+  plan::Capture capture = read_cluster(options, submission, rules, patience);
   const Settings settings = settings_for_provider(options);
   const Seed seed = options.seed.value_or(Seed(1));
   if (files.empty()) {

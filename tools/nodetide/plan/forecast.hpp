@@ -35,6 +35,7 @@ struct PodsForecast {
                          (detail, "detail"), (refusals, "refusals"));
 };
 
+// Also for a CapacityBuffer or a ProvisioningRequest, whose pods are those that it asks room for.
 struct WorkloadForecast {
   std::string kind;
   std::string name;
@@ -70,6 +71,9 @@ struct Forecast {
   NODETIDE_STORED_RECORD(Forecast, "Forecast", (workloads, "workloads"), (groups, "groups"), (skipped, "skipped"),
                          (notes, "notes"), (costs, "hourly_costs"));
 };
+
+// Turns on what the submission's buffers and requests need. Returns the flags that were off.
+std::vector<std::string> serve_kinds_of(const Submission& submission, Settings& settings);
 
 // Asks the core in a dry run twice, without the submission and with it. Touches nothing outside.
 Forecast make_forecast(Capture capture, const Submission& submission, Settings settings, const Limits& limits,

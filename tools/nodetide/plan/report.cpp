@@ -17,12 +17,13 @@ std::string prospect_text(const PodsForecast& prospect) {
     case Fate::FitsToday:
       return pods + " would fit today's nodes";
     case Fate::NeedsNode:
-      return fmt::format("{} would wait for a new node of {}", pods, prospect.group.value);
+      return pods + " would wait for a new node" + (prospect.group.empty() ? "" : " of " + prospect.group.value);
     case Fate::Rejected:
       return fmt::format("{} would be rejected: {}", pods, prospect.detail);
     case Fate::Pending:
       break;
   }
+  if (prospect.cause == Cause::AwaitingRequest) return fmt::format("{} would wait: {}", pods, prospect.detail);
   return fmt::format("{} would stay pending: {}", pods, prospect.refusals.empty() ? prospect.detail : "no group helps");
 }
 

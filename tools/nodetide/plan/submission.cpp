@@ -25,6 +25,19 @@ constexpr auto workload_kinds = std::to_array<WorkloadKind>({{"Deployment", "app
                                                              {"Job", "batch/v1", OwnerKind::Job},
                                                              {"Pod", "v1", OwnerKind::None}});
 
+constexpr std::array stored_kinds{Source::DeviceClasses, Source::DeviceClaims,    Source::DeviceClaimTemplates,
+                                  Source::PodTemplates,  Source::CapacityBuffers, Source::ProvisioningRequests};
+
+// Other API groups reuse these names.
+std::optional<Source> stored_kind(const std::string& kind, const std::string& api_version) {
+  const auto group_of = [](std::string_view version) { return version.substr(0, version.find('/')); };
+  for (const Source source : stored_kinds) {
+    if (traits_of(source).resource.kind == kind && group_of(api_version_of(source)) == group_of(api_version))
+      return source;
+  }
+  return std::nullopt;
+}
+
 // To skip such an object would leave a workload out of the answer.
 bool is_misspelt(const std::string& kind, const std::string& api_version) {
   if (api_version == "apps/v1") return kind != "DaemonSet" && kind != "ControllerRevision";
@@ -116,12 +129,17 @@ class ManifestFile {
   }
 
  private:
+  [[nodiscard]] std::size_t objects_read() const {
+    std::size_t count = submission_.workloads.size();
+    for (const auto& [source, table] : submission_.objects) count += table.size();
+    return count;
+  }
+
   [[nodiscard]] ObjectName id_of(const Field& metadata) const {
     const bool generated = !metadata["name"].present() && metadata["generateName"].present();
     // No real name has a star, so each such object is new.
     const std::string name =
-        generated ? fmt::format("{}*{}", metadata["generateName"].text(), submission_.workloads.size() + 1)
-                  : metadata["name"].text();
+        generated ? fmt::format("{}*{}", metadata["generateName"].text(), objects_read() + 1) : metadata["name"].text();
     if (!generated && !is_dns_name(name, true))
       metadata["name"].refuse("not a valid name; use lower-case letters, digits, - and .");
     const std::string namespace_name = metadata["namespace"].text_or("");
@@ -135,6 +153,8 @@ class ManifestFile {
     } else if (kind == "PersistentVolumeClaim") {
       const ObjectName id = id_of(manifest["metadata"]);
       submission_.claims[id] = read_claim_request(manifest, id);
+    } else if (const std::optional<Source> source = stored_kind(kind, api_version)) {
+      store(manifest, *source);
     } else if (kind == "PriorityClass") {
       const PriorityClass given{manifest["value"].integer(std::numeric_limits<int>::min(), largest_int),
                                 manifest["preemptionPolicy"].text_or("") != "Never"};
@@ -148,6 +168,16 @@ class ManifestFile {
       submission_.skipped.push_back(
           fmt::format("{} {}{}", kind, manifest["metadata"]["name"].text_or("with no name"), variety));
     }
+  }
+
+  void store(const Field& manifest, Source source) {
+    ObjectName id = id_of(manifest["metadata"]);
+    if (!traits_of(source).resource.namespaced) id.namespace_name.clear();
+    const std::string json = manifest.manifest(id.namespace_name, id.name);
+    const auto observed = manifest.blame([&] { return kubernetes::decode_object(source, json); });
+    if (!observed) manifest.refuse("this object has ended; remove it");
+    if (const Impediment problem = problem_of(observed->object)) manifest.refuse(problem.why());
+    submission_.objects[source][id] = observed->object;
   }
 
   void add(Workload workload, const Field& manifest) {

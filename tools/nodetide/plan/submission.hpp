@@ -8,6 +8,7 @@
 
 #include "messages/model/pod.hpp"
 #include "messages/model/storage.hpp"
+#include "messages/protocol/sources.hpp"
 
 namespace nodetide::plan {
 
@@ -48,6 +49,8 @@ struct Submission {
   std::vector<Workload> workloads;
   std::map<ObjectName, ClaimRequest> claims;
   PriorityClasses priority_classes;
+  // Device classes, device claims and their templates, PodTemplates, CapacityBuffers and ProvisioningRequests.
+  std::map<Source, std::map<ObjectName, Object>> objects;
   // Such as "Service web".
   std::vector<std::string> skipped;
 };

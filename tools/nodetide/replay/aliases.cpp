@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "messages/model/text.hpp"
 
@@ -15,9 +16,10 @@ constexpr std::string_view system_namespace = "kube-system";
 constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
 
 // In a sentence, the word after one of these is a name.
-constexpr auto kind_words =
-    std::to_array<std::string_view>({"DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController",
-                                     "StatefulSet", "budget", "claim", "namespace", "volume"});
+constexpr auto kind_words = std::to_array<std::string_view>(
+    {"DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet", "CapacityBuffer",
+     "CapacityQuota", "PodTemplate", "ProvisioningRequest", "ResourceClaim", "ResourceClaimTemplate", "ResourceQuota",
+     "budget", "claim", "namespace", "volume"});
 // The core's own messages use these words, so they are only renamed where the context marks them as names.
 constexpr auto everyday_words = std::to_array<std::string_view>(
     {"a", "cluster", "cpu", "group", "machine", "memory", "node", "nodes", "pod", "pods", "scheduler", "storage"});
@@ -32,6 +34,33 @@ bool has_letter(std::string_view word) { return word.find_first_not_of("01234567
 // No ordinary word and no amount looks like this.
 bool is_distinctive(std::string_view word) {
   return has_letter(word) && word.find_first_of("-_./") != std::string_view::npos && name_letters.find(word[0]) < 52;
+}
+
+// A name that the core builds around that of an object, which is `stem`. Any other name is all stem.
+struct BuiltName {
+  std::string_view before;
+  std::string_view stem;
+  std::string_view after;
+};
+
+BuiltName take_apart(std::string_view name) {
+  if (name.starts_with("headroom of ") ||
+      (name.starts_with("headroom-of-") && name.find('#') != std::string_view::npos))
+    return {name};
+  constexpr std::string_view copy_before = "capacitybuffer-";
+  constexpr std::string_view copy_after = "-pod-template";
+  if (name.size() > copy_before.size() + copy_after.size() && name.starts_with(copy_before) &&
+      name.ends_with(copy_after))
+    return {copy_before, name.substr(copy_before.size(), name.size() - copy_before.size() - copy_after.size()),
+            copy_after};
+  // The owner of foreseen pods, or one of those pods with its number.
+  std::size_t start = 0;
+  for (const std::string_view kind : {"CapacityBuffer", "ProvisioningRequest"}) {
+    if (name.size() > kind.size() && name.starts_with(kind)) start = kind.size() + 1;
+  }
+  std::size_t end = name.find('#', start);
+  if (end == std::string_view::npos || !parse_integer(name.substr(end + 1))) end = name.size();
+  return {name.substr(0, start), name.substr(start, end - start), name.substr(end)};
 }
 
 bool begins_with_operator(std::string_view text) {
@@ -52,10 +81,17 @@ std::string Aliases::alias_of(const std::string& name, bool Alias::* use) {
   return name;
 }
 
-std::string Aliases::object(const std::string& name) { return alias_of(name, &Alias::of_object); }
+std::string Aliases::object(const std::string& name) {
+  const auto [before, stem, after] = take_apart(name);
+  return fmt::format("{}{}{}", before, alias_of(std::string(stem), &Alias::of_object), after);
+}
+
 std::string Aliases::label_value(const std::string& value) { return alias_of(value, nullptr); }
 
-std::string Aliases::label_key(const std::string& key) { return alias_of(key, &Alias::of_key); }
+// The core's own labels begin with a tilde.
+std::string Aliases::label_key(const std::string& key) {
+  return key.starts_with('~') ? key : alias_of(key, &Alias::of_key);
+}
 
 void Aliases::keep(const std::string& word) {
   if (!settled_) kept_.insert(word);
@@ -65,9 +101,19 @@ void Aliases::settle() {
   settled_ = true;
   const std::size_t width = std::max<std::size_t>(4, std::to_string(aliases_.size()).size());
   std::size_t rank = 0;
+  // The names that the one at hand may extend, and their aliases.
+  std::vector<std::pair<std::string, std::string>> stems;
   for (auto& [name, alias] : aliases_) {
     const bool well_known = name.starts_with("kubernetes.io/") || name.starts_with("app.kubernetes.io/");
-    alias.name = well_known ? name : fmt::format("{}{:0{}}", name < system_namespace ? 'a' : 'x', ++rank, width);
+    if (well_known) {
+      alias.name = name;
+      continue;
+    }
+    const std::string side = name < system_namespace ? "a" : "x";
+    while (!stems.empty() && (!name.starts_with(stems.back().first) || !stems.back().second.starts_with(side)))
+      stems.pop_back();
+    alias.name = fmt::format("{}{:0{}}", stems.empty() ? side : stems.back().second, ++rank, width);
+    stems.emplace_back(name + "-", alias.name + "-");
   }
 }
 
@@ -82,15 +128,21 @@ std::string Aliases::word(std::string_view old, Hint hint) const {
     const bool plain_name = alias->of_object && has_letter(old) && !is_among(old, everyday_words);
     return hint == Hint::Name || plain_name || is_distinctive(old) ? alias->name : std::string(old);
   }
-  if (old.find('/') == std::string_view::npos) return std::string(old);
+  if (old.find('/') == std::string_view::npos && take_apart(old).stem == old) return std::string(old);
   // NAMESPACE/NAME, or a path of the API.
   std::string path;
   for (std::size_t start = 0; start <= old.size();) {
     const std::string_view part = old.substr(start, old.find('/', start) - start);
-    const Alias* alias = find(part);
+    const auto [before, stem, after] = take_apart(part);
+    const Alias* alias = find(stem);
     // A reason can outlive the pod that it names, which then has no alias.
     const std::string_view otherwise = hint == Hint::Pod && part != system_namespace ? "gone" : part;
-    path.append(start == 0 ? "" : "/").append(alias != nullptr && alias->of_object ? alias->name : otherwise);
+    path.append(start == 0 ? "" : "/");
+    if (alias != nullptr && alias->of_object) {
+      path.append(before).append(alias->name).append(after);
+    } else {
+      path.append(otherwise);
+    }
     start += part.size() + 1;
   }
   return path;

@@ -7,11 +7,12 @@
 
 namespace nodetide::replaying {
 
-// New names for old ones, which sort as the old ones do, because decisions go by the order of names.
+// New names for old ones, which sort as the old ones do, because decisions go by the order of names. Where one
+// name is another with a dash and more, so is its alias, because a controller's pods are looked for under its name.
 // Until `settle`, it only notes the names that it is asked for, and returns them unchanged.
 class Aliases {
  public:
-  // Of a pod, workload, namespace, claim, volume or budget.
+  // Of a pod, workload, namespace, claim, volume, budget, buffer or request, or a name that the core builds on one.
   std::string object(const std::string& name);
   // Of a pod's or a namespace's label.
   std::string label_key(const std::string& key);

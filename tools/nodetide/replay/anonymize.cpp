@@ -25,7 +25,11 @@ std::vector<const Command*> decisive(const recording::Delivered& step) {
 // Drops free text, in which names cannot be found reliably, and content that is recorded only as a digest.
 Action gist_of(Action action) {
   std::visit(Overloaded{[](Announce& announce) { announce.decision.reason.detail.clear(); },
-                        [](Publish& publish) { publish = {}; }, [](WriteStatus& status) { status = {}; }, [](auto&) {}},
+                        [](Publish& publish) { publish = {}; }, [](WriteStatus& status) { status = {}; },
+                        [](WriteObjectStatus& status) {
+                          for (StatusCondition& condition : status.conditions) condition.message.clear();
+                        },
+                        [](auto&) {}},
              action);
   return action;
 }

@@ -1,13 +1,17 @@
 #include "tools/nodetide/replay/renamer.hpp"
 
+#include <algorithm>
 #include <any>
+#include <array>
 
 #include "actors/node_group/saved_memory.hpp"
 #include "actors/runtime/core_state.hpp"
 #include "messages/codec/digest.hpp"
 #include "messages/codec/names.hpp"
+#include "messages/model/text.hpp"
 #include "planning/scale_down/moves/move.hpp"
 #include "tools/nodetide/replay/aliases.hpp"
+#include "tools/nodetide/replay/device_ids.hpp"
 #include "tools/nodetide/replay/treatments.hpp"
 
 namespace nodetide::replaying {
@@ -25,6 +29,13 @@ Digest memories_in(const Snapshot& snapshot) {
   for (const auto& [group, status] : snapshot.statuses) digester.add(status->memory);
   return digester.result();
 }
+
+// The core compares these messages with what it would write now. Those of the first kind name nothing.
+constexpr auto reasons_with_fixed_message =
+    std::to_array<std::string_view>({"AttributesSetSuccessfully", "BufferIsEmpty", "FakePodsInjected",
+                                     "NodesAreStarting", "ReconciliationSucceeded", "ValidationSucceeded"});
+constexpr auto reasons_with_own_message = std::to_array<std::string_view>(
+    {"CapacityIsNotFound", "NotReadyForProvisioning", "ResourceQuotasAllocated", "ValidationFailed", "error"});
 
 }  // namespace
 
@@ -73,11 +84,25 @@ class Renamer::Walk {
   void visit(NodeName& node) { aliases_.keep(node.value); }
   void visit(GroupId& group) { aliases_.keep(group.value); }
   void visit(MachineId& machine) { aliases_.keep(machine.value); }
-  static void visit(Uid& /*uid*/) {}
+
+  // That of a foreseen pod is made of its namespace and name.
+  void visit(Uid& uid) {
+    const std::string& text = uid.value;
+    const std::size_t slash = text.find('/');
+    if (text.starts_with('~') && slash != std::string::npos)
+      uid.value = "~" + aliases_.object(text.substr(1, slash - 1)) + "/" + aliases_.object(text.substr(slash + 1));
+  }
 
   void visit(std::string& text) {
     if (treatment_ == Treatment::Sentence) {
       text = aliases_.text(text);
+    } else if (treatment_ == Treatment::Selector) {
+      text = device_ids_.selector(text);
+    } else if (treatment_ == Treatment::Entry) {
+      std::vector<std::string> parts;
+      for (const std::string_view part : split_list(text, '/'))
+        parts.push_back(aliases_.label_value(std::string(part)));
+      text = join(parts, "/");
     } else if (treatment_ != Treatment::Kept) {
       text = aliases_.object(text);
     }
@@ -211,10 +236,31 @@ class Renamer::Walk {
     if (id.namespace_name.empty() && !traits_of(source).public_names) id.name = aliases_.object(id.name);
   }
 
+  void amend(Notice& notice) {
+    if (notice.kind == traits_of(Source::CapacityQuotas).resource.kind)
+      amend_subject(Source::CapacityQuotas, notice.object);
+  }
+
+  void amend(Device& device) { device_ids_.rename(device); }
+  void amend(PodTemplate& pod_template) { amend_mark(pod_template.copied_from); }
+  void amend(CopyPodTemplate& copy) { amend_mark(copy.mark); }
+  // A workload's name, a slash, and a digest of its requests.
+  void amend_mark(std::string& mark) {
+    const std::size_t end = std::min(mark.rfind('/'), mark.size());
+    mark = aliases_.object(mark.substr(0, end)) + mark.substr(end);
+  }
+
+  void amend(StatusCondition& condition) {
+    if (std::ranges::count(reasons_with_fixed_message, condition.reason) > 0) return;
+    const bool own = std::ranges::count(reasons_with_own_message, condition.reason) > 0;
+    condition.message = own ? aliases_.text(condition.message) : "";
+  }
+
   // Its keys are digests of names, which would let someone confirm a guessed name.
   static void amend(EventWriter& events) { events.muted.clear(); }
 
   Aliases aliases_;
+  DeviceIds device_ids_{aliases_};
   // That of the field being visited.
   Treatment treatment_ = Treatment::Renamed;
   // Old and new.

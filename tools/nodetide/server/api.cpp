@@ -10,6 +10,7 @@
 #include "tools/nodetide/explain/costs.hpp"
 #include "tools/nodetide/explain/explain.hpp"
 #include "tools/nodetide/explain/phrases.hpp"
+#include "tools/nodetide/explain/rooms.hpp"
 #include "tools/nodetide/server/api_parts.hpp"
 
 namespace nodetide::server {
@@ -116,6 +117,8 @@ class Routes {
     for (const GroupSummary& group : overview_.groups) body["groups"].push_back(json_group(group));
     body["moves"] = Json::array();
     for (const MoveSummary& move : overview_.moves) body["moves"].push_back(json_move(move));
+    body["rooms"] = Json::array();
+    for (const RoomSummary& room : overview_.rooms) body["rooms"].push_back(json_room(room));
     return json_response(body);
   }
 
@@ -184,6 +187,33 @@ class Routes {
       if (selects(move)) rows.push_back(&move);
     }
     return json_response(selection_.page(rows, [&](const MoveSummary* move) { return json_move(*move); }));
+  }
+
+  [[nodiscard]] Response rooms() const {
+    std::vector<const RoomSummary*> rows;
+    for (const RoomSummary& room : overview_.rooms) {
+      const GroupId group(room.kind == RoomKind::Headroom ? room.id.name : "");
+      if (selection_.admits(group) && selects(room.reason, room.id.text(), name_of(room.kind))) rows.push_back(&room);
+    }
+    std::ranges::sort(rows, {}, [](const RoomSummary* room) { return std::pair(explain::standing_of(*room), room); });
+    return json_response(selection_.page(rows, [&](const RoomSummary* room) { return json_room(*room); }));
+  }
+
+  [[nodiscard]] Response claims() const {
+    std::vector<const ClaimSummary*> rows;
+    for (const ClaimSummary& claim : overview_.claims) {
+      if (selection_.finds({claim.id.text(), claim.asks, claim.waiting_pod.text()})) rows.push_back(&claim);
+    }
+    std::ranges::sort(rows, {}, [](const ClaimSummary* claim) {
+      return std::tuple(!claim->problem, claim->waiting_pod.name.empty(), claim);
+    });
+    return json_response(selection_.page(rows, [](const ClaimSummary* claim) {
+      return Json{{"claim", claim->id.text()},
+                  {"asks", claim->asks},
+                  {"devices", claim->devices},
+                  {"waiting_pod", claim->waiting_pod.text()},
+                  {"problem", claim->problem.why()}};
+    }));
   }
 
   [[nodiscard]] Response decisions() const {
@@ -260,6 +290,8 @@ class Routes {
             {"pending_pods", overview_.unschedulable_pods},
             {"cost", json_cost(explain::total_cost(overview_))},
             {"planned_moves", overview_.moves.size()},
+            {"room_count", overview_.rooms.size()},
+            {"claim_count", overview_.claims.size()},
             {"searching", overview_.searching},
             {"rejected_config", overview_.rejected_config},
             {"growth_hold", json_reason(overview_.scale_up_hold)},
@@ -276,7 +308,21 @@ class Routes {
             {"hourly_saving", move.saving ? Json(amount_of(*move.saving)) : Json()}};
   }
 
+  [[nodiscard]] Json json_room(const RoomSummary& room) const {
+    const bool of_group = room.kind == RoomKind::Headroom;
+    return {{"kind", explain::kind_word(room.kind)},
+            {"id", room.id.text()},
+            {"name", of_group ? names_.of(GroupId(room.id.name)) : room.id.text()},
+            {"pods", room.pods},
+            {"ready", room.ready},
+            {"arriving", room.arriving},
+            {"missing", explain::missing_pods(room)},
+            {"reason", json_reason(room.reason)}};
+  }
+
   [[nodiscard]] Json json_group(const GroupSummary& group) const {
+    Json devices = Json::object();
+    for (const auto& [driver, count] : group.devices) devices[driver] = count;
     const GroupCost* cost = explain::find_cost(overview_, group.id);
     return {{"id", group.id.value},
             {"name", names_.of(group.id)},
@@ -290,6 +336,7 @@ class Routes {
             {"unneeded", group.unneeded},
             {"removing", group.removing},
             {"cost", cost != nullptr ? json_cost(*cost) : Json()},
+            {"devices", std::move(devices)},
             {"backoff", json_reason(group.backoff)},
             {"cooldown", json_reason(group.cooldown)},
             {"growth_holds", json_reasons(explain::scale_up_blockers(overview_, group))},
@@ -313,9 +360,10 @@ Response api_error(const Request& request, int status, std::string_view code, co
 
 Response serve_api(const Board& board, const Request& request, Time now) {
   const std::map<std::string_view, Response (Routes::*)() const> routes{
-      {"cluster", &Routes::cluster}, {"status", &Routes::status},      {"explain", &Routes::explanation},
-      {"groups", &Routes::groups},   {"pods", &Routes::pods},          {"nodes", &Routes::nodes},
-      {"moves", &Routes::moves},     {"decisions", &Routes::decisions}};
+      {"cluster", &Routes::cluster},    {"status", &Routes::status}, {"explain", &Routes::explanation},
+      {"groups", &Routes::groups},      {"pods", &Routes::pods},     {"nodes", &Routes::nodes},
+      {"moves", &Routes::moves},        {"rooms", &Routes::rooms},   {"claims", &Routes::claims},
+      {"decisions", &Routes::decisions}};
   const auto route = routes.find(std::string_view(request.path).substr(api_prefix.size()));
   if (route == routes.end()) return api_error(request, 404, "unknown_route", "There is no such route.");
   if (const auto& trouble = board.health.lease_trouble; trouble && !board.health.leading_since) {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "messages/model/money.hpp"
+#include "tools/nodetide/explain/rooms.hpp"
 
 namespace nodetide::server {
 namespace {
@@ -121,6 +122,29 @@ void add_costs(GaugeWriter& sheet, const Overview& overview) {
   sheet.gauge("planned_hourly_saving", "What those moves would save for an hour.").is(amount_of(saving));
 }
 
+// Users name buffers and requests, and Kueue makes a request for each job, so no label has a name.
+void add_rooms(GaugeWriter& sheet, const std::vector<RoomSummary>& rooms) {
+  const auto sums = [&](const char* state, const auto& amount) {
+    for (const RoomKind kind : {RoomKind::Buffer, RoomKind::Headroom, RoomKind::Request}) {
+      std::int64_t sum = 0;
+      for (const RoomSummary& room : rooms) sum += room.kind == kind ? amount(room) : 0;
+      sheet.is(sum, {{"kind", explain::kind_word(kind)}, {"state", state}});
+    }
+  };
+  const auto counts = [&](const char* state, explain::Standing standing) {
+    sums(state, [&](const RoomSummary& room) { return explain::standing_of(room) == standing ? 1 : 0; });
+  };
+  sheet.gauge("rooms", "CapacityBuffers, groups with headroom and ProvisioningRequests, by how they stand.");
+  counts("ready", explain::Standing::Ready);
+  counts("arriving", explain::Standing::Arriving);
+  counts("lacking", explain::Standing::Lacking);
+  counts("idle", explain::Standing::Idle);
+  sheet.gauge("room_pods", "The pods that they ask room for, by where that room is.");
+  sums("ready", [](const RoomSummary& room) { return room.ready; });
+  sums("arriving", [](const RoomSummary& room) { return room.arriving; });
+  sums("missing", explain::missing_pods);
+}
+
 void add_activity(GaugeWriter& sheet, const Health& health) {
   // A planner with no new input is as up to date as the cluster cache.
   const Time active = health.leading_since ? health.last_success.value_or(health.started) : health.started;
@@ -132,6 +156,9 @@ void add_activity(GaugeWriter& sheet, const Health& health) {
       .is(stamp(health.last_success.value_or(health.started)), {{"activity", "mainSuccessful"}});
   for (const char* activity : {"autoscaling", "scaleUp", "scaleDown"})
     sheet.is(stamp(active), {{"activity", activity}});
+  sheet.gauge("capacity_buffer_oldest_reconciliation_timestamp_seconds",
+              "When all buffers were last known to be up to date.");
+  for (const char* is_new : {"false", "true"}) sheet.is(stamp(active), {{"new_buffer", is_new}});
 }
 
 }  // namespace
@@ -148,6 +175,7 @@ void add_cluster_gauges(Families& families, const Overview* overview, const Limi
   if (per_group) add_groups(sheet, shown.groups);
   GaugeWriter own(families, "nodetide_");
   add_costs(own, shown);
+  add_rooms(own, shown.rooms);
   own.gauge("rejected_configmaps", "ConfigMaps whose latest edit is invalid, and so not in force.")
       .is(shown.rejected_config.size());
 }

@@ -38,6 +38,8 @@ std::string spelled(const T& value) {
     return value ? spelled(*value) : "";
   } else if constexpr (requires { value.value; }) {
     return spelled(value.value);
+  } else if constexpr (requires { value.second; }) {
+    return spelled(value.first) + "=" + spelled(value.second);
   } else {
     std::vector<std::string> parts;
     parts.reserve(value.size());
@@ -142,7 +144,22 @@ std::vector<TimelineLine> workings_of(const Happening& happening) {
       happening);
 }
 
+// What has become of a ProvisioningRequest. That it is accepted goes without saying.
+std::string news_of_request(const Change& change) {
+  const auto* old = change.was<ProvisioningRequest>();
+  const auto* request = change.is<ProvisioningRequest>();
+  if (old == nullptr || request == nullptr) return {};
+  std::vector<std::string> news;
+  for (const StatusCondition& condition : request->conditions) {
+    const StatusCondition* before = find_condition(old->conditions, condition.type);
+    if (condition.type == "Accepted" || (before != nullptr && before->reason == condition.reason)) continue;
+    news.push_back(fmt::format("{}={}: {}", condition.type, condition.status, condition.message));
+  }
+  return news.empty() ? "" : fmt::format("ProvisioningRequest {} has {}", request->id.text(), join(news, "; "));
+}
+
 TimelineLine headline_of(const Happening& happening) {
+  if (const auto* change = std::get_if<Change>(&happening)) return {"nodetide", news_of_request(*change)};
   if (const auto* remark = std::get_if<TimelineNote>(&happening)) return {"world", remark->text};
   const auto* issued = std::get_if<Issued>(&happening);
   const auto* announce = issued != nullptr ? std::get_if<Announce>(&issued->command->action) : nullptr;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/nodetide/import/node_devices.hpp"
+
 namespace nodetide::what_if {
 namespace {
 
@@ -19,11 +21,15 @@ NodeSpec make_of(const Node& node) {
       .capacity = node.capacity, .reserved = node.capacity, .labels = node.labels, .taints = lasting_taints(node)};
   make.reserved -= node.allocatable;
   make.labels.erase(hostname_label);
+  if (node.devices) make.devices = importer::devices_like(node.name, node.devices->pools);
   return make;
 }
 
 NodeSpec make_of(const DeclaredNode& declared) {
-  NodeSpec make{.capacity = declared.resources, .labels = declared.default_labels, .taints = declared.taints};
+  NodeSpec make{.capacity = declared.resources,
+                .labels = declared.default_labels,
+                .taints = declared.taints,
+                .devices = declared.devices};
   for (const auto& [key, value] : declared.labels) make.labels[key] = value;
   if (make.capacity.pods == 0) make.capacity.pods = 110;
   return make;
@@ -42,10 +48,11 @@ void configure(GroupSpec& spec, const Group& group, const std::string& shortage)
   spec.deleting_fills_target = group.deleting_fills_target;
   spec.amend = [cluster = group.cluster, revision = group.declared.revision, paused = group.paused,
                 cannot_grow = group.cannot_grow, cannot_shrink = group.cannot_shrink, prices = group.prices,
-                budgets = group.budgets, retired = group.retired, &shortage](Group& read) {
+                budgets = group.budgets, retired = group.retired, headroom = group.headroom, &shortage](Group& read) {
     read.prices = prices;
     read.budgets = budgets;
     read.retired = retired;
+    read.headroom = headroom;
     if (read.alive() < read.target) read.shortage = Impediment(shortage);
     read.cluster = cluster;
     read.declared.revision = revision;
@@ -58,7 +65,7 @@ void configure(GroupSpec& spec, const Group& group, const std::string& shortage)
 auto configuration_of(const Group& group) {
   return std::tie(group.min_size, group.max_size, group.declared, group.options, group.paused, group.problem,
                   group.labels, group.cluster, group.cannot_grow, group.cannot_shrink, group.prices, group.budgets,
-                  group.retired);
+                  group.retired, group.headroom);
 }
 
 bool has_outdated(const Group& group) {
@@ -72,6 +79,8 @@ bool is_serving(const Machine& machine) { return machine.joined && !machine.dele
 Supply::Supply(simulated::World& world, const simulated::Objects& recorded, const SupplyHindsight& hindsight)
     : world_(world), recorded_(recorded), hindsight_(hindsight) {
   for (const Shared<Node>& node : recorded.list<Node>(Source::Nodes)) world.objects.put_node(*node);
+  for (const Shared<DeviceSlice>& slice : recorded.list<DeviceSlice>(Source::DeviceSlices))
+    world.objects.put(Source::DeviceSlices, slice->id, slice);
   for (const Shared<Group>& group : recorded.list<Group>(Source::Groups)) adopt(*group);
 }
 
@@ -86,7 +95,11 @@ void Supply::adopt(const Group& group) {
     one.boot = purchase->fate;
     one.boot_time = purchase->took;
     one.startup = purchase->startup;
-    if (purchase->node) one.node = make_of(*purchase->node);
+    if (!purchase->node) return;
+    // A node may have gone, or the recording may have ended, before it published.
+    NodeSpec make = make_of(*purchase->node);
+    if (make.devices.empty()) make.devices = std::move(one.node.devices);
+    one.node = std::move(make);
   };
 
   // The cloud finds a machine's node by name, which not every provider reports.
@@ -151,16 +164,42 @@ void Supply::follow(const Node* old, const Node* node) {
   if (!world_.cloud.has(hindsight_.group_of(subject))) {
     if (!world_.cloud.group_of(subject.name).empty()) return;
     if (node != nullptr) world_.objects.put_node(*node);
+    if (old == nullptr) copy_slices(subject.name);
     if (node == nullptr) world_.objects.erase(Source::Nodes, {"", subject.name.value});
     return;
   }
-  // A node that both runs began with follows the real one, until that is cordoned, tainted for deletion or deleted.
-  const Shared<Node> twin = world_.objects.node(subject.name);
-  if (node == nullptr || !twin || twin->uid != node->uid || twin->created != node->created) return;
-  if (node->marks.cordoned || node->marks.deletion_taint || node->deleting) return;
+  if (node == nullptr || !leads_its_twin(*node)) return;
   Node copy = *node;
-  copy.marks = twin->marks;
+  copy.marks = world_.objects.node(node->name)->marks;
   world_.objects.put_node(std::move(copy));
+}
+
+// A node that both runs began with follows the real one, until that is cordoned, tainted for deletion or deleted.
+bool Supply::leads_its_twin(const Node& node) const {
+  const Shared<Node> twin = world_.objects.node(node.name);
+  return twin && twin->uid == node.uid && twin->created == node.created && !node.marks.cordoned &&
+         !node.marks.deletion_taint && !node.deleting;
+}
+
+void Supply::copy_slices(const NodeName& node) {
+  for (const Shared<DeviceSlice>& slice : recorded_.list<DeviceSlice>(Source::DeviceSlices)) {
+    if (slice->reach.node == node) world_.objects.put(Source::DeviceSlices, slice->id, slice);
+  }
+}
+
+// The simulated cloud publishes the devices of the nodes that it makes.
+void Supply::follow(const DeviceSlice* old, const DeviceSlice* slice) {
+  if (slice == nullptr && old == nullptr) return;
+  const DeviceSlice& subject = slice != nullptr ? *slice : *old;
+  if (!subject.reach.node.empty()) {
+    const Shared<Node> node = recorded_.node(subject.reach.node);
+    if (!node || !leads_its_twin(*node)) return;
+  }
+  if (slice != nullptr) {
+    world_.objects.put(Source::DeviceSlices, slice->id, share(*slice));
+  } else {
+    world_.objects.erase(Source::DeviceSlices, subject.id);
+  }
 }
 
 void Supply::follow(const Group* old, const Group* group) {

@@ -13,11 +13,14 @@ class Supply {
   Supply(const Supply&) = delete;
   Supply& operator=(const Supply&) = delete;
 
-  // A recorded node or group has come, changed or gone.
+  // A recorded node, group or ResourceSlice has come, changed or gone.
   void follow(const Node* old, const Node* node);
   void follow(const Group* old, const Group* group);
+  void follow(const DeviceSlice* old, const DeviceSlice* slice);
 
  private:
+  [[nodiscard]] bool leads_its_twin(const Node& node) const;
+  void copy_slices(const NodeName& node);
   void adopt(const Group& group);
   void plan_outage(const GroupId& id, const Outage& outage);
   void repeat_losses(const Group& old, const Group& group);

@@ -32,6 +32,12 @@ simulated::Startup startup_between(const Node& early, const Node& late) {
   return startup;
 }
 
+std::size_t devices_in(const DevicePools& pools) {
+  std::size_t count = 0;
+  for (const Shared<DevicePool>& pool : pools) count += pool->problem ? 0 : pool->devices.size();
+  return count;
+}
+
 }  // namespace
 
 std::vector<Taint> lasting_taints(const Node& node) {
@@ -49,10 +55,14 @@ GroupId SupplyHindsight::group_of(const Node& node) const {
 }
 
 SupplyScanner::SupplyScanner(Playback& playback) : playback_(playback), start_(playback.now()) {
+  for (const Shared<DeviceSlice>& slice : playback.objects().list<DeviceSlice>(Source::DeviceSlices))
+    observe_slice(slice->id.name, slice);
   for (const Shared<Node>& node : playback.objects().list<Node>(Source::Nodes)) observe_node(*node);
   for (const Shared<Group>& group : playback.objects().list<Group>(Source::Groups)) observe_group(nullptr, *group);
   playback.objects().listen([this](const simulated::Change& change) {
     if (const auto* group = change.is<Group>()) observe_group(change.was<Group>(), *group);
+    if (change.source == Source::DeviceSlices)
+      observe_slice(change.name.name, playback_.objects().find<DeviceSlice>(change.source, change.name));
     if (const auto* node = change.is<Node>()) {
       observe_node(*node);
     } else if (const auto* old = change.was<Node>()) {
@@ -77,6 +87,7 @@ void SupplyScanner::observe_node(const Node& node) {
   const NodeId id{node.name, node.uid};
   NodeLife& life = nodes_[id];
   nodes_by_name_[node.name] = id;
+  note_devices(node.name);
   if (life.key.empty() && !node.provider_id.empty()) {
     life.key = node_key(node.provider_id);
     nodes_by_key_[life.key] = id;
@@ -92,6 +103,27 @@ void SupplyScanner::observe_node(const Node& node) {
   if (gained.taints.empty() && gained.missing_resources.empty() && gained.missing_labels.empty()) return;
   life.started = share(node);
   life.started_at = playback_.now();
+}
+
+void SupplyScanner::observe_slice(const std::string& name, const Shared<DeviceSlice>& slice) {
+  for (const NodeName& node : catalog_.set_slice(name, slice)) note_devices(node);
+}
+
+void SupplyScanner::note_devices(const NodeName& name) {
+  const auto id = nodes_by_name_.find(name);
+  if (id == nodes_by_name_.end()) return;
+  NodeLife& life = nodes_.at(id->second);
+  DevicePools pools = catalog_.local_pools(name);
+  if (devices_in(pools) <= devices_in(life.devices)) return;
+  life.devices = std::move(pools);
+  life.published_at = playback_.now();
+}
+
+Shared<Node> SupplyScanner::NodeLife::equipped() const {
+  if (!started || devices.empty()) return started;
+  Node node = *started;
+  node.devices = share(NodeDevices{devices});
+  return share(std::move(node));
 }
 
 void SupplyScanner::observe_group(const Group* old, const Group& group) {
@@ -169,9 +201,13 @@ std::optional<Purchase> SupplyScanner::purchase_of(const GroupLife& group, const
   if (node != nullptr && node->ready) {
     const Duration took = *node->ready - machine.asked;
     if (took <= 0s || (*node->ready < start_ && took > longest_boot_before_start)) return std::nullopt;
-    Purchase purchase{machine.asked, Boot::Joins, took, node->started,
+    Purchase purchase{machine.asked, Boot::Joins, took, node->equipped(),
                       startup_between(*node->when_ready, *node->started)};
     purchase.startup.time = node->started_at - *node->ready;
+    // Of a node that was there at the start, nothing tells when it published.
+    const Duration wait = node->published_at > start_ ? node->published_at - *node->ready : Duration{};
+    purchase.startup.missing_devices = wait > 0s && wait <= longest_startup;
+    if (purchase.startup.missing_devices) purchase.startup.time = std::max(purchase.startup.time, wait);
     return purchase;
   }
   if (machine.asked < start_ - group.provision_time || (machine.joined && node == nullptr)) return std::nullopt;
@@ -198,7 +234,8 @@ GroupPast SupplyScanner::past_of(const GroupId& id, GroupLife& life, SupplyHinds
       past.purchases.push_back(*std::move(purchase));
     if (node == nullptr) continue;
     hindsight.members[*node_id] = id;
-    if (!past.sample) past.sample = node->started;
+    if (node->started && (!past.sample || (!past.sample->devices && !node->devices.empty())))
+      past.sample = node->equipped();
     if (machine.deleting && node->gone) deletions.push_back(std::max<Duration>(*node->gone - *machine.deleting, 0s));
   }
   stable_sort_by(past.purchases, &Purchase::asked);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "planning/templates/expected_devices.hpp"
 #include "providers/simulated/group_spec.hpp"
 #include "tools/nodetide/what_if/playback.hpp"
 
@@ -14,7 +15,7 @@ struct Purchase {
   simulated::Boot fate = simulated::Boot::Joins;
   // Until its node was ready, or until it failed.
   Duration took{};
-  // Its node once that had finished starting, if it got that far.
+  // Its node once that had finished starting, with the devices that it published, if it got that far.
   Shared<Node> node;
   simulated::Startup startup;
 };
@@ -65,6 +66,11 @@ class SupplyScanner {
     Shared<Node> started;
     Time started_at;
     std::optional<Time> gone;
+    // The most that it had, and since when.
+    DevicePools devices;
+    Time published_at;
+
+    [[nodiscard]] Shared<Node> equipped() const;
   };
   struct MachineLife {
     Time asked;
@@ -88,6 +94,8 @@ class SupplyScanner {
   using Nodes = std::map<NodeId, NodeLife>;
 
   void observe_node(const Node& node);
+  void observe_slice(const std::string& name, const Shared<DeviceSlice>& slice);
+  void note_devices(const NodeName& name);
   void observe_group(const Group* old, const Group& group);
   void observe_result(const CommandResult& result);
   void note_delivery(GroupLife& life) const;
@@ -102,6 +110,7 @@ class SupplyScanner {
   Time start_;
   bool priced_ = false;
   Nodes nodes_;
+  DeviceCatalog catalog_;
   std::map<std::string, NodeId> nodes_by_key_;
   std::map<NodeName, NodeId> nodes_by_name_;
   std::map<GroupId, GroupLife> groups_;

@@ -7,6 +7,7 @@
 #include "messages/model/text.hpp"
 #include "tools/nodetide/report/figures.hpp"
 #include "tools/nodetide/simulate/simulation.hpp"
+#include "tools/nodetide/what_if/asked_room.hpp"
 #include "tools/nodetide/what_if/demand.hpp"
 #include "tools/nodetide/what_if/supply.hpp"
 
@@ -162,6 +163,15 @@ void follow_surroundings(simulated::World& world, Demand& demand, const simulate
   }
 }
 
+void note_unwatched_kinds(const Settings& settings, Playback& playback, std::vector<std::string>& notes) {
+  for (const Source source : {Source::CapacityBuffers, Source::ProvisioningRequests, Source::CapacityQuotas}) {
+    if (!is_needed(source, settings) || is_needed(source, playback.opening().settings) ||
+        !playback.objects().all(source).empty())
+      continue;
+    notes.push_back(fmt::format("The recording has no {}. Record with their flag, or import them.", name_of(source)));
+  }
+}
+
 }  // namespace
 
 report::Report recount(const recording::Parts& parts) {
@@ -185,13 +195,17 @@ report::Report answer(const Question& question) {
       follow_surroundings(world, demand, {.source = source, .name = name, .after = entry.object});
     }
   }
+  AskedRoom asked_room(world, playback.objects(), question.settings.capacity);
   playback.objects().listen([&](const simulated::Change& change) {
+    if (asked_room.follow(change)) return;
     if (change.source == Source::Pods) {
       demand.follow(change.was<Pod>(), change.is<Pod>());
     } else if (change.source == Source::Nodes) {
       supply.follow(change.was<Node>(), change.is<Node>());
     } else if (change.source == Source::Groups) {
       supply.follow(change.was<Group>(), change.is<Group>());
+    } else if (change.source == Source::DeviceSlices) {
+      supply.follow(change.was<DeviceSlice>(), change.is<DeviceSlice>());
     } else if (change.source != Source::SavedState) {
       follow_surroundings(world, demand, change);
     }
@@ -216,6 +230,7 @@ report::Report answer(const Question& question) {
     notes.emplace_back(
         "The recording has no Deployments, so no pod gets a surge. Record with --surge-before-evict, or import them.");
   }
+  note_unwatched_kinds(question.settings, playback, notes);
   return {.notes = std::move(notes), .real = std::move(real), .what_if = statistics.finish()};
 }
 

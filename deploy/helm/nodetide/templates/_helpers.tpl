@@ -86,12 +86,12 @@ metadata:
 {{ $value }}
 {{- end }}
 
-{{/* (list CONTEXT FLAG): not empty if a boolean flag that is off by default ends up on. It may be given with no value. */}}
+{{/* (list CONTEXT FLAG [DEFAULT]): not empty if a boolean flag ends up on. It may be given with no value. */}}
 {{- define "nodetide.isOn" -}}
-{{- $on := false -}}
+{{- $on := eq (toString (last .)) "true" -}}
 {{- range include "nodetide.args" (first .) | fromYamlArray -}}
 {{- $given := splitn "=" 2 . -}}
-{{- if eq (trimAll "-" $given._0 | replace "_" "-") (last $) }}{{ $on = has (lower ($given._1 | default "true")) (list "1" "t" "true") }}{{ end -}}
+{{- if eq (trimAll "-" $given._0 | replace "_" "-") (index $ 1) }}{{ $on = has (lower ($given._1 | default "true")) (list "1" "t" "true") }}{{ end -}}
 {{- end -}}
 {{ ternary "true" "" $on }}
 {{- end }}

@@ -50,6 +50,56 @@ subjects:
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list, watch]
+{{- include "nodetide.capacityRules" . }}
+{{- end }}
+
+{{- define "nodetide.statusRules" }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [{{ . }}]
+  verbs: [get, list, watch]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [{{ . }}/status]
+  verbs: [patch]
+{{- end }}
+
+{{- define "nodetide.capacityRules" }}
+{{- $controller := include "nodetide.isOn" (list . "capacity-buffer-controller-enabled") }}
+{{- $buffers := or $controller (include "nodetide.isOn" (list . "capacity-buffer-pod-injection-enabled")) }}
+{{- $requests := include "nodetide.isOn" (list . "enable-provisioning-requests") }}
+{{- if include "nodetide.isOn" (list . "enable-dynamic-resource-allocation" true) }}
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceslices{{ if or $buffers $requests }}, resourceclaimtemplates{{ end }}]
+  verbs: [list, watch]
+{{- end }}
+{{- if or $buffers $requests }}
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list, watch{{ if $controller }}, create, patch{{ end }}]
+{{- end }}
+{{- if $buffers }}
+{{- include "nodetide.statusRules" "capacitybuffers" }}
+{{- end }}
+{{- if $controller }}
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list, watch]
+{{- /* The PodTemplate of a buffer that names a workload is copied from one of these. */}}
+- apiGroups: [""]
+  resources: [pods, replicationcontrollers]
+  verbs: [get]
+- apiGroups: [apps]
+  resources: [replicasets, statefulsets]
+  verbs: [get]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get]
+{{- end }}
+{{- if $requests }}
+{{- include "nodetide.statusRules" "provisioningrequests" }}
+{{- end }}
+{{- if include "nodetide.isOn" (list . "capacity-quotas-enabled") }}
+{{- include "nodetide.statusRules" "capacityquotas" }}
+{{- end }}
 {{- end }}
 
 {{- define "nodetide.stateRules" }}

@@ -159,6 +159,41 @@ TEST(Explain, SaysWhatWouldReplaceANodeOrWhyNothingWould) {
               testing::AllOf(HasSubstr("Why nothing replaces it: it saves little."), testing::Not(off)));
 }
 
+TEST(Explain, AnswersForClaimsBuffersRequestsAndHeadroom) {
+  Overview overview = sample();
+  const GroupId gpu("Pool/east/gpu");
+  const Reason full{Cause::GroupAtMaximum, "it is at its maximum size of 2"};
+  overview.groups.front().devices["gpu.example.com"] = 2;
+  overview.pods = share(std::vector<PodVerdict>{
+      {.pods = {{{"ml", "train"}}},
+       .reason = {Cause::NoGroupHelps},
+       .refusals = {{gpu, {Cause::DoesNotFit, "needs 3 devices of class X, a node offers 2"}}}}});
+  overview.claims = {{.id = {"ml", "three"}, .asks = "3 devices of class X", .waiting_pod = {"ml", "train"}},
+                     {.id = {"ml", "held"}, .asks = "1 device of class X", .devices = {"gpu.example.com/a/gpu-0"}},
+                     {.id = {"ml", "odd"}, .asks = "no device", .problem = Impediment("its mode is unknown")}};
+  overview.rooms = {{RoomKind::Buffer, {"default", "web"}, 5, 3, 2, {Cause::AwaitingMachine, "it is on its way"}},
+                    {RoomKind::Buffer, {"shop", "bad"}, 0, 0, 0, {Cause::BadConfiguration, "it lacks a template"}},
+                    {RoomKind::Headroom, {"", gpu.value}, 4, 1, 0, {Cause::NoGroupHelps}, {{gpu, full}}},
+                    {RoomKind::Request, {"ml", "job"}, 8, 0, 0, {Cause::NoGroupHelps}, {{gpu, full}}}};
+  const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+      {"claim/ml/three", {"asks for 3 devices of class X.", "Its pod ml/train is pending", "a node offers 2."}},
+      {"resourceclaims/ml/held", {"It has gpu.example.com/a/gpu-0.", "No pending pod waits for it."}},
+      {"claim/ml/odd", {"does not understand it: its mode is unknown."}},
+      {"claim/ml/other", {"It may not exist."}},
+      {"buffer/web", {"CapacityBuffer default/web wants room for 5 pods: 3 on ready nodes, 2 on the way."}},
+      {"buffer/shop/bad", {"gets no room.", "Why: it lacks a template."}},
+      {"buffer/ml/job", {"serves no CapacityBuffer ml/job", "--capacity-buffer-controller-enabled"}},
+      {"provreq/ml/job", {"0 on ready nodes, 8 missing.", "Group gpu cannot grow for it: it is at its maximum"}},
+      {"request/web", {"serves no ProvisioningRequest default/web", "--enable-provisioning-requests"}},
+      {"group/gpu",
+       {"publish 2 devices of gpu.example.com.", "Its headroom wants room for 4 pods: 1 on ready nodes, 3 missing.",
+        "Its headroom lacks room: it is at its maximum size of 2."}}};
+  for (const auto& [subject, parts] : cases) {
+    for (const std::string& part : parts) EXPECT_THAT(said(subject, overview), HasSubstr(part)) << subject;
+  }
+  EXPECT_THAT(status_table(overview, noon), HasSubstr("- The headroom of group gpu wants room for 4 pods"));
+}
+
 TEST(Explain, ShowsCostsAndMovesOnlyWhereThereAreAny) {
   Overview overview = sample();
   EXPECT_THAT(status_table(overview, noon), testing::Not(testing::AnyOf(HasSubstr("COST"), HasSubstr("moves"))));

@@ -195,6 +195,60 @@ TEST(Import, FollowsEditsOfTheGroupConfigMapInItsOwnNamespace) {
   EXPECT_THROW(imported_from({node, config_json("rule: []")}), InputError);
 }
 
+std::string device_json(std::string_view kind, std::string_view metadata, std::string_view rest, Duration at = 0s) {
+  return fmt::format(
+      R"({{"apiVersion": "resource.k8s.io/v1", "kind": "{}", "metadata": {{{}, "creationTimestamp": "{}"}}, {}}})",
+      kind, metadata, format_time(noon + at), rest);
+}
+
+std::string slice_json(const std::string& name, Duration at = 0s) {
+  return device_json("ResourceSlice", R"("name": ")" + name + '"', R"("spec": {"driver": "gpu.example.com",
+    "nodeName": "n1", "pool": {"name": "n1", "generation": 1, "resourceSliceCount": 1},
+    "devices": [{"name": "gpu-0", "attributes": {"model": {"string": "h100"}, "uuid": {"string": "GPU-1"}}}]})",
+                     at);
+}
+
+TEST(Import, ADumpWithClaimsSimulatesWithoutTheirTemplate) {
+  const auto claiming = [](const std::string& name, std::string_view node, std::string_view status) {
+    return fmt::format(
+               R"({{"apiVersion": "v1", "kind": "Pod", "metadata": {{"name": "{0}", "namespace": "ml", "uid": "{0}"}},
+      "spec": {{"nodeName": "{1}", "containers": [{{}}], "resourceClaims": [{{"name": "own", "resourceClaimTemplateName": "one"}}]}},
+      "status": {{"resourceClaimStatuses": [{{"name": "own", "resourceClaimName": "{0}-own"}}]}}}})",
+               name, node) +
+           device_json("ResourceClaim",
+                       fmt::format(R"("name": "{0}-own", "namespace": "ml", "ownerReferences": [
+                         {{"apiVersion": "v1", "kind": "Pod", "name": "{0}", "controller": true}}])",
+                                   name),
+                       R"("spec": {"devices": {"requests": [{"name": "r", "exactly": {"deviceClassName": "gpu"}}]}})" +
+                           std::string(status));
+  };
+  const std::string pods =
+      node_json("n1", -1h) + claiming("waits", "", "") + claiming("runs", "n1", R"(, "status": {"allocation":
+    {"devices": {"results": [{"request": "r", "driver": "gpu.example.com", "pool": "n1", "device": "gpu-0"}]}}})");
+  EXPECT_NE(imported_from({pods}).warnings.at(0).find("add kubectl get deviceclasses"), std::string::npos);
+
+  const Imported imported =
+      imported_from({pods, slice_json("s"), device_json("DeviceClass", R"("name": "gpu")", R"("spec": {})")});
+  EXPECT_EQ(imported.warnings, std::vector<std::string>{});
+  const Device device = last_group(imported).declared.devices.at(0).devices.at(0);
+  EXPECT_EQ(device.attributes, (FlatMap<std::string, DeviceAttribute>{{"gpu.example.com/model", {.text = "h100"}},
+                                                                      {"gpu.example.com/uuid", {.text = "~0"}}}));
+  const report::Account other = what_if_of(imported).what_if.value_or(report::Account{});
+  EXPECT_EQ(other.sum().added, 1);
+  EXPECT_EQ(other.sum().last, 2);
+  EXPECT_EQ(other.totals.pods_pending, 0);
+}
+
+TEST(Import, ADeletedSliceStaysUntilItsPoolIsPublishedAgain) {
+  const Imported imported =
+      imported_from({node_json("n1", 0s), event("ADDED", slice_json("old")) + event("DELETED", slice_json("old")) +
+                                              event("ADDED", slice_json("new", 1h))});
+  const auto gone = std::ranges::find_if(
+      imported.events, [](const TimedEvent& timed) { return std::holds_alternative<Gone>(timed.event); });
+  ASSERT_NE(gone, imported.events.end());
+  EXPECT_EQ(gone->time, noon + 1h);
+}
+
 TEST(Import, KeepsSecretsOutAndNamesWhatItSkips) {
   const Imported imported = imported_from({sample("dump"), R"({"apiVersion": "longhorn.io/v1", "kind": "Node"})"});
   EXPECT_EQ(imported.notes.at(1), "Skipped: ConfigMap (1), Node (1), Secret (1).");

@@ -1,1 +1,1 @@
-nodetide_test(plan plan)
+nodetide_test(plan plan loopback)

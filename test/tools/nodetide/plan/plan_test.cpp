@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "messages/model/text.hpp"
+#include "test/support/loopback/fixtures.hpp"
 #include "tools/nodetide/plan/forecast.hpp"
 
 namespace nodetide::plan {
@@ -150,6 +151,119 @@ TEST_F(Planned, MakesTheClaimsOfAStatefulSet) {
   expect_says(set, "storage class disk places volumes by itself");
 }
 
+const std::string gpu_class =
+    "---\n{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {}}\n";
+const std::string claiming =
+    workload("Deployment", "replicas: 2", "1", "resourceClaims: [{name: own, resourceClaimTemplateName: gpus}]");
+
+std::string gpu_template(int count) {
+  return fmt::format(R"({{"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate",
+    "metadata": {{"name": "gpus", "namespace": "default"}},
+    "spec": {{"spec": {{"devices": {{"requests": [{{"name": "r", "exactly": {{"deviceClassName": "gpu", "count": {}}}}}]}}}}}}}})",
+                     count);
+}
+
+// Also the group gpus, at zero, whose nodes would have two.
+class PlannedWithDevices : public Planned {
+ protected:
+  PlannedWithDevices() {
+    const DevicePool pool{.driver = "gpu.example.com", .devices = {{.name = "a"}, {.name = "b"}}};
+    capture_.objects[Source::Groups][{"", "gpus"}] =
+        share(Group{.id = GroupId("gpus"),
+                    .max_size = 9,
+                    .declared = {.resources = {.millicores = 8000, .memory_bytes = 1 << 30}, .devices = {pool}}});
+  }
+
+  void fetch_from(const test::Answer& reply) {
+    const test::Server server([&](const test::Received& request) {
+      EXPECT_EQ(request.path, "/apis/resource.k8s.io/v1/namespaces/default/resourceclaimtemplates/gpus");
+      return reply;
+    });
+    kubernetes::Client client({.url = server.url() + "?inClusterConfig=false", .read_only = true});
+    Submission submission;
+    read_manifests(claiming, "app.yaml", "default", submission);
+    fetch_claim_templates(client, submission, 1min, capture_);
+  }
+};
+
+TEST_F(PlannedWithDevices, TakesAClaimTemplateFromTheFilesBeforeThatOfTheCluster) {
+  expect_says(claiming + gpu_class, "2 pods would stay pending: neither its claim own nor ResourceClaimTemplate gpus");
+  fetch_from({.body = gpu_template(2)});
+  expect_says(claiming + gpu_class, "gpus would grow by 2:");
+  expect_says(claiming + gpu_class + "---\n" + gpu_template(1), "gpus would grow by 1:");
+  expect_says(claiming + gpu_class + "---\n" + gpu_template(3), "gpus: needs 3 devices of class gpu");
+}
+
+TEST_F(PlannedWithDevices, GoesByAGeneratedClaimIfTheTemplateMayNotBeRead) {
+  fetch_from({.status = 403});
+  const ObjectName claim{"default", "other-own"};
+  const DeviceClaimSpec two{{{"r", {{.device_class = "gpu", .count = 2}}}}};
+  capture_.objects[Source::DeviceClaims][claim] = share(DeviceClaim{claim, share(two), "other"});
+  capture_.objects[Source::Pods][{"default", "other"}] = share(
+      Pod{.name = "other",
+          .uid = Uid("other"),
+          .shape = seal({.namespace_name = "default", .device_claims = {{.name = "own", .claim_template = "gpus"}}}),
+          .scheduling = Scheduling::Gated,
+          .own_claims = {{"own", claim.name}}});
+  for (const char* words : {"gpus would grow by 2:", "is taken to be like a claim", "default/gpus cannot be read"})
+    expect_says(claiming + gpu_class, words);
+}
+
+TEST_F(PlannedWithDevices, PodsShareAClaimOfTheFiles) {
+  expect_says(workload("Deployment", "replicas: 3", "1", "resourceClaims: [{name: all, resourceClaimName: one}]") +
+                  gpu_class + R"(---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: one},
+ spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu, count: 2}}]}}})",
+              "3 pods would wait for a new node of gpus\n\ngpus would grow by 1:");
+}
+
+const std::string large_pod = R"(---
+{apiVersion: v1, kind: PodTemplate, metadata: {name: large},
+ template: {spec: {containers: [{name: main, resources: {requests: {cpu: 3}}}]}}}
+)";
+
+std::string buffer(std::string_view spec) {
+  return fmt::format(
+      "---\n{{apiVersion: autoscaling.x-k8s.io/v1beta1, kind: CapacityBuffer, metadata: {{name: b}}, spec: {{{}}}}}\n",
+      spec);
+}
+
+TEST_F(Planned, SaysWhatABufferWouldBuy) {
+  EXPECT_EQ(answer(large_pod + buffer("podTemplateRef: {name: large}, replicas: 5")),
+            "CapacityBuffer default/b: 5 pods\n"
+            "  1 pod would fit today's nodes\n"
+            "  3 pods would wait for a new node\n"
+            "  1 pod would stay pending: no group helps\n"
+            "    pool: it is at its maximum size of 4\n"
+            "\n"
+            "pool would grow by 3: from 1 to 4.\n"
+            "Note: this assumes that the autoscaler runs with --capacity-buffer-controller-enabled and "
+            "--capacity-buffer-pod-injection-enabled\n");
+  expect_says(buffer("podTemplateRef: {name: large}, replicas: 5"), "Note: PodTemplate large does not exist");
+
+  const std::string half = buffer("scalableRef: {kind: Deployment, name: web}, percentage: 50");
+  expect_says(half + workload("Deployment", "replicas: 2", "3"), "pool would grow by 2:");
+  add_pod("web", "n1");
+  const ObjectName set{"default", "web-abc"};
+  capture_.objects[Source::ReplicaSets][set] =
+      share(Controller{.kind = OwnerKind::ReplicaSet, .id = set, .replicas = 1, .deployment = "web"});
+  expect_says(half, "pool would grow by 1:");
+}
+
+TEST_F(Planned, SaysWhatARequestWouldBuy) {
+  const auto request = [](std::string_view its_class, int count) {
+    return large_pod + fmt::format(R"(---
+{{apiVersion: autoscaling.x-k8s.io/v1, kind: ProvisioningRequest, metadata: {{name: r}},
+ spec: {{provisioningClassName: {}.autoscaling.x-k8s.io, podSets: [{{podTemplateRef: {{name: large}}, count: {}}}]}}}})",
+                                   its_class, count);
+  };
+  expect_says(request("best-effort-atomic-scale-up", 4), "3 pods would wait for a new node\n\npool would grow by 3:");
+  expect_says(request("best-effort-atomic-scale-up", 5), "5 pods would stay pending: no group helps");
+  expect_says(request("best-effort-atomic-scale-up", 5), "No group would grow");
+  expect_says(request("check-capacity", 2), "2 pods would stay pending: the ready nodes lack room");
+  expect_says(request("queued", 2), "nodetide leaves it to another controller");
+}
+
 TEST(Manifests, ListsAreUnpackedAndALaterObjectWins) {
   Submission submission;
   const std::string pod = R"("metadata": {"name": "a"}, "spec": {"containers": [{"name": "main"}]})";
@@ -168,6 +282,7 @@ TEST(Manifests, AFaultNamesItsFileAndLine) {
            {"# nothing\n", "app.yaml is empty"},
            {workload("statefulset", "", "1"), "line 3: kind: apps/v1 has no such kind"},
            {"{apiVersion: v1, kind: Pod, metadata: {name: My Pod}}", "metadata.name: not a valid name"},
+           {buffer("replicas: -1"), "app.yaml, line 2"},
            {"replicas: 3", "app.yaml, line 1: kind: this is missing"},
            {workload("Deployment", "replicas: 999999999", "1"),
             "line 6: spec.replicas: expected a whole number from 0 to"},

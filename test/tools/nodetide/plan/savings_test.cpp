@@ -174,8 +174,9 @@ TEST_F(Saving, FindsTheFewSavingsOfALargeCluster) {
   EXPECT_GE(found.total.monthly, 18 * 730);
 }
 
+// The work budget of the first pass lasts for about half of these nodes.
 TEST_F(Saving, SaysSoIfTheSearchIsStopped) {
-  for (int index = 0; index < 2000; ++index) {
+  for (int index = 0; index < 5000; ++index) {
     const std::string name = fmt::format("b{:04}", index);
     add_node("big", name);
     add_pod("on-" + name, name, 2);

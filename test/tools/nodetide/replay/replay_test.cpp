@@ -285,6 +285,68 @@ manifests:
   for (const char* name : {"checkout", "ledger", "payroll"}) EXPECT_EQ(text.find(name), std::string::npos) << name;
 }
 
+TEST_F(Replay, AnAnonymizedCopyHidesClaimsBuffersRequestsAndDeviceIds) {
+  const simulated::Script script = simulated::read_script(R"(version: 1
+duration: 5m
+flags: [--capacity-buffer-controller-enabled, --capacity-buffer-pod-injection-enabled, --enable-provisioning-requests,
+        --capacity-quotas-enabled, --scale-down-unneeded-time=1m, --scale-down-delay-after-add=1m]
+groups:
+  - {name: gpus, size: 1, bootTime: 30s, node: {resources: {cpu: 8, memory: 32Gi},
+     devices: [{driver: gpu.example.com, count: 2, attributes: {model: h100}}]}}
+manifests:
+  - {kind: ConfigMap, metadata: {name: nodetide-groups, namespace: kube-system},
+     data: {groups: "{version: 1, rules: [{match: {name: gpus}, headroom: {pods: 1, resources: {cpu: 1}}}]}"}}
+  - {kind: DeviceClass, metadata: {name: gpu.example.com}, spec: {}}
+  - {kind: CapacityQuota, metadata: {name: thrift}, spec: {limits: {resources: {nodes: 9}}}}
+  - {kind: ResourceQuota, metadata: {name: ration, namespace: payroll}, spec: {hard: {pods: 1}}}
+  - kind: ResourceClaimTemplate
+    metadata: {name: oracle, namespace: payroll}
+    spec: {spec: {devices: {
+      constraints: [{requests: [brain/lobe], matchAttribute: gpu.example.com/model}],
+      requests: [{name: brain, firstAvailable: [{name: lobe, deviceClassName: gpu.example.com, selectors: [{cel: {expression:
+        "device.attributes['gpu.example.com'].model == 'h100' && // whisper\n device.attributes['gpu.example.com'].uuid != 'gpus-1-device-0'"}}]}]}]}}}
+  - {kind: Deployment, metadata: {name: checkout, namespace: payroll}, spec: {replicas: 2, template: {spec: {
+      resourceClaims: [{name: muscle, resourceClaimTemplateName: oracle}], containers: [{name: c, resources: {requests: {cpu: 2}}}]}}}}
+  - {kind: CapacityBuffer, metadata: {name: cushion, namespace: payroll},
+     spec: {scalableRef: {kind: Deployment, name: checkout}, replicas: 2}}
+  - {kind: CapacityBuffer, metadata: {name: pillow, namespace: payroll}, spec: {podTemplateRef: {name: ghost}, replicas: 1}}
+  - {kind: PodTemplate, metadata: {name: stencil, namespace: payroll},
+     template: {spec: {containers: [{name: c, resources: {requests: {cpu: 7}}}]}}}
+changes:
+  - {at: 1m, apply: {kind: ProvisioningRequest, metadata: {name: moonshot, namespace: payroll}, spec: {
+      provisioningClassName: best-effort-atomic-scale-up.autoscaling.x-k8s.io, podSets: [{podTemplateRef: {name: stencil}, count: 2}]}}}
+  - {at: 1m, apply: {kind: ProvisioningRequest, metadata: {name: daydream, namespace: payroll}, spec: {
+      provisioningClassName: best-effort-atomic-scale-up.autoscaling.x-k8s.io, podSets: [{podTemplateRef: {name: stencil}, count: 99}]}}}
+  - {at: 2m, delete: provisioningrequest/payroll/moonshot}
+)",
+                                                          "scenario");
+  simulated::World world(Seed(1));
+  simulated::play(script, parse_flags_over(script.flags, {"--record=" + path_, "--record-file-age=25s"}), world);
+  const Replayed whole = replay_of(recording::find_parts({path_}));
+  EXPECT_EQ(whole.played.difference, "");
+  ASSERT_TRUE(whole.has(Act::RemoveNode)) << whole.timeline;
+  EXPECT_NE(whole.timeline.find("for ProvisioningRequest payroll/moonshot"), std::string::npos) << whole.timeline;
+  std::string before;
+  std::string after;
+  for (const std::string& file : all_files()) {
+    const std::string copy = file + ".anonymous";
+    replaying::anonymize({.files = {file}}, copy);
+    const Replayed replayed = replay_of(copy);
+    EXPECT_EQ(replayed.played.difference, "") << file;
+    EXPECT_TRUE(replayed.gist() == replay_of(file).gist()) << file;
+    before += dump_of(file);
+    after += dump_of(copy);
+  }
+  EXPECT_NE(after.find("model == 'h100'"), std::string::npos);
+  for (const char* name :
+       {"payroll", "checkout", "thrift", "\"ration", " ration", "oracle", "brain", "lobe\"", "whisper", "muscle",
+        "cushion", "pillow", "ghost", "stencil", "moonshot", "daydream", "gpus-1-device-0"}) {
+    EXPECT_NE(before.find(name), std::string::npos) << name;
+    const std::size_t at = after.find(name);
+    EXPECT_EQ(at, std::string::npos) << after.substr(at - std::min<std::size_t>(at, 100), 200);
+  }
+}
+
 TEST(Treatments, RenameAFieldThatNobodyHasJudged) {
   using replaying::Treatment;
   EXPECT_EQ(replaying::treatments_of("Node", {"labels", "added_later"}),
@@ -305,6 +367,19 @@ TEST(Aliases, KeepTheOrderAndTellNamesFromWords) {
   EXPECT_EQ(aliases.text("pod shop/till-1 and pod kube-system/dns"), "pod x0006/gone and pod kube-system/gone");
   EXPECT_EQ(aliases.text("ReplicaSet node, budget \"web\" and billing."),
             "ReplicaSet x0005, budget \"x0007\" and a0003.");
+}
+
+TEST(Aliases, KeepWhatOneNameIsMadeOf) {
+  replaying::Aliases aliases;
+  for (const char* name : {"web", "web-5d8", "web-5d8-x", "web-api", "web2"}) aliases.object(name);
+  aliases.settle();
+  for (const auto& [name, alias] : {std::pair{"web-5d8-x", "x0001-0002-0003"},
+                                    {"web-api", "x0001-0004"},
+                                    {"web2", "x0005"},
+                                    {"capacitybuffer-web-pod-template", "capacitybuffer-x0001-pod-template"},
+                                    {"CapacityBuffer-web#7", "CapacityBuffer-x0001#7"},
+                                    {"headroom of web", "headroom of web"}})
+    EXPECT_EQ(aliases.object(name), alias);
 }
 
 TEST(FlagsOnARecording, ReplaceWhatTheyNameAndKeepTheRest) {

@@ -81,6 +81,32 @@ TEST(Api, ShowsCostsAndPlannedMoves) {
   EXPECT_TRUE(api(served, "status")["cost"].is_null());
 }
 
+TEST(Api, ShowsRoomsClaimsAndDevices) {
+  Served served;
+  Overview overview = overview_naming("web");
+  overview.rooms.insert(overview.rooms.begin(), {RoomKind::Headroom, {"", "web"}, 2, 2, 0, {Cause::RoomReady}});
+  served.publish(overview);
+  const Json status = api(served, "status");
+  EXPECT_EQ(status["groups"][0]["devices"], (Json{{"web", 8}}));
+  EXPECT_EQ(status["room_count"], 2);
+  const Json first = api(served, "rooms")["items"][0];
+  EXPECT_EQ(first, status["rooms"][1]) << "what lacks room comes first";
+  EXPECT_EQ(first["id"], "default/web");
+  EXPECT_EQ(first["missing"], 1);
+  EXPECT_EQ(api(served, "claims")["items"][0]["waiting_pod"], "default/web");
+  for (const auto& [route, total] : {std::pair{"rooms?group=web", 1},
+                                     {"rooms?search=buffer", 1},
+                                     {"rooms?cause=RoomReady", 1},
+                                     {"claims?search=db", 0}})
+    EXPECT_EQ(api(served, route)["total"], total) << route;
+  const std::string metrics = served.get("/metrics").body;
+  for (const char* sample :
+       {R"(nodetide_rooms{kind="buffer",state="lacking"} 1)", R"(nodetide_rooms{kind="request",state="ready"} 0)",
+        R"(nodetide_room_pods{kind="buffer",state="missing"} 1)",
+        R"(nodetide_room_pods{kind="headroom",state="ready"} 2)"})
+    EXPECT_THAT(metrics, HasSubstr(sample));
+}
+
 TEST(Api, SaysFirstThatItsViewIsOld) {
   Served served;
   served.publish(crowded_overview(1));

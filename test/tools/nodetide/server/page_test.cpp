@@ -49,7 +49,7 @@ TEST_F(Page, HasCostsAndMovesOnlyWhileThereAreAny) {
   EXPECT_TRUE(browser.shows("#groups", "0.750 unrequested"));
   EXPECT_TRUE(browser.shows("#totals", "1.000"));
   const std::string visible =
-      "[...document.querySelectorAll('#moves, #groups .cost')].filter(e => e.offsetWidth).length";
+      "[...document.querySelectorAll('#moves, #rooms, #claims, #groups .cost')].filter(e => e.offsetWidth).length";
   EXPECT_EQ(browser.evaluate(visible), "2");
   served.publish(crowded_overview(1));
   ASSERT_TRUE(browser.shows("#groups", "pool"));
@@ -119,8 +119,15 @@ TEST_F(Page, AsksForTheTokenAndShowsHostileNamesAsText) {
   EXPECT_EQ(browser.evaluate("document.body.textContent.includes('injected')"), "false");
   browser.type("#token", "sesame");
   browser.click("#login button");
-  for (const char* part : {"#notices", "#groups", "#pods", "#nodes", "#decisions"})
+  for (const char* part : {"#notices", "#groups", "#rooms", "#pods", "#nodes", "#claims", "#decisions"})
     EXPECT_TRUE(browser.shows(part, hostile)) << part;
+  EXPECT_TRUE(browser.shows("#groups", "8 × " + hostile));
+  EXPECT_TRUE(browser.shows("#rooms", "1 missing"));
+  for (const auto& [link, words] : {std::pair{"#rooms .link", "Why: "}, {"#claims .link", "asks for "}}) {
+    browser.click(link);
+    EXPECT_TRUE(browser.shows("#why", words + hostile));
+    browser.click("#close");
+  }
   browser.click("#nodes .link");
   EXPECT_TRUE(browser.shows("#why", "What keeps it: " + hostile));
   EXPECT_EQ(browser.evaluate("document.title + document.querySelector('#injected')"), "nodetidenull");

@@ -71,9 +71,11 @@ Overview crowded_overview(int nodes) {
 Overview overview_naming(const std::string& name) {
   const Reason reason{Cause::NotUnderstood, name};
   return {.removal_hold = reason,
-          .groups = {{.id = GroupId(name), .scale_up_hold = reason}},
+          .groups = {{.id = GroupId(name), .scale_up_hold = reason, .devices = {{name, 8}}}},
           .pods = share(std::vector<PodVerdict>{{.pods = {{{"default", name}}}, .reason = reason}}),
-          .nodes = share(std::vector<NodeVerdict>{{NodeName(name), GroupId(name), reason}})};
+          .nodes = share(std::vector<NodeVerdict>{{NodeName(name), GroupId(name), reason}}),
+          .rooms = {{RoomKind::Buffer, {"default", name}, 6, 3, 2, reason}},
+          .claims = {{.id = {"default", name}, .asks = name, .waiting_pod = {"default", name}}}};
 }
 
 }  // namespace nodetide::test

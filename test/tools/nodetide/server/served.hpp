@@ -38,7 +38,7 @@ class Served : private Clock {
 
 // Nodes node-0000 and up in the group pool, and as many pairs of pending pods, jobs/job-N-a and jobs/job-N-b.
 Overview crowded_overview(int nodes);
-// One group, one node and one pod, each with this name, and with it in their reasons.
+// One group, node, pod, buffer and claim, each with this name, and with it in their reasons.
 Overview overview_naming(const std::string& name);
 
 }  // namespace nodetide::test

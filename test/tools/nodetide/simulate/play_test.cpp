@@ -94,6 +94,41 @@ TEST(Examples, CheapestGroup) {
   EXPECT_THROW(Played("deploy/examples/to-and-from-zero.yaml", {"--expander=price"}), InputError);
 }
 
+TEST(Examples, GpuClaimsFromZero) {
+  const Played run("deploy/examples/gpu-claims-from-zero.yaml");
+  SCOPED_TRACE(run.timeline);
+  EXPECT_EQ(run.minutes(Act::Grow, "gpu-large"), (Minutes{1, 10}));
+  EXPECT_EQ(run.group("gpu-large").peak, 2);
+  EXPECT_EQ(run.group("gpu-large").last, 0);
+  EXPECT_EQ(run.group("gpu-small").peak, 0);
+  EXPECT_EQ(run.totals.pods_bound, 3);
+  EXPECT_EQ(run.totals.longest_wait / 1min, 4);
+}
+
+TEST(Examples, SpareCapacity) {
+  const Played run("deploy/examples/spare-capacity.yaml");
+  SCOPED_TRACE(run.timeline);
+  EXPECT_EQ(run.minutes(Act::Grow, "web"), (Minutes{0, 30}));
+  EXPECT_EQ(run.group("web").last, 5);
+  EXPECT_EQ(run.minutes(Act::Grow, "builds"), (Minutes{20, 30}));
+  EXPECT_EQ(run.minutes(Act::RemoveNode, "builds"), (Minutes{60, 70, 70}));
+  EXPECT_LT(run.totals.longest_wait, 1s);
+}
+
+TEST(Examples, ProvisioningRequestWhoseFirstGroupFails) {
+  const Played run("deploy/examples/provisioning-request.yaml");
+  SCOPED_TRACE(run.timeline);
+  EXPECT_EQ(run.minutes(Act::Grow, "spot"), Minutes{1});
+  EXPECT_EQ(run.minutes(Act::Grow, "on-demand"), Minutes{2});
+  EXPECT_EQ(run.group("on-demand").peak, 4);
+  EXPECT_EQ(run.group("on-demand").last, 0);
+  EXPECT_EQ(run.totals.pods_bound, 4);
+  EXPECT_LT(run.totals.longest_wait, 1s);
+  const std::size_t provisioned = run.timeline.find("ProvisioningRequest default/training has Provisioned=True");
+  EXPECT_NE(provisioned, std::string::npos);
+  EXPECT_GT(provisioned, run.timeline.rfind(" is ready"));
+}
+
 TEST(Examples, TheSameFileGivesTheSameTimeline) {
   EXPECT_EQ(Played("test/samples/scenario/format-1.yaml").timeline,
             Played("test/samples/scenario/format-1.yaml").timeline);
@@ -154,6 +189,7 @@ TEST(ScenarioFile, EachMistakeIsNamedWithItsLineAndFix) {
        "there is no PriorityClass vip"},
       {smallest + "---\n{kind: PodDisruptionBudget, metadata: {name: x}, spec: {}}\n",
        "give either minAvailable or maxUnavailable"},
+      {smallest + "---\n{kind: CapacityBuffer, metadata: {name: x}, spec: {replicas: -1}}\n", "line 6: "},
       {with_web + "changes: [{at: 1m, scale: deployment/wbe, replicas: 1}]\n",
        "line 6: changes[0].scale: there is no Deployment default/wbe by then"},
       {with_web + "changes: [{at: 1m, scale: web, replicas: 1}]\n", "expected KIND/NAME"},

@@ -72,10 +72,23 @@ void expect_reproduced(const Recorded& recorded) {
 }
 
 TEST(WhatIf, UnchangedFlagsReproduceTheExamples) {
-  for (const char* name : {"to-and-from-zero", "independent-cooldowns", "gpu-startup-taint"}) {
+  for (const char* name : {"to-and-from-zero", "independent-cooldowns", "gpu-startup-taint", "gpu-claims-from-zero",
+                           "spare-capacity", "provisioning-request"}) {
     SCOPED_TRACE(name);
     expect_reproduced(Recorded(example(name)));
   }
+}
+
+TEST(WhatIf, BuffersAndRequestsAreAnsweredAfresh) {
+  const Recorded buffered(example("spare-capacity"));
+  const auto [real, bare] = buffered.ask({"--capacity-buffer-pod-injection-enabled=false"});
+  EXPECT_LT(bare.sum().node_hours, real.sum().node_hours);
+  EXPECT_GT(bare.totals.longest_wait, 59s);
+
+  const Recorded unanswered(example("provisioning-request"), {"--enable-provisioning-requests=false"});
+  const auto [late, early] = unanswered.ask();
+  EXPECT_GT(late.totals.longest_wait, 2min);
+  EXPECT_LT(early.totals.longest_wait, 1s);
 }
 
 TEST(WhatIf, ReadsTheRecordedRunAsTheSimulationCountedIt) {

@@ -8,12 +8,16 @@
  * @typedef {{hourly: number, unrequested: number}} Cost
  * @typedef {{now: string, dry_run: boolean, stale_seconds: number, machines: Machines, arriving: number,
  *   unneeded: number, pending_pods: number, rejected_config: string[], growth_hold: Reason | null,
- *   removal_hold: Reason | null, cost: Cost | null, planned_moves: number}} Cluster
+ *   removal_hold: Reason | null, cost: Cost | null, planned_moves: number, room_count: number,
+ *   claim_count: number}} Cluster
  * @typedef {{id: string, name: string, size: number, min: number, max: number, advised: number | null,
  *   machines: Machines, arriving: number, unneeded: number, removing: number, growth_holds: Reason[],
- *   removal_holds: Reason[], history: Sample[], cost: Cost | null}} Group
+ *   removal_holds: Reason[], history: Sample[], cost: Cost | null, devices?: Record<string, number>}} Group
  * @typedef {{cause: string, nodes: string[], replacement: string, pods: number, surged: number,
  *   hourly_saving: number | null}} Move
+ * @typedef {{kind: string, id: string, name: string, ready: number, arriving: number, missing: number,
+ *   reason: Reason}} Room
+ * @typedef {{claim: string, asks: string, devices: string[], waiting_pod: string, problem: string}} Claim
  * @typedef {{pods: string[], count: number, reason: Reason}} Pods
  * @typedef {{node: string, group: string, group_name: string, utilization: number | null, reason: Reason}} Kept
  * @typedef {{time: string, text: string}} Decision
@@ -32,10 +36,10 @@ const refreshMs = 2000;
 // Answers that are older than this no longer pass for live ones.
 const freshMs = 5000;
 const historyMs = 3600 * 1000;
-const alarming = /BackedOff|Unhealthy|Unresponsive|Misconfigured|Failed|^NoGroupHelps|^NoNodeCanHelp|NotUnderstood/;
-const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum|NothingBetter|SavingTooSmall)$/;
+const alarming = /BackedOff|Unhealthy|Unresponsive|Misconfigured|Failed|^No(GroupHelps|NodeCanHelp)|NotUnderstood|^Bad/;
+const ordinary = /^(Utilized|NotInGroup|GroupAtMinimum|NothingBetter|SavingTooSmall|NoRoomWanted)$/;
 const unseen = /[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029\ufff9-\ufffb]/gu;
-const progressing = /^(Awaiting(Machine|Scheduler|Replacement)|BeingRemoved|Nominated|Consolidated)$/;
+const progressing = /^(Awaiting(Machine|Scheduler|Replacement)|BeingRemoved|Nominated|Consolidated|RoomReady)$/;
 
 // On a hub, the cluster that is shown. With none, the page shows the fleet.
 const chosen = new URLSearchParams(location.search).get("cluster");
@@ -141,8 +145,10 @@ const costCell = (cost) =>
 /** @param {Group} group */
 function groupCells(group) {
   const advice = group.advised === null ? "" : ` would be ${number(group.advised)}`;
+  const devices = Object.entries(group.devices ?? {}).map(([driver, count]) =>
+    element("div", "faint", `${number(count)} × ${driver}`));
   return [
-    [link("group", group.id, group.name)],
+    [link("group", group.id, group.name), ...devices],
     [element("b", "", number(group.size)), element("span", "faint", advice)],
     [`${number(group.machines.ready)} `, ...tally(group.machines.parked, "parked", "")],
     [`${number(group.min)} – ${number(group.max)}`],
@@ -161,6 +167,22 @@ function moveCells({ cause, nodes, replacement, pods, surged, hourly_saving }) {
     [`${number(pods)} `, ...tally(surged, "with a surge", "")],
     [hourly_saving === null ? "" : money(hourly_saving)],
   ];
+}
+
+/** @param {Room} room */
+function roomCells({ kind, id, name, ready, arriving, missing, reason }) {
+  return [
+    [link(kind === "headroom" ? "group" : kind, id, name), element("div", "faint", kind)],
+    [...tally(ready, "ready"), ...tally(arriving, "arriving"), ...tally(missing, "missing", "bad")],
+    [tag(reason), reason.detail],
+  ];
+}
+
+/** @param {Claim} row */
+function claimCells({ claim, asks, devices, waiting_pod, problem }) {
+  const fault = problem ? [element("span", "tag bad", "not understood"), problem] : [];
+  const waiting = waiting_pod ? [element("div", "", link("pod", waiting_pod), " waits")] : [];
+  return [[link("claim", claim)], [asks], [...fault, ...tally(devices.length, "allocated"), ...waiting]];
 }
 
 /** @param {Pods} row */
@@ -240,12 +262,18 @@ function limitCells(limit) {
   ];
 }
 
-/** @type {{id: string, limit: number, offset: number, cells: (row: any) => Content[][]}[]} */
+/**
+ * A list with a `count` is shown only while that is above zero. A hub of an earlier release has no route for it.
+ * @type {{id: string, limit: number, offset: number, cells: (row: any) => Content[][],
+ *   count?: "planned_moves" | "room_count" | "claim_count"}[]}
+ */
 const lists = [
   { id: "groups", limit: 15, offset: 0, cells: groupCells },
-  { id: "moves", limit: 6, offset: 0, cells: moveCells },
+  { id: "moves", limit: 6, offset: 0, cells: moveCells, count: "planned_moves" },
+  { id: "rooms", limit: 6, offset: 0, cells: roomCells, count: "room_count" },
   { id: "pods", limit: 6, offset: 0, cells: podCells },
   { id: "nodes", limit: 50, offset: 0, cells: nodeCells },
+  { id: "claims", limit: 6, offset: 0, cells: claimCells, count: "claim_count" },
   { id: "decisions", limit: 6, offset: 0, cells: decisionCells },
 ];
 
@@ -346,7 +374,7 @@ function showCluster(cluster) {
     ...(cluster.cost && { "an hour": money(cluster.cost.hourly), unrequested: money(cluster.cost.unrequested) }),
   });
   find("main").classList.toggle("priced", Boolean(cluster.cost));
-  find("#moves").hidden = !cluster.planned_moves;
+  for (const { id, count } of lists) if (count) find(`#${id}`).hidden = !cluster[count];
 }
 
 /** @param {Answer} answer */
@@ -407,8 +435,7 @@ async function loadView() {
     return () => showFleet(fleet);
   }
   const cluster = await get("cluster");
-  // A hub of an earlier release has no route for moves.
-  const shown = lists.filter(({ id }) => id !== "moves" || cluster.planned_moves > 0);
+  const shown = lists.filter(({ count }) => !count || cluster[count] > 0);
   const [answer, ...pages] = await Promise.all([subject && get("explain", { subject }), ...shown.map(load)]);
   return () => {
     showCluster(cluster);

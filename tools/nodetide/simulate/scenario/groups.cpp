@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "providers/overrides/read.hpp"
 #include "providers/overrides/devices.hpp"
+#include "providers/overrides/read.hpp"
 
 namespace nodetide::simulated {
 namespace {
@@ -49,7 +49,8 @@ DeclaredNode read_declared(const Field& node) {
   return {.resources = read_capacity(node["resources"]),
           .labels = node["labels"].labels(),
           .default_labels = {{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", "amd64"}},
-          .taints = node["taints"].taints(), .devices = overrides::read_devices(node["devices"])};
+          .taints = node["taints"].taints(),
+          .devices = overrides::read_devices(node["devices"])};
 }
 
 Startup read_startup(const Field& startup) {

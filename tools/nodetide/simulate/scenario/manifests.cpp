@@ -44,6 +44,7 @@ Observed decoded(const Field& manifest, Source source, const std::string& namesp
   const std::string json = manifest.manifest(namespace_name);
   std::optional<Observed> observed = manifest.blame([&] { return kubernetes::decode_object(source, json); });
   if (!observed) manifest.refuse("this object has ended; remove it");
+  if (const Impediment problem = problem_of(observed->object)) manifest.refuse(problem.why());
   return *std::move(observed);
 }
 
@@ -85,19 +86,21 @@ DisruptionBudgetSpec read_budget_spec(const Field& manifest, const DisruptionBud
 
 // With what the API server and the controllers would have added to it, or kept of an earlier version.
 Object as_stored(const Observed& observed, World& world) {
-  return std::visit([&]<class T>(const Shared<T>& given) -> Object {
-    T object = *given;
-    if constexpr (requires { object.conditions; }) {
-      const Shared<T> earlier = world.objects.find<T>(observed.source, observed.name);
-      object.uid = earlier ? earlier->uid : world.objects.new_uid();
-      object.conditions = earlier ? earlier->conditions : StatusConditions();
-      if constexpr (requires { object.created; }) object.created = earlier ? earlier->created : world.now();
-    } else if constexpr (std::is_same_v<T, DeviceClaim>) {
-      const Shared<T> earlier = world.objects.find<T>(observed.source, observed.name);
-      if (!object.pinned) object.allocation = earlier ? earlier->allocation : Shared<DeviceAllocation>();
-    }
-    return share(std::move(object));
-  }, observed.object);
+  return std::visit(
+      [&]<class T>(const Shared<T>& given) -> Object {
+        T object = *given;
+        if constexpr (requires { object.conditions; }) {
+          const Shared<T> earlier = world.objects.find<T>(observed.source, observed.name);
+          object.uid = earlier ? earlier->uid : world.objects.new_uid();
+          object.conditions = earlier ? earlier->conditions : StatusConditions();
+          if constexpr (requires { object.created; }) object.created = earlier ? earlier->created : world.now();
+        } else if constexpr (std::is_same_v<T, DeviceClaim>) {
+          const Shared<T> earlier = world.objects.find<T>(observed.source, observed.name);
+          if (!object.pinned) object.allocation = earlier ? earlier->allocation : Shared<DeviceAllocation>();
+        }
+        return share(std::move(object));
+      },
+      observed.object);
 }
 
 std::function<void(World&, Simulation&)> storing(const Field& manifest, Observed observed) {

@@ -11,9 +11,8 @@
 namespace nodetide::simulated {
 namespace {
 
-constexpr auto kinds_that_change_pods =
-    std::to_array<std::string_view>({"HelmRelease", "HorizontalPodAutoscaler", "LimitRange", "ResourceQuota",
-                                     "RuntimeClass", "ScaledObject", "VerticalPodAutoscaler"});
+constexpr auto kinds_that_change_pods = std::to_array<std::string_view>(
+    {"HelmRelease", "HorizontalPodAutoscaler", "LimitRange", "RuntimeClass", "ScaledObject", "VerticalPodAutoscaler"});
 
 bool has_containers(const Json& pod) { return pod.contains("spec") && pod.at("spec").contains("containers"); }
 
