@@ -138,7 +138,11 @@ void Decoder::decode_other(std::string_view json, Decoded& decoded) {
   const std::string fault =
       reader_.read_padded(json, [&](OnDemandJson root) { object = reader_of(source_).read(root, metadata); });
   decoded.name = name_in(metadata);
-  if (!fault.empty()) note_fault(object, fault);
+  if (!fault.empty()) {
+    // A fault can hide that the text is not JSON, and its deletion would then have no name.
+    if (identify(json) != decoded.name) refuse_fault(fault);
+    note_fault(object, fault);
+  }
   decoded.object = std::move(object);
   decoded.warnings = std::move(metadata.warnings);
 }

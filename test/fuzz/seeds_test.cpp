@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "providers/kubernetes/decode.hpp"
 #include "support/text/file.hpp"
 #include "test/fuzz/targets/targets.hpp"
 
@@ -37,6 +38,23 @@ TEST_P(Seeds, AreAcceptedAndSurviveBeingCut) {
 
 INSTANTIATE_TEST_SUITE_P(Each, Seeds, testing::ValuesIn(all_targets().begin(), all_targets().end()),
                          [](const auto& test) { return std::string(test.param.name); });
+
+// The target accepts a seed that any one kind takes, which says nothing of the kind that it is meant for.
+TEST(ObjectSeeds, AreUnderstoodAsTheirOwnKinds) {
+  for (const auto& [source, seed] : {std::pair{Source::DeviceClasses, "class-and-claim-template"},
+                                     {Source::DeviceClaimTemplates, "class-and-claim-template"},
+                                     {Source::DeviceSlices, "slice"},
+                                     {Source::DeviceClaims, "claim"},
+                                     {Source::PodTemplates, "pod-template"},
+                                     {Source::CapacityBuffers, "buffer"},
+                                     {Source::NamespaceQuotas, "resource-quota"},
+                                     {Source::ProvisioningRequests, "request"},
+                                     {Source::CapacityQuotas, "capacity-quota"},
+                                     {Source::Jobs, "job"}}) {
+    const auto observed = kubernetes::decode_object(source, read_file(seeds_folder() / "object" / seed));
+    EXPECT_EQ(observed ? problem_of(observed->object).why() : "it was ignored", "") << seed;
+  }
+}
 
 TEST(SeedFolders, AreExactlyTheTargets) {
   std::set<std::string> folders;

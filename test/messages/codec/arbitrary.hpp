@@ -54,6 +54,9 @@ void fill_collection(T& value) {
   for (std::int64_t left = between(0, 2); left > 0; --left) {
     if constexpr (Mapping<T>) {
       value[make<typename T::key_type>()] = make<typename T::mapped_type>();
+    } else if constexpr (is_instance<typename T::value_type, Shared>) {
+      // The decoder refuses a null in a list.
+      value.push_back(share(make<std::remove_cvref_t<decltype(*value.front())>>()));
     } else {
       value.insert(value.end(), make<typename T::value_type>());
     }
@@ -86,7 +89,9 @@ void fill(T& value) {
     // The decoder refuses a pod without one.
     value = share(make<PodShape>());
   } else if constexpr (Nullable<T>) {
-    value = between(0, 3) == 0 ? T{} : T(make<std::remove_cvref_t<decltype(*value)>>());
+    // A shared field that is not null by default never is.
+    const bool needed = is_instance<T, Shared> && value;
+    value = !needed && between(0, 3) == 0 ? T{} : T(make<std::remove_cvref_t<decltype(*value)>>());
   } else if constexpr (is_instance<T, std::pair>) {
     fill(value.first);
     fill(value.second);

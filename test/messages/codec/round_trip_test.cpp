@@ -112,6 +112,11 @@ TEST(Document, SkipsNewFieldsAndDefaultsMissingOnes) {
   EXPECT_TRUE(event == Event{Gone{.source = Source::Nodes}});
 }
 
+TEST(Document, NeverGivesAClaimANullSpec) {
+  const auto object = from_versioned_json<Object>(R"({"version":1,"data":{"DeviceClaim":{"spec":null}}})", 1);
+  EXPECT_TRUE(static_cast<bool>(std::get<Shared<DeviceClaim>>(object)->spec));
+}
+
 TEST(Document, RefusesWhatItCannotRead) {
   const std::vector<std::string> texts{"",
                                        "[]",
