@@ -10,14 +10,12 @@ namespace nodetide {
 namespace {
 
 // The API's limits.
-constexpr std::size_t most_devices_in_claim = 32;
+constexpr std::int64_t most_devices_in_claim = 32;
 constexpr int most_users_of_claim = 256;
 // Devices that one search may look at.
 constexpr std::int64_t most_search_steps = 200'000;
 
-NodeSelector only_node(const NodeName& node) {
-  return {{{.fields = {{"metadata.name", Operator::In, {node.value}}}}}};
-}
+NodeSelector only_node(const NodeName& node) { return {{{.fields = {{"metadata.name", Operator::In, {node.value}}}}}}; }
 
 class DeviceSearch {
  public:
@@ -29,9 +27,19 @@ class DeviceSearch {
     for (std::size_t claim = 0; claim < claims.size(); ++claim) {
       for (const DeviceNeeds::Request& request : claims[claim]->requests) tasks_.push_back({claim, &request});
     }
+    const bool constrained =
+        std::ranges::any_of(claims, [](const DeviceNeeds::Claim* claim) { return !claim->spec->constraints.empty(); });
+    may_forfeit_ = std::ranges::any_of(stock.items, [&](const Item& item) {
+      return !item.device->counters.empty() && (constrained || !item.device->taints.empty());
+    });
   }
 
-  bool run() { return is_plausible() && solve(0); }
+  bool run() {
+    if (is_plausible() && solve(0)) return true;
+    // The explanation is about what is really free.
+    for (const Item* item : forfeited_) change_counters(*item, 1);
+    return false;
+  }
 
   [[nodiscard]] DeviceAllocation allocation_of(std::size_t claim, const Node& node) const {
     DeviceAllocation allocation;
@@ -63,14 +71,7 @@ class DeviceSearch {
     for (const Task& task : tasks_) {
       const auto has_enough = [&](const Alternative& each) { return may_have_enough(each, task.claim); };
       if (task.request->empty() || std::ranges::any_of(*task.request, has_enough)) continue;
-      const Alternative& last = task.request->back();
-      const auto selected = [&](const Item& item) { return DeviceStock::selects(last, item) == cel::Outcome::Match; };
-      const std::int64_t offered = std::ranges::count_if(stock_.items, selected);
-      const std::int64_t usable = count_usable(last, task.claim);
-      return fmt::format("needs {}, the node offers {}{}{}", describe(*last.asked),
-                         offered == 0 ? "none" : std::to_string(offered),
-                         usable < offered ? fmt::format(" with {} free", usable) : "",
-                         stock_.broken_pool ? "; " + stock_.broken_pool.why() : "");
+      return describe_shortage(task.request->back(), task.claim);
     }
     return "no set of the node's free devices meets all the requests and constraints of its claims together";
   }
@@ -91,8 +92,7 @@ class DeviceSearch {
     if (!DeviceStock::is_unclaimed(*alternative.asked, claim, item)) return false;
     const cel::Outcome outcome = DeviceStock::selects(alternative, item);
     if (outcome != cel::Outcome::Match) return outcome == cel::Outcome::Error;
-    return DeviceStock::tolerates(*alternative.asked, item) && DeviceStock::has_counters_for(item) &&
-           DeviceStock::share_for(*alternative.asked, item);
+    return DeviceStock::tolerates(*alternative.asked, item) && has_room(alternative, item);
   }
 
   [[nodiscard]] std::int64_t count_usable(const Alternative& alternative, std::size_t claim) const {
@@ -102,6 +102,24 @@ class DeviceSearch {
   [[nodiscard]] bool may_have_enough(const Alternative& alternative, std::size_t claim) const {
     const std::optional<std::int64_t>& count = alternative.asked->count;
     return count_usable(alternative, claim) >= count.value_or(std::max<std::int64_t>(1, all_of(alternative).size()));
+  }
+
+  [[nodiscard]] std::string describe_shortage(const Alternative& alternative, std::size_t claim) const {
+    std::int64_t offered = 0;
+    std::int64_t usable = 0;
+    std::int64_t tainted = 0;
+    for (const Item& item : stock_.items) {
+      if (DeviceStock::selects(alternative, item) != cel::Outcome::Match) continue;
+      ++offered;
+      usable += is_usable(alternative, claim, item) ? 1 : 0;
+      tainted += DeviceStock::tolerates(*alternative.asked, item) ? 0 : 1;
+    }
+    std::string text = fmt::format("needs {}, the node offers {}", describe(*alternative.asked),
+                                   offered == 0 ? "none" : std::to_string(offered));
+    if (usable < offered) text += fmt::format(" with {} free", usable);
+    if (tainted > 0) text += fmt::format(" and {} tainted", tainted);
+    if (stock_.broken_pool) text += "; " + stock_.broken_pool.why();
+    return text;
   }
 
   // What a request for all devices means here.
@@ -117,8 +135,9 @@ class DeviceSearch {
   }
 
   void abort_at_selector(const Alternative& alternative, const Item& item) {
-    abort_ = fmt::format("a selector for class {} fails on device {}: {}", alternative.asked->device_class,
-                         item.device->name, test_all(alternative.selectors, item.shelf->pool->driver, *item.device).error);
+    abort_ =
+        fmt::format("a selector for class {} fails on device {}: {}", alternative.asked->device_class,
+                    item.device->name, test_all(alternative.selectors, item.shelf->pool->driver, *item.device).error);
   }
 
   // The scheduler settles the requests for all devices before it searches.
@@ -133,12 +152,25 @@ class DeviceSearch {
     }
   }
 
+  void check_size(const DeviceNeeds::Claim& claim) {
+    std::int64_t least = 0;
+    for (const DeviceNeeds::Request& request : claim.requests) {
+      std::int64_t fewest = INT32_MAX;
+      for (const Alternative& alternative : request)
+        fewest = std::min(fewest, alternative.asked->count.value_or(std::ssize(all_of(alternative))));
+      least += request.empty() ? 0 : fewest;
+    }
+    if (least > most_devices_in_claim)
+      abort_ = fmt::format("needs {} devices in one claim, which can have {}", least, most_devices_in_claim);
+  }
+
   // Rules out by counting what the search would take very long to rule out.
   bool is_plausible() {
-    std::int64_t least = 0;
-    std::vector<bool> wanted(stock_.items.size());
+    for (const DeviceNeeds::Claim* claim : claims_) check_size(*claim);
     for (const Task& task : tasks_) check_requests_for_all(task);
     if (!abort_.empty() || tasks_.size() == 1) return abort_.empty();
+    std::int64_t least = 0;
+    std::vector<bool> wanted(stock_.items.size());
     for (const Task& task : tasks_) {
       const auto has_enough = [&](const Alternative& each) { return may_have_enough(each, task.claim); };
       if (std::ranges::none_of(*task.request, has_enough)) return false;
@@ -162,9 +194,9 @@ class DeviceSearch {
       if (!abort_.empty()) return false;
       const auto fixed = std::ranges::find(fixed_, &alternative, &Fixed::first);
       const auto count = alternative.asked->count.value_or(fixed != fixed_.end() ? std::ssize(fixed->second) : 0);
-      if (count < 1 || std::ssize(chosen_[tasks_[task].claim]) + count > std::int64_t{most_devices_in_claim})
-        return false;
-      return fixed != fixed_.end() ? take_all(task, alternative, fixed->second) : take_some(task, alternative, 0, count);
+      if (count < 1 || count > most_devices_in_claim - std::ssize(chosen_[tasks_[task].claim])) return false;
+      return fixed != fixed_.end() ? take_all(task, alternative, fixed->second)
+                                   : take_some(task, alternative, 0, count);
     });
   }
 
@@ -190,15 +222,52 @@ class DeviceSearch {
     return false;
   }
 
+  static void change_counters(const Item& item, int sign) {
+    for (const auto& [set, amounts] : item.device->counters) {
+      for (const auto& [name, amount] : amounts) item.shelf->counters_left[set][name].value += sign * amount.value;
+    }
+  }
+
+  // The scheduler draws a partition's counters before it looks at taints and constraints, and does not give them back
+  // if those turn it down. A pod that it loses this way really stays pending, so the same is done here.
+  void forfeit(const Item& item) {
+    if (item.device->counters.empty() || (item.device->shareable && item.shares > 0)) return;
+    change_counters(item, -1);
+    forfeited_.push_back(&item);
+  }
+
+  [[nodiscard]] static bool has_room(const Alternative& alternative, const Item& item) {
+    return DeviceStock::has_counters_for(item) && DeviceStock::share_for(*alternative.asked, item);
+  }
+
   bool take_all(std::size_t task, const Alternative& alternative, std::span<Item* const> items) {
     if (items.empty()) return solve(task + 1);
     const std::size_t claim = tasks_[task].claim;
-    if (!spend(1) || !is_usable(alternative, claim, *items.front())) return false;
-    if (!meets_constraints(alternative, claim, *items.front())) {
+    Item& item = *items.front();
+    if (!spend(1) || !DeviceStock::is_unclaimed(*alternative.asked, claim, item) || !has_room(alternative, item))
+      return false;
+    if (!DeviceStock::tolerates(*alternative.asked, item)) {
+      forfeit(item);
+      return false;
+    }
+    if (!meets_constraints(alternative, claim, item)) {
       abort_ = "it asks for all devices, and they do not meet its constraints";
       return false;
     }
-    return with(*items.front(), alternative, claim, [&] { return take_all(task, alternative, items.subspan(1)); });
+    return with(item, alternative, claim, [&] { return take_all(task, alternative, items.subspan(1)); });
+  }
+
+  // From here on too few devices are left. Nothing is cut off where even a hopeless try may change the answer.
+  [[nodiscard]] std::size_t end_of_tries(const Alternative& alternative, std::size_t claim, std::size_t from,
+                                         std::int64_t count) const {
+    if (count == 1 || may_forfeit_) return stock_.items.size();
+    for (std::size_t end = stock_.items.size(); end > from; --end) {
+      const Item& item = stock_.items[end - 1];
+      if (!is_usable(alternative, claim, item)) continue;
+      if (DeviceStock::selects(alternative, item) == cel::Outcome::Error) return stock_.items.size();
+      if (meets_constraints(alternative, claim, item) && --count == 0) return end;
+    }
+    return from;
   }
 
   // Within one request the order of devices means nothing, so each is sought after the one before.
@@ -206,20 +275,16 @@ class DeviceSearch {
     if (count == 0) return solve(task + 1);
     const std::size_t claim = tasks_[task].claim;
     if (!spend(std::ssize(stock_.items))) return false;
-    std::vector<std::size_t> usable;
-    bool any_error = false;
-    for (std::size_t at = from; at < stock_.items.size(); ++at) {
-      if (!is_usable(alternative, claim, stock_.items[at])) continue;
-      const bool error = DeviceStock::selects(alternative, stock_.items[at]) == cel::Outcome::Error;
-      any_error = any_error || error;
-      if (error || meets_constraints(alternative, claim, stock_.items[at])) usable.push_back(at);
-    }
-    for (std::size_t tried = 0; tried < usable.size() && abort_.empty(); ++tried) {
-      if (!any_error && static_cast<std::int64_t>(usable.size() - tried) < count) break;
-      Item& item = stock_.items[usable[tried]];
-      if (DeviceStock::selects(alternative, item) == cel::Outcome::Error)
-        abort_at_selector(alternative, item);
-      else if (with(item, alternative, claim, [&] { return take_some(task, alternative, usable[tried] + 1, count - 1); }))
+    const std::size_t end = end_of_tries(alternative, claim, from, count);
+    for (std::size_t at = from; at < end && abort_.empty(); ++at) {
+      Item& item = stock_.items[at];
+      if (!DeviceStock::is_unclaimed(*alternative.asked, claim, item)) continue;
+      const cel::Outcome outcome = DeviceStock::selects(alternative, item);
+      if (outcome == cel::Outcome::Error) abort_at_selector(alternative, item);
+      if (outcome != cel::Outcome::Match || !has_room(alternative, item)) continue;
+      if (!DeviceStock::tolerates(*alternative.asked, item) || !meets_constraints(alternative, claim, item))
+        forfeit(item);
+      else if (with(item, alternative, claim, [&] { return take_some(task, alternative, at + 1, count - 1); }))
         return true;
     }
     return false;
@@ -239,6 +304,8 @@ class DeviceSearch {
   std::vector<Fixed> fixed_;
   // By claim.
   std::vector<std::vector<Choice>> chosen_;
+  bool may_forfeit_ = false;
+  std::vector<const Item*> forfeited_;
   std::int64_t steps_ = 0;
   // Why the search has ended with no answer.
   std::string abort_;
@@ -258,6 +325,7 @@ std::optional<std::vector<DeviceGrant>> DeviceAllocator::allocate(const DeviceNe
   };
   if (needs.obstacle()) return refuse([&] { return needs.obstacle().why(); });
   std::vector<DeviceGrant> grants;
+  grants.reserve(needs.claims().size());
   std::vector<const DeviceNeeds::Claim*> open;
   for (const DeviceNeeds::Claim& claim : needs.claims()) {
     const DeviceAllocation* held = claim.shared.name.empty() ? nullptr : ledger_.held_by(claim.shared);

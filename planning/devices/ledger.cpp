@@ -18,9 +18,11 @@ template <class Change>
 void DeviceLedger::edit(Digest claim, const Change& change) {
   Account& account = accounts_[claim];
   const Shared<DeviceAllocation> before = account.held();
+  lagging_ -= account.users > 0 && !before ? 1 : 0;
   change(account);
   if (account.users == 0) account.planned = {};
   const Shared<DeviceAllocation> after = account.held();
+  lagging_ += account.users > 0 && !after ? 1 : 0;
   if (account.users == 0 && !account.real) accounts_.erase(claim);
   if (before.get() == after.get()) return;
 

@@ -23,11 +23,16 @@ DeviceNeeds::DeviceNeeds(const DeviceCatalog& catalog, const DeviceLedger& ledge
     Claim claim{.name = use.name, .spec = find_spec(ledger, shape, use, replacement)};
     if (!use.shared.empty()) claim.shared = {shape.namespace_name, claim.name = use.shared};
     const bool repeated = !use.shared.empty() && std::ranges::count(claims_, claim.shared, &Claim::shared) > 0;
-    if (claim.spec && !repeated) add(catalog, std::move(claim));
+    if (!claim.spec || repeated) continue;
+    // Classes and selectors have no say over a claim that has its devices.
+    const bool allocated = !use.shared.empty() && ledger.held_by(claim.shared) != nullptr;
+    const Impediment before = obstacle_;
+    add(catalog, std::move(claim));
+    if (allocated) obstacle_ = before;
   }
   for (const auto& [resource, amount] : shape.requests.other) {
     const DeviceCatalog::Class* serving = catalog.class_serving(resource);
-    if (serving == nullptr) continue;
+    if (serving == nullptr || amount < 1) continue;
     const DeviceRequest request{resource, {{.device_class = serving->object->id.name, .count = amount}}};
     // Nodes with a device plugin can still take the pod, whatever is wrong with the class.
     const Impediment before = obstacle_;
@@ -53,8 +58,8 @@ Shared<DeviceClaimSpec> DeviceNeeds::find_spec(const DeviceLedger& ledger, const
   const DeviceClaimTemplate* source = ledger.claim_template({shape.namespace_name, use.claim_template});
   if (use.spec && (!replacement || source == nullptr)) return use.spec;
   if (source == nullptr) {
-    return refuse(fmt::format("neither its claim {} nor ResourceClaimTemplate {} can be read", use.name,
-                              use.claim_template));
+    return refuse(
+        fmt::format("neither its claim {} nor ResourceClaimTemplate {} can be read", use.name, use.claim_template));
   }
   if (!source->problem) return source->spec;
   return refuse(
@@ -77,12 +82,15 @@ DeviceNeeds::Alternative DeviceNeeds::compile(const DeviceCatalog& catalog, cons
     if (binds(constraint, request, asked)) alternative.constraints.push_back(&constraint);
   }
   const DeviceCatalog::Class* device_class = catalog.find_class(asked.device_class);
-  if (device_class == nullptr) {
-    obstacle_ = Impediment(fmt::format("DeviceClass {} does not exist", asked.device_class));
+  if (device_class == nullptr || device_class->object->problem) {
+    obstacle_ =
+        Impediment(device_class == nullptr ? fmt::format("DeviceClass {} does not exist", asked.device_class)
+                                           : fmt::format("DeviceClass {} is not understood: {}", asked.device_class,
+                                                         device_class->object->problem.why()));
+    // In case the obstacle is set aside.
+    alternative.selectors.push_back(cel::Selector::compile("false"));
     return alternative;
   }
-  if (const Impediment& problem = device_class->object->problem)
-    obstacle_ = Impediment(fmt::format("DeviceClass {} is not understood: {}", asked.device_class, problem.why()));
   alternative.selectors = device_class->selectors;
   for (const std::string& text : asked.selectors) alternative.selectors.push_back(cel::Selector::compile(text));
   for (const cel::Selector& selector : alternative.selectors) {

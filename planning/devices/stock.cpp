@@ -19,6 +19,19 @@ void draw_counters(DeviceStock::Shelf& shelf, const Device& device, bool draw) {
   for (const auto& [set, amounts] : device.counters) add_amounts(shelf.counters_left[set], amounts, draw);
 }
 
+// While any counter of a pool is overdrawn, the scheduler hands out no device of it that draws on one.
+void close_if_overdrawn(DeviceStock::Shelf& shelf) {
+  const auto is_overdrawn = [](const auto& set) {
+    return std::ranges::any_of(set.second, [](const auto& counter) { return counter.second.value < 0; });
+  };
+  if (std::ranges::none_of(shelf.counters_left, is_overdrawn)) return;
+  for (const auto& [set, counters] : shelf.pool->counter_sets) {
+    for (const auto& [name, amount] : counters) shelf.counters_left[set][name] = Millis(-1);
+  }
+}
+
+std::int64_t whole_units(Millis amount) { return amount.value / 1000 + (amount.value % 1000 > 0 ? 1 : 0); }
+
 // No value if the policy allows nothing that large.
 std::optional<Millis> round_up(Millis wanted, const RequestPolicy& policy) {
   if (!policy.values.empty()) {
@@ -27,9 +40,11 @@ std::optional<Millis> round_up(Millis wanted, const RequestPolicy& policy) {
   }
   if (!policy.min) return wanted;
   std::int64_t amount = std::max(wanted, *policy.min).value;
-  if (const std::int64_t step = policy.step.value_or(Millis()).value; step > 0) {
-    const std::int64_t over = (amount - policy.min->value) % step;
-    if (over > 0 && __builtin_add_overflow(amount, step - over, &amount)) return std::nullopt;
+  // The scheduler takes its steps in whole units, each figure rounded up.
+  if (const std::int64_t step = whole_units(policy.step.value_or(Millis())); step > 0 && wanted >= *policy.min) {
+    const std::int64_t least = whole_units(*policy.min);
+    const std::int64_t steps = (whole_units(wanted) - least + step - 1) / step;
+    if (__builtin_mul_overflow(least + steps * step, 1000, &amount)) return std::nullopt;
   }
   return policy.max && amount > policy.max->value ? std::nullopt : std::optional(Millis(amount));
 }
@@ -53,7 +68,7 @@ void DeviceStock::add_pool(const Shared<DevicePool>& pool, const DeviceLedger& l
   const auto is_in_reach = [&](const Device& device) {
     return !device.reach || device.reach->includes(node.name, node.labels);
   };
-  if (std::ranges::none_of(pool->devices, is_in_reach)) return;
+  if (!pool->devices.empty() && std::ranges::none_of(pool->devices, is_in_reach)) return;
   if (pool->problem) {
     broken_pool = pool->problem;
     return;
@@ -73,6 +88,7 @@ void DeviceStock::add_pool(const Shared<DevicePool>& pool, const DeviceLedger& l
     if (item.held || item.shares > 0) draw_counters(shelf, device, true);
     if (is_in_reach(device)) items.push_back(std::move(item));
   }
+  close_if_overdrawn(shelf);
 }
 
 cel::Outcome DeviceStock::selects(const DeviceNeeds::Alternative& alternative, const Item& item) {
@@ -90,7 +106,7 @@ bool DeviceStock::is_unclaimed(const DeviceAlternative& asked, std::size_t claim
 std::optional<DeviceAmounts> DeviceStock::share_for(const DeviceAlternative& asked, const Item& item) {
   const Device& device = *item.device;
   DeviceAmounts share;
-  if (asked.capacity.empty() && !device.shareable) return share;
+  if (asked.capacity.empty() && !device.shareable && item.shares == 0) return share;
   for (const auto& [name, amount] : asked.capacity) {
     const std::string capacity = qualified_name(item.shelf->pool->driver, name);
     const RequestPolicy* policy = device.policies.find(capacity);

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <set>
@@ -14,6 +15,8 @@ namespace {
 
 constexpr std::int64_t probes_per_world = 40;
 constexpr std::int64_t usual_cases = 400;
+constexpr std::int64_t probes_per_device_world = 50;
+constexpr std::int64_t usual_claim_cases = 200;
 const std::string message_start = fmt::format("0/{} nodes are available: ", generated::node_count);
 const std::string refused_outright = "refused before any node was looked at";
 
@@ -172,6 +175,94 @@ TEST(Differential, FitAgreesWithKubeScheduler) {
              scheduler.version());
   comparison.print_coverage();
   if (cases >= usual_cases) comparison.expect_full_coverage();
+}
+
+// Only the verdicts are compared, since the scheduler has many wordings for a lack of devices.
+class ClaimComparison {
+ public:
+  void compare(Cluster& cluster, const SchedulerAnswer& answer, const std::string& wish, Seed seed) {
+    const Fit fit(cluster, answer.probe->shape);
+    std::vector<std::string> ours;
+    std::vector<std::string> theirs;
+    std::string details;
+    for (const auto& [name, state] : cluster.nodes()) {
+      const auto rejection = fit.explain(*state);
+      ASSERT_EQ(fit.check(*state).has_value(), rejection.has_value());
+      if (!rejection) ours.push_back(name.value);
+      if (answer.message.find(std::string(accepted_prefix) + name.value) != std::string::npos)
+        theirs.push_back(name.value);
+      details += fmt::format("  {}: {}\n", name.value, rejection ? rejection->detail : "fits");
+    }
+    EXPECT_EQ(ours, theirs) << "NODETIDE_FIT_SEED=" << seed.value << ", " << answer.probe->id().text() << ": "
+                            << answer.message << '\n'
+                            << details << wish;
+    note("total", theirs.size());
+    if (answer.aborted) note("aborted", theirs.size());
+    for (const char* feature : features) {
+      if (wish.find(generated::quote(feature)) != std::string::npos) note(feature, theirs.size());
+    }
+  }
+
+  void expect_full_coverage() {
+    for (const char* feature : features) {
+      EXPECT_GT(counts_[feature].accepted, 0U) << feature;
+      EXPECT_GT(counts_[feature].rejected, 0U) << feature;
+    }
+    EXPECT_GT(counts_["aborted"].cases, 0U);
+    const Counts& all = counts_["total"];
+    EXPECT_GT(std::min(all.accepted, all.rejected), (all.accepted + all.rejected) / 4);
+  }
+
+  void print_coverage() const {
+    for (const auto& [feature, counts] : counts_) {
+      fmt::print("{:<18} {:>5} pods: accepted {:>5}, rejected {:>5}\n", feature, counts.cases, counts.accepted,
+                 counts.rejected);
+    }
+  }
+
+ private:
+  struct Counts {
+    std::size_t cases = 0;
+    std::size_t accepted = 0;
+    std::size_t rejected = 0;
+  };
+  // Words in what a probe asks for: fields, values and classes.
+  static constexpr std::array features{
+      "selectors",   "All",       "firstAvailable",   "matchAttribute", "distinctAttribute",
+      "adminAccess", "capacity",  "tolerations",      "fpga",           "part",
+      "tpu",         "allocated", "example.com/accel"};
+
+  void note(const std::string& feature, std::size_t accepted) {
+    Counts& counts = counts_[feature];
+    ++counts.cases;
+    counts.accepted += accepted;
+    counts.rejected += generated::node_count - accepted;
+  }
+
+  std::map<std::string, Counts> counts_;
+};
+
+TEST(Differential, ClaimsAgreeWithKubeScheduler) {
+  NODETIDE_REQUIRE_CONTROL_PLANE();
+  const std::int64_t cases = number_from_environment("NODETIDE_FIT_CASES", usual_claim_cases);
+  Seed seed(static_cast<std::uint64_t>(number_from_environment("NODETIDE_FIT_SEED", 1)));
+  // With device taints on, the scheduler waits for its list of DeviceTaintRules, which are in the alpha API.
+  RealScheduler scheduler(
+      {"--feature-gates=" + generated::all_device_gates, "--runtime-config=resource.k8s.io/v1alpha3=true"});
+  ClaimComparison comparison;
+  for (std::int64_t left = cases; left > 0; left -= probes_per_device_world, ++seed.value) {
+    SCOPED_TRACE(fmt::format("the world of seed {}", seed.value));
+    const generated::World world =
+        generated::generate_device_world(seed, static_cast<int>(std::min(left, probes_per_device_world)));
+    Hearing hearing;
+    ASSERT_NO_THROW(hearing = scheduler.hear(world));
+    for (std::size_t index = 0; index < hearing.answers.size(); ++index)
+      comparison.compare(hearing.cluster, hearing.answers[index], world.wishes.at(index), seed);
+  }
+  fmt::print("Compared {} pods with claims on {} nodes each with Kubernetes {}\n", cases, generated::node_count,
+             scheduler.version());
+  comparison.print_coverage();
+  if (cases >= usual_claim_cases) comparison.expect_full_coverage();
 }
 
 }  // namespace

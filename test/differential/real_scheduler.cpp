@@ -21,6 +21,10 @@ const std::map<Source, std::string> compared_kinds{
     {Source::CsiDrivers, "csidrivers"},
     {Source::StorageCapacities, "csistoragecapacities"},
     {Source::VolumeAttachments, "volumeattachments"},
+    {Source::DeviceClasses, "deviceclasses"},
+    {Source::DeviceSlices, "resourceslices"},
+    {Source::DeviceClaims, "resourceclaims"},
+    {Source::DeviceClaimTemplates, "resourceclaimtemplates"},
 };
 
 std::string collection_of(Source source, const std::string& namespace_name = {}) {
@@ -32,12 +36,13 @@ std::string address_of(Source source, const ObjectName& id) {
   return collection_of(source, id.namespace_name) + "/" + id.name;
 }
 
-// The filters are the default ones. Only what follows a failure, preemption above all, is off.
+// The filters are the default ones. Off are what follows a failure, preemption above all, and the wait in which a pod
+// with a missing device claim gets no answer.
 constexpr std::string_view scheduler_configuration = R"({
   "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
   "leaderElection": {"leaderElect": false},
   "clientConnection": {"qps": 1000, "burst": 1000},
-  "profiles": [{"plugins": {"postFilter": {"disabled": [{"name": "*"}]}}}],
+  "profiles": [{"plugins": {"preEnqueue": {"disabled": [{"name": "*"}]}, "postFilter": {"disabled": [{"name": "*"}]}}}],
   "extenders": [{"filterVerb": "filter", "nodeCacheCapable": true, "httpTimeout": "60s"}]
 })";
 
@@ -57,7 +62,7 @@ void take_in(Cluster& cluster, const Object& object) {
 
 }  // namespace
 
-RealScheduler::RealScheduler() {
+RealScheduler::RealScheduler(std::vector<std::string> api_server_arguments) : plane_(std::move(api_server_arguments)) {
   Json configuration = parse_json(scheduler_configuration);
   configuration["clientConnection"]["kubeconfig"] = plane_.kubeconfig(User::Admin);
   configuration["extenders"][0]["urlPrefix"] = extender_.url();
@@ -127,7 +132,25 @@ SchedulerAnswer RealScheduler::await_answer(const ObjectName& probe, const Proce
   const auto observed = kubernetes::decode_object(Source::Pods, dump_json(pod));
   if (!answered || !message || !observed)
     throw std::runtime_error("no answer for " + probe.text() + "\n" + scheduler.output());
-  return {std::get<Shared<Pod>>(observed->object), *message, dump_json(pod.at("spec"))};
+  return {std::get<Shared<Pod>>(observed->object), *message, dump_json(pod.at("spec")),
+          message->starts_with("running ")};
+}
+
+// The copies name the probe's own claims. The scheduler knows those already, so its first answer is still final.
+void RealScheduler::ask_node_by_node(SchedulerAnswer& answer, const Process& scheduler) {
+  Json spec = parse_json(answer.spec);
+  for (Json& use : spec["resourceClaims"]) {
+    if (const std::string* own = answer.probe->own_claims.find(use.at("name").get<std::string>()))
+      use = {{"name", use.at("name")}, {"resourceClaimName", *own}};
+  }
+  std::vector<ObjectName> copies(generated::node_count, answer.probe->id());
+  for (int index = 0; ObjectName & copy : copies) {
+    const std::string node = generated::node_name(index++);
+    copy.name += "-on-" + node;
+    spec["nodeSelector"] = {{hostname_label, node}};
+    create({Source::Pods, copy, dump_json({{"spec", spec}})});
+  }
+  for (const ObjectName& copy : copies) answer.message += "\n" + await_answer(copy, scheduler).message;
 }
 
 void RealScheduler::clear(const generated::World& world) {
@@ -146,9 +169,13 @@ Hearing RealScheduler::hear(const generated::World& world) {
   Hearing hearing{observe()};
   {
     const Process scheduler(find_program("kube-scheduler").value_or("kube-scheduler"),
-                            {"--config=" + (plane_.folder() / "scheduler.json").string(), "--secure-port=0"},
+                            {"--config=" + (plane_.folder() / "scheduler.json").string(), "--secure-port=0",
+                             "--feature-gates=" + world.gates},
                             plane_.folder() / "kube-scheduler.log");
     for (const ObjectName& probe : world.probes) hearing.answers.push_back(await_answer(probe, scheduler));
+    for (SchedulerAnswer& answer : hearing.answers) {
+      if (answer.aborted) ask_node_by_node(answer, scheduler);
+    }
   }
   clear(world);
   return hearing;

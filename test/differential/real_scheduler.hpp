@@ -15,6 +15,8 @@ struct SchedulerAnswer {
   // Of its PodScheduled condition.
   std::string message;
   std::string spec;
+  // The scheduler met an error, which hides its verdicts. The message then goes on with its answer for each node alone.
+  bool aborted = false;
 };
 
 struct Hearing {
@@ -27,7 +29,7 @@ struct Hearing {
 // cache holds every write. A scheduler fills its own cache before it decides, so its first answer is its final one.
 class RealScheduler {
  public:
-  RealScheduler();
+  explicit RealScheduler(std::vector<std::string> api_server_arguments = {});
   Hearing hear(const generated::World& world);
   std::string version();
 
@@ -35,6 +37,7 @@ class RealScheduler {
   void create(const generated::Manifest& manifest);
   Cluster observe();
   SchedulerAnswer await_answer(const ObjectName& probe, const Process& scheduler);
+  void ask_node_by_node(SchedulerAnswer& answer, const Process& scheduler);
   void clear(const generated::World& world);
 
   ControlPlane plane_;

@@ -105,7 +105,8 @@ ControlPlane::Folder::~Folder() {
   std::filesystem::remove_all(path, ignored);
 }
 
-ControlPlane::ControlPlane() {
+ControlPlane::ControlPlane(std::vector<std::string> api_server_arguments)
+    : api_server_arguments_(std::move(api_server_arguments)) {
   // Another process can take a port between its choice and its use.
   for (int attempts_left = 2;; --attempts_left) {
     port_ = free_port();
@@ -192,20 +193,19 @@ void ControlPlane::restart_api_server() {
 
 void ControlPlane::start_api_server() {
   const auto file = [&](const char* name) { return (folder() / name).string(); };
-  api_server_ = std::make_unique<Process>(
-      require_program("kube-apiserver"),
-      std::vector<std::string>{
-          "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt::format("--secure-port={}", port_),
-          "--etcd-servers=" + etcd_url_, "--cert-dir=" + folder().string(), "--authorization-mode=RBAC",
-          "--token-auth-file=" + file("tokens.csv"), "--audit-policy-file=" + file("audit-policy.json"),
-          "--audit-log-path=" + file("audit.log"), "--service-account-issuer=https://127.0.0.1",
-          "--service-account-key-file=" + file("signing.key"),
-          "--service-account-signing-key-file=" + file("signing.key"), "--service-cluster-ip-range=10.0.0.0/24",
-          // The default refuses to advertise a loopback address.
-          "--endpoint-reconciler-type=none",
-          // These rely on controllers that do not run here.
-          "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition"},
-      file("kube-apiserver.log"));
+  std::vector<std::string> arguments{
+      "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt::format("--secure-port={}", port_),
+      "--etcd-servers=" + etcd_url_, "--cert-dir=" + folder().string(), "--authorization-mode=RBAC",
+      "--token-auth-file=" + file("tokens.csv"), "--audit-policy-file=" + file("audit-policy.json"),
+      "--audit-log-path=" + file("audit.log"), "--service-account-issuer=https://127.0.0.1",
+      "--service-account-key-file=" + file("signing.key"), "--service-account-signing-key-file=" + file("signing.key"),
+      "--service-cluster-ip-range=10.0.0.0/24",
+      // The default refuses to advertise a loopback address.
+      "--endpoint-reconciler-type=none",
+      // These rely on controllers that do not run here.
+      "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition"};
+  arguments.insert(arguments.end(), api_server_arguments_.begin(), api_server_arguments_.end());
+  api_server_ = std::make_unique<Process>(require_program("kube-apiserver"), arguments, file("kube-apiserver.log"));
 }
 
 bool ControlPlane::is_ready() {

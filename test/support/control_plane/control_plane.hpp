@@ -40,7 +40,7 @@ NODETIDE_ENUM(User,
 class ControlPlane {
  public:
   // Returns once the API server is ready. Throws with the end of its log if it does not start.
-  ControlPlane();
+  explicit ControlPlane(std::vector<std::string> api_server_arguments = {});
   ~ControlPlane();
 
   // Kills the API server, and returns once another is ready on the same port and the same data.
@@ -81,6 +81,7 @@ class ControlPlane {
   Json call(std::string method, const std::string& path, const Json& body);
 
   Folder folder_;
+  std::vector<std::string> api_server_arguments_;
   int port_ = 0;
   std::string secret_;
   std::string etcd_url_;
