@@ -1,4 +1,5 @@
 #include "messages/model/capacity.hpp"
+#include "messages/model/printable.hpp"
 
 #include <algorithm>
 
@@ -16,6 +17,9 @@ bool is_true(const StatusConditions& conditions, std::string_view type) {
 
 void set_condition(StatusConditions& conditions, std::string_view type, bool holds, std::string_view reason,
                    std::string message, Time now) {
+  // The API limits its length, and it must read back as it was written.
+  constexpr std::size_t longest_message = 1000;
+  message = printable(message.substr(0, longest_message));
   const auto found = std::ranges::find(conditions, type, &StatusCondition::type);
   StatusCondition& condition = found != conditions.end() ? *found : conditions.emplace_back();
   const std::string status = holds ? "True" : "False";

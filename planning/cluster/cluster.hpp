@@ -57,6 +57,8 @@ class Cluster {
   // still counts for spread, and for anti-affinity over wider domains. It keeps its devices, for which the scheduler
   // does not preempt.
   void yield_pod(const Pod& pod);
+  // For a scratch cluster: a binding may be seen before its claims' allocation, and such pods get devices here.
+  void assume_allocations();
   // Pods of this shape on any node, terminating ones aside.
   [[nodiscard]] int placed(Digest shape) const;
 

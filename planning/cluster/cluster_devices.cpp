@@ -1,5 +1,6 @@
 #include "planning/cluster/cluster.hpp"
 #include "planning/devices/allocator.hpp"
+#include <algorithm>
 
 // Keeps the devices of nodes in step with their slices, and the devices in use in step with the pods.
 namespace nodetide {
@@ -49,10 +50,20 @@ void Cluster::take_devices(const NodeName& name, const Node* node, const Pod& po
 
 void Cluster::release_devices(const NodeName& node, const Pod& pod) {
   if (!may_hold_devices(pod)) return;
-  if (is_really_on(node, pod))
-    ledger_.count_user(pod, -1);
-  else
-    ledger_.unseat(node, pod);
+  if (is_really_on(node, pod)) ledger_.count_user(pod, -1);
+  ledger_.unseat(node, pod);
+}
+
+void Cluster::assume_allocations() {
+  if (!ledger_.lags()) return;
+  const auto is_unallocated = [&](const ObjectName& claim) { return ledger_.held_by(claim) == nullptr; };
+  for (const auto& [name, state] : nodes_) {
+    for (const Shared<Pod>& pod : state->pods) {
+      if (!state->node || !may_hold_devices(*pod) || std::ranges::none_of(device_claims_of(*pod), is_unallocated)) continue;
+      const DeviceNeeds needs(catalog_, ledger_, *pod->shape, false);
+      if (const auto grants = DeviceAllocator(catalog_, ledger_).allocate(needs, *state->node)) ledger_.seat(name, *pod, *grants);
+    }
+  }
 }
 
 }  // namespace nodetide

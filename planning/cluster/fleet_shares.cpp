@@ -63,9 +63,9 @@ std::span<const ShareTotals::Draw> ShareTotals::draws_of(const GroupId& group) c
   return found != draws_->end() ? std::span<const Draw>(found->second) : std::span<const Draw>();
 }
 
-void ShareTotals::add(const GroupId& group) {
+void ShareTotals::add(const GroupId& group, int count) {
   for (const Draw& draw : draws_of(group))
-    used_[draw.share] = std::min(used_[draw.share] + draw.amount, Resources::largest_amount);
+    used_[draw.share] = std::min(used_[draw.share] + draw.amount * count, Resources::largest_amount);
 }
 
 std::optional<Reason> ShareTotals::exceeded_by(const GroupId& group) const {

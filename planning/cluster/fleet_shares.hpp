@@ -14,8 +14,8 @@ class ShareTotals {
   // Counts every listed machine, and those that a target, a proposal or an unanswered write may still bring.
   ShareTotals(const Snapshot& snapshot, const UnansweredByGroup& unanswered);
 
-  // One more machine, of the template's size.
-  void add(const GroupId& group);
+  // More machines of the template's size, or fewer.
+  void add(const GroupId& group, int count = 1);
   // The fleet limit that one more machine of the group would exceed.
   [[nodiscard]] std::optional<Reason> exceeded_by(const GroupId& group) const;
   // From now on the known limits are ignored, so that a plan shows all that is wanted.

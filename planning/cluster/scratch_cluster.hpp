@@ -14,7 +14,7 @@ namespace nodetide {
 // pods: present ones, arriving ones, and those that a plan adds. It also tracks the room reserved for pods on each.
 class ScratchCluster {
  public:
-  explicit ScratchCluster(const Snapshot& snapshot) : cluster(snapshot.cluster) {}
+  explicit ScratchCluster(const Snapshot& snapshot) : cluster(snapshot.cluster) { cluster.assume_allocations(); }
 
   // Frees the room of expendable pods, for pods that may preempt them. Comes before `add_present_hosts`.
   void drop_expendable_pods(const Snapshot& snapshot);

@@ -43,6 +43,8 @@ class DeviceLedger {
   [[nodiscard]] const DeviceClaimTemplate* claim_template(const ObjectName& id) const;
   [[nodiscard]] const DeviceAllocation* held_by(const ObjectName& claim) const;
   [[nodiscard]] int users(const ObjectName& claim) const;
+  // Some pod is on a node, though one of its claims does not show its devices yet.
+  [[nodiscard]] bool lags() const { return lagging_ > 0; }
   // In no particular order, and without admin access.
   [[nodiscard]] std::span<const Hold> holds(const std::string& driver, const std::string& pool) const;
 
@@ -61,6 +63,7 @@ class DeviceLedger {
   CowMap<ObjectName, Shared<DeviceClaim>> claims_;
   CowMap<ObjectName, Shared<DeviceClaimTemplate>> templates_;
   CowMap<Digest, Account> accounts_;
+  int lagging_ = 0;
   // By driver and pool.
   CowMap<Digest, Cow<std::vector<Hold>>> holds_;
   // The accounts of each seated pod.

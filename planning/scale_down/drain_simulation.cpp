@@ -163,11 +163,11 @@ double DrainSimulation::share_left(const NodeState& node, const PodShape& shape)
   return std::min(left(&Resources::millicores), left(&Resources::memory_bytes));
 }
 
-Host* DrainSimulation::find_roomiest(const Fit& fit, const PodShape& shape, std::size_t hosts) {
+Host* DrainSimulation::find_roomiest(const Fit& fit, const PodShape& shape) {
   constexpr int most_compared = 64;
   Host* best = nullptr;
   int compared = 0;
-  row_.search(0, hosts, shape.requests, [&](Host& host) {
+  row_.search(0, row_.size(), shape.requests, [&](Host& host) {
     if (!host.is_open_to(shape) || fit.check(*host.state)) return false;
     if (best == nullptr || share_left(*host.state, shape) > share_left(*best->state, shape)) best = &host;
     return ++compared == most_compared;
@@ -265,8 +265,8 @@ DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>
       fitted = pod->shape->digest;
     }
     const auto kept = std::ranges::find_if(earlier, [&](const Reservation& r) { return r.pod->uid == pod->uid; });
-    Host* place = way == Way::RoomiestFirst ? find_roomiest(*fit, *pod->shape, row_.size())
-                                            : find_likely_place(*fit, *pod->shape, lifted);
+    Host* place = find_likely_place(*fit, *pod->shape, lifted);
+    if (place == nullptr && way == Way::RoomiestFirst) place = find_roomiest(*fit, *pod->shape);
     if (place == nullptr) place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
       moves.failure = no_place(*pod, own != vacated.end());

@@ -97,7 +97,7 @@ class DrainSimulation {
   // In name order, as the scale-up planner would place it. Empty if nothing has room.
   NodeName place_kept(const Shared<Pod>& pod, KeptSearch& search);
   void take_off(const Reservation& kept);
-  // The scheduler knows nothing of kept room, and prefers the emptiest node. Null if no room is at stake.
+  // The scheduler knows nothing of kept room, and likes empty nodes. So a pod that fits there is taken to go there.
   Host* find_likely_place(const Fit& fit, const PodShape& shape, const std::vector<std::size_t>& lifted);
 
   Moves move_off(std::span<const NodeName> nodes, std::vector<Shared<Pod>> pods,
@@ -105,8 +105,7 @@ class DrainSimulation {
   Vacated clear(const NodeName& node, std::vector<Shared<Pod>>& pods);
   Moves place_all(const std::vector<Shared<Pod>>& pods, const std::vector<Vacated>& vacated,
                   const std::vector<Reservation>& earlier, Way way, const std::vector<std::size_t>& lifted);
-  // Among the first `hosts` of the row.
-  Host* find_roomiest(const Fit& fit, const PodShape& shape, std::size_t hosts);
+  Host* find_roomiest(const Fit& fit, const PodShape& shape);
   // Of the scarcer of CPU and memory, once the node has such a pod.
   static double share_left(const NodeState& node, const PodShape& shape);
   void fill_row();

@@ -2,6 +2,7 @@
 
 #include "planning/capacity/foreseen.hpp"
 #include "planning/scale_down/drain_simulation.hpp"
+#include "planning/fit/filter_node.hpp"
 
 // The room that is kept for foreseen pods. They are all taken off for each drain, and put back afterwards in the way of
 // the scale-up planner. So it will find their room too, and buy nothing back.
@@ -86,17 +87,21 @@ void DrainSimulation::restore_kept(const std::vector<std::size_t>& lifted) {
 }
 
 Host* DrainSimulation::find_likely_place(const Fit& fit, const PodShape& shape, const std::vector<std::size_t>& lifted) {
-  if (lifted.empty()) return nullptr;
-  Host* best = find_roomiest(fit, shape, lasting_);
-  const NodeName* previous = nullptr;
-  for (const std::size_t index : lifted) {
-    const NodeName& node = kept_[index].node;
-    if (const NodeName* before = std::exchange(previous, &node); before != nullptr && *before == node) continue;
+  static const PodShape nothing;
+  Host* best = nullptr;
+  std::pair<bool, double> worst;
+  for (std::size_t at = 0; at < lifted.size();) {
+    const NodeName& node = kept_[lifted[at]].node;
+    Resources wanted = shape.requests;
+    for (; at < lifted.size() && kept_[lifted[at]].node == node; ++at) wanted += kept_[lifted[at]].pod->shape->requests;
     const std::optional<std::size_t> position = scratch_.host_index(node);
     if (!position) continue;
     Host& host = scratch_.hosts[*position];
-    const bool roomier = best == nullptr || share_left(*host.state, shape) > share_left(*best->state, shape);
-    if (roomier && host.is_open_to(shape) && !fit.check(*host.state)) best = &host;
+    // Where it would push a foreseen pod out, and of those the emptiest.
+    const std::pair harm(filters::room_for(wanted, *host.state) == 0, share_left(*host.state, nothing));
+    if ((best != nullptr && harm < worst) || !host.is_open_to(shape) || fit.check(*host.state)) continue;
+    best = &host;
+    worst = harm;
   }
   return best;
 }

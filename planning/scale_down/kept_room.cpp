@@ -4,9 +4,8 @@
 
 #include "planning/capacity/headroom.hpp"
 #include "planning/capacity/requests.hpp"
-#include "planning/scale_up/candidate_group.hpp"
 #include "planning/scale_up/origins/origins.hpp"
-#include "planning/templates/future_node.hpp"
+#include "planning/scale_up/limit_yield.hpp"
 
 namespace nodetide {
 namespace {
@@ -17,7 +16,7 @@ void add_in_packing_order(const std::vector<UnboundPod>& foreseen, std::vector<S
   for (const Demand& demand : collector.take()) pods.insert(pods.end(), demand.pods.begin(), demand.pods.end());
 }
 
-// Only a limit that spans groups keeps a real pod from its node.
+
 bool is_limit_in_the_way(const std::vector<Shared<Pod>>& unplaced, const Snapshot& snapshot, const Settings& settings,
                          Time now) {
   if (unplaced.empty()) return false;
@@ -26,13 +25,7 @@ bool is_limit_in_the_way(const std::vector<Shared<Pod>>& unplaced, const Snapsho
   LimitUsage usage{Totals(snapshot, settings), ShareTotals(snapshot, none)};
   usage.add_arriving(snapshot, projected);
   std::optional<Time> deadline;
-  return std::ranges::any_of(find_candidate_groups(snapshot, projected, now, deadline), [&](const CandidateGroup& group) {
-    const std::optional<Reason> limit = group.limit_reached(usage, settings);
-    const auto fits = [&](const Shared<Pod>& pod) {
-      return !check_locally(*pod->shape, group.empty) && !try_template(projected.cluster, *group.view->node_template, pod->shape);
-    };
-    return limit && limit->cause != Cause::GroupAtMaximum && std::ranges::any_of(unplaced, fits);
-  });
+  return spare_room_must_yield(unplaced, find_candidate_groups(snapshot, projected, now, deadline), usage, snapshot, settings);
 }
 
 }  // namespace

@@ -160,6 +160,7 @@ class ScaleDownPass {
     moves.findings.clear();
     moves.queued.clear();
     moves.unexamined.clear();
+    moves.planning_since.reset();
   }
 
   void note_unneeded(const Disruption& disruption, NodeVerdict& verdict) {
@@ -280,7 +281,7 @@ class ScaleDownPass {
     if (!hold) hold = turn.hold(move.disruptions);
     if (!hold && !searched_ && !settings_.dry_run)
       hold = Reason{Cause::WorkBudgetSpent, "its move is checked once more before it begins"};
-    if (!hold && !settings_.dry_run) hold = begin_move(move, starting(), plan_.move_starts, now_);
+    if (!hold && !settings_.dry_run) hold = begin(move);
     if (!hold) {
       due.admit(move.disruptions);
       turn.admit(move.disruptions);
@@ -291,6 +292,20 @@ class ScaleDownPass {
       verdict.reason = hold.value_or(being_removed(disruption));
       if (hold && hold->cause != disruption.waiting) verdict.notes.insert(verdict.notes.begin(), disruption.reason);
     }
+  }
+
+  // The move was checked with old and retired nodes closed, and might find no places with them open.
+  std::optional<Reason> begin(const CheckedMove& move) {
+    std::vector<NodeName> closed;
+    for (const Disruption& disruption : replaceable_) {
+      const NodeName& node = disruption.candidate->node().name;
+      if (!is_closed_to_moves(disruption, memory_.move_memory) || starting().open_host(node) == nullptr) continue;
+      starting().close(node);
+      closed.push_back(node);
+    }
+    std::optional<Reason> failure = begin_move(move, starting(), plan_.move_starts, now_);
+    for (const NodeName& node : closed) starting().reopen(node);
+    return failure;
   }
 
   // Unlike `find_unneeded`, this counts on no removal that has not begun.

@@ -12,6 +12,7 @@
 #include "planning/scale_up/refusals.hpp"
 #include "planning/scale_up/teams.hpp"
 #include "planning/scale_up/request_planner.hpp"
+#include "planning/scale_up/limit_yield.hpp"
 
 namespace nodetide {
 namespace {
@@ -89,6 +90,15 @@ class ScaleUpPass {
     selector_.run(all, all.first(real));
     plan_requests();
     if (real == all.size()) return;
+    std::vector<Shared<Pod>> unplaced;
+    for (const Demand& demand : all.first(real)) {
+      if (!demand.waiting().empty()) unplaced.push_back(demand.waiting().front());
+    }
+    yielding_ = spare_room_must_yield(unplaced, candidates_, usage_, snapshot_, settings_);
+    if (yielding_) {
+      projected_.place_on_hosts(all.subspan(real), on_placed());
+      return;
+    }
     find_matches(all.subspan(real));
     selector_.run(all, all.subspan(real));
   }
@@ -255,6 +265,10 @@ class ScaleUpPass {
                            [&](Pods part) { verdicts.add_awaiting_probe(part, demand.awaits_probe); });
       return;
     }
+    if (yielding_ && demand.is_foreseen()) {
+      verdicts.add_refused(demand.waiting(), {Cause::ClusterLimit, "a pending pod needs what a limit has left"}, {});
+      return;
+    }
     if (hold_) {
       verdicts.add_refused(demand.waiting(), *hold_, {});
       return;
@@ -304,6 +318,7 @@ class ScaleUpPass {
   ShareTotals shares_before_;
   ScaleUpReview review_;
   std::optional<Reason> hold_;
+  bool yielding_ = false;
   // By origin, and then in packing order.
   std::vector<Demand> demands_;
   std::vector<CandidateGroup> candidates_;

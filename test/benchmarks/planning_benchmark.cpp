@@ -100,6 +100,36 @@ void plan_51000_pods_of_2_shapes(benchmark::State& state) {
 }
 BENCHMARK(plan_51000_pods_of_2_shapes)->Unit(benchmark::kMillisecond);
 
+// Each pod has a claim of its own, with a selector. The group's one node shows what a new one publishes, and is full.
+void plan_2000_pods_with_claims_onto_nodes_of_8_devices(benchmark::State& state) {
+  Stage stage;
+  stage.add_group("gpu", test::a_node("").cpu(64).memory_gib(512), 1);
+  stage.add_pod(test::a_shape("filler").cpu(64), "gpu-0");
+  const std::string driver = "gpu.nvidia.com";
+  DeviceSlice slice{.id = {"", "gpu-0"}, .driver = driver, .pool = "gpu-0", .reach = {NodeName("gpu-0")}};
+  for (int index = 0; index < 8; ++index) {
+    slice.devices.push_back({fmt::format("gpu-{}", index),
+                             {{driver + "/type", {AttributeKind::String, "gpu"}},
+                              {driver + "/uuid", {AttributeKind::String, fmt::format("GPU-{}", index)}}},
+                             {{driver + "/memory", Millis(80'000 * test::gibibyte)}}});
+  }
+  stage.observe({Source::DeviceSlices, slice.id, share(slice)});
+  const DeviceClass gpus{{"", driver}, {"device.driver == 'gpu.nvidia.com' && device.attributes['gpu.nvidia.com'].type == 'gpu'"}};
+  stage.observe({Source::DeviceClasses, gpus.id, share(gpus)});
+  const DeviceAlternative wanted{.device_class = driver, .selectors = {"device.capacity['gpu.nvidia.com'].memory.compareTo(quantity('40Gi')) >= 0"}};
+  const Shared<PodShape> shape = test::a_shape("train").cpu(4).with([](PodShape& made) {
+    made.device_claims = {{.name = "gpu", .claim_template = "large"}};
+  });
+  for (int count = 0; count < 2000; ++count) {
+    Pod pod = *stage.add_pod(shape);
+    const ObjectName claim{"default", pod.own_claims["gpu"] = pod.name + "-gpu"};
+    stage.observe({Source::DeviceClaims, claim, share(DeviceClaim{claim, share(DeviceClaimSpec{{{"gpu", {wanted}}}}), pod.name})});
+    stage.observe({Source::Pods, pod.id(), share(pod)});
+  }
+  measure_scale_up(state, stage);
+}
+BENCHMARK(plan_2000_pods_with_claims_onto_nodes_of_8_devices)->Unit(benchmark::kMillisecond);
+
 // A fifth of the shapes spread over zones, a fifth spread over nodes, and a fifth keep apart. The groups are 134 types
 // of machine in three zones, each of which already has a full node.
 void plan_20000_pods_of_500_shapes_over_400_groups(benchmark::State& state) {

@@ -77,12 +77,15 @@ class ConsolidationSearch {
         return !suspect.node().unneeded_since || due_.hold(*suspect.disruption);
       });
       search_pools(due);
-      // If they make no move by themselves, the one that they are in stops changing.
-      for (const PlannedMove& plan : earlier) {
-        const auto is_in_it = [&](const Suspect& each) { return is_overdue(each) && std::ranges::count(plan.nodes, each.name()) > 0; };
-        if (plan.cause != Cause::Consolidated || std::ranges::none_of(suspects_, is_in_it) || ground_.enter(plan)) continue;
-        for (const Candidate* node : ground_.book.moves().back().draft.nodes) --spare_[node->group().id];
       }
+    // Moves that are about as good may keep displacing each other. In the end, those that are planned stand.
+    for (const PlannedMove& plan : earlier) {
+      const auto is_slow = [&](const Suspect& each) {
+        return memory_.planning_since && input_.now > *memory_.planning_since + most_waits * each.disruption->wait &&
+               std::ranges::count(plan.nodes, each.name()) > 0;
+      };
+      if (plan.cause != Cause::Consolidated || std::ranges::none_of(suspects_, is_slow) || ground_.enter(plan)) continue;
+      for (const Candidate* node : ground_.book.moves().back().draft.nodes) --spare_[node->group().id];
     }
     search_pools(suspects_);
     memory_.unexamined.clear();
@@ -184,7 +187,9 @@ class ConsolidationSearch {
     // However weighty its pods, a node whose whole price can be saved is worth a move.
     const double bother = std::clamp(weight * pod_costs_[group.id], least_saving * cost, 0.9 * cost);
     int most = spare_[group.id] - static_cast<int>(ground_.book.idle_nodes(group.id).size());
-    most = std::min(most, node_allowance(node.view, Cause::Consolidated, input_.now).nodes.value_or(most));
+    // A deletion may never end, and a move that needed its place in the budget would wait as long.
+    if (const std::optional<int> allowed = node_allowance(node.view, Cause::Consolidated, input_.now).nodes)
+      most = std::min(most, std::max(*allowed - node.view.counts.leaving, 1));
     // Its cloud would rebalance if two went from one zone.
     if (!group.rebalanced_zones.empty()) most = std::min(most, 1);
     return {cost - bother + (node.unneeded_since ? waiting_bonus * cost : 0), &group, most, node.own};

@@ -59,13 +59,15 @@ struct MoveMemory {
   std::set<NodeName> unexamined;
   std::uint64_t round_revision = 0;
   Time searched_at;
+  // Since when some consolidation has been planned, without any beginning.
+  std::optional<Time> planning_since;
   // After a move was undone: its nodes are not moved, or the group that did not deliver is not ordered from.
   std::map<NodeName, Backoff> node_setbacks;
   std::map<GroupId, Backoff> group_setbacks;
   // When a drain last took a pod of each `mover_id`.
   std::map<WorkloadId, Time> moved;
   NODETIDE_RECORD(MoveMemory, planned, findings, queued, unexamined, round_revision, searched_at, node_setbacks,
-                  group_setbacks, moved);
+                  group_setbacks, moved, planning_since);
 };
 
 // How long the scale-up planner tries to buy the nodes of a move.

@@ -25,6 +25,12 @@ std::vector<Shared<Pod>> CheckedMove::pods() const {
   return pods;
 }
 
+bool is_closed_to_moves(const Disruption& disruption, const MoveMemory& memory) {
+  const NodeName& node = node_of(disruption);
+  const bool stuck = memory.findings.contains(node) && !memory.queued.contains(node);
+  return disruption.is_mandated() && (disruption.reason.cause != Cause::Expired || !stuck);
+}
+
 std::string describe_saving(const Ranking& ranking, Ranking::Nodes removed, Ranking::Nodes added) {
   if (const std::optional<Price> saving = ranking.saving(removed, added))
     return "saves " + format_hourly(*saving) + " an hour";
@@ -47,11 +53,13 @@ MoveBook::MoveBook(const GateInput& input, Gates& unneeded, std::span<const Disr
     return true;
   };
   for (const Disruption& disruption : replaceable) {
-    if (disruption.is_mandated()) close(node_of(disruption));
+    if (is_closed_to_moves(disruption, input.memory.move_memory)) close(node_of(disruption));
   }
   std::map<GroupId, int> spare = gates::nodes_above_minimum(input);
   for (const Disruption& disruption : removable) {
     const GroupId& group = disruption.candidate->group().id;
+    const NodeState* host = simulation_->open_host(node_of(disruption));
+    if (host != nullptr && std::ranges::any_of(host->pods, [](const auto& pod) { return is_foreseen(*pod); })) continue;
     if (disruption.reason.cause == Cause::Empty && spare[group]-- > 0 && close(node_of(disruption)))
       idle_[group].push_back(node_of(disruption));
   }

@@ -76,6 +76,9 @@ class MoveBook {
   std::deque<CheckedMove> moves_;
 };
 
+// A retired node takes no pods, and nor does an old one unless it cannot be replaced.
+bool is_closed_to_moves(const Disruption& disruption, const MoveMemory& memory);
+
 // "saves 0.700 an hour", or as a share where prices are only estimated.
 std::string describe_saving(const Ranking& ranking, Ranking::Nodes removed, Ranking::Nodes added);
 

@@ -109,7 +109,9 @@ PlannedMove SearchGround::plan_of(const Scene& scene, Cause cause, const Sketch:
 std::optional<MoveBook::Refusal> SearchGround::enter(PlannedMove plan) {
   const Cluster& cluster = input.snapshot.cluster;
   work += (plan.additions.empty() ? 30 : 150) * static_cast<std::int64_t>(cluster.nodes().size());
-  for (const NodeName& node : plan.nodes) work += 3000 * std::ssize(cluster.find(node)->pods);
+  for (const NodeName& node : plan.nodes) {
+    if (const NodeState* state = cluster.find(node)) work += 3000 * std::ssize(state->pods);
+  }
   const bool adds = !plan.additions.empty();
   std::optional<MoveBook::Refusal> refusal = book.enter(std::move(plan));
   types_known_ = types_known_ && (refusal || !adds);

@@ -52,6 +52,8 @@ class MoveScenario : public Scenario {
   }
 
   [[nodiscard]] bool is_closed(const std::string& name) const { return node(name) && node(name)->marks.deletion_taint; }
+  [[nodiscard]] const Overview& overview() const { return *overview_; }
+
   // All that `explain` has to say about the node.
   [[nodiscard]] std::string verdict(const std::string& name) const {
     const auto found = std::ranges::find(*overview_->nodes, NodeName(name), &NodeVerdict::node);

@@ -29,6 +29,7 @@ void Checker::witness(const simulated::Happening& happening) {
   node_budgets_.witness(happening);
   moves_.witness(happening);
   purchases_.witness(happening);
+  requests_.witness(happening);
   words_.witness(happening);
 }
 
@@ -58,6 +59,7 @@ std::optional<Violation> Checker::unfinished(Duration stillness) const {
     return Violation{4, now,
                      "pod " + pods.front()->id().text() + " is left pending, though a healthy group could hold it"};
   }
+  if (std::string text = missing_room(context_); !text.empty()) return Violation{4, now, std::move(text)};
   const auto foreign = [&](const NodeName& node) { return writes_.has_foreign_cordon(node); };
   if (std::string text = leftover(context_, foreign); !text.empty()) return Violation{7, now, std::move(text)};
   if (std::string text = removable_node(context_); !text.empty()) return Violation{6, now, std::move(text)};

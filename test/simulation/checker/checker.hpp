@@ -8,6 +8,7 @@
 #include "test/simulation/checker/surge_rules.hpp"
 #include "test/simulation/checker/word_rules.hpp"
 #include "test/simulation/checker/write_rules.hpp"
+#include "test/simulation/checker/room_rules.hpp"
 
 namespace nodetide::checking {
 
@@ -38,6 +39,7 @@ class Checker {
   NodeBudgetRules node_budgets_{context_};
   MoveRules moves_{context_, removals_};
   PurchaseRules purchases_{context_, moves_};
+  RequestRules requests_{context_};
   WordRules words_{context_};
   std::map<Uid, Time> helpable_since_;
   Time last_node_change_;

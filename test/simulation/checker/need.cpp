@@ -4,13 +4,15 @@
 #include <numeric>
 
 #include "test/simulation/checker/supply.hpp"
+#include "test/simulation/checker/device_counts.hpp"
+#include "test/simulation/checker/room_rules.hpp"
 
 // However pods are packed, the last node of a scale-up has a first pod, here called the opener, which fitted nowhere
 // else. So the other pending pods must suffice to crowd it off every existing, upcoming and earlier new node.
 namespace nodetide::checking {
 namespace {
 
-using Shapes = std::vector<Shared<PodShape>>;
+
 
 // Shares that add up to this have filled a node. It is just below 1, for the sake of rounding.
 constexpr double full = 1 - 1e-12;
@@ -164,6 +166,7 @@ bool could_hold(const View& view, const Group& group, const simulated::GroupSpec
     Site site{.node = {.labels = labels, .allocatable = resources}};
     // A taint that is declared keeps the pod off. One that is not may not be known yet.
     site.node.taints = group.declared.taints;
+    count_devices_in(site.node.allocatable, spec.node.devices);
     // Nor may the size of a disk that is not declared.
     if (group.declared.resources.storage_bytes == 0) site.node.allocatable.storage_bytes = Resources::largest_amount;
     return welcomes(site.node, shape) && has_room(site, shape) && reaches_volumes(view.storage, site.node, shape);
@@ -195,6 +198,8 @@ int most_nodes_needed(const CheckContext& context, const View& view, const Group
     pending.push_back(pod->shape);
     shapes[pod->shape->digest] = pod->shape;
   }
+  for (const Shared<PodShape>& shape : buffer_pods(view)) shapes[shape->digest] = shape;
+  std::ranges::move(foreseen_pods(view), std::back_inserter(pending));
   Layout layout = supply_in(context, view, targets);
   // Any group may add a topology domain, and an empty domain lowers how many pods the others may hold.
   for (const auto& [id, other] : view.groups) {
@@ -209,7 +214,9 @@ int most_nodes_needed(const CheckContext& context, const View& view, const Group
     const int nodes = opener.most_nodes(fresh);
     if (nodes > most && opener.may_open(fresh)) most = nodes;
   }
-  return most;
+  // Allowance: these may not use all the room that there is. Headroom keeps to its group, and a request gives up the
+  // nodes of a scale-up that failed in part.
+  return most + static_cast<int>(headroom_pods(*known).size() + requested_pods(view).size());
 }
 
 }  // namespace nodetide::checking

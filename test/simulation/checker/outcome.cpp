@@ -7,6 +7,8 @@
 
 #include "test/simulation/checker/measures.hpp"
 #include "test/simulation/checker/node_budget_rules.hpp"
+#include "test/simulation/checker/device_counts.hpp"
+#include "test/simulation/checker/room_rules.hpp"
 
 namespace nodetide::checking {
 namespace {
@@ -138,6 +140,24 @@ bool is_awaited(const CheckContext& context, const View& truth, const Node& node
   });
 }
 
+// Allowance: room ahead of pods may keep any node, except an empty one while the others have ample places for it.
+bool may_keep_room(const CheckContext& context, const View& truth, const Layout& layout, const Group& group, const Node& node) {
+  const Shapes foreseen = foreseen_pods(truth);
+  if (foreseen.empty()) return false;
+  const auto moves = [&](const Shared<Pod>& pod) { return must_stay_or_move(*pod, context.settings); };
+  if (!headroom_pods(group).empty() || std::ranges::any_of(truth.pods_on(node.name), moves)) return true;
+  PodShape largest = *foreseen.front();
+  for (const Shared<PodShape>& shape : foreseen) {
+    shape->requests.for_each([&](std::string_view resource, std::int64_t amount) {
+      largest.requests.set(resource, std::max(amount, largest.requests.get(resource)));
+    });
+  }
+  largest.tolerations.clear();
+  std::int64_t places = 0;
+  for (const Site& site : layout.sites) places += site.node.name != node.name ? places_on(site, largest) : 0;
+  return places < 2 * std::ssize(foreseen);
+}
+
 // Allowance: nothing is removed from an unhealthy cluster.
 bool has_too_many_unready(const View& truth, const HealthSettings& health) {
   int all = 0;
@@ -218,6 +238,7 @@ std::vector<Shared<Pod>> helpable_pods(const CheckContext& context) {
   std::vector<Shared<Pod>> waiting = context.world.objects.list<Pod>(Source::Pods);
   std::erase_if(waiting, [&](const Shared<Pod>& pod) { return !deserves_a_node(*pod, context.settings); });
   if (waiting.empty() || context.settings.dry_run) return {};
+  for (Shared<Pod>& pod : waiting) pod = counting_devices(pod);
   const View truth = View::truth_of(context.world);
   Layout layout = truth.layout();
   std::vector<Shared<Pod>> helpable;
@@ -235,6 +256,38 @@ std::vector<Shared<Pod>> helpable_pods(const CheckContext& context) {
     waiting.erase(helped.begin(), helped.end());
   }
   return helpable;
+}
+
+// Allowance: each buffer or headroom is judged as if it had the free room to itself, and only while no pod waits, to
+// which it might have to leave a limit.
+std::string missing_room(const CheckContext& context) {
+  const View truth = View::truth_of(context.world);
+  const auto waits = [&](const auto& entry) { return deserves_a_node(*entry.second, context.settings); };
+  if (context.settings.dry_run || std::ranges::any_of(truth.pods, waits)) return "";
+  const Layout layout = truth.layout([&](const Pod& pod) {
+    return pod.shape->daemon || must_stay_or_move(pod, context.settings) ? Presence::Stays : Presence::Gone;
+  });
+  const auto lacks = [&](const Shapes& pods, const Shared<PodShape>& shape, const Group* only) {
+    std::int64_t places = 0;
+    for (const Site& site : layout.sites) {
+      if (only == nullptr || truth.owner_of(site.node.name).first == only) places += places_on(site, *shape);
+    }
+    return places < std::ranges::count(pods, shape);
+  };
+  const Shapes buffered = buffer_pods(truth);
+  for (const auto& [id, known] : truth.groups) {
+    const Group* group = known.group.get();
+    const simulated::GroupSpec& spec = context.world.cloud.spec(id);
+    if (!has_room_to_grow(truth, *group, spec) || !limits_allow(context, truth, id)) continue;
+    const Site fresh = truth.new_site(spec, "new");
+    const Shapes headroom = headroom_pods(*group);
+    const auto is_helped = [&](const Shapes& pods, const Group* only) {
+      return std::ranges::any_of(pods, [&](const auto& shape) { return places_on(fresh, *shape) > 0 && lacks(pods, shape, only); });
+    };
+    if (is_helped(buffered, nullptr)) return "a buffer lacks room that group " + id.value + " could add";
+    if (is_helped(headroom, group)) return "group " + id.value + " lacks its headroom";
+  }
+  return "";
 }
 
 Duration longest_fair_wait(const CheckContext& context) {
@@ -292,6 +345,8 @@ std::string replaceable_node(const CheckContext& context) {
     const Cause cause = group != nullptr ? mandate_for(context, *group, *node) : Cause::None;
     if (cause == Cause::None || !node->ready || is_exempt(context, *node)) continue;
     if (!is_free_to_shrink(context, *group) || group->marked() > 0 || is_out_of_budget(truth, *group, cause)) continue;
+    // Allowance: the room that is kept ahead of pods needs a place too.
+    if (!foreseen_pods(truth).empty()) continue;
     if (!is_easy_to_replace(context, truth, *group, *node) || is_awaited(context, truth, *node)) continue;
     return fmt::format("node {} is {}, and has not been replaced", name.value,
                        group->retired ? "of a retired group" : "too old");
@@ -314,7 +369,7 @@ std::string removable_node(const CheckContext& context) {
         std::min(group->options.utilization_threshold.value_or(settings.scale_down.utilization_threshold),
                  settings.scale_down.gpu_utilization_threshold);
     if (is_underused(site, threshold) && is_easy_to_empty(context, truth, layout, node.name) &&
-        !is_awaited(context, truth, node)) {
+        !is_awaited(context, truth, node) && !may_keep_room(context, truth, layout, *group, node)) {
       return "node " + node.name.value + " is not needed, and has not been removed";
     }
   }

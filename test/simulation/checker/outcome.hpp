@@ -9,6 +9,8 @@ namespace nodetide::checking {
 std::vector<Shared<Pod>> helpable_pods(const CheckContext& context);
 // The longest that such a pod may wait: every other group may be tried first, and fail slowly.
 Duration longest_fair_wait(const CheckContext& context);
+// A buffer or headroom that a healthy group could fill. Empty if there is none.
+std::string missing_room(const CheckContext& context);
 
 // A taint, removal intent, cordon or deletion mark left behind by nodetide, or by Cluster Autoscaler before it.
 std::string leftover(const CheckContext& context, const std::function<bool(const NodeName&)>& has_foreign_cordon);

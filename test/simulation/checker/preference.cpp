@@ -22,9 +22,13 @@ double cores_worth(const Resources& resources) {
 
 // Allowance: a group may be sized by what its provider declares, or by what it really makes.
 Estimate size_of(const CheckContext& context, const Group& group) {
+  const simulated::NodeSpec& make = context.world.cloud.spec(group.id).node;
   const double declared = cores_worth(group.declared.resources);
-  const double real = cores_worth(context.world.cloud.spec(group.id).node.capacity);
-  return {std::min(declared, real), std::max(declared, real)};
+  const double real = cores_worth(make.capacity);
+  const auto worth_of_devices = [](const std::vector<DevicePool>& pools) {
+    return pools.empty() ? 0 : 20 * static_cast<double>(pools.front().devices.size());
+  };
+  return {std::min(declared, real) + worth_of_devices(group.declared.devices), std::max(declared, real) + worth_of_devices(make.devices)};
 }
 
 std::optional<double> listed_price(const CheckContext& context, const Group& group) {

@@ -1,4 +1,5 @@
 #include "test/simulation/checker/view.hpp"
+#include "test/simulation/checker/device_counts.hpp"
 
 #include <algorithm>
 
@@ -18,7 +19,26 @@ void note_dropouts(const View& view, View::Known& known, const Group& fresh, Tim
   }
 }
 
+void recount_devices(View& view, const NodeName& name) {
+  const Shared<Node>* known = view.nodes.find(name);
+  if (known == nullptr) return;
+  Node node = **known;
+  uncount_devices_in(node.allocatable);
+  for (const auto& [id, slice] : view.slices) {
+    if (slice->reach.node == name) count_devices_in(node.allocatable, slice->devices);
+  }
+  view.nodes[name] = share(std::move(node));
+}
+
 void forget(View& view, const Gone& gone) {
+  if (const Shared<DeviceSlice>* slice = gone.source == Source::DeviceSlices ? view.slices.find(gone.name) : nullptr) {
+    const NodeName node = (*slice)->reach.node;
+    view.slices.erase(gone.name);
+    recount_devices(view, node);
+  }
+  if (gone.source == Source::PodTemplates) view.pod_templates.erase(gone.name);
+  if (gone.source == Source::CapacityBuffers) view.buffers.erase(gone.name);
+  if (gone.source == Source::ProvisioningRequests) view.requests.erase(gone.name);
   if (gone.source == Source::Pods) view.pods.erase(gone.name);
   if (gone.source == Source::Nodes) view.nodes.erase(NodeName(gone.name.name));
   if (gone.source == Source::Groups) view.groups.erase(GroupId(gone.name.name));
@@ -35,7 +55,7 @@ void forget(View& view, const Gone& gone) {
 View View::truth_of(const simulated::World& world) {
   View view;
   for (const Source source : {Source::Pods, Source::Nodes, Source::Groups, Source::DaemonSets, Source::Claims,
-                              Source::Volumes, Source::StorageClasses, Source::CsiNodes, Source::CsiDrivers}) {
+                              Source::Volumes, Source::StorageClasses, Source::CsiNodes, Source::CsiDrivers, Source::DeviceSlices, Source::PodTemplates, Source::CapacityBuffers, Source::ProvisioningRequests}) {
     for (const auto& [name, entry] : world.objects.all(source))
       view.apply(Observed{source, name, entry.object}, world.now());
   }
@@ -51,9 +71,17 @@ void View::apply(const Event& event, Time now) {
     known.group = fresh;
   };
   const auto put = [&](const Observed& observed) {
-    std::visit(Overloaded{[&](const Shared<Pod>& pod) { pods[observed.name] = pod; },
+    std::visit(Overloaded{[&](const Shared<Pod>& pod) { pods[observed.name] = counting_devices(pod); },
+ [&](const Shared<DeviceSlice>& slice) {
+   slices[observed.name] = slice;
+   recount_devices(*this, slice->reach.node);
+ },
+ [&](const Shared<PodTemplate>& pod_template) { pod_templates[observed.name] = pod_template; },
+ [&](const Shared<CapacityBuffer>& buffer) { buffers[observed.name] = buffer; },
+ [&](const Shared<ProvisioningRequest>& request) { requests[observed.name] = request; },
                           [&](const Shared<Node>& node) {
                             nodes[node->name] = node;
+ if (!slices.empty()) recount_devices(*this, node->name);
                             if (node->ready || !was_ready.contains(node->name)) was_ready[node->name] = node->ready;
                           },
                           [&](const Shared<DaemonSet>& set) { daemon_sets[observed.name] = set; }, put_group,
@@ -134,6 +162,7 @@ Site View::new_site(const simulated::GroupSpec& spec, const std::string& name) c
                      .allocatable = spec.node.capacity,
                      .ready = true}};
   site.node.allocatable -= spec.node.reserved;
+  count_devices_in(site.node.allocatable, spec.node.devices);
   site.node.labels[std::string(hostname_label)] = name;
   add_daemons(site);
   return site;
@@ -146,7 +175,7 @@ int places_filled(const Group& group) {
 bool is_honest(const Group& group, const simulated::GroupSpec& spec) {
   const DeclaredNode& declared = group.declared;
   return declared.resources == spec.node.capacity && declared.labels == spec.node.labels &&
-         declared.taints == spec.node.taints;
+         declared.taints == spec.node.taints && declared.devices == spec.node.devices;
 }
 
 bool must_stay_or_move(const Pod& pod, const Settings& settings) {

@@ -53,6 +53,10 @@ struct View {
   CowMap<GroupId, Known> groups;
   CowMap<ObjectName, Shared<DaemonSet>> daemon_sets;
   CowMap<ObjectName, Shared<Deployment>> deployments;
+  CowMap<ObjectName, Shared<DeviceSlice>> slices;
+  CowMap<ObjectName, Shared<PodTemplate>> pod_templates;
+  CowMap<ObjectName, Shared<CapacityBuffer>> buffers;
+  CowMap<ObjectName, Shared<ProvisioningRequest>> requests;
   Shared<Priorities> priorities;
   Storage storage;
   std::array<SourceState, source_count> sources{};

@@ -105,6 +105,7 @@ void CostFeatures::publish(const GroupId& id) {
       group.prices.own = rule.price;
       group.budgets = rule.budgets;
       group.retired = rule.retired;
+      group.headroom = rule.headroom;
       if (!rule.retired) return;
       group.min_size = 0;
       group.cannot_grow = Impediment("it is retired");
@@ -161,6 +162,11 @@ void CostFeatures::adopt(const std::vector<ObjectName>& controllers) {
   world_.history.remark(fmt::format("{} is a Deployment of {}{}", workload.id.name, workload.replicas,
                                     recreates ? " that cannot surge" : ""));
   world_.workloads.apply(std::move(workload));
+}
+
+void CostFeatures::set_headroom(const GroupId& id, const Headroom& headroom) {
+  rules_.at(id).headroom = {headroom};
+  publish(id);
 }
 
 void CostFeatures::slow_rotation() {

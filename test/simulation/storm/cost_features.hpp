@@ -23,6 +23,7 @@ class CostFeatures {
   void stop() { editing_ = false; }
   // Puts some workloads under a Deployment.
   void adopt(const std::vector<ObjectName>& controllers);
+  void set_headroom(const GroupId& id, const Headroom& headroom);
   // Lets nodes grow old enough for the cluster to come to rest. Those that it began with are still too old.
   void slow_rotation();
 
@@ -32,6 +33,7 @@ class CostFeatures {
     std::optional<Price> price;
     std::vector<NodeBudget> budgets;
     bool retired = false;
+    std::vector<Headroom> headroom;
   };
 
   void choose_flags(Settings& settings);

@@ -8,6 +8,7 @@
 #include "test/simulation/storm/fault_injector.hpp"
 #include "test/simulation/storm/fleet.hpp"
 #include "test/simulation/storm/generate.hpp"
+#include "test/simulation/storm/capacity_features.hpp"
 
 namespace nodetide::storm {
 namespace {
@@ -54,6 +55,7 @@ class Trial {
     world_.history.remark("the storm is over");
     fault_injector_.stop();
     if (cost_features_) cost_features_->stop();
+    if (capacity_features_) capacity_features_->stop();
     if (fleet_) fleet_->stop_faults();
     network_.calm();
     if (!run_while(aftermath, [] { return true; })) return first_violation();
@@ -95,6 +97,7 @@ class Trial {
     CostFeatures& features = cost_features_.emplace(verdict_.seed, world_);
     features.start(simulation_.options().settings);
     fault_injector_.on_workload = [&features](const std::vector<ObjectName>& added) { features.adopt(added); };
+    if (has_capacity_features(verdict_.seed)) capacity_features_.emplace(verdict_.seed, world_, features).start(simulation_.options().settings);
   }
 
   void witness(const simulated::Happening& happening) {
@@ -130,6 +133,7 @@ class Trial {
   FaultInjector fault_injector_{rng_.split(), world_, simulation_};
   Shared<Overview> overview_;
   std::optional<CostFeatures> cost_features_;
+  std::optional<CapacityFeatures> capacity_features_;
   std::optional<Fleet> fleet_;
 };
 

@@ -14,6 +14,7 @@ inline constexpr std::uint64_t first_fleet_seed = 1'000'000'000;
 
 // These seeds add consolidation and what goes with it, in a fleet or not. The others stay the worlds that they were.
 constexpr bool has_cost_features(Seed seed) { return seed.value % first_fleet_seed >= 20'000'000; }
+constexpr bool has_capacity_features(Seed seed) { return seed.value % first_fleet_seed >= 30'000'000; }
 
 // In these seeds, the state of each actor is saved and loaded again after every step of the first minutes.
 constexpr bool reloads_state(Seed seed) { return seed.value % 200 == 7; }
