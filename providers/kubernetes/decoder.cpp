@@ -18,6 +18,11 @@ void refuse_fault(const std::string& fault) {
   if (!fault.empty()) throw InputError(fault);
 }
 
+// A fault can hide that the text is not JSON, and the object's deletion would then have no name.
+void refuse_broken_json(Decoder& decoder, std::string_view json, const ObjectName& name, const std::string& fault) {
+  if (!fault.empty() && decoder.identify(json) != name) throw InputError(fault);
+}
+
 void note_fault(Object& object, const std::string& fault) {
   std::visit(
       [&]<class T>(Shared<T>& held) {
@@ -126,6 +131,7 @@ void Decoder::decode_node(std::string_view json, Decoded& decoded) {
   Node node;
   const std::string fault = reader_.read_padded(json, [&](OnDemandJson root) { node = read_node(root, metadata); });
   decoded.name = name_in(metadata);
+  refuse_broken_json(*this, json, decoded.name, fault);
   node.name.value = decoded.name.name;
   if (!fault.empty()) node.unsupported = Impediment(fault);
   decoded.object = share(std::move(node));
@@ -138,11 +144,8 @@ void Decoder::decode_other(std::string_view json, Decoded& decoded) {
   const std::string fault =
       reader_.read_padded(json, [&](OnDemandJson root) { object = reader_of(source_).read(root, metadata); });
   decoded.name = name_in(metadata);
-  if (!fault.empty()) {
-    // A fault can hide that the text is not JSON, and its deletion would then have no name.
-    if (identify(json) != decoded.name) refuse_fault(fault);
-    note_fault(object, fault);
-  }
+  refuse_broken_json(*this, json, decoded.name, fault);
+  if (!fault.empty()) note_fault(object, fault);
   decoded.object = std::move(object);
   decoded.warnings = std::move(metadata.warnings);
 }
