@@ -228,11 +228,15 @@ std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_stale
   std::optional<Reason> scale_up;
   for (const Source source : all_sources) {
     const Feed& feed = feeds.at(static_cast<std::size_t>(source));
-    if (scale_up || feed.state == SourceState::Live || traits_of(source).needed_for == NeededFor::Nothing) continue;
-    if (removal && !is_essential(source)) continue;
+    // A quota that has never been seen would limit nothing.
+    const bool limits_unknown = source == Source::CapacityQuotas && feed.state == SourceState::Unavailable &&
+                                !feed.forbidden && cache.snapshot.capacity.quotas.empty();
+    if (scale_up || feed.state == SourceState::Live) continue;
+    if (traits_of(source).needed_for == NeededFor::Nothing && !limits_unknown) continue;
+    if (removal && !is_essential(source) && !limits_unknown) continue;
     removal = Reason{Cause::StaleView, fmt::format("the view of {} is not current{}{}", name_of(source),
                                                    feed.detail.empty() ? "" : ": ", feed.detail)};
-    if (is_essential(source)) scale_up = removal;
+    if (is_essential(source) || limits_unknown) scale_up = removal;
   }
   const bool silent = step.reached(cache.snapshot.fresh_until);
   if (!scale_up && (silent || !step.reached(catching_up_until))) {

@@ -11,8 +11,8 @@ concept AnyOf = (std::same_as<T, Kinds> || ...);
 
 // The kinds that `Cluster::put` takes.
 template <class Kind>
-concept ForScheduling =
-    AnyOf<Kind, Namespace, Claim, Volume, StorageClass, AttachLimits, CsiDriver, StorageCapacity, VolumeAttachment, DeviceClass, DeviceClaimTemplate>;
+concept ForScheduling = AnyOf<Kind, Namespace, Claim, Volume, StorageClass, AttachLimits, CsiDriver, StorageCapacity,
+                              VolumeAttachment, DeviceClass, DeviceClaimTemplate>;
 
 }  // namespace
 
@@ -22,40 +22,40 @@ void ClusterCache::observe(const Observed& observed, const Settings& settings, T
   ++snapshot.revisions.any;
   if (!traits_of(observed.source).churns) ++snapshot.revisions.structure;
   CapacityObjects& capacity = snapshot.capacity;
-  std::visit(Overloaded{[&](const Shared<Pod>& pod) { put_pod(with_claim_specs(pod), settings, now); },
- [&](const Shared<DeviceClaim>& claim) { put_device_claim(claim, settings, now); },
- [&](const Shared<DeviceSlice>& slice) { set_slice(observed.name.name, slice); },
- [&](const Shared<PodTemplate>& pod_template) { capacity.pod_templates[observed.name] = pod_template; },
- [&](const Shared<CapacityBuffer>& buffer) { capacity.buffers[observed.name] = buffer; },
- [&](const Shared<NamespaceQuota>& quota) { capacity.namespace_quotas[observed.name] = quota; },
- [&](const Shared<ProvisioningRequest>& request) { capacity.requests[observed.name] = request; },
- [&](const Shared<CapacityQuota>& quota) { capacity.quotas[observed.name] = quota; },
-                        [&](const Shared<Node>& node) { put_node(node); },
-                        [&](const Shared<Group>& group) {
-                          histories[group->id].group = group;
-                          changed_groups.insert(group->id);
-                        },
-                        [&](const Shared<DaemonSet>& daemon_set) {
-                          const Shared<DaemonSet> before =
-                              std::exchange(snapshot.daemon_sets[observed.name], daemon_set);
-                          if (before != daemon_set) touch_daemon_set(observed.name);
-                        },
-                        [&](const Shared<Controller>& controller) {
-                          snapshot.controllers[{controller->kind, observed.name}] = controller;
-                        },
-                        [&](const Shared<DisruptionBudget>& budget) {
-                          if (!std::exchange(snapshot.budgets[observed.name], budget)) ++snapshot.revisions.load;
-                        },
-                        [&](const Shared<Deployment>& deployment) { snapshot.deployments[observed.name] = deployment; },
-                        [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
-                        // The cluster actor keeps this one itself.
-                        [](const Shared<SavedState>&) {},
-                        [&]<ForScheduling Kind>(const Shared<Kind>&) {
-                          snapshot.cluster.put(observed.object);
-                          if (observed.source == Source::DeviceClasses) touch_all_groups();
- if (observed.source == Source::CsiNodes) touch_owner(NodeName(observed.name.name));
-                        }},
-             observed.object);
+  std::visit(
+      Overloaded{[&](const Shared<Pod>& pod) { put_pod(with_claim_specs(pod), settings, now); },
+                 [&](const Shared<DeviceClaim>& claim) { put_device_claim(claim, settings, now); },
+                 [&](const Shared<DeviceSlice>& slice) { set_slice(observed.name.name, slice); },
+                 [&](const Shared<PodTemplate>& pod_template) { capacity.pod_templates[observed.name] = pod_template; },
+                 [&](const Shared<CapacityBuffer>& buffer) { capacity.buffers[observed.name] = buffer; },
+                 [&](const Shared<NamespaceQuota>& quota) { capacity.namespace_quotas[observed.name] = quota; },
+                 [&](const Shared<ProvisioningRequest>& request) { capacity.requests[observed.name] = request; },
+                 [&](const Shared<CapacityQuota>& quota) { capacity.quotas[observed.name] = quota; },
+                 [&](const Shared<Node>& node) { put_node(node); },
+                 [&](const Shared<Group>& group) {
+                   histories[group->id].group = group;
+                   changed_groups.insert(group->id);
+                 },
+                 [&](const Shared<DaemonSet>& daemon_set) {
+                   const Shared<DaemonSet> before = std::exchange(snapshot.daemon_sets[observed.name], daemon_set);
+                   if (before != daemon_set) touch_daemon_set(observed.name);
+                 },
+                 [&](const Shared<Controller>& controller) {
+                   snapshot.controllers[{controller->kind, observed.name}] = controller;
+                 },
+                 [&](const Shared<DisruptionBudget>& budget) {
+                   if (!std::exchange(snapshot.budgets[observed.name], budget)) ++snapshot.revisions.load;
+                 },
+                 [&](const Shared<Deployment>& deployment) { snapshot.deployments[observed.name] = deployment; },
+                 [&](const Shared<Priorities>& priorities) { snapshot.priorities = priorities; },
+                 // The cluster actor keeps this one itself.
+                 [](const Shared<SavedState>&) {},
+                 [&]<ForScheduling Kind>(const Shared<Kind>&) {
+                   snapshot.cluster.put(observed.object);
+                   if (observed.source == Source::DeviceClasses) touch_all_groups();
+                   if (observed.source == Source::CsiNodes) touch_owner(NodeName(observed.name.name));
+                 }},
+      observed.object);
 }
 
 void ClusterCache::forget(const Gone& gone) {
@@ -122,7 +122,11 @@ void ClusterCache::put_pod(const Shared<Pod>& pod, const Settings& settings, Tim
   const bool renominated = known != nullptr && known->pod->nominated != pod->nominated;
   erase_pod(id);
   if (pod->node.empty()) {
-    if (pod->deleted || pod->scheduling == Scheduling::Gated) return;
+    if (pod->deleted) return;
+    if (pod->scheduling == Scheduling::Gated) {
+      if (settings.capacity.proactive) snapshot.capacity.gated[id] = pod;
+      return;
+    }
     snapshot.unbound[id] = {pod, seen};
     count_consumer(*pod, 1);
     snapshot.replicas.add(pod);
@@ -146,10 +150,11 @@ void ClusterCache::put_pod(const Shared<Pod>& pod, const Settings& settings, Tim
 
 void ClusterCache::erase_pod(const ObjectName& id) {
   if (const UnboundPod* unbound = snapshot.unbound.find(id)) {
- snapshot.replicas.remove(*unbound->pod);
- count_consumer(*unbound->pod, -1);
- }
+    snapshot.replicas.remove(*unbound->pod);
+    count_consumer(*unbound->pod, -1);
+  }
   snapshot.unbound.erase(id);
+  snapshot.capacity.gated.erase(id);
   if (pending.erase(id) > 0) ++snapshot.revisions.load;
   const auto found = bound.find(id);
   if (found == bound.end()) return;

@@ -13,7 +13,8 @@ Shared<Pod> ClusterCache::with_claim_specs(const Shared<Pod>& pod) {
         name != nullptr ? snapshot.cluster.device_ledger().claim({shape.namespace_name, *name}) : nullptr;
     if (claim == nullptr) continue;
     use.spec = claim->spec;
-    if (claim->problem) shape.unsupported = Impediment("its claim " + use.name + " has a fault: " + claim->problem.why());
+    if (claim->problem)
+      shape.unsupported = Impediment("its claim " + use.name + " has a fault: " + claim->problem.why());
   }
   if (shape == *pod->shape) return pod;
   if (completed) shape.digest = completed->digest;

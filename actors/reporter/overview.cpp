@@ -4,9 +4,9 @@
 #include <map>
 
 #include "planning/cost/group_costs.hpp"
+#include "planning/devices/needs.hpp"
 #include "planning/scale_up/expanders.hpp"
 #include "planning/templates/taint_kinds.hpp"
-#include "planning/devices/needs.hpp"
 
 namespace nodetide {
 namespace {
@@ -55,7 +55,8 @@ std::vector<ClaimSummary> summarize_claims(const Snapshot& snapshot) {
   for (const auto& [id, claim] : claims) {
     const auto pod = waiting.find(id);
     if (summaries.size() == most_listed || (pod == waiting.end() && claims.size() > most_listed)) continue;
-    ClaimSummary& summary = summaries.emplace_back(ClaimSummary{.id = id, .asks = describe(*claim->spec), .problem = claim->problem});
+    ClaimSummary& summary =
+        summaries.emplace_back(ClaimSummary{.id = id, .asks = describe(*claim->spec), .problem = claim->problem});
     if (pod != waiting.end()) summary.waiting_pod = pod->second;
     if (!claim->allocation) continue;
     for (const AllocatedDevice& each : claim->allocation->devices)
@@ -93,7 +94,9 @@ Overview make_overview(const Snapshot& snapshot, const ScaleUpReport& scale_up, 
                     .rejected_config = snapshot.rejected_config,
                     .costs = group_costs(snapshot),
                     .moves = scale_down.moves,
-                    .searching = scale_down.searching, .rooms = scale_up.rooms, .claims = summarize_claims(snapshot)};
+                    .searching = scale_down.searching,
+                    .rooms = scale_up.rooms,
+                    .claims = summarize_claims(snapshot)};
   for (const auto& [name, state] : snapshot.cluster.nodes()) {
     if (!state->node) continue;
     overview.capacity += state->node->capacity;

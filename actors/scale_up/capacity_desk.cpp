@@ -24,12 +24,14 @@ Digest content_of(WriteObjectStatus status) {
 
 // A few refused requests are tried at every change. Many take turns, in proportion to what a try costs.
 Duration retry_pause(const Snapshot& snapshot, std::size_t refused) {
-  const auto work = static_cast<std::int64_t>(refused * (snapshot.cluster.nodes().size() + 100 * snapshot.groups.size()));
+  const auto work =
+      static_cast<std::int64_t>(refused * (snapshot.cluster.nodes().size() + 100 * snapshot.groups.size()));
   return work < 20'000 ? Duration{} : std::min<Duration>(work * 50us, 1min);
 }
 
 Reason why_not_planned(const OpenRequest& open) {
   if (open.problem) return {Cause::NotUnderstood, open.problem.why()};
+  if (open.deferred) return {Cause::WorkBudgetSpent, "it waits for earlier requests, which have too many pods"};
   const StatusCondition* failed = find_condition(open.request->conditions, "Failed");
   if (failed != nullptr && failed->status == "True") return {Cause::NoRoomWanted, "it has failed: " + failed->message};
   return {Cause::NoRoomWanted, "it was provisioned, and its booking has ended"};
@@ -53,7 +55,7 @@ std::vector<OpenRequest> CapacityDesk::requests_to_plan(const Snapshot& snapshot
   std::vector<OpenRequest> requests = open_requests(snapshot, step.settings, step.now, grants);
   std::erase_if(requests, [&](const OpenRequest& open) {
     const auto refusal = refusals.find(open.request->uid);
-    return open.problem || open.stage == OpenRequest::Stage::Ended ||
+    return open.problem || open.deferred || open.stage == OpenRequest::Stage::Ended ||
            (refusal != refusals.end() && step.now < refusal->second.again);
   });
   return requests;
@@ -68,17 +70,22 @@ void CapacityDesk::settle_requests(const Snapshot& snapshot, ScaleUpPlan& plan, 
   std::map<Uid, Refusal> earlier = std::exchange(refusals, {});
   for (const OpenRequest& open : requests) {
     const ProvisioningRequest& request = *open.request;
-    RoomSummary& summary = rooms.emplace_back(RoomSummary{RoomKind::Request, request.id, 0, 0, 0, why_not_planned(open)});
+    RoomSummary& summary =
+        rooms.emplace_back(RoomSummary{RoomKind::Request, request.id, 0, 0, 0, why_not_planned(open)});
     if (const auto fresh = planned.find(request.id); fresh != planned.end()) {
       summary = *fresh->second;
       if (summary.reason.cause == Cause::NoGroupHelps)
         refusals[request.uid] = {summary, step.now + retry_pause(snapshot, earlier.size())};
-    } else if (const auto known = earlier.find(request.uid); known != earlier.end() && open.stage != OpenRequest::Stage::Ended && !open.problem) {
+    } else if (const auto known = earlier.find(request.uid);
+               known != earlier.end() && open.stage != OpenRequest::Stage::Ended && !open.problem) {
       summary = (refusals[request.uid] = known->second).summary;
       keep_earliest(plan.deadline, known->second.again);
     }
-    if (snapshot.scale_up_hold) continue;
-    if (summary.reason.cause == Cause::RoomReady && !open.provisioned && !step.settings.dry_run) grants[request.uid] = step.now;
+    // Its template may only seem to be missing.
+    const bool unsure = open.problem && snapshot.removal_hold && snapshot.removal_hold->cause == Cause::StaleView;
+    if (snapshot.scale_up_hold || unsure) continue;
+    if (summary.reason.cause == Cause::RoomReady && !open.provisioned && !step.settings.dry_run)
+      grants[request.uid] = step.now;
     if (const auto status = request_status(open, summary, step.now, plan.deadline)) write(*status, plan, step);
   }
 }
@@ -91,7 +98,8 @@ void CapacityDesk::settle_quotas(const Snapshot& snapshot, ScaleUpPlan& plan, St
     const bool valid = !quota->problem;
     set_condition(status.conditions, "Valid", valid, valid ? "ValidationSucceeded" : "ValidationFailed",
                   valid ? "it is in force" : quota->problem.why(), step.now);
-    if (valid) set_condition(status.conditions, "Reconciled", true, "ReconciliationSucceeded", "its use is current", step.now);
+    if (valid)
+      set_condition(status.conditions, "Reconciled", true, "ReconciliationSucceeded", "its use is current", step.now);
     if (status.conditions != quota->conditions || status.used != quota->used) write(status, plan, step);
   }
 }
@@ -100,7 +108,8 @@ std::vector<RoomSummary> CapacityDesk::settle(const Snapshot& snapshot, ScaleUpP
   std::erase_if(writes, [&](const auto& entry) { return step.now >= entry.second.again; });
   keep_earliest(plan.deadline, next_headroom_change(snapshot, step.now));
   const std::vector<SizedBuffer> buffers = size_buffers(snapshot, step.settings);
-  std::vector<RoomSummary> rooms = summarize_spare_room(buffers, plan.foreseen_verdicts, snapshot, step.settings, step.now);
+  std::vector<RoomSummary> rooms =
+      summarize_spare_room(buffers, plan.foreseen_verdicts, snapshot, step.settings, step.now);
   settle_requests(snapshot, plan, rooms, step);
   if (snapshot.scale_up_hold) return rooms;
   for (const SizedBuffer& sized : buffers) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/runtime/step.hpp"
-#include "planning/scale_up/never_scheduled.hpp"
 #include "actors/scale_up/capacity_desk.hpp"
+#include "planning/scale_up/never_scheduled.hpp"
 
 namespace nodetide {
 

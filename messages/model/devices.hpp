@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 #include <string_view>
+#include <vector>
 
 #include "messages/model/ids.hpp"
 #include "messages/model/impediment.hpp"
+#include "messages/model/quantity.hpp"
 #include "messages/model/selector.hpp"
 #include "messages/model/shared.hpp"
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
-#include "messages/model/quantity.hpp"
 
 // The devices that drivers publish for Dynamic Resource Allocation.
 namespace nodetide {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/model/devices.hpp"
 #include "messages/model/group_options.hpp"
 #include "messages/model/ids.hpp"
 #include "messages/model/impediment.hpp"
@@ -13,7 +14,6 @@
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
 #include "messages/protocol/reason.hpp"
-#include "messages/model/devices.hpp"
 
 namespace nodetide {
 
@@ -171,7 +171,8 @@ struct Group {
                          (paused, "paused"), (cannot_grow, "cannot_grow"), (cannot_shrink, "cannot_shrink"),
                          (problem, "problem"), (shortage, "shortage"), (revert_hint, "revert_hint"),
                          (deleting_fills_target, "deleting_fills_target"), (rebalanced_zones, "rebalanced_zones"),
-                         (provider_id_scheme, "provider_id_scheme"), (budgets, "budgets"), (retired, "retired"), (headroom, "headroom"));
+                         (provider_id_scheme, "provider_id_scheme"), (budgets, "budgets"), (retired, "retired"),
+                         (headroom, "headroom"));
 };
 
 // One level of the priority expander: RE2 patterns, searched in group ids.

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "messages/model/devices.hpp"
 #include "messages/model/ids.hpp"
 #include "messages/model/impediment.hpp"
 #include "messages/model/resources.hpp"
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
 #include "messages/protocol/reason.hpp"
-#include "messages/model/devices.hpp"
 
 namespace nodetide {
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/model/device_claims.hpp"
 #include "messages/model/ids.hpp"
 #include "messages/model/impediment.hpp"
 #include "messages/model/resources.hpp"
@@ -13,7 +14,6 @@
 #include "messages/model/taint.hpp"
 #include "messages/model/time.hpp"
 #include "messages/protocol/reason.hpp"
-#include "messages/model/device_claims.hpp"
 
 namespace nodetide {
 
@@ -140,7 +140,8 @@ struct PodShape {
                          (daemon, "daemon"), (mirror, "mirror"), (safe_to_evict, "safe_to_evict"),
                          (evict_daemon, "evict_daemon"), (local_volume, "local_volume"), (grace, "grace"),
                          (scale_up_delay, "scale_up_delay"), (unsupported, "doubt"), (digest, "digest"),
-                         (do_not_disrupt, "do_not_disrupt"), (required_features, "required_features"), (device_claims, "device_claims"), (request, "request"));
+                         (do_not_disrupt, "do_not_disrupt"), (required_features, "required_features"),
+                         (device_claims, "device_claims"), (request, "request"));
 };
 
 // Fills in the digest and freezes the shape.
@@ -169,7 +170,8 @@ struct Pod {
   std::optional<Time> start_time;
   // From controller.kubernetes.io/pod-deletion-cost.
   std::int32_t deletion_cost = 0;
-  // The claims that were made for it, by the name of their entry in the shape. That for its extended resources has none.
+  // The claims that were made for it, by the name of their entry in the shape. That for its extended resources has
+  // none.
   Labels own_claims;
 
   [[nodiscard]] ObjectName id() const { return {shape->namespace_name, name}; }

@@ -31,7 +31,8 @@ struct Controller {
   int parallelism = 0;
   int due = 0;
   NODETIDE_STORED_RECORD(Controller, "Controller", (kind, "kind"), (id, "id"), (replicas, "replicas"),
-                         (ordinals, "ordinals"), (deployment, "deployment"), (parent, "parent"), (revision, "revision"), (deployment_replicas, "deployment_replicas"), (parallelism, "parallelism"), (due, "due"));
+                         (ordinals, "ordinals"), (deployment, "deployment"), (parent, "parent"), (revision, "revision"),
+                         (deployment_replicas, "deployment_replicas"), (parallelism, "parallelism"), (due, "due"));
 };
 
 // Watched only for --surge-before-evict.

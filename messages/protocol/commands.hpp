@@ -203,7 +203,8 @@ struct ClaimShares {
 };
 
 using Action = std::variant<Resize, RemoveMachines, ReleaseMachine, MarkIdle, BeginRemoval, UndoRemoval, EvictPods,
-                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares, SurgePod, WriteObjectStatus, CopyPodTemplate>;
+                            WriteStatus, WriteEvent, Resync, Announce, Publish, Pulse, ClaimShares, SurgePod,
+                            WriteObjectStatus, CopyPodTemplate>;
 
 // Unique even if the issuer is restarted and counts from zero again.
 struct CommandId {

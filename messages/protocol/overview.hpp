@@ -98,7 +98,8 @@ struct GroupSummary {
                          (target, "target"), (arriving, "arriving"), (counts, "counts"), (healthy, "healthy"),
                          (unneeded, "unneeded"), (removing, "removing"), (advised, "advised"), (backoff, "backoff"),
                          (cooldown, "cooldown"), (scale_up_hold, "growth_hold"), (scale_down_hold, "shrink_hold"),
-                         (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"), (devices, "devices"));
+                         (offers, "offers"), (learned_from, "taught_by"), (gpu_type, "gpu_type"), (price, "price"),
+                         (devices, "devices"));
 };
 
 // What a group's machines cost for an hour. Only groups with a price have one.
@@ -193,7 +194,8 @@ struct Overview {
                          (unschedulable_pods, "unschedulable_pods"), (unprocessed_pods, "unprocessed_pods"),
                          (planned_scale_up, "planned_growth"), (planned_scale_down, "planned_shrink"),
                          (groups, "groups"), (pods, "pods"), (nodes, "nodes"), (rejected_config, "rejected_config"),
-                         (costs, "costs"), (moves, "moves"), (searching, "searching"), (rooms, "rooms"), (claims, "claims"));
+                         (costs, "costs"), (moves, "moves"), (searching, "searching"), (rooms, "rooms"),
+                         (claims, "claims"));
 };
 
 }  // namespace nodetide

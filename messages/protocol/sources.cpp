@@ -26,10 +26,12 @@ std::string_view api_version_of(Source source) {
 }
 
 Impediment problem_of(const Object& object) {
-  return std::visit([]<class T>(const Shared<T>& held) {
-    if constexpr (MayBeFaulty<T>) return held->problem;
-    return Impediment();
-  }, object);
+  return std::visit(
+      []<class T>(const Shared<T>& held) {
+        if constexpr (MayBeFaulty<T>) return held->problem;
+        return Impediment();
+      },
+      object);
 }
 
 bool is_needed(Source source, const Settings& settings) {
@@ -45,7 +47,7 @@ bool is_needed(Source source, const Settings& settings) {
     case Source::DeviceClasses:
     case Source::DeviceSlices:
     case Source::DeviceClaims:
-    return !capacity.ignore_devices;
+      return !capacity.ignore_devices;
     case Source::DeviceClaimTemplates:
       return !capacity.ignore_devices && (buffers || capacity.requests);
     case Source::PodTemplates:

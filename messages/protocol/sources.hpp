@@ -9,13 +9,13 @@
 #include <variant>
 #include <vector>
 
+#include "messages/model/capacity.hpp"
 #include "messages/model/group.hpp"
 #include "messages/model/node.hpp"
 #include "messages/model/pod.hpp"
 #include "messages/model/settings.hpp"
 #include "messages/model/storage.hpp"
 #include "messages/model/workload.hpp"
-#include "messages/model/capacity.hpp"
 
 // The kinds of object that nodetide watches. Each has a Source, a row in the table, and a type in Object.
 namespace nodetide {
@@ -27,7 +27,11 @@ NODETIDE_STORED_ENUM(Source, (Pods, "Pods"), (Nodes, "Nodes"), (Groups, "Groups"
                      (Budgets, "Budgets"), (Claims, "Claims"), (Volumes, "Volumes"), (StorageClasses, "StorageClasses"),
                      (CsiNodes, "CsiNodes"), (CsiDrivers, "CsiDrivers"), (StorageCapacities, "StorageCapacities"),
                      (VolumeAttachments, "VolumeAttachments"), (Priorities, "Priorities"), (SavedState, "SavedState"),
-                     (Deployments, "Deployments"), (DeviceClasses, "DeviceClasses"), (DeviceSlices, "DeviceSlices"), (DeviceClaims, "DeviceClaims"), (DeviceClaimTemplates, "DeviceClaimTemplates"), (PodTemplates, "PodTemplates"), (CapacityBuffers, "CapacityBuffers"), (NamespaceQuotas, "NamespaceQuotas"), (ProvisioningRequests, "ProvisioningRequests"), (CapacityQuotas, "CapacityQuotas"));
+                     (Deployments, "Deployments"), (DeviceClasses, "DeviceClasses"), (DeviceSlices, "DeviceSlices"),
+                     (DeviceClaims, "DeviceClaims"), (DeviceClaimTemplates, "DeviceClaimTemplates"),
+                     (PodTemplates, "PodTemplates"), (CapacityBuffers, "CapacityBuffers"),
+                     (NamespaceQuotas, "NamespaceQuotas"), (ProvisioningRequests, "ProvisioningRequests"),
+                     (CapacityQuotas, "CapacityQuotas"));
 
 // The priority expander's ConfigMap. No tiers means that it is missing or was never valid.
 struct Priorities {
@@ -42,10 +46,13 @@ struct SavedState {
   NODETIDE_STORED_RECORD(SavedState, "SavedState", (uid, "uid"), (data, "data"));
 };
 
-using Object = std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>,
-                            Shared<Controller>, Shared<DisruptionBudget>, Shared<Claim>, Shared<Volume>,
-                            Shared<StorageClass>, Shared<AttachLimits>, Shared<CsiDriver>, Shared<StorageCapacity>,
-                            Shared<VolumeAttachment>, Shared<Priorities>, Shared<SavedState>, Shared<Deployment>, Shared<DeviceClass>, Shared<DeviceSlice>, Shared<DeviceClaim>, Shared<DeviceClaimTemplate>, Shared<PodTemplate>, Shared<CapacityBuffer>, Shared<NamespaceQuota>, Shared<ProvisioningRequest>, Shared<CapacityQuota>>;
+using Object =
+    std::variant<Shared<Pod>, Shared<Node>, Shared<Group>, Shared<Namespace>, Shared<DaemonSet>, Shared<Controller>,
+                 Shared<DisruptionBudget>, Shared<Claim>, Shared<Volume>, Shared<StorageClass>, Shared<AttachLimits>,
+                 Shared<CsiDriver>, Shared<StorageCapacity>, Shared<VolumeAttachment>, Shared<Priorities>,
+                 Shared<SavedState>, Shared<Deployment>, Shared<DeviceClass>, Shared<DeviceSlice>, Shared<DeviceClaim>,
+                 Shared<DeviceClaimTemplate>, Shared<PodTemplate>, Shared<CapacityBuffer>, Shared<NamespaceQuota>,
+                 Shared<ProvisioningRequest>, Shared<CapacityQuota>>;
 
 // Where the API server has a kind.
 struct ApiResource {
@@ -163,7 +170,10 @@ std::string_view api_version_of(Source source);
 
 // Objects of these kinds reach the core even if they are not understood, and then harm no other.
 template <class T>
-concept MayBeFaulty = requires(T object) { object.problem; object.id.name; };
+concept MayBeFaulty = requires(T object) {
+  object.problem;
+  object.id.name;
+};
 // Never holds for other kinds.
 Impediment problem_of(const Object& object);
 

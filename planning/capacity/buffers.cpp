@@ -6,6 +6,7 @@
 #include <map>
 
 #include "messages/codec/digest.hpp"
+#include "messages/model/sorting.hpp"
 #include "messages/model/text.hpp"
 #include "planning/capacity/foreseen.hpp"
 #include "planning/capacity/scalables.hpp"
@@ -87,14 +88,14 @@ class BufferSizer {
       const auto workload = scalables_.find(buffer.scalable_kind, {buffer.id.namespace_name, buffer.scalable});
       if (!workload) return Impediment(fmt::format("{} {} was not found", buffer.scalable_kind, buffer.scalable));
       if (Impediment lack = use_workload(sized, *workload)) return lack;
-      if (buffer.percentage)
-        pods = std::max(pods, (std::int64_t{workload->replicas} * *buffer.percentage + 99) / 100);
+      if (buffer.percentage) pods = std::max(pods, (std::int64_t{workload->replicas} * *buffer.percentage + 99) / 100);
     }
     for (const auto& [resource, limit] : buffer.limits) {
       if (const std::int64_t each = sized.shape->requests.get(resource); each > 0)
         pods = pods < 0 ? limit / each : std::min(pods, limit / each);
     }
-    if (pods < 0) return Impediment("give replicas, a percentage of a workload, or limits on a resource that its pod requests");
+    if (pods < 0)
+      return Impediment("give replicas, a percentage of a workload, or limits on a resource that its pod requests");
     sized.pods = static_cast<int>(std::min<std::int64_t>(pods, most_foreseen_pods));
     apply_quotas(sized);
     return {};
@@ -127,6 +128,22 @@ class BufferSizer {
   std::map<std::pair<ObjectName, std::string>, std::int64_t> left_;
 };
 
+// So a buffer that asks for too much harms no smaller one.
+void refuse_the_largest(std::vector<SizedBuffer>& buffers) {
+  std::vector<SizedBuffer*> by_size;
+  by_size.reserve(buffers.size());
+  for (SizedBuffer& sized : buffers) by_size.push_back(&sized);
+  stable_sort_by(by_size, [](const SizedBuffer* sized) { return sized->pods; });
+  std::int64_t pods = 0;
+  for (SizedBuffer* sized : by_size) {
+    pods += sized->pods;
+    if (pods <= most_foreseen_in_all) continue;
+    sized->pods = 0;
+    sized->problem = Impediment(
+        fmt::format("all buffers together may have {} pods; ask for fewer and larger ones", most_foreseen_in_all));
+  }
+}
+
 void note_size(const SizedBuffer& sized, WriteObjectStatus& write, Time now) {
   BufferStatus& status = write.buffer.emplace(BufferStatus{.strategy = std::string(active_capacity)});
   if (sized.problem) {
@@ -142,8 +159,9 @@ void note_size(const SizedBuffer& sized, WriteObjectStatus& write, Time now) {
   const bool limited = !sized.limited_by.empty();
   if (!limited && find_condition(write.conditions, quota_condition) == nullptr) return;
   set_condition(write.conditions, quota_condition, limited, "ResourceQuotasAllocated",
-                limited ? fmt::format("ResourceQuota {} leaves room for {}", sized.limited_by, counted(sized.pods, "pod"))
-                        : "no quota limits it",
+                limited
+                    ? fmt::format("ResourceQuota {} leaves room for {}", sized.limited_by, counted(sized.pods, "pod"))
+                    : "no quota limits it",
                 now);
 }
 
@@ -156,6 +174,7 @@ std::vector<SizedBuffer> size_buffers(const Snapshot& snapshot, const Settings& 
   for (const auto& [id, buffer] : snapshot.capacity.buffers) {
     if (buffer->strategy == active_capacity) sized.push_back(sizer.size(*buffer));
   }
+  refuse_the_largest(sized);
   return sized;
 }
 

@@ -22,8 +22,8 @@ struct SizedBuffer {
   std::optional<CopyPodTemplate> copy;
 };
 
-// For the buffers of nodetide's strategy, in name order. With the controller it goes by their spec, and otherwise by the
-// status that another controller has written.
+// For the buffers of nodetide's strategy, in name order. With the controller it goes by their spec, and otherwise by
+// the status that another controller has written.
 std::vector<SizedBuffer> size_buffers(const Snapshot& snapshot, const Settings& settings);
 
 // No value if the buffer's status says all that already.

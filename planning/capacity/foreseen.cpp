@@ -33,8 +33,8 @@ Shared<PodShape> spare_shape(PodShape shape, const std::string& owner, const Set
   // It must also avoid the real replicas, as they would avoid each other.
   for (std::size_t index = 0, terms = shape.anti_affinity.size(); index < terms; ++index) {
     if (!selects_itself(shape.anti_affinity[index])) continue;
-    shape.anti_affinity.push_back({.selector = LabelSelector::equal_to(own),
-                                   .topology_key = shape.anti_affinity[index].topology_key});
+    shape.anti_affinity.push_back(
+        {.selector = LabelSelector::equal_to(own), .topology_key = shape.anti_affinity[index].topology_key});
   }
   std::ranges::for_each(shape.affinity, turn_inward);
   std::ranges::for_each(shape.spread, turn_inward);

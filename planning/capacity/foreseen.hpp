@@ -8,6 +8,9 @@
 // Pods that stand for room which is wanted ahead of real pods.
 namespace nodetide {
 
+// Of all buffers, and again of all requests. Each is placed in every pass of both planners.
+inline constexpr int most_foreseen_in_all = 65'536;
+
 // Adds `count` pods, named after the shape's owner and numbered from `first`.
 void add_foreseen_pods(std::vector<UnboundPod>& pods, const Shared<PodShape>& shape, int count, Time seen,
                        int first = 0);

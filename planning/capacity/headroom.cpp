@@ -56,8 +56,9 @@ std::vector<UnboundPod> headroom_pods(const GroupView& view, const Snapshot& sna
     if (headroom.schedule && !headroom.schedule->open_until(now)) continue;
     PodShape shape{.requests = headroom.percent > 0 ? part_of(*view.node_template) : headroom.requests,
                    .node_selector = {{std::string(group_label), group.value}}};
-    const int count =
-        headroom.percent > 0 ? parts_wanted(headroom.percent, shape.requests, view, snapshot, settings, now) : headroom.pods;
+    const int count = headroom.percent > 0
+                          ? parts_wanted(headroom.percent, shape.requests, view, snapshot, settings, now)
+                          : headroom.pods;
     shape.requests.pods = 1;
     for (const Taint& taint : view.node_template->node.taints)
       shape.tolerations.push_back({.key = taint.key, .op = TolerationOperator::Exists});

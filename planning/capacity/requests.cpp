@@ -26,6 +26,12 @@ bool is_served(const ProvisioningRequest& request, const CapacitySettings& setti
          request.processor_instance == settings.processor_instance;
 }
 
+// A call that fails leaves the machines that are on their way alone.
+bool is_of_a_machine(Cause failure) {
+  return failure == Cause::MachineFailed || failure == Cause::NeverJoined || failure == Cause::TargetUnfilled ||
+         failure == Cause::OutOfCapacity;
+}
+
 OpenRequest stage_of(const ProvisioningRequest& request, const Grants& grants, Time now) {
   OpenRequest open{.request = &request, .problem = request.problem};
   const StatusCondition* answer = find_condition(request.conditions, provisioned_condition);
@@ -69,11 +75,12 @@ void find_request_pods(OpenRequest& open, const Snapshot& snapshot, const Settin
   std::vector<Shared<PodShape>> shapes;
   std::vector<int> counts;
   for (const PodSet& set : request.pod_sets) {
-    const Shared<PodTemplate>* found = snapshot.capacity.pod_templates.find({request.id.namespace_name, set.pod_template});
+    const Shared<PodTemplate>* found =
+        snapshot.capacity.pod_templates.find({request.id.namespace_name, set.pod_template});
     if (found == nullptr || (*found)->problem) {
-      open.problem = Impediment(fmt::format("PodTemplate {} {}", set.pod_template,
-                                            found != nullptr ? "is not understood: " + (*found)->problem.why()
-                                                             : "does not exist"));
+      open.problem = Impediment(
+          fmt::format("PodTemplate {} {}", set.pod_template,
+                      found != nullptr ? "is not understood: " + (*found)->problem.why() : "does not exist"));
       return;
     }
     PodShape shape = *(*found)->shape;
@@ -94,7 +101,8 @@ void note_booking(const OpenRequest& open, Time provisioned, StatusConditions& c
     set_condition(conditions, provisioned_condition, true, checked ? "CapacityIsFound" : "CapacityIsProvisioned",
                   "ready nodes have room for all its pods", provisioned);
   } else if (now >= provisioned + booking_time) {
-    set_condition(conditions, "BookingExpired", true, "CapacityReservationTimeExpired", "its room is no longer kept", now);
+    set_condition(conditions, "BookingExpired", true, "CapacityReservationTimeExpired", "its room is no longer kept",
+                  now);
   } else if (open.consumers_bound >= open.all_pods()) {
     set_condition(conditions, "BookingExpired", true, "CapacityBookingConsumed", "all its pods have a node", now);
   }
@@ -113,7 +121,8 @@ void note_wait(const OpenRequest& open, const Reason& reason, StatusConditions& 
   keep_earliest(deadline, expires);
   if (refused) {
     const bool for_good = request.no_retry && request.request_class == RequestClass::CheckCapacity;
-    set_condition(conditions, for_good ? "Failed" : provisioned_condition, for_good, "CapacityIsNotFound", reason.detail, now);
+    set_condition(conditions, for_good ? "Failed" : provisioned_condition, for_good, "CapacityIsNotFound",
+                  reason.detail, now);
   } else if (reason.cause == Cause::AwaitingMachine && open.stage == Stage::Refused) {
     set_condition(conditions, provisioned_condition, false, nodes_starting, "its nodes are on their way", now);
   }
@@ -130,7 +139,7 @@ int OpenRequest::all_pods() const {
 bool OpenRequest::abandons(const GroupId& group, const MachineId& machine, const Snapshot& snapshot) const {
   const std::optional<Backoff>& backoff = snapshot.status(group).memory.backoff;
   if (request->request_class != RequestClass::Atomic || !backoff || backoff->failed < request->created) return false;
-  if (provisioned && backoff->failed > *provisioned) return false;
+  if (!is_of_a_machine(backoff->reason.cause) || (provisioned && backoff->failed > *provisioned)) return false;
   const Member* member = snapshot.view(group)->find(machine);
   if (member == nullptr || member->since < request->created || member->since > backoff->failed) return false;
   const NodeState* node = snapshot.cluster.find(member->node);
@@ -142,11 +151,16 @@ std::vector<OpenRequest> open_requests(const Snapshot& snapshot, const Settings&
   std::vector<OpenRequest> requests;
   if (!settings.capacity.requests) return requests;
   for (const auto& [id, request] : snapshot.capacity.requests) {
-    if (!is_served(*request, settings.capacity)) continue;
-    OpenRequest& open = requests.emplace_back(stage_of(*request, grants, now));
-    if (open.stage != Stage::Ended && !open.problem) find_request_pods(open, snapshot, settings);
+    if (is_served(*request, settings.capacity)) requests.push_back(stage_of(*request, grants, now));
   }
   stable_sort_by(requests, [](const OpenRequest& open) { return std::pair(open.stage, open.request->created); });
+  int pods_left = most_foreseen_in_all;
+  for (OpenRequest& open : requests) {
+    if (open.stage == Stage::Ended || open.problem) continue;
+    open.deferred = open.all_pods() > pods_left;
+    if (!open.deferred) find_request_pods(open, snapshot, settings);
+    pods_left -= static_cast<int>(open.pods.size());
+  }
   return requests;
 }
 

@@ -25,9 +25,11 @@ struct OpenRequest {
   std::vector<UnboundPod> pods;
   int consumers_bound = 0;
   Impediment problem;
+  // Earlier requests have as many pods as are planned at once.
+  bool deferred = false;
 
   // Its nodes are kept.
-  [[nodiscard]] bool holds_room() const { return !problem && stage <= Stage::New; }
+  [[nodiscard]] bool holds_room() const { return !problem && !deferred && stage <= Stage::New; }
   [[nodiscard]] int all_pods() const;
   // The node was bought for it in a scale-up that failed in part, so it is given back.
   [[nodiscard]] bool abandons(const GroupId& group, const MachineId& machine, const Snapshot& snapshot) const;

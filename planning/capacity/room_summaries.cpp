@@ -28,15 +28,17 @@ void conclude(RoomSummary& summary) {
   if (summary.pods == 0)
     summary.reason = {Cause::NoRoomWanted, "it asks for no room just now"};
   else if (summary.arriving > 0)
-    summary.reason = {Cause::AwaitingMachine, fmt::format("the room for {} is on its way", counted(summary.arriving, "pod"))};
+    summary.reason = {Cause::AwaitingMachine,
+                      fmt::format("the room for {} is on its way", counted(summary.arriving, "pod"))};
   else
     summary.reason = {Cause::RoomReady, "ready nodes have all the room that it asks for"};
 }
 
 }  // namespace
 
-std::vector<RoomSummary> summarize_spare_room(std::span<const SizedBuffer> buffers, std::span<const PodVerdict> verdicts,
-                                              const Snapshot& snapshot, const Settings& settings, Time now) {
+std::vector<RoomSummary> summarize_spare_room(std::span<const SizedBuffer> buffers,
+                                              std::span<const PodVerdict> verdicts, const Snapshot& snapshot,
+                                              const Settings& settings, Time now) {
   std::vector<RoomSummary> rooms;
   std::map<Digest, std::size_t> by_shape;
   for (const SizedBuffer& sized : buffers) {
@@ -55,12 +57,14 @@ std::vector<RoomSummary> summarize_spare_room(std::span<const SizedBuffer> buffe
     if (!view->node_template) rooms.back().reason = {Cause::NoTemplate, "its group has no node template"};
   }
   for (const PodVerdict& verdict : verdicts) {
-    if (const auto room = by_shape.find(verdict.shape); room != by_shape.end()) add_verdict(rooms[room->second], verdict);
+    if (const auto room = by_shape.find(verdict.shape); room != by_shape.end())
+      add_verdict(rooms[room->second], verdict);
   }
   for (RoomSummary& summary : rooms) {
     conclude(summary);
     if (summary.kind == RoomKind::Headroom)
-      std::erase_if(summary.refusals, [&](const GroupRefusal& refusal) { return refusal.group.value != summary.id.name; });
+      std::erase_if(summary.refusals,
+                    [&](const GroupRefusal& refusal) { return refusal.group.value != summary.id.name; });
   }
   return rooms;
 }

@@ -17,7 +17,8 @@ std::vector<const Controller*> Scalables::controllers_of(const std::string& kind
   for (auto at = all.lower_bound({OwnerKind::ReplicaSet, id}); at != all.end(); ++at) {
     const Controller& set = *at->second;
     const ObjectName& name = at->first.second;
-    if (set.kind != OwnerKind::ReplicaSet || name.namespace_name != id.namespace_name || !name.name.starts_with(id.name))
+    if (set.kind != OwnerKind::ReplicaSet || name.namespace_name != id.namespace_name ||
+        !name.name.starts_with(id.name))
       break;
     if ((kind == "Deployment" ? set.deployment : set.parent) == id.name) found.push_back(&set);
   }

@@ -119,7 +119,8 @@ void Cluster::put(const Object& object) {
     namespaces_[(*namespace_name)->id.name] = *namespace_name;
   if (const auto* slice = std::get_if<Shared<DeviceSlice>>(&object)) set_slice((*slice)->id.name, *slice);
   if (const auto* claim = std::get_if<Shared<DeviceClaim>>(&object)) ledger_.set_claim((*claim)->id, *claim);
-  if (const auto* source = std::get_if<Shared<DeviceClaimTemplate>>(&object)) ledger_.set_template((*source)->id, *source);
+  if (const auto* source = std::get_if<Shared<DeviceClaimTemplate>>(&object))
+    ledger_.set_template((*source)->id, *source);
   if (const auto* device_class = std::get_if<Shared<DeviceClass>>(&object)) {
     catalog_.put_class(*device_class);
     equip_all_again();

@@ -1,6 +1,6 @@
+#include <algorithm>
 #include "planning/cluster/cluster.hpp"
 #include "planning/devices/allocator.hpp"
-#include <algorithm>
 
 // Keeps the devices of nodes in step with their slices, and the devices in use in step with the pods.
 namespace nodetide {
@@ -59,9 +59,11 @@ void Cluster::assume_allocations() {
   const auto is_unallocated = [&](const ObjectName& claim) { return ledger_.held_by(claim) == nullptr; };
   for (const auto& [name, state] : nodes_) {
     for (const Shared<Pod>& pod : state->pods) {
-      if (!state->node || !may_hold_devices(*pod) || std::ranges::none_of(device_claims_of(*pod), is_unallocated)) continue;
+      if (!state->node || !may_hold_devices(*pod) || std::ranges::none_of(device_claims_of(*pod), is_unallocated))
+        continue;
       const DeviceNeeds needs(catalog_, ledger_, *pod->shape, false);
-      if (const auto grants = DeviceAllocator(catalog_, ledger_).allocate(needs, *state->node)) ledger_.seat(name, *pod, *grants);
+      if (const auto grants = DeviceAllocator(catalog_, ledger_).allocate(needs, *state->node))
+        ledger_.seat(name, *pod, *grants);
     }
   }
 }

@@ -59,8 +59,12 @@ PackingRank packing_rank(const PodShape& shape) {
   // Most machines have about 4 GiB for each core.
   const std::int64_t size = requests.millicores + requests.memory_bytes / ((std::int64_t{4} << 30) / 1000);
   // Pods with affinity come last, so that the pods they seek have a place already.
-  return {
-      -std::int64_t{shape.priority}, !shape.affinity.empty(), requests.other.empty() && shape.device_claims.empty(), !selective, !exclusive, -size};
+  return {-std::int64_t{shape.priority},
+          !shape.affinity.empty(),
+          requests.other.empty() && shape.device_claims.empty(),
+          !selective,
+          !exclusive,
+          -size};
 }
 
 }  // namespace nodetide

@@ -56,7 +56,9 @@ struct CapacityObjects {
   // By request, and the digest of the pods' requests.
   CowMap<std::pair<ObjectName, Digest>, Consumers> consumers;
   CowMap<ObjectName, Shared<CapacityQuota>> quotas;
-  NODETIDE_RECORD(CapacityObjects, pod_templates, buffers, namespace_quotas, requests, consumers, quotas);
+  // With proactive scale-up, the pods that have scheduling gates. They exist, so they are not missing.
+  CowMap<ObjectName, Shared<Pod>> gated;
+  NODETIDE_RECORD(CapacityObjects, pod_templates, buffers, namespace_quotas, requests, consumers, quotas, gated);
 };
 
 // Everything that a plan is made from. Copies take constant time and never change.

@@ -29,7 +29,7 @@ class Totals {
   // The minimum that the cluster would fall below without this node.
   [[nodiscard]] std::optional<Reason> undercut_without(const Node& node) const;
 
- // What the nodes that a CapacityQuota selects add up to, for each of its limits.
+  // What the nodes that a CapacityQuota selects add up to, for each of its limits.
   [[nodiscard]] FlatMap<std::string, std::int64_t> used_of(const ObjectName& quota) const;
 
  private:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include "planning/cost/worth.hpp"
-#include "planning/scale_up/expanders.hpp"
 #include "planning/devices/usage.hpp"
+#include "planning/scale_up/expanders.hpp"
 
 namespace nodetide {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "planning/devices/allocator.hpp"
 #include "planning/fit/filter_affinity.hpp"
 #include "planning/fit/filter_disks.hpp"
 #include "planning/fit/filter_node.hpp"
 #include "planning/fit/filter_spread.hpp"
 #include "planning/fit/filter_volumes.hpp"
-#include "planning/devices/allocator.hpp"
 
 namespace nodetide {
 namespace {
@@ -52,7 +52,8 @@ struct Fit::State {
   }
 
   [[nodiscard]] bool has_devices(const Node& node, std::string* why = nullptr) const {
-    return !devices || DeviceAllocator(cluster->device_catalog(), cluster->device_ledger()).allocate(*devices, node, why);
+    return !devices ||
+           DeviceAllocator(cluster->device_catalog(), cluster->device_ledger()).allocate(*devices, node, why);
   }
 
   void count_pod(const Node& node, const Pod& pod, int change) {
@@ -116,7 +117,8 @@ std::optional<Rejection> Fit::explain(const NodeState& node) const {
     if (auto rejection = storage->disks.explain(node)) return rejection;
     if (auto rejection = storage->volumes.explain(*node.node)) return rejection;
   }
-  if (std::string why; !state_->has_devices(*node.node, &why)) return Rejection{Rule::Devices, std::string(no_devices), why};
+  if (std::string why; !state_->has_devices(*node.node, &why))
+    return Rejection{Rule::Devices, std::string(no_devices), why};
   if (auto rejection = state_->spread.explain(*node.node)) return rejection;
   return state_->affinity.explain(node);
 }

@@ -9,7 +9,8 @@
 
 namespace nodetide {
 
-// The scheduler's filters, in the order in which it applies them, except that those which depend on other nodes come last.
+// The scheduler's filters, in the order in which it applies them, except that those which depend on other nodes come
+// last.
 NODETIDE_ENUM(Rule, Unschedulable, Taint, NodeAffinity, HostPort, Resources, Features, DiskConflict, AttachLimit,
               VolumeBinding, VolumeZone, Devices, Spread, Affinity, AntiAffinity, ExistingAntiAffinity);
 

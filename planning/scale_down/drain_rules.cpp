@@ -72,7 +72,16 @@ std::optional<Reason> default_blocker(const Pod& pod, bool has_budget, const Dra
   return std::nullopt;
 }
 
-std::optional<Reason> claim_blocker(const Pod& pod, const NodeState& node, const DeviceLedger& ledger) {
+// Whether one of the two pods has to be running again before the other may be evicted.
+bool wait_for_each_other(const Pod& pod, const Pod& other, const Snapshot& snapshot) {
+  const std::optional<WorkloadId> workload = workload_id(*pod.shape);
+  if (workload && workload == workload_id(*other.shape)) return true;
+  const std::vector<const DisruptionBudget*> own = budgets_of(pod, snapshot);
+  return std::ranges::find_first_of(own, budgets_of(other, snapshot)) != own.end();
+}
+
+std::optional<Reason> claim_blocker(const Pod& pod, const NodeState& node, const Snapshot& snapshot) {
+  const DeviceLedger& ledger = snapshot.cluster.device_ledger();
   for (const DeviceClaimUse& use : pod.shape->device_claims) {
     const std::string* own = pod.own_claims.find(use.name);
     const std::string& name = own != nullptr ? *own : use.shared;
@@ -82,21 +91,24 @@ std::optional<Reason> claim_blocker(const Pod& pod, const NodeState& node, const
       return because(Cause::NotUnderstood, pod, fmt::format("has claim {}, of which {}", name, claim->problem.why()));
     // The devices stay until the last pod has left, so no replica could start before all had stopped.
     const auto is_twin = [&](const Shared<Pod>& other) {
-      return other->uid != pod.uid && !other->deleted && other->shape->digest == pod.shape->digest;
+      return other->uid != pod.uid && !other->deleted && other->shape->namespace_name == pod.shape->namespace_name &&
+             std::ranges::count(other->shape->device_claims, name, &DeviceClaimUse::shared) > 0 &&
+             wait_for_each_other(pod, *other, snapshot);
     };
     const bool tied = claim->allocation && claim->allocation->nodes &&
                       !claim->allocation->nodes->matches(NodeName(), node.node->labels);
-    if (own == nullptr && tied && workload_id(*pod.shape) && std::ranges::any_of(node.pods, is_twin))
+    if (own == nullptr && tied && std::ranges::any_of(node.pods, is_twin))
       return because(Cause::SharedDevices, pod, "shares claim " + name + " with other replicas, which would all stop");
   }
   return std::nullopt;
 }
 
-std::optional<Reason> pod_blocker(const Pod& pod, const NodeState& node, const Snapshot& snapshot, const DrainSettings& settings, Time now) {
+std::optional<Reason> pod_blocker(const Pod& pod, const NodeState& node, const Snapshot& snapshot,
+                                  const DrainSettings& settings, Time now) {
   const PodShape& shape = *pod.shape;
   if (shape.unsupported) return because(Cause::NotUnderstood, pod, "cannot be modelled: " + shape.unsupported.why());
   if (std::optional<Reason> ban = eviction_ban(pod, now)) return ban;
-  if (std::optional<Reason> reason = claim_blocker(pod, node, snapshot.cluster.device_ledger())) return reason;
+  if (std::optional<Reason> reason = claim_blocker(pod, node, snapshot)) return reason;
   if (std::optional<Reason> reason = controller_blocker(pod, snapshot, settings)) return reason;
   const std::vector<const DisruptionBudget*> budgets = budgets_of(pod, snapshot);
   if (budgets.size() > 1 && pod.started) {
@@ -178,13 +190,17 @@ void DisruptionBudgetLedger::spend(const Drain& drain) {
   }
 }
 
-std::string Utilization::text() const { return fmt::format("{}% of its {} {}", percent(share), resource, resource == "devices" ? "are claimed" : "is requested"); }
+std::string Utilization::text() const {
+  return fmt::format("{}% of its {} {}", percent(share), resource,
+                     resource == "devices" ? "are claimed" : "is requested");
+}
 
 Reason Utilization::reason_to_stay() const {
   return {Cause::Utilized, fmt::format("{}, above the threshold of {}%", text(), percent(threshold))};
 }
 
-Utilization utilization_of(const NodeState& node, const Cluster& cluster, const GroupPolicy& policy, const Settings& settings, Time now) {
+Utilization utilization_of(const NodeState& node, const Cluster& cluster, const GroupPolicy& policy,
+                           const Settings& settings, Time now) {
   Resources used = node.requested;
   Resources offered = node.node->allocatable;
   for (const Shared<Pod>& pod : node.pods) {

@@ -59,9 +59,10 @@ struct Utilization {
   [[nodiscard]] Reason reason_to_stay() const;
 };
 
-// The requested share of the node's GPUs if a device plugin offers any. Otherwise that of CPU, memory or claimed devices,
-// whichever is furthest above its threshold.
-Utilization utilization_of(const NodeState& node, const Cluster& cluster, const GroupPolicy& policy, const Settings& settings, Time now);
+// The requested share of the node's GPUs if a device plugin offers any. Otherwise that of CPU, memory or claimed
+// devices, whichever is furthest above its threshold.
+Utilization utilization_of(const NodeState& node, const Cluster& cluster, const GroupPolicy& policy,
+                           const Settings& settings, Time now);
 
 // What a node's own pods say about removing it. Most pods start and end without changing that.
 NODETIDE_ENUM(Occupancy, Unknown, Busy, Blocked, Movable, Empty);

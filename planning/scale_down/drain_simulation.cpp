@@ -89,7 +89,10 @@ DrainSimulation::DrainSimulation(const DrainSimulation& other)
       now_(other.now_),
       positions_(other.positions_),
       lasting_(other.lasting_),
-      cursor_(other.cursor_), kept_(other.kept_), may_keep_(other.may_keep_), lifts_(other.lifts_) {
+      cursor_(other.cursor_),
+      kept_(other.kept_),
+      may_keep_(other.may_keep_),
+      lifts_(other.lifts_) {
   fill_row();
 }
 
@@ -252,7 +255,8 @@ DrainSimulation::Vacated DrainSimulation::clear(const NodeName& node, std::vecto
 
 DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>& pods,
                                                   const std::vector<Vacated>& vacated,
-                                                  const std::vector<Reservation>& earlier, Way way, const std::vector<std::size_t>& lifted) {
+                                                  const std::vector<Reservation>& earlier, Way way,
+                                                  const std::vector<std::size_t>& at_risk) {
   Moves moves;
   std::optional<Fit> fit;
   Digest fitted;
@@ -265,7 +269,7 @@ DrainSimulation::Moves DrainSimulation::place_all(const std::vector<Shared<Pod>>
       fitted = pod->shape->digest;
     }
     const auto kept = std::ranges::find_if(earlier, [&](const Reservation& r) { return r.pod->uid == pod->uid; });
-    Host* place = find_likely_place(*fit, *pod->shape, lifted);
+    Host* place = find_likely_place(*fit, *pod->shape, at_risk);
     if (place == nullptr && way == Way::RoomiestFirst) place = find_roomiest(*fit, *pod->shape);
     if (place == nullptr) place = find_place(*fit, *pod->shape, kept != earlier.end() ? kept->node : NodeName());
     if (place == nullptr) {
@@ -283,20 +287,33 @@ DrainSimulation::Moves DrainSimulation::move_off(std::span<const NodeName> nodes
                                                  const std::vector<Reservation>& earlier, Way way) {
   const auto has_guests = [&](const NodeName& node) { return !scratch_.promised_pods[node].empty(); };
   const std::vector<std::size_t> lifted = lift_kept(nodes, !pods.empty() || std::ranges::any_of(nodes, has_guests));
-  std::vector<Vacated> vacated;
-  vacated.reserve(nodes.size());
-  for (const NodeName& node : nodes) vacated.push_back(clear(node, pods));
-  stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
+  const std::vector<std::vector<std::size_t>> risks = rooms_at_risk(lifted);
+  const std::vector<Shared<Pod>> own = std::move(pods);
+  Moves moves;
+  // The scheduler may put the pods into any of the kept rooms. Each is tried, and the last trial stands.
+  for (const std::vector<std::size_t>& at_risk : risks) {
+    pods = own;
+    std::vector<Vacated> vacated;
+    vacated.reserve(nodes.size());
+    for (const NodeName& node : nodes) vacated.push_back(clear(node, pods));
+    stable_sort_by(pods, [](const Shared<Pod>& pod) { return packing_rank(*pod->shape); });
 
-  Moves moves = place_all(pods, vacated, earlier, way, lifted);
-  for (const NodeName& node : nodes) {
-    if (!moves.failure && way != Way::FirstFit) moves.failure = spread_conflict(scratch_, node, pods);
-  }
-  if (!moves.failure) moves.failure = settle_kept(lifted);
-  if (moves.failure) {
+    moves = place_all(pods, vacated, earlier, way, at_risk);
+    for (const NodeName& node : nodes) {
+      if (!moves.failure && way != Way::FirstFit) moves.failure = spread_conflict(scratch_, node, pods);
+    }
+    std::vector<Reservation> placed;
+    if (!moves.failure) moves.failure = settle_kept(lifted, placed);
+    if (!moves.failure && &at_risk == &risks.back()) {
+      for (std::size_t position = 0; position < lifted.size(); ++position) kept_[lifted[position]] = placed[position];
+      break;
+    }
+    for (const Reservation& each : placed) take_off(each);
     undo(vacated, std::exchange(moves.reservations, {}));
-    restore_kept(lifted);
-    return moves;
+    if (moves.failure) {
+      restore_kept(lifted);
+      return moves;
+    }
   }
   std::erase_if(moves.reservations, [&](const Reservation& r) { return std::ranges::count(nodes, r.pod->node) == 0; });
   return moves;

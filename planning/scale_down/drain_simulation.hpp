@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include <span>
 #include <functional>
+#include <span>
 #include "planning/cluster/scratch_cluster.hpp"
 
 namespace nodetide {
@@ -21,6 +21,8 @@ struct Reservation {
 struct KeptRoom {
   std::vector<Shared<Pod>> pods;
   std::function<bool(const Pod&, const Host&)> may_use;
+  // The shapes of bookings. Their room is promised, so they use any node rather than none.
+  std::set<Digest> booked;
 };
 
 // Moves pods off nodes of a scratch cluster, each to a place of its own. Its hosts are only the nodes that are ready
@@ -79,6 +81,7 @@ class DrainSimulation {
     Digest shape;
     std::optional<Fit> fit;
     std::size_t from = 0;
+    bool anywhere = false;
   };
 
   // A node whose pods are being moved off, as it was before.
@@ -91,20 +94,22 @@ class DrainSimulation {
   // drain_simulation_room.cpp
   // Takes foreseen pods off their hosts. Returns their positions in `kept_`.
   std::vector<std::size_t> lift_kept(std::span<const NodeName> vacated, bool pods_move);
-  // Finds new places for those, or else leaves them lifted and returns why not.
-  std::optional<Reason> settle_kept(const std::vector<std::size_t>& lifted);
+  // Finds new places for those and puts them there, as far as it can. Returns why one has none.
+  std::optional<Reason> settle_kept(const std::vector<std::size_t>& lifted, std::vector<Reservation>& placed);
+  // Those of `lifted` that evicted pods may push out, by shape. There is always one list, though it may be empty.
+  [[nodiscard]] std::vector<std::vector<std::size_t>> rooms_at_risk(const std::vector<std::size_t>& lifted) const;
   void restore_kept(const std::vector<std::size_t>& lifted);
   // In name order, as the scale-up planner would place it. Empty if nothing has room.
   NodeName place_kept(const Shared<Pod>& pod, KeptSearch& search);
   void take_off(const Reservation& kept);
   // The scheduler knows nothing of kept room, and likes empty nodes. So a pod that fits there is taken to go there.
-  Host* find_likely_place(const Fit& fit, const PodShape& shape, const std::vector<std::size_t>& lifted);
+  Host* find_likely_place(const Fit& fit, const PodShape& shape, const std::vector<std::size_t>& at_risk);
 
   Moves move_off(std::span<const NodeName> nodes, std::vector<Shared<Pod>> pods,
                  const std::vector<Reservation>& earlier, Way way);
   Vacated clear(const NodeName& node, std::vector<Shared<Pod>>& pods);
   Moves place_all(const std::vector<Shared<Pod>>& pods, const std::vector<Vacated>& vacated,
-                  const std::vector<Reservation>& earlier, Way way, const std::vector<std::size_t>& lifted);
+                  const std::vector<Reservation>& earlier, Way way, const std::vector<std::size_t>& at_risk);
   Host* find_roomiest(const Fit& fit, const PodShape& shape);
   // Of the scarcer of CPU and memory, once the node has such a pod.
   static double share_left(const NodeState& node, const PodShape& shape);

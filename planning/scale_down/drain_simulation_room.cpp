@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "planning/capacity/foreseen.hpp"
-#include "planning/scale_down/drain_simulation.hpp"
 #include "planning/fit/filter_node.hpp"
+#include "planning/scale_down/drain_simulation.hpp"
 
 // The room that is kept for foreseen pods. They are all taken off for each drain, and put back afterwards in the way of
 // the scale-up planner. So it will find their room too, and buy nothing back.
@@ -23,8 +23,10 @@ NodeName DrainSimulation::place_kept(const Shared<Pod>& pod, KeptSearch& search)
     search.from = 0;
   }
   Fit& fit = *search.fit;
-  search.from = by_name_.search(depends_on_topology(shape) ? 0 : search.from, by_name_.size(), shape.requests,
-                                [&](const Host& host) { return host.is_open_to(shape) && !fit.check(*host.state) && may_keep_(*pod, host); });
+  search.from = by_name_.search(
+      depends_on_topology(shape) ? 0 : search.from, by_name_.size(), shape.requests, [&](const Host& host) {
+        return host.is_open_to(shape) && !fit.check(*host.state) && (search.anywhere || may_keep_(*pod, host));
+      });
   if (search.from == by_name_.size()) return {};
   NodeName node = by_name_[search.from].name();
   scratch_.edit(node, [&] { fit.place(node, pod); });
@@ -40,7 +42,10 @@ std::size_t DrainSimulation::keep_room(const KeptRoom& room) {
   may_keep_ = room.may_use;
   KeptSearch search;
   for (const Shared<Pod>& pod : room.pods) {
-    if (NodeName node = place_kept(pod, search); !node.empty()) kept_.push_back({pod, std::move(node)});
+    NodeName node = place_kept(pod, search);
+    if (KeptSearch wider{.anywhere = true}; node.empty() && room.booked.contains(pod->shape->digest))
+      node = place_kept(pod, wider);
+    if (!node.empty()) kept_.push_back({pod, std::move(node)});
   }
   return kept_.size();
 }
@@ -63,20 +68,29 @@ std::vector<std::size_t> DrainSimulation::lift_kept(std::span<const NodeName> va
   return lifted;
 }
 
-std::optional<Reason> DrainSimulation::settle_kept(const std::vector<std::size_t>& lifted) {
-  std::vector<Reservation> placed;
+std::optional<Reason> DrainSimulation::settle_kept(const std::vector<std::size_t>& lifted,
+                                                   std::vector<Reservation>& placed) {
   KeptSearch search;
   for (const std::size_t index : lifted) {
     const Shared<Pod>& pod = kept_[index].pod;
-    if (NodeName node = place_kept(pod, search); !node.empty()) {
-      placed.push_back({pod, std::move(node)});
-      continue;
-    }
-    for (const Reservation& each : placed) take_off(each);
-    return Reason{Cause::RoomKept, "without it, too little room would be left for " + wanted_by(*pod)};
+    NodeName node = place_kept(pod, search);
+    if (node.empty())
+      return Reason{Cause::RoomKept, "without it, too little room would be left for " + wanted_by(*pod)};
+    placed.push_back({pod, std::move(node)});
   }
-  for (std::size_t position = 0; position < lifted.size(); ++position) kept_[lifted[position]] = placed[position];
   return std::nullopt;
+}
+
+std::vector<std::vector<std::size_t>> DrainSimulation::rooms_at_risk(const std::vector<std::size_t>& lifted) const {
+  constexpr std::size_t most_trials = 6;
+  std::vector<std::vector<std::size_t>> rooms(1);
+  for (const std::size_t index : lifted) {
+    const bool is_other_shape =
+        !rooms.back().empty() && kept_[rooms.back().back()].pod->shape->digest != kept_[index].pod->shape->digest;
+    if (is_other_shape && rooms.size() < most_trials) rooms.emplace_back();
+    rooms.back().push_back(index);
+  }
+  return rooms;
 }
 
 void DrainSimulation::restore_kept(const std::vector<std::size_t>& lifted) {
@@ -86,14 +100,16 @@ void DrainSimulation::restore_kept(const std::vector<std::size_t>& lifted) {
   }
 }
 
-Host* DrainSimulation::find_likely_place(const Fit& fit, const PodShape& shape, const std::vector<std::size_t>& lifted) {
+Host* DrainSimulation::find_likely_place(const Fit& fit, const PodShape& shape,
+                                         const std::vector<std::size_t>& at_risk) {
   static const PodShape nothing;
   Host* best = nullptr;
   std::pair<bool, double> worst;
-  for (std::size_t at = 0; at < lifted.size();) {
-    const NodeName& node = kept_[lifted[at]].node;
+  for (std::size_t at = 0; at < at_risk.size();) {
+    const NodeName& node = kept_[at_risk[at]].node;
     Resources wanted = shape.requests;
-    for (; at < lifted.size() && kept_[lifted[at]].node == node; ++at) wanted += kept_[lifted[at]].pod->shape->requests;
+    for (; at < at_risk.size() && kept_[at_risk[at]].node == node; ++at)
+      wanted += kept_[at_risk[at]].pod->shape->requests;
     const std::optional<std::size_t> position = scratch_.host_index(node);
     if (!position) continue;
     Host& host = scratch_.hosts[*position];

@@ -4,8 +4,8 @@
 
 #include "planning/capacity/headroom.hpp"
 #include "planning/capacity/requests.hpp"
-#include "planning/scale_up/origins/origins.hpp"
 #include "planning/scale_up/limit_yield.hpp"
+#include "planning/scale_up/origins/origins.hpp"
 
 namespace nodetide {
 namespace {
@@ -16,7 +16,6 @@ void add_in_packing_order(const std::vector<UnboundPod>& foreseen, std::vector<S
   for (const Demand& demand : collector.take()) pods.insert(pods.end(), demand.pods.begin(), demand.pods.end());
 }
 
-
 bool is_limit_in_the_way(const std::vector<Shared<Pod>>& unplaced, const Snapshot& snapshot, const Settings& settings,
                          Time now) {
   if (unplaced.empty()) return false;
@@ -25,7 +24,8 @@ bool is_limit_in_the_way(const std::vector<Shared<Pod>>& unplaced, const Snapsho
   LimitUsage usage{Totals(snapshot, settings), ShareTotals(snapshot, none)};
   usage.add_arriving(snapshot, projected);
   std::optional<Time> deadline;
-  return spare_room_must_yield(unplaced, find_candidate_groups(snapshot, projected, now, deadline), usage, snapshot, settings);
+  return spare_room_must_yield(unplaced, find_candidate_groups(snapshot, projected, now, deadline), usage, snapshot,
+                               settings);
 }
 
 }  // namespace
@@ -40,7 +40,10 @@ KeptRoom find_kept_room(Commitments& commitments, const Snapshot& snapshot, cons
     if (!open.holds_room()) continue;
     const std::size_t first = room.pods.size();
     add_in_packing_order(std::exchange(open.pods, {}), room.pods);
-    for (std::size_t index = first; index < room.pods.size(); ++index) by_shape.try_emplace(room.pods[index]->shape->digest, open);
+    for (std::size_t index = first; index < room.pods.size(); ++index) {
+      const Digest shape = room.pods[index]->shape->digest;
+      if (by_shape.try_emplace(shape, open).second && open.provisioned) room.booked.insert(shape);
+    }
   }
   room.may_use = [&snapshot, known = share(std::move(by_shape))](const Pod& pod, const Host& host) {
     const auto open = known->find(pod.shape->digest);

@@ -5,10 +5,10 @@
 
 #include <map>
 #include "planning/scale_down/eviction_pacing.hpp"
+#include "planning/scale_down/kept_room.hpp"
 #include "planning/scale_down/moves/move_review.hpp"
 #include "planning/scale_down/node_budgets.hpp"
 #include "planning/scale_down/unbound_pods.hpp"
-#include "planning/scale_down/kept_room.hpp"
 
 namespace nodetide {
 namespace {

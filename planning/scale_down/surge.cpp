@@ -15,6 +15,12 @@ Impediment twin_obstacle(const PodShape& shape, const Cluster& cluster) {
     if (!use.ephemeral && (claim == nullptr || std::ranges::none_of(claim->access_modes, is_for_many_nodes)))
       return Impediment{fmt::format("its volume {} is for one node at a time", use.name)};
   }
+  for (const DeviceClaimUse& use : shape.device_claims) {
+    const DeviceClaim* claim =
+        use.shared.empty() ? nullptr : cluster.device_ledger().claim({shape.namespace_name, use.shared});
+    if (claim != nullptr && claim->allocation && claim->allocation->nodes)
+      return Impediment{fmt::format("its claim {} keeps its devices until the pod has gone", use.shared)};
+  }
   if (admits({.key = std::string(deletion_taint_key)}, shape.tolerations))
     return Impediment{"it tolerates the deletion taint, so its successor could start on the same node"};
   if (!shape.disks.empty()) return Impediment{"its disk is for one node at a time"};

@@ -1,9 +1,9 @@
 #include "planning/scale_down/unbound_pods.hpp"
 
+#include "planning/capacity/requests.hpp"
 #include "planning/cluster/projected_cluster.hpp"
 #include "planning/scale_up/never_scheduled.hpp"
 #include "planning/templates/probation.hpp"
-#include "planning/capacity/requests.hpp"
 
 namespace nodetide {
 namespace {

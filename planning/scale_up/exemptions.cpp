@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include "planning/fit/filter_node.hpp"
 #include "planning/capacity/foreseen.hpp"
 #include "planning/capacity/requests.hpp"
+#include "planning/fit/filter_node.hpp"
 
 namespace nodetide {
 namespace {
@@ -40,10 +40,12 @@ std::optional<Time> awaited_order(const Snapshot& snapshot, Time now) {
   std::optional<Time> until;
   for (const auto& [id, view] : snapshot.groups) {
     for (std::size_t index = 0; view->draining && index < view->members.size(); ++index) {
-      const NodeState* state = view->members[index].tainted ? snapshot.cluster.find(view->members[index].node) : nullptr;
+      const NodeState* state =
+          view->members[index].tainted ? snapshot.cluster.find(view->members[index].node) : nullptr;
       const std::optional<MoveIntent> move =
           state != nullptr ? state->node->marks.intent.value_or(RemovalIntent{}).move : std::nullopt;
-      if (move && !move->additions.empty() && now < move->began + ordering_time) keep_earliest(until, move->began + ordering_time);
+      if (move && !move->additions.empty() && now < move->began + ordering_time)
+        keep_earliest(until, move->began + ordering_time);
     }
   }
   return until;

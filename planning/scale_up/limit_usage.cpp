@@ -12,8 +12,7 @@ void add_absent_gpus(Totals& totals, const GroupView& view, const Cluster& clust
     const Node& node = *cluster.find(member.node)->node;
     const Node* expected = member.promised.get();
     const bool overdue = member.due && !member.promised;
-    if ((member.relapsed || overdue) && view.node_template &&
-        gpu_count(node) < gpu_count(view.node_template->node))
+    if ((member.relapsed || overdue) && view.node_template && gpu_count(node) < gpu_count(view.node_template->node))
       expected = &view.node_template->node;
     if (expected == nullptr) continue;
     totals.add(&node, -1);

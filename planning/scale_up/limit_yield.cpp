@@ -33,7 +33,8 @@ bool spare_room_must_yield(Pods unplaced, std::span<const CandidateGroup> candid
   subtract_empty_nodes(usage, snapshot);
   return std::ranges::any_of(limited, [&](const CandidateGroup* group) {
     return !group->limit_reached(usage, settings) && std::ranges::any_of(unplaced, [&](const Shared<Pod>& pod) {
-      return !check_locally(*pod->shape, group->empty) && !try_template(snapshot.cluster, *group->view->node_template, pod->shape);
+      return !check_locally(*pod->shape, group->empty) &&
+             !try_template(snapshot.cluster, *group->view->node_template, pod->shape);
     });
   });
 }

@@ -46,10 +46,11 @@ GroupScaleUp ProposalDraft::take(const CandidateGroup& candidate, std::span<cons
     const auto& [rank, served] = *by_origin_.begin();
     const DemandOrigin& origin = origins[rank.value];
     const std::string& first = served.first;
- const bool spare = first.starts_with("of ");
+    const bool spare = first.starts_with("of ");
     scale_up_.reason = {origin.cause, served.pods == 1
                                           ? fmt::format("for {}{} {}", spare ? "a " : "", origin.noun, first)
-                                          : fmt::format("for {} {}s{} {}", served.pods, origin.noun, spare ? ", first those" : ", such as", first)};
+                                          : fmt::format("for {} {}s{} {}", served.pods, origin.noun,
+                                                        spare ? ", first those" : ", such as", first)};
   }
   if (scale_up_.reason.cause == Cause::None) scale_up_.reason = order_;
   return std::move(scale_up_);

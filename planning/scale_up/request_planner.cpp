@@ -31,7 +31,7 @@ RequestPlanner::Trial RequestPlanner::begin_trial() const {
 }
 
 // Ready nodes come first, so that a request which they can hold does not wait for others.
-HostRow RequestPlanner::hosts_for(const OpenRequest& open, std::deque<Host>& hosts) const {
+HostRow RequestPlanner::hosts_for(const OpenRequest& open, std::deque<Host>& hosts, Leftovers leftovers) const {
   const bool may_wait = open.request->request_class == RequestClass::Atomic;
   std::vector<Host*> usable;
   for (const bool present : {true, false}) {
@@ -39,7 +39,9 @@ HostRow RequestPlanner::hosts_for(const OpenRequest& open, std::deque<Host>& hos
       if ((host.kind == Host::Kind::Present) != present || (!present && !may_wait)) continue;
       const Membership own{host.group, host.machine};
       const Membership* member = present ? snapshot_.memberships.find(host.name()) : &own;
-      if (member == nullptr || !open.abandons(member->group, member->machine, snapshot_)) usable.push_back(&host);
+      if (member == nullptr || leftovers == Leftovers::Used ||
+          !open.abandons(member->group, member->machine, snapshot_))
+        usable.push_back(&host);
     }
   }
   return HostRow(std::move(usable));
@@ -103,7 +105,8 @@ void RequestPlanner::explain_refusal(const OpenRequest& open, const Demand& dema
   summary.reason = {Cause::NoGroupHelps, "the ready nodes lack room for some of its pods"};
   if (open.request->request_class != RequestClass::Atomic) return;
   for (std::size_t index = 0; index < candidates_.size(); ++index) trial.groups[index].empty = candidates_[index].empty;
-  summary.refusals = find_refusals(demand, {snapshot_, settings_, now_, projected_, trial.groups, trial.usage, review_});
+  summary.refusals =
+      find_refusals(demand, {snapshot_, settings_, now_, projected_, trial.groups, trial.usage, review_});
   summary.reason.detail = "not all its pods can get a node: " + summarize(summary.refusals);
 }
 
@@ -120,13 +123,22 @@ void RequestPlanner::keep(Trial trial) {
 }
 
 RoomSummary RequestPlanner::plan(const OpenRequest& open) {
+  RoomSummary summary = plan(open, Leftovers::GivenBack);
+  // Something else may keep those nodes, and with them the only room that there is.
+  const auto has_failed = [](const auto& entry) { return entry.second->memory.backoff.has_value(); };
+  const bool tries_again =
+      summary.reason.cause == Cause::NoGroupHelps && std::ranges::any_of(snapshot_.statuses, has_failed);
+  return tries_again ? plan(open, Leftovers::Used) : summary;
+}
+
+RoomSummary RequestPlanner::plan(const OpenRequest& open, Leftovers leftovers) {
   RoomSummary summary{RoomKind::Request, open.request->id, static_cast<int>(open.pods.size())};
   DemandCollector collector(OriginRank(1));
   for (const UnboundPod& pod : open.pods) collector.add(pod);
   std::vector<Demand> demands = collector.take();
 
   Trial trial = begin_trial();
-  HostRow row = hosts_for(open, trial.hosts);
+  HostRow row = hosts_for(open, trial.hosts, leftovers);
   const OnPlaced count = [&](const Host& host, const Demand&, Pods pods) {
     (host.kind == Host::Kind::Present ? summary.ready : summary.arriving) += static_cast<int>(pods.size());
   };

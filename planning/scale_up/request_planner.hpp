@@ -32,6 +32,8 @@ class RequestPlanner {
   RoomSummary plan(const OpenRequest& open);
 
  private:
+  // The nodes that did come, of a scale-up that failed in part.
+  enum class Leftovers : std::uint8_t { GivenBack, Used };
   struct Trial {
     Cluster cluster;
     LimitUsage usage;
@@ -40,8 +42,9 @@ class RequestPlanner {
     std::vector<CandidateGroup> groups;
   };
 
+  RoomSummary plan(const OpenRequest& open, Leftovers leftovers);
   [[nodiscard]] Trial begin_trial() const;
-  HostRow hosts_for(const OpenRequest& open, std::deque<Host>& hosts) const;
+  HostRow hosts_for(const OpenRequest& open, std::deque<Host>& hosts, Leftovers leftovers) const;
   // Returns how many of the demand's waiting pods fit new nodes of the group, which are added to `hosts`.
   std::size_t pack(Cluster& cluster, LimitUsage& usage, std::deque<Host>& hosts, CandidateGroup& group, Demand& demand);
   CandidateGroup* choose_group(Trial& trial, Demand& demand);

@@ -7,12 +7,12 @@
 #include "planning/scale_up/domain_openings.hpp"
 #include "planning/scale_up/exemptions.hpp"
 #include "planning/scale_up/group_selector.hpp"
+#include "planning/scale_up/limit_yield.hpp"
 #include "planning/scale_up/pod_verdicts.hpp"
 #include "planning/scale_up/proposal_draft.hpp"
 #include "planning/scale_up/refusals.hpp"
-#include "planning/scale_up/teams.hpp"
 #include "planning/scale_up/request_planner.hpp"
-#include "planning/scale_up/limit_yield.hpp"
+#include "planning/scale_up/teams.hpp"
 
 namespace nodetide {
 namespace {
@@ -62,8 +62,8 @@ class ScaleUpPass {
         snapshot_(snapshot),
         settings_(settings),
         random_(random),
- now_(now),
- projected_(snapshot, unanswered, wanted.foreseen, settings, now),
+        now_(now),
+        projected_(snapshot, unanswered, wanted.foreseen, settings, now),
         usage_{Totals(snapshot, settings), ShareTotals(snapshot, unanswered)},
         shares_before_(usage_.shares),
         review_(snapshot, settings, now),
@@ -295,7 +295,9 @@ class ScaleUpPass {
   std::vector<ShareUse> claim_shares() {
     const ShareTotals used = usage_.shares;
     const auto is_limited = [&](const CandidateGroup& group) { return used.exceeded_by(group.id()).has_value(); };
-    if (shares_before_.uses(shares_before_).empty() || (std::ranges::none_of(candidates_, is_limited) && plan_.filled.size() == wanted_.orders.size() && refused_requests_.empty()))
+    if (shares_before_.uses(shares_before_).empty() ||
+        (std::ranges::none_of(candidates_, is_limited) && plan_.filled.size() == wanted_.orders.size() &&
+         refused_requests_.empty()))
       return used.uses(used);
     usage_.shares.lift();
     if (settings_.scale_up.enforce_min_size) enforce_minimums();
@@ -342,9 +344,11 @@ ScaleUpPlan plan_scale_up(const Snapshot& snapshot, const UnansweredByGroup& una
   WantedPods wanted = find_wanted_pods(origins, snapshot, settings, now);
   wanted.orders = orders;
   wanted.requests = requests;
-  for (const OpenRequest& open : requests) std::ranges::transform(open.pods, std::back_inserter(wanted.foreseen), &UnboundPod::pod);
+  for (const OpenRequest& open : requests)
+    std::ranges::transform(open.pods, std::back_inserter(wanted.foreseen), &UnboundPod::pod);
   const auto is_empty = [](const std::vector<UnboundPod>& pods) { return pods.empty(); };
-  if (std::ranges::all_of(wanted.by_origin, is_empty) && orders.empty() && requests.empty() && !settings.scale_up.enforce_min_size) {
+  if (std::ranges::all_of(wanted.by_origin, is_empty) && orders.empty() && requests.empty() &&
+      !settings.scale_up.enforce_min_size) {
     const ShareTotals used(snapshot, unanswered);
     return {.shares = used.uses(used)};
   }

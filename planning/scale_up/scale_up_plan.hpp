@@ -3,10 +3,10 @@
 #include <span>
 
 #include "messages/model/random.hpp"
+#include "planning/capacity/requests.hpp"
 #include "planning/scale_up/origins/node_order.hpp"
 #include "planning/scale_up/origins/origins.hpp"
 #include "planning/scale_up/scale_up_review.hpp"
-#include "planning/capacity/requests.hpp"
 
 namespace nodetide {
 

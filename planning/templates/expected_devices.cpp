@@ -35,6 +35,17 @@ bool publishes(const Node& node, const std::string& attribute, const DeviceAttri
   });
 }
 
+// How many of the values of its first devices the nodes publish. It is highest for the model that most of them have.
+std::ptrdiff_t likeness(const Node& node, const std::vector<const Node*>& nodes) {
+  std::ptrdiff_t shared = 0;
+  for (const Shared<DevicePool>& pool : pools_of(node)) {
+    if (pool->devices.empty()) continue;
+    for (const auto& [name, value] : pool->devices.front().attributes)
+      shared += std::ranges::count_if(nodes, [&](const Node* other) { return publishes(*other, name, value); });
+  }
+  return shared;
+}
+
 // `peers` have as many devices. One that differs proves nothing, since a group may mix two models.
 bool is_peculiar(const std::string& attribute, const DeviceAttribute& value, const Node& sample,
                  const std::vector<const Node*>& peers) {
@@ -50,13 +61,14 @@ DevicePools typical_devices(std::span<const Node* const> nodes) {
   constexpr std::size_t most_peers = 4;
   DevicePools pools;
   if (nodes.empty()) return pools;
-  const Node* sample = std::ranges::max(nodes, {}, usable_devices);
-  const std::int64_t count = usable_devices(sample);
+  const std::int64_t count = usable_devices(std::ranges::max(nodes, {}, usable_devices));
   if (count == 0) return pools;
   std::vector<const Node*> peers;
   for (const Node* node : nodes) {
-    if (node != sample && peers.size() < most_peers && usable_devices(node) == count) peers.push_back(node);
+    if (peers.size() <= most_peers && usable_devices(node) == count) peers.push_back(node);
   }
+  const Node* sample = std::ranges::max(peers, {}, [&](const Node* node) { return likeness(*node, peers); });
+  std::erase(peers, sample);
   // Equal values get equal stand-ins, so that constraints still see which devices belong together.
   std::map<std::string, std::size_t> stand_ins;
   for (const Shared<DevicePool>& published : pools_of(*sample)) {

@@ -5,11 +5,11 @@
 
 #include "messages/model/priority.hpp"
 #include "planning/fit/filter_node.hpp"
+#include "planning/templates/expected_devices.hpp"
 #include "planning/templates/future_node.hpp"
 #include "planning/templates/node_parts.hpp"
 #include "planning/templates/taint_kinds.hpp"
 #include "planning/templates/typical_node.hpp"
-#include "planning/templates/expected_devices.hpp"
 
 namespace nodetide {
 namespace {
@@ -190,7 +190,10 @@ class TemplateLearner {
       if (learned.sample) add_missing(sample.node, learned.sample->node);
     }
     const bool witnessed = learned.witnessed || std::ranges::any_of(representatives, &LiveNode::young);
-    learned = {.sample = std::move(sample), .sampled = now_, .constant_taints = std::move(constant), .witnessed = witnessed,
+    learned = {.sample = std::move(sample),
+               .sampled = now_,
+               .constant_taints = std::move(constant),
+               .witnessed = witnessed,
                .devices = learn_devices(representatives, learned.devices)};
   }
 

@@ -22,7 +22,8 @@ struct LearnedTemplate {
   // The machine template has changed, so older nodes are no evidence for the node template.
   bool declared_anew = false;
   std::vector<Shared<DevicePool>> devices;
-  NODETIDE_RECORD(LearnedTemplate, sample, sampled, constant_taints, witnessed, inherited, retracted, declared_anew, devices);
+  NODETIDE_RECORD(LearnedTemplate, sample, sampled, constant_taints, witnessed, inherited, retracted, declared_anew,
+                  devices);
 };
 
 // A taint that was seen only on old nodes may have been added by hand. It stays in the node template for this long

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "planning/fit/filter_node.hpp"
+#include "planning/templates/expected_devices.hpp"
 #include "planning/templates/future_node.hpp"
 #include "planning/templates/node_parts.hpp"
 #include "planning/templates/taint_kinds.hpp"
-#include "planning/templates/expected_devices.hpp"
 
 namespace nodetide {
 namespace {
@@ -20,7 +20,8 @@ bool lacks_csi_driver(const NodeName& node, const NodeTemplate& node_template, c
 
 }  // namespace
 
-Shared<Node> once_started(const NodeState& state, const NodeTemplate* node_template, const DeclaredNode& declared, const Cluster& cluster, const Settings& settings) {
+Shared<Node> once_started(const NodeState& state, const NodeTemplate* node_template, const DeclaredNode& declared,
+                          const Cluster& cluster, const Settings& settings) {
   Node node = *state.node;
   const bool started = node.ready;
   node.ready = true;

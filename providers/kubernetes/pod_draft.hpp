@@ -12,8 +12,6 @@
 
 namespace nodetide::kubernetes {
 
-
-
 // Hands out one shared copy of each shape, and lets go of those that nobody holds any more.
 class ShapeTable {
  public:
@@ -83,7 +81,7 @@ class PodDraft {
   bool host_users_ = true;
   bool restarts_all_ = false;
   bool gated_ = false;
-  
+
   bool ready_ = false;
 };
 

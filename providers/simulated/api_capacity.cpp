@@ -16,10 +16,12 @@ void edit_status(World& world, const WriteObjectStatus& status, const Edit& edit
 
 void apply_status(World& world, const WriteObjectStatus& status) {
   if (status.source == Source::CapacityBuffers)
-    edit_status<CapacityBuffer>(world, status, [&](CapacityBuffer& buffer) { buffer.status = status.buffer.value_or(buffer.status); });
+    edit_status<CapacityBuffer>(world, status,
+                                [&](CapacityBuffer& buffer) { buffer.status = status.buffer.value_or(buffer.status); });
   if (status.source == Source::CapacityQuotas)
     edit_status<CapacityQuota>(world, status, [&](CapacityQuota& quota) { quota.used = status.used; });
-  if (status.source == Source::ProvisioningRequests) edit_status<ProvisioningRequest>(world, status, [](ProvisioningRequest&) {});
+  if (status.source == Source::ProvisioningRequests)
+    edit_status<ProvisioningRequest>(world, status, [](ProvisioningRequest&) {});
 }
 
 void apply_copy(World& world, const CopyPodTemplate& copy) {

@@ -19,7 +19,10 @@ bool makes_machines(const GroupSpec& spec) { return spec.boot != Boot::Never && 
 
 DeclaredNode declared_by(const GroupSpec& spec) {
   if (spec.declared) return *spec.declared;
-  return {.resources = spec.node.capacity, .labels = spec.node.labels, .taints = spec.node.taints, .devices = spec.node.devices};
+  return {.resources = spec.node.capacity,
+          .labels = spec.node.labels,
+          .taints = spec.node.taints,
+          .devices = spec.node.devices};
 }
 
 void equip(Node& node, const NodeSpec& make) {
@@ -350,9 +353,11 @@ void Cloud::boot(Pool& pool, Instance& instance) {
     turn_ready(booted, virtual_clock_.now());
   });
   const Startup& startup = spec.startup;
-  if (startup.taints.empty() && startup.missing_labels.empty() && startup.missing_resources.empty() && !startup.missing_devices) return;
+  if (startup.taints.empty() && startup.missing_labels.empty() && startup.missing_resources.empty() &&
+      !startup.missing_devices)
+    return;
   later(spec.boot_time + startup.time, pool, instance, [this, make = spec.node, startup](Instance& started) {
- if (startup.missing_devices && objects_.node(started.node)) publish_devices(objects_, started.node, make.devices);
+    if (startup.missing_devices && objects_.node(started.node)) publish_devices(objects_, started.node, make.devices);
     history_.remark("node " + started.node.value + " has finished starting");
     objects_.edit_node(started.node, [&](Node& node) {
       equip(node, make);

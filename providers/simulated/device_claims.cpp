@@ -59,7 +59,8 @@ void DeviceClaims::make_claims(const Pod& pod) {
     const DeviceClaimTemplate* source = cluster_.device_ledger().claim_template({namespace_name, use.claim_template});
     if (source == nullptr && !use.spec) continue;
     const ObjectName id{namespace_name, pod.name + "-" + use.name + "-" + pod.uid.value};
-    objects_.put(Source::DeviceClaims, id, share(DeviceClaim{id, source != nullptr ? source->spec : use.spec, pod.name}));
+    objects_.put(Source::DeviceClaims, id,
+                 share(DeviceClaim{id, source != nullptr ? source->spec : use.spec, pod.name}));
     claimed.own_claims[use.name] = id.name;
   }
   if (!has_all_claims(claimed)) lacking_.insert(pod.id());
@@ -104,7 +105,8 @@ void allocate_claims(Objects& objects, const Cluster& cluster, const Pod& pod, c
   }
   if (extended.devices.empty()) return;
   const ObjectName id{shape.namespace_name, pod.name + "-extended-resources-" + pod.uid.value};
-  objects.put(Source::DeviceClaims, id, share(DeviceClaim{.id = id, .owner = pod.name, .allocation = share(std::move(extended))}));
+  objects.put(Source::DeviceClaims, id,
+              share(DeviceClaim{.id = id, .owner = pod.name, .allocation = share(std::move(extended))}));
   objects.edit_pod(pod.id(), [&](Pod& stored) { stored.own_claims[""] = id.name; });
 }
 

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "messages/model/sorting.hpp"
-#include "providers/simulated/volumes.hpp"
 #include "providers/simulated/device_claims.hpp"
+#include "providers/simulated/volumes.hpp"
 
 namespace nodetide::simulated {
 namespace {

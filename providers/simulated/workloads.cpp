@@ -118,7 +118,9 @@ void Workloads::publish(const Kept& kept) {
   if (kind == OwnerKind::StatefulSet) controller.ordinals = workload.replicas;
   if (kind == OwnerKind::Job) {
     controller.parallelism = workload.replicas;
-    controller.due = std::clamp(workload.completions.value_or(kept.completed > 0 ? 0 : workload.replicas) - kept.completed, 0, workload.replicas);
+    controller.due =
+        std::clamp(workload.completions.value_or(kept.completed > 0 ? 0 : workload.replicas) - kept.completed, 0,
+                   workload.replicas);
   }
   if (workload.deployment) {
     controller.deployment = workload.id.name;

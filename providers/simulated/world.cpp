@@ -6,7 +6,7 @@ World::World(Seed seed)
     : scheduler(virtual_clock, objects, seed),
       workloads(virtual_clock, objects, scheduler.cluster()),
       device_claims(virtual_clock, objects, scheduler.cluster()),
- budgets(virtual_clock, objects, workloads),
+      budgets(virtual_clock, objects, workloads),
       cloud(virtual_clock, objects, scheduler.cluster(), budgets, history) {
   objects.listen([this](const Change& change) {
     const Node* node = change.is<Node>();

@@ -4,8 +4,8 @@
 
 #include "providers/simulated/budgets.hpp"
 #include "providers/simulated/cloud.hpp"
-#include "providers/simulated/scheduler.hpp"
 #include "providers/simulated/device_claims.hpp"
+#include "providers/simulated/scheduler.hpp"
 
 namespace nodetide::simulated {
 

@@ -114,16 +114,19 @@ void plan_2000_pods_with_claims_onto_nodes_of_8_devices(benchmark::State& state)
                              {{driver + "/memory", Millis(80'000 * test::gibibyte)}}});
   }
   stage.observe({Source::DeviceSlices, slice.id, share(slice)});
-  const DeviceClass gpus{{"", driver}, {"device.driver == 'gpu.nvidia.com' && device.attributes['gpu.nvidia.com'].type == 'gpu'"}};
+  const DeviceClass gpus{{"", driver},
+                         {"device.driver == 'gpu.nvidia.com' && device.attributes['gpu.nvidia.com'].type == 'gpu'"}};
   stage.observe({Source::DeviceClasses, gpus.id, share(gpus)});
-  const DeviceAlternative wanted{.device_class = driver, .selectors = {"device.capacity['gpu.nvidia.com'].memory.compareTo(quantity('40Gi')) >= 0"}};
-  const Shared<PodShape> shape = test::a_shape("train").cpu(4).with([](PodShape& made) {
-    made.device_claims = {{.name = "gpu", .claim_template = "large"}};
-  });
+  const DeviceAlternative wanted{
+      .device_class = driver,
+      .selectors = {"device.capacity['gpu.nvidia.com'].memory.compareTo(quantity('40Gi')) >= 0"}};
+  const Shared<PodShape> shape = test::a_shape("train").cpu(4).with(
+      [](PodShape& made) { made.device_claims = {{.name = "gpu", .claim_template = "large"}}; });
   for (int count = 0; count < 2000; ++count) {
     Pod pod = *stage.add_pod(shape);
     const ObjectName claim{"default", pod.own_claims["gpu"] = pod.name + "-gpu"};
-    stage.observe({Source::DeviceClaims, claim, share(DeviceClaim{claim, share(DeviceClaimSpec{{{"gpu", {wanted}}}}), pod.name})});
+    stage.observe({Source::DeviceClaims, claim,
+                   share(DeviceClaim{claim, share(DeviceClaimSpec{{{"gpu", {wanted}}}}), pod.name})});
     stage.observe({Source::Pods, pod.id(), share(pod)});
   }
   measure_scale_up(state, stage);

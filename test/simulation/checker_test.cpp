@@ -675,5 +675,20 @@ TEST_F(CheckerCatches, Invariant13WithACheaperReplacementOfALowerPriority) {
   EXPECT_TRUE(caught(13, "no better"));
 }
 
+TEST_F(CheckerCatches, Invariant14WithARequestProvisionedBeforeItsNodesAreReady) {
+  forge = [](Happening& happening) {
+    forge_objects<Node>(happening, [](Node& node) { node.ready = node.ready && node.name.value != "a-2"; });
+  };
+  believed.capacity.requests = s.settings().capacity.requests = true;
+  s.add_group("a");
+  const ObjectName id{"default", "job"};
+  s.world().objects.put(Source::PodTemplates, id, share(PodTemplate{.id = id, .shape = a_shape("job").cpu(3)}));
+  s.world().objects.put(
+      Source::ProvisioningRequests, id,
+      share(ProvisioningRequest{id, Uid("job"), s.world().now(), RequestClass::Atomic, {{"job", 2}}}));
+  s.run_for(5min);
+  EXPECT_TRUE(caught(14, "the ready nodes cannot hold its pods"));
+}
+
 }  // namespace
 }  // namespace nodetide::test

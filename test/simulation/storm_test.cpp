@@ -35,6 +35,18 @@ TEST(Trial, SeedsWithCostFeaturesMoveNodesAndBreakNoInvariant) {
     EXPECT_GT(removals[cause], 0) << name_of(cause);
 }
 
+TEST(Trial, SeedsWithCapacityFeaturesBreakNoInvariant) {
+  std::string timelines;
+  for (std::uint64_t index = 1; index <= 20; ++index) {
+    const Seed seed(30'000'000 + index + (index % 10 == 0 ? first_fleet_seed : 0));
+    const Verdict verdict = run_trial(seed, simulated::Detail::Decisions);
+    EXPECT_FALSE(verdict.violation) << verdict.headline();
+    timelines += verdict.timeline;
+  }
+  for (const char* purpose : {"of CapacityBuffer", "of ProvisioningRequest", "of headroom", "for pod default/d"})
+    EXPECT_NE(timelines.find(purpose), std::string::npos) << purpose;
+}
+
 class ReloadingEveryStep : public testing::TestWithParam<std::uint64_t> {};
 
 TEST_P(ReloadingEveryStep, BreaksNoInvariantAndChangesNothing) {
@@ -46,14 +58,15 @@ TEST_P(ReloadingEveryStep, BreaksNoInvariantAndChangesNothing) {
   EXPECT_TRUE(verdict.timeline == run_trial(seed, simulated::Detail::Everything, Reloading::Skipped).timeline);
 }
 
-INSTANTIATE_TEST_SUITE_P(FixedSeeds, ReloadingEveryStep, testing::Values(207U, 407U, 607U, 20000207U));
+INSTANTIATE_TEST_SUITE_P(FixedSeeds, ReloadingEveryStep, testing::Values(207U, 407U, 607U, 20000207U, 30000207U));
 
 TEST(Trial, SeedsThatOnceFailedPass) {
   for (const std::uint64_t seed :
        {287U,      289U,      294U,      583U,      591U,      951U,      1149U,     1517U,     1618U,
         1865U,     2188U,     2308U,     2353U,     2576U,     8001593U,  8005629U,  8010374U,  8012404U,
         8026185U,  8029924U,  10013130U, 10020828U, 10023054U, 11001791U, 11014854U, 11019674U, 11028205U,
-        12000970U, 12005019U, 12015746U, 12016656U, 20005167U, 20005240U, 20009303U, 21000423U, 21000557U, 21002168U, 21004607U, 21004843U, 21005173U, 21007338U, 21008330U, 21009571U}) {
+        12000970U, 12005019U, 12015746U, 12016656U, 20005167U, 20005240U, 20009303U, 21000423U, 21000557U,
+        21002168U, 21004607U, 21004843U, 21005173U, 21007338U, 21008330U, 21009571U, 30000670U, 30000719U}) {
     const Verdict verdict = run_trial(Seed(seed));
     EXPECT_FALSE(verdict.violation) << verdict.headline();
   }

@@ -28,7 +28,8 @@ class UnclaimedMachinesGate : public Gate {
     // A move that has been undone is remembered for a while, but no longer uses its machines.
     std::vector<Move> under_way = input_.memory.moves;
     std::erase_if(under_way, [&](const Move& move) {
-      return std::ranges::none_of(input_.memory.removals, [&](const Removal& r) { return !r.ended && r.is_part_of(move.intent.id); });
+      return std::ranges::none_of(input_.memory.removals,
+                                  [&](const Removal& r) { return !r.ended && r.is_part_of(move.intent.id); });
     });
     const ClaimedMachines claimed = claimed_machines(under_way);
     return std::ranges::any_of(view.members, [&](const Member& member) {

@@ -77,14 +77,15 @@ class ConsolidationSearch {
         return !suspect.node().unneeded_since || due_.hold(*suspect.disruption);
       });
       search_pools(due);
-      }
+    }
     // Moves that are about as good may keep displacing each other. In the end, those that are planned stand.
     for (const PlannedMove& plan : earlier) {
       const auto is_slow = [&](const Suspect& each) {
         return memory_.planning_since && input_.now > *memory_.planning_since + most_waits * each.disruption->wait &&
                std::ranges::count(plan.nodes, each.name()) > 0;
       };
-      if (plan.cause != Cause::Consolidated || std::ranges::none_of(suspects_, is_slow) || ground_.enter(plan)) continue;
+      if (plan.cause != Cause::Consolidated || std::ranges::none_of(suspects_, is_slow) || ground_.enter(plan))
+        continue;
       for (const Candidate* node : ground_.book.moves().back().draft.nodes) --spare_[node->group().id];
     }
     search_pools(suspects_);
@@ -286,8 +287,9 @@ class ConsolidationSearch {
 
 }  // namespace
 
-void find_consolidations(SearchGround& ground, std::span<const Disruption> replaceable, std::span<const PlannedMove> earlier, MoveMemory& memory) {
- ConsolidationSearch(ground, memory).run(replaceable, earlier);
+void find_consolidations(SearchGround& ground, std::span<const Disruption> replaceable,
+                         std::span<const PlannedMove> earlier, MoveMemory& memory) {
+  ConsolidationSearch(ground, memory).run(replaceable, earlier);
 }
 
 }  // namespace nodetide

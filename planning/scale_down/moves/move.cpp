@@ -16,7 +16,8 @@ std::int64_t eviction_rank(const PodShape& shape) {
   const std::int64_t size = std::llround(std::min(worth_of(shape.requests), 1e5) * 1000);
   // The pods that these seek should have their new places first.
   if (!shape.affinity.empty()) return size - step;
-  const bool choosy = !shape.anti_affinity.empty() || !shape.host_ports.empty() || gpu_count(shape.requests) > 0 || !shape.device_claims.empty();
+  const bool choosy = !shape.anti_affinity.empty() || !shape.host_ports.empty() || gpu_count(shape.requests) > 0 ||
+                      !shape.device_claims.empty();
   return choosy ? size + step : size;
 }
 

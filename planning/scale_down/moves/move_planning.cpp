@@ -58,7 +58,9 @@ bool plan_moves(MoveBook& book, const GateInput& input, std::span<const Disrupti
   }
   if (more) keep_earliest(input.deadline, memory.searched_at + interval);
   for (const CheckedMove& move : book.moves()) memory.planned.push_back(move.plan);
-  const auto has_just_begun = [&](const Removal& removal) { return removal.move && removal.began >= memory.planning_since; };
+  const auto has_just_begun = [&](const Removal& removal) {
+    return removal.move && removal.began >= memory.planning_since;
+  };
   if (std::ranges::count(memory.planned, Cause::Consolidated, &PlannedMove::cause) == 0)
     memory.planning_since.reset();
   else if (!memory.planning_since || std::ranges::any_of(input.memory.removals, has_just_begun))

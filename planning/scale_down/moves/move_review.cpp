@@ -207,7 +207,8 @@ class MoveReview {
     DrainSimulation without = commitments_.drain_simulation;
     for (const NodeName& node : arrivals.ready) without.close(node);
     if (vacate(without).failure) return std::nullopt;
-    if (without.keep_room(commitments_.kept_room) < with_new_nodes.keep_room(commitments_.kept_room)) return std::nullopt;
+    if (without.keep_room(commitments_.kept_room) < with_new_nodes.keep_room(commitments_.kept_room))
+      return std::nullopt;
     return Reason{Cause::MoveOutdated, "its replacement is no longer needed"};
   }
 

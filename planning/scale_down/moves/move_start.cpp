@@ -26,8 +26,10 @@ std::optional<Reason> begin_move(const CheckedMove& move, DrainSimulation& simul
   if (std::optional<Reason> failure = simulation.vacate_together(move.plan.nodes, pods, {}, purchases).failure)
     return failure;
 
-  const MoveIntent intent{
-      .cause = move.plan.cause, .began = std::chrono::floor<std::chrono::seconds>(now), .additions = purchases, .nodes = move.plan.nodes.size() > 1 ? move.plan.nodes : std::vector<NodeName>()};
+  const MoveIntent intent{.cause = move.plan.cause,
+                          .began = std::chrono::floor<std::chrono::seconds>(now),
+                          .additions = purchases,
+                          .nodes = move.plan.nodes.size() > 1 ? move.plan.nodes : std::vector<NodeName>()};
   MoveStart& start =
       starts.emplace_back(MoveStart{{.intent = intent, .hosts = move.plan.hosts, .needed_additions = needs_purchases}});
   for (const Disruption& disruption : move.disruptions) start.removals.push_back(removal_for(disruption, now));

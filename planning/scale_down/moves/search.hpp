@@ -11,7 +11,8 @@ namespace nodetide {
 bool find_mandated_moves(SearchGround& ground, std::span<const Disruption> replaceable, MoveMemory& memory);
 
 // For savings. A large cluster takes several calls, between which `memory.unexamined` is not empty.
-void find_consolidations(SearchGround& ground, std::span<const Disruption> replaceable, std::span<const PlannedMove> earlier, MoveMemory& memory);
+void find_consolidations(SearchGround& ground, std::span<const Disruption> replaceable,
+                         std::span<const PlannedMove> earlier, MoveMemory& memory);
 
 // How much it counts against a saving that this pod is moved. A replica with no priority counts as 1.
 double disruption_weight(const Pod& pod, const Drain& drain, const Snapshot& snapshot);

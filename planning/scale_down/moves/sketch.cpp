@@ -28,7 +28,8 @@ bool is_within(const Sketch::Amounts& need, const Sketch::Amounts& free) {
 std::vector<Shared<Pod>> pods_to_move(const Candidate& node, const NodeState* host) {
   std::vector<Shared<Pod>> pods = node.drain().moving;
   if (host != nullptr)
-    std::ranges::copy_if(host->pods, std::back_inserter(pods), [](const Shared<Pod>& pod) { return is_foreseen(*pod); });
+    std::ranges::copy_if(host->pods, std::back_inserter(pods),
+                         [](const Shared<Pod>& pod) { return is_foreseen(*pod); });
   return pods;
 }
 
@@ -73,12 +74,13 @@ Sketch::Sketch(std::span<const Candidate* const> nodes, std::span<const NodeStat
   std::vector<std::tuple<std::int64_t, std::size_t, Item>> ranked;
   for (std::size_t origin = 0; origin < nodes.size(); ++origin) {
     for (const Shared<Pod>& pod : pods_to_move(*nodes[origin], hosts[origin])) {
- const PodShape& shape = *pod->shape;
- Kind kind{.shape = &shape, .cluster = &cluster};
+      const PodShape& shape = *pod->shape;
+      Kind kind{.shape = &shape, .cluster = &cluster};
       for (const std::string_view key : binding_keys(shape)) {
         if (const std::string* value = nodes[origin]->node().labels.find(key)) kind.domain[std::string(key)] = *value;
       }
-      const Digest likeness = digest_of(shape.node_selector, shape.node_affinity, shape.tolerations, kind.domain, shape.device_claims);
+      const Digest likeness =
+          digest_of(shape.node_selector, shape.node_affinity, shape.tolerations, kind.domain, shape.device_claims);
       const auto [position, added] = kind_positions.try_emplace(likeness, kinds.size());
       if (added) kinds.push_back(std::move(kind));
       const Item item{.need = amounts_of(shape.requests),
@@ -150,7 +152,8 @@ void Sketch::share_devices(const std::vector<Kind>& kinds, const std::vector<con
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
     const Kind& each = kinds[kind];
     for (std::size_t column = 0; !each.shape->device_claims.empty() && column < states.size(); ++column) {
-      const int room = states[column] != nullptr ? device_room(*each.cluster, *each.shape, *states[column]->node, most_counted) : 0;
+      const int room =
+          states[column] != nullptr ? device_room(*each.cluster, *each.shape, *states[column]->node, most_counted) : 0;
       device_shares_[kind].push_back(room == most_counted ? 0 : 1 / (room + 1e-6));
       work_ += 2000 * (room + 2);
     }

@@ -2,26 +2,27 @@
 #include <map>
 
 #include "planning/capacity/foreseen.hpp"
+#include "planning/fit/fit.hpp"
 #include "planning/scale_up/origins/origins.hpp"
 
 namespace nodetide {
 namespace {
 
-// A controller that has made no pod for this long, and waits for none, is held up by a quota or a webhook.
+// A controller that has made no pod for this long is held up, by a quota, a webhook or a pod that cannot start.
 constexpr Duration creation_patience = 1min;
 
 struct Siblings {
   int count = 0;
   const Pod* newest = nullptr;
-  // A StatefulSet makes its next pod only once this one runs.
-  bool any_pending = false;
 };
 
 using OwnerId = std::pair<OwnerKind, ObjectName>;
 
 OwnerId owner_id(const PodShape& shape) { return {shape.owner.kind, {shape.namespace_name, shape.owner.name}}; }
 
-int replicas_due(const Controller& controller) { return controller.replicas.value_or(controller.ordinals + controller.due); }
+int replicas_due(const Controller& controller) {
+  return controller.replicas.value_or(controller.ordinals + controller.due);
+}
 
 // For the controllers that have fewer pods than they should.
 std::map<OwnerId, Siblings> find_short_controllers(const Snapshot& snapshot, const Settings& settings, int& all_pods) {
@@ -32,6 +33,7 @@ std::map<OwnerId, Siblings> find_short_controllers(const Snapshot& snapshot, con
   };
   snapshot.cluster.pod_index().for_each_shape(count);
   for (const auto& [id, unbound] : snapshot.unbound) count(*unbound.pod->shape, 1);
+  for (const auto& [id, gated] : snapshot.capacity.gated) ++found[owner_id(*gated->shape)].count;
   std::erase_if(found, [&](const auto& entry) {
     const Shared<Controller>* controller = snapshot.controllers.find(entry.first);
     return controller == nullptr || entry.second.count >= replicas_due(**controller);
@@ -43,7 +45,6 @@ std::map<OwnerId, Siblings> find_short_controllers(const Snapshot& snapshot, con
     if (siblings == found.end()) return;
     const Pod*& newest = siblings->second.newest;
     if (newest == nullptr || pod.created > newest->created) newest = &pod;
-    siblings->second.any_pending |= pod.shape->owner.kind == OwnerKind::StatefulSet && is_pending(pod, settings);
   };
   for (const auto& [name, node] : snapshot.cluster.nodes()) {
     for (const Shared<Pod>& pod : node->pods) note(*pod);
@@ -57,10 +58,12 @@ std::map<OwnerId, Siblings> find_short_controllers(const Snapshot& snapshot, con
 std::vector<UnboundPod> find_missing_replicas(const Snapshot& snapshot, const Settings& settings, Time now) {
   std::vector<UnboundPod> pods;
   if (!settings.capacity.proactive) return pods;
+  Cluster cluster = snapshot.cluster;
   int all_pods = 0;
   for (const auto& [owner, siblings] : find_short_controllers(snapshot, settings, all_pods)) {
     const Pod* newest = siblings.newest;
-    if (newest == nullptr || (now >= newest->created + creation_patience && !siblings.any_pending)) continue;
+    if (newest == nullptr || now >= newest->created + creation_patience) continue;
+    if (newest->node.empty() && Fit(cluster, newest->shape).hopeless()) continue;
     Shared<PodShape> shape = newest->shape;
     if (owner.first == OwnerKind::StatefulSet || std::ranges::any_of(shape->claims, &ClaimUse::ephemeral)) {
       // Each new replica would get volumes of its own.

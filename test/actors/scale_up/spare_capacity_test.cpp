@@ -24,7 +24,9 @@ void put_buffer(Scenario& s, int replicas, const ShapeBuilder& shape) {
   put_buffer(s, {.pod_template = "spare", .replicas = replicas});
 }
 
-CapacityBuffer the_buffer(Scenario& s) { return *s.world().objects.find<CapacityBuffer>(Source::CapacityBuffers, {"default", "spare"}); }
+CapacityBuffer the_buffer(Scenario& s) {
+  return *s.world().objects.find<CapacityBuffer>(Source::CapacityBuffers, {"default", "spare"});
+}
 
 void put_request(Scenario& s, const std::string& name, RequestClass kind, int pods, bool no_retry = false) {
   s.settings().capacity.requests = true;
@@ -86,7 +88,8 @@ TEST(Buffer, TakesTheLargerCountRoundedUpWithinItsLimitsAndQuotas) {
     put_buffer(s, each.buffer);
     const ObjectName quota{"default", "quota"};
     if (each.quota_millicores > 0)
-      s.world().objects.put(Source::NamespaceQuotas, quota, share(NamespaceQuota{quota, {{"requests.cpu", each.quota_millicores}}}));
+      s.world().objects.put(Source::NamespaceQuotas, quota,
+                            share(NamespaceQuota{quota, {{"requests.cpu", each.quota_millicores}}}));
     s.run_for(30s);
     const CapacityBuffer written = the_buffer(s);
     EXPECT_EQ(written.status.replicas, each.pods);
@@ -122,6 +125,22 @@ TEST(Buffer, IsNotSpentOnADrain) {
   EXPECT_TRUE(s.evicted.empty());
 }
 
+TEST(Buffer, TheLargestAreRefusedOnceAllHaveTooManyPods) {
+  MoveScenario s;
+  put_buffer(s, 1, a_shape("web").cpu(3));
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    const ObjectName id{"default", name};
+    s.world().objects.put(
+        Source::CapacityBuffers, id,
+        share(CapacityBuffer{.id = id, .uid = Uid(name), .pod_template = "spare", .replicas = most_foreseen_pods}));
+  }
+  s.run_for(1s);
+  EXPECT_TRUE(is_true(the_buffer(s).conditions, "Provisioning"));
+  const auto last = s.world().objects.find<CapacityBuffer>(Source::CapacityBuffers, {"default", "d"});
+  ASSERT_FALSE(last->conditions.empty());
+  EXPECT_THAT(last->conditions.front().message, HasSubstr("all buffers together may have 65536 pods"));
+}
+
 TEST(Buffer, IsKeptThroughConsolidation) {
   MoveScenario s;
   s.consolidate();
@@ -129,8 +148,24 @@ TEST(Buffer, IsKeptThroughConsolidation) {
   put_buffer(s, 2, a_shape("spare").cpu(1.5));
   s.run_for(3h);
   EXPECT_EQ(s.size("big"), 0);
-  EXPECT_EQ(s.bought, (Bought{{"small", 3}}));
-  EXPECT_EQ(s.size("small"), 3);
+  // The scheduler spreads the two real pods, and no spare pod fits beside either.
+  EXPECT_EQ(s.bought, (Bought{{"small", 4}}));
+  EXPECT_EQ(s.size("small"), 4);
+}
+
+TEST(CapacityQuota, ThatCannotBeListedYetIsNotPassed) {
+  MoveScenario s;
+  s.add_group("pool");
+  s.settings().capacity.quotas = true;
+  s.run_for(1s);
+  s.process().break_watch(Source::CapacityQuotas, 0s, 2min);
+  s.run_for(1min);
+  const ObjectName id{"", "quota"};
+  s.world().objects.put(Source::CapacityQuotas, id, share(CapacityQuota{.id = id, .limits = {{"nodes", 3}}}));
+  s.deploy("web", 8, {.cpu = 3});
+  s.run_for(10min);
+  EXPECT_GT(s.size("pool"), 0);
+  EXPECT_LE(s.size("pool"), 3);
 }
 
 TEST(Headroom, WarmsItsOwnGroupOnSchedule) {
@@ -201,7 +236,9 @@ TEST(Request, GivesBackAPartThatCameAndTriesAnotherGroup) {
   s.add_group("spot", {.priority = 2});
   s.add_group("on-demand", {.priority = 1});
   s.change_group("spot", [](GroupSpec& spec) {
-    spec.vary = [made = std::make_shared<int>()](GroupSpec& one) { one.boot = ++*made > 2 ? Boot::Fails : Boot::Joins; };
+    spec.vary = [made = std::make_shared<int>()](GroupSpec& one) {
+      one.boot = ++*made > 2 ? Boot::Fails : Boot::Joins;
+    };
   });
   put_request(s, "gang", RequestClass::Atomic, 4);
   ASSERT_TRUE(s.run_until([&] { return condition_of(s, "gang", "Provisioned").starts_with("True"); }));
@@ -210,6 +247,21 @@ TEST(Request, GivesBackAPartThatCameAndTriesAnotherGroup) {
   s.run_for(30min);
   EXPECT_EQ(s.size("spot"), 0);
   EXPECT_EQ(s.bought, (Bought{{"on-demand", 4}, {"spot", 4}}));
+}
+
+TEST(Request, UsesAPartThatCameIfThatIsTheOnlyRoom) {
+  MoveScenario s;
+  s.add_group("pool", {.min = 2, .max = 3});
+  s.change_group("pool", [](GroupSpec& spec) {
+    spec.vary = [made = std::make_shared<int>()](GroupSpec& one) {
+      one.boot = ++*made == 3 ? Boot::Fails : Boot::Joins;
+    };
+  });
+  put_request(s, "gang", RequestClass::Atomic, 3);
+  ASSERT_TRUE(s.run_until([&] { return condition_of(s, "gang", "Provisioned").starts_with("True"); }));
+  EXPECT_EQ(s.bought, (Bought{{"pool", 4}}));
+  s.run_for(9min);
+  EXPECT_EQ(s.size("pool"), 3);
 }
 
 TEST(Request, CheckedRoomIsPromisedOnceAndNotOnTopOfItsOwnPods) {
@@ -231,6 +283,19 @@ TEST(Request, CheckedRoomIsPromisedOnceAndNotOnTopOfItsOwnPods) {
   s.run_for(11min);
   EXPECT_EQ(condition_of(s, "third", "Provisioned"), "True CapacityIsFound");
   EXPECT_EQ(s.bought, Bought());
+}
+
+TEST(Request, DoesNotFailWhileTemplatesCannotBeListed) {
+  MoveScenario s;
+  s.add_group("pool");
+  s.settings().capacity.requests = true;
+  s.run_for(1s);
+  s.process().break_watch(Source::PodTemplates, 0s, 5min);
+  s.run_for(1s);
+  put_request(s, "gang", RequestClass::Atomic, 1);
+  s.run_for(10min);
+  EXPECT_EQ(condition_of(s, "gang", "Failed"), "");
+  EXPECT_EQ(condition_of(s, "gang", "Provisioned"), "True CapacityIsProvisioned");
 }
 
 TEST(Request, FailsWithoutItsTemplate) {

@@ -13,12 +13,14 @@ class Capacity : public testing::Test, public TestCluster {
   int nodes_bought() {
     Random random;
     int nodes = 0;
-    for (const GroupScaleUp& each : plan_scale_up(snapshot(), {}, settings, random, now).scale_ups) nodes += each.to - each.from;
+    for (const GroupScaleUp& each : plan_scale_up(snapshot(), {}, settings, random, now).scale_ups)
+      nodes += each.to - each.from;
     return nodes;
   }
 
   void add_pending(int pods, Time created = now) {
-    for (int pod = 0; pod < pods; ++pod) add_pod(a_pod("web-" + std::to_string(pod), a_shape("web").cpu(3)).created(created));
+    for (int pod = 0; pod < pods; ++pod)
+      add_pod(a_pod("web-" + std::to_string(pod), a_shape("web").cpu(3)).created(created));
   }
 };
 
@@ -47,6 +49,8 @@ TEST_F(Capacity, MissingReplicasAreBoughtForWhileTheirControllerMakesProgress) {
   };
   EXPECT_EQ(with_pod_from(now), 6);
   EXPECT_EQ(with_pod_from(now - 5min), 1);
+  base.capacity.gated[{"default", "gated"}] = a_pod("gated", a_shape("web").cpu(3));
+  EXPECT_EQ(with_pod_from(now), 5);
   settings.capacity.injection_limit = 4;
   EXPECT_EQ(with_pod_from(now), 4);
 }

@@ -5,10 +5,10 @@
 #include "test/simulation/checker/purchase_rules.hpp"
 #include "test/simulation/checker/removal_rules.hpp"
 #include "test/simulation/checker/replica_rules.hpp"
+#include "test/simulation/checker/room_rules.hpp"
 #include "test/simulation/checker/surge_rules.hpp"
 #include "test/simulation/checker/word_rules.hpp"
 #include "test/simulation/checker/write_rules.hpp"
-#include "test/simulation/checker/room_rules.hpp"
 
 namespace nodetide::checking {
 

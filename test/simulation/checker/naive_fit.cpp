@@ -92,8 +92,9 @@ bool is_modelled(const Storage& storage, const PodShape& shape) {
     const Backing backing = backing_of(storage, shape, use);
     return !storage.limited && (backing.volume != nullptr || backing.provisioner != nullptr);
   };
-  return !shape.unsupported && shape.device_claims.empty() && shape.disks.empty() && shape.required_features.empty() && shape.spread.size() <= 1 &&
-         std::ranges::all_of(shape.claims, is_understood) && std::ranges::all_of(shape.affinity, is_in_own_namespace) &&
+  return !shape.unsupported && shape.device_claims.empty() && shape.disks.empty() && shape.required_features.empty() &&
+         shape.spread.size() <= 1 && std::ranges::all_of(shape.claims, is_understood) &&
+         std::ranges::all_of(shape.affinity, is_in_own_namespace) &&
          std::ranges::all_of(shape.anti_affinity, is_in_own_namespace);
 }
 

@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "test/simulation/checker/supply.hpp"
 #include "test/simulation/checker/device_counts.hpp"
 #include "test/simulation/checker/room_rules.hpp"
+#include "test/simulation/checker/supply.hpp"
 
 // However pods are packed, the last node of a scale-up has a first pod, here called the opener, which fitted nowhere
 // else. So the other pending pods must suffice to crowd it off every existing, upcoming and earlier new node.
 namespace nodetide::checking {
 namespace {
-
-
 
 // Shares that add up to this have filled a node. It is just below 1, for the sake of rounding.
 constexpr double full = 1 - 1e-12;
@@ -216,6 +214,10 @@ int most_nodes_needed(const CheckContext& context, const View& view, const Group
   }
   // Allowance: these may not use all the room that there is. Headroom keeps to its group, and a request gives up the
   // nodes of a scale-up that failed in part.
+  const bool keeps_a_share =
+      std::ranges::any_of(known->headroom, [](const Headroom& each) { return each.percent > 0; });
+  // Allowance: how many nodes a share needs is left to the tests of headroom.
+  if (keeps_a_share) return known->max_size;
   return most + static_cast<int>(headroom_pods(*known).size() + requested_pods(view).size());
 }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "test/simulation/checker/device_counts.hpp"
 #include "test/simulation/checker/measures.hpp"
 #include "test/simulation/checker/node_budget_rules.hpp"
-#include "test/simulation/checker/device_counts.hpp"
 #include "test/simulation/checker/room_rules.hpp"
 
 namespace nodetide::checking {
@@ -141,7 +141,8 @@ bool is_awaited(const CheckContext& context, const View& truth, const Node& node
 }
 
 // Allowance: room ahead of pods may keep any node, except an empty one while the others have ample places for it.
-bool may_keep_room(const CheckContext& context, const View& truth, const Layout& layout, const Group& group, const Node& node) {
+bool may_keep_room(const CheckContext& context, const View& truth, const Layout& layout, const Group& group,
+                   const Node& node) {
   const Shapes foreseen = foreseen_pods(truth);
   if (foreseen.empty()) return false;
   const auto moves = [&](const Shared<Pod>& pod) { return must_stay_or_move(*pod, context.settings); };
@@ -282,7 +283,8 @@ std::string missing_room(const CheckContext& context) {
     const Site fresh = truth.new_site(spec, "new");
     const Shapes headroom = headroom_pods(*group);
     const auto is_helped = [&](const Shapes& pods, const Group* only) {
-      return std::ranges::any_of(pods, [&](const auto& shape) { return places_on(fresh, *shape) > 0 && lacks(pods, shape, only); });
+      return std::ranges::any_of(
+          pods, [&](const auto& shape) { return places_on(fresh, *shape) > 0 && lacks(pods, shape, only); });
     };
     if (is_helped(buffered, nullptr)) return "a buffer lacks room that group " + id.value + " could add";
     if (is_helped(headroom, group)) return "group " + id.value + " lacks its headroom";

@@ -28,7 +28,8 @@ Estimate size_of(const CheckContext& context, const Group& group) {
   const auto worth_of_devices = [](const std::vector<DevicePool>& pools) {
     return pools.empty() ? 0 : 20 * static_cast<double>(pools.front().devices.size());
   };
-  return {std::min(declared, real) + worth_of_devices(group.declared.devices), std::max(declared, real) + worth_of_devices(make.devices)};
+  return {std::min(declared, real) + worth_of_devices(group.declared.devices),
+          std::max(declared, real) + worth_of_devices(make.devices)};
 }
 
 std::optional<double> listed_price(const CheckContext& context, const Group& group) {

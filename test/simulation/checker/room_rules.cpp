@@ -50,7 +50,8 @@ Shapes requested_pods(const View& view) {
 Shapes foreseen_pods(const View& view) {
   Shapes shapes = buffer_pods(view);
   std::ranges::move(requested_pods(view), std::back_inserter(shapes));
-  for (const auto& [id, known] : view.groups) std::ranges::move(headroom_pods(*known.group), std::back_inserter(shapes));
+  for (const auto& [id, known] : view.groups)
+    std::ranges::move(headroom_pods(*known.group), std::back_inserter(shapes));
   return shapes;
 }
 
@@ -66,7 +67,8 @@ std::int64_t places_on(const Site& site, const PodShape& shape) {
 void RequestRules::witness(const simulated::Happening& happening) {
   const auto* issued = std::get_if<simulated::Issued>(&happening);
   const auto* status = issued != nullptr ? std::get_if<WriteObjectStatus>(&issued->command->action) : nullptr;
-  if (status == nullptr || !is_true(status->conditions, "Provisioned") || !provisioned_.insert(status->uid).second) return;
+  if (status == nullptr || !is_true(status->conditions, "Provisioned") || !provisioned_.insert(status->uid).second)
+    return;
   context_.judge(14, decision_beats, [&](const View& view) { return objection_to(status->object, view); });
 }
 

@@ -5,8 +5,9 @@
 namespace nodetide::checking {
 namespace {
 
-// Allowance: two pods may be unable to share a volume or a zone, and a successor that tolerates the deletion taint may
-// start on the same node. Such a pod may be evicted.
+// Allowance: two pods may be unable to share a volume, a device or a zone. A successor that tolerates the deletion
+// taint may start on the same node, and one that seeks its own kind is tied to where the old pod is. Such a pod may be
+// evicted.
 bool can_have_a_twin(const PodShape& shape) {
   const auto is_per_host = [](const AffinityTerm& term) { return term.topology_key == hostname_label; };
   const auto allows_two = [](const SpreadConstraint& rule) {
@@ -15,8 +16,14 @@ bool can_have_a_twin(const PodShape& shape) {
   const auto may_stay = [](const Toleration& toleration) {
     return toleration.key.empty() || toleration.key == deletion_taint_key;
   };
-  return shape.claims.empty() && shape.disks.empty() && std::ranges::all_of(shape.anti_affinity, is_per_host) &&
-         std::ranges::all_of(shape.spread, allows_two) && std::ranges::none_of(shape.tolerations, may_stay);
+  const auto is_own = [](const DeviceClaimUse& use) { return use.shared.empty(); };
+  const auto seeks_itself = [&](const AffinityTerm& term) {
+    return term.selector && term.selector->matches(shape.labels);
+  };
+  return std::ranges::none_of(shape.affinity, seeks_itself) && shape.claims.empty() &&
+         std::ranges::all_of(shape.device_claims, is_own) && shape.disks.empty() &&
+         std::ranges::all_of(shape.anti_affinity, is_per_host) && std::ranges::all_of(shape.spread, allows_two) &&
+         std::ranges::none_of(shape.tolerations, may_stay);
 }
 
 std::string outage_by(const View& view, const PodRef& evicted, const Settings& settings) {

@@ -9,7 +9,8 @@ namespace nodetide::checking {
 void give_devices(simulated::World& world, const GroupId& group, int count, const std::string& model, bool late) {
   DevicePool pool{.driver = std::string(test_driver)};
   for (int index = 0; index < count; ++index)
-    pool.devices.push_back({fmt::format("gpu-{}", index), {{qualified_name(test_driver, "model"), {AttributeKind::String, model}}}});
+    pool.devices.push_back(
+        {fmt::format("gpu-{}", index), {{qualified_name(test_driver, "model"), {AttributeKind::String, model}}}});
   world.cloud.change(group, [&](simulated::GroupSpec& spec) {
     spec.node.devices = {pool};
     spec.startup.missing_devices = late;

@@ -54,8 +54,10 @@ void forget(View& view, const Gone& gone) {
 
 View View::truth_of(const simulated::World& world) {
   View view;
-  for (const Source source : {Source::Pods, Source::Nodes, Source::Groups, Source::DaemonSets, Source::Claims,
-                              Source::Volumes, Source::StorageClasses, Source::CsiNodes, Source::CsiDrivers, Source::DeviceSlices, Source::PodTemplates, Source::CapacityBuffers, Source::ProvisioningRequests}) {
+  for (const Source source :
+       {Source::Pods, Source::Nodes, Source::Groups, Source::DaemonSets, Source::Claims, Source::Volumes,
+        Source::StorageClasses, Source::CsiNodes, Source::CsiDrivers, Source::DeviceSlices, Source::PodTemplates,
+        Source::CapacityBuffers, Source::ProvisioningRequests}) {
     for (const auto& [name, entry] : world.objects.all(source))
       view.apply(Observed{source, name, entry.object}, world.now());
   }
@@ -72,16 +74,16 @@ void View::apply(const Event& event, Time now) {
   };
   const auto put = [&](const Observed& observed) {
     std::visit(Overloaded{[&](const Shared<Pod>& pod) { pods[observed.name] = counting_devices(pod); },
- [&](const Shared<DeviceSlice>& slice) {
-   slices[observed.name] = slice;
-   recount_devices(*this, slice->reach.node);
- },
- [&](const Shared<PodTemplate>& pod_template) { pod_templates[observed.name] = pod_template; },
- [&](const Shared<CapacityBuffer>& buffer) { buffers[observed.name] = buffer; },
- [&](const Shared<ProvisioningRequest>& request) { requests[observed.name] = request; },
+                          [&](const Shared<DeviceSlice>& slice) {
+                            slices[observed.name] = slice;
+                            recount_devices(*this, slice->reach.node);
+                          },
+                          [&](const Shared<PodTemplate>& pod_template) { pod_templates[observed.name] = pod_template; },
+                          [&](const Shared<CapacityBuffer>& buffer) { buffers[observed.name] = buffer; },
+                          [&](const Shared<ProvisioningRequest>& request) { requests[observed.name] = request; },
                           [&](const Shared<Node>& node) {
                             nodes[node->name] = node;
- if (!slices.empty()) recount_devices(*this, node->name);
+                            if (!slices.empty()) recount_devices(*this, node->name);
                             if (node->ready || !was_ready.contains(node->name)) was_ready[node->name] = node->ready;
                           },
                           [&](const Shared<DaemonSet>& set) { daemon_sets[observed.name] = set; }, put_group,

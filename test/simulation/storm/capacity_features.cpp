@@ -28,7 +28,8 @@ void CapacityFeatures::equip(const GroupId& id) {
   const int count = rng_.one_of({1, 2, 4});
   const std::string model = rng_.one_of({"l4", "h100"});
   const bool late = rng_.percent(60);
-  world_.history.remark(fmt::format("group {} has {} {} devices{}", id.value, count, model, late ? ", published late" : ""));
+  world_.history.remark(
+      fmt::format("group {} has {} {} devices{}", id.value, count, model, late ? ", published late" : ""));
   checking::give_devices(world_, id, count, model, late);
 }
 
@@ -62,7 +63,9 @@ void CapacityFeatures::edit_buffer() {
     return;
   }
   CapacityBuffer buffer =
-      known ? *known : CapacityBuffer{.id = id, .uid = world_.objects.new_uid(), .created = world_.now(), .pod_template = id.name};
+      known
+          ? *known
+          : CapacityBuffer{.id = id, .uid = world_.objects.new_uid(), .created = world_.now(), .pod_template = id.name};
   const int replicas = rng_.between(0, 5);
   buffer.replicas = replicas;
   world_.history.remark(fmt::format("buffer {} for {} pods of {}", id.name, replicas, add_pod_template(id.name)));
@@ -73,14 +76,16 @@ void CapacityFeatures::edit_headroom() {
   const GroupId group = rng_.one_of(world_.cloud.ids());
   Headroom headroom{.pods = rng_.between(0, 4)};
   headroom.requests.millicores = rng_.one_of({500, 1000, 1500});
-  world_.history.remark(fmt::format("headroom of {} for {} pods of {}m", group.value, headroom.pods, headroom.requests.millicores));
+  world_.history.remark(
+      fmt::format("headroom of {} for {} pods of {}m", group.value, headroom.pods, headroom.requests.millicores));
   rules_.set_headroom(group, headroom);
 }
 
 void CapacityFeatures::add_request() {
   const ObjectName id{"default", fmt::format("gang{}", ++requests_)};
   const bool atomic = rng_.percent(75);
-  ProvisioningRequest request{id, world_.objects.new_uid(), world_.now(), atomic ? RequestClass::Atomic : RequestClass::CheckCapacity};
+  ProvisioningRequest request{id, world_.objects.new_uid(), world_.now(),
+                              atomic ? RequestClass::Atomic : RequestClass::CheckCapacity};
   std::string text = fmt::format("{} request {}", atomic ? "atomic" : "checking", id.name);
   for (int left = rng_.one_of({1, 1, 2}); left > 0; --left) {
     const PodSet& set = request.pod_sets.emplace_back(PodSet{fmt::format("{}-{}", id.name, left), rng_.between(1, 5)});

@@ -120,7 +120,8 @@ void CostFeatures::add_service() {
   simulated::Workload workload{.id = id, .shape = *shape.build(), .deployment = Deployment{}};
   workload.replicas = rng_.percent(50) ? 1 : rng_.between(2, 8);
   // A drain gives up on a budget that takes longer than this to recover, and would then be tried again for ever.
-  workload.times = {.start = std::min(rng_.between(1s, 40s), eviction_time_ / 2), .stop = rng_.one_of<Duration>({0s, 10s})};
+  workload.times = {.start = std::min(rng_.between(1s, 40s), eviction_time_ / 2),
+                    .stop = rng_.one_of<Duration>({0s, 10s})};
   const int unavailable = rng_.one_of({0, 1, 1, 100, 100, 100});
   world_.budgets.apply(
       {.id = id, .selector = test::app_is(id.name), .counts_unavailable = true, .amount = unavailable});

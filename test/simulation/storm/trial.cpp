@@ -4,11 +4,11 @@
 
 #include "test/simulation/checker/checker.hpp"
 #include "test/simulation/storm/bad_network.hpp"
+#include "test/simulation/storm/capacity_features.hpp"
 #include "test/simulation/storm/cost_features.hpp"
 #include "test/simulation/storm/fault_injector.hpp"
 #include "test/simulation/storm/fleet.hpp"
 #include "test/simulation/storm/generate.hpp"
-#include "test/simulation/storm/capacity_features.hpp"
 
 namespace nodetide::storm {
 namespace {
@@ -97,7 +97,8 @@ class Trial {
     CostFeatures& features = cost_features_.emplace(verdict_.seed, world_);
     features.start(simulation_.options().settings);
     fault_injector_.on_workload = [&features](const std::vector<ObjectName>& added) { features.adopt(added); };
-    if (has_capacity_features(verdict_.seed)) capacity_features_.emplace(verdict_.seed, world_, features).start(simulation_.options().settings);
+    if (has_capacity_features(verdict_.seed))
+      capacity_features_.emplace(verdict_.seed, world_, features).start(simulation_.options().settings);
   }
 
   void witness(const simulated::Happening& happening) {
