@@ -95,9 +95,11 @@ std::optional<Reason> claim_blocker(const Pod& pod, const NodeState& node, const
              std::ranges::count(other->shape->device_claims, name, &DeviceClaimUse::shared) > 0 &&
              wait_for_each_other(pod, *other, snapshot);
     };
-    const bool tied = claim->allocation && claim->allocation->nodes &&
-                      !claim->allocation->nodes->matches(NodeName(), node.node->labels);
-    if (own == nullptr && tied && std::ranges::any_of(node.pods, is_twin))
+    const auto reaches_devices = [&](const auto& entry) {
+      return entry.second->node && entry.first != node.node->name && claim->allocation->nodes->matches(entry.first, entry.second->node->labels);
+    };
+    if (own != nullptr || !claim->allocation || !claim->allocation->nodes) continue;
+    if (std::ranges::any_of(node.pods, is_twin) && std::ranges::none_of(snapshot.cluster.nodes(), reaches_devices))
       return because(Cause::SharedDevices, pod, "shares claim " + name + " with other replicas, which would all stop");
   }
   return std::nullopt;

@@ -4,12 +4,27 @@
 
 #include "messages/codec/digest.hpp"
 #include "planning/fit/filter_affinity.hpp"
+#include "planning/fit/fit.hpp"
 
 namespace nodetide {
 namespace {
 
 // For each follower. It keeps the search linear when many shapes carry the same label.
 constexpr std::size_t most_candidates_tried = 32;
+
+// Pods that fit beside those that already run need no team, which might be given a new node.
+bool all_have_places(const Demand& demand, const Cluster& cluster) {
+  Cluster trial = cluster;
+  Fit fit(trial, demand.shape);
+  std::size_t placed = 0;
+  for (const auto& [name, node] : cluster.nodes()) {
+    while (node->node && node->node->ready && !fit.check(*trial.find(name))) {
+      fit.place(name, demand.pods[placed]);
+      if (++placed == demand.pods.size()) return true;
+    }
+  }
+  return false;
+}
 
 class RosterSearch {
  public:
@@ -22,8 +37,7 @@ class RosterSearch {
       }
     }
     for (std::size_t index = 0; index < demands.size(); ++index) {
-      if (!demands[index].shape->affinity.empty())
-        attach(index, filters::AffinityFilter(cluster, *demands[index].shape));
+      if (!demands[index].shape->affinity.empty()) attach(index, cluster);
     }
   }
 
@@ -69,7 +83,8 @@ class RosterSearch {
     return index;
   }
 
-  void attach(std::size_t index, const filters::AffinityFilter& affinity) {
+  void attach(std::size_t index, const Cluster& cluster) {
+    const filters::AffinityFilter affinity(cluster, *demands_[index].shape);
     ties_[index].may_lead = affinity.is_first();
     const std::optional<LabelSelector>& selector = demands_[index].shape->affinity.front().selector;
     if (!selector) return;
@@ -81,6 +96,7 @@ class RosterSearch {
     for (std::size_t left = std::min(candidates->demands.size(), most_candidates_tried); left > 0; --left) {
       const std::size_t other = candidates->demands[candidates->turn++ % candidates->demands.size()];
       if (!affinity.attracted_to(*demands_[other].shape) || leader_of(other) == index) continue;
+      if (!affinity.is_first() && all_have_places(demands_[index], cluster)) return;
       ties_[index].follows = other;
       ties_[other].followers.push_back(index);
       return;

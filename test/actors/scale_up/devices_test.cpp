@@ -54,11 +54,14 @@ TEST(Devices, ASelectorPicksTheGroupByWhatItsNodesPublish) {
 TEST(Devices, AGroupThatMixesModelsIsExpectedToGiveItsUsualOne) {
   MoveScenario s;
   add_device_group(s, "gpu", 1, {.size = 1}, "l4");
-  checking::give_devices(s.world(), GroupId("gpu"), 1, "h100", false);
+  s.change_group("gpu", [](GroupSpec& spec) {
+    spec.node.devices.front().devices.front().attributes["gpu.example.com/model"].text = "h100";
+  });
+  declare_no_devices(s, "gpu");
   s.deploy("old", 1, claimant("old", claim_for(s.world(), 1, "l4")));
+  s.run_for(5s);
   s.deploy("any", 2, claimant("any", claim_for(s.world(), 1)));
   s.run_for(3min);
-  declare_no_devices(s, "gpu");
   s.deploy("train", 1, claimant("train", claim_for(s.world(), 1, "h100")));
   s.run_for(3min);
   EXPECT_EQ(s.size("gpu"), 4);
@@ -155,6 +158,7 @@ TEST(Devices, ReplicasThatShareAClaimKeepTheirNodeButALoneUserMoves) {
     add_device_group(s, "other", 4, {.min = 1, .size = 1});
     s.run_for(1h);
     EXPECT_EQ(s.group_hosting("serve"), replicas == 1 ? "other" : "gpu") << s.verdict("gpu-1");
+    EXPECT_EQ(s.evicted.empty(), replicas == 2);
     EXPECT_EQ(s.pending(), 0);
   }
 }
