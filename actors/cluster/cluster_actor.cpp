@@ -229,7 +229,8 @@ std::pair<std::optional<Reason>, std::optional<Reason>> ClusterActor::find_stale
   for (const Source source : all_sources) {
     const Feed& feed = feeds.at(static_cast<std::size_t>(source));
     // A quota that has never been seen would limit nothing.
-    const bool limits_unknown = source == Source::CapacityQuotas && !feed.forbidden && cache.snapshot.capacity.quotas.empty();
+    const bool limits_unknown =
+        source == Source::CapacityQuotas && !feed.forbidden && cache.snapshot.capacity.quotas.empty();
     if (scale_up || feed.state == SourceState::Live) continue;
     if (traits_of(source).needed_for == NeededFor::Nothing && !limits_unknown) continue;
     if (removal && !is_essential(source) && !limits_unknown) continue;

@@ -1,4 +1,5 @@
 #include "actors/scale_up/scale_up_actor.hpp"
+#include "planning/scale_up/spare_room.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -17,6 +18,15 @@ constexpr Duration proposal_lifetime = 5s;
 constexpr Duration mailbox_delay = 1s;
 // A claim has no result, so it is repeated in case it was lost.
 constexpr Duration claim_refresh = 10s;
+
+// Whether the controller of the newest pending pod is still making others. It starts with one, and only then speeds up.
+bool heralds_more_pods(const Snapshot& snapshot, const Settings& settings) {
+  const UnboundPod* newest = nullptr;
+  for (const auto& [id, unbound] : snapshot.unbound) {
+    if ((newest == nullptr || unbound.seen > newest->seen) && is_pending(*unbound.pod, settings)) newest = &unbound;
+  }
+  return newest != nullptr && replicas_to_come(*newest->pod->shape, snapshot, settings) > 0;
+}
 
 }  // namespace
 
@@ -62,7 +72,7 @@ void ScaleUpActor::take(Shared<Snapshot> fresh, Step& step) {
   const std::uint64_t arrivals = snapshot ? fresh->revisions.demand - snapshot->revisions.demand : 0;
   snapshot = std::move(fresh);
   if (arrivals == 0) return;
-  const bool alone = !batch && arrivals == 1;
+  const bool alone = !batch && arrivals == 1 && !heralds_more_pods(*snapshot, step.settings);
   if (!batch) batch = Batch{.opened = step.now};
   const Batching& batching = step.batching;
   batch->closes = std::min(batch->opened + batching.longest,

@@ -42,9 +42,9 @@ class BufferSizer {
  private:
   Impediment use_template(SizedBuffer& sized, const std::string& name) const {
     const Shared<PodTemplate>* found = capacity_.pod_templates.find({sized.buffer->id.namespace_name, name});
-    if (found == nullptr) return Impediment(fmt::format("PodTemplate {} does not exist", name));
+    if (found == nullptr) return Impediment{fmt::format("PodTemplate {} does not exist", name)};
     if ((*found)->problem)
-      return Impediment(fmt::format("PodTemplate {} is not understood: {}", name, (*found)->problem.why()));
+      return Impediment{fmt::format("PodTemplate {} is not understood: {}", name, (*found)->problem.why())};
     sized.pod_template = found->get();
     sized.shape = (*found)->shape;
     return {};
@@ -53,7 +53,7 @@ class BufferSizer {
   Impediment by_status(SizedBuffer& sized) const {
     const CapacityBuffer& buffer = *sized.buffer;
     if (!is_true(buffer.conditions, ready_condition))
-      return Impediment("no controller has marked it ready; add --capacity-buffer-controller-enabled");
+      return Impediment{"no controller has marked it ready; add --capacity-buffer-controller-enabled"};
     sized.pods = std::clamp(buffer.status.replicas.value_or(0), 0, most_foreseen_pods);
     return use_template(sized, buffer.status.pod_template);
   }
@@ -81,12 +81,12 @@ class BufferSizer {
     // Negative while nothing has said.
     std::int64_t pods = buffer.replicas.value_or(-1);
     if (buffer.scalable.empty() == buffer.pod_template.empty())
-      return Impediment("give either podTemplateRef or scalableRef");
+      return Impediment{"give either podTemplateRef or scalableRef"};
     if (buffer.scalable.empty()) {
       if (Impediment lack = use_template(sized, buffer.pod_template)) return lack;
     } else {
       const auto workload = scalables_.find(buffer.scalable_kind, {buffer.id.namespace_name, buffer.scalable});
-      if (!workload) return Impediment(fmt::format("{} {} was not found", buffer.scalable_kind, buffer.scalable));
+      if (!workload) return Impediment{fmt::format("{} {} was not found", buffer.scalable_kind, buffer.scalable)};
       if (Impediment lack = use_workload(sized, *workload)) return lack;
       if (buffer.percentage) pods = std::max(pods, (std::int64_t{workload->replicas} * *buffer.percentage + 99) / 100);
     }
@@ -95,7 +95,7 @@ class BufferSizer {
         pods = pods < 0 ? limit / each : std::min(pods, limit / each);
     }
     if (pods < 0)
-      return Impediment("give replicas, a percentage of a workload, or limits on a resource that its pod requests");
+      return Impediment{"give replicas, a percentage of a workload, or limits on a resource that its pod requests"};
     sized.pods = static_cast<int>(std::min<std::int64_t>(pods, most_foreseen_pods));
     apply_quotas(sized);
     return {};

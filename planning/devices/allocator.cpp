@@ -101,7 +101,8 @@ class DeviceSearch {
 
   [[nodiscard]] bool may_have_enough(const Alternative& alternative, std::size_t claim) const {
     const std::optional<std::int64_t>& count = alternative.asked->count;
-    return count_usable(alternative, claim) >= count.value_or(std::max<std::int64_t>(1, all_of(alternative).size()));
+    return count_usable(alternative, claim) >=
+           count.value_or(std::max<std::int64_t>(1, std::ssize(all_of(alternative))));
   }
 
   [[nodiscard]] std::string describe_shortage(const Alternative& alternative, std::size_t claim) const {

@@ -96,7 +96,8 @@ std::optional<Reason> claim_blocker(const Pod& pod, const NodeState& node, const
              wait_for_each_other(pod, *other, snapshot);
     };
     const auto reaches_devices = [&](const auto& entry) {
-      return entry.second->node && entry.first != node.node->name && claim->allocation->nodes->matches(entry.first, entry.second->node->labels);
+      return entry.second->node && entry.first != node.node->name &&
+             claim->allocation->nodes->matches(entry.first, entry.second->node->labels);
     };
     if (own != nullptr || !claim->allocation || !claim->allocation->nodes) continue;
     if (std::ranges::any_of(node.pods, is_twin) && std::ranges::none_of(snapshot.cluster.nodes(), reaches_devices))

@@ -22,6 +22,19 @@ bool may_keep_a_node(const PodShape& shape, const Settings& settings) {
   return !shape.daemon && shape.priority >= settings.expendable_below;
 }
 
+bool may_be_scheduled(const UnboundPod& unbound, const NeverScheduled& never_scheduled, const Snapshot& snapshot,
+                      const Settings& settings, Time now, std::optional<Time>& deadline) {
+  const PodShape& shape = *unbound.pod->shape;
+  if (!selected_nodes(shape, snapshot.cluster).empty()) return true;
+  if (awaited_request(shape, snapshot, settings)) return false;
+  if (is_pending(*unbound.pod, settings)) return never_scheduled.reason_for(shape) == nullptr;
+  // No scheduler has reported on the pod, and the one that it names may not exist.
+  const Time given_up = unbound.seen + scheduler_patience(GroupPolicy(settings, {}));
+  if (now >= given_up) return false;
+  keep_earliest(deadline, given_up);
+  return true;
+}
+
 }  // namespace
 
 void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snapshot, const Settings& settings,
@@ -34,23 +47,13 @@ void promise_room_to_unbound_pods(Commitments& commitments, const Snapshot& snap
     return !host.registered && host.state->node->labels.contains(probation_label);
   });
   const NeverScheduled never_scheduled(snapshot, now);
-  const Duration patience = scheduler_patience(GroupPolicy(settings, {}));
-  const auto may_be_scheduled = [&](const UnboundPod& unbound) {
-    const PodShape& shape = *unbound.pod->shape;
-    if (!selected_nodes(shape, snapshot.cluster).empty()) return true;
-    if (awaited_request(shape, snapshot, settings)) return false;
-    if (is_pending(*unbound.pod, settings)) return never_scheduled.reason_for(shape) == nullptr;
-    // No scheduler has reported on the pod, and the one that it names may not exist.
-    if (now >= unbound.seen + patience) return false;
-    keep_earliest(commitments.deadline, unbound.seen + patience);
-    return true;
-  };
   DemandCollector collector;
   for (const auto& [id, unbound] : snapshot.unbound) {
     const Pod& pod = *unbound.pod;
     if (projected.is_nominated(pod)) {
       commitments.drain_simulation.promise(pod.nominated, unbound.pod);
-    } else if (may_keep_a_node(*pod.shape, settings) && may_be_scheduled(unbound)) {
+    } else if (may_keep_a_node(*pod.shape, settings) &&
+               may_be_scheduled(unbound, never_scheduled, snapshot, settings, now, commitments.deadline)) {
       collector.add(unbound);
     }
   }

@@ -122,6 +122,29 @@ void RequestPlanner::keep(Trial trial) {
   }
 }
 
+void RequestPlanner::find_room(Demand& demand, bool may_buy, HostRow& row, Trial& trial, RoomSummary& summary) {
+  const OnPlaced count = [&](const Host& host, const Demand&, Pods pods) {
+    (host.kind == Host::Kind::Present ? summary.ready : summary.arriving) += static_cast<int>(pods.size());
+  };
+  for (bool reviewed = false; !demand.waiting().empty(); reviewed = true) {
+    if (!reviewed || depends_on_topology(*demand.shape)) {
+      Packer packer(trial.cluster, demand, count);
+      packer.fill(row);
+      packer.retry();
+      demand.placed += packer.placed();
+    }
+    if (may_buy && !reviewed) review_.find_failures(projected_, {&demand, 1});
+    CandidateGroup* group = may_buy && !demand.waiting().empty() ? choose_group(trial, demand) : nullptr;
+    if (group == nullptr) return;
+    const std::size_t before = trial.hosts.size();
+    const std::size_t placed = pack(trial.cluster, trial.usage, trial.hosts, *group, demand);
+    demand.placed += placed;
+    summary.arriving += static_cast<int>(placed);
+    for (std::size_t index = before; index < trial.hosts.size(); ++index) row.add(trial.hosts[index]);
+    trial.bought.emplace_back(group->id(), demand.shape->digest);
+  }
+}
+
 RoomSummary RequestPlanner::plan(const OpenRequest& open) {
   RoomSummary summary = plan(open, Leftovers::GivenBack);
   // Something else may keep those nodes, and with them the only room that there is.
@@ -139,35 +162,15 @@ RoomSummary RequestPlanner::plan(const OpenRequest& open, Leftovers leftovers) {
 
   Trial trial = begin_trial();
   HostRow row = hosts_for(open, trial.hosts, leftovers);
-  const OnPlaced count = [&](const Host& host, const Demand&, Pods pods) {
-    (host.kind == Host::Kind::Present ? summary.ready : summary.arriving) += static_cast<int>(pods.size());
-  };
   const bool may_buy = open.request->request_class == RequestClass::Atomic && !open.provisioned;
-  std::vector<std::pair<GroupId, Digest>> bought;
   for (Demand& demand : demands) {
-    for (bool reviewed = false; !demand.waiting().empty(); reviewed = true) {
-      if (!reviewed || depends_on_topology(*demand.shape)) {
-        Packer packer(trial.cluster, demand, count);
-        packer.fill(row);
-        packer.retry();
-        demand.placed += packer.placed();
-      }
-      if (may_buy && !reviewed) review_.find_failures(projected_, {&demand, 1});
-      CandidateGroup* group = may_buy && !demand.waiting().empty() ? choose_group(trial, demand) : nullptr;
-      if (group == nullptr) break;
-      const std::size_t before = trial.hosts.size();
-      const std::size_t placed = pack(trial.cluster, trial.usage, trial.hosts, *group, demand);
-      demand.placed += placed;
-      summary.arriving += static_cast<int>(placed);
-      for (std::size_t index = before; index < trial.hosts.size(); ++index) row.add(trial.hosts[index]);
-      bought.emplace_back(group->id(), demand.shape->digest);
-    }
+    find_room(demand, may_buy, row, trial, summary);
     if (demand.waiting().empty() || open.provisioned) continue;
     explain_refusal(open, demand, trial, summary);
     return summary;
   }
+  for (const auto& [group, shape] : trial.bought) bought_(group, open, shape);
   keep(std::move(trial));
-  for (const auto& [group, shape] : bought) bought_(group, open, shape);
   summary.reason = standing_of(open, summary);
   return summary;
 }

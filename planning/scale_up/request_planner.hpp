@@ -40,6 +40,8 @@ class RequestPlanner {
     std::deque<Host> hosts;
     // Those of `candidates_`, with their sizes alone.
     std::vector<CandidateGroup> groups;
+    // The groups that grow, each with the shape that it grows for.
+    std::vector<std::pair<GroupId, Digest>> bought;
   };
 
   RoomSummary plan(const OpenRequest& open, Leftovers leftovers);
@@ -48,6 +50,7 @@ class RequestPlanner {
   // Returns how many of the demand's waiting pods fit new nodes of the group, which are added to `hosts`.
   std::size_t pack(Cluster& cluster, LimitUsage& usage, std::deque<Host>& hosts, CandidateGroup& group, Demand& demand);
   CandidateGroup* choose_group(Trial& trial, Demand& demand);
+  void find_room(Demand& demand, bool may_buy, HostRow& row, Trial& trial, RoomSummary& summary);
   void explain_refusal(const OpenRequest& open, const Demand& demand, Trial& trial, RoomSummary& summary) const;
   void keep(Trial trial);
 

@@ -40,7 +40,8 @@ double average_pods_within(const SpareRoom::Room& free, const SpareRoom::Room& p
   return std::max(0.0, times_within(free, pod) - 0.5);
 }
 
-// Those that exist, but that the scheduler has not tried yet, count too.
+}  // namespace
+
 int replicas_to_come(const PodShape& shape, const Snapshot& snapshot, const Settings& settings) {
   const Shared<Controller>* controller =
       snapshot.controllers.find({shape.owner.kind, {shape.namespace_name, shape.owner.name}});
@@ -53,8 +54,6 @@ int replicas_to_come(const PodShape& shape, const Snapshot& snapshot, const Sett
   return wanted - snapshot.replicas.ready_of(*workload) -
          static_cast<int>(std::ranges::count_if(snapshot.replicas.unready_of(*workload), is_counted));
 }
-
-}  // namespace
 
 SpareRoom::SpareRoom(const Snapshot& snapshot, const ProjectedCluster& projected, std::span<const Demand> demands,
                      const Settings& settings)

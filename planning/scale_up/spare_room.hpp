@@ -8,6 +8,10 @@
 
 namespace nodetide {
 
+// How many more pods the shape's controller is about to make pending. Those that exist, but that the scheduler has not
+// tried yet, count too.
+int replicas_to_come(const PodShape& shape, const Snapshot& snapshot, const Settings& settings);
+
 // Judges the room that a purchase leaves over. Were it all waste, each small batch of pods would get a small node of
 // its own. But replicas that controllers have yet to create will use it, and so will the next pods of a cluster that is
 // growing, if they are like those that it runs.

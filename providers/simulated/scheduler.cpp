@@ -48,6 +48,15 @@ bool fits_now(Cluster& cluster, const Pod& pod, const NodeName& node) {
   return !Fit(cluster, pod.shape).check(*cluster.find(node));
 }
 
+void record_verdict(Objects& objects, const Pod& pod, const std::optional<NodeName>& node, const NodeName& nominee) {
+  if (!node && pod.scheduling == Scheduling::Unschedulable && pod.nominated == nominee) return;
+  objects.edit_pod(pod.id(), [&](Pod& judged) {
+    judged.scheduling = node ? Scheduling::Bound : Scheduling::Unschedulable;
+    judged.node = node.value_or(NodeName{});
+    judged.nominated = nominee;
+  });
+}
+
 }  // namespace
 
 Scheduler::Scheduler(VirtualClock& virtual_clock, Objects& objects, Seed seed)
@@ -137,13 +146,7 @@ void Scheduler::pass() {
       }
     }
     if (node) bind_claims(objects_, plan.storage(), *pod->shape, *plan.find(*node)->node);
-    const NodeName nominee = nominated.value_or(NodeName{});
-    if (!node && pod->scheduling == Scheduling::Unschedulable && pod->nominated == nominee) continue;
-    objects_.edit_pod(pod->id(), [&](Pod& judged) {
-      judged.scheduling = node ? Scheduling::Bound : Scheduling::Unschedulable;
-      judged.node = node.value_or(NodeName{});
-      judged.nominated = nominee;
-    });
+    record_verdict(objects_, *pod, node, nominated.value_or(NodeName{}));
   }
 }
 

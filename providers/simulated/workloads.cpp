@@ -184,6 +184,11 @@ void Workloads::keep_count(Kept& kept) {
     wanted = std::min(wanted, active);
   }
   while (std::ssize(kept.active) < wanted) {
+    if (creation_gap_ > 0s) {
+      if (virtual_clock_.now() < kept.next_creation) return;
+      kept.next_creation = virtual_clock_.now() + creation_gap_;
+      virtual_clock_.after(creation_gap_, [this, id = workload.id] { touch(id); });
+    }
     // An earlier workload of this name may have left pods that are still stopping.
     if (!objects_.pod(pod_name(workload, ++kept.made))) create(kept, kept.made, workload.node);
   }

@@ -45,6 +45,8 @@ class Workloads {
   // A ReplicaSet that shrinks then takes pods from the nodes that have most of them, as the real controller does.
   // Otherwise it takes the newest.
   void thin_out_crowded_nodes() { thins_out_ = true; }
+  // Controllers then make one pod at a time, as real ones roughly do under their rate limit. Otherwise all at once.
+  void pace_creation(Duration gap) { creation_gap_ = gap; }
   Kubelets& kubelets() { return kubelets_; }
   [[nodiscard]] const Workload* find(const ObjectName& id) const;
   [[nodiscard]] int replicas_expected(const Pod& pod) const;
@@ -61,6 +63,7 @@ class Workloads {
     // Pods up to this number are from before its latest restart.
     int outdated = 0;
     Uid replaces;
+    Time next_creation;
 
     [[nodiscard]] bool is_rolling() const { return !active.empty() && active.begin()->first <= outdated; }
   };
@@ -93,6 +96,7 @@ class Workloads {
   std::set<ObjectName> touched_;
   std::set<NodeName> touched_nodes_;
   bool thins_out_ = false;
+  Duration creation_gap_{};
   CoalescedTask chore_;
 };
 

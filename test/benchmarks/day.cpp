@@ -177,6 +177,7 @@ DayResult play_day(Settings settings, Seed seed, bool timeline) {
   world.history.listen([&](const simulated::Happening& happening) { meter.note(happening, world); });
   world.scheduler.score_like_kube_scheduler();
   world.workloads.thin_out_crowded_nodes();
+  world.workloads.pace_creation(30ms);
   world.add_control_plane();
   meter.result.machines = 0;
   simulation.set_group_rules(add_groups(world));

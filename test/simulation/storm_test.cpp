@@ -43,7 +43,8 @@ TEST(Trial, SeedsWithCapacityFeaturesBreakNoInvariant) {
     EXPECT_FALSE(verdict.violation) << verdict.headline();
     timelines += verdict.timeline;
   }
-  for (const char* purpose : {"of CapacityBuffer", "for ProvisioningRequest", "of headroom", "for pending pod default/d"})
+  for (const char* purpose :
+       {"of CapacityBuffer", "for ProvisioningRequest", "of headroom", "for pending pod default/d"})
     EXPECT_NE(timelines.find(purpose), std::string::npos) << purpose;
 }
 

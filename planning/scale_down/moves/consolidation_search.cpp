@@ -155,7 +155,8 @@ class ConsolidationSearch {
     ground_.work += 100 * std::ssize(node.state.pods);
     if (std::optional<Reason> hold = drainable_.hold(disruption)) return hold;
     if (std::optional<Reason> hold = unneeded_.hold(disruption)) return hold;
-    if (node.drain().wait && node.drain().wait->cause == Cause::AwaitingCompletion) return node.drain().wait;
+    if (const std::optional<Reason>& wait = node.drain().wait; wait && wait->cause == Cause::AwaitingCompletion)
+      return wait;
     // A move is no way round a budget that keeps empty nodes.
     for (const Cause cause : {Cause::Consolidated, node.drain().moving.empty() ? Cause::Empty : Cause::Consolidated}) {
       if (const NodeAllowance allowance = node_allowance(node.view, cause, input_.now); allowance.nodes == 0)
@@ -225,9 +226,8 @@ class ConsolidationSearch {
       views.emplace_back(ranking_.tier(first));
     for (const std::optional<int>& least_tier : views) {
       // Starting a machine counts like moving a pod.
-      ground_.draw(scene, least_tier, mean_pod_cost);
-      const std::optional<FoundMove> found =
-          best_move(*scene.sketch, stakes, most_nodes(), ground_.work, work_per_scene);
+      const Sketch& sketch = ground_.draw(scene, least_tier, mean_pod_cost);
+      const std::optional<FoundMove> found = best_move(sketch, stakes, most_nodes(), ground_.work, work_per_scene);
       if (found && settle(SearchGround::plan_of(scene, Cause::Consolidated, found->removed, found->added), suspects))
         return;
     }

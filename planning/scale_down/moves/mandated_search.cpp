@@ -55,9 +55,9 @@ class MandatedSearch {
 
   MoveRefusal try_sketch() {
     SearchGround::Scene scene{.nodes = {&node_}};
-    ground_.draw(scene, least_tier_, 1);
+    const Sketch& sketch = ground_.draw(scene, least_tier_, 1);
     const Sketch::Columns removed(1);
-    const std::optional<FoundMix> added = cheapest_mix(*scene.sketch, removed, std::numeric_limits<double>::max());
+    const std::optional<FoundMix> added = cheapest_mix(sketch, removed, std::numeric_limits<double>::max());
     return added ? ground_.enter(SearchGround::plan_of(scene, cause_, removed, *added)) : MoveBook::Refusal{};
   }
 

@@ -79,7 +79,7 @@ void SearchGround::add_roomiest(std::vector<NodeName>& hosts, const std::vector<
   }
 }
 
-void SearchGround::draw(Scene& scene, std::optional<int> least_tier, double per_machine) {
+const Sketch& SearchGround::draw(Scene& scene, std::optional<int> least_tier, double per_machine) {
   scene.hosts.clear();
   for (const Candidate* node : scene.nodes) scene.hosts.push_back(node->node().name);
   add_roomiest(scene.hosts, hosts_by_taints_[taint_digest(scene.nodes.front()->node())], hosts_of_each_list);
@@ -88,7 +88,7 @@ void SearchGround::draw(Scene& scene, std::optional<int> least_tier, double per_
   states.reserve(scene.hosts.size());
   for (const NodeName& name : scene.hosts) states.push_back(book.simulation().open_host(name));
   scene.types = types(least_tier, per_machine);
-  scene.sketch.emplace(scene.nodes, states, scene.types, book.simulation().cluster(), work);
+  return scene.sketch.emplace(scene.nodes, states, scene.types, book.simulation().cluster(), work);
 }
 
 PlannedMove SearchGround::plan_of(const Scene& scene, Cause cause, const Sketch::Columns& removed,

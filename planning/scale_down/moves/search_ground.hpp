@@ -25,7 +25,7 @@ class SearchGround {
 
   // With `least_tier`, only groups of that tier or a higher one may grow, and any of a higher one is as good as free.
   // `per_machine` is added to each cost, so that fewer machines win a tie.
-  void draw(Scene& scene, std::optional<int> least_tier, double per_machine);
+  const Sketch& draw(Scene& scene, std::optional<int> least_tier, double per_machine);
   [[nodiscard]] static PlannedMove plan_of(const Scene& scene, Cause cause, const Sketch::Columns& removed,
                                            const FoundMix& added);
   // Enters the move in the book, and counts the work.

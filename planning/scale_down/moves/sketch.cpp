@@ -35,6 +35,14 @@ std::vector<Shared<Pod>> pods_to_move(const Candidate& node, const NodeState* ho
 
 Digest family_of(const PodShape& shape) { return digest_of(shape.namespace_name, shape.owner); }
 
+Labels domain_of(const PodShape& shape, const Node& node) {
+  Labels domain;
+  for (const std::string_view key : binding_keys(shape)) {
+    if (const std::string* value = node.labels.find(key)) domain[std::string(key)] = *value;
+  }
+  return domain;
+}
+
 }  // namespace
 
 std::vector<std::string_view> binding_keys(const PodShape& shape) {
@@ -75,10 +83,7 @@ Sketch::Sketch(std::span<const Candidate* const> nodes, std::span<const NodeStat
   for (std::size_t origin = 0; origin < nodes.size(); ++origin) {
     for (const Shared<Pod>& pod : pods_to_move(*nodes[origin], hosts[origin])) {
       const PodShape& shape = *pod->shape;
-      Kind kind{.shape = &shape, .cluster = &cluster};
-      for (const std::string_view key : binding_keys(shape)) {
-        if (const std::string* value = nodes[origin]->node().labels.find(key)) kind.domain[std::string(key)] = *value;
-      }
+      Kind kind{&shape, domain_of(shape, nodes[origin]->node()), &cluster};
       const Digest likeness =
           digest_of(shape.node_selector, shape.node_affinity, shape.tolerations, kind.domain, shape.device_claims);
       const auto [position, added] = kind_positions.try_emplace(likeness, kinds.size());
@@ -181,6 +186,11 @@ Sketch::Load Sketch::load_of(const Columns& removed) const {
   return load;
 }
 
+bool Sketch::takes(const Bin& bin, const Item& item) {
+  return item.allowed[bin.column] && bin.siblings < item.most_per_node && is_within(item.need, bin.free) &&
+         (item.device_shares == nullptr || (*item.device_shares)[bin.column] <= bin.devices_left);
+}
+
 // Scores nodes as kube-scheduler does by default: for few siblings, much room, and CPU and memory in balance.
 const Sketch::Item* Sketch::place(const Load& load, std::vector<Bin> bins, const Manner& manner, Random& random,
                                   Columns& used) const {
@@ -192,9 +202,7 @@ const Sketch::Item* Sketch::place(const Load& load, std::vector<Bin> bins, const
     double best_score = 0;
     for (Bin& bin : bins) {
       if (new_family) bin.siblings = bin.column < hosts_ ? siblings_[item->family * hosts_ + bin.column] : 0;
-      if (!item->allowed[bin.column] || bin.siblings >= item->most_per_node || !is_within(item->need, bin.free))
-        continue;
-      if (item->device_shares != nullptr && (*item->device_shares)[bin.column] > bin.devices_left) continue;
+      if (!takes(bin, *item)) continue;
       const double cpu = (bin.free[0] - item->need[0]) * bin.per_cpu;
       const double memory = (bin.free[1] - item->need[1]) * bin.per_memory;
       const double score = std::min(cpu, memory) - manner.per_sibling * bin.siblings +

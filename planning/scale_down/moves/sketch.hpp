@@ -101,6 +101,7 @@ class Sketch {
   };
 
   static Bin bin_of(const NodeState* node, std::size_t column);
+  static bool takes(const Bin& bin, const Item& item);
   void choose_types(std::span<const NodeType> types, const std::vector<Kind>& kinds);
   void share_devices(const std::vector<Kind>& kinds, const std::vector<const NodeState*>& states);
   void count_siblings(std::span<const NodeState* const> hosts, const std::map<Digest, std::size_t>& families);

@@ -37,6 +37,18 @@ TEST_P(Buying, ALonePodGetsTheBestFitInASmallClusterAndRoomToGrowInALargeOne) {
   }
 }
 
+TEST_P(Buying, PodsThatAControllerMakesOneByOneAreBoughtForTogether) {
+  MoveScenario s;
+  add_sizes(s, GetParam());
+  s.run_for(1s);
+  s.world().workloads.pace_creation(30ms);
+  s.deploy("web", 8, {.cpu = 1.25, .memory_gib = 5});
+  s.run_for(100ms);
+  EXPECT_EQ(s.bought, Bought());
+  s.run_for(5min);
+  EXPECT_EQ(s.pending(), 0);
+}
+
 TEST_P(Buying, ReplicasThatAreYetToBeCreatedCountForTheSizeButBuyNothing) {
   MoveScenario s;
   add_sizes(s, GetParam());

@@ -213,6 +213,15 @@ Explanation look_up(const Overview& overview, const Subject& subject, Time now) 
   return about_room(overview, subject.kind == Kind::Buffer ? RoomKind::Buffer : RoomKind::Request, id, now);
 }
 
+// By any name that kubectl takes for it.
+std::optional<Kind> capacity_kind(std::string_view word) {
+  if (word.ends_with('s')) word.remove_suffix(1);
+  if (word == "claim" || word == "resourceclaim") return Kind::Claim;
+  if (word == "buffer" || word == "capacitybuffer") return Kind::Buffer;
+  if (word == "request" || word == "provisioningrequest" || word == "provreq") return Kind::Request;
+  return std::nullopt;
+}
+
 }  // namespace
 
 Subject parse_subject(std::string_view text) {
@@ -225,12 +234,8 @@ Subject parse_subject(std::string_view text) {
     if ((kind == "pod" || kind == "pods") && slashes == 1) return {Kind::Pod, name};
     if ((kind == "node" || kind == "nodes") && slashes == 0) return {Kind::Node, name};
     if (kind == "group" || kind == "groups") return {Kind::Group, name};
-    const std::string_view singular = kind.substr(0, kind.size() - (kind.ends_with('s') ? 1 : 0));
-    const std::string whole = slashes == 0 ? "default/" + name : name;
-    if (slashes < 2 && (singular == "claim" || singular == "resourceclaim")) return {Kind::Claim, whole};
-    if (slashes < 2 && (singular == "buffer" || singular == "capacitybuffer")) return {Kind::Buffer, whole};
-    if (slashes < 2 && (singular == "request" || singular == "provisioningrequest" || singular == "provreq"))
-      return {Kind::Request, whole};
+    if (const std::optional<Kind> known = capacity_kind(kind); known && slashes < 2)
+      return {*known, slashes == 0 ? "default/" + name : name};
   }
   throw InputError(fmt::format("cannot explain '{}'; write {}", printable(text), subject_forms));
 }
