@@ -91,6 +91,7 @@ DrainSimulation::DrainSimulation(const DrainSimulation& other)
       lasting_(other.lasting_),
       cursor_(other.cursor_),
       kept_(other.kept_),
+      lacking_(other.lacking_),
       may_keep_(other.may_keep_),
       lifts_(other.lifts_) {
   fill_row();
@@ -287,6 +288,10 @@ DrainSimulation::Moves DrainSimulation::move_off(std::span<const NodeName> nodes
                                                  const std::vector<Reservation>& earlier, Way way) {
   const auto has_guests = [&](const NodeName& node) { return !scratch_.promised_pods[node].empty(); };
   const std::vector<std::size_t> lifted = lift_kept(nodes, !pods.empty() || std::ranges::any_of(nodes, has_guests));
+  if (std::optional<Reason> lack = lifted.empty() ? std::nullopt : find_lacking_room(nodes)) {
+    restore_kept(lifted);
+    return {.failure = std::move(lack)};
+  }
   const std::vector<std::vector<std::size_t>> risks = rooms_at_risk(lifted);
   const std::vector<Shared<Pod>> own = std::move(pods);
   Moves moves;

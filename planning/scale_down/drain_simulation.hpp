@@ -98,6 +98,8 @@ class DrainSimulation {
   std::optional<Reason> settle_kept(const std::vector<std::size_t>& lifted, std::vector<Reservation>& placed);
   // Those of `lifted` that evicted pods may push out, by shape. There is always one list, though it may be empty.
   [[nodiscard]] std::vector<std::vector<std::size_t>> rooms_at_risk(const std::vector<std::size_t>& lifted) const;
+  // A foreseen pod that has no room may fit one of these nodes once those are lifted. It would buy that node back.
+  std::optional<Reason> find_lacking_room(std::span<const NodeName> vacated);
   void restore_kept(const std::vector<std::size_t>& lifted);
   // In name order, as the scale-up planner would place it. Empty if nothing has room.
   NodeName place_kept(const Shared<Pod>& pod, KeptSearch& search);
@@ -131,6 +133,8 @@ class DrainSimulation {
   std::size_t cursor_ = 0;
   // The foreseen pods that have room.
   std::vector<Reservation> kept_;
+  // One of each shape of those that have none.
+  std::vector<Shared<Pod>> lacking_;
   std::function<bool(const Pod&, const Host&)> may_keep_;
   // The hosts in their own order. Empty unless room is kept.
   HostRow by_name_;

@@ -45,7 +45,10 @@ std::size_t DrainSimulation::keep_room(const KeptRoom& room) {
     NodeName node = place_kept(pod, search);
     if (KeptSearch wider{.anywhere = true}; node.empty() && room.booked.contains(pod->shape->digest))
       node = place_kept(pod, wider);
-    if (!node.empty()) kept_.push_back({pod, std::move(node)});
+    if (!node.empty())
+      kept_.push_back({pod, std::move(node)});
+    else if (is_spare(*pod->shape) && (lacking_.empty() || lacking_.back()->shape->digest != pod->shape->digest))
+      lacking_.push_back(pod);
   }
   return kept_.size();
 }
@@ -91,6 +94,19 @@ std::vector<std::vector<std::size_t>> DrainSimulation::rooms_at_risk(const std::
     rooms.back().push_back(index);
   }
   return rooms;
+}
+
+std::optional<Reason> DrainSimulation::find_lacking_room(std::span<const NodeName> vacated) {
+  for (const Shared<Pod>& pod : lacking_) {
+    const Fit fit(scratch_.cluster, pod->shape);
+    const auto takes_it = [&](const NodeName& node) {
+      const NodeState* host = open_host(node);
+      return host != nullptr && !fit.check(*host);
+    };
+    if (std::ranges::any_of(vacated, takes_it))
+      return Reason{Cause::RoomKept, "without it, too little room would be left for " + wanted_by(*pod)};
+  }
+  return std::nullopt;
 }
 
 void DrainSimulation::restore_kept(const std::vector<std::size_t>& lifted) {
